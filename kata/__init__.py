@@ -7,12 +7,13 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from kata.cli.invocation import Invocation
-    from kata.engine.conditions import ConditionContext
+    from kata.engine.condition_context import ConditionContext
     from kata.engine.context import CooldownContext
     from kata.engine.execution import Assignment, Executor, WorkReport
+    from kata.engine.history import PastCycle
     from kata.engine.process import ProcessResult, run_process, supervised
+    from kata.engine.selection import SelectionContext
     from kata.engine.setup import InitOptions, Methodology
-    from kata.engine.stages import SelectionContext
     from kata.errors import Blocked, DamagedFile, InvalidInput, KataError, KataWarning, NotFound, warn
     from kata.hookspecs import hookimpl
     from kata.models.artifact import Artifact
@@ -37,12 +38,13 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "cli.invocation": ("Invocation",),
-    "engine.conditions": ("ConditionContext",),
+    "engine.condition_context": ("ConditionContext",),
     "engine.context": ("CooldownContext",),
     "engine.execution": ("Assignment", "Executor", "WorkReport"),
+    "engine.history": ("PastCycle",),
     "engine.process": ("ProcessResult", "run_process", "supervised"),
     "engine.setup": ("InitOptions", "Methodology"),
-    "engine.stages": ("SelectionContext",),
+    "engine.selection": ("SelectionContext",),
     "errors": ("Blocked", "DamagedFile", "InvalidInput", "KataError", "KataWarning", "NotFound", "warn"),
     "hookspecs": ("hookimpl",),
     "models.artifact": ("Artifact",),
@@ -100,6 +102,7 @@ __all__ = [
     "Methodology",
     "NotFound",
     "Observation",
+    "PastCycle",
     "ProcessResult",
     "Project",
     "Proposal",

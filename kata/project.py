@@ -88,7 +88,7 @@ class Project:
 
     def configure(self, settings: Mapping[str, Any]) -> None:
         """Merge `settings`, spelt as in the file, into `config.json`."""
-        from kata.engine.setup import configure
+        from kata.engine.configuration import configure
 
         configure(self._workspace, settings)
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from kata.cli.startup import hasten
 from kata.errors import KataError, KataWarning
 
 _INTERRUPTED = 130
@@ -15,8 +16,7 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     """The `kata` program."""
-    # Start-up makes many objects and no garbage, so collecting then is wasted time.
-    gc.set_threshold(200_000)
+    hasten()
     for name in ("SIGTERM", "SIGHUP"):
         # Unwind as for Ctrl-C, so that a gate command is not left running.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
@@ -32,7 +32,7 @@ def main() -> NoReturn:
         code = 1
     if wants_json:
         sys.stdout = sys.stderr
-    gc.freeze()
+    gc.freeze()  # Or Python would collect everything once more as it exits.
     sys.exit(code)
 
 

@@ -1,51 +1,20 @@
 """Work out what a step's gate demands, and have the plugins judge it."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from kata.engine.position import Position, Spot
 from kata.engine.workspace import Workspace
 from kata.host.results import record_of
-from kata.models.artifact import Artifact
-from kata.models.base import StageCategory
 from kata.models.definitions import HUMAN_APPROVED, Condition, Gate, Side, Step
 from kata.models.frozen import frozen
-from kata.models.run import CheckedCondition, PendingGate, Run, Verdict
-from kata.store.files import read_json
-from kata.store.runs import RunFolder
-from kata.store.state import Store
+from kata.models.run import CheckedCondition, PendingGate, Verdict
+
+if TYPE_CHECKING:
+    from kata.engine.condition_context import ConditionContext
 
 _TEST_COMMAND = re.compile(r"\{\{\s*testCommand\s*\}\}")
-
-
-@dataclass(frozen=True)
-class ConditionContext:
-    """The step whose gate is being checked, and the run around it."""
-
-    run: Run
-    stage: StageCategory
-    flavor: str
-    step: Step
-    #: Every artifact of the run, oldest first.
-    artifacts: list[Artifact]
-    #: The types of the run's completed steps.
-    completed_steps: frozenset[str]
-    #: The project's folder in the caller's tree, where commands run.
-    work_dir: Path
-    run_dir: Path
-    #: Variables to add to a command's environment.
-    env: dict[str, str]
-
-    def artifact_file(self, name: str) -> Path | None:
-        """The newest recorded file of that name that is still there."""
-        files = (RunFolder(self.run_dir).file(a.file_path) for a in reversed(self.artifacts) if a.logical_name == name)
-        return next((file for file in files if file.is_file()), None)
-
-    def definition_json(self, stored_path: str) -> Any:
-        """A JSON file that a step points at, by a path that starts from `.kata/stages/`."""
-        return read_json(Store(self.run_dir.parents[1]).definitions.beside_steps(stored_path))
 
 
 def step_environment(kata_dir: Path, run_id: str, stage: str, flavor: str, step: str) -> dict[str, str]:
@@ -72,10 +41,10 @@ class StepGates:
     def declared(self, side: Side) -> list[Gate]:
         """At most one gate, except that a required approval stands apart from an optional gate."""
         gate = self.definition.gate(side) if self.definition else None
-        gate = gate or Gate()
+        gate = gate or Gate.model_construct()
         approval = self._override.human_approval
         kept = [self._resolved(c) for c in gate.conditions if c.type != HUMAN_APPROVED or approval is not False]
-        gates = [gate.replace(type=side, conditions=kept)]
+        gates = [gate.model_copy(update={"type": side, "conditions": kept})]
         if approval and side == "exit" and not (gate.required and any(c.type == HUMAN_APPROVED for c in kept)):
             asked = Condition(type=HUMAN_APPROVED, description=f"Flavor {self._spot.flavor.name} asks for approval")
             if gate.required:
@@ -150,7 +119,9 @@ class StepGates:
         verdict = answer.value if answer else Verdict(status="unmet", detail=no_one)
         return CheckedCondition(type=condition.type, description=condition.description, **dict(verdict))
 
-    def _context(self) -> ConditionContext:
+    def _context(self) -> "ConditionContext":
+        from kata.engine.condition_context import ConditionContext
+
         position, spot, workspace = self._position, self._spot, self._workspace
         stored = (
             position.folder.flavor(s, name) for s, state in position.stages.items() for name in state.selected_flavors

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kata.engine.history import History, PastCycle
 from kata.models.cooldown import Cooldown, DamagedRun
 from kata.models.cycle import Bet, Cycle
 from kata.models.decision import Decision
@@ -13,7 +14,7 @@ from kata.models.usage import BudgetStatus
 from kata.store.runs import RunFolder
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CooldownContext:
     """`cycle` and `summaries` are an analyzer's main input. The rest is read only when it is asked for."""
 
@@ -26,7 +27,7 @@ class CooldownContext:
     work_dir: Path
     kata_dir: Path
     _learnings: Callable[[], Iterator[Learning]] = field(repr=False)
-    _earlier: Callable[[], Iterator[Cooldown]] = field(repr=False)
+    _history: History = field(repr=False)
     #: The runs whose state can't be read. They have no summary, and their bets' outcomes don't follow them.
     damaged_runs: list[DamagedRun] = field(default_factory=list)
 
@@ -48,4 +49,8 @@ class CooldownContext:
 
     def earlier_cooldowns(self) -> Iterator[Cooldown]:
         """Earlier finished cycles, newest first. One with no stored cooldown is summarised from its runs."""
-        return self._earlier()
+        return self._history.cooldowns()
+
+    def earlier_cycles(self) -> Iterator[PastCycle]:
+        """The same cycles in brief: outcomes, gaps and rulings. Over a long history this is much quicker."""
+        return self._history.outlines()

@@ -1,14 +1,15 @@
 """`project.cycles`: plan cycles and their bets."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 from kata.engine.bets import choose_kata, require_state, save_cycle
+from kata.engine.budgets import budget_status
 from kata.engine.drafts import Draft, draft
 from kata.engine.launch import CycleStart, start_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
 from kata.engine.prerequisites import bet_ids, check_order
 from kata.engine.proposals import reopen, stored_cooldown
-from kata.engine.usage import budget_status
 from kata.engine.workspace import Area
 from kata.errors import warn
 from kata.models.base import new_id, now
@@ -42,7 +43,7 @@ class Cycles(Area):
     ) -> Cycle:
         budget = Budget.build(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
         with self._store.change() as change:
-            cycle = blank_cycle(self.all(), name, budget, reserve)
+            cycle = _blank_cycle(self.all(), name, budget, reserve)
             return save_cycle(self._store, change, cycle, None)
 
     def draft(
@@ -62,7 +63,7 @@ class Cycles(Area):
                 return Draft.model_validate(change.interrupted_reply)
             last = self.get(source)
             kept_back = last.cooldown_reserve if reserve is None else reserve
-            cycle = blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
+            cycle = _blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
             change.reply = drafted = draft(self._store, change, cycle, stored_cooldown(self._store, last.id))
         return drafted
 
@@ -153,9 +154,7 @@ class Cycles(Area):
             )
 
 
-def blank_cycle(existing: list[Cycle], name: str | None, budget: Budget, reserve: float | None) -> Cycle:
-    from datetime import timedelta
-
+def _blank_cycle(existing: list[Cycle], name: str | None, budget: Budget, reserve: float | None) -> Cycle:
     if name and any(same_name(other.name or "", name) for other in existing):
         warn(f"Another cycle is also named '{name}', so each must be referred to by its id.")
     # `latest` must mean this cycle even if the clock has not moved on, or another machine's ran ahead.

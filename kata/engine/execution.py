@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kata.project import Project
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Assignment:
     """One attempt at one step."""
 

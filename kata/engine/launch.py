@@ -39,7 +39,7 @@ def start_cycle(store: Store, ref: str) -> CycleStart:
         if not before.bets:
             raise InvalidInput(f"Cycle {before.label} has no bets.", "Add one with `kata cycle add-bet`.")
         check_order(before)
-        runs = runs_by_bet(store, before)
+        runs = _runs_by_bet(store, before)
         needed = [bet for bet in before.bets if bet.id not in runs]
         for bet, stages in zip(needed, _checked_stages(store, needed), strict=True):
             runs[bet.id] = _make_run(store, change, before, bet, stages)
@@ -65,7 +65,7 @@ def start_cycle(store: Store, ref: str) -> CycleStart:
     )
 
 
-def runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
+def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
     """Each bet's run: the one that it points at, else one that points at it."""
     runs = {bet.id: store.run(bet.run_id).run() for bet in cycle.bets if bet.run_id}
     if len(runs) < len(cycle.bets):

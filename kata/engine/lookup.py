@@ -55,8 +55,8 @@ def all_cycles(store: Store) -> list["Cycle"]:
     return sorted(cycles, key=lambda cycle: cycle.created_at)
 
 
-def find_cycle(store: Store, ref: str) -> "Cycle":
-    """By id, `latest`, name, or the start of an id, in that order."""
+def find_cycle(store: Store, ref: str, cycles: list["Cycle"] | None = None) -> "Cycle":
+    """By id, `latest`, name, or the start of an id, in that order. `cycles` spares a second `all_cycles`."""
     ref, ids = ref.strip(), store.cycle_ids()
     if ref in ids:
         return store.cycle(ref)
@@ -64,8 +64,9 @@ def find_cycle(store: Store, ref: str) -> "Cycle":
         if not ids:
             raise NotFound("There is no cycle yet.", "Make one with `kata cycle new`.")
         # A cycle that can't be read may be the latest, so here it is an error.
-        return max(map(store.cycle, ids), key=lambda cycle: cycle.created_at)
-    named = [cycle for cycle in all_cycles(store) if same_name(cycle.name or "", ref)]
+        every = cycles if cycles and len(cycles) == len(ids) else map(store.cycle, ids)
+        return max(every, key=lambda cycle: cycle.created_at)
+    named = [cycle for cycle in cycles or all_cycles(store) if same_name(cycle.name or "", ref)]
     if len(named) > 1:
         raise ambiguous("cycle", ref, [cycle.id for cycle in named])
     return named[0] if named else store.cycle(by_prefix("cycle", ref, ids, "kata cycle list"))

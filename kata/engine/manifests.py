@@ -72,9 +72,9 @@ def next_manifest(workspace: Workspace, position: Position, flavor: str | None) 
 def _step_manifest(workspace: Workspace, position: Position, spot: Spot) -> Manifest:
     run, store = position.run, workspace.store
     gates = StepGates(workspace, position, spot)
-    reply = partial(
-        Manifest, run_id=run.id, stage=spot.stage, flavor=spot.flavor.name, step=spot.step.type, step_ref=spot.ref
-    )
+    # Every part is already checked, and building a validator for the whole would slow the most frequent command.
+    place = {"stage": spot.stage, "flavor": spot.flavor.name, "step": spot.step.type, "step_ref": spot.ref}
+    reply = partial(Manifest.model_construct, None, run_id=run.id, **place)
     if unmet := _entry_obstacles(gates, spot):
         return reply(
             status="waiting",

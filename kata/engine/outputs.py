@@ -28,7 +28,8 @@ def step_outputs(store: Store, position: Position, spot: Spot, step: Step, exit_
             if gate.required and (name := condition.artifact_name):
                 earlier = name not in expected and any(a.logical_name == name for a in position.folder.artifacts())
                 if not earlier:
-                    expected[name] = expected.get(name, DeclaredArtifact(name=name)).replace(required=True)
+                    declared = expected.get(name) or DeclaredArtifact(name=name)
+                    expected[name] = declared if declared.required else declared.replace(required=True)
     recorded = {artifact.logical_name for artifact in present_artifacts(position, spot.stage, spot.flavor.name)}
     return [_output(store, position, spot.stage, spot.flavor.name, a, a.name in recorded) for a in expected.values()]
 

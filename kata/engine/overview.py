@@ -26,7 +26,7 @@ class RecentArtifact(Model):
 
 
 class Overview(Model):
-    keeps_null = ("active_cycle",)
+    __keeps_null__ = ("active_cycle",)
 
     waiting_for_human: list[WaitingGate]
     #: The newest active cycle, else the newest that is being planned.

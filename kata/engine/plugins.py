@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class PluginInfo(Model):
-    keeps_null = ("version",)
+    __keeps_null__ = ("version",)
 
     name: str
     version: str | None

@@ -1,6 +1,5 @@
 """Where a run stands, and what `--stage`, `--flavor` and `--step` mean there."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kata.errors import Blocked, InvalidInput, NotFound, unknown
@@ -14,17 +13,16 @@ from kata.store.state import Store
 if TYPE_CHECKING:
     from kata.store.transaction import Transaction
 
+_NO_OVERRIDE = Override.model_construct()
 
-@dataclass(frozen=True)
+
 class Spot:
     """One occurrence of a step in a flavor of a run."""
 
-    flavor: FlavorState
-    index: int
-
-    @property
-    def stage(self) -> StageCategory:
-        return self.flavor.stage_category
+    def __init__(self, flavor: FlavorState, index: int) -> None:
+        self.flavor = flavor
+        self.index = index
+        self.stage = flavor.stage_category
 
     @property
     def step(self) -> StepState:
@@ -133,14 +131,14 @@ class Position:
     def override(self, spot: Spot) -> Override:
         definition = self.store.definitions.flavor(spot.stage, spot.flavor.name)
         if definition is None or not definition.overrides:
-            return Override()
+            return _NO_OVERRIDE
         name = spot.step.name
         if name is None:
             # The original kata stores no step names; the nth step of a type is the nth in the definition.
             nth = sum(step.type == spot.step.type for step in spot.flavor.steps[: spot.index])
             names = [ref.step_name for ref in definition.steps if ref.step_type == spot.step.type]
             name = names[nth] if nth < len(names) else ""
-        return definition.overrides.get(name) or Override()
+        return definition.overrides.get(name) or _NO_OVERRIDE
 
     def save_stage(self, change: "Transaction", state: StageState) -> None:
         change.write(self.folder.folder(state.category) / STATE, state)

@@ -1,21 +1,21 @@
 """Look back over a cycle's runs: settle each bet's outcome and have each run summarised."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from kata.engine.budgets import budget_status
 from kata.engine.context import CooldownContext
-from kata.engine.lookup import all_cycles
+from kata.engine.history import History
 from kata.engine.position import Position
-from kata.engine.usage import budget_status
 from kata.engine.workspace import Workspace
-from kata.errors import DamagedFile, KataError, warn
+from kata.errors import KataError, warn
 from kata.host.calls import Host
 from kata.host.results import instance_of, plain, record_of
 from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
-from kata.models.frozen import frozen, seal
+from kata.models.frozen import frozen
 from kata.models.summary import RunSummary
 from kata.models.usage import BudgetStatus
 
@@ -32,9 +32,14 @@ class Review:
 
 
 def review(
-    workspace: Workspace, host: Host, cycle: Cycle, stated: Mapping[str, Bet], progress: Progress | None = None
+    workspace: Workspace,
+    host: Host,
+    cycles: list[Cycle],
+    cycle: Cycle,
+    stated: Mapping[str, Bet],
+    progress: Progress | None = None,
 ) -> Review:
-    """`stated` holds, by id, the bets whose outcome the user has just given."""
+    """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
     store = workspace.store
     bets, damaged = [], []
     for bet in cycle.bets:
@@ -53,7 +58,7 @@ def review(
         work_dir=workspace.work_dir,
         kata_dir=store.path,
         _learnings=lambda: (learning for learning in store.learnings() if not learning.archived),
-        _earlier=EarlierCooldowns(workspace, host, cycle),
+        _history=history_before(workspace, host, cycles, cycle),
         damaged_runs=frozen(damaged),
     )
     unreadable = {run.bet_id for run in damaged}
@@ -79,6 +84,10 @@ def review(
     return Review(replace(context, summaries=frozen(summaries)), cooldown)
 
 
+def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle) -> History:
+    return History(workspace.store, cycles, cycle, lambda past: review(workspace, host, cycles, past, {}).cooldown)
+
+
 def _following(bet: Bet, run_status: str) -> Bet:
     """An outcome that nobody stated follows the run."""
     if bet.outcome not in ("pending", bet.derived_outcome):
@@ -101,35 +110,6 @@ def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: 
         context=context,
     )
     return summary.replace(extras={**summary.extras, **dict(found)})
-
-
-class EarlierCooldowns:
-    """The cooldowns before a cycle's, each read at most once however many plugins ask."""
-
-    def __init__(self, workspace: Workspace, host: Host, cycle: Cycle) -> None:
-        self._workspace = workspace
-        self._host = host
-        self._cycle = cycle
-        self._cycles: list[Cycle] | None = None
-        self._read: dict[str, Cooldown] = {}
-
-    def __call__(self) -> Iterator[Cooldown]:
-        if self._cycles is None:
-            finished = (cycle for cycle in all_cycles(self._workspace.store) if cycle.state == "complete")
-            self._cycles = [cycle for cycle in finished if cycle.created_at < self._cycle.created_at]
-        for cycle in reversed(self._cycles):
-            if cycle.id not in self._read:
-                self._read[cycle.id] = self._cooldown(cycle)
-                seal(self._read[cycle.id])
-            yield self._read[cycle.id]
-
-    def _cooldown(self, cycle: Cycle) -> Cooldown:
-        try:
-            stored = self._workspace.store.cooldown(cycle.id)
-        except DamagedFile as error:
-            warn(f"{error.message} The cycle's runs are read instead.")
-            stored = None
-        return stored or review(self._workspace, self._host, cycle, {}).cooldown
 
 
 def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:

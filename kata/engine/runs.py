@@ -1,5 +1,6 @@
 """`project.runs`: see how runs stand, and give one up."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -120,8 +121,6 @@ def _flavor_state(position: Position, stage: StageCategory, name: str) -> Flavor
 def _stage_view(
     position: Position, state: StageState, decisions: list[Decision], artifacts: list[Artifact]
 ) -> StageView:
-    from collections import Counter
-
     stage, folder = state.category, position.folder
     confidences = Counter(decision.confidence for decision in decisions if decision.stage_category == stage)
     own = [artifact for artifact in artifacts if artifact.stage_category == stage]

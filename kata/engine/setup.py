@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kata.engine.configuration import configure
 from kata.engine.workspace import Workspace
-from kata.errors import InvalidInput, unknown, warn
+from kata.errors import InvalidInput, unknown
 from kata.host.results import instance_of
 from kata.models.base import Model
 from kata.models.config import Config
-from kata.models.parsing import Rejected, parse
-from kata.store.decoding import Unreadable, decode_json
 from kata.store.definitions import METHOD_FOLDERS
-from kata.store.files import read_json, read_text
+from kata.store.files import read_text
 from kata.store.paths import checked_name
 
 GIT_FILES = {
@@ -37,7 +36,7 @@ class Methodology:
     default_flavors: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class InitOptions:
     methodology: str
     test_command: str | None = None
@@ -73,7 +72,7 @@ def initialise(workspace: Workspace, project: object, methodology: str | None, t
         configure(workspace, settings)
     created = install(workspace, wanted)
 
-    options = InitOptions(chosen.name, test_command)
+    options = InitOptions(methodology=chosen.name, test_command=test_command)
     notes = workspace.host.collect("kata_init", instance_of(str), project=project, options=options)
     files = store.definitions
     return InitResult(
@@ -106,36 +105,3 @@ def install(workspace: Workspace, texts: Mapping[str, str]) -> list[str]:
         for name in missing:
             change.write_text(paths[name], texts[name])
     return missing
-
-
-def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
-    """Merge `settings` into the config file, leaving every other key as it is."""
-    store = workspace.store
-    with store.change() as change:
-        store.config()  # A broken file is reported, never replaced.
-        path = store.files.safe(store.config_file)
-        before = read_json(path) if path.exists() else {}
-        if (after := _merged(before, settings)) == before:
-            return
-        try:
-            parse(Config, after)
-        except Rejected as cause:
-            raise InvalidInput(f"Invalid setting {cause}.") from None
-        if path.exists() and not _is_strict_json(read_text(path)):
-            warn(f"Rewriting {path} drops its comments; the old file is kept as {store.back_up(path)}.")
-        change.write(path, after)
-    workspace.forget_config()
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if isinstance(old, dict) and isinstance(new, Mapping):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new
-
-
-def _is_strict_json(text: str) -> bool:
-    try:
-        decode_json(text, relaxed=False)
-    except Unreadable:
-        return False
-    return True

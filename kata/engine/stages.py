@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
 from kata.engine.lookup import find_run
@@ -16,33 +15,19 @@ from kata.engine.progress import (
     save_run,
     stated_reason,
 )
+from kata.engine.selection import select_flavors
 from kata.engine.workspace import Area
-from kata.errors import Blocked, InvalidInput, KataError, NotFound, unknown
-from kata.host.results import rubbish
+from kata.errors import Blocked, KataError, NotFound
 from kata.models.base import Model, StageCategory, now
-from kata.models.definitions import Flavor, FlavorHint
-from kata.models.frozen import frozen
-from kata.models.run import FINISHED, FlavorState, Run, StageState, Status
+from kata.models.run import FINISHED, FlavorState, StageState, Status
 from kata.store.copies import keep_as, staged_copy
 from kata.store.locks import private_folder
 from kata.store.runs import SYNTHESIS
 from kata.store.transaction import Transaction
 
 
-@dataclass(frozen=True)
-class SelectionContext:
-    """What there is to go on when choosing a stage's flavors."""
-
-    run: Run
-    stage: StageCategory
-    #: The stage's flavors, by name.
-    available: list[Flavor]
-    #: What the run's kata recommends for this stage.
-    hint: FlavorHint | None
-
-
 class StageResult(Model):
-    keeps_null = ("next_stage",)
+    __keeps_null__ = ("next_stage",)
 
     run_id: str
     stage: StageCategory
@@ -64,7 +49,7 @@ class Stages(Area):
         # Plugins choose before the lock is taken: they may be slow.
         named = [name.strip() for name in flavors]
         is_started = bool(position.stages[category].selected_flavors)
-        chosen = self._chosen(position, category, named) if named or not is_started else []
+        chosen = select_flavors(self._workspace, position.run, category, named) if named or not is_started else []
         with self._store.change(folder.id) as change:
             position = Position(self._store, folder)
             require_current(position, category)
@@ -154,26 +139,6 @@ class Stages(Area):
             raise KataError("This project does not allow skipping.", "See `gates.allowSkip`.", code="skip-disabled")
         return stated_reason(reason, "Skipping")
 
-    def _chosen(self, position: Position, stage: StageCategory, named: list[str]) -> list[Flavor]:
-        definitions, run = self._store.definitions, position.run
-        kata = definitions.kata(run.kata_pattern) if run.kata_pattern else None
-        hint = (kata.flavor_hints or {}).get(stage) if kata else None
-        if not named:
-            context = SelectionContext(frozen(run), stage, frozen(definitions.flavors(stage)), frozen(hint))
-            answer = self._workspace.host.first("kata_select_flavors", _names, context=context)
-            if answer is None:
-                raise NotFound(f"No flavor was chosen for the {stage} stage.", "Name one with --flavor, or define one.")
-            named = answer.value
-        chosen = []
-        for name in dict.fromkeys(named):
-            if (flavor := definitions.flavor(stage, name)) is None:
-                raise unknown(f"{stage} flavor", name, (known.name for known in definitions.flavors(stage)))
-            if hint and hint.strategy == "restrict" and name not in hint.recommended:
-                allowed = ", ".join(hint.recommended)
-                raise InvalidInput(f"Kata {run.kata_pattern} does not allow flavor {name}.", f"Choose from: {allowed}.")
-            chosen.append(flavor)
-        return chosen
-
     def _require_work_done(self, position: Position, stage: StageCategory) -> None:
         run_id = position.run.id
         require_current(position, stage)
@@ -190,12 +155,6 @@ class Stages(Area):
                 code="stage-unfinished",
                 unmet=[{"type": "flavor-finished", "status": "unmet", "detail": line} for line in unmet],
             )
-
-
-def _names(result: object) -> list[str]:
-    if not (isinstance(result, list | tuple) and result and all(isinstance(name, str) for name in result)):
-        raise rubbish(result, "a list of flavor names, or None")
-    return list(result)
 
 
 def _close(position: Position, change: Transaction, state: StageState) -> StageResult:

@@ -29,11 +29,11 @@ class Workspace:
     def host(self) -> "Host":
         return self.new_host()
 
-    def new_host(self, config: Config | None = None, *, strict: bool = False) -> "Host":
+    def new_host(self, *, strict: bool = False) -> "Host":
         """A host whose diagnostics are its own."""
         from kata.host.calls import Host
 
-        return Host(self.store, config or self.config, self.plugins, strict=strict)
+        return Host(self.store, self.config, self.plugins, strict=strict)
 
     def forget_config(self) -> None:
         for name in ("config", "host"):

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kata.host.entry_points import PLUGINS, offers
 from kata.store.files import read_bytes
@@ -19,8 +18,7 @@ class Untrusted(Exception):
     """The user has not agreed to run this file as it now is."""
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     name: str
     origin: Origin
     #: The package or the file that it comes from.

@@ -1,9 +1,7 @@
 """What installed packages offer to kata. Listing it imports none of them."""
 
-import sys
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
 from kata.errors import KataError
@@ -35,10 +33,9 @@ def offers(group: str) -> list[Offer]:
 
 @cache
 def _installed() -> list[Offer]:
-    # Pydantic imports the standard library's, so that one is then free. Otherwise the backport starts quicker.
-    distributions = import_module(
-        "importlib.metadata" if "pydantic.main" in sys.modules else "importlib_metadata"
-    ).distributions
+    # The backport starts in half the time of the standard library's.
+    from importlib_metadata import distributions
+
     found: dict[str, list[Offer]] = {}
     for distribution in distributions():
         try:
@@ -52,10 +49,8 @@ def _installed() -> list[Offer]:
             continue
         try:
             offered = [
-                Offer(
-                    e.group, e.name, package, version, summary, tuple(x for x in e.extras if x[:5] == "kata_"), e.load
-                )
-                for e in distribution.entry_points
+                Offer(entry.group, entry.name, package, version, summary, _hooks(entry.extras), entry.load)
+                for entry in distribution.entry_points
             ]
         except (AssertionError, AttributeError, TypeError, ValueError):
             # Its plugins' names are unknown, so the package stands in as one plugin that fails.
@@ -69,6 +64,10 @@ def _describe(metadata: str) -> tuple[str, ...]:
     """A package's name, version and summary. A real mail parser would take longer than the rest of a command."""
     headers = dict(line.partition(": ")[::2] for line in metadata.partition("\n\n")[0].splitlines())
     return tuple(headers.get(key, "").strip() for key in ("Name", "Version", "Summary"))
+
+
+def _hooks(extras: list[str]) -> tuple[str, ...]:
+    return tuple(extra for extra in extras if extra.startswith("kata_"))
 
 
 def _malformed() -> NoReturn:

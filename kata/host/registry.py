@@ -1,7 +1,6 @@
 """Load plugins when their hooks are first needed, and keep each one's state."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pluggy
@@ -20,19 +19,16 @@ State = Literal["active", "disabled", "untrusted", "failed"]
 Reporter = Callable[[str, str | None, str, str], None]
 
 
-@dataclass
 class Plugin:
-    candidate: Candidate
-    #: None until it has been needed.
-    state: State | None = None
-    problem: str | None = None
-    module: object = None
-    hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    settings: BaseModel | None = None
-
-    @property
-    def name(self) -> str:
-        return self.candidate.name
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.name = candidate.name
+        #: None until it has been needed.
+        self.state: State | None = None
+        self.problem: str | None = None
+        self.module: object = None
+        self.hooks: Mapping[str, Callable[..., Any]] = {}
+        self.settings: BaseModel | None = None
 
 
 class Registry:

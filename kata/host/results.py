@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from kata.errors import KataError
 from kata.models.base import Model, to_json
-from kata.models.parsing import Rejected, parse, stray_keys
+from kata.models.keys import stray_keys
+from kata.models.parsing import Rejected, parse
 from kata.store.decoding import check_depth
 
 M = TypeVar("M", bound=Model)

@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
 
 from kata import hookspecs
 from kata.errors import KataError, nearest
+from kata.models.base import to_camel
 from kata.models.parsing import Rejected, parse
 
 HOOKS: dict[str, Callable[..., Any]] = {name: spec for name, spec in vars(hookspecs).items() if name[:5] == "kata_"}

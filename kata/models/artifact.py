@@ -7,7 +7,7 @@ from kata.models.base import Model, StageCategory, Text, Timestamp
 
 
 class Artifact(Model):
-    keeps_null = ("flavor", "step")
+    __keeps_null__ = ("flavor", "step")
 
     id: Text
     stage_category: StageCategory

@@ -39,11 +39,11 @@ class Model(BaseModel):
     )
 
     #: Fields written as `null` when unset. Every other unset field is left out.
-    keeps_null: ClassVar[tuple[str, ...]] = ()
+    __keeps_null__: ClassVar[tuple[str, ...]] = ()
     #: Keys of the original kata that mean nothing here and deserve no warning.
-    foreign_keys: ClassVar[tuple[str, ...]] = ()
+    __foreign_keys__: ClassVar[tuple[str, ...]] = ()
     #: Keys whose loss would drop or weaken a gate, so that misspelling one is an error and not a warning.
-    guarded_keys: ClassVar[tuple[str, ...]] = ()
+    __guarded_keys__: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def build(cls, **fields: Any) -> Self:
@@ -100,7 +100,7 @@ def to_json(value: Any) -> Any:
 
 
 def _record(model: BaseModel) -> dict[str, Any]:
-    keeps_null = getattr(model, "keeps_null", ())
+    keeps_null = getattr(model, "__keeps_null__", ())
     known = {
         field.alias or to_camel(name): to_json(value)
         for name, field in type(model).model_fields.items()

@@ -14,8 +14,8 @@ class ProjectConfig(Model):
 
 
 class ExecutionConfig(Model):
-    foreign_keys = ("adapter", "config")
-    guarded_keys = ("confidenceThreshold",)
+    __foreign_keys__ = ("adapter", "config")
+    __guarded_keys__ = ("confidenceThreshold",)
 
     confidence_threshold: Confidence = Field(default=0.7, description="A decision under this raises a gate.")
     executor: Text | None = Field(default=None, description="Who does the steps that kata drives.")
@@ -26,7 +26,7 @@ class ExecutionConfig(Model):
 
 
 class GatesConfig(Model):
-    guarded_keys = ("allowForce", "allowSkip")
+    __guarded_keys__ = ("allowForce", "allowSkip")
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
@@ -48,7 +48,7 @@ class ProposalsConfig(Model):
 
 
 class PluginsConfig(Model):
-    guarded_keys = ("required",)
+    __guarded_keys__ = ("required",)
 
     disabled: list[Text] = Field(default=[], description="Plugins that are never imported.")
     required: list[Text] = Field(default=[], description="Plugins whose absence or failure is an error.")
@@ -58,8 +58,8 @@ class PluginsConfig(Model):
 class Config(Model):
     """A project's settings. Every key is optional."""
 
-    foreign_keys = ("customStagePaths", "outputMode", "user", "cooldown")
-    guarded_keys = ("execution", "gates", "plugins")
+    __foreign_keys__ = ("customStagePaths", "outputMode", "user", "cooldown")
+    __guarded_keys__ = ("execution", "gates", "plugins")
 
     methodology: Text = "shape-up"
     project: ProjectConfig = Field(default_factory=ProjectConfig.model_construct)

@@ -9,7 +9,7 @@ Rating = Literal["good", "partial", "poor", "unknown"]
 
 
 class Decision(Model):
-    keeps_null = ("flavor", "step")
+    __keeps_null__ = ("flavor", "step")
 
     id: str
     stage_category: StageCategory

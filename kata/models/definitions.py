@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from kata.models.base import Confidence, Keyword, Model, Seconds, StageCategory, Text
-from kata.models.parsing import unknown_keys
+from kata.models.keys import unknown_keys
 from kata.models.resources import Resources
 
 Side = Literal["entry", "exit"]
@@ -15,7 +15,7 @@ HUMAN_APPROVED = "human-approved"
 class Condition(Model):
     """One thing that a gate checks. A plugin's own keys are attributes too, under their JSON names."""
 
-    foreign_keys = ("*",)
+    __foreign_keys__ = ("*",)
 
     type: Keyword = Field(
         examples=["artifact-exists", "predecessor-complete", "schema-valid", "command-passes", HUMAN_APPROVED]
@@ -35,7 +35,7 @@ class Condition(Model):
 
 
 class Gate(Model):
-    guarded_keys = ("conditions",)
+    __guarded_keys__ = ("conditions",)
 
     type: Side | None = None
     conditions: list[Condition] = []
@@ -60,7 +60,7 @@ class DeclaredArtifact(Model):
 class Step(Model):
     """One piece of work: a prompt, the artifacts that it makes, and the gates around it."""
 
-    guarded_keys = ("entryGate", "exitGate")
+    __guarded_keys__ = ("entryGate", "exitGate")
 
     type: Text
     flavor: Text | None = None
@@ -86,7 +86,7 @@ class FlavorStep(Model):
 class Override(Model):
     """What a flavor changes about one of its steps."""
 
-    guarded_keys = ("humanApproval", "confidenceThreshold")
+    __guarded_keys__ = ("humanApproval", "confidenceThreshold")
 
     human_approval: bool | None = Field(default=None, description="Adds or removes the step's human approval.")
     confidence_threshold: Confidence | None = None
@@ -96,8 +96,8 @@ class Override(Model):
 class Flavor(Model):
     """One way to do a stage: an ordered list of steps."""
 
-    foreign_keys = ("isolation", "agentId", "kataka")
-    guarded_keys = ("overrides",)
+    __foreign_keys__ = ("isolation", "agentId", "kataka")
+    __guarded_keys__ = ("overrides",)
 
     name: Text
     description: str | None = None

@@ -1,7 +1,6 @@
 """Lists and dicts that refuse change, so that one plugin cannot alter what the next one sees."""
 
-from functools import cache
-from typing import Any, NoReturn, TypeVar, get_args, get_origin
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import BaseModel
 
@@ -27,9 +26,6 @@ class _Dict(dict[Any, Any]):
         return dict, (dict(self),)
 
 
-_EMPTY = _List()
-
-
 def frozen(value: T) -> T:
     """An equal value in which no list or dict, at any depth, can be changed."""
     result: Any = value
@@ -41,29 +37,3 @@ def frozen(value: T) -> T:
         inner = {name: frozen(item) for name, item in value if isinstance(item, list | dict | BaseModel)}
         result = value.model_copy(update=inner) if inner else value
     return result  # type: ignore[no-any-return]
-
-
-def seal(record: BaseModel) -> None:
-    """As `frozen`, but in place, which is quicker. Only for a record that nobody else holds."""
-    fields = record.__dict__
-    for name in _nested_fields(type(record)):
-        value = fields[name]
-        if type(value) is list and not value:
-            fields[name] = _EMPTY
-        elif type(value) is list and isinstance(value[0], BaseModel):
-            fields[name] = _List(value)
-            for item in value if _nested_fields(type(value[0])) else ():
-                seal(item)
-        elif isinstance(value, list | dict):
-            fields[name] = frozen(value)
-        elif value is not None:
-            seal(value)
-
-
-@cache
-def _nested_fields(model: type[BaseModel]) -> tuple[str, ...]:
-    def is_nested(kind: Any) -> bool:
-        is_record = isinstance(kind, type) and get_origin(kind) is None and issubclass(kind, BaseModel)
-        return is_record or get_origin(kind) in (list, dict) or any(map(is_nested, get_args(kind)))
-
-    return tuple(name for name, field in model.model_fields.items() if is_nested(field.annotation))

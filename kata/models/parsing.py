@@ -1,12 +1,10 @@
 """Turn loosely written values into records, and say plainly what is wrong when that fails."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails, SchemaValidator, core_schema
+from pydantic_core import ErrorDetails
 
 from kata.errors import nearest
 
@@ -35,22 +33,6 @@ def parse(model: type[M], data: Any) -> M:
         if mended is data:
             raise Rejected(explain(problems))
         data = mended
-
-
-@cache
-def fields_validator(model: type[BaseModel]) -> SchemaValidator:
-    """Checks what `model` checks, and gives a dict of its fields. For a model with no validators of its own."""
-    model.model_rebuild()
-    schema: Any = model.__pydantic_core_schema__
-    fields = {
-        name: core_schema.typed_dict_field(
-            field["schema"],
-            validation_alias=field.get("validation_alias"),
-            required=model.model_fields[name].is_required(),
-        )
-        for name, field in schema["schema"]["fields"].items()
-    }
-    return SchemaValidator(core_schema.typed_dict_schema(fields, config={"validate_by_name": True}))
 
 
 def _mend(data: Any, path: tuple[int | str, ...], problem: ErrorDetails) -> Any:
@@ -95,56 +77,3 @@ def _describe(problem: ErrorDetails) -> str:
     if problem["type"] != "value_error":
         cause += f", not {found!r:.60}"
     return f"`{key}`: {cause}" if key else f"value: {cause}"
-
-
-def unknown_keys(record: BaseModel) -> list[str]:
-    """A record's own keys that are neither kata's, the original kata's, nor marked as someone else's."""
-    foreign = getattr(record, "foreign_keys", ())
-    return [key for key in record.model_extra or () if key not in foreign and not key.startswith(("$", "x-"))]
-
-
-def stray_keys(record: object) -> Iterator[str]:
-    """Describe each key in a record that kata does not know, with the key it may be a slip for."""
-    for where, holder, key in _strays(record):
-        if guess := nearest(key, _fields(holder)):
-            yield f"unknown key `{where}{key}`, did you mean `{guess}`?"
-        elif "*" not in getattr(holder, "foreign_keys", ()):
-            yield f"unknown key `{where}{key}`"
-
-
-def check_keys(record: BaseModel, *, hand_written: bool) -> None:
-    """Refuse, at any depth, a key given in two spellings, and a slip that would drop or weaken a gate."""
-    for where, holder, key in _strays(record):
-        fields = _fields(holder)
-        for known, name in fields.items():
-            alike = hand_written and name in holder.model_fields_set and _folded(key) == _folded(known)
-            if alike or key == name:
-                raise Rejected(f"the key `{where}{known}` is given in two spellings; remove `{key}`")
-        if hand_written and (guess := nearest(key, fields)) in getattr(holder, "guarded_keys", ()):
-            raise Rejected(
-                f"unknown key `{where}{key}`, did you mean `{guess}`? Ignoring it could drop a gate; "
-                f"if the key is your own, name it `x-{key}`"
-            )
-
-
-def _strays(value: object, where: str = "") -> Iterator[tuple[str, BaseModel, str]]:
-    """Each unknown key at any depth, after the path to the record that holds it and that record."""
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _strays(item, f"{where.rstrip('.')}[{index}].")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _strays(item, f"{where}{key}.")
-    elif isinstance(value, BaseModel):
-        for key in unknown_keys(value):
-            yield where, value, key
-        for key, name in _fields(value).items():
-            yield from _strays(getattr(value, name), f"{where}{key}.")
-
-
-def _fields(record: BaseModel) -> dict[str, str]:
-    return {field.alias or name: name for name, field in type(record).model_fields.items()}
-
-
-def _folded(key: str) -> str:
-    return "".join(filter(str.isalnum, key)).casefold()

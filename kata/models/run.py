@@ -10,7 +10,7 @@ CONFIDENCE_GATE = "confidence-gate"
 
 
 class Run(Model):
-    keeps_null = ("current_stage",)
+    __keeps_null__ = ("current_stage",)
 
     id: Text
     cycle_id: Text
@@ -127,7 +127,7 @@ class StepState(Model):
 
 
 class FlavorState(Model):
-    keeps_null = ("current_step",)
+    __keeps_null__ = ("current_step",)
 
     name: Text
     stage_category: StageCategory

@@ -8,7 +8,7 @@ from kata.models.run import Gap, PendingGate, Run, Status, StepState
 
 
 class RunRow(Model):
-    keeps_null = ("current_stage", "completed_at", "duration_ms")
+    __keeps_null__ = ("current_stage", "completed_at", "duration_ms")
 
     id: str
     short_id: str
@@ -25,7 +25,7 @@ class RunRow(Model):
 
 
 class FlavorView(Model):
-    keeps_null = ("current_step",)
+    __keeps_null__ = ("current_step",)
 
     name: str
     status: Status
@@ -37,7 +37,7 @@ class FlavorView(Model):
 
 
 class StageView(Model):
-    keeps_null = ("avg_confidence",)
+    __keeps_null__ = ("avg_confidence",)
 
     category: StageCategory
     status: Status

@@ -70,7 +70,7 @@ class RatingTally(Model):
 
 
 class RunSummary(Model):
-    keeps_null = ("avg_confidence",)
+    __keeps_null__ = ("avg_confidence",)
 
     bet_id: str
     run_id: str

@@ -1,26 +1,23 @@
-"""Read a project's files. Readers take no lock: every file is replaced whole or appended to."""
+"""Read a project's files. Readers take no lock: every file is replaced whole."""
 
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from kata.errors import DamagedFile, warn
-from kata.models.parsing import Rejected, check_keys, fields_validator, parse, stray_keys
+from kata.models.keys import check_keys, stray_keys
+from kata.models.parsing import Rejected, parse
 from kata.store import limits
 from kata.store.decoding import Unreadable, decode_json, decode_text
 from kata.store.paths import confined
 
 M = TypeVar("M", bound=BaseModel)
-_WARNINGS_PER_LOG = 5
-#: Well under the limit of a line, so that no batch can hold one that is too long.
-_BATCH_BYTES = 64 * 1024
 _SNAKE_CASE_KEY = re.compile(r'_[a-z]+"\s*:')
 
 
@@ -31,7 +28,7 @@ def damaged(path: Path, cause: object) -> DamagedFile:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         # Opening a pipe or a device could block for ever.
         if not stat.S_ISREG(path.stat().st_mode):
@@ -43,7 +40,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
 
 
 def read_bytes(path: Path) -> bytes:
-    with _opened(path) as file:
+    with opened(path) as file:
         if os.fstat(file.fileno()).st_size > limits.JSON_FILE_BYTES:
             raise damaged(path, f"it is larger than the limit of {limits.size(limits.JSON_FILE_BYTES)}")
         return file.read()
@@ -120,67 +117,3 @@ class Files:
         except OSError as error:
             raise damaged(folder, (error.strerror or str(error)).lower()) from error
         return sorted(name.removesuffix(suffix) for name in found if name.endswith(suffix) and name[0] != ".")
-
-    def log(self, path: Path, model: type[M]) -> Iterator[M]:
-        """Stream a log. A line that can't be read is passed over with a warning, and stays in the file."""
-        return self._readable(path, self.lines(path, model))
-
-    def log_fields(self, path: Path, model: type[BaseModel]) -> Iterator[dict[str, Any]]:
-        """As `log`, with the same checks, but each record is a dict of its fields. That is much quicker."""
-        return chain.from_iterable(self._batches(path, model))
-
-    def _batches(self, path: Path, model: type[BaseModel]) -> Iterator[Iterable[dict[str, Any]]]:
-        """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
-        if not self.exists(path):
-            return
-        validate, done = fields_validator(model).validate_json, 0
-        with _opened(self.safe(path)) as file, suppress(ValidationError):
-            while (block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES)).endswith(b"\n"):
-                batch = list(map(validate, block[:-1].split(b"\n")))
-                done += len(batch)
-                yield batch
-            if not block:
-                return
-        rest = ((number, found) for number, found in self.lines(path, model) if number > done)
-        yield map(dict, self._readable(path, rest))
-
-    def _readable(self, path: Path, lines: Iterator[tuple[int, M | ValueError]]) -> Iterator[M]:
-        skipped = 0
-        for number, found in lines:
-            if not isinstance(found, ValueError):
-                yield found
-            elif (skipped := skipped + 1) <= _WARNINGS_PER_LOG:
-                warn(f"{path}, line {number}, was skipped: {found}")
-        if skipped > _WARNINGS_PER_LOG:
-            warn(f"{path}: {skipped - _WARNINGS_PER_LOG} more lines were skipped")
-
-    def lines(self, path: Path, model: type[M]) -> Iterator[tuple[int, M | ValueError]]:
-        """Each line of a log by number: its record, or why it is not one."""
-        if not self.exists(path):
-            return
-        with _opened(self.safe(path)) as file:
-            number = 0
-            while line := file.readline(limits.LOG_LINE_BYTES + 1):
-                number += 1
-                try:
-                    yield number, model.model_validate_json(line)
-                except ValidationError:
-                    try:
-                        if (record := _forgiving(file, line, model)) is not None:
-                            yield number, record
-                    except (Unreadable, Rejected) as cause:
-                        yield number, cause
-
-
-def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
-    if not line.endswith(b"\n"):
-        # Either a writer was in the middle of this line, or it is torn, or it is too long.
-        line += file.readline(limits.LOG_LINE_BYTES + 1 - len(line))
-    if len(line) > limits.LOG_LINE_BYTES:
-        while line and not line.endswith(b"\n"):
-            line = file.readline(limits.LOG_LINE_BYTES)
-        raise Unreadable(f"it is longer than the limit of {limits.size(limits.LOG_LINE_BYTES)}")
-    text = decode_text(line)
-    if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        raise Unreadable("it is a merge conflict marker")
-    return parse(model, decode_json(text, relaxed=False)) if text.strip() else None

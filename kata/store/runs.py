@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from kata.models.artifact import Artifact
 from kata.models.base import StageCategory
 from kata.models.run import FlavorState, Run, StageState
+from kata.store import logs
 from kata.store.files import Files, damaged
 from kata.store.paths import checked_name, confined
 
@@ -74,32 +75,32 @@ class RunFolder:
         return path if path.is_file() else None
 
     def artifacts(self) -> Iterator[Artifact]:
-        return self._files.log(self.artifact_log, Artifact)
+        return logs.records(self._files, self.artifact_log, Artifact)
 
     def decisions(self) -> Iterator["Decision"]:
         from kata.models.decision import Decision
 
-        return self._files.log(self.decision_log, Decision)
+        return logs.records(self._files, self.decision_log, Decision)
 
     def decision_fields(self) -> Iterator[dict[str, Any]]:
         """The decisions as dicts keyed by `Decision`'s fields: checked alike, and quicker for a long log."""
         from kata.models.decision import Decision
 
-        return self._files.log_fields(self.decision_log, Decision)
+        return logs.record_fields(self._files, self.decision_log, Decision)
 
     def outcomes(self) -> dict[str, "DecisionOutcome"]:
         """The newest outcome of each decision, by its id. After a merge, that need not be the last line."""
         from kata.models.decision import DecisionOutcome
 
-        in_time_order = sorted(self._files.log(self.outcome_log, DecisionOutcome), key=lambda o: o.updated_at)
+        in_time_order = sorted(logs.records(self._files, self.outcome_log, DecisionOutcome), key=lambda o: o.updated_at)
         return {outcome.decision_id: outcome for outcome in in_time_order}
 
     def bypasses(self) -> Iterator["Bypass"]:
         from kata.models.bypass import Bypass
 
-        return self._files.log(self.bypass_log, Bypass)
+        return logs.records(self._files, self.bypass_log, Bypass)
 
     def usage(self) -> Iterator["Usage"]:
         from kata.models.usage import Usage
 
-        return self._files.log(self.usage_log, Usage)
+        return logs.records(self._files, self.usage_log, Usage)

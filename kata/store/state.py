@@ -17,12 +17,15 @@ from kata.store.runs import STATE, RunFolder
 if TYPE_CHECKING:
     from kata.models.cooldown import Cooldown
     from kata.models.cycle import Cycle
+    from kata.models.excerpt import CooldownExcerpt
     from kata.models.learning import Learning
     from kata.models.usage import HistoryEntry
     from kata.store.transaction import Transaction
 
 #: Guards everything outside the runs. Accepting a proposal changes two cycles' files, so they share one lock.
 PROJECT_LOCK = "project"
+#: Either spelling of either key; or a NUL, since in UTF-16 the keys can't be seen.
+_SIGNS_OF_A_GATE = (b"pendingGate", b"queuedGates", b"pending_gate", b"queued_gates", b"\0")
 
 
 class Store:
@@ -70,8 +73,7 @@ class Store:
                     return True
                 with open(path, "rb", buffering=0) as file:
                     content = file.readall()
-                # A NUL is the sign of UTF-16, in which the keys can't be seen.
-                if b"pendingGate" in content or b"queuedGates" in content or b"\0" in content:
+                if any(sign in content for sign in _SIGNS_OF_A_GATE):
                     return True
         except OSError:
             return True
@@ -99,6 +101,11 @@ class Store:
 
         path = self.cooldown_file(cycle_id)
         return self.files.machine_record(path, Cooldown) if self.files.exists(path) else None
+
+    def cooldown_excerpt(self, cycle_id: str) -> "CooldownExcerpt":
+        from kata.models.excerpt import CooldownExcerpt
+
+        return self.files.machine_record(self.cooldown_file(cycle_id), CooldownExcerpt)
 
     def learning_file(self, learning_id: str) -> Path:
         return self.learnings_dir / f"{checked_name(learning_id, 'learning id')}.json"

@@ -63,9 +63,9 @@ def _disagreements(context: CooldownContext, _: Settings) -> Iterator[str]:
 
 def _new_gaps(context: CooldownContext, settings: Settings) -> Iterator[str]:
     new = {gap_key(gap.description): gap.description for run in context.summaries for gap in run.gaps}
-    earlier = islice(context.earlier_cooldowns(), settings.lookback)
-    while new and (cooldown := next(earlier, None)):
-        for gap in (gap for run in cooldown.run_summaries for gap in run.gaps):
+    earlier = islice(context.earlier_cycles(), settings.lookback)
+    while new and (past := next(earlier, None)):
+        for gap in (gap for gaps in past.gaps.values() for gap in gaps):
             new.pop(gap_key(gap.description), None)
     return iter(new.values())
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import CooldownContext, Evidence, Proposal, RunSummary, gap_key, hookimpl
+from kata import CooldownContext, Evidence, Gap, Proposal, gap_key, hookimpl
 
 
 class Settings(BaseModel):
@@ -27,25 +27,25 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
     }
     if not sightings:
         return
-    _note(sightings, context.summaries, context.cycle.id)
-    for earlier in islice(context.earlier_cooldowns(), settings.lookback):
-        _note(sightings, earlier.run_summaries, earlier.report.cycle_id)
+    _note(sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
+    for earlier in islice(context.earlier_cycles(), settings.lookback):
+        _note(sightings, earlier.gaps, earlier.cycle_id)
     for key, by_bet in sorted(sightings.items(), key=lambda item: -len(item[1])):
         if len(by_bet) >= settings.min_bets:
             yield _close(key, list(by_bet.values()), context.cycle.id)
 
 
-def _note(sightings: dict[str, dict[str, Evidence]], runs: list[RunSummary], cycle_id: str) -> None:
-    for run in runs:
-        for gap in run.gaps:
+def _note(sightings: dict[str, dict[str, Evidence]], gaps_by_bet: dict[str, list[Gap]], cycle_id: str) -> None:
+    for bet_id, gaps in gaps_by_bet.items():
+        for gap in gaps:
             by_bet = sightings.get(gap_key(gap.description))
-            if by_bet is not None and run.bet_id not in by_bet:
-                by_bet[run.bet_id] = Evidence(
+            if by_bet is not None and bet_id not in by_bet:
+                by_bet[bet_id] = Evidence(
                     kind="gap",
                     text=gap.description,
                     severity=gap.severity,
                     id=gap.id,
-                    bet_id=run.bet_id,
+                    bet_id=bet_id,
                     cycle_id=cycle_id,
                 )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from kata import DROP, Config, Cooldown, CooldownContext, Drop, Evidence, Proposal, Section, gap_key, hookimpl
+from kata import DROP, Config, CooldownContext, Drop, Evidence, PastCycle, Proposal, Section, gap_key, hookimpl
 
 _CAME_BACK = {True: "yes", False: "no", None: "unknown"}
 
@@ -25,9 +25,9 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings: Settings) -> Drop | None:
-    for earlier in islice(context.earlier_cooldowns(), settings.lookback):
-        for old in earlier.proposals:
-            if old.subject == proposal.subject and old.source == proposal.source and old.status != "open":
+    for earlier in islice(context.earlier_cycles(), settings.lookback):
+        for old in earlier.ruled:
+            if old.subject == proposal.subject and old.source == proposal.source:
                 # Without evidence to compare, an accepted proposal that is made again may really be back.
                 is_settled = old.status == "dismissed" or bool(proposal.evidence)
                 return DROP if is_settled and not _has_news(proposal, old) else None
@@ -54,15 +54,15 @@ def kata_report_sections(context: CooldownContext, settings: Settings, config: C
     own_bets = set(outcomes)
     gaps_now = {gap_key(gap.description): gap.description for run in context.summaries for gap in run.gaps}
     findings = []
-    for age, earlier in enumerate(islice(context.earlier_cooldowns(), settings.lookback)):
-        for proposal in earlier.proposals:
+    for age, earlier in enumerate(islice(context.earlier_cycles(), settings.lookback)):
+        for proposal in earlier.ruled:
             if proposal.status != "accepted":
                 continue
             came_back, detail = _came_back(proposal, earlier, context, gaps_now, threshold)
             # An older fix was reported on in its own cycle, and is news only if it has stopped working.
             if proposal.bet_id in own_bets or came_back or age == 0:
                 findings.append(_finding(proposal, outcomes.get(proposal.bet_id or ""), came_back, detail))
-        outcomes |= {bet.bet_id: bet.outcome for bet in earlier.report.bets}
+        outcomes |= earlier.outcomes
     if findings:
         finished, back = (sum(finding[key] is True for finding in findings) for key in ("finished", "cameBack"))
         yield Section(
@@ -87,13 +87,11 @@ def _finding(proposal: Proposal, outcome: str | None, came_back: bool | None, de
 
 
 def _came_back(
-    proposal: Proposal, origin: Cooldown, context: CooldownContext, gaps_now: dict[str, str], threshold: float
+    proposal: Proposal, origin: PastCycle, context: CooldownContext, gaps_now: dict[str, str], threshold: float
 ) -> tuple[bool | None, str]:
     gaps = [item.text for item in proposal.evidence if item.kind == "gap"]
     if proposal.source == "run-gap":  # Its evidence is capped, but its runs' summaries are whole.
-        gaps += [
-            g.description for run in origin.run_summaries if run.bet_id in proposal.related_bet_ids for g in run.gaps
-        ]
+        gaps += [gap.description for bet_id in proposal.related_bet_ids for gap in origin.gaps.get(bet_id, ())]
     if gaps:
         if again := [gaps_now[key] for key in dict.fromkeys(map(gap_key, gaps)) if key in gaps_now]:
             return True, "; ".join(again)

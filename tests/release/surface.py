@@ -44,6 +44,8 @@ def _callable(name, function):
     yield name
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
     for place, parameter in enumerate(parameters, 1):
+        if parameter.name.startswith("_"):
+            continue
         yield f"{name}({parameter.name})"
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
             yield f"{name}({parameter.name}) at {place}"
@@ -143,7 +145,7 @@ def commands(name="kata", command=root):
 
 def _keys(prefix, annotation):
     if inspect.isclass(annotation) and not get_origin(annotation) and issubclass(annotation, BaseModel):
-        yield from (prefix + key for key in getattr(annotation, "foreign_keys", ()))
+        yield from (prefix + key for key in getattr(annotation, "__foreign_keys__", ()))
         for name, field in annotation.model_fields.items():
             key = prefix + (field.alias or name)
             yield key

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,9 +33,7 @@ def step() -> None:
 @click.pass_obj
 def next_(kata: Invocation, run: str, flavor: str | None) -> None:
     """Say what a run needs now. Changes nothing."""
-    # Pydantic would search every package for plugins of its own. No command is run here, so none inherits this.
-    with _variable("PYDANTIC_DISABLE_PLUGINS", "__all__"):
-        manifest = kata.project.steps.next(run, flavor=flavor)
+    manifest = kata.project.steps.next(run, flavor=flavor)
     kata.reply(manifest, lambda: _show_manifest(kata, manifest))
 
 
@@ -87,17 +82,6 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
     """Define a step from a JSON file."""
     added = kata.project.definitions.add_step(Path(file), replace=replace)
     kata.reply(added, f"Step {added.type} is defined.")
-
-
-@contextmanager
-def _variable(name: str, value: str) -> Iterator[None]:
-    was_set = name in os.environ
-    os.environ.setdefault(name, value)
-    try:
-        yield
-    finally:
-        if not was_set:
-            del os.environ[name]
 
 
 def _moved(kata: Invocation, result: StepResult) -> None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from kata.engine.doctor.findings import Problems
 from kata.models.base import Model
+from kata.store import logs
 from kata.store.decoding import Unreadable
 from kata.store.files import Files
 from kata.store.transaction import Transaction
@@ -19,7 +20,7 @@ def read_log(files: Files, problems: Problems, path: Path, model: type[M]) -> li
     seen: dict[object, M] = {}
     unreadable: dict[int, Unreadable] = {}
     repeated: list[int] = []
-    for number, found in files.lines(path, model):
+    for number, found in logs.lines(files, path, model):
         if isinstance(found, Unreadable):
             unreadable[number] = found
         elif isinstance(found, ValueError):

@@ -98,9 +98,8 @@ def _check_artifacts(store: Store, folder: RunFolder, problems: Problems) -> Non
     for artifact in read_log(store.files, problems, folder.artifact_log, Artifact):
         with problems.reading(folder.artifact_log):
             _check_present(folder, problems, folder.artifact_log, artifact.file_path)
-            by_index.setdefault(folder.folder(artifact.stage_category, artifact.flavor) / ARTIFACT_INDEX, []).append(
-                artifact
-            )
+            home = folder.folder(artifact.stage_category, artifact.flavor)
+            by_index.setdefault(home / ARTIFACT_INDEX, []).append(artifact)
     for index, expected in by_index.items():
         if index.parent.name == "artifacts" and not expected:
             continue  # An artifact that happens to have an index's name.

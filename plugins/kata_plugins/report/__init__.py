@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from kata import InvalidInput, Invocation
+from kata_plugins.report.findings import gather
+from kata_plugins.report.render import as_html, as_markdown
 
 
 @click.command()
@@ -21,10 +23,6 @@ from kata import InvalidInput, Invocation
 @click.pass_obj
 def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) -> None:
     """Report on an active or a finished cycle, as one offline page or as Markdown."""
-    # Imported here, because `kata --help` loads every command.
-    from kata_plugins.report.findings import gather
-    from kata_plugins.report.render import as_html, as_markdown
-
     path = (kata.cwd / output).resolve() if output else None
     if path and path.is_relative_to(kata.project.kata_dir.resolve()):
         raise InvalidInput(f"{output} is among kata's own records.", "Write the report somewhere else.")

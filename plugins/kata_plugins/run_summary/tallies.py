@@ -25,9 +25,11 @@ class _Decisions:
         lowest: list[dict[str, Any]] = []
         decisions = folder.decision_fields()
         # In batches, so that most of the counting is done by built-in functions.
-        while batch := list(islice(decisions, 500)):
-            self.confidences.update(map(_confidence, batch))
-            lowest = heapq.nsmallest(_CITED, lowest + batch, key=_confidence)
+        while batch := list(islice(decisions, 200)):
+            confidences = list(map(_confidence, batch))
+            self.confidences.update(confidences)
+            if len(lowest) < _CITED or min(confidences) < _confidence(lowest[-1]):
+                lowest = heapq.nsmallest(_CITED, lowest + batch, key=_confidence)
             for decision in batch:
                 self.ids[decision["stage_category"]].append(decision["id"])
             for decision in batch if outcomes else ():

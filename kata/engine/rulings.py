@@ -1,0 +1,32 @@
+"""Keep what people accepted and dismissed when a cooldown is repeated."""
+
+from kata.models.cooldown import Cooldown
+from kata.models.proposal import Proposal
+
+#: The identity stays with the ruling, because a bet refers to its proposal by it.
+_RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason")
+
+
+def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
+    """Carry over what people decided. A proposal that they ruled on stays, even if no analyzer makes it now."""
+    if stored is None:
+        return result
+    decided = {proposal.id: proposal for proposal in stored.proposals if proposal.status != "open"}
+    made = {proposal.id for proposal in result.proposals}
+    proposals = []
+    for proposal in result.proposals:
+        absorbed = (old.id for old in decided.values() if old.id not in made and _stands_for(proposal, old))
+        if old := decided.pop(proposal.id, None) or decided.pop(next(absorbed, ""), None):
+            ruling = {name: getattr(old, name) for name in _RULING}
+            proposal = proposal.replace(**ruling).model_copy(update=old.model_extra)
+        proposals.append(proposal)
+    return result.replace(proposals=[*proposals, *decided.values()]).model_copy(update=stored.model_extra)
+
+
+def _stands_for(new: Proposal, old: Proposal) -> bool:
+    """Which of two duplicates survives can change between cooldowns, and the id changes with it."""
+    return (
+        new.source == old.source
+        and new.description.strip().casefold() == old.description.strip().casefold()
+        and not set(new.related_bet_ids).isdisjoint(old.related_bet_ids)
+    )
