@@ -1,15 +1,12 @@
 """Stream the records of an append-only log. Readers take no lock, so its last line may be half written."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import SchemaValidator, core_schema
 
 from kata.errors import warn
 from kata.models.parsing import Rejected, parse
@@ -79,31 +76,18 @@ def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
 
 def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Iterable[dict[str, Any]]]:
     """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
-    if not files.exists(path):
-        return
-    validate, done = _fields_validator(model).validate_json, 0
-    with opened(files.safe(path)) as file, suppress(ValidationError):
-        while (block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES)).endswith(b"\n"):
-            batch = list(map(validate, BytesIO(block)))
-            done += len(batch)
-            yield batch
-        if not block:
-            return
+    done = 0
+    # Importing the quick checker takes longer than reading a short log without it.
+    if files.exists(path) and files.safe(path).stat().st_size > _BATCH_BYTES:
+        from kata.store.quick import checker
+
+        with opened(files.safe(path)) as file:
+            while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+                if not block.endswith(b"\n") or (batch := checker(model)(BytesIO(block))) is None:
+                    break
+                done += len(batch)
+                yield batch
+            else:
+                return
     rest = ((number, found) for number, found in lines(files, path, model) if number > done)
     yield map(dict, _readable(path, rest))
-
-
-@cache
-def _fields_validator(model: type[BaseModel]) -> SchemaValidator:
-    """Checks what `model` checks, and gives a dict of its fields. For a model with no validators of its own."""
-    model.model_rebuild()
-    schema: Any = model.__pydantic_core_schema__
-    fields = {
-        name: core_schema.typed_dict_field(
-            field["schema"],
-            validation_alias=field.get("validation_alias"),
-            required=model.model_fields[name].is_required(),
-        )
-        for name, field in schema["schema"]["fields"].items()
-    }
-    return SchemaValidator(core_schema.typed_dict_schema(fields, config={"validate_by_name": True}))
