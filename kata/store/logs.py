@@ -26,8 +26,8 @@ def records(files: Files, path: Path, model: type[M]) -> Iterator[M]:
     return _readable(path, lines(files, path, model))
 
 
-def record_fields(files: Files, path: Path, model: type[BaseModel]) -> Iterator[dict[str, Any]]:
-    """As `records`, with the same checks, but each is a dict of its fields. That is much quicker."""
+def rows(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Any]:
+    """As `records`, with the same checks, but each may have only the fields of `model`. That is much quicker."""
     return chain.from_iterable(_batches(files, path, model))
 
 
@@ -74,7 +74,7 @@ def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
     return parse(model, decode_json(text, relaxed=False)) if text.strip() else None
 
 
-def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Iterable[dict[str, Any]]]:
+def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Iterable[Any]]:
     """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
     done = 0
     # Importing the quick checker takes longer than reading a short log without it.
@@ -90,4 +90,4 @@ def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Itera
             else:
                 return
     rest = ((number, found) for number, found in lines(files, path, model) if number > done)
-    yield map(dict, _readable(path, rest))
+    yield _readable(path, rest)

@@ -12,21 +12,22 @@ import msgspec
 from pydantic import AwareDatetime, BaseModel
 from pydantic.fields import FieldInfo
 
-Fields = dict[str, Any]
 _FREE_FORM_DEPTH = 4
 
 
 @cache
-def checker(model: type[BaseModel]) -> Callable[[Iterable[bytes]], list[Fields] | None]:
-    """Gives each line's fields, or None if any line is refused. For a model with no validators of its own."""
+def checker(model: type[BaseModel]) -> Callable[[Iterable[bytes]], list[Any] | None]:
+    """Gives each line as a bare struct, or None if any line is refused. For a model with no validators of its own."""
     fields = [(name, _type(field), _default(field)) for name, field in model.model_fields.items()]
     keys = {name: field.alias for name, field in model.model_fields.items() if field.alias}
-    record = msgspec.defstruct(model.__name__, fields, rename=keys, kw_only=True, forbid_unknown_fields=True)
+    record = msgspec.defstruct(
+        model.__name__, fields, rename=keys, kw_only=True, frozen=True, forbid_unknown_fields=True
+    )
     decode = msgspec.json.Decoder(record).decode
 
-    def check(lines: Iterable[bytes]) -> list[Fields] | None:
+    def check(lines: Iterable[bytes]) -> list[Any] | None:
         try:
-            return list(map(msgspec.structs.asdict, map(decode, lines)))
+            return list(map(decode, lines))
         except (msgspec.DecodeError, ValueError):
             return None
 

@@ -82,11 +82,11 @@ class RunFolder:
 
         return logs.records(self._files, self.decision_log, Decision)
 
-    def decision_fields(self) -> Iterator[dict[str, Any]]:
-        """The decisions as dicts keyed by `Decision`'s fields: checked alike, and quicker for a long log."""
+    def decision_rows(self) -> Iterator[Any]:
+        """As `decisions`, and quicker for a long log, but each has `Decision`'s fields and none of its methods."""
         from kata.models.decision import Decision
 
-        return logs.record_fields(self._files, self.decision_log, Decision)
+        return logs.rows(self._files, self.decision_log, Decision)
 
     def outcomes(self) -> dict[str, "DecisionOutcome"]:
         """The newest outcome of each decision, by its id. After a merge, that need not be the last line."""

@@ -24,9 +24,13 @@ VALUES = st.recursive(
 )
 
 
+def fields(rows):
+    return [{name: getattr(row, name) for name in Decision.model_fields} for row in rows]
+
+
 def agrees_with_the_model(line):
     found = checker(Decision)([line])
-    assert found is None or found == [dict(Decision.model_validate_json(line))]
+    assert found is None or fields(found) == fields([Decision.model_validate_json(line)])
     return found is not None
 
 
@@ -66,7 +70,7 @@ def test_lines_that_are_refused_are_read_one_by_one(kata, recwarn, length):
     faults = [('"confidence":1', '"confidence":7'), ('"selection"', '"chosen"'), ('"build"', '"biuld"'), ('Z"', '"')]
     forgiven = [('"build"', '"Build"'), ('"confidence":1', '"confidence":"0.5"'), ('"options"', '"extra"')]
     folder.decision_log.write_text(good * length + "".join(good.replace(*change) for change in faults + forgiven))
-    quick = list(folder.decision_fields())
+    quick = list(folder.decision_rows())
     assert (len(quick), len(recwarn)) == (length + 3, 4)
     assert f"line {length + 1}," in str(recwarn[0].message)
-    assert quick == [dict(decision) for decision in folder.decisions()]
+    assert fields(quick) == fields(folder.decisions())

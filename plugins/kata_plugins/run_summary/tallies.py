@@ -3,14 +3,14 @@
 import heapq
 from collections import Counter, defaultdict
 from itertools import islice
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from kata import Bet, DecisionBrief, GapCounts, RatingTally, RunFolder, RunSummary, StageDetail, exact_mean
 
 _CITED = 10
-_confidence = itemgetter("confidence")
+_confidence = attrgetter("confidence")
 
 
 class _Decisions:
@@ -22,8 +22,8 @@ class _Decisions:
         self.ids: defaultdict[str, list[str]] = defaultdict(list)
         self.poor: list[DecisionBrief] = []
         ratings = Counter[tuple[str, float, str]]()
-        lowest: list[dict[str, Any]] = []
-        decisions = folder.decision_fields()
+        lowest: list[Any] = []
+        decisions = folder.decision_rows()
         # In batches, so that most of the counting is done by built-in functions.
         while batch := list(islice(decisions, 200)):
             confidences = list(map(_confidence, batch))
@@ -31,10 +31,10 @@ class _Decisions:
             if len(lowest) < _CITED or min(confidences) < _confidence(lowest[-1]):
                 lowest = heapq.nsmallest(_CITED, lowest + batch, key=_confidence)
             for decision in batch:
-                self.ids[decision["stage_category"]].append(decision["id"])
+                self.ids[decision.stage_category].append(decision.id)
             for decision in batch if outcomes else ():
-                if outcome := outcomes.get(decision["id"]):
-                    ratings[decision["decision_type"], decision["confidence"], outcome] += 1
+                if outcome := outcomes.get(decision.id):
+                    ratings[decision.decision_type, decision.confidence, outcome] += 1
                     if outcome == "poor" and len(self.poor) < _CITED:
                         self.poor.append(_brief(decision))
         self.least_confident = list(map(_brief, lowest))
@@ -44,8 +44,8 @@ class _Decisions:
         ]
 
 
-def _brief(decision: dict[str, Any]) -> DecisionBrief:
-    return DecisionBrief(**{name: decision[name] for name in DecisionBrief.model_fields})
+def _brief(decision: Any) -> DecisionBrief:
+    return DecisionBrief(**{name: getattr(decision, name) for name in DecisionBrief.model_fields})
 
 
 def summarise(bet: Bet, run_dir: Path) -> RunSummary:
