@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kata.models.run import Gap, Run, Verdict
     from kata.models.summary import DecisionBrief, GapCounts, RatingTally, RunSummary, StageDetail, gap_key
     from kata.project import Project
+    from kata.store.disk import replace_file
     from kata.store.files import parse_json, read_json
     from kata.store.runs import RunFolder
     from kata.store.trust import grant_trust, is_trusted
@@ -62,6 +63,7 @@ _EXPORTS = {
     "models.run": ("Gap", "Run", "Verdict"),
     "models.summary": ("DecisionBrief", "GapCounts", "RatingTally", "RunSummary", "StageDetail", "gap_key"),
     "project": ("Project",),
+    "store.disk": ("replace_file",),
     "store.files": ("parse_json", "read_json"),
     "store.runs": ("RunFolder",),
     "store.trust": ("grant_trust", "is_trusted"),
@@ -128,6 +130,7 @@ __all__ = [
     "is_trusted",
     "parse_json",
     "read_json",
+    "replace_file",
     "run_process",
     "supervised",
     "to_json",

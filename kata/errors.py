@@ -17,6 +17,9 @@ class KataError(Exception):
         self.code = code or self.code
         self.details = details
 
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
 
 class InvalidInput(KataError):
     """A value given to kata is not one that it accepts."""

@@ -84,7 +84,7 @@ def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageCategory]]:
                 raise InvalidInput("It has no kata.", f"Run `kata cycle update-bet {bet.id[:8]} --kata NAME`.")
             sequences.append(stages_of(store, bet.kata))
         except KataError as error:
-            faults.append(f"\n  - {bet.description}: {error.message} {error.hint}")
+            faults.append(f"\n  - {bet.description}: {error}")
     if faults:
         raise InvalidInput("The cycle can't start:" + "".join(faults), "No run was made.")
     return sequences

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,12 +11,12 @@ from pathlib import Path
 TEMPORARY_SUFFIX = ".kata-tmp"
 
 
-def stage(folder: Path, chunks: Iterable[bytes]) -> Path:
+def stage(folder: Path, chunks: Iterable[bytes], mode: int = 0o666) -> Path:
     """Write a new temporary file in `folder`, ready to be moved into place."""
     folder.mkdir(parents=True, exist_ok=True)
     temporary = folder / f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}"
     try:
-        with temporary.open("xb") as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
@@ -38,12 +39,17 @@ def move(temporary: Path, target: Path) -> None:
     return None
 
 
-def replace(target: Path, content: bytes) -> None:
+def replace_file(target: Path, content: bytes, *, private: bool = False) -> None:
+    """Write a file whole or not at all. It keeps its mode and owner; a new `private` one is for its owner alone."""
     target = Path(os.path.realpath(target))  # A link stays a link.
-    temporary = stage(target.parent, [content])
+    old = target.stat() if target.exists() else None
+    # The file may be a secret, so nobody else may read its draft.
+    temporary = stage(target.parent, [content], 0o600 if old or private else 0o666)
     try:
-        with suppress(FileNotFoundError):
-            temporary.chmod(target.stat().st_mode & 0o777)
+        if old:
+            with suppress(OSError, AttributeError):
+                os.chown(temporary, old.st_uid, old.st_gid)
+            temporary.chmod(stat.S_IMODE(old.st_mode))
         move(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)

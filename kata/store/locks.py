@@ -34,5 +34,5 @@ def private_folder(files: Files, name: str, parent: Path | None = None) -> Path:
     """A folder of `.kata/` that keeps itself out of git, whichever tool made the project."""
     folder = files.safe((parent or files.kata_dir) / checked_name(name))
     if not files.exists(folder / ".gitignore"):
-        disk.replace(folder / ".gitignore", b"*\n")
+        disk.replace_file(folder / ".gitignore", b"*\n")
     return folder

@@ -67,7 +67,7 @@ class Transaction:
         is_journalled = len(self._writes) > 1
         if is_journalled:
             entry = {"request": self._request, "reply": to_json(self.reply), "writes": self._writes}
-            disk.replace(self._journal, json.dumps(entry).encode())
+            disk.replace_file(self._journal, json.dumps(entry).encode())
         for write in self._writes:
             path = self._files.kata_dir / write.path
             if write.kind == "append":
@@ -83,7 +83,7 @@ class Transaction:
                 disk.remove(self._journal)
 
     def _apply(self, write: Write) -> None:
-        change = disk.replace if write.kind == "replace" else disk.append
+        change = disk.replace_file if write.kind == "replace" else disk.append
         change(self._files.safe(self._files.kata_dir / write.path), write.text.encode())
 
     def _abandon(self) -> None:

@@ -33,7 +33,7 @@ def grant_trust(path: Path, content: bytes) -> str:
     if os.environ.get("KATA_RUN"):
         raise KataError("Only a person can grant trust, and KATA_RUN is set.", "Ask a human.", code="human-required")
     with writing(_consent_file(path).parent):
-        disk.replace(_consent_file(path), json.dumps(_consent(path, content), indent=2).encode() + b"\n")
+        disk.replace_file(_consent_file(path), json.dumps(_consent(path, content), indent=2).encode() + b"\n")
     return digest(content)
 
 

@@ -34,8 +34,8 @@ def put(path, content):
     path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
 
 
-def load(root, **overrides):
-    return load_config(root, root / ".kata", overrides)
+def load(root):
+    return load_config(root, root / ".kata")
 
 
 def test_without_files_the_defaults_hold(root):
@@ -47,12 +47,12 @@ def test_without_files_the_defaults_hold(root):
 
 def test_layers_merge_and_the_stronger_wins(root, user, project):
     models = {"openai/m": {"contextWindow": 9000, "prices": {"input": 1, "output": 2}}}
-    put(user, {"model": "openai/u", "maxTurns": 3, "models": models, "permission": {"bash": "deny"}})
+    put(user, {"model": "openai/u", "retry": {"firstWait": 0}, "models": models, "permission": {"bash": "deny"}})
     models = {"openai/m": {"promptCaching": False, "prices": {"output": 5}}}
     put(project, {"model": "openai/p", "maxTurns": 4, "models": models, "permission": {"bash": {"ls *": "allow"}}})
     assert trust_project_config(project.parent) == project
-    config = load(root, model="openai/c", maxTurns=None, retry={"firstWait": 0})
-    assert (config.model, config.max_turns, config.retries()) == ("openai/c", 4, Retries(5, 0, 30))
+    config = load(root)
+    assert (config.model, config.max_turns, config.retries()) == ("openai/p", 4, Retries(5, 0, 30))
     assert config.model_record("openai", "m") == Model("openai", "m", 9000, prices=Prices(1, 5), prompt_caching=False)
     assert config.rules() == [Rule("bash", "*", "deny"), Rule("bash", "ls *", "allow")]
 

@@ -1,12 +1,15 @@
 import asyncio
+import json
 
 import pytest
 from pydantic import BaseModel
 
+from kata import replace_file
 from kata_agent.assembly.agent import Agent
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.outfit import Outfit, Terms, connect
 from kata_agent.config import load_config
+from kata_agent.config.files import user_folder
 from kata_agent.loop.asking import Retries
 from kata_agent.loop.events import FollowUp, Interrupt, Steer
 from kata_agent.permissions import parse_rule
@@ -34,7 +37,8 @@ class Rig:
 
         self.events, self.acted = [], 0
         home = Home.around(root)
-        config = load_config(home.root, home.kata_dir, {"retry": {"firstWait": 0.001}, **settings})
+        replace_file(user_folder() / "agent.json", json.dumps({"retry": {"firstWait": 0.001}, **settings}).encode())
+        config = load_config(home.root, home.kata_dir)
         terms = Terms(tools=[Tool("act", "Act.", Nothing, run)], imposed=[parse_rule("act", "allow")])
         session = Sessions(home.sessions_dir).create(root)
         self.agent = Agent(Outfit(home, config, terms), session, connect(config, model), listen)

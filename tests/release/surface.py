@@ -17,6 +17,7 @@ import kata
 from kata import hookspecs, testing
 from kata.cli.root import ALIASES, root
 from kata_agent.config.schema import Settings
+from kata_agent.loop.events import Event
 from kata_agent.mcp_client.settings import Local, Remote
 from kata_agent.skills.search import _configured_paths
 from kata_agent.subagents.types import AgentType
@@ -32,8 +33,8 @@ _GLOBAL_FLAGS = {flag for option in root.params for flag in option.opts}
 
 def collect(folder):
     """Every line. `folder` is an empty one, for the scripted project."""
-    parts = (_exports(), _groups(folder), _fixtures(), _hooks(), _commands(), _config(), _tools(), _replies(folder))
-    return {line for part in parts for line in part}
+    parts = (_exports(), _groups(folder), _fixtures(), _hooks(), _commands(), _config(), _tools(), _events())
+    return _replies(folder).union(*parts)
 
 
 def _is_ours(thing):
@@ -175,6 +176,11 @@ def _tools():
     for name, tool in TOOLS.items():
         yield f"mcp {name}"
         yield from (f"mcp {name}({argument})" for argument in input_schema(tool).get("properties", {}))
+
+
+def _events():
+    for event in get_args(Event):
+        yield from _keys(f"event {event.model_fields['type'].default} .", event)
 
 
 def _paths(value, path=""):

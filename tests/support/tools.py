@@ -15,7 +15,7 @@ class Bench:
         self.root = root.resolve()
         self.registry = Registry(builtin())
         self.env = {"PATH": os.environ["PATH"]}
-        self.workplace = Workplace("session", self.root, self.env)
+        self.workplace = Workplace(self.root, self.env)
         self.cancel = asyncio.Event()
         self.asked = []
         self.denied = lambda action: False

@@ -17,8 +17,8 @@ from kata_agent.loop.events import AgentEnd, Emit, Error, Event, Spent, Status, 
 from kata_agent.loop.turns import Turn, run_loop
 from kata_agent.mcp_client import Servers
 from kata_agent.provider.calls import Failure, Request
+from kata_agent.provider.keys import redact
 from kata_agent.provider.messages import Message, ToolCall, ToolResult, Usage, UserMessage
-from kata_agent.provider.registry import redact
 from kata_agent.sessions import Limits, Session, Sessions, compact, needs_compaction
 from kata_agent.skills import Skills
 from kata_agent.subagents.rights import ChildRights, Rights
@@ -55,7 +55,7 @@ class Agent:
     def session(self, session: Session) -> None:
         """What was read, and what was allowed "always", belongs to one session."""
         self._session = session
-        self._workplace = Workplace(session.id, self._outfit.home.cwd, self._outfit.env)
+        self._workplace = Workplace(self._outfit.home.cwd, self._outfit.env)
         self._equip()
 
     @property
@@ -99,7 +99,7 @@ class Agent:
     def reload(self) -> None:
         """Read the config, the instruction files and the skills again."""
         home = self._outfit.home
-        self._outfit.configure(load_config(home.root, home.kata_dir, {}))
+        self._outfit.configure(load_config(home.root, home.kata_dir))
         self.switch_model(self.model.name)
         self._equip()
 

@@ -30,7 +30,7 @@ class Launch:
     def __init__(self, folder: Path, options: Options) -> None:
         self.home = home = Home.around(folder)
         self.sessions = Sessions(home.sessions_dir)
-        self._config = load_config(home.root, home.kata_dir, {})
+        self._config = load_config(home.root, home.kata_dir)
         earlier = (
             self.sessions.open(options.resume) if options.resume else self.sessions.latest() if options.latest else None
         )

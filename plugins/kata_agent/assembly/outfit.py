@@ -12,7 +12,8 @@ from kata_agent.config import AgentConfig
 from kata_agent.mcp_client import Servers
 from kata_agent.permissions import Answer, Guard, Rule, default_rules, parse_rule
 from kata_agent.provider.calls import Endpoint, Model
-from kata_agent.provider.registry import endpoint_for, split_name, without_keys
+from kata_agent.provider.keys import without_keys
+from kata_agent.provider.registry import endpoint_for, split_name
 from kata_agent.skills import Skills
 from kata_agent.subagents.types import child_types
 from kata_agent.toolkit.tool import Action, Tool

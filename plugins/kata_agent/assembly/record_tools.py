@@ -67,6 +67,6 @@ def _tool(
         try:
             return Output(await record(given, context))
         except KataError as error:
-            raise ToolError(f"{error.message} {error.hint}".strip()) from error
+            raise ToolError(str(error)) from error
 
     return Tool(name, description, parameters, run)

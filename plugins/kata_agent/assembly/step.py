@@ -23,7 +23,7 @@ def step_terms(project: Project, manifest: Manifest, home: Home, imposed: Sequen
         try:
             project.usage.check(manifest.run_id)
         except Blocked as spent:
-            raise Halt(f"{spent.message} {spent.hint}") from spent
+            raise Halt(str(spent)) from spent
 
     return Terms(
         granted=[

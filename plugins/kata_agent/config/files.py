@@ -2,15 +2,13 @@
 
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_config_path
 
-from kata import DamagedFile, InvalidInput, KataError, parse_json, warn
+from kata import DamagedFile, InvalidInput, KataError, parse_json, replace_file, warn
 from kata_agent.config.schema import check
 
 FILE_NAME = "agent.json"
@@ -53,7 +51,8 @@ def save_setting(path: Path, key: str | Sequence[str], value: Any) -> None:
     check(data, path)
     has_changed = seen is not None and seen != _seen[target]
     try:
-        _replace(Path(target), json.dumps(data, indent=2).encode() + b"\n")
+        replace_file(path, json.dumps(data, indent=2).encode() + b"\n", private=True)
+        _seen[target] = path.stat().st_mtime_ns
     except OSError as error:
         raise KataError(f"Cannot save {path}: {error.strerror}.") from None
     if has_changed:
@@ -62,19 +61,3 @@ def save_setting(path: Path, key: str | Sequence[str], value: Any) -> None:
         json.loads(content or b"{}")
     except ValueError:
         warn(f"{path} was saved as plain JSON, so any comments in it were lost.")
-
-
-def _replace(target: Path, content: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(handle)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-    _seen[str(target)] = target.stat().st_mtime_ns

@@ -1,4 +1,4 @@
-"""Join the user's file, the project's and the command line into one config."""
+"""Join the user's file and the project's into one config."""
 
 import os
 from dataclasses import dataclass
@@ -42,17 +42,14 @@ class AgentConfig:
         return Retries(**self._settings.retry.model_dump())
 
 
-def load_config(root: Path, kata_dir: Path, overrides: dict[str, Any]) -> AgentConfig:
-    """`overrides` has the keys of the files. One whose value is None was not given."""
+def load_config(root: Path, kata_dir: Path) -> AgentConfig:
     root, project_file = root.resolve(), kata_dir / FILE_NAME
-    layers: list[tuple[object, Settings, bool]] = []
+    layers: list[tuple[Path, Settings, bool]] = []
     for path in (user_folder() / FILE_NAME, project_file):
         if (content := read_config(path)) is not None:
             layer = check(parse_json(content, path), path)
             trusted = path != project_file or is_trusted(path, content)
             layers.append((path, layer if trusted else _harmless(layer, path, root), trusted))
-    given = {key: value for key, value in overrides.items() if value is not None}
-    layers.append(("the command line", check(given, "the command line"), True))
 
     merged: dict[str, Any] = {}
     instructions: dict[Path, bool] = {}

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from kata import DamagedFile, InvalidInput
 from kata_agent.loop.asking import Retries
-from kata_agent.permissions import Rule, parse_rule
+from kata_agent.permissions import Rule, parse_rule, parse_rules
 from kata_agent.provider.calls import Endpoint, Model
 
 ModelName = Annotated[str, Field(pattern=r"^[^/\s]+/.+$")]
@@ -89,11 +89,7 @@ class Settings(_Section):
         return given
 
     def listed_rules(self) -> list[Rule]:
-        return [
-            parse_rule(f"{tool}:{pattern}", action)
-            for tool, patterns in self.permission.items()
-            for pattern, action in patterns.items()
-        ]
+        return parse_rules(self.permission)
 
 
 def check(data: object, source: object) -> Settings:

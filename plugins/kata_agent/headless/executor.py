@@ -22,7 +22,7 @@ from kata_agent.sessions import Sessions
 def carry_out(assignment: Assignment) -> WorkReport:
     project, manifest = assignment.project, assignment.manifest
     home = Home.of(project)
-    config = load_config(home.root, home.kata_dir, {})
+    config = load_config(home.root, home.kata_dir)
     connection = connect(config, assignment.model or config.model)
     terms = step_terms(
         project, manifest, home, sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")

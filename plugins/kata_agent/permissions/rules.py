@@ -1,6 +1,7 @@
 """What a rule is, and how one is written."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -33,6 +34,15 @@ def parse_rule(text: str, action: Verdict) -> Rule:
     if not re.fullmatch(r"[\w*?-]+", permission) or (colon and not pattern) or "\0" in pattern:
         raise InvalidInput(f"'{text}' is not a rule.", "Write TOOL or TOOL:PATTERN, such as edit or 'bash:git diff *'.")
     return Rule(permission, pattern or "*", action)
+
+
+def parse_rules(table: Mapping[str, Verdict | Mapping[str, Verdict]]) -> list[Rule]:
+    """From a config's `permission`: for each tool, a verdict or one for each pattern."""
+    return [
+        parse_rule(f"{tool}:{pattern}", action)
+        for tool, given in table.items()
+        for pattern, action in (given if isinstance(given, Mapping) else {"*": given}).items()
+    ]
 
 
 def allow_inside(folder: Path, *tools: str) -> list[Rule]:

@@ -10,10 +10,8 @@ from kata import InvalidInput, KataError
 from kata_agent.provider import anthropic, openai, transport
 from kata_agent.provider.calls import Endpoint, Failure, Request, StreamEvent
 from kata_agent.provider.draft import Draft
-from kata_agent.provider.keys import redact, without_keys
+from kata_agent.provider.keys import redact
 from kata_agent.provider.messages import AssistantMessage
-
-__all__ = ["PROVIDERS", "Reply", "endpoint_for", "redact", "split_name", "without_keys"]
 
 _LONGEST_FAILURE = 2000
 

@@ -29,7 +29,7 @@ def task_tool(types: Mapping[str, AgentType], delegate: Delegate) -> Tool[TaskPa
         try:
             child, end = await delegate(types[given.subagent_type], given, context)
         except KataError as error:
-            raise ToolError(f"{error.message} {error.hint}".strip()) from error
+            raise ToolError(str(error)) from error
         unfinished = f"\nThe agent did not finish: {end.problem}" if end.problem else ""
         text = f"task_id: {child}\n<task_result>\n{end.text}\n</task_result>{unfinished}"
         return Output(text, {"taskId": child}, is_error=bool(end.problem))

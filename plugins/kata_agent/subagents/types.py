@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kata import InvalidInput
-from kata_agent.permissions import Rule, parse_rule
+from kata_agent.permissions import Rule, parse_rule, parse_rules
 
 Verdict = Literal["allow", "deny", "prompt"]
 
@@ -26,11 +26,7 @@ class AgentType(BaseModel):
     disable: bool = False
 
     def rules(self) -> list[Rule]:
-        own = [
-            parse_rule(f"{tool}:{pattern}", verdict)
-            for tool, given in self.permission.items()
-            for pattern, verdict in (given if isinstance(given, dict) else {"*": given}).items()
-        ]
+        own = parse_rules(self.permission)
         grants_task = any(rule.permission == "task" and rule.action != "deny" for rule in own)
         no_task = [parse_rule("task", "deny")]
         return [*no_task, *own, *([] if grants_task else no_task), parse_rule("todo*", "deny")]

@@ -7,7 +7,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 
-from kata_agent.provider.registry import redact
+from kata_agent.provider.keys import redact
 from kata_agent.terminal.harmless import visible
 
 

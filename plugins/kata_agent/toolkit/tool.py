@@ -42,7 +42,6 @@ class Action:
 class Workplace:
     """One session's surroundings."""
 
-    session_id: str
     cwd: Path
     #: The whole environment of a command, with no provider key in it.
     env: Mapping[str, str]

@@ -4,14 +4,13 @@ import asyncio
 import difflib
 import os
 import re
-import stat
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from kata import replace_file
 from kata_agent.toolkit.tool import Action, ToolContext, ToolError
 from kata_agent.tools.access import confirm, shown
 from kata_agent.tools.text_files import Text, require_text, unix
@@ -48,7 +47,7 @@ async def change(tool: str, given: str, context: ToolContext, revise: Callable[[
         confirm(given, path, context)
         if _current(path, seen) != before:
             raise _stale(path)
-        _replace(path, data)
+        replace_file(path, data)
         seen[path] = sha256(data).hexdigest()
     return Change(path, diff, len(data))
 
@@ -77,22 +76,3 @@ def _diff(old: str, new: str, name: str) -> str:
     lines = difflib.unified_diff(before, after, name, name, n=4)
     diff = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
     return diff.encode(errors="replace").decode()
-
-
-def _replace(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    old = path.stat() if path.exists() else None
-    draft = path.with_name(f".kata-{os.urandom(8).hex()}.tmp")
-    try:
-        # The draft of a private file must never be readable by others.
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if old:
-            with suppress(OSError, AttributeError):
-                os.chown(draft, old.st_uid, old.st_gid)
-            draft.chmod(stat.S_IMODE(old.st_mode))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

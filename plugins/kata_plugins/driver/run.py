@@ -50,8 +50,8 @@ class RunDriver:
             except Blocked as refusal:
                 # Somebody raised a gate or moved the run meanwhile; the next turn sees that.
                 if refusal.code not in ("gate-pending", "out-of-order"):
-                    raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", _told(refusal)) from None
-                reason = _told(refusal)
+                    raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal)) from None
+                reason = str(refusal)
             if self._idle[place] > _IDLE_TURNS:
                 hint = reason or f"See `kata step next {self._run_id}` and `kata doctor`."
                 self._give_up(manifest, f"The run does not move past {_label(manifest)}", hint)
@@ -143,7 +143,7 @@ class RunDriver:
         try:
             record_outputs(project, manifest, f"Left by the {self._orders.executor.name} executor")
         except InvalidInput as error:
-            return self._failed(manifest, attempts, _told(error))
+            return self._failed(manifest, attempts, str(error))
         return attempts.set(_WORKED)
 
     def _execute(self, assignment: Assignment) -> WorkReport:
@@ -230,7 +230,3 @@ def _place(manifest: Manifest) -> dict[str, Any]:
 
 def _label(manifest: Manifest) -> str:
     return "/".join(part for part in (manifest.stage, manifest.flavor, manifest.step) if part)
-
-
-def _told(error: KataError) -> str:
-    return f"{error.message} {error.hint}".strip()

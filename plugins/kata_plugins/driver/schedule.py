@@ -66,7 +66,7 @@ def _drive(project: Project, repository: Repository | None, run_id: str, orders:
     except Stop as raised:
         stop = raised
     except KataError as error:
-        stop = Stop("busy" if error.code == "claimed" else "error", f"{error.message} {error.hint}".strip())
+        stop = Stop("busy" if error.code == "claimed" else "error", str(error))
     except BaseException as error:
         stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
     if not orders.cancel.is_set():

@@ -1,11 +1,10 @@
 """`kata skill`: put the skill where coding agents look for it."""
 
-import os
 from pathlib import Path
 
 import click
 
-from kata import Invocation, KataError
+from kata import Invocation, KataError, replace_file
 from kata_plugins.skill import pages
 from kata_plugins.skill.marked_block import with_block
 
@@ -50,7 +49,7 @@ def install(kata: Invocation, replace: bool) -> None:
     if (after := with_block(before, _NOTICE, agents)) != before:
         wanted[agents] = after
     for path, content in wanted.items():
-        _write(path, content)
+        replace_file(path, content)
     kept = [] if replace else edited
     lines = [f"Wrote {path}" for path in wanted] + [
         f"Kept {path}, which differs; --replace overwrites it." for path in kept
@@ -66,15 +65,3 @@ def _inside(root: Path, name: str) -> Path:
             f"{root / name} leads outside the project.", "Replace the link with a file.", code="unsafe-path"
         )
     return path
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        temporary.write_bytes(content)
-        if path.exists():
-            temporary.chmod(path.stat().st_mode & 0o777)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
