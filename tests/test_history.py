@@ -1,5 +1,8 @@
 import shutil
 
+import pytest
+
+from kata import KataWarning, hookimpl
 from support.history import History, criteria, made, section
 
 
@@ -77,3 +80,37 @@ def test_earlier_cycles_come_from_their_cooldowns_or_else_their_runs(kata):
     assert [item.cycle_id for item in made(cooldown, "cross-gap")[0].evidence] == cycles[::-1]
     assert section(cooldown, "Calibration").data["rated"] == 3
     assert history.project.cooldowns.get(cycles[1]) is None
+
+
+def test_outlines_of_earlier_cycles_are_the_same_from_a_damaged_cooldown(kata):
+    class Witness:
+        @hookimpl
+        def kata_analyze(self, context):
+            self.past = list(context.earlier_cycles())
+
+    history, witness, cooldowns = History(kata), Witness(), []
+    for bet in ("First", "Second"):
+        [run] = history.start(bet)
+        history.gap(run, f"{bet} gap")
+        history.decide(run, 0.1, yolo=True)
+        history.finish(run)
+        cooldowns.append(history.cool())
+    [dismissed] = made(cooldowns[1], "run-gap")
+    kata.json("proposal", "dismiss", dismissed.id, "--reason", "Known")
+    history.start("Third")
+
+    def outlines():
+        kata.project(witness=witness).cooldowns.run("latest", dry_run=True)
+        return witness.past
+
+    second, first = outlines()
+    [bet] = cooldowns[1].report.bets
+    assert [second.cycle_id, first.cycle_id] == [cooldown.report.cycle_id for cooldown in reversed(cooldowns)]
+    assert second.outcomes == {bet.bet_id: "complete"}
+    assert [gap.description for gap in second.gaps[bet.bet_id]] == ["Second gap"]
+    assert ([(one.id, one.status) for one in second.ruled], first.ruled) == ([(dismissed.id, "dismissed")], [])
+
+    [stored] = [path for path in kata.dir.rglob(f"*{first.cycle_id}*") if "cooldown" in str(path.relative_to(kata.dir))]
+    stored.write_text("{")
+    with pytest.warns(KataWarning, match="runs are read instead"):
+        assert outlines() == [second, first]

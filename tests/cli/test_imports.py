@@ -3,8 +3,14 @@ import sys
 
 import pytest
 
-HEAVY = {"rich", "jinja2", "jsonschema", "json5", "mcp", "httpx2", "prompt_toolkit", "yaml", "pytest", "kata_agent"}
-SCRIPT = "import sys; from kata.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "importlib.metadata"}
+AGENT = {"kata_agent", "mcp", "httpx2", "prompt_toolkit"}
+SCRIPT = """
+import atexit, sys
+from kata.cli.main import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main()
+"""
 
 
 @pytest.mark.parametrize(
@@ -22,5 +28,17 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     kata.json("stage", "start", run)
     argv = [sys.executable, "-c", SCRIPT, *line.replace("RUN", run).split()]
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
-    assert {name.split(".")[0] for name in modules} & (HEAVY | unwanted) == set()
+    assert set(modules) & (HEAVY | AGENT | unwanted) == set()
     assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} == plugins
+
+
+def test_pydantic_gets_its_own_loader_back_when_it_asks_for_more_than_plugins():
+    script = """
+from kata.cli.startup import hasten
+hasten()
+from pydantic.plugin._loader import get_plugins
+assert get_plugins() == ()
+from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
+print(PYDANTIC_ENTRY_POINT_GROUP)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "pydantic\n"

@@ -1,3 +1,5 @@
+import pytest
+
 from support.trial import Trial
 
 
@@ -57,3 +59,15 @@ def test_kata_status_shows_first_what_waits_and_the_command_that_clears_it(kata)
     assert text.index(waiting["command"]) < text.index("Cycle ")
     assert kata.follow(waiting["command"]).code == 0
     assert kata.json("status")["waitingForHuman"] == []
+
+
+@pytest.mark.parametrize(
+    ("key", "encoding"), [("pendingGate", "utf-8"), ("pending_gate", "utf-8"), ("pendingGate", "utf-16")]
+)
+def test_status_shows_a_gate_left_in_a_finished_cycle_however_it_was_saved(kata, key, encoding):
+    run = Trial(kata)
+    run.do("gate set", "--gate-id", "look")
+    kata.json("cooldown", "latest")
+    state = kata.dir / f"runs/{run.id}/stages/build/state.json"
+    state.write_text(state.read_text().replace("pendingGate", key), encoding=encoding)
+    assert [waiting["gateId"] for waiting in kata.json("status")["waitingForHuman"]] == ["look"]

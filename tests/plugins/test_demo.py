@@ -15,7 +15,7 @@ def test_demo_shows_a_gate_failing_then_passing_and_ends_with_the_report(kata, t
     assert (first["description"], first["status"]) == ("Continue: Email overdue reminders", "accepted")
     assert {"run-gap", "dependency", "low-confidence"} <= {proposal["source"] for proposal in rest}
     page = tmp_path / "show" / "report.html"
-    assert result.data["report"] == str(page.resolve())
+    assert (result.data["dir"], result.data["report"]) == (str(page.parent.resolve()), str(page.resolve()))
     assert "1 rated: stated 90%, turned out 50%" in page.read_text()
     assert kata.snapshot() == before
 
