@@ -64,3 +64,20 @@ def test_a_failure_in_a_plugin_file_raises(make_summary, run_plugin, tmp_path):
 def test_summaries_and_a_project_together_are_refused(make_project, make_summary, run_plugin):
     with pytest.raises(TypeError, match="not both"):
         run_plugin(Revisit(), make_summary(), project=make_project())
+
+
+def test_plugin_reads_recorded_decisions_by_run_and_is_told_of_a_wrong_id(make_project, run_plugin):
+    project, seen = make_project("Search", "Login", stages=["build"]), []
+    for bet in project.cycles.get("latest").bets:
+        project.decisions.record(bet.run_id, decision_type="store", selection=bet.description)
+
+    class Reader:
+        @hookimpl
+        def kata_analyze(self, context):
+            for summary in context.summaries:
+                seen.append([decision.selection for decision in context.decisions(summary.run_id)])
+            list(context.decisions("zz"))
+
+    with pytest.raises(KataError, match="has no run 'zz'"):
+        run_plugin(Reader(), project=project)
+    assert seen == [["Search"], ["Login"]]

@@ -41,11 +41,17 @@ class Word(click.Choice[str]):
         return super().convert(str(value).strip(), param, ctx)
 
 
+def complete_stage(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    from kata.models.base import STAGES
+
+    return [stage for stage in STAGES if stage.startswith(typed)]
+
+
 CONFIDENCE = _Share(1)
 PERCENT = _Share(100)
 
 run_argument = click.argument("run")
-stage_option = click.option("--stage", help="Default: the current stage.")
+stage_option = click.option("--stage", shell_complete=complete_stage, help="Default: the current stage.")
 flavor_option = click.option("--flavor", help="Default: the flavor being worked on, if there is only one.")
 step_option = click.option("--step", help="A step's name, type or number. Default: the current step.")
 agent_option = click.option("--agent", "--kataka", help="Who is recording it.")

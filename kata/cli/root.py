@@ -12,7 +12,7 @@ COMMANDS = {
     "init": "Set up kata in this folder.",
     "status": "Show what waits for a human, and how the runs stand.",
     "cycle": "Plan a cycle of bets and start it.",
-    "run": "Look at a bet's run, verify it, or give it up.",
+    "run": "Look at a bet's run, drive it, verify it, or give it up.",
     "stage": "Start, complete or skip a stage of a run.",
     "step": "Get the next step, pass its gates, or define one.",
     "flavor": "Look at, check, define or skip a flavor.",

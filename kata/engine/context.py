@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kata.engine.history import History, PastCycle
+from kata.errors import NotFound
 from kata.models.cooldown import Cooldown, DamagedRun
 from kata.models.cycle import Bet, Cycle
 from kata.models.decision import Decision
@@ -39,6 +40,8 @@ class CooldownContext:
 
     def decisions(self, run_id: str | None = None) -> Iterator[Decision]:
         """Stream the decisions of one run, or of the whole cycle."""
+        if run_id is not None and all(bet.run_id != run_id for bet in self.cycle.bets):
+            raise NotFound(f"Cycle {self.cycle.label} has no run '{run_id}'.", "Give a bet's whole `run_id`.")
         for summary in self.summaries:
             if run_id in (None, summary.run_id):
                 yield from RunFolder(self.kata_dir / "runs" / summary.run_id).decisions()

@@ -68,11 +68,14 @@ def _prompt(words: str | None, *, is_optional: bool) -> str:
     if words == "-" or (words is None and not is_optional and not sys.stdin.isatty()):
         words = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     if not (words or "").strip() and not is_optional:
-        raise InvalidInput("The prompt is empty.", 'Give one: kata code -p "PROMPT".')
+        raise InvalidInput("The prompt is empty.", 'Give one: kata code -p "PROMPT". The chat needs a terminal.')
     return words or ""
 
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("httpx2", "mcp", "prompt_toolkit", "yaml"))):
-        hint = "In kata's own checkout: pip install '.[agent]'. Or: pip install 'kata-engine[agent] @ git+URL'"
-        raise KataError("The coding agent needs the extra `agent`.", hint, code="missing-extra")
+        raise KataError(
+            "`kata code` needs the agent extra, which is not installed.",
+            'Run `pip install "/path/to/kata[agent]"` or `pip install "kata-engine[agent] @ git+URL"`.',
+            code="missing-extra",
+        )

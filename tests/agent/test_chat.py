@@ -161,6 +161,8 @@ def test_pickers_completion_warnings_and_follow_ups_work(bare, served, pane):
     pane.idle("Reloaded. Skills: 1.", "warning: Skipped the skill")
     pane.enter("/model")
     pane.wait("→ anthropic/one")
+    pane.keys("zzz")
+    pane.wait("Nothing matches")
     pane.keys("Escape")
     pane.idle()
     pane.enter("/skills")

@@ -131,6 +131,7 @@ def test_stale_content_is_not_overwritten(bench, tool, arguments, during_approva
 def test_an_unread_file_is_not_overwritten(bench, tool, arguments):
     path = bench.file("f", b"a\nb\n")
     assert "Read it first" in bench.run(tool, file_path="f", **arguments).text
+    assert bench.asked[0].preview.startswith("Nothing will be written")
     assert path.read_text() == "a\nb\n"
 
 

@@ -53,6 +53,7 @@ def tab(bare, tmp_path):
         ("keiko a", ["add-bet"]),
         ("step next --", ["--flavor", "--json", "--cwd", "--verbose", "--help"]),
         ("gap record RUN --severity ", ["low", "medium", "high"]),
+        ("stage start RUN --stage re", ["research", "review"]),
         ("cycle drive --j", ["--jobs", "--json"]),
         ("skill ", ["install"]),
     ],

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from kata import ConditionContext, Config, CooldownContext, RunSummary, SelectionContext
+from kata import Bet, ConditionContext, Config, CooldownContext, Decision, PastCycle, RunSummary, SelectionContext
 from kata.host.vetting import HOOKS
 
 ROOT = Path(__file__).parents[2]
@@ -43,7 +43,9 @@ def test_the_hook_reference_gives_every_hook_with_its_arguments():
     assert documented == {name: ", ".join(inspect.signature(spec).parameters) for name, spec in HOOKS.items()}
 
 
-@pytest.mark.parametrize("kind", [CooldownContext, ConditionContext, SelectionContext, RunSummary])
+@pytest.mark.parametrize(
+    "kind", [CooldownContext, ConditionContext, SelectionContext, RunSummary, PastCycle, Bet, Decision]
+)
 def test_the_hook_reference_gives_every_member_of_what_hooks_get(kind):
     members = {*vars(kind), *kind.__dataclass_fields__} if dataclasses.is_dataclass(kind) else {*kind.model_fields}
     documented = set(re.findall(r"`(\w+)[`(]", section("hooks.md", kind.__name__)))

@@ -7,11 +7,18 @@ import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
-from kata.cli.options import definition_file_options, flavor_option, reason_option, run_argument, stage_option
+from kata.cli.options import (
+    complete_stage,
+    definition_file_options,
+    flavor_option,
+    reason_option,
+    run_argument,
+    stage_option,
+)
 from kata.errors import warn
 from kata.models.base import to_json
 
-_in_stage = click.option("--stage", "--gyo", help="Only this stage's.")
+_in_stage = click.option("--stage", "--gyo", shell_complete=complete_stage, help="Only this stage's.")
 
 
 @click.group(cls=Group)

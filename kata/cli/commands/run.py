@@ -11,7 +11,7 @@ from kata.models.run_views import RunStatus
 
 @click.group(cls=Group)
 def run() -> None:
-    """Look at a bet's run, or give it up. RUN is an id or its start."""
+    """Look at a bet's run, drive it, verify it, or give it up. RUN is an id or its start."""
 
 
 @run.command()

@@ -48,7 +48,7 @@ def save_setting(path: Path, key: str | Sequence[str], value: Any) -> None:
     if not isinstance(section, dict):
         raise InvalidInput(f"{path}: cannot set {'.'.join([*parents, last])}, as what holds it is not an object.")
     section[last] = value
-    check(data, path)
+    check(data, f"Not saved in {path}")
     has_changed = seen is not None and seen != _seen[target]
     try:
         replace_file(path, json.dumps(data, indent=2).encode() + b"\n", private=True)

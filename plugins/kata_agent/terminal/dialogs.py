@@ -28,6 +28,8 @@ class Dialog:
 
     def rows(self) -> list[tuple[str, bool]]:
         """The labels in view, and whether each is the selected one."""
+        if self._choices is not None and not self._matches():
+            return [("Nothing matches. Esc closes this list.", False)]
         first = max(self._at - _ROWS + 1, 0)
         return [(label, at == self._at) for at, (_, label) in enumerate(self._matches())][first : first + _ROWS]
 

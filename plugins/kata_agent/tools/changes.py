@@ -38,9 +38,10 @@ async def change(tool: str, given: str, context: ToolContext, revise: Callable[[
     async with _queues.setdefault((asyncio.get_running_loop(), path), asyncio.Lock()):
         try:
             before, data, diff = await asyncio.to_thread(plan)
-        except (ToolError, OSError):
+        except (ToolError, OSError) as error:
             # Even "no match" or "does not exist" says something about a file that may be off limits.
-            await context.approve(Action(tool, path=path, writes=True))
+            preview = f"Nothing will be written. A yes only tells the model why: {error}"
+            await context.approve(Action(tool, path=path, writes=True, preview=preview))
             raise
         await context.approve(Action(tool, path=path, writes=True, preview=diff))
         # Nothing is awaited from here on, so cancellation can't part the write from its note.
