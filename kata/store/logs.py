@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from io import BytesIO
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -31,12 +31,12 @@ def rows(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Any]:
     return chain.from_iterable(_batches(files, path, model))
 
 
-def lines(files: Files, path: Path, model: type[M]) -> Iterator[tuple[int, M | ValueError]]:
-    """Each line by number: its record, or why it is not one."""
+def lines(files: Files, path: Path, model: type[M], *, after: int = 0) -> Iterator[tuple[int, M | ValueError]]:
+    """Each line by number: its record, or why it is not one. The first `after` lines are passed over."""
     if not files.exists(path):
         return
     with opened(files.safe(path)) as file:
-        number = 0
+        number = sum(1 for _ in islice(file, after))
         while line := file.readline(limits.LOG_LINE_BYTES + 1):
             number += 1
             try:
@@ -89,5 +89,4 @@ def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Itera
                 yield batch
             else:
                 return
-    rest = ((number, found) for number, found in lines(files, path, model) if number > done)
-    yield _readable(path, rest)
+    yield _readable(path, lines(files, path, model, after=done))

@@ -25,17 +25,14 @@ class ReadAhead:
         self.context = context
         jobs = [(bet, context.kata_dir / "runs" / bet.run_id) for bet in context.cycle.bets if bet.run_id]
         self._results = _in_processes(jobs) if _is_worthwhile(jobs) else iter(())
+        self._last_bet = jobs[-1][0].id if jobs else None
 
     def take(self, bet_id: str) -> Read | None:
         """Bets are asked for in their order. None means that the caller must read this one itself."""
         found = next((read for done, read in self._results if done == bet_id), None)
-        if all(bet.run_id is None for bet in self._bets_after(bet_id)):
+        if bet_id == self._last_bet:
             self._results = iter(())  # Dropping the generator ends its processes.
         return found
-
-    def _bets_after(self, bet_id: str) -> list[Bet]:
-        bets = self.context.cycle.bets
-        return bets[[bet.id for bet in bets].index(bet_id) + 1 :]
 
 
 def _is_worthwhile(jobs: list[tuple[Bet, Path]]) -> bool:
