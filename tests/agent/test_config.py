@@ -47,7 +47,16 @@ def test_without_files_the_defaults_hold(root):
 
 def test_layers_merge_and_the_stronger_wins(root, user, project):
     models = {"openai/m": {"contextWindow": 9000, "prices": {"input": 1, "output": 2}}}
-    put(user, {"model": "openai/u", "retry": {"firstWait": 0}, "models": models, "permission": {"bash": "deny"}})
+    put(
+        user,
+        {
+            "model": "openai/u",
+            "maxTurns": 3,
+            "retry": {"firstWait": 0},
+            "models": models,
+            "permission": {"bash": "deny"},
+        },
+    )
     models = {"openai/m": {"promptCaching": False, "prices": {"output": 5}}}
     put(project, {"model": "openai/p", "maxTurns": 4, "models": models, "permission": {"bash": {"ls *": "allow"}}})
     assert trust_project_config(project.parent) == project

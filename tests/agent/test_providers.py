@@ -36,11 +36,8 @@ SDK_HELLO = [{"role": "user", "content": "Hello"}]
 
 
 @pytest.fixture
-def server(monkeypatch):
-    with ScriptedServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
+def server(served):
+    return served
 
 
 @pytest.fixture(params=["anthropic", "openai"])

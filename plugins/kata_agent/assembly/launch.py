@@ -30,38 +30,41 @@ class Launch:
     def __init__(self, folder: Path, options: Options) -> None:
         self.home = home = Home.around(folder)
         self.sessions = Sessions(home.sessions_dir)
-        self._config = load_config(home.root, home.kata_dir)
+        config = load_config(home.root, home.kata_dir)
         earlier = (
             self.sessions.open(options.resume) if options.resume else self.sessions.latest() if options.latest else None
         )
         self._earlier = earlier
-        self._connection = connect(
-            self._config, options.model or (earlier.model if earlier else None) or self._config.model
-        )
+        self._connection = connect(config, options.model or (earlier.model if earlier else None) or config.model)
         # Denials come last, so that they win.
         rules = [parse_rule(text, "allow") for text in options.allow] + [
             parse_rule(text, "deny") for text in options.deny
         ]
         self._step = _current_step(Project(folder), options.run) if options.run else None
-        self._terms = Terms(imposed=rules, may_write=lambda path: not home.is_state(path))
+        if self._step:
+            terms = step_terms(*self._step, home, rules)
+        else:
+            terms = Terms(imposed=rules, may_write=lambda path: not home.is_state(path))
+        self._outfit = Outfit(home, config, terms)
         #: With `--run`: the step's prompt, to be sent first, and a line to show after its reply.
         self.opening: str | None = None
         self.after_step: str | None = None
         if self._step:
             project, manifest = self._step
-            self._terms = step_terms(project, manifest, home, rules)
             opening = f"{manifest.prompt}\n\nThe bet: {manifest.bet_prompt}\nRecord each artifact with record_artifact."
-            self.opening = opening + offer_resources(project, manifest, Outfit(home, self._config, self._terms))
+            self.opening = opening + offer_resources(project, manifest, self._outfit)
             self.after_step = f"When the work is done, have its gates checked: {manifest.next[-1]}"
 
     def agent(self, emit: Emit, asker: Asker | None = None) -> Agent:
+        """The launch's one agent."""
+
         def listen(event: Event) -> None:
             if self._step:
                 charge(*self._step, event)
             emit(event)
 
-        outfit = Outfit(self.home, self._config, replace(self._terms, asker=asker))
-        return Agent(outfit, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
+        self._outfit.terms = replace(self._outfit.terms, asker=asker)
+        return Agent(self._outfit, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
 
 
 def _current_step(project: Project, run: str) -> tuple[Project, Manifest]:

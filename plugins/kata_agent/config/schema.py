@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from kata import DamagedFile, InvalidInput
 from kata_agent.loop.asking import Retries
-from kata_agent.permissions import Rule, parse_rule, parse_rules
+from kata_agent.permissions import Rule, Verdict, parse_rules
 from kata_agent.provider.calls import Endpoint, Model
 
 ModelName = Annotated[str, Field(pattern=r"^[^/\s]+/.+$")]
@@ -60,7 +60,7 @@ class Settings(_Section):
     models: dict[ModelName, ModelSettings] = {}
     providers: dict[str, ProviderSettings] = {}
     retry: RetrySettings = RetrySettings()
-    permission: dict[str, dict[str, Literal["allow", "deny", "prompt"]]] = {}
+    permission: dict[str, dict[str, Verdict]] = {}
     instructions: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = []
     compaction: CompactionSettings = CompactionSettings()
     max_turns: Count = 100
@@ -81,11 +81,10 @@ class Settings(_Section):
         for tool, patterns in given.items():
             if ":" in tool:
                 raise ValueError(f"'{tool}' is not a tool's name; patterns go in an object under the tool")
-            for pattern, action in patterns.items():
-                try:
-                    parse_rule(f"{tool}:{pattern}", action)
-                except InvalidInput as error:
-                    raise ValueError(error.message) from None
+            try:
+                parse_rules({tool: patterns})
+            except InvalidInput as error:
+                raise ValueError(error.message) from None
         return given
 
     def listed_rules(self) -> list[Rule]:

@@ -23,7 +23,6 @@ from kata_agent.loop.events import (
 from kata_agent.provider.calls import Failure, Request
 from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
-MOST_TURNS = 100
 _COMPACTIONS_PER_TURN = 2
 _SECONDS_FOR_A_TOOL_TO_STOP = 1.0
 
@@ -54,9 +53,7 @@ class Conversation(Protocol):
     def append(self, message: Message) -> None: ...
 
 
-async def run_loop(
-    conversation: Conversation, control: Control, emit: Emit, *, most_turns: int = MOST_TURNS
-) -> AgentEnd:
+async def run_loop(conversation: Conversation, control: Control, emit: Emit, *, most_turns: int) -> AgentEnd:
     emit(AgentStart())
     emit(Status(status="busy"))
     try:

@@ -23,7 +23,7 @@ class Limits:
     keep: int
 
     @classmethod
-    def for_model(cls, model: Model, reserve: int = 16_384, keep: int = 20_000) -> "Limits":
+    def for_model(cls, model: Model, reserve: int, keep: int) -> "Limits":
         window = model.context_window
         # An output limit near the whole window can't be set aside and still leave room for a prompt.
         reply = model.output_limit if model.output_limit <= window * 3 // 4 else window // 2

@@ -6,9 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kata import InvalidInput
-from kata_agent.permissions import Rule, parse_rule, parse_rules
-
-Verdict = Literal["allow", "deny", "prompt"]
+from kata_agent.permissions import Rule, Verdict, parse_rule, parse_rules
 
 
 class AgentType(BaseModel):

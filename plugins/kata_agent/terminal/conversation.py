@@ -128,7 +128,5 @@ class Conversation:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except KataError as error:
-            self.transcript.note(f"error: {error.message} {error.hint or ''}".strip(), "red")
-        except (Failure, OSError) as error:
+        except (KataError, Failure, OSError) as error:
             self.transcript.note(f"error: {error}", "red")
