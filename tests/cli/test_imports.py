@@ -16,7 +16,7 @@ main()
 @pytest.mark.parametrize(
     ("line", "unwanted", "plugins"),
     [
-        ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"resources"}),
+        ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps"}),
         ("status --json", {"filelock", "pluggy"}, set()),
         ("decision record RUN --type a --selected b --json", {"pluggy"}, set()),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),

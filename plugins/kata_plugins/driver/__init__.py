@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from kata import Blocked, InvalidInput, Invocation, KataError, NotFound, Project
-from kata_plugins.driver.orders import Ending, Orders
+from kata_plugins.driver.options import DriveOptions, DriveResult
 from kata_plugins.driver.preview import preview
 from kata_plugins.driver.schedule import drive_all
 
 
-def _options(command: Callable[..., None]) -> Callable[..., None]:
+def _with_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
         click.option(
@@ -34,7 +34,7 @@ def _options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command("drive")
 @click.argument("run")
-@_options
+@_with_options
 @click.pass_obj
 def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> None:
     """Take a run as far as it can go. Exits 3 if a gate, a human or the budget stops it."""
@@ -44,7 +44,7 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 @click.command("drive")
 @click.argument("cycle")
 @click.option("--jobs", type=click.IntRange(min=1), default=1, help="Above 1, each bet gets its own git worktree.")
-@_options
+@_with_options
 @click.pass_obj
 def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **given: Any) -> None:
     """Take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
@@ -58,32 +58,32 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **giv
 
 
 def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given: dict[str, Any]) -> None:
-    orders = replace(_orders(kata.project, **given), jobs=jobs, say=kata.note)
+    options = replace(_drive_options(kata.project, **given), jobs=jobs, say=kata.note)
     if dry_run:
-        plan = preview(kata.project, run_ids, orders)
+        plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
-    endings = drive_all(kata.project, run_ids, orders)
-    details = {"runs": endings, "forHuman": [command for ending in endings for command in ending.for_human]}
-    text = "\n".join(map(str, endings))
-    if all(ending.status == "completed" for ending in endings):
+    results = drive_all(kata.project, run_ids, options)
+    details = {"runs": results, "forHuman": [command for result in results for command in result.for_human]}
+    text = "\n".join(map(str, results))
+    if all(result.status == "completed" for result in results):
         return kata.reply(details, text or "There is no run to drive.")
-    kind = KataError if any(_is_error(ending, len(endings)) for ending in endings) else Blocked
+    kind = KataError if any(_is_error(result, len(results)) for result in results) else Blocked
     raise kind(f"Not every run was completed.\n{text}", "Drive again to resume.", code="drive-stopped", **details)
 
 
-def _is_error(ending: Ending, count: int) -> bool:
+def _is_error(result: DriveResult, count: int) -> bool:
     """In a cycle, a run that has failed or is someone else's is no fault of this command."""
-    return ending.status == "error" or (count == 1 and ending.status in ("busy", "failed"))
+    return result.status == "error" or (count == 1 and result.status in ("busy", "failed"))
 
 
-def _orders(
+def _drive_options(
     project: Project,
     executor: str | None,
     command: str | None,
     model: str | None,
     attempts: int | None,
     timeout: float | None,
-) -> Orders:
+) -> DriveOptions:
     config = project.config.execution
     name = executor or ("command" if command else config.executor or ("command" if config.command else None))
     known = project.plugins.executors()
@@ -95,7 +95,7 @@ def _orders(
     arguments = _words(command or (config.command if is_configured else None) or "")
     if name == "command" and not arguments:
         raise InvalidInput("The command executor has no command.", "Give --exec 'CMD ARGS'.")
-    return Orders(
+    return DriveOptions(
         executor=known[name],
         arguments=arguments,
         model=model or (config.model if is_configured or config.executor is None else None),

@@ -4,16 +4,16 @@ import shlex
 from typing import Any
 
 from kata import Blocked, Project
-from kata_plugins.driver.orders import Orders
+from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.trees import Repository, branch_name
 
 
-def preview(project: Project, run_ids: list[str], orders: Orders) -> dict[str, Any]:
-    repository = Repository.of(project, required=orders.jobs > 1)
-    runs = [_run(project, repository, run_id, orders) for run_id in run_ids]
+def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict[str, Any]:
+    repository = Repository.of(project, required=options.jobs > 1)
+    runs = [_run(project, repository, run_id, options) for run_id in run_ids]
     lines = [
-        f"Executor: {orders.executor.name} {shlex.join(orders.arguments)}".rstrip()
-        + f", with {orders.attempts} attempt(s) of {orders.timeout:g} s at each step.",
+        f"Executor: {options.executor.name} {shlex.join(options.arguments)}".rstrip()
+        + f", with {options.attempts} attempt(s) of {options.timeout:g} s at each step.",
         *(
             f"{run['runId'][:8]} {run['bet']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}. "
             f"Stages left: {', '.join(run['stagesLeft']) or 'none'}. {run['first']}"
@@ -23,14 +23,14 @@ def preview(project: Project, run_ids: list[str], orders: Orders) -> dict[str, A
     ]
     return {
         "dryRun": True,
-        "executor": orders.executor.name,
-        "arguments": orders.arguments,
+        "executor": options.executor.name,
+        "arguments": options.arguments,
         "runs": runs,
         "summary": lines,
     }
 
 
-def _run(project: Project, repository: Repository | None, run_id: str, orders: Orders) -> dict[str, Any]:
+def _run(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> dict[str, Any]:
     folder, manifest = project.runs.folder(run_id), project.steps.next(run_id)
     run = folder.run()
     first = manifest.message or f"Step {manifest.step} of flavor {manifest.flavor} is ready."
@@ -39,7 +39,7 @@ def _run(project: Project, repository: Repository | None, run_id: str, orders: O
             project.usage.check(run_id)
     except Blocked as spent:
         first = spent.message
-    has_branch = repository and (repository.branch_of(run) or (orders.jobs > 1 and not run.is_over))
+    has_branch = repository and (repository.branch_of(run) or (options.jobs > 1 and not run.is_over))
     left = [stage for stage in run.stage_sequence if folder.stage(stage).status in ("pending", "running")]
     return {
         "runId": run_id,

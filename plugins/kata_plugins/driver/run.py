@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, StageCategory, WorkReport
 from kata_plugins.driver.attempts import Attempts
-from kata_plugins.driver.orders import Orders, Stop
+from kata_plugins.driver.options import DriveOptions, Stop
 from kata_plugins.driver.outputs import clear_recorded, record_outputs
 from kata_plugins.driver.trees import Tree
 from kata_plugins.driver.writing import brief, synthesis
@@ -22,12 +22,12 @@ _IDLE_TURNS = 5
 class RunDriver:
     """Each turn reads the run afresh, so a drive that was killed resumes like any other turn."""
 
-    def __init__(self, tree: Tree, run_id: str, orders: Orders) -> None:
+    def __init__(self, tree: Tree, run_id: str, options: DriveOptions) -> None:
         self._tree = tree
         self._project = tree.project
         self._run_id = run_id
         self._folder = tree.project.runs.folder(run_id)
-        self._orders = orders
+        self._options = options
         #: What went wrong in this drive's attempts, by step.
         self._failures: defaultdict[Attempts, list[str]] = defaultdict(list)
         #: The steps that this drive has given to the executor.
@@ -37,7 +37,7 @@ class RunDriver:
 
     def drive(self) -> None:
         """Returns when the run is complete; raises `Stop` otherwise."""
-        while not self._orders.cancel.is_set():
+        while not self._options.cancel.is_set():
             reason = ""
             self._commit_finished_steps()
             manifest = self._project.steps.next(self._run_id)
@@ -117,23 +117,23 @@ class RunDriver:
             prompt=brief(manifest, failures[-1] if failures else stored),
             output_dir=output_dir,
             log=attempts.new_log(),
-            timeout=self._orders.timeout,
+            timeout=self._options.timeout,
             attempt=len(failures) + 1,
-            model=self._orders.model,
-            arguments=self._orders.arguments,
+            model=self._options.model,
+            arguments=self._options.arguments,
             env=project.steps.environment(manifest),
-            cancelled=self._orders.cancel.is_set,
+            cancelled=self._options.cancel.is_set,
         )
         self._say(
-            f"{_label(manifest)}: attempt {assignment.attempt} of {self._orders.attempts}, log in {assignment.log}"
+            f"{_label(manifest)}: attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}"
         )
         self._tried.add(attempts)
         self._idle.clear()
         report = self._execute(assignment)
-        if self._orders.cancel.is_set():
+        if self._options.cancel.is_set():
             return None
         if report.fatal:
-            raise KataError(f"Executor {self._orders.executor.name} can't work: {report.problem}")
+            raise KataError(f"Executor {self._options.executor.name} can't work: {report.problem}")
         if report.problem is not None:
             # An executor that the budget cut short has not shown that the step can't be done.
             project.usage.check(self._run_id)
@@ -141,13 +141,13 @@ class RunDriver:
         if last_words := report.summary.strip().splitlines()[-1:]:
             self._say(f"{_label(manifest)}: the worker says: {last_words[0]:.160}")
         try:
-            record_outputs(project, manifest, f"Left by the {self._orders.executor.name} executor")
+            record_outputs(project, manifest, f"Left by the {self._options.executor.name} executor")
         except InvalidInput as error:
             return self._failed(manifest, attempts, str(error))
         return attempts.set(_WORKED)
 
     def _execute(self, assignment: Assignment) -> WorkReport:
-        report = self._orders.executor.run(assignment)
+        report = self._options.executor.run(assignment)
         if any(amount is not None for amount in (report.input_tokens, report.output_tokens, report.cost)):
             self._project.usage.record(
                 self._run_id,
@@ -171,7 +171,7 @@ class RunDriver:
         failures.append(problem)
         attempts.note(problem)
         self._say(f"{_label(manifest)}: failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
-        if len(failures) >= self._orders.attempts:
+        if len(failures) >= self._options.attempts:
             self._give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)
 
     def _give_up(self, manifest: Manifest, gap: str, problem: str) -> NoReturn:
@@ -221,7 +221,7 @@ class RunDriver:
                         attempts.set(_COMMITTED)
 
     def _say(self, text: str) -> None:
-        self._orders.say(f"[{self._run_id[:8]}] {text}")
+        self._options.say(f"[{self._run_id[:8]}] {text}")
 
 
 def _place(manifest: Manifest) -> dict[str, Any]:

@@ -5,63 +5,63 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from kata import KataError, Project
-from kata_plugins.driver.orders import Ending, Orders, Stop
+from kata_plugins.driver.options import DriveOptions, DriveResult, Stop
 from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Repository, Tree, prerequisite_runs
 
 _SECONDS_TO_WIND_DOWN = 5
 
 
-def drive_all(project: Project, run_ids: list[str], orders: Orders) -> list[Ending]:
-    repository = Repository.of(project, required=orders.jobs > 1)
-    if repository and orders.jobs > 1:
+def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
+    repository = Repository.of(project, required=options.jobs > 1)
+    if repository and options.jobs > 1:
         repository.warn_of_uncommitted_work()
     needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
     queued, threads = list(run_ids), list[Thread]()
-    endings: dict[str, Ending] = {}
-    done: SimpleQueue[Ending | BaseException] = SimpleQueue()
+    results: dict[str, DriveResult] = {}
+    done: SimpleQueue[DriveResult | BaseException] = SimpleQueue()
 
     def work(run_id: str) -> None:
         try:
-            done.put(_drive(project, repository, run_id, orders))
+            done.put(_drive(project, repository, run_id, options))
         except BaseException as error:
             # A thread that ended without a word would be waited for forever.
             done.put(error)
 
     try:
-        while len(endings) < len(run_ids):
-            busy = len(threads) - len(endings)
+        while len(results) < len(run_ids):
+            busy = len(threads) - len(results)
             # Bets edited by hand into a loop are never ready; driving one says what it waits for.
-            ready = [run_id for run_id in queued if needs[run_id] <= endings.keys()] or ([] if busy else queued[:1])
-            for run_id in ready[: orders.jobs - busy]:
+            ready = [run_id for run_id in queued if needs[run_id] <= results.keys()] or ([] if busy else queued[:1])
+            for run_id in ready[: options.jobs - busy]:
                 queued.remove(run_id)
                 # A daemon, so that Ctrl-C need not wait for a gate command; that dies with this process.
                 threads.append(Thread(target=work, args=[run_id], daemon=True))
                 threads[-1].start()
             try:
-                ending = done.get(timeout=0.5)
+                result = done.get(timeout=0.5)
             except Empty:
                 continue  # Windows delivers Ctrl-C only between waits.
-            if isinstance(ending, BaseException):
-                raise ending
-            endings[ending.run_id] = ending
+            if isinstance(result, BaseException):
+                raise result
+            results[result.run_id] = result
     finally:
-        orders.cancel.set()
+        options.cancel.set()
         deadline = time.monotonic() + _SECONDS_TO_WIND_DOWN
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
-    return [endings[run_id] for run_id in run_ids]
+    return [results[run_id] for run_id in run_ids]
 
 
-def _drive(project: Project, repository: Repository | None, run_id: str, orders: Orders) -> Ending:
-    """A run's trouble becomes its ending, so that it does not stop the others."""
+def _drive(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> DriveResult:
+    """A run's trouble becomes its result, so that it does not stop the others."""
     bet, tree = "", Tree(project)
     try:
         bet = project.runs.get(run_id).bet_prompt
         with project.runs.claim(run_id):
             if repository:
-                tree = repository.tree_for(run_id, wanted=orders.jobs > 1)
-            RunDriver(tree, run_id, orders).drive()
+                tree = repository.tree_for(run_id, wanted=options.jobs > 1)
+            RunDriver(tree, run_id, options).drive()
         stop = Stop("completed", "")
     except Stop as raised:
         stop = raised
@@ -69,9 +69,9 @@ def _drive(project: Project, repository: Repository | None, run_id: str, orders:
         stop = Stop("busy" if error.code == "claimed" else "error", str(error))
     except BaseException as error:
         stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
-    if not orders.cancel.is_set():
-        orders.say(f"[{run_id[:8]}] {stop.status}")
-    return Ending(
+    if not options.cancel.is_set():
+        options.say(f"[{run_id[:8]}] {stop.status}")
+    return DriveResult(
         run_id=run_id,
         bet=bet,
         status=stop.status,

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Self
 
 from kata import KataError, Project, Run, warn
-from kata_plugins.driver.orders import Stop
+from kata_plugins.driver.options import Stop
 
 _OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
 

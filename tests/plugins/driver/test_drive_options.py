@@ -1,7 +1,7 @@
 import pytest
 
 from kata import Executor, WorkReport
-from kata_plugins.driver.orders import Orders
+from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.schedule import drive_all
 from support.cli import git
 
@@ -43,7 +43,7 @@ def test_a_drive_that_cannot_work_says_why_and_records_no_gap(kata, method, opti
 def test_the_usage_that_an_executor_reports_is_recorded_for_failed_attempts_too(kata, method):
     (run,) = kata.start()
     executor = Executor("fails", lambda _: WorkReport(problem="No luck", input_tokens=5, output_tokens=2, cost=0.5))
-    drive_all(kata.project(), [run], Orders(executor, [], None, attempts=2, timeout=30))
+    drive_all(kata.project(), [run], DriveOptions(executor, [], None, attempts=2, timeout=30))
     usage = kata.project().runs.folder(run).usage()
     assert [(u.input_tokens, u.output_tokens, u.cost) for u in usage] == [(5, 2, 0.5)] * 2
 
@@ -52,6 +52,6 @@ def test_the_drive_ends_when_its_progress_cannot_be_written(kata, method):
     def say(_):
         raise BrokenPipeError
 
-    orders = Orders(Executor("idle", lambda _: WorkReport()), [], None, attempts=1, timeout=30, say=say)
+    options = DriveOptions(Executor("idle", lambda _: WorkReport()), [], None, attempts=1, timeout=30, say=say)
     with pytest.raises(BrokenPipeError):
-        drive_all(kata.project(), kata.start(), orders)
+        drive_all(kata.project(), kata.start(), options)

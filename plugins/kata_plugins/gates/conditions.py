@@ -11,7 +11,7 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
         case "predecessor-complete":
             return _predecessor_complete(condition.predecessor_type, context)
         case "schema-valid":
-            from kata_plugins.conditions.schemas import check_schemas
+            from kata_plugins.gates.schemas import check_schemas
 
             return check_schemas(condition, context)
         case "command-passes":
@@ -19,7 +19,7 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
                 return _lacks("command")
             if dry:
                 return Verdict(status="undetermined", detail=f"`{condition.command}` has to be run.")
-            from kata_plugins.conditions.commands import check_command
+            from kata_plugins.gates.commands import check_command
 
             return check_command(condition.command, condition.timeout, context)
     return None

@@ -14,7 +14,7 @@ Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "bu
 
 
 @dataclass(frozen=True)
-class Orders:
+class DriveOptions:
     executor: Executor
     arguments: list[str]
     model: str | None
@@ -34,7 +34,7 @@ class Stop(Exception):
         self.for_human = for_human or []
 
 
-class Ending(BaseModel):
+class DriveResult(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True)
 
     run_id: str

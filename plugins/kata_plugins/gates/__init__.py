@@ -1,0 +1,1 @@
+"""What gates check, and when one is raised."""

@@ -1,0 +1,1 @@
+"""How proposals are ranked, merged and packed into the next cycle."""

@@ -1,0 +1,1 @@
+"""What a stage starts with, and what its steps are given."""
