@@ -7,13 +7,12 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from kata.cli.invocation import Invocation
-    from kata.engine.condition_context import ConditionContext
-    from kata.engine.context import CooldownContext
+    from kata.contexts.condition import ConditionContext
+    from kata.contexts.cooldown import CooldownContext
+    from kata.engine.cooldown.history import PastCycle
     from kata.engine.execution import Assignment, Executor, WorkReport
-    from kata.engine.history import PastCycle
-    from kata.engine.process import ProcessResult, run_process, supervised
-    from kata.engine.selection import SelectionContext
-    from kata.engine.setup import InitOptions, Methodology
+    from kata.engine.method.init import InitOptions, Methodology
+    from kata.engine.run.selection import SelectionContext
     from kata.errors import Blocked, DamagedFile, InvalidInput, KataError, KataWarning, NotFound, warn
     from kata.hookspecs import hookimpl
     from kata.models.artifact import Artifact
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from kata.models.resources import Contribution, Resources, Suggestion, Tool
     from kata.models.run import Gap, Run, Verdict
     from kata.models.summary import DecisionBrief, GapCounts, RatingTally, RunSummary, StageDetail, gap_key
+    from kata.process import ProcessResult, run_process, supervised
     from kata.project import Project
     from kata.store.disk import replace_file
     from kata.store.files import parse_json, read_json
@@ -39,13 +39,13 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "cli.invocation": ("Invocation",),
-    "engine.condition_context": ("ConditionContext",),
-    "engine.context": ("CooldownContext",),
+    "contexts.condition": ("ConditionContext",),
+    "contexts.cooldown": ("CooldownContext",),
     "engine.execution": ("Assignment", "Executor", "WorkReport"),
-    "engine.history": ("PastCycle",),
-    "engine.process": ("ProcessResult", "run_process", "supervised"),
-    "engine.setup": ("InitOptions", "Methodology"),
-    "engine.selection": ("SelectionContext",),
+    "engine.cooldown.history": ("PastCycle",),
+    "process": ("ProcessResult", "run_process", "supervised"),
+    "engine.method.init": ("InitOptions", "Methodology"),
+    "engine.run.selection": ("SelectionContext",),
     "errors": ("Blocked", "DamagedFile", "InvalidInput", "KataError", "KataWarning", "NotFound", "warn"),
     "hookspecs": ("hookimpl",),
     "models.artifact": ("Artifact",),

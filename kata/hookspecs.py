@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-    from kata.engine.condition_context import ConditionContext
-    from kata.engine.context import CooldownContext
+    from kata.contexts.condition import ConditionContext
+    from kata.contexts.cooldown import CooldownContext
     from kata.engine.execution import Executor
-    from kata.engine.selection import SelectionContext
-    from kata.engine.setup import InitOptions, Methodology
+    from kata.engine.method.init import InitOptions, Methodology
+    from kata.engine.run.selection import SelectionContext
     from kata.models.cooldown import Section
     from kata.models.cycle import Bet
     from kata.models.definitions import Condition, Flavor, Step

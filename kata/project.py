@@ -11,23 +11,23 @@ from kata.errors import NotFound
 from kata.store.locate import STATE_FOLDER, Location, locate
 
 if TYPE_CHECKING:
-    from kata.engine.approvals import Gates
-    from kata.engine.artifacts import Artifacts
-    from kata.engine.cooldowns import Cooldowns
-    from kata.engine.cycles import Cycles
-    from kata.engine.decisions import Decisions
-    from kata.engine.definitions import Definitions
+    from kata.engine.cooldown.cooldowns import Cooldowns
+    from kata.engine.cycle.cycles import Cycles
+    from kata.engine.cycle.proposals import Proposals
     from kata.engine.doctor.findings import Checkup
-    from kata.engine.gaps import Gaps
-    from kata.engine.knowledge import Knowledge
+    from kata.engine.method.definitions import Definitions
+    from kata.engine.method.init import InitResult
+    from kata.engine.method.knowledge import Knowledge
     from kata.engine.overview import Overview
     from kata.engine.plugins import Plugins
-    from kata.engine.proposals import Proposals
-    from kata.engine.runs import Runs
-    from kata.engine.setup import InitResult
-    from kata.engine.stages import Stages
-    from kata.engine.steps import Steps
-    from kata.engine.usage import UsageLog
+    from kata.engine.records.artifacts import Artifacts
+    from kata.engine.records.decisions import Decisions
+    from kata.engine.records.gaps import Gaps
+    from kata.engine.records.usage import UsageLog
+    from kata.engine.run.approvals import Gates
+    from kata.engine.run.runs import Runs
+    from kata.engine.run.stages import Stages
+    from kata.engine.run.steps import Steps
     from kata.models.config import Config
 
 
@@ -53,7 +53,7 @@ class Project:
         plugins: Mapping[str, object] | None = None,
     ) -> tuple[Self, InitResult]:
         """Make `path` itself a project, or add to it what is missing. No existing file is reset."""
-        from kata.engine.setup import initialise
+        from kata.engine.method.init import initialise
 
         project = cls._at(_folder(path), plugins or {})
         return project, initialise(project._workspace, project, methodology, test_command)
@@ -88,13 +88,13 @@ class Project:
 
     def configure(self, settings: Mapping[str, Any]) -> None:
         """Merge `settings`, spelt as in the file, into `config.json`."""
-        from kata.engine.configuration import configure
+        from kata.engine.method.configuration import configure
 
         configure(self._workspace, settings)
 
     def install(self, name: str, text: str) -> bool:
         """Write the file `name` in `.kata/` unless it exists. Returns whether it was written."""
-        from kata.engine.setup import install
+        from kata.engine.method.init import install
 
         return bool(install(self._workspace, {name: text}))
 
@@ -126,49 +126,49 @@ class Project:
 
     @property
     def artifacts(self) -> Artifacts:
-        from kata.engine.artifacts import Artifacts
+        from kata.engine.records.artifacts import Artifacts
 
         return Artifacts(self._workspace)
 
     @property
     def cooldowns(self) -> Cooldowns:
-        from kata.engine.cooldowns import Cooldowns
+        from kata.engine.cooldown.cooldowns import Cooldowns
 
         return Cooldowns(self._workspace)
 
     @property
     def cycles(self) -> Cycles:
-        from kata.engine.cycles import Cycles
+        from kata.engine.cycle.cycles import Cycles
 
         return Cycles(self._workspace)
 
     @property
     def decisions(self) -> Decisions:
-        from kata.engine.decisions import Decisions
+        from kata.engine.records.decisions import Decisions
 
         return Decisions(self._workspace)
 
     @property
     def definitions(self) -> Definitions:
-        from kata.engine.definitions import Definitions
+        from kata.engine.method.definitions import Definitions
 
         return Definitions(self._workspace)
 
     @property
     def gaps(self) -> Gaps:
-        from kata.engine.gaps import Gaps
+        from kata.engine.records.gaps import Gaps
 
         return Gaps(self._workspace)
 
     @property
     def gates(self) -> Gates:
-        from kata.engine.approvals import Gates
+        from kata.engine.run.approvals import Gates
 
         return Gates(self._workspace)
 
     @property
     def knowledge(self) -> Knowledge:
-        from kata.engine.knowledge import Knowledge
+        from kata.engine.method.knowledge import Knowledge
 
         return Knowledge(self._workspace)
 
@@ -180,31 +180,31 @@ class Project:
 
     @property
     def proposals(self) -> Proposals:
-        from kata.engine.proposals import Proposals
+        from kata.engine.cycle.proposals import Proposals
 
         return Proposals(self._workspace)
 
     @property
     def runs(self) -> Runs:
-        from kata.engine.runs import Runs
+        from kata.engine.run.runs import Runs
 
         return Runs(self._workspace)
 
     @property
     def stages(self) -> Stages:
-        from kata.engine.stages import Stages
+        from kata.engine.run.stages import Stages
 
         return Stages(self._workspace)
 
     @property
     def steps(self) -> Steps:
-        from kata.engine.steps import Steps
+        from kata.engine.run.steps import Steps
 
         return Steps(self._workspace)
 
     @property
     def usage(self) -> UsageLog:
-        from kata.engine.usage import UsageLog
+        from kata.engine.records.usage import UsageLog
 
         return UsageLog(self._workspace)
 

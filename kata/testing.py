@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from kata.engine.cooldowns import Cooldowns
+from kata.engine.cooldown.cooldowns import Cooldowns
 from kata.engine.workspace import Workspace
 from kata.hookspecs import hookimpl
 from kata.host.discovery import discover

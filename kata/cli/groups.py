@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kata.errors import KataError
-from kata.host.entry_points import COMMANDS, Offer, offers
+from kata.host.entry_points import COMMANDS, EntryPoint, offers
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -62,8 +62,8 @@ class Group(click.Group):
     def own_summary(self, name: str) -> str:
         return self.commands[name].get_short_help_str(100)
 
-    def offered(self) -> dict[str, list[Offer]]:
-        found: dict[str, list[Offer]] = {}
+    def offered(self) -> dict[str, list[EntryPoint]]:
+        found: dict[str, list[EntryPoint]] = {}
         for offer in offers(COMMANDS):
             group, _, name = offer.name.rpartition(".")
             if (group or "kata") == self.name:
@@ -99,7 +99,7 @@ class Group(click.Group):
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
 
-def _load(offered: list[Offer]) -> click.Command | None:
+def _load(offered: list[EntryPoint]) -> click.Command | None:
     if not offered:
         return None
     offer = offered[0]

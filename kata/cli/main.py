@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from kata.cli.startup import hasten
+from kata.cli.startup import tune_startup
 from kata.errors import KataError, KataWarning
 
 _INTERRUPTED = 130
@@ -16,7 +16,7 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     """The `kata` program."""
-    hasten()
+    tune_startup()
     for name in ("SIGTERM", "SIGHUP"):
         # Unwind as for Ctrl-C, so that a gate command is not left running.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

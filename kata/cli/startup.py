@@ -8,7 +8,7 @@ from types import ModuleType
 _PYDANTIC_LOADER = "pydantic.plugin._loader"
 
 
-def hasten() -> None:
+def tune_startup() -> None:
     # Start-up makes many objects and no garbage, so collecting then is wasted time.
     gc.set_threshold(200_000)
     sys.modules.setdefault(_PYDANTIC_LOADER, _NoPydanticPlugins(_PYDANTIC_LOADER))

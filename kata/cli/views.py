@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from kata.cli.invocation import Invocation
 
 if TYPE_CHECKING:
-    from kata.engine.approvals import WaitingGate
+    from kata.engine.run.approvals import WaitingGate
     from kata.models.proposal import Proposal
     from kata.models.run_views import RunRow
 

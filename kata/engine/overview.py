@@ -1,10 +1,10 @@
 """`kata status`: what waits for a human, and how the current cycle stands."""
 
-from kata.engine.approvals import WaitingGate, waiting_gates
-from kata.engine.knowledge import Knowledge, KnowledgeStats
 from kata.engine.lookup import all_cycles
-from kata.engine.runs import run_row
-from kata.engine.surveys import readable
+from kata.engine.method.knowledge import Knowledge, KnowledgeStats
+from kata.engine.run.approvals import WaitingGate, waiting_gates
+from kata.engine.run.runs import run_row
+from kata.engine.run.surveys import readable
 from kata.engine.workspace import Workspace
 from kata.models.base import Model, Timestamp
 from kata.models.run_views import RunRow

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kata.engine.workspace import Area
+from kata.engine.workspace import ProjectAPI
 from kata.errors import unknown
 from kata.host.discovery import Origin, project_files
 from kata.host.registry import Plugin, Registry, State
@@ -48,7 +48,7 @@ class TrustedFile(Model):
     sha256: str
 
 
-class Plugins(Area):
+class Plugins(ProjectAPI):
     def all(self) -> list[PluginInfo]:
         """Every plugin in registration order. Each that is enabled and trusted is imported, to see if it works."""
         return [self._info(plugin) for plugin in self._registry().plugins]

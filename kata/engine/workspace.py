@@ -40,7 +40,7 @@ class Workspace:
             self.__dict__.pop(name, None)
 
 
-class Area:
+class ProjectAPI:
     """One group of `Project`'s operations."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ COMMANDS = "kata.commands"
 DISTRIBUTION = "kata-engine"
 
 
-class Offer(NamedTuple):
+class EntryPoint(NamedTuple):
     group: str
     name: str
     package: str
@@ -26,17 +26,17 @@ class Offer(NamedTuple):
         return self.package == DISTRIBUTION
 
 
-def offers(group: str) -> list[Offer]:
+def offers(group: str) -> list[EntryPoint]:
     """Kata's own first, then other packages', each by name."""
     return [offer for offer in _installed() if offer.group == group]
 
 
 @cache
-def _installed() -> list[Offer]:
+def _installed() -> list[EntryPoint]:
     # The backport starts in half the time of the standard library's.
     from importlib_metadata import distributions
 
-    found: dict[str, list[Offer]] = {}
+    found: dict[str, list[EntryPoint]] = {}
     for distribution in distributions():
         try:
             # Looking at the text first is quicker, and most packages have nothing for kata.
@@ -49,12 +49,12 @@ def _installed() -> list[Offer]:
             continue
         try:
             offered = [
-                Offer(entry.group, entry.name, package, version, summary, _hooks(entry.extras), entry.load)
+                EntryPoint(entry.group, entry.name, package, version, summary, _hooks(entry.extras), entry.load)
                 for entry in distribution.entry_points
             ]
         except (AssertionError, AttributeError, TypeError, ValueError):
             # Its plugins' names are unknown, so the package stands in as one plugin that fails.
-            offered = [Offer(PLUGINS, package, package, version, summary, (), _malformed)]
+            offered = [EntryPoint(PLUGINS, package, package, version, summary, (), _malformed)]
         found.setdefault(package, offered)
     every = (offer for offered in found.values() for offer in offered)
     return sorted(every, key=lambda offer: (not offer.built_in, offer.name, offer.package))

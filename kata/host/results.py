@@ -17,7 +17,7 @@ T = TypeVar("T")
 _MOST_RESULTS = 10_000
 
 
-def rubbish(value: object, expected: str) -> KataError:
+def bad_result(value: object, expected: str) -> KataError:
     return KataError(f"it returned {value!r:.60}.", f"Return {expected}.")
 
 
@@ -37,7 +37,7 @@ def record_of(model: type[M]) -> Callable[[object], M]:
 
     def check(value: object) -> M:
         if not isinstance(value, model | dict):
-            raise rubbish(value, f"a kata.{model.__name__}")
+            raise bad_result(value, f"a kata.{model.__name__}")
         fix = f"See the fields of kata.{model.__name__}."
         try:
             record = parse(model, plain(value))
@@ -53,7 +53,7 @@ def record_of(model: type[M]) -> Callable[[object], M]:
 def instance_of(kind: type[T]) -> Callable[[object], T]:
     def check(value: object) -> T:
         if not isinstance(value, kind):
-            raise rubbish(value, f"a {kind.__name__}")
+            raise bad_result(value, f"a {kind.__name__}")
         return value
 
     return check

@@ -36,7 +36,7 @@ def staged_copy(files: Files, source: Path, work_dir: Path) -> Iterator[Path]:
     except OSError as error:
         raise InvalidInput(f"Cannot read {source}: {error.strerror}.") from error
     with file, writing(files.kata_dir):
-        temporary = disk.stage(private_folder(files, "locks"), _chunks(file))
+        temporary = disk.write_temp(private_folder(files, "locks"), _chunks(file))
     try:
         yield temporary
     finally:
@@ -78,7 +78,7 @@ def keep_as(files: Files, change: Transaction, staged: Path, place: Path) -> Non
 def copy_to(files: Files, source: Path, wanted: Path) -> Path:
     """Copy one of the project's files to `wanted`, or to the first free name like it."""
     with files.safe(source).open("rb") as file:
-        copy = disk.stage(files.safe(wanted.parent), _chunks(file))
+        copy = disk.write_temp(files.safe(wanted.parent), _chunks(file))
     place = free_place(files, wanted, copy)
     disk.move(copy, place)
     return place

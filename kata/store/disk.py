@@ -11,7 +11,7 @@ from pathlib import Path
 TEMPORARY_SUFFIX = ".kata-tmp"
 
 
-def stage(folder: Path, chunks: Iterable[bytes], mode: int = 0o666) -> Path:
+def write_temp(folder: Path, chunks: Iterable[bytes], mode: int = 0o666) -> Path:
     """Write a new temporary file in `folder`, ready to be moved into place."""
     folder.mkdir(parents=True, exist_ok=True)
     temporary = folder / f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}"
@@ -44,7 +44,7 @@ def replace_file(target: Path, content: bytes, *, private: bool = False) -> None
     target = Path(os.path.realpath(target))  # A link stays a link.
     old = target.stat() if target.exists() else None
     # The file may be a secret, so nobody else may read its draft.
-    temporary = stage(target.parent, [content], 0o600 if old or private else 0o666)
+    temporary = write_temp(target.parent, [content], 0o600 if old or private else 0o666)
     try:
         if old:
             with suppress(OSError, AttributeError):

@@ -47,10 +47,10 @@ class Store:
 
         return transaction(self.files, checked_name(lock, "id"), request)
 
-    def quiet(self, lock: str) -> AbstractContextManager[Path | None]:
-        from kata.store.transaction import quiet
+    def read_lock(self, lock: str) -> AbstractContextManager[Path | None]:
+        from kata.store.transaction import read_lock
 
-        return quiet(self.files, checked_name(lock, "id"))
+        return read_lock(self.files, checked_name(lock, "id"))
 
     def config(self) -> Config:
         if not self.files.exists(self.config_file):

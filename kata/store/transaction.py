@@ -135,7 +135,7 @@ def transaction(files: Files, lock: str, request: object = None) -> Iterator[Tra
 
 
 @contextmanager
-def quiet(files: Files, lock: str) -> Iterator[Path | None]:
+def read_lock(files: Files, lock: str) -> Iterator[Path | None]:
     """Keep writers out without changing anything. Gives the journal that a killed one left, if any."""
     folder = files.kata_dir / "locks"
     with ExitStack() as stack:

@@ -34,8 +34,8 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
 
 def test_pydantic_gets_its_own_loader_back_when_it_asks_for_more_than_plugins():
     script = """
-from kata.cli.startup import hasten
-hasten()
+from kata.cli.startup import tune_startup
+tune_startup()
 from pydantic.plugin._loader import get_plugins
 assert get_plugins() == ()
 from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP

@@ -16,12 +16,12 @@ from itertools import count
 import pytest
 
 from kata import Project
-from kata.engine.setup import GIT_FILES, Methodology
+from kata.engine.method.init import GIT_FILES, Methodology
 from kata.store import disk
 from support.cli import HUMAN, Kata, exists, gate, passes
 from support.plugins import plugin
 
-WRITES = ("stage", "move", "replace_file", "append", "remove", "keep")
+WRITES = ("write_temp", "move", "replace_file", "append", "remove", "keep")
 RECORD = "artifact record {run} --file notes.md"
 STARTED = ["stage start {run} --flavor main"]
 DONE = [*STARTED, RECORD, "step complete {run}"]
@@ -72,7 +72,7 @@ KILLER = """
 import itertools, os, signal, sys
 from kata.cli.main import run
 from kata import Project
-from kata.engine.setup import GIT_FILES, Methodology
+from kata.engine.method.init import GIT_FILES, Methodology
 from kata.store import disk
 
 calls = itertools.count(1)
@@ -231,7 +231,7 @@ def test_a_command_stopped_at_any_write_is_finished_once_by_its_repeat(bare, nam
 def test_a_full_or_read_only_disk_at_any_write_leaves_the_old_state(bare, name):
     case = Case(bare, name)
     # A disk that has filled stays full, though files on it can still be renamed and removed.
-    faults = {errno.ENOSPC: ("stage", "replace_file", "append", "keep"), errno.EROFS: ()}
+    faults = {errno.ENOSPC: ("write_temp", "replace_file", "append", "keep"), errno.EROFS: ()}
     for nth in case.each_write():
         for number, lasting in faults.items():
             error = OSError(number, os.strerror(number))

@@ -10,7 +10,7 @@ from kata.engine.doctor.cycles import check_cycles
 from kata.engine.doctor.findings import Checkup, Finding, Problem, Problems
 from kata.engine.doctor.method import check_method
 from kata.engine.doctor.runs import check_run
-from kata.engine.setup import GIT_FILES
+from kata.engine.method.init import GIT_FILES
 from kata.engine.workspace import Workspace
 from kata.store import disk
 from kata.store.state import PROJECT_LOCK, Store
@@ -37,7 +37,7 @@ def examine(workspace: Workspace, *, fix: bool) -> Checkup:
 def _under_lock(store: Store, lock: str, check: Callable[[Problems], None], fix: bool) -> list[Finding]:
     """Under its lock, a command that is half done can only be one that was killed."""
     problems, findings = Problems(), []
-    with problems.reading(store.path), store.quiet(lock) as journal:
+    with problems.reading(store.path), store.read_lock(lock) as journal:
         if journal is None:
             check(problems)
         else:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from functools import partial
 
-from kata.engine.bets import save_cycle, stages_of
+from kata.engine.cycle.bets import save_cycle, stages_of
 from kata.engine.doctor.findings import Problems
-from kata.engine.prerequisites import check_order
+from kata.engine.run.prerequisites import check_order
 from kata.errors import KataError
 from kata.models.cycle import Bet, Cycle
 from kata.models.learning import Learning

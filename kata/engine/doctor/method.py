@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from kata.engine.doctor.findings import Problems
+from kata.engine.method.validation import validate_flavor
 from kata.engine.plugins import Plugins
-from kata.engine.validation import validate_flavor
 from kata.engine.workspace import Workspace
 from kata.models.base import StageCategory
 from kata.store.definitions import DefinitionFiles

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kata.engine.doctor.findings import Problems
 from kata.engine.doctor.logs import read_log
-from kata.engine.position import Position
+from kata.engine.run.state import RunState
 from kata.models.artifact import Artifact
 from kata.models.bypass import Bypass
 from kata.models.decision import Decision, DecisionOutcome
@@ -33,7 +33,7 @@ def check_run(store: Store, run_id: str, problems: Problems) -> None:
         for stage in folder.run().stage_sequence:
             with problems.reading(folder.folder(stage) / STATE):
                 folder.stage(stage)
-        position = Position(store, folder)
+        position = RunState(store, folder)
         unsure = {d.id for d in decisions if d.low_confidence} - {bypass.decision_id for bypass in bypasses}
         for state in position.stages.values():
             with problems.reading(folder.folder(state.category) / STATE):
@@ -46,7 +46,7 @@ def check_run(store: Store, run_id: str, problems: Problems) -> None:
                 problems.fault(folder.decision_log, text)
 
 
-def _check_stage(store: Store, position: Position, state: StageState, problems: Problems) -> None:
+def _check_stage(store: Store, position: RunState, state: StageState, problems: Problems) -> None:
     folder = position.folder
     file = folder.folder(state.category) / STATE
     if not store.files.exists(file):
@@ -70,7 +70,7 @@ def _check_stage(store: Store, position: Position, state: StageState, problems: 
 
 
 def _check_decisions(
-    position: Position, state: StageState, logged: list[str], unsure: set[str], problems: Problems
+    position: RunState, state: StageState, logged: list[str], unsure: set[str], problems: Problems
 ) -> None:
     file = position.folder.folder(state.category) / STATE
     unlisted, unlogged = set(logged) - set(state.decisions), set(state.decisions) - set(logged)

@@ -1,0 +1,1 @@
+"""What hooks are given to look at. The engine fills them in."""

@@ -1,0 +1,1 @@
+"""Close a cycle: summarise its runs, and rank what the analyzers propose."""

@@ -1,0 +1,143 @@
+"""Look back over a cycle's runs: settle each bet's outcome and have each run summarised."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from kata.contexts.cooldown import CooldownContext
+from kata.engine.cooldown.history import History
+from kata.engine.cycle.budget import budget_status
+from kata.engine.run.state import RunState
+from kata.engine.workspace import Workspace
+from kata.errors import KataError, warn
+from kata.host.calls import Host
+from kata.host.results import instance_of, plain, record_of
+from kata.models.base import now
+from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
+from kata.models.cycle import Bet, BetOutcome, Cycle
+from kata.models.frozen import frozen
+from kata.models.summary import RunSummary
+from kata.models.usage import BudgetStatus
+
+#: Told how many runs have been read, and of how many.
+Progress = Callable[[int, int], None]
+_FOLLOWS_RUN: dict[str, BetOutcome] = {"completed": "complete", "failed": "partial", "running": "partial"}
+
+
+@dataclass(frozen=True)
+class Review:
+    context: CooldownContext
+    #: The cooldown so far: no proposals or sections yet.
+    cooldown: Cooldown
+
+
+def review(
+    workspace: Workspace,
+    host: Host,
+    cycles: list[Cycle],
+    cycle: Cycle,
+    stated: Mapping[str, Bet],
+    progress: Progress | None = None,
+) -> Review:
+    """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
+    store = workspace.store
+    bets, damaged = [], []
+    for bet in cycle.bets:
+        try:
+            run_status = RunState(store, store.run(bet.run_id)).status if bet.run_id else "pending"
+            bets.append(stated.get(bet.id) or _following(bet, run_status))
+        except KataError as error:
+            warn(f"The run of '{bet.description}' is damaged and was left out. {error.message}")
+            damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
+            bets.append(stated.get(bet.id, bet))
+    cycle = cycle.replace(bets=bets, state="complete")
+    context = CooldownContext(
+        cycle=frozen(cycle),
+        summaries=[],
+        budget=frozen(budget_status(store, cycle)),
+        work_dir=workspace.work_dir,
+        kata_dir=store.path,
+        _learnings=lambda: (learning for learning in store.learnings() if not learning.archived),
+        _history=history_before(workspace, host, cycles, cycle),
+        damaged_runs=frozen(damaged),
+    )
+    unreadable = {run.bet_id for run in damaged}
+    readable = [bet for bet in context.cycle.bets if bet.run_id and bet.id not in unreadable]
+    summaries: list[RunSummary] = []
+    for done, bet in enumerate(readable, 1):
+        summaries += filter(None, [_summarise(workspace, host, context, bet)])
+        if progress:
+            progress(done, len(readable))
+    cooldown = Cooldown(
+        report=_report(cycle, context.budget),
+        bet_outcomes=[
+            SettledOutcome(
+                bet_id=bet.id, outcome=bet.outcome, notes=bet.outcome_notes, derived=bet.outcome == bet.derived_outcome
+            )
+            for bet in bets
+            if bet.outcome != "pending"
+        ],
+        run_summaries=summaries,
+        damaged_runs=damaged,
+        generated_at=now(),
+    )
+    return Review(replace(context, summaries=frozen(summaries)), cooldown)
+
+
+def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle) -> History:
+    return History(workspace.store, cycles, cycle, lambda past: review(workspace, host, cycles, past, {}).cooldown)
+
+
+def _following(bet: Bet, run_status: str) -> Bet:
+    """An outcome that nobody stated follows the run."""
+    if bet.outcome not in ("pending", bet.derived_outcome):
+        return bet
+    derived = _FOLLOWS_RUN.get(run_status)
+    return bet.replace(outcome=derived or "pending", derived_outcome=derived)
+
+
+def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: Bet) -> RunSummary | None:
+    run_dir = workspace.store.run(bet.run_id or "").path
+    answer = host.first("kata_load_run_summary", record_of(RunSummary), bet=bet, run_dir=run_dir, context=context)
+    if answer is None:
+        return None
+    summary = frozen(answer.value.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description))
+    found = host.collect(
+        "kata_enrich_run_summary",
+        lambda facts: plain(instance_of(dict)(facts)),
+        summary=summary,
+        run_dir=run_dir,
+        context=context,
+    )
+    return summary.replace(extras={**summary.extras, **dict(found)})
+
+
+def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:
+    outcomes = Counter(bet.outcome for bet in cycle.bets)
+    tally = ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())) or "no bets"
+    tokens = f"{budget.tokens_used:,} tokens used" if budget.usage_recorded else "no usage recorded"
+    limit = f", of a budget of {cycle.budget.token_budget:,} tokens" if cycle.budget.token_budget else ""
+    return CycleReport(
+        cycle_id=cycle.id,
+        cycle_name=cycle.name,
+        budget=cycle.budget,
+        tokens_used=budget.tokens_used,
+        cost_used=budget.cost_used,
+        usage_recorded=budget.usage_recorded,
+        utilization_percent=budget.utilization_percent,
+        alert_level=budget.alert_level,
+        bets=[
+            BetReport(
+                bet_id=bet.id,
+                description=bet.description,
+                appetite=bet.appetite,
+                outcome=bet.outcome,
+                outcome_notes=bet.outcome_notes,
+                pipeline_count=sum(mapping.get("betId") == bet.id for mapping in cycle.pipeline_mappings),
+            )
+            for bet in cycle.bets
+        ],
+        per_bet=budget.per_bet,
+        completion_rate=100 * outcomes["complete"] / len(cycle.bets) if cycle.bets else 0,
+        summary=f"Cycle {cycle.label}: {tally}; {tokens}{limit}.",
+    )

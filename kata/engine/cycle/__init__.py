@@ -1,0 +1,1 @@
+"""Cycles, their bets and budgets, and the proposals that become bets."""

@@ -1,0 +1,168 @@
+"""`project.cycles`: plan cycles and their bets."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from kata.engine.cycle.bets import choose_kata, require_state, save_cycle
+from kata.engine.cycle.budget import budget_status
+from kata.engine.cycle.drafts import Draft, draft
+from kata.engine.cycle.proposals import reopen, stored_cooldown
+from kata.engine.cycle.start import CycleStart, start_cycle
+from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
+from kata.engine.run.prerequisites import bet_ids, check_order
+from kata.engine.workspace import ProjectAPI
+from kata.errors import warn
+from kata.models.base import new_id, now
+from kata.models.cycle import Bet, Budget, Cycle
+from kata.models.usage import CycleView
+
+
+class Cycles(ProjectAPI):
+    """A cycle is named by its id, the start of it, its name or `latest`; a bet by its id or its description."""
+
+    def get(self, cycle: str) -> Cycle:
+        return find_cycle(self._store, cycle)
+
+    def all(self) -> list[Cycle]:
+        """Oldest first."""
+        return all_cycles(self._store)
+
+    def status(self, cycle: str | Cycle) -> CycleView:
+        """A cycle, with what it and each of its bets have spent."""
+        found = self.get(cycle) if isinstance(cycle, str) else cycle
+        return CycleView(status=budget_status(self._store, found), cycle=found)
+
+    def new(
+        self,
+        name: str | None = None,
+        *,
+        token_budget: int | None = None,
+        cost_budget: float | None = None,
+        time_budget: str | None = None,
+        reserve: float | None = None,
+    ) -> Cycle:
+        budget = Budget.build(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
+        with self._store.change() as change:
+            cycle = _blank_cycle(self.all(), name, budget, reserve)
+            return save_cycle(self._store, change, cycle, None)
+
+    def draft(
+        self,
+        source: str,
+        name: str | None = None,
+        *,
+        token_budget: int | None = None,
+        cost_budget: float | None = None,
+        time_budget: str | None = None,
+        reserve: float | None = None,
+    ) -> Draft:
+        """A new cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
+        budgets = _given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
+        with self._store.change(request=("draft", source, name, budgets, reserve)) as change:
+            if change.interrupted_reply:
+                return Draft.model_validate(change.interrupted_reply)
+            last = self.get(source)
+            kept_back = last.cooldown_reserve if reserve is None else reserve
+            cycle = _blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
+            change.reply = drafted = draft(self._store, change, cycle, stored_cooldown(self._store, last.id))
+        return drafted
+
+    def update(
+        self,
+        cycle: str,
+        *,
+        name: str | None = None,
+        token_budget: int | None = None,
+        cost_budget: float | None = None,
+        time_budget: str | None = None,
+        reserve: float | None = None,
+    ) -> Cycle:
+        """Change whichever of these are given."""
+        with self._store.change() as change:
+            before = self.get(cycle)
+            budget = before.budget.replace(
+                **_given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
+            )
+            after = before.replace(budget=budget, **_given(name=name, cooldown_reserve=reserve))
+            return save_cycle(self._store, change, after, before)
+
+    def add_bet(
+        self,
+        cycle: str,
+        description: str,
+        *,
+        appetite: float = 20,
+        kata: str | None = None,
+        stages: Sequence[str] | None = None,
+        after: Sequence[str] = (),
+        tags: Mapping[str, str] | None = None,
+    ) -> Cycle:
+        """Add a bet to a planning cycle, to begin `after` other bets of it. It is the last of the cycle returned."""
+        choice = choose_kata(self._store, kata, stages)
+        bet = Bet.build(id=new_id(), description=description, appetite=appetite, kata=choice, domain_tags=tags or None)
+        with self._store.change() as change:
+            before = self.get(cycle)
+            require_state(before, "take bets", "planning")
+            bet = bet.replace(after=bet_ids(before, after))
+            return save_cycle(self._store, change, before.replace(bets=[*before.bets, bet]), before)
+
+    def update_bet(
+        self,
+        bet: str,
+        *,
+        description: str | None = None,
+        appetite: float | None = None,
+        kata: str | None = None,
+        stages: Sequence[str] | None = None,
+        after: Sequence[str] | None = None,
+    ) -> Cycle:
+        """Change a bet. Once it has a run, only its appetite and what it waits for can change."""
+        fixed_by_run = _given(description=description, kata=choose_kata(self._store, kata, stages))
+        with self._store.change() as change:
+            before, found = find_bet(self.all(), bet)
+            if fixed_by_run and found.run_id:
+                require_state(before, "have a bet's text or kata changed", "planning")
+            order = {} if after is None else {"after": bet_ids(before, after)}
+            changed = before.with_bet(found.replace(**fixed_by_run, **_given(appetite=appetite), **order))
+            if after:
+                check_order(changed)
+            return save_cycle(self._store, change, changed, before)
+
+    def remove_bet(self, bet: str) -> Cycle:
+        """Take a bet out of a planning cycle. A proposal that it was made from is open again."""
+        with self._store.change(request=("remove-bet", bet)) as change:
+            if change.interrupted_reply:
+                return Cycle.model_validate(change.interrupted_reply)
+            before, found = find_bet(self.all(), bet)
+            require_state(before, "lose a bet", "planning")
+            after = before.replace(bets=[other for other in before.bets if other is not found])
+            check_order(after)
+            change.reply = after = save_cycle(self._store, change, after, before)
+            reopen(self._store, change, found)
+        return after
+
+    def start(self, cycle: str) -> CycleStart:
+        """Check every bet, then give each a run. Repeating it makes only the runs that are missing."""
+        return start_cycle(self._store, cycle)
+
+    def set_run_id(self, cycle: str, bet: str, run_id: str) -> Cycle:
+        """Point a bet at a run. The last call wins."""
+        with self._store.change() as change:
+            before, found = find_bet([self.get(cycle)], bet)
+            return save_cycle(
+                self._store, change, before.with_bet(found.replace(run_id=self._store.run(run_id).id)), before
+            )
+
+
+def _blank_cycle(existing: list[Cycle], name: str | None, budget: Budget, reserve: float | None) -> Cycle:
+    if name and any(same_name(other.name or "", name) for other in existing):
+        warn(f"Another cycle is also named '{name}', so each must be referred to by its id.")
+    # `latest` must mean this cycle even if the clock has not moved on, or another machine's ran ahead.
+    moment = max([now(), *(other.created_at + timedelta(milliseconds=1) for other in existing)])
+    return Cycle.build(
+        id=new_id(), name=name, budget=budget, cooldown_reserve=reserve, created_at=moment, updated_at=moment
+    )
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value is not None}

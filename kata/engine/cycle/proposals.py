@@ -1,0 +1,120 @@
+"""`project.proposals`: rule on what the cooldowns proposed."""
+
+from kata.engine.cycle.bets import choose_kata, require_state, save_cycle
+from kata.engine.lookup import all_cycles, by_prefix, find_cycle
+from kata.engine.workspace import ProjectAPI
+from kata.errors import DamagedFile, KataError, NotFound, warn
+from kata.models.base import STAGES, Model, new_id
+from kata.models.cooldown import Cooldown
+from kata.models.cycle import Bet, KataChoice, ProposalRef
+from kata.models.proposal import Proposal
+from kata.store.state import Store
+from kata.store.transaction import Transaction
+
+
+class Acceptance(Model):
+    proposal: Proposal
+    bet: Bet
+    cycle_id: str
+
+
+class Proposals(ProjectAPI):
+    def all(self, cycle: str | None = None) -> list[Proposal]:
+        """A cycle's proposals in rank order; by default those of the newest cycle that has had a cooldown."""
+        if cycle is not None:
+            return stored_cooldown(self._store, cycle).proposals
+        stored = (self._store.cooldown(known.id) for known in reversed(all_cycles(self._store)))
+        return next((cooldown.proposals for cooldown in stored if cooldown), [])
+
+    def accept(
+        self, proposal: str, *, cycle: str, kata: str | None = None, appetite: float | None = None
+    ) -> Acceptance:
+        """Make a bet of a proposal in a planning cycle. Accepting it there again returns the same bet."""
+        store = self._store
+        choice = choose_kata(store, kata, None)
+        with store.change() as change:
+            cooldown, found = self._find(proposal)
+            target = find_cycle(store, cycle)
+            if found.status == "accepted":
+                if made := [bet for bet in target.bets if bet.id == found.bet_id]:
+                    return Acceptance(proposal=found, bet=made[0], cycle_id=target.id)
+                raise _already_a_bet(found)
+            require_state(target, "take bets", "planning")
+            bet = bet_from(store, cooldown, found)
+            bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
+            save_cycle(store, change, target.replace(bets=[*target.bets, bet]), target)
+            found = accepted(found, bet, target.id)
+            save_proposals(store, change, cooldown, [found])
+        return Acceptance(proposal=found, bet=bet, cycle_id=target.id)
+
+    def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
+        with self._store.change() as change:
+            cooldown, found = self._find(proposal)
+            if found.status == "accepted":
+                raise _already_a_bet(found)
+            found = found.replace(status="dismissed", dismissal_reason=reason or found.dismissal_reason)
+            save_proposals(self._store, change, cooldown, [found])
+        return found
+
+    def _find(self, ref: str) -> tuple[Cooldown, Proposal]:
+        known: dict[str, tuple[Cooldown, Proposal]] = {}
+        for cycle_id in self._store.cycle_ids():
+            try:
+                if cooldown := self._store.cooldown(cycle_id):
+                    known |= {proposal.id: (cooldown, proposal) for proposal in cooldown.proposals}
+            except DamagedFile as error:
+                warn(error.message)
+        return known[by_prefix("proposal", ref, known, "kata proposal list")]
+
+
+def stored_cooldown(store: Store, ref: str) -> Cooldown:
+    cycle = find_cycle(store, ref)
+    if (cooldown := store.cooldown(cycle.id)) is None:
+        raise NotFound(f"Cycle {cycle.label} has had no cooldown.", f"Run `kata cooldown {cycle.id}` first.")
+    return cooldown
+
+
+def bet_from(store: Store, cooldown: Cooldown, proposal: Proposal) -> Bet:
+    cycle_id = cooldown.report.cycle_id
+    katas = {bet.id: bet.kata for bet in store.cycle(cycle_id).bets}
+    inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
+    return Bet(
+        id=new_id(),
+        description=proposal.description,
+        appetite=proposal.suggested_appetite,
+        kata=proposal.suggested_kata or inherited or _full_feature(store),
+        proposal=ProposalRef(id=proposal.id, cycle_id=cycle_id, source=proposal.source, subject=proposal.subject),
+    )
+
+
+def _full_feature(store: Store) -> KataChoice:
+    """Its stages rather than its name, since not every methodology has that kata."""
+    kata = store.definitions.kata("full-feature")
+    return KataChoice(type="ad-hoc", stages=kata.stages if kata else list(STAGES))
+
+
+def accepted(proposal: Proposal, bet: Bet, cycle_id: str) -> Proposal:
+    return proposal.replace(status="accepted", bet_id=bet.id, accepted_into=cycle_id, dismissal_reason=None)
+
+
+def reopen(store: Store, change: Transaction, removed: Bet) -> None:
+    """Open the proposal that a removed bet was made from."""
+    if removed.proposal and (cooldown := store.cooldown(removed.proposal.cycle_id)):
+        made_it = [proposal for proposal in cooldown.proposals if proposal.bet_id == removed.id]
+        save_proposals(
+            store, change, cooldown, [p.replace(status="open", bet_id=None, accepted_into=None) for p in made_it]
+        )
+
+
+def save_proposals(store: Store, change: Transaction, cooldown: Cooldown, changed: list[Proposal]) -> None:
+    by_id = {proposal.id: proposal for proposal in changed}
+    proposals = [by_id.get(proposal.id, proposal) for proposal in cooldown.proposals]
+    change.write(store.cooldown_file(cooldown.report.cycle_id), cooldown.replace(proposals=proposals))
+
+
+def _already_a_bet(proposal: Proposal) -> KataError:
+    return KataError(
+        f"That proposal is already bet {proposal.bet_id} of cycle {proposal.accepted_into}.",
+        "`kata cycle remove-bet` opens it again.",
+        code="already-accepted",
+    )

@@ -1,0 +1,109 @@
+"""Start a cycle: check every bet, then give each one a run."""
+
+from contextlib import suppress
+
+from kata.engine.cycle.bets import require_state, save_cycle, stages_of
+from kata.engine.lookup import find_cycle
+from kata.engine.run.actions import command
+from kata.engine.run.prerequisites import check_order
+from kata.errors import DamagedFile, InvalidInput, KataError
+from kata.models.base import Model, StageCategory, new_id, now
+from kata.models.cycle import Bet, Cycle
+from kata.models.run import Run, StageState
+from kata.store.runs import STATE
+from kata.store.state import Store
+from kata.store.transaction import Transaction
+
+
+class StartedRun(Model):
+    run_id: str
+    bet_id: str
+    bet_prompt: str
+    kata_pattern: str
+    stage_sequence: list[StageCategory]
+    run_dir: str
+
+
+class CycleStart(Model):
+    cycle_id: str
+    cycle_name: str | None = None
+    status: str
+    runs: list[StartedRun]
+    next: list[str]
+
+
+def start_cycle(store: Store, ref: str) -> CycleStart:
+    with store.change() as change:
+        before = find_cycle(store, ref)
+        require_state(before, "be started", "planning", "active")
+        if not before.bets:
+            raise InvalidInput(f"Cycle {before.label} has no bets.", "Add one with `kata cycle add-bet`.")
+        check_order(before)
+        runs = _runs_by_bet(store, before)
+        needed = [bet for bet in before.bets if bet.id not in runs]
+        for bet, stages in zip(needed, _checked_stages(store, needed), strict=True):
+            runs[bet.id] = _make_run(store, change, before, bet, stages)
+        bets = [bet.replace(run_id=runs[bet.id].id) for bet in before.bets]
+        cycle = save_cycle(store, change, before.replace(state="active", bets=bets), before)
+    started = [runs[bet.id] for bet in cycle.bets]
+    return CycleStart(
+        cycle_id=cycle.id,
+        cycle_name=cycle.name,
+        status=cycle.state,
+        runs=[
+            StartedRun(
+                run_id=run.id,
+                bet_id=run.bet_id,
+                bet_prompt=run.bet_prompt,
+                kata_pattern=run.kata_pattern or ",".join(run.stage_sequence),
+                stage_sequence=run.stage_sequence,
+                run_dir=str(store.run(run.id).path),
+            )
+            for run in started
+        ],
+        next=[command("step", "next", run.id) for run in started],
+    )
+
+
+def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
+    """Each bet's run: the one that it points at, else one that points at it."""
+    runs = {bet.id: store.run(bet.run_id).run() for bet in cycle.bets if bet.run_id}
+    if len(runs) < len(cycle.bets):
+        for run_id in store.run_ids():
+            with suppress(DamagedFile):  # Another cycle's damage must not stop this one; `kata doctor` reports it.
+                if (run := store.run(run_id).run()).cycle_id == cycle.id:
+                    runs.setdefault(run.bet_id, run)
+    return runs
+
+
+def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageCategory]]:
+    sequences, faults = [], []
+    for bet in bets:
+        try:
+            if bet.kata is None:
+                raise InvalidInput("It has no kata.", f"Run `kata cycle update-bet {bet.id[:8]} --kata NAME`.")
+            sequences.append(stages_of(store, bet.kata))
+        except KataError as error:
+            faults.append(f"\n  - {bet.description}: {error}")
+    if faults:
+        raise InvalidInput("The cycle can't start:" + "".join(faults), "No run was made.")
+    return sequences
+
+
+def _make_run(store: Store, change: Transaction, cycle: Cycle, bet: Bet, stages: list[StageCategory]) -> Run:
+    run = Run(
+        id=new_id(),
+        cycle_id=cycle.id,
+        bet_id=bet.id,
+        bet_prompt=bet.description,
+        kata_pattern=bet.kata.pattern if bet.kata else None,
+        stage_sequence=stages,
+        status="pending",
+        started_at=now(),
+    )
+    folder = store.run(run.id)
+    for stage in stages:
+        change.write(folder.folder(stage) / STATE, StageState(category=stage))
+    # A run exists once `run.json` does, so that comes last.
+    change.write(folder.run_file, run)
+    return run

@@ -1,0 +1,83 @@
+"""`project.knowledge`: the learnings that prompts and cooldowns draw on."""
+
+from collections import Counter
+from typing import get_args
+
+from kata.engine.workspace import ProjectAPI
+from kata.errors import unknown
+from kata.models.base import STAGES, Model
+from kata.models.decision import exact_mean
+from kata.models.learning import Learning, Tier
+
+
+class CategoryCount(Model):
+    category: str
+    count: int
+
+
+class KnowledgeStats(Model):
+    total: int
+    by_tier: dict[str, int]
+    top_categories: list[CategoryCount]
+    average_confidence: float
+
+
+class Knowledge(ProjectAPI):
+    def add(
+        self, content: str, *, category: str, confidence: float = 0.5, stage: str | None = None, tier: str | None = None
+    ) -> Learning:
+        """Store a learning. `stage` aims it at the prompts of one stage, flavor or step type."""
+        implied, stage = self._aim(stage) if stage else ("category", None)
+        learning = Learning.build(
+            content=content, category=category, confidence=confidence, stage_type=stage, tier=tier or implied
+        )
+        with self._store.change() as change:
+            change.write(self._store.learning_file(learning.id), learning)
+        return learning
+
+    def query(
+        self,
+        *,
+        stage: str | None = None,
+        tier: str | None = None,
+        category: str | None = None,
+        min_confidence: float = 0,
+    ) -> list[Learning]:
+        """The learnings that match and are not archived, the most confident first."""
+        if tier is not None and tier.lower() not in get_args(Tier):
+            raise unknown("tier", tier, get_args(Tier))
+        wanted = {"stage_type": stage, "tier": tier, "category": category}
+        found = [
+            learning
+            for learning in self._store.learnings()
+            if not learning.archived
+            and learning.confidence >= min_confidence
+            and all(
+                text is None or (getattr(learning, key) or "").casefold() == text.casefold()
+                for key, text in wanted.items()
+            )
+        ]
+        return sorted(found, key=lambda learning: (-learning.confidence, learning.created_at))
+
+    def stats(self) -> KnowledgeStats:
+        learnings = self.query()
+        categories = Counter(learning.category for learning in learnings).most_common(10)
+        return KnowledgeStats(
+            total=len(learnings),
+            by_tier={tier: sum(learning.tier == tier for learning in learnings) for tier in get_args(Tier)},
+            top_categories=[CategoryCount(category=name, count=count) for name, count in categories],
+            average_confidence=exact_mean(Counter(learning.confidence for learning in learnings)) or 0,
+        )
+
+    def _aim(self, name: str) -> tuple[str, str]:
+        """The tier that a target implies. A learning aimed at a misspelt name would never be shown."""
+        name = name.strip()
+        if name.lower() in STAGES:
+            return "stage", name.lower()
+        definitions = self._store.definitions
+        tiers = {flavor.name: "flavor" for flavor in definitions.flavors()} | {
+            step.type: "step" for step in definitions.steps()
+        }
+        if name not in tiers:
+            raise unknown("stage, flavor or step", name, [*STAGES, *tiers])
+        return tiers[name], name

@@ -1,0 +1,1 @@
+"""What is recorded in a run: artifacts, decisions, gaps and usage."""

@@ -1,0 +1,50 @@
+"""`project.usage`: record tokens and cost, and stop a bet that has spent its share."""
+
+from kata.engine.cycle.budget import budget_status
+from kata.engine.lookup import find_run
+from kata.engine.run.state import RunState
+from kata.engine.workspace import ProjectAPI
+from kata.errors import Blocked
+from kata.models.base import new_id, now
+from kata.models.usage import Usage
+
+
+class UsageLog(ProjectAPI):
+    def record(
+        self, run: str, *, input_tokens: int, output_tokens: int, cost: float | None = None, stage: str | None = None
+    ) -> Usage:
+        folder = find_run(self._store, run)
+        with self._store.change(folder.id) as change:
+            usage = Usage.build(
+                id=new_id(),
+                stage_category=RunState(self._store, folder).stage(stage).category,
+                input_tokens=input_tokens,
+                output_tokens=output_tokens,
+                cost=cost,
+                recorded_at=now(),
+            )
+            change.append(folder.usage_log, usage)
+        return usage
+
+    def check(self, run: str) -> None:
+        """Raise `Blocked` once the run's bet has spent its share of the cycle's token or cost budget."""
+        found = find_run(self._store, run).run()
+        cycle = self._store.cycle(found.cycle_id)
+        share = next((one for one in budget_status(self._store, cycle).per_bet if one.bet_id == found.bet_id), None)
+        if share is None:
+            return
+        if cycle.budget.token_budget and share.used >= share.allocated:
+            spent, flag = f"{share.used:,} of its {share.allocated:,} tokens", "--budget TOKENS"
+        elif share.cost_allocated is not None and (share.cost_used or 0) >= share.cost_allocated:
+            spent, flag = (
+                f"{share.cost_used or 0:g} of its cost budget of {share.cost_allocated:g}",
+                "--cost-budget AMOUNT",
+            )
+        else:
+            return
+        raise Blocked(
+            f"The bet has spent {spent}.",
+            f"To go on, raise its appetite with `kata cycle update-bet {found.bet_id} --appetite PERCENT`, "
+            f"or the budget with `kata cycle update {cycle.id} {flag}`.",
+            code="over-budget",
+        )

@@ -1,0 +1,1 @@
+"""How a run moves: its state, its transitions and their gates."""
