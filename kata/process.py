@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +13,16 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 _TAIL_BYTES = 4000
-_GUARDIAN = """
-read group && { read _; kill -s KILL -- "-$group"; }
-for environ in $(grep -l "$1" /proc/[0-9]*/environ); do
-    pid=${environ#/proc/}
-    kill -s KILL "${pid%/environ}"
-done
-"""
+_KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
+_MARK_PREFIX = "KATA_PROCESS_"
+#: Kills the process group when its input closes, then runs this file to kill what has left the group.
+_GUARDIAN = 'read group && { read _; kill -s KILL -- "-$group"; }; exec "$@"'
 
 
 @dataclass(frozen=True)
 class ProcessResult:
+    """How a program ended."""
+
     #: None when it had to be killed.
     exit_code: int | None
     #: The end of what it printed, stdout and stderr together.
@@ -72,7 +71,7 @@ def supervised(
 
     Its process group is always killed. If it is cut short, so are descendants that left the group.
     """
-    mark = f"KATA_PROCESS_{os.urandom(8).hex()}"
+    mark = _MARK_PREFIX + os.urandom(8).hex()
     with _guardian(mark) as watch:
         process = subprocess.Popen(
             command, shell=isinstance(command, str), env={**env, mark: "1"}, start_new_session=True, **options
@@ -95,9 +94,10 @@ def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
         yield lambda _: None
         return
     with subprocess.Popen(
-        ["/bin/sh", "-c", _GUARDIAN, "guardian", mark],
+        ["/bin/sh", "-c", _GUARDIAN, "guardian", sys.executable, "-P", __file__, mark],
         bufsize=0,
-        env={"PATH": os.pathsep.join([os.defpath, os.environ.get("PATH", "")])},
+        # Without the marks of a kata that started this one, so that it outlives both to do its work.
+        env={name: value for name, value in os.environ.items() if not name.startswith(_MARK_PREFIX)},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -110,47 +110,41 @@ def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
 
 
 def _kill_tree(leader: int, mark: str, *, is_running: bool) -> None:
-    if sys.platform == "win32":
-        if is_running:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True, check=False)
-        return
-    strays = [*_descendants(leader), *_marked(mark)] if is_running else []
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
-    for pid in strays:
+    strays = [*family(leader), *_marked(mark)] if is_running else []
+    if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, signal.SIGKILL)
+            os.killpg(leader, signal.SIGKILL)
+    send_signal(strays, _KILL)
 
 
-def _marked(mark: str) -> Iterator[int]:
-    """On Linux, a daemon whose parent is gone is still known by the variable that it inherited."""
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            if mark.encode() in environ.read_bytes():
-                yield int(environ.parent.name)
+def family(pid: int) -> list[int]:
+    """A process and all of its descendants."""
+    import psutil
+
+    try:
+        return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    except psutil.Error:
+        return []
 
 
-def _descendants(ancestor: int) -> list[int]:
-    parents = _parents()
-    found = [ancestor]
-    for pid in found:
-        found += [child for child, parent in parents.items() if parent == pid and child not in found]
-    return found[1:]
+def _marked(mark: str) -> list[int]:
+    """A daemon whose parent is gone is still known by the variable that it inherited."""
+    import psutil
+
+    return [process.pid for process in psutil.process_iter(["environ"]) if mark in (process.info["environ"] or ())]
 
 
-def _parents() -> dict[int, int]:
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, ValueError, IndexError):
-            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
-    if not parents:
-        with suppress(OSError, ValueError):
-            listing = subprocess.run(["ps", "-Ao", "pid=,ppid="], capture_output=True, check=False).stdout
-            parents = {int(pid): int(parent) for pid, parent in map(bytes.split, listing.splitlines())}
-    return parents
+def send_signal(pids: Iterable[int], number: int) -> None:
+    for pid in pids:
+        with suppress(OSError):  # It has ended by itself, or is another user's.
+            os.kill(pid, number)
 
 
 def _tail(output: IO[bytes]) -> str:
     size = output.seek(0, os.SEEK_END)
     output.seek(max(0, size - _TAIL_BYTES))
     return output.read(_TAIL_BYTES).decode(errors="replace").strip()
+
+
+if __name__ == "__main__":
+    send_signal(_marked(sys.argv[1]), _KILL)

@@ -1,37 +1,15 @@
 """Where a run's work is done: in place, or on its own git branch. Nothing here merges, pushes or deletes."""
 
 import re
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from typing import Self
 
-from kata import KataError, Project, Run, warn
+from kata import Git, KataError, Project, Run, warn
 from kata_plugins.driver.options import Stop
 
 _OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
-    except OSError as error:
-        raise KataError(f"Cannot run git: {error.strerror}.", code="git") from error
-    if done.returncode:
-        said = (done.stderr or done.stdout).decode(errors="replace").strip()
-        raise KataError(f"`git {arguments[0]}` failed in {folder}: {said}", code="git")
-    return done.stdout.decode(errors="surrogateescape").strip()
-
-
-def _holds(folder: Path, *arguments: str) -> bool:
-    with suppress(KataError):
-        _git(folder, *arguments)
-        return True
-    return False
 
 
 @dataclass(frozen=True)
@@ -41,31 +19,32 @@ class Tree:
     branch: str | None = None
 
     def commit(self, subject: str, body: str) -> None:
-        folder = self.project.work_dir
         if self.branch is None:
             return
-        if _git(folder, "branch", "--show-current") != self.branch:
+        folder = self.project.work_dir
+        git = Git(folder)
+        if git.run("branch", "--show-current") != self.branch:
             raise KataError(
                 f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
             )
-        _git(folder, "add", "--all", *_OUTSIDE_STATE)
-        if not _holds(folder, "diff", "--cached", "--quiet"):
-            has_identity = _holds(folder, "var", "GIT_COMMITTER_IDENT") and _holds(folder, "var", "GIT_AUTHOR_IDENT")
+        git.run("add", "--all", *_OUTSIDE_STATE)
+        if not git.succeeds("diff", "--cached", "--quiet"):
+            has_identity = git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT")
             identity = () if has_identity else ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
-            _git(folder, *identity, "commit", "--quiet", "-m", subject, "-m", body)
+            git.run(*identity, "commit", "--quiet", "-m", subject, "-m", body)
 
 
 class Repository:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._folder = project.work_dir
+        self._git = Git(project.work_dir)
         #: From the top of the repository to the project.
-        self._prefix = _git(self._folder, "rev-parse", "--show-prefix")
+        self._prefix = self._git.run("rev-parse", "--show-prefix")
         self._lock = Lock()
 
     @classmethod
     def of(cls, project: Project, *, required: bool) -> Self | None:
-        if _holds(project.work_dir, "rev-parse", "--verify", "--quiet", "HEAD"):
+        if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
             raise KataError(
@@ -74,12 +53,12 @@ class Repository:
         return None
 
     def warn_of_uncommitted_work(self) -> None:
-        if _git(self._folder, "status", "--porcelain", *_OUTSIDE_STATE):
+        if self._git.run("status", "--porcelain", *_OUTSIDE_STATE):
             warn("Worktrees start from the last commit, so they lack this tree's uncommitted changes.")
 
     def branch_of(self, run: Run) -> str | None:
         name = branch_name(run)
-        return name if _holds(self._folder, "rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else None
+        return name if self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else None
 
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
         """A run that has a branch stays on it, whether or not one is `wanted` now."""
@@ -94,13 +73,13 @@ class Repository:
             base = self._base(run, may_stack=wanted)
             if not wanted:
                 return Tree(project)
-            _git(self._folder, "branch", "--no-track", branch_name(run), base)
+            self._git.run("branch", "--no-track", branch_name(run), base)
         if not (place / ".git").exists():
             project.private_folder("worktrees")
             with self._lock:
                 # --force only if git still lists this worktree although its folder is gone.
-                is_stale = f"worktree {place.as_posix()}\n" in _git(self._folder, "worktree", "list", "--porcelain")
-                _git(self._folder, "worktree", "add", "--quiet", *["--force"] * is_stale, str(place), branch_name(run))
+                is_stale = f"worktree {place.as_posix()}\n" in self._git.run("worktree", "list", "--porcelain")
+                self._git.run("worktree", "add", "--quiet", *["--force"] * is_stale, str(place), branch_name(run))
         (place / self._prefix).mkdir(parents=True, exist_ok=True)
         return Tree(project.in_tree(place / self._prefix), branch_name(run))
 
@@ -108,7 +87,7 @@ class Repository:
         """The commit that holds the work of the run's prerequisites."""
         earlier = prerequisite_runs(self._project, run.id)
         branches = [branch for branch in map(self.branch_of, earlier) if branch]
-        unmerged = [b for b in branches if not _holds(self._folder, "merge-base", "--is-ancestor", b, "HEAD")]
+        unmerged = [b for b in branches if not self._git.succeeds("merge-base", "--is-ancestor", b, "HEAD")]
         if not unmerged:
             return "HEAD"
         if len(earlier) == 1 and may_stack:

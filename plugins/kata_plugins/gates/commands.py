@@ -1,10 +1,9 @@
 """`command-passes`: run the command, and note what it was run on."""
 
 import math
-import subprocess
 from pathlib import Path
 
-from kata import ConditionContext, Verdict, run_process
+from kata import ConditionContext, Git, Verdict, run_process
 
 
 def check_command(command: str, timeout: float | None, context: ConditionContext) -> Verdict:
@@ -27,22 +26,8 @@ def check_command(command: str, timeout: float | None, context: ConditionContext
 
 def _tree_facts(folder: Path) -> dict[str, object]:
     """The commit, and whether anything outside `.kata/` differs from it. Empty where there is no git."""
-    changes = _git(folder, "status", "--porcelain", "--", ":/", ":(exclude).kata")
+    git = Git(folder)
+    changes = git.ask("status", "--porcelain", "--", ":/", ":(exclude).kata")
     if changes is None:
         return {}
-    return {"commit": _git(folder, "rev-parse", "--verify", "--quiet", "HEAD"), "dirty": bool(changes)}
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip()
+    return {"commit": git.ask("rev-parse", "--verify", "--quiet", "HEAD"), "dirty": bool(changes)}

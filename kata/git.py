@@ -1,0 +1,132 @@
+"""The one place where kata runs git."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from kata.errors import KataError
+from kata.process import family, send_signal
+
+#: Git sets these for its hooks. Inherited, they would send a command to another repository or index.
+_PLACE_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_STATE_FOLDERS = "**/.kata/**"
+_SUBMODULE_MODE = "160000"
+_SECONDS_TO_CLEAN_UP = 5
+
+
+class Git:
+    """Runs git in one folder, under a time limit."""
+
+    def __init__(self, folder: Path, *, timeout: float = 600, env: Mapping[str, str] | None = None) -> None:
+        """`timeout` is in seconds, for each command. `env` adds to kata's own environment."""
+        self._folder = folder
+        self._timeout = timeout
+        self._env = dict(env or {})
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        """What the command prints, without its last newline. Raises a `KataError` of code `git` if it fails."""
+        inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
+        env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
+        # Files, not pipes, so that a hook's background child can't keep kata waiting.
+        with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
+            given.write(os.fsencode(stdin))
+            given.seek(0)
+            try:
+                process = subprocess.Popen(
+                    ["git", *arguments], cwd=self._folder, env=env, stdin=given, stdout=output, stderr=errors
+                )
+            except OSError as error:
+                raise KataError(f"Cannot run git in {self._folder}: {error.strerror}.", code="git") from error
+            has_ended = self._wait(process)
+            output.seek(0)
+            errors.seek(0)
+            if has_ended and process.returncode == 0:
+                return os.fsdecode(output.read()).removesuffix("\n")
+            said = (errors.read() or output.read()).decode(errors="replace").strip()
+        ending = "failed" if has_ended else f"was stopped after {self._timeout:g} s"
+        raise KataError(f"`git {shlex.join(arguments):.80}` {ending} in {self._folder}: {said}", code="git")
+
+    def ask(self, *arguments: str) -> str | None:
+        """As `run`, but None if the command fails, as it does where there is no git or no repository."""
+        with suppress(KataError):
+            return self.run(*arguments)
+        return None
+
+    def succeeds(self, *arguments: str) -> bool:
+        """Whether the command exits 0."""
+        return self.ask(*arguments) is not None
+
+    def tree_id(self) -> str | None:
+        """An id of the repository's files as they now are, committed or not, without ignored files and `.kata/`.
+
+        Equal content has an equal id. None where git can't tell, as outside a repository. Nothing is written to it.
+        """
+        places = self.ask("rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects")
+        # In a folder that the repository ignores, the id would stay the same whatever changed.
+        if places is None or self._is_ignored():
+            return None
+        top, index, objects = (self._folder / line for line in places.split("\n"))
+        with suppress(KataError, OSError), TemporaryDirectory() as scratch:
+            spare_index = Path(scratch, "index")
+            if index.exists():
+                shutil.copy2(index, spare_index)  # What it knows of unchanged files spares reading them.
+            env = {
+                "GIT_INDEX_FILE": str(spare_index),
+                "GIT_OBJECT_DIRECTORY": scratch,
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(objects),
+            }
+            return Git(top, timeout=self._timeout, env=env)._write_present_tree()
+        return None
+
+    def _is_ignored(self) -> bool:
+        prefix = self.ask("rev-parse", "--show-prefix")
+        return bool(prefix) and self.succeeds("check-ignore", "--quiet", "--no-index", ".")
+
+    def _write_present_tree(self) -> str:
+        """Bring a spare index into line with the files, and return its tree."""
+        self._distrust_unchanged_marks()
+        self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
+        self._on_index("add", "--all", "--", ".", f":(glob,exclude){_STATE_FOLDERS}")
+        for entry in self.run("ls-files", "-z", "--stage").split("\0"):
+            path = entry.partition("\t")[2]
+            if entry.startswith(_SUBMODULE_MODE) and (self._folder / path / ".git").exists():
+                # A submodule's commit says nothing of its uncommitted changes, so its own tree stands in.
+                content = Git(self._folder / path, timeout=self._timeout).tree_id()
+                self._on_index("update-index", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
+        return self._on_index("write-tree")
+
+    def _distrust_unchanged_marks(self) -> None:
+        """Git would not look at a file that is marked `assume-unchanged` or `skip-worktree`."""
+        entries = self.run("ls-files", "-z", "-v").split("\0")
+        marked = [entry[2:] for entry in entries if entry[:1].islower() or entry.startswith("S")]
+        # A marked file that is absent lies outside a sparse checkout, and has not been deleted.
+        present = [path for path in marked if os.path.lexists(self._folder / path)]
+        for flag in ("--no-assume-unchanged", "--no-skip-worktree") if present else ():
+            self._on_index("update-index", flag, "-z", "--stdin", stdin="\0".join(present))
+
+    def _on_index(self, *arguments: str, stdin: str = "") -> str:
+        # A split index would write its shared half into the repository, and `safecrlf` can refuse a file.
+        return self.run("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", *arguments, stdin=stdin)
+
+    def _wait(self, process: "subprocess.Popen[bytes]") -> bool:
+        """False if it had to be stopped. It is asked to stop first, so that git removes its lock files."""
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(self._timeout)
+            return True
+        send_signal(family(process.pid), signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_TO_CLEAN_UP)
+        process.kill()
+        process.wait()
+        return False
+
+
+def _quoted(folder: Path) -> str:
+    """In a list of folders, git takes a colon for a separator unless the path is in quotes."""
+    return '"' + str(folder).replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,110 @@
+import pytest
+
+from kata import Git, KataError
+from support.cli import git
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return committed(tmp_path / "a: repository", "code.py")
+
+
+def committed(folder, name):
+    folder.mkdir()
+    (folder / name).write_text("one\n")
+    (folder / ".gitignore").write_text("*.log\n")
+    git(folder, "init", "-q")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "First")
+    return folder
+
+
+def stored(folder):
+    return {path: path.read_bytes() for path in (folder / ".git").rglob("*") if path.is_file()}
+
+
+def test_a_trees_id_follows_its_content_whether_or_not_that_is_committed(repository):
+    tree_id = Git(repository).tree_id
+    assert tree_id() == git(repository, "rev-parse", "HEAD^{tree}")
+    ids = [tree_id()]
+    (repository / "code.py").write_text("two\n")
+    ids.append(tree_id())
+    (repository / "new.py").write_text("")
+    ids.append(tree_id())
+    (repository / "code.py").unlink()
+    ids.append(tree_id())
+    assert len(set(ids)) == 4
+    git(repository, "add", ".")
+    git(repository, "commit", "-qm", "Second")
+    assert tree_id() == ids[-1]
+
+
+@pytest.mark.parametrize("project", [".", "app"])
+@pytest.mark.parametrize("state", ["untracked", "committed", "ignored"])
+def test_a_trees_id_leaves_out_katas_state_and_ignored_files(repository, project, state):
+    if state == "ignored":
+        (repository / ".git/info/exclude").write_text(".kata/\n")
+    before = Git(repository).tree_id()
+    (repository / project / ".kata").mkdir(parents=True)
+    (repository / project / ".kata/config.json").write_text("{}")
+    (repository / "debug.log").write_text("")
+    if state == "committed":
+        git(repository, "add", ".")
+        git(repository, "commit", "-qm", "State")
+        (repository / project / ".kata/config.json").write_text("{ }")
+    assert Git(repository / project).tree_id() == before is not None
+
+
+def test_taking_a_trees_id_writes_nothing_to_the_repository(repository):
+    (repository / "secret.txt").write_text("Not for the object store")
+    before = stored(repository)
+    assert Git(repository).tree_id()
+    assert stored(repository) == before
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_change_that_git_was_told_to_overlook_changes_the_id(repository, mark):
+    git(repository, "update-index", mark, "code.py")
+    before = Git(repository).tree_id()
+    (repository / "code.py").write_text("two\n")
+    assert Git(repository).tree_id() not in (before, None)
+
+
+def test_an_uncommitted_change_in_a_submodule_changes_the_id(repository):
+    inner = committed(repository / "vendor", "library.py")
+    before = Git(repository).tree_id()
+    (inner / "library.py").write_text("two\n")
+    assert Git(repository).tree_id() not in (before, None)
+
+
+def test_a_repository_without_a_commit_has_an_id(tmp_path):
+    git(tmp_path, "init", "-q")
+    (tmp_path / "code.py").write_text("")
+    assert Git(tmp_path).tree_id()
+
+
+def test_there_is_no_id_where_git_would_not_see_a_change(repository, tmp_path):
+    (repository / "old.log/app").mkdir(parents=True)
+    assert [Git(folder).tree_id() for folder in (tmp_path, repository / "old.log/app")] == [None, None]
+
+
+def test_a_git_hooks_variables_do_not_lead_to_another_repository(repository, tmp_path, monkeypatch):
+    other = committed(tmp_path / "other", "other.py")
+    monkeypatch.setenv("GIT_DIR", str(other / ".git"))
+    assert Git(repository).run("ls-files") == ".gitignore\ncode.py"
+
+
+def test_a_failure_names_the_command_and_gits_reason(repository):
+    with pytest.raises(KataError, match=r"`git checkout gone` failed in .*pathspec 'gone'"):
+        Git(repository).run("checkout", "gone")
+
+
+def test_a_command_is_stopped_at_its_time_limit_and_leaves_no_lock(repository):
+    hook = repository / ".git/hooks/pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\nsleep 100\n")
+    hook.chmod(0o755)
+    (repository / "code.py").write_text("two\n")
+    with pytest.raises(KataError, match=r"was stopped after 0\.5 s"):
+        Git(repository, timeout=0.5).run("commit", "-am", "Second")
+    assert not (repository / ".git/index.lock").exists()
