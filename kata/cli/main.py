@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from kata.cli.startup import tune_startup
 from kata.errors import KataError, KataWarning
 
 _INTERRUPTED = 130
@@ -16,7 +15,8 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     """The `kata` program."""
-    tune_startup()
+    # Start-up makes many objects and no garbage, so collecting then is wasted time.
+    gc.set_threshold(200_000)
     for name in ("SIGTERM", "SIGHUP"):
         # Unwind as for Ctrl-C, so that a gate command is not left running.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -1,8 +1,7 @@
 import asyncio
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from kata_agent.provider.calls import Failure, Model
 from kata_agent.provider.messages import AssistantMessage, Text, ToolCall, ToolResult, Usage, UserMessage

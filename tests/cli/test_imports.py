@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "importlib.metadata"}
+HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "psutil"}
 AGENT = {"kata_agent", "mcp", "httpx2", "prompt_toolkit"}
 SCRIPT = """
 import atexit, sys
@@ -30,15 +30,3 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
     assert set(modules) & (HEAVY | AGENT | unwanted) == set()
     assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} == plugins
-
-
-def test_pydantic_gets_its_own_loader_back_when_it_asks_for_more_than_plugins():
-    script = """
-from kata.cli.startup import tune_startup
-tune_startup()
-from pydantic.plugin._loader import get_plugins
-assert get_plugins() == ()
-from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
-print(PYDANTIC_ENTRY_POINT_GROUP)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "pydantic\n"
