@@ -10,6 +10,7 @@ from rich.console import Console
 from kata_agent.assembly.launch import Launch, Options
 from kata_agent.config.files import user_folder
 from kata_agent.permissions import Answer
+from kata_agent.terminal.commands import COMMANDS
 from kata_agent.terminal.conversation import Conversation
 from kata_agent.terminal.dialogs import Dialog, Typing, approval_from
 from kata_agent.terminal.markdown import MarkdownLines
@@ -65,7 +66,7 @@ def typed(bare, served, capsys):
     """What a chat prints for some lines. Those in a tuple are typed without waiting for the agent."""
 
     async def converse(groups):
-        chat = Conversation(Launch(bare.root, Options(model="anthropic/one")))
+        chat = Conversation(Launch(bare.root, Options(model="anthropic/one")), COMMANDS)
         working = asyncio.create_task(chat.work())
         for group in groups:
             for line in group if isinstance(group, tuple) else [group]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from kata import __version__
 from kata_agent.assembly.launch import Launch
+from kata_agent.terminal.commands import COMMANDS
 from kata_agent.terminal.conversation import Conversation
 
 
@@ -15,7 +16,7 @@ def chat(launch: Launch) -> None:
 
 
 async def _chat(launch: Launch) -> None:
-    conversation = Conversation(launch)
+    conversation = Conversation(launch, COMMANDS)
     screen, transcript, loop = conversation.screen, conversation.transcript, asyncio.get_running_loop()
     transcript.note(f"kata {__version__} in {launch.home.cwd}. /help lists the commands and keys.", "dim")
     transcript.replay(conversation.agent.session.context())

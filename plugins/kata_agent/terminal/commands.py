@@ -1,73 +1,33 @@
 """The slash commands. `/skill:NAME` is a prompt, which the agent expands."""
 
 import json
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from kata import InvalidInput, __version__, parse_json
 from kata_agent.config.files import FILE_NAME, read_config, save_setting, user_folder
 from kata_agent.config.schema import check
 from kata_agent.loop.control import Cancelled
-from kata_agent.provider.messages import Usage
+from kata_agent.terminal.conversation import Conversation, Handler, SlashCommand
+from kata_agent.terminal.transcript import format_cost
 
-if TYPE_CHECKING:
-    from kata_agent.terminal.conversation import Conversation
-
-Handler = Callable[["Conversation", str], None]
-# A second slash makes it a path, and a colon a skill.
-_COMMAND = re.compile(r"/([A-Za-z-]+)(?:\s+(.*))?", re.DOTALL)
 _KEYS = """\
 Enter sends, or steers while the agent works. Ctrl-Q queues a follow-up.
 Alt-Enter or Ctrl-J adds a line. Tab completes. Up recalls.
 Ctrl-C stops the turn. Ctrl-D leaves."""
 
-
-@dataclass(frozen=True)
-class Command:
-    name: str
-    description: str
-    handler: Handler
-    #: How its arguments are written. Empty when it takes none.
-    arguments: str
-    during_task: bool
-
-
-COMMANDS: dict[str, Command] = {}
-
-
-def parse(text: str) -> tuple[str, str] | None:
-    """A command's name and arguments, or None when the text is for the model."""
-    found = _COMMAND.fullmatch(text)
-    return (found[1], found[2] or "") if found else None
-
-
-def run(chat: "Conversation", name: str, arguments: str) -> None:
-    command = COMMANDS.get(name)
-    if command is None:
-        raise InvalidInput(f"There is no command /{name}.", "/help lists them.")
-    if arguments and not command.arguments:
-        raise InvalidInput(f"/{name} takes no arguments.")
-    if chat.is_busy and not command.during_task:
-        raise InvalidInput(f"/{name} can't run while the agent works.", "Wait, or press Ctrl-C.")
-    command.handler(chat, arguments)
-
-
-def price(usage: Usage) -> str:
-    return "cost unknown" if usage.cost is None and usage.total else f"${usage.cost or 0:.4f}"
+COMMANDS: dict[str, SlashCommand] = {}
 
 
 def _command(
     name: str, description: str, arguments: str = "", *, during_task: bool = False
 ) -> Callable[[Handler], None]:
     def register(handler: Handler) -> None:
-        COMMANDS[name] = Command(name, description, handler, arguments, during_task)
+        COMMANDS[name] = SlashCommand(description, handler, arguments, during_task)
 
     return register
 
 
-def _pick(chat: "Conversation", kind: str, choices: dict[str, str], then: Handler) -> None:
+def _pick(chat: Conversation, kind: str, choices: dict[str, str], then: Handler) -> None:
     async def pick() -> None:
         if chosen := await chat.screen.ask(f"Choose a {kind}: type to filter, Up, Down, Enter, Esc", choices):
             then(chat, chosen)
@@ -79,14 +39,14 @@ def _pick(chat: "Conversation", kind: str, choices: dict[str, str], then: Handle
 
 
 @_command("help", "List the commands and keys.", during_task=True)
-def _help(chat: "Conversation", _: str) -> None:
-    rows = {f"/{one.name} {one.arguments}": one.description for one in COMMANDS.values()}
+def _help(chat: Conversation, _: str) -> None:
+    rows = {f"/{name} {command.arguments}": command.description for name, command in COMMANDS.items()}
     rows["/skill:NAME [TEXT]"] = "Use a skill, as $NAME does anywhere in a prompt."
     chat.transcript.note("\n".join([*(f"{usage:<22}{words}" for usage, words in rows.items()), _KEYS]))
 
 
 @_command("model", "Switch to another model.", "[NAME]")
-def _model(chat: "Conversation", name: str) -> None:
+def _model(chat: Conversation, name: str) -> None:
     agent = chat.agent
     if name:
         _switch_model(chat, name)
@@ -97,19 +57,19 @@ def _model(chat: "Conversation", name: str) -> None:
         _pick(chat, "model", {one: one for one in known if one}, _switch_model)
 
 
-def _switch_model(chat: "Conversation", name: str) -> None:
+def _switch_model(chat: Conversation, name: str) -> None:
     chat.agent.switch_model(name)
     chat.transcript.note(f"The model is now {chat.agent.model.name}.")
 
 
 @_command("new", "Start a new session.")
-def _new(chat: "Conversation", _: str) -> None:
+def _new(chat: Conversation, _: str) -> None:
     chat.change_session(chat.launch.sessions.create(chat.launch.home.cwd))
     chat.transcript.note(f"Started session {chat.agent.session.id}.")
 
 
 @_command("resume", "Go on with an earlier session.", "[ID]")
-def _resume(chat: "Conversation", wanted: str) -> None:
+def _resume(chat: Conversation, wanted: str) -> None:
     if wanted:
         _open_session(chat, wanted)
         return
@@ -121,7 +81,7 @@ def _resume(chat: "Conversation", wanted: str) -> None:
     _pick(chat, "session", choices, _open_session)
 
 
-def _open_session(chat: "Conversation", wanted: str) -> None:
+def _open_session(chat: Conversation, wanted: str) -> None:
     session = chat.launch.sessions.open(wanted)
     if session.id != chat.agent.session.id:
         chat.change_session(session)
@@ -132,7 +92,7 @@ def _open_session(chat: "Conversation", wanted: str) -> None:
 
 
 @_command("status", "Show the session, model and MCP servers.", during_task=True)
-def _status(chat: "Conversation", _: str) -> None:
+def _status(chat: Conversation, _: str) -> None:
     agent = chat.agent
     lines = [
         f"Session: {agent.session.id}, {len(agent.session.context())} messages",
@@ -145,7 +105,7 @@ def _status(chat: "Conversation", _: str) -> None:
 
 
 @_command("compact", "Summarise the older part of the conversation.")
-def _compact(chat: "Conversation", _: str) -> None:
+def _compact(chat: Conversation, _: str) -> None:
     async def compact() -> None:
         try:
             chat.transcript.note("Compacted." if await chat.agent.compact_now() else "There is nothing to compact.")
@@ -156,23 +116,23 @@ def _compact(chat: "Conversation", _: str) -> None:
 
 
 @_command("clear", "Clear the screen. The conversation goes on.", during_task=True)
-def _clear(chat: "Conversation", _: str) -> None:
+def _clear(chat: Conversation, _: str) -> None:
     chat.screen.scrollback.clear()
     chat.transcript.note("The conversation goes on; /new starts another.", "dim")
 
 
 @_command("exit", "Leave.", during_task=True)
-def _exit(chat: "Conversation", _: str) -> None:
+def _exit(chat: Conversation, _: str) -> None:
     chat.screen.leave()
 
 
 @_command("version", "Show kata's version.", during_task=True)
-def _version(chat: "Conversation", _: str) -> None:
+def _version(chat: Conversation, _: str) -> None:
     chat.transcript.note(f"kata {__version__}")
 
 
 @_command("config", "Show the settings, or save one in your user config.", "[KEY VALUE]")
-def _config(chat: "Conversation", arguments: str) -> None:
+def _config(chat: Conversation, arguments: str) -> None:
     file = user_folder() / FILE_NAME
     if not arguments:
         config = chat.agent.config
@@ -203,19 +163,19 @@ def _config(chat: "Conversation", arguments: str) -> None:
 
 
 @_command("cost", "Show the tokens and cost since the chat opened.", during_task=True)
-def _cost(chat: "Conversation", _: str) -> None:
+def _cost(chat: Conversation, _: str) -> None:
     usage = chat.agent.usage
     cached = f"{usage.cache_read:,} read from cache, {usage.cache_write:,} written to it"
-    chat.transcript.note(f"{usage.input:,} in, {usage.output:,} out, {cached}: {price(usage)}")
+    chat.transcript.note(f"{usage.input:,} in, {usage.output:,} out, {cached}: {format_cost(usage)}")
 
 
 @_command("reload", "Read the config, instructions and skills again.")
-def _reload(chat: "Conversation", _: str) -> None:
+def _reload(chat: Conversation, _: str) -> None:
     chat.agent.reload()
     chat.transcript.note(f"Reloaded. Skills: {len(chat.agent.skills.all)}.")
 
 
 @_command("skills", "Choose a skill to use.")
-def _skills(chat: "Conversation", _: str) -> None:
+def _skills(chat: Conversation, _: str) -> None:
     choices = {name: f"{name}: {skill.description}" for name, skill in chat.agent.skills.all.items()}
     _pick(chat, "skill", choices, lambda chat, name: chat.screen.draft.insert_text(f"/skill:{name} "))

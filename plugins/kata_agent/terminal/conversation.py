@@ -1,28 +1,44 @@
 """A chat's state: it gives the agent one job at a time, and routes what is typed meanwhile."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
-from kata import KataError
+from kata import InvalidInput, KataError
 from kata_agent.assembly.launch import Launch
 from kata_agent.loop.events import Event, FollowUp, Interrupt, Steer
 from kata_agent.permissions import Answer
 from kata_agent.provider.calls import Failure
 from kata_agent.sessions import Session
-from kata_agent.terminal import commands
 from kata_agent.terminal.dialogs import approval_from
 from kata_agent.terminal.entry import Completions, InputHistory
 from kata_agent.terminal.screen import Screen
+from kata_agent.terminal.transcript import format_cost
 from kata_agent.toolkit.tool import Action
 
 Job = Callable[[], Awaitable[None]]
+#: Runs a slash command, given the text after its name.
+Handler = Callable[["Conversation", str], None]
+# A second slash makes it a path, and a colon a skill.
+_SLASH_COMMAND = re.compile(r"/(?P<name>[A-Za-z-]+)(?:\s+(?P<arguments>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    description: str
+    handler: Handler
+    #: How its arguments are written. Empty when it takes none.
+    arguments: str
+    during_task: bool
 
 
 class Conversation:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, commands: Mapping[str, SlashCommand]) -> None:
         self.launch = launch
+        self._commands = commands
         self.agent = launch.agent(self._listen, self._approve)
         history = InputHistory(launch.sessions.folder / "input-history")
         self.screen = Screen(self, history, Completions(self._words, str(launch.home.cwd)))
@@ -36,7 +52,7 @@ class Conversation:
 
     def status_line(self) -> str:
         usage, control = self.agent.usage, self.agent.control
-        parts = [self.agent.model.name, f"{usage.prompt:,} in, {usage.output:,} out", commands.price(usage)]
+        parts = [self.agent.model.name, f"{usage.prompt:,} in, {usage.output:,} out", format_cost(usage)]
         queued = len(control.steering) + len(control.follow_ups)
         return " · ".join([*parts, f"{queued} queued"] if queued else parts)
 
@@ -66,9 +82,9 @@ class Conversation:
 
     def submit(self, text: str, *, is_follow_up: bool = False) -> None:
         with self._reporting():
-            if found := commands.parse(text):
+            if found := _SLASH_COMMAND.fullmatch(text):
                 self.transcript.user(text)
-                commands.run(self, *found)
+                self._run_command(found["name"], found["arguments"] or "")
             else:
                 self.say(text, is_follow_up=is_follow_up)
 
@@ -100,6 +116,16 @@ class Conversation:
         if session.leaf is None and session.path.exists() and Session(session.path).leaf is None:
             session.path.unlink()
 
+    def _run_command(self, name: str, arguments: str) -> None:
+        command = self._commands.get(name)
+        if command is None:
+            raise InvalidInput(f"There is no command /{name}.", "/help lists them.")
+        if arguments and not command.arguments:
+            raise InvalidInput(f"/{name} takes no arguments.")
+        if self.is_busy and not command.during_task:
+            raise InvalidInput(f"/{name} can't run while the agent works.", "Wait, or press Ctrl-C.")
+        command.handler(self, arguments)
+
     def _hand_back(self) -> None:
         """Input that never reached the model must not slip into a later turn."""
         control, draft = self.agent.control, self.screen.draft
@@ -120,7 +146,7 @@ class Conversation:
         return approval_from(await self.screen.ask(title))
 
     def _words(self) -> Mapping[str, str]:
-        words = {f"/{name}": command.description for name, command in commands.COMMANDS.items()}
+        words = {f"/{name}": command.description for name, command in self._commands.items()}
         skills = self.agent.skills.all.items()
         return words | {mark + name: skill.description for mark in ("/skill:", "$") for name, skill in skills}
 

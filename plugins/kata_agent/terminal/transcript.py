@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from kata_agent.loop import events
-from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, Usage, UserMessage
 from kata_agent.terminal.harmless import plain, visible
 from kata_agent.terminal.markdown import MarkdownLines
 from kata_agent.toolkit.tool import Action
@@ -130,6 +130,12 @@ class Transcript:
 
     def _exact(self, text: str, style: str = "") -> None:
         self.show(Text(visible(text), style, no_wrap=True, overflow="ignore"))
+
+
+def format_cost(usage: Usage) -> str:
+    if usage.cost is None and usage.total:
+        return "cost unknown"
+    return f"${usage.cost or 0:.4f}"
 
 
 def _short(line: str) -> str:
