@@ -70,7 +70,7 @@ def test_recent_turns_stay_verbatim_and_old_usage_starts_no_second_compaction(se
     assert run(session)
     summary, *kept = Session(session.path).context()
     assert (summary.role, summary.text.endswith("SUMMARY"), kept) == ("user", True, before[-6:])
-    assert session.trail()[-1].tokens_before == 3800
+    assert session.branch_entries()[-1].tokens_before == 3800
     assert not needs_compaction(session, LIMITS, 0)
     assert not run(session, again := Summariser())
     assert again.asked == []
@@ -138,7 +138,7 @@ def test_no_cut_parts_a_call_from_its_result(tmp_path_factory, turns, overflowed
         work(session, *("x" * size for size in sizes))
     assert run(session, overflowed=overflowed)
     # The entries are checked, since the context would mend a bad cut and so hide it.
-    *trail, compaction = session.trail()
+    *trail, compaction = session.branch_entries()
     kept = [entry.message for entry in trail[[entry.id for entry in trail].index(compaction.first_kept_id) :]]
     calls = [call.id for message in kept if message.role == "assistant" for call in message.calls]
     assert calls == [message.call_id for message in kept if message.role == "tool"]

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from kata import replace_file
 from kata_agent.assembly.agent import Agent
+from kata_agent.assembly.equipment import Equipment, Extras, connect
 from kata_agent.assembly.home import Home
-from kata_agent.assembly.outfit import Outfit, Terms, connect
 from kata_agent.config import load_config
 from kata_agent.config.files import user_folder
 from kata_agent.loop.asking import Retries
@@ -39,9 +39,9 @@ class Rig:
         home = Home.around(root)
         replace_file(user_folder() / "agent.json", json.dumps({"retry": {"firstWait": 0.001}, **settings}).encode())
         config = load_config(home.root, home.kata_dir)
-        terms = Terms(tools=[Tool("act", "Act.", Nothing, run)], imposed=[parse_rule("act", "allow")])
+        extras = Extras(tools=[Tool("act", "Act.", Nothing, run)], imposed=[parse_rule("act", "allow")])
         session = Sessions(home.sessions_dir).create(root)
-        self.agent = Agent(Outfit(home, config, terms), session, connect(config, model), listen)
+        self.agent = Agent(Equipment(home, config, extras), session, connect(config, model), listen)
 
     def prompt(self, text="Go"):
         # An event belongs to one event loop, and each prompt here has its own.

@@ -62,7 +62,7 @@ def test_only_a_change_of_model_is_recorded(sessions, session):
     assert session.model is None
     for name in ("openai/a", "openai/a", "anthropic/b"):
         session.set_model(name)
-    assert [entry.model for entry in sessions.latest().trail()] == ["openai/a", "anthropic/b"]
+    assert [entry.model for entry in sessions.latest().branch_entries()] == ["openai/a", "anthropic/b"]
 
 
 def test_a_branch_outlasts_the_process_and_loses_nothing(sessions, session):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Self
 
 from kata import InvalidInput
-from kata_agent.assembly.outfit import Connection, Outfit, connect
+from kata_agent.assembly.equipment import Connection, Equipment, connect
 from kata_agent.assembly.system_prompt import system_prompt
 from kata_agent.config import AgentConfig, load_config
 from kata_agent.loop.asking import ask
@@ -33,7 +33,7 @@ class Agent:
 
     def __init__(
         self,
-        outfit: Outfit,
+        equipment: Equipment,
         session: Session,
         connection: Connection,
         emit: Emit,
@@ -44,7 +44,7 @@ class Agent:
         self.control = Control()
         #: Its own and its children's.
         self.usage = Usage()
-        self._outfit, self._listener, self._child = outfit, emit, child
+        self._equipment, self._listener, self._child = equipment, emit, child
         self.session = session
 
     @property
@@ -55,20 +55,20 @@ class Agent:
     def session(self, session: Session) -> None:
         """What was read, and what was allowed "always", belongs to one session."""
         self._session = session
-        self._workplace = Workplace(self._outfit.home.cwd, self._outfit.env)
+        self._workplace = Workplace(self._equipment.home.cwd, self._equipment.env)
         self._equip()
 
     @property
     def config(self) -> AgentConfig:
-        return self._outfit.config
+        return self._equipment.config
 
     @property
     def skills(self) -> Skills:
-        return self._outfit.skills
+        return self._equipment.skills
 
     @property
     def servers(self) -> Servers:
-        return self._outfit.servers
+        return self._equipment.servers
 
     async def __aenter__(self) -> Self:
         try:
@@ -98,8 +98,8 @@ class Agent:
 
     def reload(self) -> None:
         """Read the config, the instruction files and the skills again."""
-        home = self._outfit.home
-        self._outfit.configure(load_config(home.root, home.kata_dir))
+        home = self._equipment.home
+        self._equipment.configure(load_config(home.root, home.kata_dir))
         self.switch_model(self.model.name)
         self._equip()
 
@@ -108,14 +108,14 @@ class Agent:
         return await self._compact(overflowed=True)
 
     async def next_turn(self) -> Turn:
-        self._outfit.terms.before_request()
+        self._equipment.extras.before_request()
         rights = self._rights
         types = {
             name: kind
-            for name, kind in self._outfit.types.items()
+            for name, kind in self._equipment.types.items()
             if not rights.is_denied(Action("task", subject=name))
         }
-        offered = [*self._outfit.tools(), *([task_tool(types, self._delegate)] if types else [])]
+        offered = [*self._equipment.tools(), *([task_tool(types, self._delegate)] if types else [])]
         tools = Registry(tool for tool in offered if not rights.hides(tool.name))
         schemas = tools.schemas()
         overhead = len(self._system) + sum(len(s.description) + len(json.dumps(s.parameters)) for s in schemas)
@@ -138,11 +138,11 @@ class Agent:
         self.session.append(message)
 
     def _equip(self) -> None:
-        self._rights: Rights = self._child[1] if self._child else self._outfit.new_guard()
+        self._rights: Rights = self._child[1] if self._child else self._equipment.new_guard()
         self._write_system_prompt()
 
     def _write_system_prompt(self) -> None:
-        self._system = system_prompt(self._outfit, self._child[0].prompt if self._child else "")
+        self._system = system_prompt(self._equipment, self._child[0].prompt if self._child else "")
 
     @property
     def _limits(self) -> Limits:
@@ -159,7 +159,7 @@ class Agent:
             if isinstance(event, Spent | Status | Error):
                 self._emit(event)
 
-        self._outfit.terms.before_request()
+        self._equipment.extras.before_request()
         self._emit(Status(status="busy", detail="Compacting the conversation."))
         request = Request(replace(self.model, thinking_budget=None), self._endpoint, system, [UserMessage(text=text)])
         return (await ask(request, self.config.retries(), emit_aside, self.control.cancel)).text
@@ -190,15 +190,15 @@ class Agent:
             elif isinstance(event, ToolStart):
                 context.progress(f"{kind.name}: {event.call.name}\n")
 
-        outfit = self._outfit
+        equipment = self._equipment
         connection = connect(self.config, kind.model) if kind.model else (self.model, self._endpoint)
-        rights = ChildRights(self._rights, kind, outfit.home.root, outfit.terms.asker)
-        child = Agent(outfit, self._child_session(task.task_id), connection, listen, child=(kind, rights))
+        rights = ChildRights(self._rights, kind, equipment.home.root, equipment.extras.asker)
+        child = Agent(equipment, self._child_session(task.task_id), connection, listen, child=(kind, rights))
         child.control.cancel = context.cancel
         return child.session.id, await child.work_on(task.prompt)
 
     def _child_session(self, task_id: str | None) -> Session:
-        home = self._outfit.home
+        home = self._equipment.home
         sessions = Sessions(home.sessions_dir)
         if task_id is None:
             return sessions.create(home.cwd, parent=self.session.id)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from kata import Blocked, Manifest, Project
 from kata_agent.assembly.agent import Agent
+from kata_agent.assembly.equipment import Asker, Equipment, Extras, connect
 from kata_agent.assembly.home import Home
-from kata_agent.assembly.outfit import Asker, Outfit, Terms, connect
-from kata_agent.assembly.step import charge, offer_resources, step_terms
+from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config
 from kata_agent.loop.events import Emit, Event
 from kata_agent.permissions import parse_rule
@@ -42,17 +42,17 @@ class Launch:
         ]
         self._step = _current_step(Project(folder), options.run) if options.run else None
         if self._step:
-            terms = step_terms(*self._step, home, rules)
+            extras = step_extras(*self._step, home, rules)
         else:
-            terms = Terms(imposed=rules, may_write=lambda path: not home.is_state(path))
-        self._outfit = Outfit(home, config, terms)
+            extras = Extras(imposed=rules, may_write=lambda path: not home.is_state(path))
+        self._equipment = Equipment(home, config, extras)
         #: With `--run`: the step's prompt, to be sent first, and a line to show after its reply.
         self.opening: str | None = None
         self.after_step: str | None = None
         if self._step:
             project, manifest = self._step
             opening = f"{manifest.prompt}\n\nThe bet: {manifest.bet_prompt}\nRecord each artifact with record_artifact."
-            self.opening = opening + offer_resources(project, manifest, self._outfit)
+            self.opening = opening + describe_resources(project, manifest, self._equipment)
             self.after_step = f"When the work is done, have its gates checked: {manifest.next[-1]}"
 
     def agent(self, emit: Emit, asker: Asker | None = None) -> Agent:
@@ -60,11 +60,11 @@ class Launch:
 
         def listen(event: Event) -> None:
             if self._step:
-                charge(*self._step, event)
+                record_usage(*self._step, event)
             emit(event)
 
-        self._outfit.terms = replace(self._outfit.terms, asker=asker)
-        return Agent(self._outfit, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
+        self._equipment.extras = replace(self._equipment.extras, asker=asker)
+        return Agent(self._equipment, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
 
 
 def _current_step(project: Project, run: str) -> tuple[Project, Manifest]:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kata import Blocked, Manifest, Project, Resources
+from kata_agent.assembly.equipment import Equipment, Extras
 from kata_agent.assembly.home import Home
-from kata_agent.assembly.outfit import Outfit, Terms
 from kata_agent.assembly.record_tools import record_tools
 from kata_agent.loop.events import Event, Spent
 from kata_agent.loop.turns import Halt
 from kata_agent.permissions import Rule, allow_inside, default_rules, parse_rule
 
 
-def step_terms(project: Project, manifest: Manifest, home: Home, imposed: Sequence[Rule]) -> Terms:
+def step_extras(project: Project, manifest: Manifest, home: Home, imposed: Sequence[Rule]) -> Extras:
     """What the step itself needs. Whether the work tree may be written unasked is for the caller to add."""
     output_dir = Path(manifest.output_dir or "").resolve()
     tools = record_tools(project, manifest)
@@ -25,7 +25,7 @@ def step_terms(project: Project, manifest: Manifest, home: Home, imposed: Sequen
         except Blocked as spent:
             raise Halt(str(spent)) from spent
 
-    return Terms(
+    return Extras(
         granted=[
             *default_rules(output_dir),
             *allow_inside(output_dir, "write", "edit"),
@@ -41,7 +41,7 @@ def step_terms(project: Project, manifest: Manifest, home: Home, imposed: Sequen
     )
 
 
-def charge(project: Project, manifest: Manifest, event: Event) -> None:
+def record_usage(project: Project, manifest: Manifest, event: Event) -> None:
     """Record a reply's usage at once, so that the budget sees it and a crash can't lose it."""
     if isinstance(event, Spent) and (usage := event.usage).total:
         # As with the other executors, tokens read from a cache count only toward the cost.
@@ -51,11 +51,11 @@ def charge(project: Project, manifest: Manifest, event: Event) -> None:
         )
 
 
-def offer_resources(project: Project, manifest: Manifest, outfit: Outfit) -> str:
+def describe_resources(project: Project, manifest: Manifest, equipment: Equipment) -> str:
     """Tell the agent which of the step's skills and agents it has. Each that it lacks is recorded once as a gap."""
     resources, lines = manifest.resources or Resources(), []
-    skills = {name: f"read {skill.path}" for name, skill in outfit.skills.all.items()}
-    agents = {name: f"call `task` with subagent_type `{name}`" for name in outfit.types}
+    skills = {name: f"read {skill.path}" for name, skill in equipment.skills.all.items()}
+    agents = {name: f"call `task` with subagent_type `{name}`" for name in equipment.types}
     for kind, wanted, existing in (("skill", resources.skills, skills), ("agent", resources.agents, agents)):
         for name in (suggestion.name for suggestion in wanted):
             if name in existing:

@@ -49,7 +49,7 @@ def load_config(root: Path, kata_dir: Path) -> AgentConfig:
         if (content := read_config(path)) is not None:
             layer = check(parse_json(content, path), path)
             trusted = path != project_file or is_trusted(path, content)
-            layers.append((path, layer if trusted else _harmless(layer, path, root), trusted))
+            layers.append((path, layer if trusted else _safe_subset(layer, path, root), trusted))
 
     merged: dict[str, Any] = {}
     instructions: dict[Path, bool] = {}
@@ -85,7 +85,7 @@ def trust_project_config(kata_dir: Path) -> Path:
     return path
 
 
-def _harmless(layer: Settings, path: Path, root: Path) -> Settings:
+def _safe_subset(layer: Settings, path: Path, root: Path) -> Settings:
     """Only the denials, and the instruction files that the project could as well have put in AGENTS.md."""
     ignored = sorted(layer.model_dump(by_alias=True, exclude_unset=True, exclude={"permission", "instructions"}))
     denials: dict[str, dict[str, str]] = {}

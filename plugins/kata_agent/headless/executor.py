@@ -10,9 +10,9 @@ from typing import TextIO
 
 from kata import Assignment, InvalidInput, WorkReport, to_json
 from kata_agent.assembly.agent import Agent
+from kata_agent.assembly.equipment import Equipment, connect
 from kata_agent.assembly.home import Home
-from kata_agent.assembly.outfit import Outfit, connect
-from kata_agent.assembly.step import charge, offer_resources, step_terms
+from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config
 from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, ToolUpdate
 from kata_agent.permissions import Rule, allow_inside, parse_rule
@@ -24,15 +24,17 @@ def carry_out(assignment: Assignment) -> WorkReport:
     home = Home.of(project)
     config = load_config(home.root, home.kata_dir)
     connection = connect(config, assignment.model or config.model)
-    terms = step_terms(
+    extras = step_extras(
         project, manifest, home, sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")
     )
-    outfit = Outfit(home, config, replace(terms, granted=[*allow_inside(home.root, "write", "edit"), *terms.granted]))
-    prompt = assignment.prompt + offer_resources(project, manifest, outfit)
+    equipment = Equipment(
+        home, config, replace(extras, granted=[*allow_inside(home.root, "write", "edit"), *extras.granted])
+    )
+    prompt = assignment.prompt + describe_resources(project, manifest, equipment)
     session = Sessions(home.sessions_dir).create(home.cwd)
     with assignment.log.open("a", encoding="utf-8") as log:
         log.write(json.dumps({"type": "session", "id": session.id}) + "\n")
-        agent = Agent(outfit, session, connection, partial(_listen, assignment, log))
+        agent = Agent(equipment, session, connection, partial(_listen, assignment, log))
         end = asyncio.run(_within_limits(agent, prompt, assignment))
     if end.ending == "cancelled":
         return WorkReport(problem=f"The agent was stopped; its time limit is {assignment.timeout:g} s.")
@@ -50,7 +52,7 @@ def _rules(arguments: list[str]) -> Iterator[Rule]:
 
 
 def _listen(assignment: Assignment, log: TextIO, event: Event) -> None:
-    charge(assignment.project, assignment.manifest, event)
+    record_usage(assignment.project, assignment.manifest, event)
     if not isinstance(event, MessageDelta | ToolUpdate):
         print(json.dumps(to_json(event)), file=log, flush=True)
 

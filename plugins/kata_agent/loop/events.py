@@ -5,7 +5,7 @@ from typing import Literal
 
 from kata_agent.provider.messages import AssistantMessage, Record, ToolCall, ToolResult, Usage
 
-Ending = Literal["finished", "cancelled", "failed", "halted", "turn-limit", "output-limit"]
+EndReason = Literal["finished", "cancelled", "failed", "halted", "turn-limit", "output-limit"]
 
 
 class Steer(Record):
@@ -35,8 +35,8 @@ class AgentStart(Record):
 
 class AgentEnd(Record):
     type: Literal["agent-end"] = "agent-end"
-    ending: Ending
-    #: The model's last words.
+    ending: EndReason
+    #: The model's final message.
     text: str = ""
     problem: str | None = None
 

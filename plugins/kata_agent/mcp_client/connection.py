@@ -37,26 +37,26 @@ class Connection:
         self._stale = asyncio.Event()
         self._stderr = ""
         # Unlike `Task.cancel`, a scope lets the SDK finish its shutdown of the server.
-        self._life = anyio.CancelScope()
-        self._task = asyncio.create_task(self._live(settings, cwd, env))
+        self._cancel_scope = anyio.CancelScope()
+        self._task = asyncio.create_task(self._run(settings, cwd, env))
 
     def stop(self) -> asyncio.Task[None]:
         """The task ends when the server is gone."""
-        self._life.cancel()
+        self._cancel_scope.cancel()
         return self._task
 
-    async def _live(self, settings: Local | Remote, cwd: Path, env: Mapping[str, str]) -> None:
+    async def _run(self, settings: Local | Remote, cwd: Path, env: Mapping[str, str]) -> None:
         try:
-            with self._life:
+            with self._cancel_scope:
                 if isinstance(settings, Local):
                     problem = await self._use(transports.stdio(settings, cwd, env, self._keep_stderr))
                     problem += f" (stderr: {self._stderr})" if self._stderr else ""
                 else:
                     problem = await self._use(transports.streamable_http(settings))
-                    if not self.settled.done() and not self._life.cancel_called:
+                    if not self.settled.done() and not self._cancel_scope.cancel_called:
                         second = await self._use(transports.sse(settings))
                         problem = second if self.settled.done() or second == problem else f"{problem}; SSE: {second}"
-            if self._life.cancel_called:
+            if self._cancel_scope.cancel_called:
                 self.status = "closed"
             else:
                 self.status = f"failed: {problem}"
@@ -80,7 +80,9 @@ class Connection:
         try:
             with scope:
                 async with (
-                    Client(transports.watched(transport, ended), message_handler=self._hear, cache=None) as client,
+                    Client(
+                        transports.watched(transport, ended), message_handler=self._on_message, cache=None
+                    ) as client,
                     anyio.create_task_group() as group,
                 ):
                     group.start_soon(self._listen, client)
@@ -106,12 +108,12 @@ class Connection:
             except (MCPError, TimeoutError, ValueError) as error:
                 warn(f"MCP server {self.name} did not list its tools again: {_reason(error)}")
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._stale.set()
 
     async def _listen(self, client: Client) -> None:
-        """Servers of the 2026 protocol announce a change only to those who ask. Older ones reach `_hear`."""
+        """Servers of the 2026 protocol announce a change only to those who ask. Older ones reach `_on_message`."""
         if not (client.server_capabilities.tools and client.server_capabilities.tools.list_changed):
             return
         with suppress(ListenNotSupportedError, MCPError):

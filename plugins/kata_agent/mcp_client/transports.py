@@ -23,16 +23,16 @@ Transport = AbstractAsyncContextManager[Streams]
 
 #: The SDK hides the process's id, and spares the children of a server that exits by itself. So a shell
 #: writes the id, which is also the group's, as the first line of stderr, and then becomes the server.
-_TELLING_ITS_ID = [] if sys.platform == "win32" else ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
+_PID_WRAPPER = [] if sys.platform == "win32" else ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
 _BYTES_OF_STDERR = 400
 
 
 @asynccontextmanager
 async def stdio(
-    settings: Local, cwd: Path, env: Mapping[str, str], last_words: Callable[[str], None]
+    settings: Local, cwd: Path, env: Mapping[str, str], on_stderr: Callable[[str], None]
 ) -> AsyncIterator[Streams]:
-    """`last_words` is given the end of the server's stderr, once the server is gone."""
-    program, *args = *_TELLING_ITS_ID, *settings.command
+    """`on_stderr` is given the end of the server's stderr, once the server is gone."""
+    program, *args = *_PID_WRAPPER, *settings.command
     server = StdioServerParameters(command=program, args=args, cwd=cwd, env={**env, **settings.environment})
     with TemporaryFile("a+b") as log, open(log.fileno(), "a", closefd=False) as stderr:
         try:
@@ -40,11 +40,11 @@ async def stdio(
                 yield streams
         finally:
             log.seek(0)
-            if _TELLING_ITS_ID and (group := log.readline(20).strip()).isdigit():
+            if _PID_WRAPPER and (group := log.readline(20).strip()).isdigit():
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(int(group), signal.SIGKILL)
             log.seek(max(log.tell(), os.fstat(log.fileno()).st_size - _BYTES_OF_STDERR))
-            last_words(" ".join(log.read(_BYTES_OF_STDERR).decode(errors="replace").split()))
+            on_stderr(" ".join(log.read(_BYTES_OF_STDERR).decode(errors="replace").split()))
 
 
 @asynccontextmanager

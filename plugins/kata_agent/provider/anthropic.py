@@ -7,7 +7,7 @@ from typing import Any
 from kata_agent.provider import failures
 from kata_agent.provider.calls import Request, StreamEvent
 from kata_agent.provider.draft import Draft, Part
-from kata_agent.provider.history import acceptable
+from kata_agent.provider.history import normalize_history
 from kata_agent.provider.messages import AssistantMessage, Message, StopReason, Text, ToolCall, ToolResult, UserMessage
 
 BASE_URL = "https://api.anthropic.com"
@@ -37,7 +37,7 @@ def headers(key: str | None) -> dict[str, str]:
 
 
 def body(request: Request) -> dict[str, Any]:
-    model, history = request.model, acceptable(request)
+    model, history = request.model, normalize_history(request)
     sent: dict[str, Any] = {"model": model.id, "max_tokens": model.output_limit, "stream": True}
     messages = _messages(history)
     if budget := model.thinking_budget:

@@ -6,7 +6,7 @@ from kata_agent.provider.calls import Request
 from kata_agent.provider.messages import AssistantMessage, Block, Message, Text, Thinking, ToolResult, UserMessage
 
 
-def acceptable(request: Request) -> list[Message]:
+def normalize_history(request: Request) -> list[Message]:
     """It opens with the user, nothing in it is empty, and two messages of one speaker in a row are joined."""
     history: list[Message] = []
     ids = _Ids()

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from kata_agent.provider import failures
 from kata_agent.provider.calls import Request, StreamEvent
 from kata_agent.provider.draft import Draft, Part
-from kata_agent.provider.history import acceptable
+from kata_agent.provider.history import normalize_history
 from kata_agent.provider.messages import Message, StopReason, Text, ToolResult, Usage, UserMessage
 
 BASE_URL = "https://api.openai.com/v1"
@@ -41,7 +41,7 @@ def body(request: Request) -> dict[str, Any]:
         limit_key: model.output_limit,
         "stream": True,
         "stream_options": {"include_usage": True},
-        "messages": [*system, *map(_message, acceptable(request))],
+        "messages": [*system, *map(_message, normalize_history(request))],
     }
     if request.tools:
         sent["tools"] = [

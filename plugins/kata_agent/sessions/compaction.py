@@ -25,7 +25,7 @@ async def compact(session: Session, limits: Limits, summarise: Summarise, *, ove
 
     `overflowed` says that the provider refused the context, so the estimate is too low.
     """
-    history = History.of(session.trail())
+    history = History.of(session.branch_entries())
     entries, earlier = history.entries, history.compaction
     before = chars_in(history.context())
     target = before * (1 - _LEAST_GAIN)
@@ -44,7 +44,7 @@ async def compact(session: Session, limits: Limits, summarise: Summarise, *, ove
     if not entries or chars_in(entry.message for entry in kept) + len(earlier.summary if earlier else "") > target:
         return False
     attempt = (earlier.id if earlier else None, entries[-1].id, cut, result_limit)
-    if attempt in session.hopeless:
+    if attempt in session.useless_compactions:
         return False
 
     summary = earlier.summary if earlier else None
@@ -59,7 +59,7 @@ async def compact(session: Session, limits: Limits, summarise: Summarise, *, ove
         result_limit=result_limit,
     )
     if (older and not summary) or chars_in(History(compaction, kept, []).context()) > target:
-        session.hopeless.add(attempt)
+        session.useless_compactions.add(attempt)
         return False
     session.add(compaction)
     return True

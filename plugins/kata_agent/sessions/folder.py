@@ -32,7 +32,7 @@ class Sessions:
         """A copy of the current branch. It is no child of the original, so `latest` can find it."""
         source = session.header
         header = Header(id=secrets.token_hex(6), cwd=source.cwd, parent=source.parent, forked_from=session.id)
-        return self._start(header, session.trail())
+        return self._start(header, session.branch_entries())
 
     def open(self, id_or_prefix: str) -> Session:
         matches = [path for path in self._paths() if id_or_prefix and path.stem.startswith(id_or_prefix)]

@@ -20,15 +20,15 @@ class History:
     since: list[MessageEntry]
 
     @classmethod
-    def of(cls, trail: Sequence[Entry]) -> "History":
-        for at, entry in reversed(list(enumerate(trail))):
+    def of(cls, branch: Sequence[Entry]) -> "History":
+        for at, entry in reversed(list(enumerate(branch))):
             if isinstance(entry, Compaction):
                 first = entry.first_kept_id
                 # If the first kept line is damaged, its child still names it.
-                starts = (i for i in range(at) if first in (trail[i].id, trail[i].parent_id))
+                starts = (i for i in range(at) if first in (branch[i].id, branch[i].parent_id))
                 start = next(starts, 0) if first else at
-                return cls(entry, shortened(_messages(trail[start:at]), entry.result_limit), _messages(trail[at:]))
-        return cls(None, [], _messages(trail))
+                return cls(entry, shortened(_messages(branch[start:at]), entry.result_limit), _messages(branch[at:]))
+        return cls(None, [], _messages(branch))
 
     @property
     def entries(self) -> list[MessageEntry]:

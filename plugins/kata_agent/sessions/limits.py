@@ -37,7 +37,7 @@ class Limits:
 
 def needs_compaction(session: Session, limits: Limits, overhead_chars: int) -> bool:
     """`overhead_chars` is the size of the system prompt and the tools' schemas."""
-    return tokens_in(History.of(session.trail()), overhead_chars) > limits.threshold
+    return tokens_in(History.of(session.branch_entries()), overhead_chars) > limits.threshold
 
 
 def tokens_in(history: History, overhead_chars: int = 0) -> int:

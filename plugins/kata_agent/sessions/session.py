@@ -21,7 +21,7 @@ class Session:
         #: The id of the entry that the next one will follow.
         self.leaf: str | None = None
         #: Compactions that gained nothing, and are not worth paying for again.
-        self.hopeless: set[Hashable] = set()
+        self.useless_compactions: set[Hashable] = set()
         self._entries: dict[str, Entry] = {}
         self._parents: dict[str, str | None] = {}
         for entry in journal.read_entries(path, self.header):
@@ -35,7 +35,7 @@ class Session:
     @property
     def model(self) -> str | None:
         """The `provider/name` that was last used on this branch."""
-        for entry in reversed(self.trail()):
+        for entry in reversed(self.branch_entries()):
             if isinstance(entry, ModelChange):
                 return entry.model
             if isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
@@ -62,7 +62,7 @@ class Session:
     def add(self, entry: Entry) -> str:
         return self._write(entry, self.leaf)
 
-    def trail(self) -> list[Entry]:
+    def branch_entries(self) -> list[Entry]:
         """The entries from the root to the leaf."""
         entries, at = [], self.leaf
         while at is not None:
@@ -72,7 +72,7 @@ class Session:
 
     def context(self) -> list[Message]:
         """What the model is shown. It is valid to send, whatever happened to the file."""
-        return History.of(self.trail()).context()
+        return History.of(self.branch_entries()).context()
 
     def _write(self, entry: Entry, parent_id: str | None) -> str:
         entry_id = entry.id

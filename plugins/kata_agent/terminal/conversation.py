@@ -66,7 +66,7 @@ class Conversation:
                 with self._reporting():
                     await job()
                 self._is_working = False
-                self._hand_back()
+                self._restore_unsent_input()
 
     def start(self, label: str, job: Job) -> None:
         self._jobs.put_nowait((label, job))
@@ -104,7 +104,7 @@ class Conversation:
         if not self._jobs.empty():
             self._jobs.get_nowait()
             self.transcript.note("Interrupted.", "yellow")
-            self._hand_back()
+            self._restore_unsent_input()
 
     def change_session(self, session: Session) -> None:
         self.drop_unused_session()
@@ -126,7 +126,7 @@ class Conversation:
             raise InvalidInput(f"/{name} can't run while the agent works.", "Wait, or press Ctrl-C.")
         command.handler(self, arguments)
 
-    def _hand_back(self) -> None:
+    def _restore_unsent_input(self) -> None:
         """Input that never reached the model must not slip into a later turn."""
         control, draft = self.agent.control, self.screen.draft
         if unsent := [*control.steering, *control.follow_ups]:

@@ -8,7 +8,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 
 from kata_agent.provider.keys import redact
-from kata_agent.terminal.harmless import visible
+from kata_agent.terminal.sanitize import escape_controls
 
 
 class InputHistory(FileHistory):
@@ -30,6 +30,6 @@ class Completions(Completer):
         if word.startswith("$") or (word.startswith("/") and word == document.text_before_cursor):
             for name, description in self._words().items():
                 if name.startswith(word):
-                    yield Completion(name, -len(word), display_meta=visible(" ".join(description.split())))
+                    yield Completion(name, -len(word), display_meta=escape_controls(" ".join(description.split())))
         elif complete_event.completion_requested:
             yield from self._paths.get_completions(Document(word), complete_event)

@@ -8,7 +8,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from kata_agent.terminal.harmless import visible
+from kata_agent.terminal.sanitize import escape_controls
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
@@ -33,7 +33,7 @@ class MarkdownLines:
 
     def feed(self, text: str) -> list[Text | Table]:
         *lines, self.partial = (self.partial + text).split("\n")
-        return [styled for line in lines for styled in self._line(visible(line.removesuffix("\r")))]
+        return [styled for line in lines for styled in self._line(escape_controls(line.removesuffix("\r")))]
 
     def finish(self) -> list[Text | Table]:
         return [*(self.feed("\n") if self.partial else []), *self._table()]
@@ -102,5 +102,7 @@ def _inline(source: str) -> Text:
                 target = ""
         else:
             # An entity may have become a control only now.
-            text.append(visible(token.content), " ".join([*styles, "cyan"] if token.type == "code_inline" else styles))
+            text.append(
+                escape_controls(token.content), " ".join([*styles, "cyan"] if token.type == "code_inline" else styles)
+            )
     return text

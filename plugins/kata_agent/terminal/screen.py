@@ -18,7 +18,7 @@ from prompt_toolkit.layout.menus import CompletionsMenu
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from kata_agent.terminal.dialogs import Dialog, Typing
-from kata_agent.terminal.harmless import visible
+from kata_agent.terminal.sanitize import escape_controls
 from kata_agent.terminal.scrollback import Scrollback
 from kata_agent.terminal.transcript import Transcript
 
@@ -112,7 +112,7 @@ class Screen:
             ConditionalContainer(line(self._answer, "answer: "), self._is_answering),
             line(self._input, "> "),
             CompletionsMenu(max_height=8),
-            text(lambda: [("ansibrightblack", visible(self._owner.status_line()))]),
+            text(lambda: [("ansibrightblack", escape_controls(self._owner.status_line()))]),
         ]
         return Layout(HSplit(parts, align=VerticalAlign.TOP), focused_element=self._input)
 
@@ -128,13 +128,13 @@ class Screen:
 
     def _question(self) -> StyleAndTextTuples:
         style = "bold ansiyellow" if self._is_answering() else "ansibrightblack"
-        return [(style, visible(self._dialog.title))] if self._dialog else []
+        return [(style, escape_controls(self._dialog.title))] if self._dialog else []
 
     def _choices(self) -> StyleAndTextTuples:
         rows = self._dialog.rows() if self._dialog else []
         return [
             ("bold ansicyan" if is_selected else "", ("\n" if at else "") + ("→ " if is_selected else "  ") + label)
-            for at, (label, is_selected) in enumerate((" ".join(visible(one).split()), it) for one, it in rows)
+            for at, (label, is_selected) in enumerate((" ".join(escape_controls(one).split()), it) for one, it in rows)
         ]
 
     def _keys(self) -> KeyBindings:

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from kata_agent.loop import events
 from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, Usage, UserMessage
-from kata_agent.terminal.harmless import plain, visible
 from kata_agent.terminal.markdown import MarkdownLines
+from kata_agent.terminal.sanitize import escape_controls, sanitize_output
 from kata_agent.toolkit.tool import Action
 
 _OUTPUT_LINES = 6
@@ -27,17 +27,17 @@ class Transcript:
         self.activity = ""
         self._markdown = MarkdownLines()
         self._has_shown_reply = False
-        self._passing = ""
+        self._live_text = ""
         self._previewed = ""
 
     @property
     def live(self) -> str:
         """The unfinished line of a reply, or the end of the model's thinking or of a tool's output."""
-        text = self._markdown.partial[-_LIVE_CHARACTERS:] or self._passing
-        return "\n".join(plain(text).expandtabs().splitlines()[-_OUTPUT_LINES:])
+        text = self._markdown.partial[-_LIVE_CHARACTERS:] or self._live_text
+        return "\n".join(sanitize_output(text).expandtabs().splitlines()[-_OUTPUT_LINES:])
 
     def note(self, text: str, style: str = "") -> None:
-        self.show(Text(visible(text), style))
+        self.show(Text(escape_controls(text), style))
 
     def user(self, text: str, label: str = "") -> None:
         self.note("")
@@ -49,21 +49,21 @@ class Transcript:
                 self.activity = "Waiting for the model"
             case events.MessageDelta(kind="thinking"):
                 self.activity = "Thinking"
-                self._passing = (self._passing + event.text)[-_LIVE_CHARACTERS:]
+                self._live_text = (self._live_text + event.text)[-_LIVE_CHARACTERS:]
             case events.MessageDelta():
-                self.activity, self._passing = "Writing", ""
+                self.activity, self._live_text = "Writing", ""
                 self._reply(self._markdown.feed(event.text))
             case events.MessageEnd():
                 self._end_reply(is_kept=event.message is not None)
             case events.ToolStart():
-                self.activity = f"Running {visible(event.call.name)}"
+                self.activity = f"Running {escape_controls(event.call.name)}"
                 self._call(event.call)
             case events.ToolUpdate():
-                self._passing = (self._passing + event.text)[-_LIVE_CHARACTERS:]
+                self._live_text = (self._live_text + event.text)[-_LIVE_CHARACTERS:]
             case events.ToolEnd():
                 self._result(event.result)
             case events.Status(detail=str(detail)):
-                self.activity = visible(detail)
+                self.activity = escape_controls(detail)
             case events.Error():
                 self.note(
                     f"{'error' if event.fatal else 'warning'}: {event.message}", "red" if event.fatal else "yellow"
@@ -105,19 +105,21 @@ class Transcript:
             self._reply(self._markdown.finish())
         elif self._has_shown_reply:
             self.note("(The unfinished reply above is not kept.)", "dim")
-        self._markdown, self._has_shown_reply, self._passing = MarkdownLines(), False, ""
+        self._markdown, self._has_shown_reply, self._live_text = MarkdownLines(), False, ""
 
     def _call(self, call: ToolCall) -> None:
         main = next((call.arguments[name] for name in _MAIN_ARGUMENTS if name in call.arguments), None)
         summary = " ".join(str(main or json.dumps(call.arguments, ensure_ascii=False)).split())
-        self.show(Text.assemble(("● ", "cyan"), (visible(call.name), "bold"), " ", _short(visible(summary))))
+        self.show(
+            Text.assemble(("● ", "cyan"), (escape_controls(call.name), "bold"), " ", _short(escape_controls(summary)))
+        )
 
     def _result(self, result: ToolResult) -> None:
         diff = result.metadata.get("diff")
         if isinstance(diff, str) and diff != self._previewed:
             self._diff(diff)
-        self._passing = self._previewed = ""
-        lines = [] if result.text == diff else [_short(line) for line in plain(result.text).splitlines()]
+        self._live_text = self._previewed = ""
+        lines = [] if result.text == diff else [_short(line) for line in sanitize_output(result.text).splitlines()]
         if (left_out := len(lines) - _OUTPUT_LINES) > 1:
             gap = f"… {left_out} more lines"
             lines = [gap, *lines[-_OUTPUT_LINES:]] if result.name == "bash" else [*lines[:_OUTPUT_LINES], gap]
@@ -125,11 +127,11 @@ class Transcript:
             self._exact(f"  {line}", "red" if result.is_error else "dim")
 
     def _diff(self, diff: str) -> None:
-        for line in visible(diff).splitlines():
+        for line in escape_controls(diff).splitlines():
             self._exact(line, _DIFF_STYLES.get(line[:1], ""))
 
     def _exact(self, text: str, style: str = "") -> None:
-        self.show(Text(visible(text), style, no_wrap=True, overflow="ignore"))
+        self.show(Text(escape_controls(text), style, no_wrap=True, overflow="ignore"))
 
 
 def format_cost(usage: Usage) -> str:

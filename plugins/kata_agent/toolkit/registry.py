@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from kata_agent.provider.calls import ToolSchema
 from kata_agent.provider.messages import ToolCall, ToolResult
-from kata_agent.toolkit.cutting import cut
 from kata_agent.toolkit.tool import Output, Refusal, Tool, ToolContext, ToolError
+from kata_agent.toolkit.truncation import truncate
 
 
 class Registry:
@@ -41,7 +41,7 @@ class Registry:
         except Exception as error:
             output = Output(f"{type(error).__name__}: {error}", is_error=True)
         keep = tool.keep if tool else "start"
-        text = output.text if output.is_cut else cut(output.text, keep, context.workplace.spills)
+        text = output.text if output.is_cut else truncate(output.text, keep, context.workplace.spills)
         return ToolResult(
             call_id=call.id, name=call.name, text=text, is_error=output.is_error, metadata=output.metadata
         )

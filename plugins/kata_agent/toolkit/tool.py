@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from kata_agent.toolkit.cutting import Spills
+from kata_agent.toolkit.truncation import Spills
 
 P = TypeVar("P", bound=BaseModel)
 

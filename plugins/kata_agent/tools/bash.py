@@ -8,8 +8,8 @@ from typing import IO
 
 from pydantic import BaseModel, Field
 
-from kata_agent.toolkit.cutting import Spills, cut, shortened
 from kata_agent.toolkit.tool import Action, Output, Tool, ToolContext
+from kata_agent.toolkit.truncation import Spills, shortened, truncate
 from kata_agent.tools.streaming import stream
 
 _MOST_HELD = 1024 * 1024
@@ -46,7 +46,7 @@ class _Capture:
         text = self._held.decode(errors="replace")
         if self._file:
             return f"[Only the end is shown. The whole output is in {self._file.name}]\n{shortened(text, 'end')}"
-        return cut(text, "end", self._spills)
+        return truncate(text, "end", self._spills)
 
 
 async def _run(given: Parameters, context: ToolContext) -> Output:

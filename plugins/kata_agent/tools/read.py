@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from kata_agent.toolkit.cutting import MOST_BYTES, MOST_LINES
 from kata_agent.toolkit.tool import Output, Tool, ToolContext, ToolError
+from kata_agent.toolkit.truncation import MOST_BYTES, MOST_LINES
 from kata_agent.tools.access import approved
 from kata_agent.tools.text_files import BOM, require_text
 

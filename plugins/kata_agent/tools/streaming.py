@@ -13,7 +13,7 @@ from typing import IO, Literal
 from kata import supervised
 from kata_agent.toolkit.tool import ToolContext
 
-Ending = int | Literal["timeout", "cancelled", "enough"]
+ExitStatus = int | Literal["timeout", "cancelled", "enough"]
 _CHUNK_BYTES = 1024 * 1024
 
 
@@ -25,11 +25,11 @@ async def stream(
     *,
     seconds: float,
     stderr: IO[bytes] | int = subprocess.STDOUT,
-) -> Ending:
+) -> ExitStatus:
     """The exit code, or why the program was killed. `take` runs in another thread, and says if it wants more."""
     abandoned = threading.Event()
 
-    def watch(process: "subprocess.Popen[bytes]", arrived: Callable[[float], bytes]) -> Ending:
+    def watch(process: "subprocess.Popen[bytes]", arrived: Callable[[float], bytes]) -> ExitStatus:
         deadline = time.monotonic() + seconds
         while (code := process.poll()) is None:
             if context.cancel.is_set() or abandoned.is_set():
@@ -40,7 +40,7 @@ async def stream(
                 return "enough"
         return code
 
-    def run() -> Ending:
+    def run() -> ExitStatus:
         # The writing end stays open here too: the program's exit ends the wait, never the end of the pipe.
         reading, writing = os.pipe()
         with open(reading, "rb", 0) as source, open(writing, "wb", 0) as sink, selectors.DefaultSelector() as selector:

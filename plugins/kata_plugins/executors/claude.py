@@ -15,10 +15,10 @@ def _read(transcript: Transcript, event: Event) -> None:
     if event.get("type") != "result":
         return
     transcript.is_finished = True
-    transcript.last_words = str(event.get("result") or "")
+    transcript.final_message = str(event.get("result") or "")
     # An API error has the subtype `success`, and a limit that was reached may lack `is_error`.
     if event.get("is_error") or event["subtype"] != "success":
-        transcript.error = "; ".join(event.get("errors") or ()) or transcript.last_words or event["subtype"]
+        transcript.error = "; ".join(event.get("errors") or ()) or transcript.final_message or event["subtype"]
     # `usage` leaves out subagents.
     if models := event.get("modelUsage"):
         inputs = [used.get(key, 0) for used in models.values() for key in ("inputTokens", "cacheCreationInputTokens")]
@@ -27,4 +27,4 @@ def _read(transcript: Transcript, event: Event) -> None:
         usage = event["usage"]
         inputs = [usage["input_tokens"], usage.get("cache_creation_input_tokens") or 0]
         outputs = [usage["output_tokens"]]
-    transcript.spend(inputs, outputs, event.get("total_cost_usd"))
+    transcript.add_usage(inputs, outputs, event.get("total_cost_usd"))

@@ -12,7 +12,7 @@ def run(assignment: Assignment) -> WorkReport:
 def _read(transcript: Transcript, event: Event) -> None:
     match event.get("type"):
         case "item.completed" if event["item"].get("type") == "agent_message":
-            transcript.last_words = str(event["item"]["text"])
+            transcript.final_message = str(event["item"]["text"])
         case "error":
             transcript.error = event["message"] or "error"
         case "turn.failed":
@@ -22,4 +22,4 @@ def _read(transcript: Transcript, event: Event) -> None:
             transcript.is_finished, transcript.error = True, None
             usage = event["usage"]
             uncached = usage["input_tokens"] - usage.get("cached_input_tokens", 0)
-            transcript.spend([uncached], [usage["output_tokens"]])
+            transcript.add_usage([uncached], [usage["output_tokens"]])

@@ -9,10 +9,10 @@ from kata import Assignment, WorkReport, run_process
 
 
 def run_command(assignment: Assignment) -> WorkReport:
-    return launch(assignment, assignment.arguments)
+    return run_program(assignment, assignment.arguments)
 
 
-def launch(assignment: Assignment, words: Sequence[str], stdout: Path | None = None) -> WorkReport:
+def run_program(assignment: Assignment, words: Sequence[str], stdout: Path | None = None) -> WorkReport:
     """The report that the program's exit alone supports."""
     name = words[0]
     # A relative path means what the user saw when typing it, though the work may be in another tree.

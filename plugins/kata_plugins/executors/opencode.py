@@ -14,7 +14,7 @@ def run(assignment: Assignment) -> WorkReport:
 def _read(transcript: Transcript, event: Event) -> None:
     match event.get("type"):
         case "text":
-            transcript.last_words = str(event["part"]["text"])
+            transcript.final_message = str(event["part"]["text"])
         case "error":
             error = event["error"]
             transcript.error = (error.get("data") or {}).get("message") or str(error)
@@ -24,4 +24,4 @@ def _read(transcript: Transcript, event: Event) -> None:
             transcript.is_finished = part.get("reason") != "tool-calls"
             tokens = part["tokens"]
             inputs = [tokens["input"], tokens.get("cache", {}).get("write", 0)]
-            transcript.spend(inputs, [tokens["output"], tokens.get("reasoning", 0)], part.get("cost"))
+            transcript.add_usage(inputs, [tokens["output"], tokens.get("reasoning", 0)], part.get("cost"))

@@ -18,7 +18,7 @@ def _read(transcript: Transcript, event: Event) -> None:
     transcript.is_finished = reason == "stop"
     # Pi retries by itself, so a good reply cancels an earlier failure.
     transcript.error = None if reason in ("stop", "toolUse") else reply.get("errorMessage") or reason
-    transcript.spend(
+    transcript.add_usage(
         [usage["input"], usage.get("cacheWrite", 0)], [usage["output"]], usage.get("cost", {}).get("total")
     )
-    transcript.last_words = "\n".join(part["text"] for part in reply["content"] if part["type"] == "text")
+    transcript.final_message = "\n".join(part["text"] for part in reply["content"] if part["type"] == "text")

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Sequence
 
 from kata import Assignment, WorkReport
-from kata_plugins.executors.command import launch
-from kata_plugins.executors.transcript import Reader, Transcript, transcribe
+from kata_plugins.executors.command import run_program
+from kata_plugins.executors.transcript import Reader, Transcript, read_transcript
 
 
 def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> WorkReport:
@@ -13,16 +13,16 @@ def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> Wo
     # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
     stdout.touch()
-    exited = launch(assignment, [*words, *model, *assignment.arguments], stdout)
+    exited = run_program(assignment, [*words, *model, *assignment.arguments], stdout)
     with stdout.open("rb") as printed, assignment.log.open("ab") as log:
-        transcript = transcribe(printed, read)
+        transcript = read_transcript(printed, read)
         printed.seek(0)
         shutil.copyfileobj(printed, log)
     stdout.unlink()
     return WorkReport(
         problem=_problem(words[0], transcript, exited),
         fatal=exited.fatal,
-        summary=transcript.last_words,
+        summary=transcript.final_message,
         input_tokens=transcript.input_tokens,
         output_tokens=transcript.output_tokens,
         cost=transcript.cost,

@@ -15,13 +15,13 @@ class Transcript:
     is_finished: bool = False
     error: str | None = None
     has_unreadable_event: bool = False
-    last_words: str = ""
+    final_message: str = ""
     #: Without cache reads, which count the whole conversation again at every turn.
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
 
-    def spend(self, inputs: Iterable[int], outputs: Iterable[int], cost: float | None = None) -> None:
+    def add_usage(self, inputs: Iterable[int], outputs: Iterable[int], cost: float | None = None) -> None:
         read, written = sum(map(_count, inputs)), sum(map(_count, outputs))
         self.input_tokens = (self.input_tokens or 0) + read
         self.output_tokens = (self.output_tokens or 0) + written
@@ -34,7 +34,7 @@ class Transcript:
 Reader = Callable[[Transcript, Event], None]
 
 
-def transcribe(lines: Iterable[bytes], read: Reader) -> Transcript:
+def read_transcript(lines: Iterable[bytes], read: Reader) -> Transcript:
     """Goes on past a bad event, since the tokens in the others were still spent."""
     transcript = Transcript()
     for line in lines:

@@ -24,7 +24,7 @@ Connection = tuple[Model, Endpoint]
 
 
 @dataclass(frozen=True)
-class Terms:
+class Extras:
     """What whoever starts an agent adds to its config."""
 
     #: Rules that the config may override, and rules that override the config.
@@ -49,27 +49,27 @@ def connect(config: AgentConfig, name: str | None) -> Connection:
     return config.model_record(provider, model_id), endpoint
 
 
-class Outfit:
-    def __init__(self, home: Home, config: AgentConfig, terms: Terms) -> None:
+class Equipment:
+    def __init__(self, home: Home, config: AgentConfig, extras: Extras) -> None:
         self.home = home
-        self.terms = terms
-        self.env = without_keys({**os.environ, **terms.env})
+        self.extras = extras
+        self.env = without_keys({**os.environ, **extras.env})
         self.servers = Servers(config.mcp, home.cwd, self.env)
-        self._own_tools = [*builtin(), *terms.tools]
+        self._own_tools = [*builtin(), *extras.tools]
         self.configure(config)
 
     def configure(self, config: AgentConfig) -> None:
         """Take up a config and look for skills. MCP servers stay as they were started."""
-        home, terms = self.home, self.terms
+        home, extras = self.home, self.extras
         self.skills, self.types = Skills.discover(home.root, home.kata_dir, config.skills), child_types(config.agent)
         skill_reading = [rule for folder in self.skills.folders for rule in default_rules(folder)]
         # Starting a child is harmless in itself: all that it does is judged as the parent's own act.
-        rules = [*default_rules(home.root), *skill_reading, parse_rule("task", "allow"), *terms.granted]
-        self._rules = [*rules, *config.rules(), *terms.imposed]
+        rules = [*default_rules(home.root), *skill_reading, parse_rule("task", "allow"), *extras.granted]
+        self._rules = [*rules, *config.rules(), *extras.imposed]
         self.config = config
 
     def new_guard(self) -> Guard:
-        return Guard(self._rules, self.home.root, asker=self.terms.asker, may_write=self.terms.may_write)
+        return Guard(self._rules, self.home.root, asker=self.extras.asker, may_write=self.extras.may_write)
 
     def tools(self) -> list[Tool[Any]]:
         """As they are now: a server may have changed its list. A server's tool never displaces one of ours."""

@@ -27,7 +27,7 @@ def shortened(text: str, keep: Literal["start", "end"]) -> str:
     return (data[:MOST_BYTES] if keep == "start" else data[-MOST_BYTES:]).decode(errors="ignore")
 
 
-def cut(text: str, keep: Literal["start", "end"], spills: Spills) -> str:
+def truncate(text: str, keep: Literal["start", "end"], spills: Spills) -> str:
     text = text.encode(errors="replace").decode()
     if (kept := shortened(text, keep)) == text:
         return text
