@@ -6,7 +6,7 @@ from math import fsum, sqrt
 
 from pydantic import BaseModel, Field
 
-from kata import Config, CooldownContext, Evidence, Proposal, RatingTally, Section, hookimpl
+from kata import Config, CooldownContext, Evidence, Proposal, RatingTally, RunSummary, Section, hookimpl
 
 _BANDS = ((0.0, 0.5), (0.5, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.0))
 #: One-sided 95%: well-calibrated decisions fall this far short by chance one time in twenty.
@@ -31,6 +31,12 @@ class _Sample:
         self.brier = self._mean((r.confidence - r.score) ** 2 for r in self.ratings)
         self.excess = round(self.confidence - self.outcome, 9)
 
+    def at_least(self, confidence: float) -> "_Sample":
+        return _Sample(rating for rating in self.ratings if rating.confidence >= confidence)
+
+    def of_type(self, decision_type: str) -> "_Sample":
+        return _Sample(rating for rating in self.ratings if rating.decision_type == decision_type)
+
     def _mean(self, values: Iterable[float]) -> float:
         total = fsum(value * rating.count for value, rating in zip(values, self.ratings, strict=True))
         return round(total / self.count, 12) if self.count else 0
@@ -51,7 +57,8 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Proposal]:
-    recent, pooled = _samples(context, settings)
+    recent = _recent_sample(context)
+    pooled = _pooled_sample(context, settings)
     # Old over-confidence that this cycle does not show has been dealt with.
     if (
         pooled.count < settings.min_rated
@@ -60,66 +67,69 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     ):
         return
     kinds = sorted({rating.decision_type for rating in pooled.ratings})
-    by_type = {kind: _Sample(r for r in pooled.ratings if r.decision_type == kind) for kind in kinds}
+    by_type = {kind: pooled.of_type(kind) for kind in kinds}
     worst = [kind for kind in kinds if by_type[kind].excess >= settings.margin]
     worst.sort(key=lambda kind: -by_type[kind].excess * by_type[kind].count)
+    type_evidence = [Evidence(kind="calibration", text=f"{kind}: {by_type[kind]}") for kind in worst]
     advice = _advice(pooled, config.execution.confidence_threshold)
     yield Proposal(
         description=f"Correct over-confidence in decisions of type {', '.join(worst[:5])}",
         rationale=f"Decisions: {pooled}; Brier score {pooled.brier:.3f}. {advice}",
         priority="medium",
         source="calibration",
-        related_bet_ids=[run.bet_id for run in context.summaries if any(r.decision_type in worst for r in run.ratings)],
+        related_bet_ids=[run.bet_id for run in context.summaries if _has_rating_of_type(run, worst)],
         subject="over-confidence",
-        evidence=[
-            *(Evidence(kind="calibration", text=f"{kind}: {by_type[kind]}") for kind in worst),
-            *(
-                Evidence(kind="decision", text=f"{decision}; rated poor", id=decision.id, bet_id=run.bet_id)
-                for run in context.summaries
-                for decision in run.rated_poor
-                if decision.decision_type in worst
-            ),
-        ],
+        evidence=[*type_evidence, *_poor_decisions(context, worst)],
     )
 
 
-def _advice(sample: _Sample, in_force: float) -> str:
-    """The lowest threshold at which the decisions let through turn out as well as the present one promises."""
-    levels = sorted({rating.confidence for rating in sample.ratings if rating.confidence >= in_force})
+def _has_rating_of_type(run: RunSummary, decision_types: list[str]) -> bool:
+    return any(rating.decision_type in decision_types for rating in run.ratings)
+
+
+def _poor_decisions(context: CooldownContext, decision_types: list[str]) -> Iterator[Evidence]:
+    for run in context.summaries:
+        for decision in run.rated_poor:
+            if decision.decision_type in decision_types:
+                yield Evidence(kind="decision", text=f"{decision}; rated poor", id=decision.id, bet_id=run.bet_id)
+
+
+def _advice(sample: _Sample, threshold: float) -> str:
+    """Whether to keep the confidence threshold, or how far to raise it."""
+    levels = sorted({rating.confidence for rating in sample.ratings if rating.confidence >= threshold})
+    reliable = _lowest_reliable_level(sample, levels, threshold)
+    if not levels or reliable == levels[0]:
+        return f"The threshold of {threshold:g} holds; the decisions under it are the ones to review."
+    if reliable is not None:
+        passing = sample.at_least(reliable)
+        return f"The data supports an `execution.confidenceThreshold` of {reliable:g}, not {threshold:g} ({passing})."
+    highest = levels[-1]
+    if highest < 1:
+        above = min(1, round(highest + 0.01, 2))
+        return f"No stated level was reliable, so the data supports an `execution.confidenceThreshold` of {above:g}."
+    return "Even full confidence was unreliable: use a threshold of 1, and have a human approve these steps."
+
+
+def _lowest_reliable_level(sample: _Sample, levels: list[float], threshold: float) -> float | None:
+    """The lowest level at which the decisions let through turn out as well as the threshold promises."""
     for level in levels:
-        passing = _Sample(rating for rating in sample.ratings if rating.confidence >= level)
-        if passing.count >= _FEWEST_TO_SUPPORT_A_THRESHOLD and passing.outcome >= in_force:
-            if level == levels[0]:
-                break
-            return f"The data supports an `execution.confidenceThreshold` of {level:g}, not {in_force:g} ({passing})."
-    else:
-        if levels and levels[-1] < 1:
-            above = min(1, round(levels[-1] + 0.01, 2))
-            return (
-                f"No stated level was reliable, so the data supports an `execution.confidenceThreshold` of {above:g}."
-            )
-        if levels:
-            return "Even full confidence was unreliable: use a threshold of 1, and have a human approve these steps."
-    return f"The threshold of {in_force:g} holds; the decisions under it are the ones to review."
+        passing = sample.at_least(level)
+        if passing.count >= _FEWEST_TO_SUPPORT_A_THRESHOLD and passing.outcome >= threshold:
+            return level
+    return None
 
 
 @hookimpl
 def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterator[Section]:
-    recent, pooled = _samples(context, settings)
+    recent = _recent_sample(context)
+    pooled = _pooled_sample(context, settings)
     if not pooled.count:
         return
-    bands = {
-        f"{low:.0%} to {'' if high == 1 else 'under '}{high:.0%}": _Sample(
-            r for r in pooled.ratings if low <= r.confidence and (r.confidence < high or high == 1)
-        )
-        for low, high in _BANDS
-    }
-    bands = {label: band for label, band in bands.items() if band.count}
+    bands = _bands(pooled)
     summary = f"Brier score {pooled.brier:.3f} over {pooled.count} rated decision(s); 0 is perfect."
     if recent.count < pooled.count:
-        summary += f" {recent.count} of them are this cycle's" + (
-            f", scoring {recent.brier:.3f}." if recent.count else "."
-        )
+        score = f", scoring {recent.brier:.3f}" if recent.count else ""
+        summary += f" {recent.count} of them are this cycle's{score}."
     if pooled.count < settings.min_rated:
         summary += " That is too few to judge by."
     yield Section(
@@ -140,10 +150,34 @@ def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterat
     )
 
 
-def _samples(context: CooldownContext, settings: Settings) -> tuple[_Sample, _Sample]:
-    """This cycle's ratings, and the same with those of the cycles just before it."""
-    recent = [rating for run in context.summaries for rating in run.ratings]
-    earlier = islice(context.earlier_cooldowns(), settings.lookback)
-    return _Sample(recent), _Sample(
-        [*recent, *(r for past in earlier for run in past.run_summaries for r in run.ratings)]
-    )
+def _bands(sample: _Sample) -> dict[str, _Sample]:
+    """Each band of confidence that has ratings, by its label. Only the top band includes its upper end."""
+    bands = {}
+    for low, high in _BANDS:
+        if high == 1:
+            label = f"{low:.0%} to {high:.0%}"
+            band = sample.at_least(low)
+        else:
+            label = f"{low:.0%} to under {high:.0%}"
+            band = _Sample(rating for rating in sample.ratings if low <= rating.confidence < high)
+        if band.count:
+            bands[label] = band
+    return bands
+
+
+def _recent_sample(context: CooldownContext) -> _Sample:
+    """This cycle's ratings."""
+    return _Sample(_ratings(context.summaries))
+
+
+def _pooled_sample(context: CooldownContext, settings: Settings) -> _Sample:
+    """This cycle's ratings, with those of the cycles just before it."""
+    runs = list(context.summaries)
+    for earlier in islice(context.earlier_cooldowns(), settings.lookback):
+        runs.extend(earlier.run_summaries)
+    return _Sample(_ratings(runs))
+
+
+def _ratings(runs: Iterable[RunSummary]) -> Iterator[RatingTally]:
+    for run in runs:
+        yield from run.ratings

@@ -7,6 +7,9 @@ from pydantic import BaseModel, Field
 
 from kata import CooldownContext, Evidence, Gap, Proposal, gap_key, hookimpl
 
+#: Where each gap was recorded: by the gap's key, then by the bet's id.
+_Sightings = dict[str, dict[str, Evidence]]
+
 
 class Settings(BaseModel):
     min_bets: int = Field(default=2, ge=2)
@@ -22,20 +25,23 @@ def kata_settings_model() -> type[Settings]:
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
     # A gap that this cycle did not meet is history, however often it came before.
-    sightings: dict[str, dict[str, Evidence]] = {
-        gap_key(gap.description): {} for run in context.summaries for gap in run.gaps
-    }
+    sightings: _Sightings = {}
+    for run in context.summaries:
+        for gap in run.gaps:
+            sightings[gap_key(gap.description)] = {}
     if not sightings:
         return
-    _note(sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
+    _add_sightings(sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
     for earlier in islice(context.earlier_cycles(), settings.lookback):
-        _note(sightings, earlier.gaps, earlier.cycle_id)
-    for key, by_bet in sorted(sightings.items(), key=lambda item: -len(item[1])):
+        _add_sightings(sightings, earlier.gaps, earlier.cycle_id)
+    most_seen_first = sorted(sightings, key=lambda key: -len(sightings[key]))
+    for key in most_seen_first:
+        by_bet = sightings[key]
         if len(by_bet) >= settings.min_bets:
-            yield _close(key, list(by_bet.values()), context.cycle.id)
+            yield _proposal(key, list(by_bet.values()), context.cycle.id)
 
 
-def _note(sightings: dict[str, dict[str, Evidence]], gaps_by_bet: dict[str, list[Gap]], cycle_id: str) -> None:
+def _add_sightings(sightings: _Sightings, gaps_by_bet: dict[str, list[Gap]], cycle_id: str) -> None:
     for bet_id, gaps in gaps_by_bet.items():
         for gap in gaps:
             by_bet = sightings.get(gap_key(gap.description))
@@ -50,7 +56,7 @@ def _note(sightings: dict[str, dict[str, Evidence]], gaps_by_bet: dict[str, list
                 )
 
 
-def _close(key: str, evidence: list[Evidence], cycle_id: str) -> Proposal:
+def _proposal(key: str, evidence: list[Evidence], cycle_id: str) -> Proposal:
     cycles = len({item.cycle_id for item in evidence})
     span = "of this cycle" if cycles == 1 else f"across {cycles} cycles"
     return Proposal(

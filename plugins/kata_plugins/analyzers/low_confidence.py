@@ -25,9 +25,8 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
 
 
 def _review(run: RunSummary, mean: float, threshold: float) -> Proposal:
-    # "60% is below 60%" would look wrong, so a near miss shows more digits.
     limit = round(threshold * 100, 9)
-    shown = next((near for digits in range(9) if (near := round(mean * 100, digits)) < limit), mean * 100)
+    shown = _round_below(mean * 100, limit)
     return Proposal(
         description=f"Review low-confidence decisions: {run.bet_description}",
         rationale=f"Average decision confidence was {shown:.10g}% — below the {limit:g}% threshold. "
@@ -45,3 +44,12 @@ def _review(run: RunSummary, mean: float, threshold: float) -> Proposal:
         # The mean rests on every decision; the least confident are the ones worth reading.
         evidence_total=run.decision_count,
     )
+
+
+def _round_below(percent: float, limit: float) -> float:
+    """Round to the fewest digits that stay under the limit, as "60% is below 60%" would look wrong."""
+    for digits in range(9):
+        rounded = round(percent, digits)
+        if rounded < limit:
+            return rounded
+    return percent

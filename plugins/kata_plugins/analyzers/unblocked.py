@@ -37,12 +37,16 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
 @hookimpl
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext) -> Drop | None:
     """Such a bet is proposed once, not as unfinished too."""
-    is_twin = proposal.source == "unfinished" and proposal.continues
-    return DROP if is_twin and _unblocked_by(context.bet(proposal.continues or ""), context) else None
+    if proposal.source != "unfinished" or not proposal.continues:
+        return None
+    return DROP if _unblocked_by(context.bet(proposal.continues), context) else None
 
 
 def _unblocked_by(bet: Bet, context: CooldownContext) -> list[Bet]:
     """Its prerequisites, if it is unfinished and they are all complete. An abandoned bet was dropped on purpose."""
+    if bet.outcome not in ("pending", "partial"):
+        return []
+    if any(run.bet_id == bet.id for run in context.damaged_runs):
+        return []
     prerequisites = [other for other in context.cycle.bets if other.id in (bet.after or ())]
-    is_unfinished = bet.outcome in ("pending", "partial") and all(run.bet_id != bet.id for run in context.damaged_runs)
-    return prerequisites if is_unfinished and all(other.outcome == "complete" for other in prerequisites) else []
+    return prerequisites if all(other.outcome == "complete" for other in prerequisites) else []
