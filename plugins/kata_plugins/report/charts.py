@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import fsum
+from typing import NamedTuple
 
 from kata import Cooldown, RatingTally
 
@@ -21,12 +22,17 @@ class Band:
         return f"{self.count:,} rated: stated {self.stated:.0f}%, turned out {self.outcome:.0f}%"
 
 
+class GapPart(NamedTuple):
+    severity: str
+    start: float
+    length: float
+
+
 @dataclass(frozen=True)
 class GapBar:
     label: str
     text: str
-    #: Each severity with its start and its length.
-    parts: list[tuple[str, float, float]]
+    parts: list[GapPart]
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,12 @@ class SpendBar:
 
 def confidence(cooldown: Cooldown) -> list[Band]:
     tenths = defaultdict[int, list[RatingTally]](list)
-    for rating in (rating for run in cooldown.run_summaries for rating in run.ratings if rating.count):
-        tenths[min(9, int(rating.confidence * 10))].append(rating)
+    for run in cooldown.run_summaries:
+        for rating in run.ratings:
+            if rating.count:
+                # Full confidence belongs to the top tenth.
+                tenth = min(9, int(rating.confidence * 10))
+                tenths[tenth].append(rating)
     return [_band(tenths[tenth]) for tenth in sorted(tenths)]
 
 
@@ -53,22 +63,32 @@ def _band(ratings: Sequence[RatingTally]) -> Band:
 
 def gaps(cooldowns: Sequence[Cooldown]) -> list[GapBar]:
     """A bar for each cycle, or none when no cycle had a gap."""
-    counts = [Counter(gap.severity for run in one.run_summaries for gap in run.gaps) for one in cooldowns]
+    counts = [_count_severities(cooldown) for cooldown in cooldowns]
     most = max(count.total() for count in counts)
     if not most:
         return []
-    bars = []
-    for cooldown, count in zip(cooldowns, counts, strict=True):
-        start, words = 0.0, []
-        parts: list[tuple[str, float, float]] = []
-        for severity in ("high", "medium", "low"):
-            if length := 100 * count[severity] / most:
-                parts.append((severity, start, length))
-                words.append(f"{count[severity]:,} {severity}")
-                start += length
-        label = cooldown.report.cycle_name or cooldown.report.cycle_id[:8]
-        bars.append(GapBar(label, ", ".join(words) or "no gaps", parts))
-    return bars
+    return [_gap_bar(cooldown, count, most) for cooldown, count in zip(cooldowns, counts, strict=True)]
+
+
+def _count_severities(cooldown: Cooldown) -> Counter[str]:
+    count = Counter[str]()
+    for run in cooldown.run_summaries:
+        count.update(gap.severity for gap in run.gaps)
+    return count
+
+
+def _gap_bar(cooldown: Cooldown, count: Counter[str], most: int) -> GapBar:
+    """A cycle with `most` gaps fills the chart's width."""
+    parts = []
+    start = 0.0
+    for severity in ("high", "medium", "low"):
+        if count[severity]:
+            length = 100 * count[severity] / most
+            parts.append(GapPart(severity, start, length))
+            start += length
+    label = cooldown.report.cycle_name or cooldown.report.cycle_id[:8]
+    text = ", ".join(f"{count[part.severity]:,} {part.severity}" for part in parts)
+    return GapBar(label, text or "no gaps", parts)
 
 
 def spend(cooldown: Cooldown) -> list[SpendBar]:
@@ -77,21 +97,36 @@ def spend(cooldown: Cooldown) -> list[SpendBar]:
     if not any(share.usage_recorded for share in report.per_bet):
         return []
     in_money = not report.budget.token_budget and report.budget.cost_budget and report.cost_used is not None
-    unit, style = (report.budget.currency or "in cost", ",.2f") if in_money else ("tokens", ",.0f")
     names = {bet.bet_id: bet.description for bet in report.bets}
     bars = []
     for share in report.per_bet:
-        used = share.cost_used if in_money else share.used if share.usage_recorded else None
-        allowed = share.cost_allocated if in_money else share.allocated
-        if used is None:
-            text = "unknown: no usage recorded"
-        elif allowed:
-            text = f"{used:{style}} of {allowed:{style}} {unit} ({used / allowed:.0%})"
-            text += ", over appetite" if used > allowed else ""
+        if in_money:
+            used = share.cost_used
+            allowed = share.cost_allocated
+            text = _spend_text(used, allowed, unit=report.budget.currency or "in cost", decimals=2)
         else:
-            text = f"{used:{style}} {unit}, with no budget"
+            used = share.used if share.usage_recorded else None
+            allowed = share.allocated
+            text = _spend_text(used, allowed, unit="tokens", decimals=0)
         bars.append(SpendBar(names.get(share.bet_id, share.bet_id), text, used, allowed or None))
-    scale = 100 / (max(max(bar.used or 0, bar.allowed or 0) for bar in bars) or 1)
-    return [
-        replace(bar, used=bar.used and bar.used * scale, allowed=bar.allowed and bar.allowed * scale) for bar in bars
-    ]
+    return _scale_to_width(bars)
+
+
+def _spend_text(used: float | None, allowed: float | None, *, unit: str, decimals: int) -> str:
+    if used is None:
+        return "unknown: no usage recorded"
+    if not allowed:
+        return f"{used:,.{decimals}f} {unit}, with no budget"
+    text = f"{used:,.{decimals}f} of {allowed:,.{decimals}f} {unit} ({used / allowed:.0%})"
+    return f"{text}, over appetite" if used > allowed else text
+
+
+def _scale_to_width(bars: Sequence[SpendBar]) -> list[SpendBar]:
+    """The largest amount, whether used or allowed, fills the chart's width."""
+    lengths = [max(bar.used or 0, bar.allowed or 0) for bar in bars]
+    scale = 100 / (max(lengths) or 1)
+
+    def scaled(amount: float | None) -> float | None:
+        return None if amount is None else amount * scale
+
+    return [replace(bar, used=scaled(bar.used), allowed=scaled(bar.allowed)) for bar in bars]
