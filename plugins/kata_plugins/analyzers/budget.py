@@ -58,7 +58,7 @@ class _BetSpending:
     def has_records(self) -> bool:
         return any(measure.spent is not None for measure in self.measures)
 
-    def as_row(self) -> list[str]:
+    def as_row(self) -> list[str | int | float | None]:
         return [self.bet.description, f"{self.bet.appetite:g}%", str(self.tokens), str(self.cost), str(self.time)]
 
     def as_json(self) -> dict[str, object]:

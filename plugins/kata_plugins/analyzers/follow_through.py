@@ -41,7 +41,7 @@ class _Finding:
     def is_finished(self) -> bool:
         return self.bet_outcome == "complete"
 
-    def as_row(self) -> list[str]:
+    def as_row(self) -> list[str | int | float | None]:
         return [self.proposal.description, self.bet_outcome or "in another cycle", str(self.recurrence)]
 
     def as_json(self) -> dict[str, object]:
