@@ -21,8 +21,10 @@ def _read(transcript: Transcript, event: Event) -> None:
         transcript.error = "; ".join(event.get("errors") or ()) or transcript.final_message or event["subtype"]
     # `usage` leaves out subagents.
     if models := event.get("modelUsage"):
-        inputs = [used.get(key, 0) for used in models.values() for key in ("inputTokens", "cacheCreationInputTokens")]
-        outputs = [used["outputTokens"] for used in models.values()]
+        inputs, outputs = [], []
+        for used in models.values():
+            inputs += [used.get("inputTokens", 0), used.get("cacheCreationInputTokens", 0)]
+            outputs.append(used["outputTokens"])
     else:
         usage = event["usage"]
         inputs = [usage["input_tokens"], usage.get("cache_creation_input_tokens") or 0]

@@ -16,9 +16,9 @@ def run_program(assignment: Assignment, words: Sequence[str], stdout: Path | Non
     """The report that the program's exit alone supports."""
     name = words[0]
     # A relative path means what the user saw when typing it, though the work may be in another tree.
-    program = shutil.which(name) or shutil.which(
-        str(assignment.project.work_dir / name) if os.path.dirname(name) else name
-    )
+    program = shutil.which(name)
+    if program is None and os.path.dirname(name):
+        program = shutil.which(str(assignment.project.work_dir / name))
     if program is None:
         return WorkReport(problem=f"The program '{name}' was not found, or is not executable.", fatal=True)
     try:
