@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -28,6 +28,14 @@ from kata_agent.toolkit.registry import Registry
 from kata_agent.toolkit.tool import Action, Refusal, ToolContext, Workplace
 
 
+@dataclass(frozen=True)
+class Subagent:
+    """What sets a child agent apart from its parent."""
+
+    kind: AgentType
+    rights: Rights
+
+
 class Agent:
     """Use it in `async with`, which starts and stops the MCP servers."""
 
@@ -38,13 +46,15 @@ class Agent:
         connection: Connection,
         emit: Emit,
         *,
-        child: tuple[AgentType, Rights] | None = None,
+        child: Subagent | None = None,
     ) -> None:
         self.model, self._endpoint = connection
         self.control = Control()
         #: Its own and its children's.
         self.usage = Usage()
-        self._equipment, self._listener, self._child = equipment, emit, child
+        self._equipment = equipment
+        self._listener = emit
+        self._child = child
         self.session = session
 
     @property
@@ -90,7 +100,8 @@ class Agent:
     async def work_on(self, text: str) -> AgentEnd:
         self.session.set_model(self.model.name)
         self.append(UserMessage(text=text))
-        most_turns = (self._child and self._child[0].steps) or self.config.max_turns
+        own_limit = self._child.kind.steps if self._child else None
+        most_turns = own_limit or self.config.max_turns
         return await run_loop(self, self.control, self._emit, most_turns=most_turns)
 
     def switch_model(self, name: str) -> None:
@@ -115,7 +126,9 @@ class Agent:
             for name, kind in self._equipment.types.items()
             if not rights.is_denied(Action("task", subject=name))
         }
-        offered = [*self._equipment.tools(), *([task_tool(types, self._delegate)] if types else [])]
+        offered = self._equipment.tools()
+        if types:
+            offered.append(task_tool(types, self._delegate))
         tools = Registry(tool for tool in offered if not rights.hides(tool.name))
         schemas = tools.schemas()
         overhead = len(self._system) + sum(len(s.description) + len(json.dumps(s.parameters)) for s in schemas)
@@ -138,11 +151,11 @@ class Agent:
         self.session.append(message)
 
     def _equip(self) -> None:
-        self._rights: Rights = self._child[1] if self._child else self._equipment.new_guard()
+        self._rights: Rights = self._child.rights if self._child else self._equipment.new_guard()
         self._write_system_prompt()
 
     def _write_system_prompt(self) -> None:
-        self._system = system_prompt(self._equipment, self._child[0].prompt if self._child else "")
+        self._system = system_prompt(self._equipment, self._child.kind.prompt if self._child else "")
 
     @property
     def _limits(self) -> Limits:
@@ -191,9 +204,9 @@ class Agent:
                 context.progress(f"{kind.name}: {event.call.name}\n")
 
         equipment = self._equipment
-        connection = connect(self.config, kind.model) if kind.model else (self.model, self._endpoint)
+        connection = connect(self.config, kind.model) if kind.model else Connection(self.model, self._endpoint)
         rights = ChildRights(self._rights, kind, equipment.home.root, equipment.extras.asker)
-        child = Agent(equipment, self._child_session(task.task_id), connection, listen, child=(kind, rights))
+        child = Agent(equipment, self._child_session(task.task_id), connection, listen, child=Subagent(kind, rights))
         child.control.cancel = context.cancel
         return child.session.id, await child.work_on(task.prompt)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kata import InvalidInput
 from kata_agent.assembly.home import Home
@@ -20,7 +20,11 @@ from kata_agent.toolkit.tool import Action, Tool
 from kata_agent.tools import builtin
 
 Asker = Callable[[Action], Awaitable[Answer]]
-Connection = tuple[Model, Endpoint]
+
+
+class Connection(NamedTuple):
+    model: Model
+    endpoint: Endpoint
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def connect(config: AgentConfig, name: str | None) -> Connection:
     provider, model_id = split_name(name)
     settings = config.provider(provider)
     endpoint = endpoint_for(provider, base_url=settings.base_url, silence_limit=settings.silence_limit)
-    return config.model_record(provider, model_id), endpoint
+    return Connection(config.model_record(provider, model_id), endpoint)
 
 
 class Equipment:
@@ -61,11 +65,14 @@ class Equipment:
     def configure(self, config: AgentConfig) -> None:
         """Take up a config and look for skills. MCP servers stay as they were started."""
         home, extras = self.home, self.extras
-        self.skills, self.types = Skills.discover(home.root, home.kata_dir, config.skills), child_types(config.agent)
-        skill_reading = [rule for folder in self.skills.folders for rule in default_rules(folder)]
+        self.skills = Skills.discover(home.root, home.kata_dir, config.skills)
+        self.types = child_types(config.agent)
+        rules = list(default_rules(home.root))
+        for folder in self.skills.folders:
+            rules.extend(default_rules(folder))
         # Starting a child is harmless in itself: all that it does is judged as the parent's own act.
-        rules = [*default_rules(home.root), *skill_reading, parse_rule("task", "allow"), *extras.granted]
-        self._rules = [*rules, *config.rules(), *extras.imposed]
+        rules.append(parse_rule("task", "allow"))
+        self._rules = [*rules, *extras.granted, *config.rules(), *extras.imposed]
         self.config = config
 
     def new_guard(self) -> Guard:

@@ -11,7 +11,7 @@ from kata_agent.assembly.step import describe_resources, record_usage, step_extr
 from kata_agent.config import load_config
 from kata_agent.loop.events import Emit, Event
 from kata_agent.permissions import parse_rule
-from kata_agent.sessions import Sessions
+from kata_agent.sessions import Session, Sessions
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,12 @@ class Launch:
         self.home = home = Home.around(folder)
         self.sessions = Sessions(home.sessions_dir)
         config = load_config(home.root, home.kata_dir)
-        earlier = (
-            self.sessions.open(options.resume) if options.resume else self.sessions.latest() if options.latest else None
-        )
-        self._earlier = earlier
-        self._connection = connect(config, options.model or (earlier.model if earlier else None) or config.model)
+        self._earlier = _earlier_session(self.sessions, options)
+        earlier_model = self._earlier.model if self._earlier else None
+        self._connection = connect(config, options.model or earlier_model or config.model)
         # Denials come last, so that they win.
-        rules = [parse_rule(text, "allow") for text in options.allow] + [
-            parse_rule(text, "deny") for text in options.deny
-        ]
+        rules = [parse_rule(text, "allow") for text in options.allow]
+        rules += [parse_rule(text, "deny") for text in options.deny]
         self._step = _current_step(Project(folder), options.run) if options.run else None
         if self._step:
             extras = step_extras(*self._step, home, rules)
@@ -65,6 +62,12 @@ class Launch:
 
         self._equipment.extras = replace(self._equipment.extras, asker=asker)
         return Agent(self._equipment, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
+
+
+def _earlier_session(sessions: Sessions, options: Options) -> Session | None:
+    if options.resume:
+        return sessions.open(options.resume)
+    return sessions.latest() if options.latest else None
 
 
 def _current_step(project: Project, run: str) -> tuple[Project, Manifest]:

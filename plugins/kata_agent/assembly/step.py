@@ -1,6 +1,6 @@
 """Fit an agent to one step of a run: its rights, its record, its budget and its resources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kata import Blocked, Manifest, Project, Resources
@@ -16,8 +16,6 @@ def step_extras(project: Project, manifest: Manifest, home: Home, imposed: Seque
     """What the step itself needs. Whether the work tree may be written unasked is for the caller to add."""
     output_dir = Path(manifest.output_dir or "").resolve()
     tools = record_tools(project, manifest)
-    gates = (gate for side in (manifest.gates or {}).values() for gate in side)
-    commands = [condition.command for gate in gates for condition in gate.conditions if condition.command]
 
     def check_budget() -> None:
         try:
@@ -30,7 +28,7 @@ def step_extras(project: Project, manifest: Manifest, home: Home, imposed: Seque
             *default_rules(output_dir),
             *allow_inside(output_dir, "write", "edit"),
             *default_rules(project.runs.folder(manifest.run_id).path),
-            *(Rule("bash", command, "allow", literal=True) for command in commands),
+            *(Rule("bash", command, "allow", literal=True) for command in _gate_commands(manifest)),
             *(parse_rule(tool.name, "allow") for tool in tools),
         ],
         imposed=imposed,
@@ -41,9 +39,16 @@ def step_extras(project: Project, manifest: Manifest, home: Home, imposed: Seque
     )
 
 
+def _gate_commands(manifest: Manifest) -> Iterator[str]:
+    for gates in (manifest.gates or {}).values():
+        for gate in gates:
+            yield from (condition.command for condition in gate.conditions if condition.command)
+
+
 def record_usage(project: Project, manifest: Manifest, event: Event) -> None:
     """Record a reply's usage at once, so that the budget sees it and a crash can't lose it."""
-    if isinstance(event, Spent) and (usage := event.usage).total:
+    if isinstance(event, Spent) and event.usage.total:
+        usage = event.usage
         # As with the other executors, tokens read from a cache count only toward the cost.
         fresh = usage.input + usage.cache_write
         project.usage.record(
@@ -57,7 +62,8 @@ def describe_resources(project: Project, manifest: Manifest, equipment: Equipmen
     skills = {name: f"read {skill.path}" for name, skill in equipment.skills.all.items()}
     agents = {name: f"call `task` with subagent_type `{name}`" for name in equipment.types}
     for kind, wanted, existing in (("skill", resources.skills, skills), ("agent", resources.agents, agents)):
-        for name in (suggestion.name for suggestion in wanted):
+        for suggestion in wanted:
+            name = suggestion.name
             if name in existing:
                 lines.append(f"- The {kind} {name} is available: {existing[name]}.")
             else:

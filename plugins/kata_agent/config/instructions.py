@@ -1,6 +1,7 @@
 """Gather the instruction files for the system prompt."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from kata import warn
@@ -17,14 +18,12 @@ _CUT = b"\n[The rest was cut.]"
 def load_instructions(cwd: Path, root: Path, config: AgentConfig) -> str:
     """At most 32 KiB, from the most general file to the most specific."""
     cwd, root = cwd.resolve(), root.resolve()
-    folders = [folder for folder in (*reversed(cwd.parents), cwd) if folder.is_relative_to(root)] or [root]
-    found = [(user_folder() / "AGENTS.md", True), *((folder / name, False) for folder in folders for name in _NAMES)]
     guard = Guard(config.rules(), root)
     texts: dict[str, Path] = {}
-    for path, is_vouched_for in [*(entry for entry in found if os.path.exists(entry[0])), *config.instructions.items()]:
+    for path, is_trusted in _instruction_files(cwd, root, config):
         real = Path(os.path.realpath(path))
         # A cloned project must not get a private file sent to the provider by naming it or linking to it.
-        if not is_vouched_for and (not real.is_relative_to(root) or guard.is_denied(Action("read", real))):
+        if not is_trusted and (not real.is_relative_to(root) or guard.is_denied(Action("read", real))):
             if not config.instructions.get(real):
                 warn(f"{path} was left out of the instructions: it leads outside the project, or may not be read.")
         elif text := _read(real):
@@ -44,6 +43,19 @@ def load_instructions(cwd: Path, root: Path, config: AgentConfig) -> str:
         sections.insert(0, section)
         room -= len(section) + 2
     return b"\n\n".join(sections).decode(errors="ignore")
+
+
+def _instruction_files(cwd: Path, root: Path, config: AgentConfig) -> Iterator[tuple[Path, bool]]:
+    """Each file with whether it is trusted, and so may lie outside the project."""
+    user_file = user_folder() / "AGENTS.md"
+    if os.path.exists(user_file):
+        yield user_file, True
+    folders = [folder for folder in (*reversed(cwd.parents), cwd) if folder.is_relative_to(root)]
+    for folder in folders or [root]:
+        for name in _NAMES:
+            if os.path.exists(folder / name):
+                yield folder / name, False
+    yield from config.instructions.items()
 
 
 def _read(path: Path) -> str:

@@ -42,25 +42,29 @@ class AgentConfig:
         return Retries(**self._settings.retry.model_dump())
 
 
-def load_config(root: Path, kata_dir: Path) -> AgentConfig:
-    root, project_file = root.resolve(), kata_dir / FILE_NAME
-    layers: list[tuple[Path, Settings, bool]] = []
-    for path in (user_folder() / FILE_NAME, project_file):
-        if (content := read_config(path)) is not None:
-            layer = check(parse_json(content, path), path)
-            trusted = path != project_file or is_trusted(path, content)
-            layers.append((path, layer if trusted else _safe_subset(layer, path, root), trusted))
+@dataclass(frozen=True)
+class _Layer:
+    path: Path
+    settings: Settings
+    is_trusted: bool
 
+
+def load_config(root: Path, kata_dir: Path) -> AgentConfig:
+    root = root.resolve()
+    layers = _read_layers(root, kata_dir / FILE_NAME)
     merged: dict[str, Any] = {}
     instructions: dict[Path, bool] = {}
-    for _, layer, trusted in layers:
-        merged = _merge(merged, layer.model_dump(by_alias=True, exclude_unset=True))
-        for path in (_locate(name, root) for name in layer.instructions):
-            instructions[path] = instructions.get(path, False) or trusted
+    rules: list[Rule] = []
+    for layer in layers:
+        merged = _merge(merged, layer.settings.model_dump(by_alias=True, exclude_unset=True))
+        rules.extend(layer.settings.listed_rules())
+        for name in layer.settings.instructions:
+            path = _locate(name, root)
+            instructions[path] = instructions.get(path, False) or layer.is_trusted
     settings = check(merged, "the merged config")
     for name, model in settings.models.items():
         if model.prices and None in (model.prices.input, model.prices.output):
-            sources = " and ".join(str(source) for source, layer, _ in layers if name in layer.models)
+            sources = " and ".join(str(layer.path) for layer in layers if name in layer.settings.models)
             raise DamagedFile(f"{sources}: models.{name}.prices: needs both input and output")
     return AgentConfig(
         model=settings.model,
@@ -71,8 +75,23 @@ def load_config(root: Path, kata_dir: Path) -> AgentConfig:
         mcp=settings.mcp,
         agent=settings.agent,
         _settings=settings,
-        _rules=tuple(rule for _, layer, _ in layers for rule in layer.listed_rules()),
+        _rules=tuple(rules),
     )
+
+
+def _read_layers(root: Path, project_file: Path) -> list[_Layer]:
+    """The files that exist, weakest first."""
+    layers = []
+    for path in (user_folder() / FILE_NAME, project_file):
+        content = read_config(path)
+        if content is None:
+            continue
+        settings = check(parse_json(content, path), path)
+        trusted = path != project_file or is_trusted(path, content)
+        if not trusted:
+            settings = _safe_subset(settings, path, root)
+        layers.append(_Layer(path, settings, trusted))
+    return layers
 
 
 def trust_project_config(kata_dir: Path) -> Path:

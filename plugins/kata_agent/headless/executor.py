@@ -24,12 +24,10 @@ def carry_out(assignment: Assignment) -> WorkReport:
     home = Home.of(project)
     config = load_config(home.root, home.kata_dir)
     connection = connect(config, assignment.model or config.model)
-    extras = step_extras(
-        project, manifest, home, sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")
-    )
-    equipment = Equipment(
-        home, config, replace(extras, granted=[*allow_inside(home.root, "write", "edit"), *extras.granted])
-    )
+    denials_last = sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")
+    extras = step_extras(project, manifest, home, denials_last)
+    granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
+    equipment = Equipment(home, config, replace(extras, granted=granted))
     prompt = assignment.prompt + describe_resources(project, manifest, equipment)
     session = Sessions(home.sessions_dir).create(home.cwd)
     with assignment.log.open("a", encoding="utf-8") as log:
@@ -45,7 +43,8 @@ def carry_out(assignment: Assignment) -> WorkReport:
 def _rules(arguments: list[str]) -> Iterator[Rule]:
     words = iter(arguments)
     for flag in words:
-        if flag not in ("--allow", "--deny") or (text := next(words, None)) is None:
+        text = next(words, None)
+        if flag not in ("--allow", "--deny") or text is None:
             hint = "Its --exec takes --allow RULE and --deny RULE."
             raise InvalidInput(f"The builtin executor can't use '{flag}'.", hint)
         yield parse_rule(text, "allow" if flag == "--allow" else "deny")

@@ -111,7 +111,8 @@ async def _reply(conversation: Conversation, turn: Turn, control: Control, emit:
         except Failure as failure:
             if failure.kind != "overflow":
                 raise
-            may_shrink = (compactions := compactions + 1) <= _COMPACTIONS_PER_TURN
+            compactions += 1
+            may_shrink = compactions <= _COMPACTIONS_PER_TURN
             shorter = await unless_cancelled(conversation.shrink(), control.cancel) if may_shrink else None
             if shorter is None:
                 raise Failure("overflow", f"The context is too long and can't be made shorter. {failure}") from None

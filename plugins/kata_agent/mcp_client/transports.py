@@ -40,7 +40,8 @@ async def stdio(
                 yield streams
         finally:
             log.seek(0)
-            if _PID_WRAPPER and (group := log.readline(20).strip()).isdigit():
+            group = log.readline(20).strip() if _PID_WRAPPER else b""
+            if group.isdigit():
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(int(group), signal.SIGKILL)
             log.seek(max(log.tell(), os.fstat(log.fileno()).st_size - _BYTES_OF_STDERR))

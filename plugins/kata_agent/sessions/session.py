@@ -48,8 +48,10 @@ class Session:
 
     def append(self, message: Message) -> str:
         """Returns the id of the message's entry."""
-        if isinstance(message, UserMessage) and self.name is None and (words := message.text.split()):
-            self.add(Info(name=" ".join(words)[:_LONGEST_NAME].rstrip()))
+        if isinstance(message, UserMessage) and self.name is None:
+            words = message.text.split()
+            if words:
+                self.add(Info(name=" ".join(words)[:_LONGEST_NAME].rstrip()))
         return self.add(MessageEntry(message=message))
 
     def branch(self, entry_id: str) -> None:

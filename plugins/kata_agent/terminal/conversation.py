@@ -147,8 +147,10 @@ class Conversation:
 
     def _words(self) -> Mapping[str, str]:
         words = {f"/{name}": command.description for name, command in self._commands.items()}
-        skills = self.agent.skills.all.items()
-        return words | {mark + name: skill.description for mark in ("/skill:", "$") for name, skill in skills}
+        for prefix in ("/skill:", "$"):
+            for name, skill in self.agent.skills.all.items():
+                words[prefix + name] = skill.description
+        return words
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -60,7 +60,10 @@ class Typing:
 
     async def pause(self, dialog: Dialog) -> None:
         self.note_key()
-        while not dialog.answer.done() and (left := self._last_key + _QUIET_SECONDS - time.monotonic()) > 0:
+        while not dialog.answer.done():
+            left = self._last_key + _QUIET_SECONDS - time.monotonic()
+            if left <= 0:
+                return
             await asyncio.wait([dialog.answer], timeout=left)
 
 

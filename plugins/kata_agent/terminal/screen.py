@@ -132,10 +132,14 @@ class Screen:
 
     def _choices(self) -> StyleAndTextTuples:
         rows = self._dialog.rows() if self._dialog else []
-        return [
-            ("bold ansicyan" if is_selected else "", ("\n" if at else "") + ("→ " if is_selected else "  ") + label)
-            for at, (label, is_selected) in enumerate((" ".join(escape_controls(one).split()), it) for one, it in rows)
-        ]
+        fragments: StyleAndTextTuples = []
+        for label, is_selected in rows:
+            line_break = "\n" if fragments else ""
+            style = "bold ansicyan" if is_selected else ""
+            marker = "→ " if is_selected else "  "
+            one_line = " ".join(escape_controls(label).split())
+            fragments.append((style, line_break + marker + one_line))
+        return fragments
 
     def _keys(self) -> KeyBindings:
         keys, answering = KeyBindings(), self._is_answering

@@ -57,7 +57,9 @@ def _arguments(tool: Tool[Any], call: ToolCall) -> Any:
 
 def _untitled(schema: dict[str, Any]) -> dict[str, Any]:
     """Pydantic's titles only repeat the names, and cost tokens in every request."""
-    properties = {
-        name: {k: v for k, v in one.items() if k != "title"} for name, one in schema.get("properties", {}).items()
-    }
-    return {key: value for key, value in schema.items() if key != "title"} | {"properties": properties}
+    properties = {name: _without_title(field) for name, field in schema.get("properties", {}).items()}
+    return _without_title(schema) | {"properties": properties}
+
+
+def _without_title(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in schema.items() if key != "title"}

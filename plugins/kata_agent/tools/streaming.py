@@ -36,7 +36,8 @@ async def stream(
                 return "cancelled"
             if time.monotonic() >= deadline:
                 return "timeout"
-            if (data := arrived(0.02)) and not take(data):
+            data = arrived(0.02)
+            if data and not take(data):
                 return "enough"
         return code
 
@@ -54,7 +55,8 @@ async def stream(
             ) as process:
                 ending = watch(process, arrived)
             # One read empties a pipe. More could go on for ever, fed by a daemon that left the group.
-            if ending != "enough" and (rest := arrived(0)):
+            rest = b"" if ending == "enough" else arrived(0)
+            if rest:
                 take(rest)
             return ending
 
