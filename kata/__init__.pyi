@@ -1,12 +1,43 @@
 """The public API: the one list of what `kata` exports."""
 
+from .assignment import Assignment as Assignment
 from .cli.invocation import Invocation as Invocation
 from .contexts.condition import ConditionContext as ConditionContext
-from .contexts.cooldown import CooldownContext as CooldownContext
-from .engine.cooldown.history import PastCycle as PastCycle
-from .engine.execution import Assignment as Assignment, Executor as Executor, WorkReport as WorkReport
-from .engine.method.init import InitOptions as InitOptions, Methodology as Methodology
-from .engine.run.selection import SelectionContext as SelectionContext
+from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as PastCycle
+from .contexts.prompt import PromptContext as PromptContext
+from .contexts.selection import SelectionContext as SelectionContext
+from .engine.cooldown.cooldowns import Cooldowns as Cooldowns
+from .engine.cycle.cycles import Cycles as Cycles
+from .engine.cycle.drafts import Draft as Draft
+from .engine.cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
+from .engine.cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
+from .engine.method.definitions import (
+    Definitions as Definitions,
+    FlavorResources as FlavorResources,
+    ResourceOrigin as ResourceOrigin,
+)
+from .engine.method.init import InitResult as InitResult
+from .engine.method.knowledge import (
+    CategoryCount as CategoryCount,
+    Knowledge as Knowledge,
+    KnowledgeStats as KnowledgeStats,
+)
+from .engine.overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
+from .engine.plugins import (
+    HookInfo as HookInfo,
+    PluginInfo as PluginInfo,
+    Plugins as Plugins,
+    TrustedFile as TrustedFile,
+)
+from .engine.records.artifacts import Artifacts as Artifacts
+from .engine.records.decisions import Decisions as Decisions
+from .engine.records.gaps import Gaps as Gaps, PlacedGap as PlacedGap
+from .engine.records.usage import UsageLog as UsageLog
+from .engine.run.approvals import Approval as Approval, Gates as Gates, WaitingGate as WaitingGate
+from .engine.run.runs import Runs as Runs
+from .engine.run.stages import StageResult as StageResult, Stages as Stages
+from .engine.run.steps import StepResult as StepResult, Steps as Steps
+from .engine.run.verify import Recheck as Recheck, Verification as Verification
 from .errors import (
     Blocked as Blocked,
     DamagedFile as DamagedFile,
@@ -19,15 +50,71 @@ from .errors import (
 from .git import Git as Git
 from .hookspecs import hookimpl as hookimpl
 from .models.artifact import Artifact as Artifact
-from .models.base import StageCategory as StageCategory, to_json as to_json
+from .models.base import Model as Model, StageCategory as StageCategory, to_json as to_json
 from .models.bypass import Bypass as Bypass
-from .models.config import Config as Config
-from .models.cooldown import Cooldown as Cooldown, Section as Section
-from .models.cycle import Bet as Bet, Cycle as Cycle, KataChoice as KataChoice
-from .models.decision import Decision as Decision, exact_mean as exact_mean
-from .models.definitions import Condition as Condition, Flavor as Flavor, Step as Step
+from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
+from .models.config import (
+    Config as Config,
+    ExecutionConfig as ExecutionConfig,
+    FlavorsConfig as FlavorsConfig,
+    GatesConfig as GatesConfig,
+    PluginsConfig as PluginsConfig,
+    ProjectConfig as ProjectConfig,
+    ProposalsConfig as ProposalsConfig,
+    ResourcesConfig as ResourcesConfig,
+    StageDefinition as StageDefinition,
+)
+from .models.cooldown import (
+    BetReport as BetReport,
+    Cooldown as Cooldown,
+    CycleReport as CycleReport,
+    DamagedRun as DamagedRun,
+    Explanation as Explanation,
+    Section as Section,
+    SettledOutcome as SettledOutcome,
+)
+from .models.cycle import (
+    Bet as Bet,
+    Budget as Budget,
+    Cycle as Cycle,
+    KataChoice as KataChoice,
+    ProposalRef as ProposalRef,
+)
+from .models.decision import (
+    Decision as Decision,
+    DecisionOutcome as DecisionOutcome,
+    RecordedDecision as RecordedDecision,
+    exact_mean as exact_mean,
+)
+from .models.definitions import (
+    Condition as Condition,
+    DeclaredArtifact as DeclaredArtifact,
+    Flavor as Flavor,
+    FlavorHint as FlavorHint,
+    FlavorStep as FlavorStep,
+    Gate as Gate,
+    Kata as Kata,
+    Override as Override,
+    Step as Step,
+    Validation as Validation,
+)
+from .models.diagnostic import Diagnostic as Diagnostic
+from .models.event import (
+    AttemptEnded as AttemptEnded,
+    BypassEvent as BypassEvent,
+    Event as Event,
+    GateChecked as GateChecked,
+    GateEvent as GateEvent,
+)
 from .models.learning import Learning as Learning, Observation as Observation
-from .models.manifest import Manifest as Manifest
+from .models.manifest import (
+    Action as Action,
+    Manifest as Manifest,
+    Output as Output,
+    PromptSection as PromptSection,
+    Synthesis as Synthesis,
+)
+from .models.methodology import InitOptions as InitOptions, Methodology as Methodology
 from .models.proposal import DROP as DROP, Drop as Drop, Evidence as Evidence, Proposal as Proposal
 from .models.resources import (
     Contribution as Contribution,
@@ -35,19 +122,43 @@ from .models.resources import (
     Suggestion as Suggestion,
     Tool as Tool,
 )
-from .models.run import Gap as Gap, Run as Run, Verdict as Verdict
+from .models.run import (
+    ApprovedGate as ApprovedGate,
+    CheckedCondition as CheckedCondition,
+    FlavorState as FlavorState,
+    Gap as Gap,
+    GateCheck as GateCheck,
+    PendingGate as PendingGate,
+    Run as Run,
+    StageState as StageState,
+    StepState as StepState,
+    Verdict as Verdict,
+)
+from .models.run_views import FlavorView as FlavorView, RunRow as RunRow, RunStatus as RunStatus, StageView as StageView
 from .models.summary import (
     DecisionBrief as DecisionBrief,
     GapCounts as GapCounts,
     RatingTally as RatingTally,
     RunSummary as RunSummary,
     StageDetail as StageDetail,
+    StepTries as StepTries,
     gap_key as gap_key,
 )
+from .models.usage import (
+    BetBudget as BetBudget,
+    BudgetStatus as BudgetStatus,
+    CycleView as CycleView,
+    ForeignUsage as ForeignUsage,
+    HistoryEntry as HistoryEntry,
+    Spend as Spend,
+    Usage as Usage,
+)
+from .models.work import Executor as Executor, WorkReport as WorkReport
 from .process import ProcessResult as ProcessResult, run_process as run_process, supervised as supervised
 from .project import Project as Project
 from .store.disk import replace_file as replace_file
-from .store.files import parse_json as parse_json, read_json as read_json
+from .store.files import parse_json as parse_json, read_json as read_json, read_record as read_record
+from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted
 from .version import __version__ as __version__

@@ -6,36 +6,50 @@ Implementations run one at a time, the most local first: project files, then pac
 - *First result*: calling stops at the first answer that is not None.
 - *Chain*: each implementation is given what the one before it returned.
 
-An implementation names only the arguments that it wants. Any hook may also ask for `settings`
-(its plugin's own) and `config`, and one that takes part in a cooldown may ask for `context`.
+A hook is a first-result one because its spec says so: the host takes the rule from here.
+
+An implementation names only the arguments that it wants. `settings` is its plugin's own, as
+`kata_settings_model` declares them, and `config` is the project's.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterable, Mapping
+    from collections.abc import Hashable, Iterable, Mapping, Sequence
     from pathlib import Path
 
     from pydantic import BaseModel
 
     from kata.contexts.condition import ConditionContext
     from kata.contexts.cooldown import CooldownContext
-    from kata.engine.execution import Executor
-    from kata.engine.method.init import InitOptions, Methodology
-    from kata.engine.run.selection import SelectionContext
+    from kata.contexts.prompt import PromptContext
+    from kata.contexts.selection import SelectionContext
+    from kata.models.bypass import Bypass
+    from kata.models.checkup import Problem
+    from kata.models.config import Config
     from kata.models.cooldown import Section
-    from kata.models.cycle import Bet
-    from kata.models.definitions import Condition, Flavor, Step
+    from kata.models.cycle import Bet, Cycle
+    from kata.models.decision import Decision
+    from kata.models.definitions import Condition, Flavor, Override, Step, Validation
+    from kata.models.event import Event
     from kata.models.learning import Learning
+    from kata.models.manifest import PromptSection
+    from kata.models.methodology import InitOptions, Methodology
     from kata.models.proposal import Drop, Proposal
     from kata.models.resources import Contribution, Resources
-    from kata.models.run import Verdict
+    from kata.models.run import Run, Verdict
     from kata.models.summary import RunSummary
-    from kata.project import Project
+    from kata.models.work import Executor
+    from kata.store.runs import RunFolder
+
+#: A `kata.Project`. That class stands above the hooks, so it can't be named here.
+Project = Any
+#: An instance of the plugin's own model.
+Settings = Any
 
 hookspec = pluggy.HookspecMarker("kata")
 hookimpl = pluggy.HookimplMarker("kata")
@@ -43,7 +57,7 @@ hookimpl = pluggy.HookimplMarker("kata")
 
 @hookspec
 def kata_aggregate_resources(
-    flavor: Flavor | None, steps: list[Step], step: Step | None
+    flavor: Flavor | None, steps: list[Step], step: Step | None, settings: Settings, config: Config
 ) -> Iterable[Contribution] | None:
     """Collect: offer resources for a step.
 
@@ -58,7 +72,7 @@ def kata_aggregate_resources(
 
 
 @hookspec(firstresult=True)
-def kata_merge_resources(contributions: list[Contribution]) -> Resources | None:
+def kata_merge_resources(contributions: list[Contribution], settings: Settings, config: Config) -> Resources | None:
     """First result: make one set of resources out of all that was offered.
 
     @hookimpl
@@ -68,7 +82,9 @@ def kata_merge_resources(contributions: list[Contribution]) -> Resources | None:
 
 
 @hookspec(firstresult=True)
-def kata_load_run_summary(bet: Bet, run_dir: Path, context: CooldownContext) -> RunSummary | None:
+def kata_load_run_summary(
+    bet: Bet, run_dir: Path, context: CooldownContext, settings: Settings, config: Config
+) -> RunSummary | None:
     """First result: summarise a bet's run. `context.summaries` is still empty.
 
     @hookimpl
@@ -79,7 +95,9 @@ def kata_load_run_summary(bet: Bet, run_dir: Path, context: CooldownContext) -> 
 
 
 @hookspec
-def kata_enrich_run_summary(summary: RunSummary, run_dir: Path, context: CooldownContext) -> dict[str, object] | None:
+def kata_enrich_run_summary(
+    summary: RunSummary, run_dir: Path, context: CooldownContext, settings: Settings, config: Config
+) -> dict[str, object] | None:
     """Collect: add JSON facts to a summary. They land in `summary.extras[<your plugin's name>]`.
 
     @hookimpl
@@ -89,7 +107,7 @@ def kata_enrich_run_summary(summary: RunSummary, run_dir: Path, context: Cooldow
 
 
 @hookspec
-def kata_analyze(context: CooldownContext) -> Iterable[Proposal] | None:
+def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterable[Proposal] | None:
     """Collect: propose work for the next cycle.
 
     @hookimpl
@@ -103,7 +121,9 @@ def kata_analyze(context: CooldownContext) -> Iterable[Proposal] | None:
 
 
 @hookspec
-def kata_adjust_proposal(proposal: Proposal, context: CooldownContext) -> Proposal | Drop | None:
+def kata_adjust_proposal(
+    proposal: Proposal, context: CooldownContext, settings: Settings, config: Config
+) -> Proposal | Drop | None:
     """Chain: return a changed proposal, `DROP` to remove it, or None to leave it. Its id never changes.
 
     @hookimpl
@@ -114,7 +134,9 @@ def kata_adjust_proposal(proposal: Proposal, context: CooldownContext) -> Propos
 
 
 @hookspec(firstresult=True)
-def kata_proposal_key(proposal: Proposal, kept: Mapping[Hashable, Proposal], context: CooldownContext) -> Hashable:
+def kata_proposal_key(
+    proposal: Proposal, kept: Mapping[Hashable, Proposal], context: CooldownContext, settings: Settings, config: Config
+) -> Hashable:
     """First result: the key by which duplicates are found.
 
     `kept` holds the higher-ranked proposals by key. Returning one of those keys merges this proposal into that one.
@@ -126,7 +148,24 @@ def kata_proposal_key(proposal: Proposal, kept: Mapping[Hashable, Proposal], con
 
 
 @hookspec(firstresult=True)
-def kata_proposal_rank(proposal: Proposal, context: CooldownContext) -> float | None:
+def kata_merge_proposals(
+    kept: Proposal, duplicate: Proposal, context: CooldownContext, settings: Settings, config: Config
+) -> Proposal | None:
+    """First result: what `kept` becomes when `duplicate` is merged into it.
+
+    Kata then adds the bets and evidence of both, and the duplicate's rationale if yours is still that of `kept`.
+    A proposal that continues a bet is never merged into one that does not continue that bet.
+
+        @hookimpl
+        def kata_merge_proposals(kept, duplicate):
+            return kept.replace(suggested_appetite=max(kept.suggested_appetite, duplicate.suggested_appetite))
+    """
+
+
+@hookspec(firstresult=True)
+def kata_proposal_rank(
+    proposal: Proposal, context: CooldownContext, settings: Settings, config: Config
+) -> float | None:
     """First result: a number; lower comes first within a priority. With no answer it ranks last, by source.
 
     @hookimpl
@@ -136,7 +175,7 @@ def kata_proposal_rank(proposal: Proposal, context: CooldownContext) -> float | 
 
 
 @hookspec
-def kata_report_sections(context: CooldownContext) -> Iterable[Section] | None:
+def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterable[Section] | None:
     """Collect: add titled tables to the cooldown.
 
     @hookimpl
@@ -147,7 +186,7 @@ def kata_report_sections(context: CooldownContext) -> Iterable[Section] | None:
 
 
 @hookspec
-def kata_learnings(context: CooldownContext) -> Iterable[Learning] | None:
+def kata_learnings(context: CooldownContext, settings: Settings, config: Config) -> Iterable[Learning] | None:
     """Collect: learnings to store. A repeated cooldown revises them, and archives any that no longer hold.
 
     @hookimpl
@@ -158,7 +197,74 @@ def kata_learnings(context: CooldownContext) -> Iterable[Learning] | None:
 
 
 @hookspec(firstresult=True)
-def kata_check_condition(condition: Condition, context: ConditionContext, dry: bool) -> Verdict | bool | None:
+def kata_draft_cycle(
+    proposals: list[Proposal], room: float, cycle: Cycle, settings: Settings, config: Config
+) -> Sequence[Proposal] | None:
+    """First result: which of a finished `cycle`'s open proposals become the bets of the next.
+
+    `proposals` are in rank order, and `room` is the appetite that they may take, in percent.
+
+        @hookimpl
+        def kata_draft_cycle(proposals, room):
+            return [proposal for proposal in proposals if proposal.suggested_appetite <= room][:1]
+    """
+
+
+@hookspec
+def kata_event(event: Event, project: Project, settings: Settings, config: Config) -> None:
+    """Collect: hear of an event once it is stored. No lock is held, and a failure is only a warning.
+
+    @hookimpl
+    def kata_event(event, project):
+        if event.type == "run-completed":
+            (project.work_dir / "last-run.txt").write_text(event.run_id)
+    """
+
+
+@hookspec(firstresult=True)
+def kata_refuse_bypass(bypass: Bypass, run: Run, settings: Settings, config: Config) -> str | None:
+    """First result: a reason to refuse a force, a skip or `--yolo`. An implementation that raises refuses too.
+
+    `bypass` is what would be recorded. The run is locked meanwhile, so write nothing to it.
+
+        @hookimpl
+        def kata_refuse_bypass(bypass):
+            if bypass.kind == "stage-skip" and bypass.stage_category == "review":
+                return "Every change is reviewed."
+    """
+
+
+@hookspec(firstresult=True)
+def kata_doubt_decision(
+    decision: Decision, overrides: list[Override], run: Run, settings: Settings, config: Config
+) -> str | bool | None:
+    """First result: why a decision needs approval, or False if it needs none. One that raises is a doubt.
+
+    `overrides` has the flavor's override for each step that the decision may belong to.
+    The run is locked meanwhile, so write nothing to it.
+
+        @hookimpl
+        def kata_doubt_decision(decision):
+            if decision.decision_type == "licence":
+                return f"A change of licence to {decision.selection}"
+    """
+
+
+@hookspec
+def kata_prompt_sections(context: PromptContext, settings: Settings, config: Config) -> Iterable[PromptSection] | None:
+    """Collect: add titled sections to a step's prompt, after the step's own text.
+
+    @hookimpl
+    def kata_prompt_sections(context):
+        if context.stage == "build":
+            yield PromptSection(title="House Style", text="Prefer small functions.")
+    """
+
+
+@hookspec(firstresult=True)
+def kata_check_condition(
+    condition: Condition, context: ConditionContext, dry: bool, settings: Settings, config: Config
+) -> Verdict | bool | None:
     """First result: judge a gate condition, or return None for a type that is not yours.
 
     With `dry`, do nothing that has a side effect or takes long: answer `undetermined`. A check that
@@ -172,7 +278,7 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
 
 
 @hookspec(firstresult=True)
-def kata_select_flavors(context: SelectionContext) -> list[str] | None:
+def kata_select_flavors(context: SelectionContext, settings: Settings, config: Config) -> list[str] | None:
     """First result: the flavors that a stage starts with when none is named.
 
     @hookimpl
@@ -183,8 +289,36 @@ def kata_select_flavors(context: SelectionContext) -> list[str] | None:
 
 
 @hookspec
-def kata_methodologies() -> Iterable[Methodology] | None:
-    """Collect: methodologies for `kata init`. Each is a folder of stages/, flavors/, katas/ and prompts/.
+def kata_validate_flavor(
+    flavor: Flavor, steps: Mapping[str, Step], settings: Settings, config: Config
+) -> Validation | None:
+    """Collect: what is wrong with a flavor. `steps` has those that are defined, in order, by their names in it.
+
+    @hookimpl
+    def kata_validate_flavor(steps):
+        return Validation(errors=[f"Step {name} has no exit gate." for name in steps if not steps[name].exit_gate])
+    """
+
+
+@hookspec
+def kata_doctor_checks(
+    project: Project, run: RunFolder | None, settings: Settings, config: Config
+) -> Iterable[Problem] | None:
+    """Collect: problems for `kata doctor`. It is called for each run, and with `run` None for the rest.
+
+    What it looks at is locked meanwhile, so write nothing: give a `Problem` a `repair`.
+
+        @hookimpl
+        def kata_doctor_checks(project, run):
+            owners = project.kata_dir / "OWNERS"
+            if run is None and not owners.exists():
+                yield Problem(file=owners, text="Nobody owns the method.", repair=lambda: "The whole team")
+    """
+
+
+@hookspec
+def kata_methodologies(settings: Settings, config: Config) -> Iterable[Methodology] | None:
+    """Collect: methodologies for `kata init`. Each is a folder laid out as `.kata/` is.
 
     @hookimpl
     def kata_methodologies():
@@ -193,7 +327,7 @@ def kata_methodologies() -> Iterable[Methodology] | None:
 
 
 @hookspec
-def kata_init(project: Project, options: InitOptions) -> Iterable[str] | None:
+def kata_init(project: Project, options: InitOptions, settings: Settings, config: Config) -> Iterable[str] | None:
     """Collect: take part in `kata init`, and give lines to show the user. It may be run again, so reset nothing.
 
     @hookimpl
@@ -204,7 +338,7 @@ def kata_init(project: Project, options: InitOptions) -> Iterable[str] | None:
 
 
 @hookspec
-def kata_executors() -> Iterable[Executor] | None:
+def kata_executors(settings: Settings, config: Config) -> Iterable[Executor] | None:
     """Collect: named workers for `kata run drive`. Of two with one name, the more local is used.
 
     @hookimpl
@@ -219,7 +353,7 @@ def kata_executors() -> Iterable[Executor] | None:
 
 
 @hookspec
-def kata_settings_model() -> type[BaseModel] | None:
+def kata_settings_model(config: Config) -> type[BaseModel] | None:
     """Per plugin: the pydantic model that checks `plugins.settings.<your plugin's name>`.
 
     class Settings(BaseModel):

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from kata.engine.cooldown.cooldowns import Cooldowns
     from kata.engine.cycle.cycles import Cycles
     from kata.engine.cycle.proposals import Proposals
-    from kata.engine.doctor.findings import Checkup
     from kata.engine.method.definitions import Definitions
     from kata.engine.method.init import InitResult
     from kata.engine.method.knowledge import Knowledge
@@ -28,7 +27,9 @@ if TYPE_CHECKING:
     from kata.engine.run.runs import Runs
     from kata.engine.run.stages import Stages
     from kata.engine.run.steps import Steps
+    from kata.models.checkup import Checkup
     from kata.models.config import Config
+    from kata.models.event import Actor
 
 
 class Project:
@@ -41,7 +42,7 @@ class Project:
     def __init__(self, path: Path | str = ".", *, plugins: Mapping[str, object] | None = None) -> None:
         """Open the project at or above `path`. `plugins` adds modules or objects with hooks, by name."""
         cwd = _folder(path)
-        self._workspace = Workspace(locate(cwd), cwd, plugins or {})
+        self._workspace = Workspace(self, locate(cwd), cwd, plugins or {})
 
     @classmethod
     def init(
@@ -56,7 +57,7 @@ class Project:
         from kata.engine.method.init import initialise
 
         project = cls._at(_folder(path), plugins or {})
-        return project, initialise(project._workspace, project, methodology, test_command)
+        return project, initialise(project._workspace, methodology, test_command)
 
     @classmethod
     def around(cls, path: Path | str = ".") -> Self:
@@ -70,11 +71,12 @@ class Project:
     @classmethod
     def _at(cls, root: Path, plugins: Mapping[str, object]) -> Self:
         project = cls.__new__(cls)
-        project._workspace = Workspace(Location(root / STATE_FOLDER, root), root, plugins)
+        project._workspace = Workspace(project, Location(root / STATE_FOLDER, root), root, plugins)
         return project
 
     @property
     def kata_dir(self) -> Path:
+        """The `.kata/` folder."""
         return self._workspace.store.path
 
     @property
@@ -84,6 +86,7 @@ class Project:
 
     @property
     def config(self) -> Config:
+        """The settings of `.kata/config.json`."""
         return self._workspace.config
 
     def configure(self, settings: Mapping[str, Any]) -> None:
@@ -109,17 +112,25 @@ class Project:
 
     def in_tree(self, work_dir: Path) -> Self:
         """The same state, with gate commands run in another tree."""
+        return self._copy(work_dir, work_dir, self._workspace.stated_actor)
+
+    def acting_as(self, actor: Actor) -> Self:
+        """The same project, with its events put down to `actor`. An agent can't do what only a person may."""
+        return self._copy(self.work_dir, self._workspace.cwd, actor)
+
+    def _copy(self, work_dir: Path, cwd: Path, actor: Actor) -> Self:
         project = type(self).__new__(type(self))
-        project._workspace = Workspace(Location(self.kata_dir, work_dir), work_dir, self._workspace.plugins)
+        project._workspace = Workspace(project, Location(self.kata_dir, work_dir), cwd, self._workspace.plugins, actor)
         return project
 
     def doctor(self, *, fix: bool = False) -> Checkup:
         """Check every file and cross-reference. With `fix`, make the safe repairs, keeping copies."""
         from kata.engine.doctor import examine
 
-        return examine(self._workspace, fix=fix)
+        return examine(self.acting_as(self._workspace.stated_actor)._workspace, fix=fix)
 
     def status(self) -> Overview:
+        """What waits for a human, and how the active cycles' runs stand."""
         from kata.engine.overview import overview
 
         return overview(self._workspace)

@@ -93,7 +93,7 @@ def run_plugin(make_project: Callable[..., Project]) -> Callable[..., Cooldown]:
         given = {name: plugin}
         if summaries:
             given["given-summaries"] = _Summaries(summaries)
-        workspace = Workspace(Location(project.kata_dir, project.work_dir), project.work_dir, given)
+        workspace = Workspace(project, Location(project.kata_dir, project.work_dir), project.work_dir, given)
         others = [
             found.name
             for found in discover(workspace.store, given)

@@ -6,22 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kata.errors import KataError
-from kata.host.entry_points import COMMANDS, EntryPoint, offers
+from kata.host.entry_points import COMMANDS, EntryPoint, entry_points
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
-
-#: Kata's own plugin commands share one package, so its summary would say nothing about them.
-_BUILT_IN_SUMMARIES = {
-    "demo": "Watch a whole cycle run in a new folder.",
-    "report": "Write a cycle's report as HTML or Markdown.",
-    "skill": "Teach coding agents to work through kata.",
-    "mcp": "Serve kata's tools to an agent over MCP.",
-    "run.drive": "Have an executor take a run as far as it can go.",
-    "cycle.drive": "Have an executor take each run as far as it can go.",
-    "code": "Have kata's own coding agent work in this folder.",
-    "plugins.new": "Write a working plugin to start from.",
-}
 
 
 def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
@@ -64,10 +52,10 @@ class Group(click.Group):
 
     def offered(self) -> dict[str, list[EntryPoint]]:
         found: dict[str, list[EntryPoint]] = {}
-        for offer in offers(COMMANDS):
-            group, _, name = offer.name.rpartition(".")
+        for entry in entry_points(COMMANDS):
+            group, _, name = entry.name.rpartition(".")
             if (group or "kata") == self.name:
-                found.setdefault(name, []).append(offer)
+                found.setdefault(name, []).append(entry)
         return found
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -79,10 +67,9 @@ class Group(click.Group):
 
     def summaries(self) -> dict[str, str]:
         rows = {name: self.own_summary(name) for name in self.own_names()}
-        for name, (offer, *_) in self.offered().items():
-            rows.setdefault(
-                name, _BUILT_IN_SUMMARIES.get(offer.name, offer.summary) if offer.built_in else offer.summary
-            )
+        for name, (entry, *_) in self.offered().items():
+            if name not in rows:
+                rows[name] = click.Command(name, help=entry.docstring() or entry.summary).get_short_help_str(100)
         return rows
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -90,7 +77,7 @@ class Group(click.Group):
             formatter.write_dl(list(self.summaries().items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
-        """Click's own imports every command it offers, so one broken package would leave nothing to complete."""
+        """Click's own imports every command it entry_points, so one broken package would leave nothing to complete."""
         from click.shell_completion import CompletionItem
 
         names = [
@@ -102,20 +89,20 @@ class Group(click.Group):
 def _load(offered: list[EntryPoint]) -> click.Command | None:
     if not offered:
         return None
-    offer = offered[0]
-    if len(offered) > 1 and not offer.built_in:
+    entry = offered[0]
+    if len(offered) > 1 and not entry.built_in:
         packages = " and ".join(other.package for other in offered)
         raise KataError(
-            f"{packages} both add a command '{offer.name}'.", "Uninstall or rename one.", code="plugin-failed"
+            f"{packages} both add a command '{entry.name}'.", "Uninstall or rename one.", code="plugin-failed"
         )
     from kata.host.isolation import isolated
 
     def fail(problem: str, _: str) -> None:
-        message = f"The command '{offer.name}' of {offer.package} can't be loaded: {problem}"
+        message = f"The command '{entry.name}' of {entry.package} can't be loaded: {problem}"
         raise KataError(message, "Fix or uninstall that package.", code="plugin-failed")
 
     with isolated(fail):
-        command = offer.load()
+        command = entry.load()
         if not isinstance(command, click.Command):
             raise KataError("its entry point is not a click command.")
     return command

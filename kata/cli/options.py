@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from kata.errors import KataError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -43,8 +45,13 @@ class Word(click.Choice[str]):
 
 def complete_stage(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
     from kata.models.base import STAGES
+    from kata.project import Project
 
-    return [stage for stage in STAGES if stage.startswith(typed)]
+    try:
+        stages = Project().config.stage_names
+    except KataError:
+        stages = list(STAGES)
+    return [stage for stage in stages if stage.startswith(typed)]
 
 
 CONFIDENCE = _Share(1)

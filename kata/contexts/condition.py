@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kata.models.artifact import Artifact
-from kata.models.base import StageCategory
+from kata.models.base import StageName
 from kata.models.definitions import Step
 from kata.models.run import Run
 from kata.store.files import read_json
@@ -18,7 +18,7 @@ class ConditionContext:
     """The step whose gate is being checked, and the run around it."""
 
     run: Run
-    stage: StageCategory
+    stage: StageName
     flavor: str
     step: Step
     #: Every artifact of the run, oldest first.

@@ -3,16 +3,33 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self, TypeVar
 
-from kata.engine.cooldown.history import History, PastCycle
 from kata.errors import NotFound
 from kata.models.cooldown import Cooldown, DamagedRun
-from kata.models.cycle import Bet, Cycle
+from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.decision import Decision
 from kata.models.learning import Learning
+from kata.models.proposal import Proposal
+from kata.models.run import Gap
 from kata.models.summary import RunSummary
 from kata.models.usage import BudgetStatus
 from kata.store.runs import RunFolder
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastCycle:
+    """What came of an earlier cycle, in brief."""
+
+    cycle_id: str
+    #: By the bet's id.
+    outcomes: dict[str, BetOutcome]
+    #: By the bet's id, for each run that was summarised.
+    gaps: dict[str, list[Gap]]
+    #: The proposals that were accepted or dismissed.
+    ruled: list[Proposal]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,14 +45,25 @@ class CooldownContext:
     work_dir: Path
     kata_dir: Path
     _learnings: Callable[[], Iterator[Learning]] = field(repr=False)
-    _history: History = field(repr=False)
+    _earlier_cooldowns: Callable[[], Iterator[Cooldown]] = field(repr=False)
+    _earlier_cycles: Callable[[], Iterator[PastCycle]] = field(repr=False)
     #: The runs whose state can't be read. They have no summary, and their bets' outcomes don't follow them.
     damaged_runs: list[DamagedRun] = field(default_factory=list)
+    _results: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def once(self, function: Callable[[Self], T]) -> T:
+        """`function(context)`, worked out at the first call. For what a hook that is called many times shares."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        result: T = self._results[function]
+        return result
 
     def bet(self, bet_id: str) -> Bet:
+        """One of the cycle's bets."""
         return {bet.id: bet for bet in self.cycle.bets}[bet_id]
 
     def summary(self, bet_id: str) -> RunSummary | None:
+        """The summary of a bet's run, if it has one."""
         return next((summary for summary in self.summaries if summary.bet_id == bet_id), None)
 
     def decisions(self, run_id: str | None = None) -> Iterator[Decision]:
@@ -52,8 +80,8 @@ class CooldownContext:
 
     def earlier_cooldowns(self) -> Iterator[Cooldown]:
         """Earlier finished cycles, newest first. One with no stored cooldown is summarised from its runs."""
-        return self._history.cooldowns()
+        return self._earlier_cooldowns()
 
     def earlier_cycles(self) -> Iterator[PastCycle]:
         """The same cycles in brief: outcomes, gaps and rulings. Over a long history this is much quicker."""
-        return self._history.outlines()
+        return self._earlier_cycles()

@@ -4,7 +4,7 @@ from kata.engine.lookup import all_cycles
 from kata.engine.method.knowledge import Knowledge, KnowledgeStats
 from kata.engine.run.approvals import WaitingGate, waiting_gates
 from kata.engine.run.runs import run_row
-from kata.engine.run.surveys import readable
+from kata.engine.run.state import readable
 from kata.engine.workspace import Workspace
 from kata.models.base import Model, Timestamp
 from kata.models.run_views import RunRow
@@ -13,6 +13,8 @@ _RECENT = 5
 
 
 class CycleBrief(Model):
+    """A cycle, with the number of its bets."""
+
     id: str
     name: str | None
     state: str
@@ -20,12 +22,16 @@ class CycleBrief(Model):
 
 
 class RecentArtifact(Model):
+    """An artifact of an active cycle."""
+
     name: str
     timestamp: Timestamp
     file: str
 
 
 class Overview(Model):
+    """What `kata status` shows."""
+
     __keeps_null__ = ("active_cycle",)
 
     waiting_for_human: list[WaitingGate]
@@ -52,16 +58,14 @@ def overview(workspace: Workspace) -> Overview:
         if bet.run_id and bet.outcome in ("pending", "partial") and store.may_have_gate(bet.run_id)
     )
     artifacts = [
-        RecentArtifact(name=a.logical_name, timestamp=a.recorded_at, file=str(position.folder.path / a.file_path))
-        for position in current
-        for a in position.folder.artifacts()
+        RecentArtifact(name=a.logical_name, timestamp=a.recorded_at, file=str(state.folder.path / a.file_path))
+        for state in current
+        for a in state.folder.artifacts()
     ]
     return Overview(
-        waiting_for_human=[
-            gate for position in (*current, *readable(store, left_over)) for gate in waiting_gates(position)
-        ],
+        waiting_for_human=[gate for state in (*current, *readable(store, left_over)) for gate in waiting_gates(state)],
         active_cycle=next((CycleBrief(id=c.id, name=c.name, state=c.state, bets=len(c.bets)) for c in shown), None),
-        runs=[run_row(position) for position in current],
+        runs=[run_row(state) for state in current],
         recent_artifacts=sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT],
         knowledge=Knowledge(workspace).stats(),
     )

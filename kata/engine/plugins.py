@@ -8,17 +8,18 @@ from kata.engine.workspace import ProjectAPI
 from kata.errors import unknown
 from kata.host.discovery import Origin, project_files
 from kata.host.registry import Plugin, Registry, State
-from kata.host.results import instance_of
 from kata.host.vetting import HOOKS, hook_arguments
 from kata.models.base import Model
 from kata.store.files import read_bytes
 from kata.store.trust import digest, grant_trust
 
 if TYPE_CHECKING:
-    from kata.engine.execution import Executor
+    from kata.models.work import Executor
 
 
 class PluginInfo(Model):
+    """A plugin, and whether it works."""
+
     __keeps_null__ = ("version",)
 
     name: str
@@ -36,6 +37,8 @@ class PluginInfo(Model):
 
 
 class HookInfo(Model):
+    """A hook, and the plugins that implement it."""
+
     name: str
     signature: str
     summary: str
@@ -44,16 +47,21 @@ class HookInfo(Model):
 
 
 class TrustedFile(Model):
+    """A project plugin that the user has agreed to run."""
+
     file: str
     sha256: str
 
 
 class Plugins(ProjectAPI):
+    """What is installed, in what order it is called, and what the user trusts."""
+
     def all(self) -> list[PluginInfo]:
         """Every plugin in registration order. Each that is enabled and trusted is imported, to see if it works."""
         return [self._info(plugin) for plugin in self._registry().plugins]
 
     def hooks(self) -> list[HookInfo]:
+        """Every hook, with its implementations in the order in which they are called."""
         registry = self._registry()
         return [
             HookInfo(
@@ -67,11 +75,9 @@ class Plugins(ProjectAPI):
 
     def executors(self) -> dict[str, "Executor"]:
         """By name. What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
-        from kata.engine.execution import Executor, guarded
-
         found: dict[str, Executor] = {}
-        for plugin, executor in self._workspace.host.collect("kata_executors", instance_of(Executor)):
-            found.setdefault(executor.name, guarded(executor, plugin))
+        for executor in self._workspace.host.executors():
+            found.setdefault(executor.name, executor)
         return dict(sorted(found.items()))
 
     def trust(self, files: Sequence[str | Path] = ()) -> list[TrustedFile]:

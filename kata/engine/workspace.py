@@ -1,5 +1,6 @@
 """What every part of the engine works with: the store, the config and the plugins."""
 
+import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +12,32 @@ from kata.store.locate import Location
 from kata.store.state import Store
 
 if TYPE_CHECKING:
-    from kata.host.calls import Host
+    from kata.host.calls import OnProblem
+    from kata.host.hooks import Host
+    from kata.models.event import Actor
 
 
 class Workspace:
-    def __init__(self, location: Location, cwd: Path, plugins: Mapping[str, object]) -> None:
-        self.store = Store(location.kata_dir)
+    def __init__(
+        self, project: object, location: Location, cwd: Path, plugins: Mapping[str, object], actor: "Actor" = "human"
+    ) -> None:
+        #: The `Project` that this stands behind, to hand to hooks.
+        self.project = project
+        self.store = Store(location.kata_dir, lambda: self.config)
         self.work_dir = location.work_dir
         self.cwd = cwd
         self.plugins = plugins
+        self.stated_actor = actor
+
+    @property
+    def actor(self) -> "Actor":
+        """Who is calling. Kata sets `KATA_RUN` for the workers and commands that it starts."""
+        return "agent" if self.stated_actor == "human" and os.environ.get("KATA_RUN") else self.stated_actor
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether the caller is barred from what only a person may do."""
+        return self.stated_actor == "agent" or bool(os.environ.get("KATA_RUN"))
 
     @cached_property
     def config(self) -> Config:
@@ -29,11 +47,11 @@ class Workspace:
     def host(self) -> "Host":
         return self.new_host()
 
-    def new_host(self, *, strict: bool = False) -> "Host":
+    def new_host(self, on_problem: "OnProblem" = "warn", config: Config | None = None) -> "Host":
         """A host whose diagnostics are its own."""
-        from kata.host.calls import Host
+        from kata.host.hooks import Host
 
-        return Host(self.store, self.config, self.plugins, strict=strict)
+        return Host(self.store, config or self.config, self.plugins, on_problem)
 
     def forget_config(self) -> None:
         for name in ("config", "host"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from kata.errors import KataError, warn
 from kata.host.isolation import isolated
@@ -14,6 +14,8 @@ from kata.models.diagnostic import Diagnostic
 from kata.store.state import Store
 
 T = TypeVar("T")
+#: `warn` still raises for a required plugin. `keep` only keeps the diagnostic.
+OnProblem = Literal["warn", "raise", "keep"]
 
 
 class Answer(NamedTuple, Generic[T]):
@@ -28,12 +30,12 @@ class Implementation(NamedTuple):
     arguments: list[str]
 
 
-class Host:
-    """A project's plugins. A problem is a warning and a diagnostic; with `strict`, or if required, an error."""
+class Caller:
+    """Calls a project's plugins. A problem becomes a diagnostic, and is then dealt with as `on_problem` says."""
 
-    def __init__(self, store: Store, config: Config, given: Mapping[str, object], *, strict: bool = False) -> None:
+    def __init__(self, store: Store, config: Config, given: Mapping[str, object], on_problem: OnProblem) -> None:
         self._config = config
-        self._strict = strict
+        self._on_problem = on_problem
         self._implementations: dict[str, list[Implementation]] = {}
         self.diagnostics: list[Diagnostic] = []
         self.registry = Registry(store, config, given, self.report)
@@ -42,12 +44,14 @@ class Host:
         # An exception's text can hold anything, and a diagnostic must always be storable.
         message = message[:2000].encode(errors="replace").decode()
         diagnostic = Diagnostic(plugin=plugin, hook=hook, message=message, hint=hint)
-        if self._strict or plugin in self._config.plugins.required:
-            why = "--strict was given" if self._strict else "it is in `plugins.required`"
+        is_required = plugin in self._config.plugins.required
+        if self._on_problem == "raise" or (self._on_problem == "warn" and is_required):
+            why = "--strict was given" if self._on_problem == "raise" else "it is in `plugins.required`"
             raise KataError(str(diagnostic), f"This is an error because {why}.", code="plugin-failed", plugin=plugin)
         if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
-            warn(str(diagnostic))
+            if self._on_problem == "warn":
+                warn(str(diagnostic))
 
     def check_required(self) -> None:
         for name in self._config.plugins.required:
@@ -68,49 +72,57 @@ class Host:
             ]
         return self._implementations[hook]
 
+    def call(
+        self,
+        hook: str,
+        check: Callable[[object], T | None],
+        *,
+        on_failure: Callable[[str], T] | None = None,
+        **arguments: object,
+    ) -> list[Answer[T]]:
+        """The hook's checked results, by the rule of its spec: all of them, or at most the first.
+
+        `on_failure` makes an answer of a first-result implementation's problem. Without it, the next one answers.
+        """
+        answers = []
+        for implementation in self.implementations(hook):
+            name = implementation.plugin.name
+            if not self.registry.is_first_result(hook):
+                answers += [Answer(name, value) for value in self.ask_for_all(implementation, check, arguments)]
+            elif (value := self.ask(implementation, check, arguments, on_failure)) is not None:
+                return [Answer(name, value)]
+        return answers
+
     def ask(
         self,
         implementation: Implementation,
-        check: Callable[[object], T],
+        check: Callable[[object], T | None],
         arguments: Mapping[str, object],
-        *,
         on_failure: Callable[[str], T] | None = None,
     ) -> T | None:
         """One implementation's checked result. None when it has none, or fails and there is no `on_failure`."""
         failures: list[tuple[str, str]] = []
         with isolated(lambda *failure: failures.append(failure)):
-            result = self._call(implementation, arguments)
+            result = self._run(implementation, arguments)
             return None if result is None else check(result)
-        self.report(implementation.plugin.name, implementation.hook, *failures[0])
-        return on_failure(failures[0][0]) if on_failure else None
+        message, hint = failures[0]
+        self.report(implementation.plugin.name, implementation.hook, message, hint)
+        return on_failure(message) if on_failure else None
 
-    def first(
-        self,
-        hook: str,
-        check: Callable[[object], T],
-        *,
-        on_failure: Callable[[str], T] | None = None,
-        **arguments: object,
-    ) -> Answer[T] | None:
-        for implementation in self.implementations(hook):
-            if (value := self.ask(implementation, check, arguments, on_failure=on_failure)) is not None:
-                return Answer(implementation.plugin.name, value)
-        return None
-
-    def collect(self, hook: str, check: Callable[[object], T], **arguments: object) -> list[Answer[T]]:
-        """Every valid item of every implementation, those given before a generator failed included."""
-        answers = []
-        for implementation in self.implementations(hook):
-            report = partial(self.report, implementation.plugin.name, hook)
-            items = []
+    def ask_for_all(
+        self, implementation: Implementation, check: Callable[[object], T | None], arguments: Mapping[str, object]
+    ) -> list[T]:
+        """Each valid item that one implementation gives, those given before a generator failed included."""
+        report = partial(self.report, implementation.plugin.name, implementation.hook)
+        items, values = [], []
+        with isolated(report):
+            for item in each(self._run(implementation, arguments)):
+                items.append(item)
+        for item in items:
             with isolated(report):
-                for item in each(self._call(implementation, arguments)):
-                    items.append(item)
-            for item in items:
-                with isolated(report):
-                    answers.append(Answer(implementation.plugin.name, check(item)))
-        return answers
+                values.append(check(item))
+        return [value for value in values if value is not None]
 
-    def _call(self, implementation: Implementation, arguments: Mapping[str, object]) -> object:
+    def _run(self, implementation: Implementation, arguments: Mapping[str, object]) -> object:
         available = {**arguments, "settings": implementation.plugin.settings, "config": self._config}
         return implementation.function(**{name: available[name] for name in implementation.arguments})

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Literal, NamedTuple
 
-from kata.host.entry_points import PLUGINS, offers
+from kata.host.entry_points import PLUGINS, entry_points
 from kata.store.files import read_bytes
 from kata.store.state import Store
 
@@ -34,9 +34,9 @@ def discover(store: Store, given: Mapping[str, object]) -> Iterator[Candidate]:
 
     Such an object takes the place of an installed plugin of its name.
     """
-    for offer in (offer for offer in offers(PLUGINS) if offer.name not in given):
-        origin: Origin = "built-in" if offer.built_in else "package"
-        yield Candidate(offer.name, origin, offer.package, offer.load, offer.version, offer.hooks)
+    for entry in (entry for entry in entry_points(PLUGINS) if entry.name not in given):
+        origin: Origin = "built-in" if entry.built_in else "package"
+        yield Candidate(entry.name, origin, entry.package, entry.load, entry.version, entry.hooks)
     for path in (path for path in project_files(store) if path.stem not in given):
         yield Candidate(path.stem, "project", str(path), partial(_run_if_trusted, store, path))
     for name, plugin in given.items():

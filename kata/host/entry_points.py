@@ -1,7 +1,9 @@
 """What installed packages offer to kata. Listing it imports none of them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from kata.errors import KataError
@@ -20,21 +22,45 @@ class EntryPoint(NamedTuple):
     #: The hooks that the entry point lists in brackets; empty when it doesn't say.
     hooks: tuple[str, ...]
     load: Callable[[], Any]
+    #: What it points at, as `module:object`.
+    target: str = ""
 
     @property
     def built_in(self) -> bool:
         return self.package == DISTRIBUTION
 
+    def docstring(self) -> str:
+        """That of the function that it points at, read from the source so that nothing is imported. Or nothing."""
+        import ast
 
-def offers(group: str) -> list[EntryPoint]:
+        module, _, name = self.target.partition(":")
+        with suppress(OSError, SyntaxError, ValueError):
+            for node in ast.parse(_source_of(module)).body:
+                if isinstance(node, ast.FunctionDef) and node.name == name:
+                    return ast.get_docstring(node) or ""
+        return ""
+
+
+def _source_of(module: str) -> bytes:
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec
+
+    # Given a dotted name, `find_spec` would import the packages on the way.
+    top, *inner = module.split(".")
+    spec = find_spec(top)
+    for name in inner:
+        spec = spec and PathFinder.find_spec(name, list(spec.submodule_search_locations or ()))
+    return Path(spec.origin).read_bytes() if spec and spec.origin else b""
+
+
+def entry_points(group: str) -> list[EntryPoint]:
     """Kata's own first, then other packages', each by name."""
-    return [offer for offer in _installed() if offer.group == group]
+    return [entry for entry in _installed() if entry.group == group]
 
 
 @cache
 def _installed() -> list[EntryPoint]:
-    # The backport starts in half the time of the standard library's.
-    from importlib_metadata import distributions
+    from importlib.metadata import distributions
 
     found: dict[str, list[EntryPoint]] = {}
     for distribution in distributions():
@@ -49,15 +75,17 @@ def _installed() -> list[EntryPoint]:
             continue
         try:
             offered = [
-                EntryPoint(entry.group, entry.name, package, version, summary, _hooks(entry.extras), entry.load)
+                EntryPoint(
+                    entry.group, entry.name, package, version, summary, _hooks(entry.extras), entry.load, entry.value
+                )
                 for entry in distribution.entry_points
             ]
         except (AssertionError, AttributeError, TypeError, ValueError):
             # Its plugins' names are unknown, so the package stands in as one plugin that fails.
             offered = [EntryPoint(PLUGINS, package, package, version, summary, (), _malformed)]
         found.setdefault(package, offered)
-    every = (offer for offered in found.values() for offer in offered)
-    return sorted(every, key=lambda offer: (not offer.built_in, offer.name, offer.package))
+    every = (entry for offered in found.values() for entry in offered)
+    return sorted(every, key=lambda entry: (not entry.built_in, entry.name, entry.package))
 
 
 def _describe(metadata: str) -> tuple[str, ...]:

@@ -36,7 +36,14 @@ class Registry:
         self._config = config
         self._report = report
         self.plugins = [Plugin(candidate) for candidate in discover(store, given)]
-        self._manager: pluggy.PluginManager | None = None
+        self._manager = _new_manager()
+        #: Pluggy orders by registration, so a late import means registering everything again.
+        self._is_stale = False
+
+    def is_first_result(self, hook: str) -> bool:
+        """Whether the hook's spec says that calling stops at the first answer."""
+        spec = getattr(self._manager.hook, hook).spec
+        return bool(spec.opts["firstresult"])
 
     def implementations(self, hook: str) -> list[tuple[Plugin, Callable[..., Any]]]:
         """In the order in which they are called."""
@@ -45,13 +52,12 @@ class Registry:
             if not declared or hook in declared:
                 self.load(plugin)
         active = {plugin.name: plugin for plugin in self.plugins if plugin.state == "active"}
-        if self._manager is None:
-            # Pluggy orders by registration, so a late import means registering everything again.
-            self._manager = pluggy.PluginManager("kata")
+        if self._is_stale:
+            manager = _new_manager()
             for plugin in active.values():
-                self._manager.register(plugin.module, plugin.name)
-        caller = getattr(self._manager.hook, hook, None)
-        ordered = reversed(caller.get_hookimpls()) if caller else ()
+                manager.register(plugin.module, plugin.name)
+            self._manager, self._is_stale = manager, False
+        ordered = reversed(getattr(self._manager.hook, hook).get_hookimpls())
         return [(active[impl.plugin_name], impl.function) for impl in ordered]
 
     def load_all(self) -> None:
@@ -100,6 +106,13 @@ class Registry:
         if declare := hooks.get(SETTINGS_HOOK):
             model = declare(**dict.fromkeys(wanted_arguments(declare, SETTINGS_HOOK), self._config))
         plugin.settings = vet_settings(plugin.name, model, self._config.plugins.settings.get(plugin.name, {}))
+        self._is_stale = True
         # Whatever else pluggy would refuse must be this plugin's failure, not a later call's.
-        pluggy.PluginManager(hookspecs.hookimpl.project_name).register(module)
-        plugin.module, plugin.hooks, plugin.state, self._manager = module, hooks, "active", None
+        self._manager.register(module, plugin.name)
+        plugin.module, plugin.hooks, plugin.state = module, hooks, "active"
+
+
+def _new_manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager(hookspecs.hookspec.project_name)
+    manager.add_hookspecs(hookspecs)
+    return manager

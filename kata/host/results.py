@@ -1,8 +1,13 @@
 """Check what a plugin returns before anything relies on it."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -10,7 +15,12 @@ from kata.errors import KataError
 from kata.models.base import Model, to_json
 from kata.models.keys import stray_keys
 from kata.models.parsing import Rejected, parse
+from kata.models.run import Verdict
 from kata.store.decoding import check_depth
+
+if TYPE_CHECKING:
+    from kata.models.checkup import Problem
+    from kata.models.proposal import Drop, Proposal
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -69,3 +79,68 @@ def each(result: object) -> Iterator[object]:
         if count == _MOST_RESULTS:
             raise KataError(f"it gave more than {_MOST_RESULTS:,} results.", "Look for a loop that never ends.")
         yield item
+
+
+def as_flavor_names(result: object) -> list[str]:
+    if not (isinstance(result, list | tuple) and result and all(isinstance(name, str) for name in result)):
+        raise bad_result(result, "a list of flavor names, or None")
+    return list(result)
+
+
+def as_verdict(result: object) -> Verdict:
+    if isinstance(result, bool):
+        return Verdict(status="met" if result else "unmet")
+    if isinstance(result, str) and result in ("met", "unmet", "undetermined"):
+        return Verdict.build(status=result)
+    return record_of(Verdict)(result)
+
+
+def as_reason(result: object) -> str:
+    """Empty for False."""
+    if result is not False and not isinstance(result, str):
+        raise bad_result(result, "a reason, or None")
+    reason: str = plain(result or "")
+    return reason.strip()
+
+
+def as_facts(result: object) -> Any:
+    return plain(instance_of(dict)(result))
+
+
+def as_proposal(result: object) -> Proposal:
+    from kata.models.proposal import Proposal
+
+    return record_of(Proposal)(result)
+
+
+def as_adjustment(result: object) -> Proposal | Drop:
+    from kata.models.proposal import DROP
+
+    return DROP if result is DROP else as_proposal(result)
+
+
+def as_number(result: object) -> float:
+    if isinstance(result, bool) or not isinstance(result, int | float) or math.isnan(result):
+        raise bad_result(result, "a number")
+    return float(result)
+
+
+def as_key(result: object) -> Hashable:
+    if not isinstance(result, str | int | float | tuple | frozenset):
+        raise bad_result(result, "a string, or a tuple of strings")
+    hash(result)
+    return result
+
+
+def as_some_of(offered: list[Proposal], result: object) -> list[Proposal]:
+    by_id = {proposal.id: proposal for proposal in offered}
+    if not isinstance(result, list | tuple) or any(getattr(item, "id", None) not in by_id for item in result):
+        raise bad_result(result, "a list of some of the proposals given")
+    return [by_id[proposal_id] for proposal_id in dict.fromkeys(item.id for item in result)]
+
+
+def as_problem(result: object) -> Problem:
+    from kata.models.checkup import Problem
+
+    problem = instance_of(Problem)(result)
+    return replace(problem, file=Path(problem.file), text=str(problem.text), hint=str(problem.hint))

@@ -19,8 +19,7 @@ SETTINGS_HOOK = "kata_settings_model"
 @cache
 def hook_arguments(hook: str) -> tuple[str, ...]:
     """What an implementation of `hook` may ask for."""
-    shared = ("config",) if hook == SETTINGS_HOOK else ("settings", "config")
-    return (*inspect.signature(HOOKS[hook]).parameters, *shared)
+    return tuple(inspect.signature(HOOKS[hook]).parameters)
 
 
 def wanted_arguments(function: Callable[..., Any], hook: str) -> list[str]:

@@ -3,14 +3,14 @@
 from pathlib import PurePosixPath
 from typing import Literal
 
-from kata.models.base import Model, StageCategory, Text, Timestamp
+from kata.models.base import Model, StageName, Text, Timestamp
 
 
 class Artifact(Model):
     __keeps_null__ = ("flavor", "step")
 
     id: Text
-    stage_category: StageCategory
+    stage_category: StageName
     flavor: str | None = None
     step: str | None = None
     name: Text | None = None

@@ -10,12 +10,15 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstrai
 from kata.errors import InvalidInput
 from kata.models.parsing import Rejected, parse
 
+#: The four stages that every project has. Each stage of a team's own is of one of these kinds.
 StageCategory = Literal["research", "plan", "build", "review"]
 STAGES: tuple[StageCategory, ...] = ("research", "plan", "build", "review")
 Severity = Literal["low", "medium", "high"]
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Keyword = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, to_lower=True)]
+#: One of the four stages, or one that the config adds.
+StageName = Annotated[Keyword, Field(examples=list(STAGES))]
 # Strict, or `true` would be read as 1. `parse` still takes a number in quotes.
 Confidence = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Percent = Annotated[float, Field(strict=True, ge=0, le=100, allow_inf_nan=False)]
@@ -104,6 +107,6 @@ def _record(model: BaseModel) -> dict[str, Any]:
     known = {
         field.alias or to_camel(name): to_json(value)
         for name, field in type(model).model_fields.items()
-        if (value := getattr(model, name)) is not None or name in keeps_null
+        if not field.exclude and ((value := getattr(model, name)) is not None or name in keeps_null)
     }
     return {**known, **to_json(model.model_extra or {})}

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from kata.models.base import Model, StageCategory, Text, Timestamp
+from kata.models.base import Model, StageName, Text, Timestamp
 
 
 class Bypass(Model):
     id: Text
     kind: Literal["force", "yolo", "flavor-skip", "stage-skip"]
-    stage_category: StageCategory
+    stage_category: StageName
     flavor: str | None = None
     step: str | None = None
     reason: str

@@ -1,10 +1,38 @@
 """`.kata/config.json`."""
 
-from typing import Any, Literal
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
-from kata.models.base import Confidence, Count, Model, Seconds, Severity, StageCategory, Text
+from kata.models.base import (
+    STAGES,
+    Confidence,
+    Count,
+    Keyword,
+    Model,
+    Seconds,
+    Severity,
+    StageCategory,
+    StageName,
+    Text,
+)
+
+
+class StageDefinition(Model):
+    """A stage of a team's own."""
+
+    name: Keyword
+    kind: StageCategory = Field(description="Which of the four it is most like, for analyzers.")
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_plain_word(cls, name: str) -> str:
+        # It becomes a folder's name, the start of a flavor's file name, and an item of `--stages`.
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+            raise ValueError("a stage's name is a letter and up to 39 more letters, digits, hyphens or underscores")
+        return name
 
 
 class ProjectConfig(Model):
@@ -34,7 +62,7 @@ class GatesConfig(Model):
 
 
 class FlavorsConfig(Model):
-    default: dict[StageCategory, Text] = Field(default={}, description="The flavor that each stage starts with.")
+    default: dict[StageName, Text] = Field(default={}, description="The flavor that each stage starts with.")
 
 
 class ResourcesConfig(Model):
@@ -62,6 +90,7 @@ class Config(Model):
     __guarded_keys__ = ("execution", "gates", "plugins")
 
     methodology: Text = "shape-up"
+    stages: list[StageDefinition] = Field(default=[], description="Stages to have beside the usual four.")
     project: ProjectConfig = Field(default_factory=ProjectConfig.model_construct)
     execution: ExecutionConfig = Field(default_factory=ExecutionConfig.model_construct)
     gates: GatesConfig = Field(default_factory=GatesConfig.model_construct)
@@ -69,3 +98,37 @@ class Config(Model):
     resources: ResourcesConfig = Field(default_factory=ResourcesConfig.model_construct)
     proposals: ProposalsConfig = Field(default_factory=ProposalsConfig.model_construct)
     plugins: PluginsConfig = Field(default_factory=PluginsConfig.model_construct)
+
+    @property
+    def stage_names(self) -> list[str]:
+        """Every stage of the project: the four, each followed by the team's own of its kind."""
+        names: list[str] = []
+        for kind in STAGES:
+            names += [kind, *(stage.name for stage in self.stages if stage.kind == kind)]
+        return names
+
+    def in_stage_order(self, stages: Iterable[str]) -> list[str]:
+        """The stages, each once, in the order of `stage_names`. Any that the project no longer has come last."""
+        given = dict.fromkeys(stages)
+        return [stage for stage in dict.fromkeys([*self.stage_names, *given]) if stage in given]
+
+    def stage_kind(self, stage: str) -> StageCategory | None:
+        """Which of the four a stage is, or is like. None for a stage that the project does not have."""
+        kinds: dict[str, StageCategory] = {kind: kind for kind in STAGES}
+        return (kinds | {own.name: own.kind for own in self.stages}).get(stage)
+
+    @model_validator(mode="after")
+    def _stages_are_known_and_unique(self) -> Self:
+        names = self.stage_names
+        for stage in self.stages:
+            if names.count(stage.name) > 1:
+                raise ValueError(f"`stages` adds '{stage.name}', but the project already has a stage of that name")
+        for name in self.flavors.default:
+            if name not in names:
+                raise ValueError(not_a_stage("flavors.default", name, names))
+        return self
+
+
+def not_a_stage(key: str, name: str, known: list[str]) -> str:
+    """What to say of a key that names a stage which the project does not have."""
+    return f"`{key}`: '{name}' is not one of the stages {', '.join(known)}; add it to `stages` in the config"

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from kata.models.base import Model, Percent, StageCategory, Text, Timestamp
+from kata.errors import InvalidInput
+from kata.models.base import Model, Percent, StageName, Text, Timestamp
 
 BetOutcome = Literal["pending", "complete", "partial", "abandoned"]
 
@@ -21,7 +22,7 @@ class KataChoice(Model):
 
     type: Literal["named", "ad-hoc"]
     pattern: Text | None = None
-    stages: list[StageCategory] | None = None
+    stages: list[StageName] | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -84,3 +85,20 @@ class Cycle(Model):
     def with_bet(self, bet: Bet) -> Self:
         """A copy in which `bet` takes the place of the bet with its id."""
         return self.replace(bets=[bet if old.id == bet.id else old for old in self.bets])
+
+    def check_order(self) -> None:
+        """Raise `InvalidInput` for a prerequisite that is not in the cycle, and for bets that wait for each other."""
+        from graphlib import CycleError, TopologicalSorter
+
+        names = {bet.id: f"'{bet.description}'" for bet in self.bets}
+        for bet in self.bets:
+            if missing := [other for other in bet.after or () if other not in names]:
+                raise InvalidInput(
+                    f"The bet {names[bet.id]} waits for bet {missing[0]}, which the cycle would not have.",
+                    f"Change that with `kata cycle update-bet {bet.id[:8]} --no-after`.",
+                )
+        try:
+            TopologicalSorter({bet.id: bet.after or () for bet in self.bets}).prepare()
+        except CycleError as loop:
+            chain = " -> ".join(names[bet_id] for bet_id in loop.args[1])
+            raise InvalidInput(f"These bets would wait in a loop: {chain}.") from None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from kata.models.base import Confidence, Model, StageCategory, Timestamp
+from kata.models.base import Confidence, Model, StageName, Timestamp
 
 Rating = Literal["good", "partial", "poor", "unknown"]
 
@@ -12,7 +12,7 @@ class Decision(Model):
     __keeps_null__ = ("flavor", "step")
 
     id: str
-    stage_category: StageCategory
+    stage_category: StageName
     flavor: str | None = None
     step: str | None = None
     decision_type: str

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from kata.models.base import Confidence, Keyword, Model, Seconds, StageCategory, Text
+from kata.models.base import Confidence, Keyword, Model, Seconds, StageName, Text
 from kata.models.keys import unknown_keys
 from kata.models.resources import Resources
 
@@ -27,7 +27,7 @@ class Condition(Model):
     timeout: Seconds | None = Field(default=None, description="Seconds that the command may take.")
     verify: bool | None = Field(default=None, description="False keeps the command out of `kata run verify`.")
     json_schema: dict[str, Any] | str | None = Field(default=None, alias="schema")
-    source_stage: StageCategory | None = None
+    source_stage: StageName | None = None
 
     def __str__(self) -> str:
         subject = self.command or self.artifact_name or self.predecessor_type or self.description
@@ -64,7 +64,7 @@ class Step(Model):
 
     type: Text
     flavor: Text | None = None
-    stage_category: StageCategory | None = None
+    stage_category: StageName | None = None
     description: str | None = None
     entry_gate: Gate | None = None
     exit_gate: Gate | None = None
@@ -75,6 +75,7 @@ class Step(Model):
     resources: Resources | None = None
 
     def gate(self, side: Side) -> Gate | None:
+        """The entry gate or the exit gate, if the step has it."""
         return self.entry_gate if side == "entry" else self.exit_gate
 
 
@@ -101,7 +102,7 @@ class Flavor(Model):
 
     name: Text
     description: str | None = None
-    stage_category: StageCategory
+    stage_category: StageName
     steps: list[FlavorStep] = Field(min_length=1)
     overrides: dict[Text, Override] | None = None
     resources: Resources | None = Field(
@@ -128,12 +129,21 @@ class Kata(Model):
 
     name: Text
     description: str | None = None
-    stages: list[StageCategory] = Field(min_length=1)
-    flavor_hints: dict[StageCategory, FlavorHint] | None = None
+    stages: list[StageName] = Field(min_length=1)
+    flavor_hints: dict[StageName, FlavorHint] | None = None
 
     @field_validator("stages")
     @classmethod
-    def _stages_are_unique(cls, stages: list[StageCategory]) -> list[StageCategory]:
+    def _stages_are_unique(cls, stages: list[StageName]) -> list[StageName]:
         if len(set(stages)) < len(stages):
             raise ValueError("a stage may appear only once")
         return stages
+
+
+class Validation(Model):
+    """What is wrong with a flavor. An error makes it invalid; a warning does not."""
+
+    #: Kata works this out from `errors`.
+    valid: bool = True
+    errors: list[str] = []
+    warnings: list[str] = []

@@ -1,12 +1,43 @@
 """The answer to "what now?" for a run."""
 
+from shlex import join
 from typing import Literal
 
+from pydantic import Field
+
 from kata.models.artifact import Artifact
-from kata.models.base import Model, StageCategory
+from kata.models.base import Model, StageName, Text
 from kata.models.definitions import Gate
 from kata.models.resources import Resources
 from kata.models.run import CheckedCondition, PendingGate
+
+
+class Action(Model):
+    """Something that may be done next, for a command line, a server or a page to offer in its own way."""
+
+    #: The command's words, such as `step complete`.
+    name: str
+    #: First the one that the command takes without a flag. True stands for a flag with no value.
+    arguments: dict[str, str | bool]
+    #: Whether only a person may do it.
+    for_human: bool = False
+
+    @property
+    def command(self) -> str:
+        """The command line, which a shell reads back exactly, whatever its values hold."""
+        (_, subject), *options = self.arguments.items()
+        flags: list[str] = []
+        for name, value in options:
+            flags += [f"--{name}", value] if isinstance(value, str) else [f"--{name}"]
+        words = [*flags, "--", str(subject)] if str(subject).startswith("-") else [str(subject), *flags]
+        return join(["kata", *self.name.split(), *words])
+
+
+class PromptSection(Model):
+    """A titled part of a step's prompt. One with no text is left out."""
+
+    title: Text
+    text: str
 
 
 class Output(Model):
@@ -21,7 +52,9 @@ class Output(Model):
 
 
 class Synthesis(Model):
-    stage: StageCategory
+    """The file that sums up an earlier stage."""
+
+    stage: StageName
     file_path: str
 
 
@@ -35,7 +68,7 @@ class Manifest(Model):
     waiting_for: Literal["stage-start", "entry-gate", "approval", "flavor", "prerequisite"] | None = None
     message: str | None = None
     run_id: str
-    stage: StageCategory | None = None
+    stage: StageName | None = None
     flavor: str | None = None
     #: The step's type, and the word that picks out this occurrence of it.
     step: str | None = None
@@ -53,6 +86,8 @@ class Manifest(Model):
     output_dir: str | None = None
     outputs: list[Output] | None = None
 
+    #: What may be done now, in order. JSON gives them as the commands below.
+    actions: list[Action] = Field(default=[], exclude=True)
     #: Commands that an agent may run now, in order.
     next: list[str] = []
     #: Commands that only a person may run.

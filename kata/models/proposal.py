@@ -1,16 +1,20 @@
 """Work that a cooldown suggests for the next cycle."""
 
 from enum import Enum
-from typing import Literal
+from typing import Literal, Self
 
 from kata.models.base import Count, Model, Percent, Severity, Text
 from kata.models.cycle import KataChoice
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
 EVIDENCE_LIMIT = 10
+#: Kata's to fill in, whatever a plugin put there.
+STAMPED = ("id", "plugin", "subject", "status", "bet_id", "accepted_into", "dismissal_reason")
 
 
 class Drop(Enum):
+    """The type of `DROP`."""
+
     DROP = "drop"
 
 
@@ -56,3 +60,7 @@ class Proposal(Model):
     bet_id: str | None = None
     accepted_into: str | None = None
     dismissal_reason: str | None = None
+
+    def with_identity_of(self, other: "Proposal") -> Self:
+        """A copy with `other`'s id, subject and status, which no plugin may change."""
+        return self.replace(**{name: getattr(other, name) for name in STAMPED})

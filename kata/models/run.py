@@ -1,8 +1,9 @@
 """The state of a run, its stages, their flavors and their steps."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from kata.models.base import Model, Severity, StageCategory, Text, Timestamp
+from kata.models.base import Model, Severity, StageCategory, StageName, Text, Timestamp
 
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
@@ -10,6 +11,8 @@ CONFIDENCE_GATE = "confidence-gate"
 
 
 class Run(Model):
+    """One bet's way through its stages."""
+
     __keeps_null__ = ("current_stage",)
 
     id: Text
@@ -17,8 +20,8 @@ class Run(Model):
     bet_id: Text
     bet_prompt: str
     kata_pattern: str | None = None
-    stage_sequence: list[StageCategory]
-    current_stage: StageCategory | None = None
+    stage_sequence: list[StageName]
+    current_stage: StageName | None = None
     status: Literal["pending", "running", "completed", "failed"]
     started_at: Timestamp
     completed_at: Timestamp | None = None
@@ -26,7 +29,24 @@ class Run(Model):
 
     @property
     def is_over(self) -> bool:
+        """Whether it has completed or failed."""
         return self.status in ("completed", "failed")
+
+    def as_of(self, stages: Mapping[str, "StageState"]) -> Self:
+        """The run with the status and the current stage that its stages' states imply.
+
+        Every status that kata shows comes from here. `run.json` keeps a copy, which decides only that a run is over.
+        """
+        if self.is_over:
+            return self
+        sequence = self.stage_sequence
+        start = sequence.index(self.current_stage) if self.current_stage in sequence else 0
+        left = [stage for stage in sequence[start:] if stages[stage].status not in FINISHED]
+        if not left:
+            return self.model_copy(update={"status": "completed", "current_stage": sequence[-1]})
+        if any(state.has_begun for state in stages.values()):
+            return self.model_copy(update={"status": "running", "current_stage": left[0]})
+        return self.model_copy(update={"status": "pending"})
 
 
 class Gap(Model):
@@ -52,7 +72,12 @@ class ApprovedGate(PendingGate):
 
 
 class StageState(Model):
-    category: StageCategory
+    """Where one stage of a run stands."""
+
+    #: The stage's name.
+    category: StageName
+    #: Of a team's own stage: which of the four it is like.
+    kind: StageCategory | None = None
     status: Status = "pending"
     selected_flavors: list[Text] = []
     execution_mode: Literal["parallel", "sequential"] | None = None
@@ -67,10 +92,17 @@ class StageState(Model):
     completed_at: Timestamp | None = None
 
     @property
+    def has_begun(self) -> bool:
+        """Whether it has been started or skipped."""
+        return self.status != "pending" or bool(self.selected_flavors)
+
+    @property
     def waiting_gates(self) -> list[PendingGate]:
+        """The pending gate and those queued behind it."""
         return [*([self.pending_gate] if self.pending_gate else []), *(self.queued_gates or [])]
 
     def with_waiting(self, gates: list[PendingGate]) -> "StageState":
+        """A copy in which exactly these gates wait."""
         return self.replace(pending_gate=gates[0] if gates else None, queued_gates=gates[1:] or None)
 
 
@@ -130,7 +162,7 @@ class FlavorState(Model):
     __keeps_null__ = ("current_step",)
 
     name: Text
-    stage_category: StageCategory
+    stage_category: StageName
     status: Status = "pending"
     steps: list[StepState] = []
     current_step: int | None = None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kata.models.base import Model, StageCategory, Timestamp
+from kata.models.base import Model, StageName, Timestamp
 from kata.models.bypass import Bypass
 from kata.models.run import Gap, PendingGate, Run, Status, StepState
 
@@ -16,9 +16,9 @@ class RunRow(Model):
     bet_id: str
     bet_prompt: str
     status: str
-    current_stage: StageCategory | None
-    stage_sequence: list[StageCategory]
-    stage_statuses: dict[StageCategory, Status]
+    current_stage: StageName | None
+    stage_sequence: list[StageName]
+    stage_statuses: dict[StageName, Status]
     started_at: Timestamp
     completed_at: Timestamp | None
     duration_ms: int | None
@@ -39,7 +39,7 @@ class FlavorView(Model):
 class StageView(Model):
     __keeps_null__ = ("avg_confidence",)
 
-    category: StageCategory
+    category: StageName
     status: Status
     execution_mode: str | None
     selected_flavors: list[str]

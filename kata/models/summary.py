@@ -4,9 +4,9 @@ import unicodedata
 from functools import lru_cache
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from kata.models.base import Confidence, Count, Model, StageCategory, Timestamp
+from kata.models.base import STAGES, Confidence, Count, Model, StageCategory, StageName, Timestamp
 from kata.models.bypass import Bypass
 from kata.models.run import Gap, Status
 
@@ -30,7 +30,12 @@ class GapCounts(Model):
 
 
 class StageDetail(Model):
-    category: StageCategory
+    """One stage of a summarised run."""
+
+    #: The stage's name.
+    category: StageName
+    #: Which of the four it is, or is like. None only for a stage of unknown kind.
+    kind: StageCategory | None = None
     status: Status = "pending"
     selected_flavors: list[str] = []
     gaps: list[Gap] = []
@@ -41,6 +46,25 @@ class StageDetail(Model):
     decision_mismatches: Count = 0
     #: From its start to its end, waits included. None unless both are known.
     seconds: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_its_own_kind(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("kind") is None and fields.get("category") in STAGES:
+            return {**fields, "kind": fields["category"]}
+        return fields
+
+
+class StepTries(Model):
+    """How often one step was tried: each check of its exit gate, and each attempt that failed before one."""
+
+    stage: StageName
+    flavor: str
+    #: The step's type.
+    step: str
+    #: Its place in the flavor, from 1.
+    step_number: Count
+    tries: Count
 
 
 class DecisionBrief(Model):
@@ -91,6 +115,8 @@ class RunSummary(Model):
     rated_poor: list[DecisionBrief] = []
     artifact_paths: list[str] = []
     stage_details: list[StageDetail] = []
+    #: For each step that was tried. Empty for a run that has no events.
+    step_tries: list[StepTries] = []
     bypasses: list[Bypass] = []
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.

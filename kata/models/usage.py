@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from kata.models.base import Count, Model, StageCategory, Text, Timestamp
+from kata.models.base import Count, Model, StageName, Text, Timestamp
 from kata.models.cycle import Budget, Cycle
 
 Cost = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
@@ -14,7 +14,7 @@ Cost = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 
 class Usage(Model):
     id: Text
-    stage_category: StageCategory | None = None
+    stage_category: StageName | None = None
     input_tokens: Count
     output_tokens: Count
     cost: Cost | None = None

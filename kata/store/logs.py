@@ -1,10 +1,10 @@
 """Stream the records of an append-only log. Readers take no lock, so its last line may be half written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,43 +21,80 @@ _WARNINGS_PER_LOG = 5
 _BATCH_BYTES = 64 * 1024
 
 
-def records(files: Files, path: Path, model: type[M]) -> Iterator[M]:
-    """A line that can't be read is passed over with a warning, and stays in the file."""
-    return _readable(path, lines(files, path, model))
+class LogLine(NamedTuple, Generic[M]):
+    """One line of a log: its record, or why it is not one."""
+
+    number: int
+    record: M | None
+    problem: str = ""
+    #: False for a line that is not even whole JSON.
+    is_json: bool = True
 
 
-def rows(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Any]:
-    """As `records`, with the same checks, but each may have only the fields of `model`. That is much quicker."""
-    return chain.from_iterable(_batches(files, path, model))
+class Log(Generic[M]):
+    """A file of one record to a line. `check` may refine a record, or refuse it by raising `Rejected`."""
 
+    def __init__(self, files: Files, path: Path, model: type[M], check: Callable[[M], M] = lambda record: record):
+        self._files = files
+        self._path = path
+        self._model = model
+        self._check = check
 
-def lines(files: Files, path: Path, model: type[M], *, after: int = 0) -> Iterator[tuple[int, M | ValueError]]:
-    """Each line by number: its record, or why it is not one. The first `after` lines are passed over."""
-    if not files.exists(path):
-        return
-    with opened(files.safe(path)) as file:
-        number = sum(1 for _ in islice(file, after))
-        while line := file.readline(limits.LOG_LINE_BYTES + 1):
-            number += 1
-            try:
-                yield number, model.model_validate_json(line)
-            except ValidationError:
+    def records(self, *, after: int = 0) -> Iterator[M]:
+        """A line that can't be read is passed over with a warning, and stays in the file."""
+        skipped = 0
+        for line in self.lines(after=after):
+            if line.record is not None:
+                yield line.record
+                continue
+            skipped += 1
+            if skipped <= _WARNINGS_PER_LOG:
+                warn(f"{self._path}, line {line.number}, was skipped: {line.problem}")
+        if skipped > _WARNINGS_PER_LOG:
+            warn(f"{self._path}: {skipped - _WARNINGS_PER_LOG} more lines were skipped")
+
+    def rows(self, stages: Callable[[], tuple[str, ...]]) -> Iterator[Any]:
+        """As `records`, with the same checks, but each may have only the model's fields. That is much quicker."""
+        return chain.from_iterable(self._batches(stages))
+
+    def lines(self, *, after: int = 0) -> Iterator[LogLine[M]]:
+        """Each line that is not blank. The first `after` lines are passed over."""
+        if not self._files.exists(self._path):
+            return
+        with opened(self._files.safe(self._path)) as file:
+            number = sum(1 for _ in islice(file, after))
+            while line := file.readline(limits.LOG_LINE_BYTES + 1):
+                number += 1
                 try:
-                    if (record := _forgiving(file, line, model)) is not None:
-                        yield number, record
+                    if (record := self._parse(file, line)) is not None:
+                        yield LogLine(number, self._check(record))
                 except (Unreadable, Rejected) as cause:
-                    yield number, cause
+                    yield LogLine(number, None, str(cause), is_json=isinstance(cause, Rejected))
 
+    def _parse(self, file: BinaryIO, line: bytes) -> M | None:
+        try:
+            return self._model.model_validate_json(line)
+        except ValidationError:
+            return _forgiving(file, line, self._model)
 
-def _readable(path: Path, numbered: Iterator[tuple[int, M | ValueError]]) -> Iterator[M]:
-    skipped = 0
-    for number, found in numbered:
-        if not isinstance(found, ValueError):
-            yield found
-        elif (skipped := skipped + 1) <= _WARNINGS_PER_LOG:
-            warn(f"{path}, line {number}, was skipped: {found}")
-    if skipped > _WARNINGS_PER_LOG:
-        warn(f"{path}: {skipped - _WARNINGS_PER_LOG} more lines were skipped")
+    def _batches(self, stages: Callable[[], tuple[str, ...]]) -> Iterator[Iterable[Any]]:
+        """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
+        done = 0
+        # Importing the quick checker takes longer than reading a short log without it.
+        if self._files.exists(self._path) and self._files.safe(self._path).stat().st_size > _BATCH_BYTES:
+            from kata.store.quick import checker
+
+            check = checker(self._model, stages())
+            with opened(self._files.safe(self._path)) as file:
+                while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+                    batch = check(BytesIO(block)) if block.endswith(b"\n") else None
+                    if batch is None:
+                        break
+                    done += len(batch)
+                    yield batch
+            if not block:
+                return
+        yield self.records(after=done)
 
 
 def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
@@ -72,21 +109,3 @@ def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
     if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         raise Unreadable("it is a merge conflict marker")
     return parse(model, decode_json(text, relaxed=False)) if text.strip() else None
-
-
-def _batches(files: Files, path: Path, model: type[BaseModel]) -> Iterator[Iterable[Any]]:
-    """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
-    done = 0
-    # Importing the quick checker takes longer than reading a short log without it.
-    if files.exists(path) and files.safe(path).stat().st_size > _BATCH_BYTES:
-        from kata.store.quick import checker
-
-        with opened(files.safe(path)) as file:
-            while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
-                if not block.endswith(b"\n") or (batch := checker(model)(BytesIO(block))) is None:
-                    break
-                done += len(batch)
-                yield batch
-            else:
-                return
-    yield _readable(path, lines(files, path, model, after=done))

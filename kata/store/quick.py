@@ -6,19 +6,24 @@ It accepts only lines exactly as kata writes them. Whatever it refuses is left f
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from pydantic import AwareDatetime, BaseModel
 from pydantic.fields import FieldInfo
 
+from kata.models.base import STAGES
+
 _FREE_FORM_DEPTH = 4
 
 
 @cache
-def checker(model: type[BaseModel]) -> Callable[[Iterable[bytes]], list[Any] | None]:
+def checker(model: type[BaseModel], stages: tuple[str, ...] = STAGES) -> Callable[[Iterable[bytes]], list[Any] | None]:
     """Gives each line as a bare struct, or None if any line is refused. For a model with no validators of its own."""
-    fields = [(name, _type(field), _default(field)) for name, field in model.model_fields.items()]
+    fields = [
+        (name, Literal[stages] if name == "stage_category" else _type(field), _default(field))
+        for name, field in model.model_fields.items()
+    ]
     keys = {name: field.alias for name, field in model.model_fields.items() if field.alias}
     record = msgspec.defstruct(
         model.__name__, fields, rename=keys, kw_only=True, frozen=True, forbid_unknown_fields=True

@@ -1,20 +1,25 @@
 """The layout of one run's folder, and its reader."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kata.models.artifact import Artifact
-from kata.models.base import StageCategory
+from kata.models.base import STAGES, Model, StageName
+from kata.models.parsing import Rejected
 from kata.models.run import FlavorState, Run, StageState
-from kata.store import logs
 from kata.store.files import Files, damaged
+from kata.store.logs import Log, LogLine
 from kata.store.paths import checked_name, confined
 
 if TYPE_CHECKING:
     from kata.models.bypass import Bypass
     from kata.models.decision import Decision, DecisionOutcome
+    from kata.models.event import Event
     from kata.models.usage import Usage
+
+M = TypeVar("M", bound=Model)
 
 STATE = "state.json"
 SYNTHESIS = "synthesis.md"
@@ -34,8 +39,9 @@ class RunFolder:
         self.artifact_log = run_dir / ARTIFACT_INDEX
         self.bypass_log = run_dir / "bypasses.jsonl"
         self.usage_log = run_dir / "usage.jsonl"
+        self.event_log = run_dir / "events.jsonl"
 
-    def folder(self, stage: StageCategory, flavor: str | None = None) -> Path:
+    def folder(self, stage: StageName, flavor: str | None = None) -> Path:
         """The folder of a stage, or of one of its flavors."""
         folder = self.path / "stages" / checked_name(stage, "stage")
         return folder if flavor is None else folder / "flavors" / checked_name(flavor, "flavor")
@@ -45,15 +51,17 @@ class RunFolder:
         return confined(self._files.safe(self.path / stored_path.replace("\\", "/")), self.path.resolve())
 
     def stored_path(self, file: Path) -> str:
+        """How a record names a file of this run."""
         return file.relative_to(self.path).as_posix()
 
     def run(self) -> Run:
+        """`run.json` as it is stored. `project.runs.get` gives the run as its stages show it."""
         run = self._files.record(self.run_file, Run)
         if run.id != self.id or not run.stage_sequence:
             raise damaged(self.run_file, "`id` must be the folder's name, and `stageSequence` must hold a stage")
         return run
 
-    def stage(self, stage: StageCategory) -> StageState:
+    def stage(self, stage: StageName) -> StageState:
         """A stage's state; one with no file has not begun."""
         path = self.folder(stage) / STATE
         state = self._files.record(path, StageState) if self._files.exists(path) else StageState(category=stage)
@@ -61,7 +69,8 @@ class RunFolder:
             raise damaged(path, f"`category` should be '{stage}', not '{state.category}'")
         return state
 
-    def flavor(self, stage: StageCategory, name: str) -> FlavorState | None:
+    def flavor(self, stage: StageName, name: str) -> FlavorState | None:
+        """A flavor's state, or None if it has no file."""
         path = self.folder(stage, name) / STATE
         if not self._files.exists(path):
             return None
@@ -70,37 +79,69 @@ class RunFolder:
             raise damaged(path, f"`name` and `stageCategory` should be '{name}' and '{stage}'")
         return state
 
-    def synthesis(self, stage: StageCategory, flavor: str | None = None) -> Path | None:
+    def synthesis(self, stage: StageName, flavor: str | None = None) -> Path | None:
+        """The file that sums up a stage or a flavor, if there is one."""
         path = self._files.safe(self.folder(stage, flavor) / SYNTHESIS)
         return path if path.is_file() else None
 
     def artifacts(self) -> Iterator[Artifact]:
-        return logs.records(self._files, self.artifact_log, Artifact)
+        """Oldest first."""
+        return self._log(self.artifact_log, Artifact).records()
 
     def decisions(self) -> Iterator["Decision"]:
+        """Oldest first."""
         from kata.models.decision import Decision
 
-        return logs.records(self._files, self.decision_log, Decision)
+        return self._log(self.decision_log, Decision).records()
 
     def decision_rows(self) -> Iterator[Any]:
         """As `decisions`, and quicker for a long log, but each has `Decision`'s fields and none of its methods."""
         from kata.models.decision import Decision
 
-        return logs.rows(self._files, self.decision_log, Decision)
+        return self._log(self.decision_log, Decision).rows(lambda: self._stage_names)
 
     def outcomes(self) -> dict[str, "DecisionOutcome"]:
         """The newest outcome of each decision, by its id. After a merge, that need not be the last line."""
         from kata.models.decision import DecisionOutcome
 
-        in_time_order = sorted(logs.records(self._files, self.outcome_log, DecisionOutcome), key=lambda o: o.updated_at)
-        return {outcome.decision_id: outcome for outcome in in_time_order}
+        outcomes = self._log(self.outcome_log, DecisionOutcome).records()
+        return {outcome.decision_id: outcome for outcome in sorted(outcomes, key=lambda one: one.updated_at)}
 
     def bypasses(self) -> Iterator["Bypass"]:
+        """Oldest first."""
         from kata.models.bypass import Bypass
 
-        return logs.records(self._files, self.bypass_log, Bypass)
+        return self._log(self.bypass_log, Bypass).records()
 
     def usage(self) -> Iterator["Usage"]:
+        """Oldest first."""
         from kata.models.usage import Usage
 
-        return logs.records(self._files, self.usage_log, Usage)
+        return self._log(self.usage_log, Usage).records()
+
+    def events(self) -> Iterator["Event"]:
+        """What has happened to the run, oldest first, each as the class of its type. Kata 0.1.0 stored none."""
+        from kata.models.event import Event
+
+        return self._log(self.event_log, Event).records()
+
+    def lines(self, log: Path, model: type[M]) -> Iterator[LogLine[M]]:
+        """Every line of one of the run's logs, with those that the other readers would skip."""
+        return self._log(log, model).lines()
+
+    def _log(self, path: Path, model: type[M]) -> Log[M]:
+        if path == self.event_log:
+            from kata.models.event import typed
+
+            return Log(self._files, path, model, cast(Callable[[M], M], typed))
+        return Log(self._files, path, model, self._with_known_stage)
+
+    def _with_known_stage(self, record: M) -> M:
+        stage = vars(record).get("stage_category")
+        if stage is not None and stage not in STAGES and stage not in self._stage_names:
+            raise Rejected(f"`stageCategory`: should be one of {', '.join(self._stage_names)}, not {stage!r}")
+        return record
+
+    @cached_property
+    def _stage_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*STAGES, *self.run().stage_sequence]))

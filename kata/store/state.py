@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,10 +29,11 @@ _SIGNS_OF_A_GATE = (b"pendingGate", b"queuedGates", b"pending_gate", b"queued_ga
 
 
 class Store:
-    def __init__(self, kata_dir: Path) -> None:
+    def __init__(self, kata_dir: Path, config: Callable[[], Config] | None = None) -> None:
+        """`config` gives a config that is already read, in place of the file's."""
         self.path = kata_dir
         self.files = Files(kata_dir)
-        self.definitions = DefinitionFiles(self.files)
+        self.definitions = DefinitionFiles(self.files, lambda: (config or self.config)().stage_names)
         self.config_file = kata_dir / "config.json"
         self.runs_dir = kata_dir / "runs"
         self.cycles_dir = kata_dir / "cycles"

@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 from zlib import crc32
 
 from kata.errors import InvalidInput, KataError, warn
@@ -18,7 +18,10 @@ from kata.store import disk, limits
 from kata.store.decoding import Unreadable, check_depth
 from kata.store.files import Files, damaged
 from kata.store.locks import hold, private_folder
+from kata.store.replay import AlreadyDone
 from kata.store.undo import Undo
+
+T = TypeVar("T")
 
 
 class Write(NamedTuple):
@@ -37,17 +40,21 @@ class Transaction:
         self._request = to_json(request)
         self._writes: list[Write] = []
         self._undo = Undo(journal.with_suffix(".undo"))
-        #: What the caller is about to answer. It goes in the journal, for `interrupted_reply`.
-        self.reply: object = None
-        #: The answer of this same request, if that was killed and has just been finished.
-        self.interrupted_reply: Any = None
+        self._reply: object = None
+
+    def reply(self, answer: T) -> T:
+        """Put the caller's answer in the journal, for a repeat of the request, and return it."""
+        self._reply = answer
+        return answer
 
     def write(self, path: Path, record: object) -> None:
         self.write_text(path, _encode(record, limits.JSON_FILE_BYTES, indent=2))
 
     def write_text(self, path: Path, text: str) -> None:
+        """An earlier write to the same file is dropped."""
         name = self._relative(path)
         original = _content(path)
+        self._writes = [write for write in self._writes if (write.kind, write.path) != ("replace", name)]
         if original != text.encode():
             self._writes.append(Write("replace", name, text, _checksum(original)))
 
@@ -66,7 +73,7 @@ class Transaction:
     def _commit(self) -> None:
         is_journalled = len(self._writes) > 1
         if is_journalled:
-            entry = {"request": self._request, "reply": to_json(self.reply), "writes": self._writes}
+            entry = {"request": self._request, "reply": to_json(self._reply), "writes": self._writes}
             disk.replace_file(self._journal, json.dumps(entry).encode())
         for write in self._writes:
             path = self._files.kata_dir / write.path
@@ -106,19 +113,19 @@ class Transaction:
                 continue
             if write.kind == "replace" and _checksum(_content(path)) != write.before:
                 warn(f"An interrupted command was not finished, as {path} has changed since. Run `kata doctor`.")
-                break
+                disk.remove(self._journal)
+                return
             self._apply(write)
-        else:
-            if self._request is not None and entry.get("request") == self._request:
-                self.interrupted_reply = entry.get("reply")
         disk.remove(self._journal)
+        if self._request is not None and entry.get("request") == self._request and entry.get("reply"):
+            raise AlreadyDone(entry["reply"])
 
 
 @contextmanager
 def transaction(files: Files, lock: str, request: object = None) -> Iterator[Transaction]:
     """Hold `lock`, and make the block's writes when it ends without an error.
 
-    `request` identifies a command that would not be harmless to do twice; see `interrupted_reply`.
+    `request` identifies a command that would not be harmless to do twice; see `replayable`.
     """
     with writing(files.kata_dir):
         folder = private_folder(files, "locks")

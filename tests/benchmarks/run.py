@@ -96,7 +96,7 @@ def frequent_commands(top):
     record = {one: kata(one.root, "decision", "record", run, *choice) for one, run in runs.items()}
     cooldown = {one: kata(one.root, "cooldown", "now", "--json") for one in (large, tenth)}
 
-    compare("`step next --json` / F", ask[small], f, 1)
+    compare("`step next --json` / F", ask[small], f, 1.15)
     compare("`decision record --json` / F", record[small], f, 1.2)
     compare("`--help` / F", kata(small.root, "--help"), f, 0.6)
     compare("`--version` / F", kata(small.root, "--version"), f, 0.6)

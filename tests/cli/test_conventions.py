@@ -40,5 +40,5 @@ def test_help_lists_every_command_and_imports_none():
 
 
 def test_every_public_name_can_be_imported():
-    assert sorted(public.__all__) == sorted(name for names in public._EXPORTS.values() for name in names)
+    assert {"Project", "__version__"} <= set(public.__all__) <= set(dir(public))
     assert all(getattr(public, name) is not None for name in public.__all__)

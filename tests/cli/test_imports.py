@@ -18,9 +18,9 @@ main()
     [
         ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps"}),
         ("status --json", {"filelock", "pluggy"}, set()),
-        ("decision record RUN --type a --selected b --json", {"pluggy"}, set()),
+        ("decision record RUN --type a --selected b --json", {"kata.git", "platformdirs"}, {"gates"}),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),
-        ("--version", {"pydantic", "pluggy", "importlib_metadata"}, set()),
+        ("--version", {"pydantic", "pluggy", "importlib.metadata"}, set()),
     ],
 )
 def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plugins):

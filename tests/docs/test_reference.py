@@ -40,7 +40,11 @@ def defaults(record, prefix=""):
 
 def test_the_hook_reference_gives_every_hook_with_its_arguments():
     documented = dict(re.findall(r"### (kata_\w+)\n\n`\((.*?)\)`", text("hooks.md")))
-    assert documented == {name: ", ".join(inspect.signature(spec).parameters) for name, spec in HOOKS.items()}
+    # The page says once that every hook takes `settings` and `config`.
+    for name, spec in HOOKS.items():
+        own = [argument for argument in inspect.signature(spec).parameters if argument not in ("settings", "config")]
+        assert documented.pop(name, None) == ", ".join(own), name
+    assert not documented
 
 
 @pytest.mark.parametrize(

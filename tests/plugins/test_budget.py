@@ -1,5 +1,5 @@
 from kata import StageDetail, hookimpl
-from kata_plugins import budget
+from kata_plugins.analyzers import budget
 from support.history import History, made, section
 
 pytest_plugins = ["kata.testing"]

@@ -1,7 +1,7 @@
 import pytest
 
 from kata import RatingTally
-from kata_plugins import calibration
+from kata_plugins.analyzers import calibration
 from support.history import History, section
 
 pytest_plugins = ["kata.testing"]

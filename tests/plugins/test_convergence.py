@@ -1,5 +1,5 @@
 from kata import StageDetail
-from kata_plugins import convergence
+from kata_plugins.analyzers import convergence
 from support.history import History, criteria, section
 
 pytest_plugins = ["kata.testing"]

@@ -1,4 +1,4 @@
-from kata_plugins import cross_gap
+from kata_plugins.analyzers import cross_gap
 from support.history import History, made
 
 pytest_plugins = ["kata.testing"]

@@ -131,6 +131,8 @@ def use_other_commands(kata):
     kata.json("run", "verify", pending["runId"])
     kata.json("run", "drive", pending["runId"], "--exec", "true")
     kata.error("cycle", "drive", "Second", "--exec", "true", "--attempts", 1, code=3)
+    for run in runs:
+        kata.json("run", "events", run)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")

@@ -37,6 +37,12 @@ def collect(folder):
     return _replies(folder).union(*parts)
 
 
+def through_fields():
+    """The lines that reach an exported record through a field. One was pinned so while it had no name of its own."""
+    classes = {name: value for name in kata.__all__ if inspect.isclass(value := getattr(kata, name))}
+    return {line for name, cls in classes.items() for line in _members(f"python kata.{name}", cls, exported=())}
+
+
 def _is_ours(thing):
     return getattr(thing, "__module__", "").partition(".")[0] == "kata"
 
@@ -52,7 +58,7 @@ def _callable(name, function):
             yield f"{name}({parameter.name}) at {place}"
 
 
-def _members(name, cls):
+def _members(name, cls, exported=kata.__all__):
     """Only what kata's own classes declare: what Python and pydantic add varies with their versions."""
     yield name
     for base in filter(_is_ours, cls.__mro__):
@@ -62,18 +68,18 @@ def _members(name, cls):
         for member in fields:
             if member.startswith(("_", "model_")):
                 continue
-            yield from _held(f"{name}.{member}", inspect.get_annotations(base).get(member))
+            yield from _held(f"{name}.{member}", inspect.get_annotations(base).get(member), exported)
             value = inspect.getattr_static(cls, member, None)
             value = getattr(value, "__func__", value)
             yield from _callable(f"{name}.{member}", value) if inspect.isfunction(value) else [f"{name}.{member}"]
 
 
-def _held(name, annotation):
+def _held(name, annotation, exported):
     """The members of records that are reached through a field, and have no exported name of their own."""
     for inner in get_args(annotation):
-        yield from _held(name, inner)
-    if _is_ours(annotation) and inspect.isclass(annotation) and annotation.__name__ not in kata.__all__:
-        yield from _members(name, annotation)
+        yield from _held(name, inner, exported)
+    if _is_ours(annotation) and inspect.isclass(annotation) and annotation.__name__ not in exported:
+        yield from _members(name, annotation, exported)
 
 
 def _exports():

@@ -24,7 +24,7 @@ _budget_options = together(
     click.option("--reserve", type=PERCENT, help="Percent kept back for the cooldown. At first: 10."),
 )
 _kata_options = together(
-    click.option("--kata", help="A named kata, such as full-feature."),
+    click.option("--kata", help="The name of a kata in .kata/katas/."),
     click.option("--gyo", "--stages", "stages", callback=_split, help="Or a list of stages, such as research,build."),
 )
 _after_option = click.option("--after", multiple=True, metavar="BET", help="A bet to wait for. May be repeated.")
@@ -161,7 +161,7 @@ def _reply(kata: Invocation, found: Cycle, did_not_fit: list[Proposal] | None = 
             ]
             for bet, share in zip(found.bets, view.status.per_bet, strict=True)
         )
-        hint = f'No bets yet. Next: kata cycle add-bet {found.id[:8]} "TEXT" --kata full-feature'
+        hint = f'No bets yet. Next: kata cycle add-bet {found.id[:8]} "TEXT" --kata NAME'
         kata.table(["Bet", "Appetite", "Kata", "Run", "Tokens", "Outcome", "Description"], rows, empty=hint)
         if did_not_fit:
             kata.say("These proposals did not fit, or wait for one that did not, and stay open:")

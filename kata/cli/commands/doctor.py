@@ -3,7 +3,7 @@
 import click
 
 from kata.cli.invocation import Invocation
-from kata.engine.doctor.findings import Finding
+from kata.models.checkup import Finding
 from kata.project import Project
 
 

@@ -8,7 +8,7 @@ from kata.project import Project
 
 
 @click.command()
-@click.option("--methodology", help="The methodology to install. Default: shape-up.")
+@click.option("--methodology", help="The methodology to install. Default: the config's `methodology`.")
 @click.option("--test-command", help="The command that build steps must pass. Default: detected.")
 @click.option("--adapter", hidden=True, expose_value=False)
 @click.pass_obj

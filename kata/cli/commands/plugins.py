@@ -8,7 +8,7 @@ from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.root import ALIASES, root
 from kata.errors import warn
-from kata.host.entry_points import COMMANDS, offers
+from kata.host.entry_points import COMMANDS, entry_points
 from kata.project import Project
 
 
@@ -64,12 +64,12 @@ def trust(kata: Invocation, files: tuple[str, ...]) -> None:
 
 def _command_conflicts() -> Iterator[str]:
     owners: dict[str, str] = {}
-    for offer in offers(COMMANDS):
-        group_name, _, name = offer.name.rpartition(".")
+    for entry in entry_points(COMMANDS):
+        group_name, _, name = entry.name.rpartition(".")
         group = root.own_command(group_name) if group_name else root
         if not isinstance(group, Group):
-            yield f"{offer.package} adds the command '{offer.name}', but kata has no group '{group_name}'. Rename it."
-        elif name in group.own_names() or offer.name in ALIASES or offer.name in owners:
-            owner = owners.get(offer.name, "kata")
-            yield f"{offer.package} adds the command '{offer.name}', which {owner} has too. Rename one of them."
-        owners.setdefault(offer.name, offer.package)
+            yield f"{entry.package} adds the command '{entry.name}', but kata has no group '{group_name}'. Rename it."
+        elif name in group.own_names() or entry.name in ALIASES or entry.name in owners:
+            owner = owners.get(entry.name, "kata")
+            yield f"{entry.package} adds the command '{entry.name}', which {owner} has too. Rename one of them."
+        owners.setdefault(entry.name, entry.package)

@@ -1,11 +1,14 @@
 """`kata run`."""
 
+from contextlib import suppress
+
 import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.options import run_argument
 from kata.cli.views import mark, show_runs
+from kata.models.event import AttemptEnded, BypassEvent, Event, GateChecked, GateEvent
 from kata.models.run_views import RunStatus
 
 
@@ -30,6 +33,24 @@ def list_(kata: Invocation, cycle: str | None) -> None:
     """List runs."""
     rows = kata.project.runs.all(cycle=cycle)
     kata.reply(rows, lambda: show_runs(kata, rows))
+
+
+@run.command()
+@run_argument
+@click.option("--follow", is_flag=True, help="Print new ones too, until the run is over or Ctrl-C.")
+@click.pass_obj
+def events(kata: Invocation, run: str, follow: bool) -> None:
+    """Show what has happened to a run, oldest first."""
+    if follow and kata.json:
+        raise click.UsageError("--json gives one document, so it can't be combined with --follow.")
+    found = kata.project.runs.events(run, follow=follow)
+    if follow:
+        with suppress(KeyboardInterrupt):
+            for event in found:
+                kata.say(_event_line(event))
+    else:
+        listed = list(found)
+        kata.reply(listed, "\n".join(map(_event_line, listed)) or "The run has no events.")
 
 
 @run.command()
@@ -64,3 +85,25 @@ def _show(kata: Invocation, found: RunStatus) -> None:
         kata.say(f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}")
     for command in found.for_human:
         kata.say(f"For a human: {command}")
+
+
+def _event_line(event: Event) -> str:
+    line = f"{event.at.astimezone():%Y-%m-%d %H:%M:%S}  {event.actor:6}  {event.type:15}  {event.place}"
+    detail = " ".join(_event_detail(event).split())
+    return f"{line}  {detail:.300}".rstrip()
+
+
+def _event_detail(event: Event) -> str:
+    match event:
+        case GateChecked():
+            result = "was forced" if event.forced else "passed" if event.passed else "blocked"
+            unmet = [str(condition) for condition in event.conditions if condition.status != "met"]
+            return " ".join([f"The {event.side} gate {result}.", *unmet])
+        case GateEvent():
+            return f"{event.gate.gate_id}: {event.gate.reason or event.gate.gate_type}"
+        case BypassEvent():
+            return f"{event.bypass.kind}: {event.reason}"
+        case AttemptEnded():
+            result = "ended" if event.ok else f"failed: {event.reason}"
+            return f"After {event.duration_ms / 1000:.1f} s, attempt {event.attempt} by {event.executor} {result}"
+    return event.reason or ""

@@ -4,9 +4,10 @@ import click
 
 from kata.cli.invocation import Invocation
 from kata.cli.options import Word
-from kata.models.base import Model
+from kata.models.base import STAGES, Model
 from kata.models.config import Config
 from kata.models.definitions import Flavor, Kata, Step
+from kata.project import Project
 
 _MODELS: dict[str, type[Model]] = {"config": Config, "step": Step, "flavor": Flavor, "kata": Kata}
 
@@ -16,4 +17,17 @@ _MODELS: dict[str, type[Model]] = {"config": Config, "step": Step, "flavor": Fla
 @click.pass_obj
 def schema(kata: Invocation, name: str) -> None:
     """Print the JSON Schema of a hand-written file, for an editor to complete it by."""
-    kata.emit({"$schema": "https://json-schema.org/draft/2020-12/schema", **_MODELS[name].model_json_schema()})
+    document = _MODELS[name].model_json_schema()
+    if name != "config":  # That may name a stage which it is just adding.
+        _allow_only(Project.around(kata.cwd).config.stage_names, document)
+    kata.emit({"$schema": "https://json-schema.org/draft/2020-12/schema", **document})
+
+
+def _allow_only(stages: list[str], part: object) -> None:
+    """Wherever a part of a schema stands for a stage's name, list the project's stages."""
+    if isinstance(part, dict):
+        if part.get("examples") == list(STAGES):
+            part["enum"] = stages
+        part = list(part.values())
+    for inner in part if isinstance(part, list) else ():
+        _allow_only(stages, inner)

@@ -12,7 +12,7 @@ from kata.cli.invocation import Invocation
 from kata.cli.options import definition_file_options, place_options, run_argument, together
 
 if TYPE_CHECKING:
-    from kata.engine.run.passage import StepResult
+    from kata.engine.run.steps import StepResult
     from kata.models.definitions import Step
     from kata.models.manifest import Manifest
 

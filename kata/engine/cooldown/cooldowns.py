@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from kata.engine.cooldown.learnings import learn, store_learnings
 from kata.engine.cooldown.ranking import propose
 from kata.engine.cooldown.rulings import with_rulings
-from kata.engine.cooldown.summarise import Progress, history_before, review
+from kata.engine.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.engine.cycle.bets import save_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, KataError
-from kata.host.results import record_of
-from kata.models.cooldown import Cooldown, Section
+from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet, Cycle
 
 _STATED = ("complete", "partial", "abandoned")
@@ -19,6 +18,8 @@ _ATTEMPTS = 20
 
 
 class Cooldowns(ProjectAPI):
+    """Close a cycle, and turn its record into proposals."""
+
     def get(self, cycle: str) -> Cooldown | None:
         """The cycle's stored cooldown, if it has had one."""
         return self._store.cooldown(find_cycle(self._store, cycle).id)
@@ -48,16 +49,18 @@ class Cooldowns(ProjectAPI):
         cycle_id = find_cycle(self._store, cycle, cycles).id
         for _ in range(_ATTEMPTS):
             before = self._store.cycle(cycle_id)
-            host = self._workspace.new_host(strict=strict)
+            host = self._workspace.new_host("raise" if strict else "warn")
             host.registry.load_all()
-            reviewed = review(self._workspace, host, cycles, before, _stated(before, outcomes or {}), progress)
-            learnings, context = learn(host, reviewed.context)
+            summarised = summarise_cycle(
+                self._workspace, host, cycles, before, _stated(before, outcomes or {}), progress
+            )
+            learnings, context = learn(host, summarised.context)
             proposals, explanations = propose(host, context)
-            sections = host.collect("kata_report_sections", record_of(Section), context=context)
-            result = reviewed.cooldown.replace(
+            sections = host.report_sections(context)
+            result = summarised.cooldown.replace(
                 proposals=proposals,
                 learnings_captured=len(learnings),
-                sections=[section.replace(plugin=plugin) for plugin, section in sections],
+                sections=sections,
                 diagnostics=host.diagnostics,
             )
             asked_for = explanations if explain else None

@@ -1,30 +1,16 @@
 """The finished cycles that a cooldown looks back on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 
+from kata.contexts.cooldown import PastCycle
 from kata.errors import DamagedFile, warn
 from kata.models.cooldown import Cooldown
-from kata.models.cycle import BetOutcome, Cycle
+from kata.models.cycle import Cycle
 from kata.models.excerpt import CooldownExcerpt
 from kata.models.frozen import frozen
 from kata.models.proposal import Proposal
-from kata.models.run import Gap
 from kata.store.state import Store
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastCycle:
-    """What came of an earlier cycle, in brief."""
-
-    cycle_id: str
-    #: By the bet's id.
-    outcomes: dict[str, BetOutcome]
-    #: By the bet's id, for each run that was summarised.
-    gaps: dict[str, list[Gap]]
-    #: The proposals that were accepted or dismissed.
-    ruled: list[Proposal]
 
 
 class History:

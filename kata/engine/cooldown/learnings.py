@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from kata.contexts.cooldown import CooldownContext
-from kata.host.calls import Host
-from kata.host.results import record_of
+from kata.host.hooks import Host
 from kata.models.base import now, stable_id
 from kata.models.frozen import frozen
 from kata.models.learning import Learning
@@ -18,7 +17,7 @@ def learn(host: Host, context: CooldownContext) -> tuple[list[Learning], Cooldow
     cycle_id, stored = context.cycle.id, context.learnings
     context = replace(context, _learnings=lambda: (known for known in stored() if known.cycle_id != cycle_id))
     learnings, seen = [], Counter[tuple[str, str]]()
-    for plugin, learning in host.collect("kata_learnings", record_of(Learning), context=context):
+    for plugin, learning in host.learnings(context):
         seen[plugin, learning.category] += 1
         identity = stable_id(cycle_id, plugin, learning.category, str(seen[plugin, learning.category]))
         learnings.append(frozen(learning.replace(id=identity, cycle_id=cycle_id, plugin=plugin)))

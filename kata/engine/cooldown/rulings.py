@@ -15,8 +15,12 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
     made = {proposal.id for proposal in result.proposals}
     proposals = []
     for proposal in result.proposals:
-        absorbed = (old.id for old in decided.values() if old.id not in made and _stands_for(proposal, old))
-        if old := decided.pop(proposal.id, None) or decided.pop(next(absorbed, ""), None):
+        old = decided.get(proposal.id)
+        if old is None:
+            absorbed = [one for one in decided.values() if one.id not in made and _stands_for(proposal, one)]
+            old = absorbed[0] if absorbed else None
+        if old is not None:
+            del decided[old.id]
             ruling = {name: getattr(old, name) for name in _RULING}
             proposal = proposal.replace(**ruling).model_copy(update=old.model_extra)
         proposals.append(proposal)

@@ -10,8 +10,7 @@ from kata.engine.cycle.budget import budget_status
 from kata.engine.run.state import RunState
 from kata.engine.workspace import Workspace
 from kata.errors import KataError, warn
-from kata.host.calls import Host
-from kata.host.results import instance_of, plain, record_of
+from kata.host.hooks import Host
 from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
@@ -25,32 +24,33 @@ _FOLLOWS_RUN: dict[str, BetOutcome] = {"completed": "complete", "failed": "parti
 
 
 @dataclass(frozen=True)
-class Review:
+class CycleSummary:
     context: CooldownContext
     #: The cooldown so far: no proposals or sections yet.
     cooldown: Cooldown
 
 
-def review(
+def summarise_cycle(
     workspace: Workspace,
     host: Host,
     cycles: list[Cycle],
     cycle: Cycle,
     stated: Mapping[str, Bet],
     progress: Progress | None = None,
-) -> Review:
+) -> CycleSummary:
     """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
     store = workspace.store
     bets, damaged = [], []
     for bet in cycle.bets:
         try:
-            run_status = RunState(store, store.run(bet.run_id)).status if bet.run_id else "pending"
+            run_status = RunState(store, store.run(bet.run_id)).run.status if bet.run_id else "pending"
             bets.append(stated.get(bet.id) or _following(bet, run_status))
         except KataError as error:
             warn(f"The run of '{bet.description}' is damaged and was left out. {error.message}")
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
             bets.append(stated.get(bet.id, bet))
     cycle = cycle.replace(bets=bets, state="complete")
+    history = history_before(workspace, host, cycles, cycle)
     context = CooldownContext(
         cycle=frozen(cycle),
         summaries=[],
@@ -58,14 +58,16 @@ def review(
         work_dir=workspace.work_dir,
         kata_dir=store.path,
         _learnings=lambda: (learning for learning in store.learnings() if not learning.archived),
-        _history=history_before(workspace, host, cycles, cycle),
+        _earlier_cooldowns=history.cooldowns,
+        _earlier_cycles=history.outlines,
         damaged_runs=frozen(damaged),
     )
     unreadable = {run.bet_id for run in damaged}
     readable = [bet for bet in context.cycle.bets if bet.run_id and bet.id not in unreadable]
     summaries: list[RunSummary] = []
     for done, bet in enumerate(readable, 1):
-        summaries += filter(None, [_summarise(workspace, host, context, bet)])
+        if summary := _summarise(workspace, host, context, bet):
+            summaries.append(summary)
         if progress:
             progress(done, len(readable))
     cooldown = Cooldown(
@@ -81,11 +83,13 @@ def review(
         damaged_runs=damaged,
         generated_at=now(),
     )
-    return Review(replace(context, summaries=frozen(summaries)), cooldown)
+    return CycleSummary(replace(context, summaries=frozen(summaries)), cooldown)
 
 
 def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle) -> History:
-    return History(workspace.store, cycles, cycle, lambda past: review(workspace, host, cycles, past, {}).cooldown)
+    return History(
+        workspace.store, cycles, cycle, lambda past: summarise_cycle(workspace, host, cycles, past, {}).cooldown
+    )
 
 
 def _following(bet: Bet, run_status: str) -> Bet:
@@ -98,18 +102,11 @@ def _following(bet: Bet, run_status: str) -> Bet:
 
 def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: Bet) -> RunSummary | None:
     run_dir = workspace.store.run(bet.run_id or "").path
-    answer = host.first("kata_load_run_summary", record_of(RunSummary), bet=bet, run_dir=run_dir, context=context)
-    if answer is None:
+    loaded = host.load_run_summary(bet, run_dir, context)
+    if loaded is None:
         return None
-    summary = frozen(answer.value.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description))
-    found = host.collect(
-        "kata_enrich_run_summary",
-        lambda facts: plain(instance_of(dict)(facts)),
-        summary=summary,
-        run_dir=run_dir,
-        context=context,
-    )
-    return summary.replace(extras={**summary.extras, **dict(found)})
+    summary = frozen(loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description))
+    return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
 
 
 def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:

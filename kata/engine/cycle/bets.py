@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from kata.engine.lookup import find_bet
 from kata.errors import InvalidInput, KataError, unknown
-from kata.models.base import StageCategory, now
+from kata.models.base import STAGES, StageName, now
+from kata.models.config import not_a_stage
 from kata.models.cycle import Cycle, KataChoice
 from kata.store.state import Store
 from kata.store.transaction import Transaction
@@ -22,15 +24,22 @@ def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) ->
     return choice
 
 
-def stages_of(store: Store, choice: KataChoice) -> list[StageCategory]:
+def stages_of(store: Store, choice: KataChoice) -> list[StageName]:
     if choice.type == "ad-hoc":
         stages = choice.stages or []
+        for stage in stages:
+            if stage not in STAGES and stage not in (known := store.definitions.stage_names()):
+                raise InvalidInput(f"Invalid {not_a_stage('stages', stage, known)}.")
         if len(set(stages)) < len(stages):
             raise InvalidInput(f"The stages {choice} hold one stage twice.", "A run passes each stage once.")
         return stages
     if (kata := store.definitions.kata(choice.pattern or "")) is None:
         raise unknown("kata", choice.pattern or "", store.definitions.kata_names())
     return kata.stages
+
+
+def bet_ids(cycle: Cycle, refs: Sequence[str]) -> list[str] | None:
+    return list(dict.fromkeys(find_bet([cycle], ref)[1].id for ref in refs)) or None
 
 
 def require_state(cycle: Cycle, action: str, *states: str) -> None:

@@ -3,24 +3,25 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from kata.engine.cycle.bets import choose_kata, require_state, save_cycle
+from kata.engine.cycle.bets import bet_ids, choose_kata, require_state, save_cycle, stages_of
 from kata.engine.cycle.budget import budget_status
 from kata.engine.cycle.drafts import Draft, draft
 from kata.engine.cycle.proposals import reopen, stored_cooldown
 from kata.engine.cycle.start import CycleStart, start_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
-from kata.engine.run.prerequisites import bet_ids, check_order
 from kata.engine.workspace import ProjectAPI
 from kata.errors import warn
-from kata.models.base import new_id, now
-from kata.models.cycle import Bet, Budget, Cycle
+from kata.models.base import StageName, new_id, now
+from kata.models.cycle import Bet, Budget, Cycle, KataChoice
 from kata.models.usage import CycleView
+from kata.store.replay import replayable
 
 
 class Cycles(ProjectAPI):
     """A cycle is named by its id, the start of it, its name or `latest`; a bet by its id or its description."""
 
     def get(self, cycle: str) -> Cycle:
+        """One cycle, with its bets."""
         return find_cycle(self._store, cycle)
 
     def all(self) -> list[Cycle]:
@@ -41,11 +42,13 @@ class Cycles(ProjectAPI):
         time_budget: str | None = None,
         reserve: float | None = None,
     ) -> Cycle:
+        """Make a cycle to plan. `reserve` is the percentage kept back for the cooldown."""
         budget = Budget.build(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
         with self._store.change() as change:
             cycle = _blank_cycle(self.all(), name, budget, reserve)
             return save_cycle(self._store, change, cycle, None)
 
+    @replayable(Draft)
     def draft(
         self,
         source: str,
@@ -59,13 +62,10 @@ class Cycles(ProjectAPI):
         """A new cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
         budgets = _given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
         with self._store.change(request=("draft", source, name, budgets, reserve)) as change:
-            if change.interrupted_reply:
-                return Draft.model_validate(change.interrupted_reply)
             last = self.get(source)
             kept_back = last.cooldown_reserve if reserve is None else reserve
             cycle = _blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
-            change.reply = drafted = draft(self._store, change, cycle, stored_cooldown(self._store, last.id))
-        return drafted
+            return change.reply(draft(self._workspace, change, cycle, stored_cooldown(self._store, last.id)))
 
     def update(
         self,
@@ -125,25 +125,28 @@ class Cycles(ProjectAPI):
             order = {} if after is None else {"after": bet_ids(before, after)}
             changed = before.with_bet(found.replace(**fixed_by_run, **_given(appetite=appetite), **order))
             if after:
-                check_order(changed)
+                changed.check_order()
             return save_cycle(self._store, change, changed, before)
 
+    @replayable(Cycle)
     def remove_bet(self, bet: str) -> Cycle:
         """Take a bet out of a planning cycle. A proposal that it was made from is open again."""
         with self._store.change(request=("remove-bet", bet)) as change:
-            if change.interrupted_reply:
-                return Cycle.model_validate(change.interrupted_reply)
             before, found = find_bet(self.all(), bet)
             require_state(before, "lose a bet", "planning")
             after = before.replace(bets=[other for other in before.bets if other is not found])
-            check_order(after)
-            change.reply = after = save_cycle(self._store, change, after, before)
+            after.check_order()
+            after = change.reply(save_cycle(self._store, change, after, before))
             reopen(self._store, change, found)
         return after
 
     def start(self, cycle: str) -> CycleStart:
         """Check every bet, then give each a run. Repeating it makes only the runs that are missing."""
-        return start_cycle(self._store, cycle)
+        return start_cycle(self._workspace, cycle)
+
+    def stages_of(self, kata: KataChoice) -> list[StageName]:
+        """The stages that a bet with this kata would go through. Raises if the project lacks the kata or a stage."""
+        return stages_of(self._store, kata)
 
     def set_run_id(self, cycle: str, bet: str, run_id: str) -> Cycle:
         """Point a bet at a run. The last call wins."""

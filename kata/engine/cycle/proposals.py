@@ -2,7 +2,7 @@
 
 from kata.engine.cycle.bets import choose_kata, require_state, save_cycle
 from kata.engine.lookup import all_cycles, by_prefix, find_cycle
-from kata.engine.workspace import ProjectAPI
+from kata.engine.workspace import ProjectAPI, Workspace
 from kata.errors import DamagedFile, KataError, NotFound, warn
 from kata.models.base import STAGES, Model, new_id
 from kata.models.cooldown import Cooldown
@@ -13,12 +13,16 @@ from kata.store.transaction import Transaction
 
 
 class Acceptance(Model):
+    """A proposal, and the bet that was made of it."""
+
     proposal: Proposal
     bet: Bet
     cycle_id: str
 
 
 class Proposals(ProjectAPI):
+    """A proposal is named by its id, or the start of it."""
+
     def all(self, cycle: str | None = None) -> list[Proposal]:
         """A cycle's proposals in rank order; by default those of the newest cycle that has had a cooldown."""
         if cycle is not None:
@@ -40,7 +44,7 @@ class Proposals(ProjectAPI):
                     return Acceptance(proposal=found, bet=made[0], cycle_id=target.id)
                 raise _already_a_bet(found)
             require_state(target, "take bets", "planning")
-            bet = bet_from(store, cooldown, found)
+            bet = bet_from(self._workspace, cooldown, found)
             bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
             save_cycle(store, change, target.replace(bets=[*target.bets, bet]), target)
             found = accepted(found, bet, target.id)
@@ -48,6 +52,7 @@ class Proposals(ProjectAPI):
         return Acceptance(proposal=found, bet=bet, cycle_id=target.id)
 
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
+        """Set a proposal aside."""
         with self._store.change() as change:
             cooldown, found = self._find(proposal)
             if found.status == "accepted":
@@ -74,22 +79,24 @@ def stored_cooldown(store: Store, ref: str) -> Cooldown:
     return cooldown
 
 
-def bet_from(store: Store, cooldown: Cooldown, proposal: Proposal) -> Bet:
+def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Bet:
     cycle_id = cooldown.report.cycle_id
-    katas = {bet.id: bet.kata for bet in store.cycle(cycle_id).bets}
+    katas = {bet.id: bet.kata for bet in workspace.store.cycle(cycle_id).bets}
     inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
     return Bet(
         id=new_id(),
         description=proposal.description,
         appetite=proposal.suggested_appetite,
-        kata=proposal.suggested_kata or inherited or _full_feature(store),
+        kata=proposal.suggested_kata or inherited or _default_kata(workspace),
         proposal=ProposalRef(id=proposal.id, cycle_id=cycle_id, source=proposal.source, subject=proposal.subject),
     )
 
 
-def _full_feature(store: Store) -> KataChoice:
-    """Its stages rather than its name, since not every methodology has that kata."""
-    kata = store.definitions.kata("full-feature")
+def _default_kata(workspace: Workspace) -> KataChoice:
+    """The stages of the methodology's default kata, if the project still has that. Otherwise the usual four."""
+    installed = [one for one in workspace.host.methodologies() if one.name == workspace.config.methodology]
+    name = installed[0].default_kata if installed else None
+    kata = workspace.store.definitions.kata(name) if name else None
     return KataChoice(type="ad-hoc", stages=kata.stages if kata else list(STAGES))
 
 

@@ -4,27 +4,31 @@ from contextlib import suppress
 
 from kata.engine.cycle.bets import require_state, save_cycle, stages_of
 from kata.engine.lookup import find_cycle
-from kata.engine.run.actions import command
-from kata.engine.run.prerequisites import check_order
+from kata.engine.run import actions
+from kata.engine.run.editor import create_run
+from kata.engine.run.events import announce
+from kata.engine.workspace import Workspace
 from kata.errors import DamagedFile, InvalidInput, KataError
-from kata.models.base import Model, StageCategory, new_id, now
+from kata.models.base import Model, StageName, new_id, now
 from kata.models.cycle import Bet, Cycle
-from kata.models.run import Run, StageState
-from kata.store.runs import STATE
+from kata.models.run import Run
 from kata.store.state import Store
-from kata.store.transaction import Transaction
 
 
 class StartedRun(Model):
+    """A bet's run, as `cycle start` gives it."""
+
     run_id: str
     bet_id: str
     bet_prompt: str
     kata_pattern: str
-    stage_sequence: list[StageCategory]
+    stage_sequence: list[StageName]
     run_dir: str
 
 
 class CycleStart(Model):
+    """A cycle that has been started."""
+
     cycle_id: str
     cycle_name: str | None = None
     status: str
@@ -32,19 +36,22 @@ class CycleStart(Model):
     next: list[str]
 
 
-def start_cycle(store: Store, ref: str) -> CycleStart:
+def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
+    store, events = workspace.store, []
     with store.change() as change:
         before = find_cycle(store, ref)
         require_state(before, "be started", "planning", "active")
         if not before.bets:
             raise InvalidInput(f"Cycle {before.label} has no bets.", "Add one with `kata cycle add-bet`.")
-        check_order(before)
+        before.check_order()
         runs = _runs_by_bet(store, before)
         needed = [bet for bet in before.bets if bet.id not in runs]
         for bet, stages in zip(needed, _checked_stages(store, needed), strict=True):
-            runs[bet.id] = _make_run(store, change, before, bet, stages)
+            runs[bet.id] = _new_run(before, bet, stages)
+            events.append(create_run(workspace, change, runs[bet.id]))
         bets = [bet.replace(run_id=runs[bet.id].id) for bet in before.bets]
         cycle = save_cycle(store, change, before.replace(state="active", bets=bets), before)
+    announce(workspace, events)
     started = [runs[bet.id] for bet in cycle.bets]
     return CycleStart(
         cycle_id=cycle.id,
@@ -61,7 +68,7 @@ def start_cycle(store: Store, ref: str) -> CycleStart:
             )
             for run in started
         ],
-        next=[command("step", "next", run.id) for run in started],
+        next=[actions.on_run("step next", run.id).command for run in started],
     )
 
 
@@ -76,7 +83,7 @@ def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
     return runs
 
 
-def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageCategory]]:
+def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageName]]:
     sequences, faults = [], []
     for bet in bets:
         try:
@@ -90,8 +97,8 @@ def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageCategory]]:
     return sequences
 
 
-def _make_run(store: Store, change: Transaction, cycle: Cycle, bet: Bet, stages: list[StageCategory]) -> Run:
-    run = Run(
+def _new_run(cycle: Cycle, bet: Bet, stages: list[StageName]) -> Run:
+    return Run(
         id=new_id(),
         cycle_id=cycle.id,
         bet_id=bet.id,
@@ -101,9 +108,3 @@ def _make_run(store: Store, change: Transaction, cycle: Cycle, bet: Bet, stages:
         status="pending",
         started_at=now(),
     )
-    folder = store.run(run.id)
-    for stage in stages:
-        change.write(folder.folder(stage) / STATE, StageState(category=stage))
-    # A run exists once `run.json` does, so that comes last.
-    change.write(folder.run_file, run)
-    return run

@@ -9,16 +9,17 @@ from kata.models.config import Config
 from kata.models.parsing import Rejected, parse
 from kata.store.decoding import Unreadable, decode_json
 from kata.store.files import read_json, read_text
+from kata.store.state import Store
 
 
 def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
     """Merge `settings` into the config file, leaving every other key as it is."""
     store = workspace.store
     with store.change() as change:
-        store.config()  # A broken file is reported, never replaced.
         path = store.files.safe(store.config_file)
-        before = read_json(path) if path.exists() else {}
-        if (after := _merged(before, settings)) == before:
+        before = stored_settings(store)
+        after = merged(before, settings)
+        if after == before:
             return
         try:
             parse(Config, after)
@@ -30,10 +31,20 @@ def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
     workspace.forget_config()
 
 
-def _merged(old: Any, new: Any) -> Any:
-    if isinstance(old, dict) and isinstance(new, Mapping):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new
+def stored_settings(store: Store) -> dict[str, Any]:
+    """The config as it is spelt in its file. A broken file is reported, so that it is never replaced."""
+    store.config()
+    settings: dict[str, Any] = read_json(store.config_file) if store.config_file.exists() else {}
+    return settings
+
+
+def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """`old` with `new` laid over it, at every depth."""
+    result = dict(old)
+    for key, value in new.items():
+        are_objects = isinstance(old.get(key), Mapping) and isinstance(value, Mapping)
+        result[key] = merged(old[key], value) if are_objects else value
+    return result
 
 
 def _is_strict_json(text: str) -> bool:

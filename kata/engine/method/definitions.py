@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from kata.engine.method.resources import gather
-from kata.engine.method.validation import Validation, validate_flavor
+from kata.engine.method.validation import validate_flavor
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, KataError, unknown
-from kata.models.base import STAGES, Model, StageCategory
-from kata.models.definitions import Flavor, Kata, Step
+from kata.models.base import Model, StageName
+from kata.models.definitions import Flavor, Kata, Step, Validation
 from kata.models.resources import RESOURCE_KINDS, Resources
 from kata.store.files import read_record
 
@@ -16,6 +16,8 @@ D = TypeVar("D", Step, Flavor)
 
 
 class ResourceOrigin(Model):
+    """Where a tool, an agent or a skill was offered, and whether another of its name won."""
+
     kind: str
     name: str
     origin: str
@@ -25,12 +27,29 @@ class ResourceOrigin(Model):
 
 
 class FlavorResources(Model):
+    """A flavor's resources, and where each came from."""
+
     merged_resources: Resources
     resource_origins: list[ResourceOrigin]
 
 
 class Definitions(ProjectAPI):
+    """The project's steps, flavors and katas."""
+
+    def files(self) -> list[Path]:
+        """The file of every step, flavor and kata, whether or not it can be read."""
+        return self._store.definitions.all_paths()
+
+    def read(self, file: Path) -> Step | Flavor | Kata:
+        """What one of `files()` defines. Raises `DamagedFile` for a broken one."""
+        return self._store.definitions.read(file)
+
+    def prompt(self, step: Step) -> str | None:
+        """The text of a step's prompt file. None if it names none, or the file is missing."""
+        return self._store.definitions.prompt(step)
+
     def steps(self) -> list[Step]:
+        """Every step."""
         return self._store.definitions.steps()
 
     def step(self, step_type: str, *, flavor: str | None = None) -> Step:
@@ -42,10 +61,12 @@ class Definitions(ProjectAPI):
         return files.read_step(path)
 
     def flavors(self, *, stage: str | None = None) -> list[Flavor]:
-        return self._store.definitions.flavors(_stage(stage) if stage else None)
+        """The flavors of one stage, or of all."""
+        return self._store.definitions.flavors(self._stage(stage) if stage else None)
 
     def flavor(self, name: str, *, stage: str | None = None) -> Flavor:
-        stages = [_stage(stage)] if stage else STAGES
+        """A flavor by its name. `stage` is needed only if several stages have one of that name."""
+        stages = [self._stage(stage)] if stage else self._store.definitions.stage_names()
         found = [flavor for one in stages if (flavor := self._store.definitions.flavor(one, name.strip()))]
         if not found:
             raise unknown("flavor", name, (known.name for known in self.flavors(stage=stage)))
@@ -55,11 +76,13 @@ class Definitions(ProjectAPI):
         return found[0]
 
     def katas(self) -> list[Kata]:
+        """Every kata."""
         files = self._store.definitions
         return [files.read_kata(path) for path in files.paths(files.katas_dir)]
 
     def validate(self, flavor: Flavor) -> Validation:
-        return validate_flavor(self._store.definitions, flavor)
+        """Whether a flavor can be carried out as it is written."""
+        return validate_flavor(self._workspace, flavor)
 
     def resources(self, flavor: Flavor) -> FlavorResources:
         """A flavor's merged resources, with where each offer came from and whether it lost."""
@@ -69,7 +92,8 @@ class Definitions(ProjectAPI):
             winners = list(getattr(merged, kind))
             for offer in sorted(contributions, key=lambda offer: offer.origin == "plugin"):
                 for item in getattr(offer.resources, kind):
-                    if won := item in winners:
+                    won = item in winners
+                    if won:
                         winners.remove(item)
                     origins.append(
                         ResourceOrigin(
@@ -95,8 +119,11 @@ class Definitions(ProjectAPI):
         return self._add(flavor, path, replace)
 
     def _given(self, definition: D | Path, model: type[D]) -> D:
+        source = self._store.path
         if isinstance(definition, Path):
-            return read_record(self._workspace.cwd / definition, model, hand_written=True)
+            source = self._workspace.cwd / definition
+            definition = read_record(source, model, hand_written=True)
+        self._store.definitions.check_stages(source, definition)
         return definition
 
     def _add(self, definition: D, path: Path, replace: bool) -> D:
@@ -108,9 +135,8 @@ class Definitions(ProjectAPI):
             change.write(path, definition)
         return definition
 
-
-def _stage(given: str) -> StageCategory:
-    found = [stage for stage in STAGES if stage == given.strip().lower()]
-    if not found:
-        raise unknown("stage", given, STAGES)
-    return found[0]
+    def _stage(self, given: str) -> StageName:
+        name, known = given.strip().lower(), self._store.definitions.stage_names()
+        if name not in known:
+            raise unknown("stage", given, known)
+        return name

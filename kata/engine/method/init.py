@@ -1,20 +1,25 @@
 """`kata init`: install a methodology, and never reset what is already there."""
 
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from kata.engine.method.configuration import configure
+from kata.engine.method.configuration import configure, merged, stored_settings
+from kata.engine.method.validation import validate_flavor
 from kata.engine.workspace import Workspace
-from kata.errors import InvalidInput, unknown
-from kata.host.results import instance_of
+from kata.errors import DamagedFile, InvalidInput, KataError, KataWarning, unknown
 from kata.models.base import Model
 from kata.models.config import Config
-from kata.store.definitions import METHOD_FOLDERS
-from kata.store.files import read_text
+from kata.models.definitions import Flavor
+from kata.models.methodology import InitOptions, Methodology
+from kata.models.parsing import Rejected, parse
+from kata.store.definitions import METHOD_FOLDERS, DefinitionFiles
+from kata.store.files import Files, read_record, read_text
 from kata.store.paths import checked_name
 
+_NEW_PROJECT = {"execution": {"confidenceThreshold": 0.7}}
 GIT_FILES = {
     ".gitignore": "locks/\nscratch/\nbackups/\nsessions/\nworktrees/\n*.kata-tmp\n",
     # Union merges keep both sides' lines of a log. Artifacts and trusted plugins must stay byte for byte.
@@ -25,26 +30,12 @@ GIT_FILES = {
 }
 
 
-@dataclass(frozen=True)
-class Methodology:
-    """A folder of `stages/`, `flavors/`, `katas/` and `prompts/`, laid out as they are in `.kata/`."""
-
-    name: str
-    path: Path
-    description: str = ""
-    #: By stage. They become `flavors.default` in the config.
-    default_flavors: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class InitOptions:
-    methodology: str
-    test_command: str | None = None
-
-
 class InitResult(Model):
+    """What `kata init` did."""
+
     kata_dir: str
     config: Config
+    #: How many steps, flavors and katas the project now has.
     stages_loaded: int
     flavors_loaded: int
     templates_loaded: int
@@ -53,27 +44,22 @@ class InitResult(Model):
     notes: list[str]
 
 
-def initialise(workspace: Workspace, project: object, methodology: str | None, test_command: str | None) -> InitResult:
+def initialise(workspace: Workspace, methodology: str | None, test_command: str | None) -> InitResult:
     store = workspace.store
     name = (methodology or workspace.config.methodology).strip()
-    offered = [answer.value for answer in workspace.host.collect("kata_methodologies", instance_of(Methodology))]
+    offered = workspace.host.methodologies()
     chosen = next((method for method in offered if method.name == name), None)
     if chosen is None:
         raise unknown("methodology", name, (method.name for method in offered))
     if test_command is not None and not test_command.strip():
         raise InvalidInput("The test command is empty.", "Give --test-command a command, or leave it out.")
 
-    wanted = GIT_FILES | _files_of(chosen)
-    is_new = not store.files.exists(store.config_file)
-    if is_new or chosen.name != workspace.config.methodology:
-        settings: dict[str, Any] = {"methodology": chosen.name, "flavors": {"default": dict(chosen.default_flavors)}}
-        if is_new:
-            settings |= {"execution": {"confidenceThreshold": 0.7}, "project": {"name": workspace.work_dir.name}}
-        configure(workspace, settings)
-    created = install(workspace, wanted)
+    texts, settings = _files_of(chosen), _settings_for(workspace, chosen)
+    _refuse_invalid(workspace, chosen, texts, settings)
+    configure(workspace, settings)
+    created = install(workspace, GIT_FILES | texts)
 
-    options = InitOptions(methodology=chosen.name, test_command=test_command)
-    notes = workspace.host.collect("kata_init", instance_of(str), project=project, options=options)
+    notes = workspace.host.init(workspace.project, InitOptions(methodology=chosen.name, test_command=test_command))
     files = store.definitions
     return InitResult(
         kata_dir=str(store.path),
@@ -82,7 +68,7 @@ def initialise(workspace: Workspace, project: object, methodology: str | None, t
         flavors_loaded=len(files.paths(files.flavors_dir)),
         templates_loaded=len(files.kata_names()),
         created=created,
-        notes=[note for _, note in notes],
+        notes=notes,
     )
 
 
@@ -94,6 +80,76 @@ def _files_of(methodology: Methodology) -> dict[str, str]:
             f"Methodology {methodology.name} has no files in {root}.", "Check that its package ships them."
         )
     return {path.relative_to(root).as_posix(): read_text(path) for path in found}
+
+
+def _settings_for(workspace: Workspace, methodology: Methodology) -> dict[str, Any]:
+    """The project's settings, with the methodology's defaults for what it has not set."""
+    store = workspace.store
+    is_new = not store.files.exists(store.config_file)
+    own, defaults = stored_settings(store), _defaults_of(methodology)
+    settings = merged(_NEW_PROJECT, {"project": {"name": workspace.work_dir.name}}) if is_new else {}
+    settings = merged(merged(settings, defaults), own)
+    if defaults.get("stages"):
+        added = [stage for stage in defaults["stages"] if stage["name"] not in workspace.config.stage_names]
+        settings["stages"] = [*(own.get("stages") or ()), *added]
+    if is_new or methodology.name != workspace.config.methodology:
+        flavors = {**_default_flavors(defaults), **methodology.default_flavors}
+        settings = merged(settings, {"methodology": methodology.name, "flavors": {"default": flavors}})
+    return settings
+
+
+def _defaults_of(methodology: Methodology) -> dict[str, Any]:
+    """What its `config.json` sets, in kata's own spelling."""
+    file = Path(methodology.path) / "config.json"
+    if not file.exists():
+        return {}
+    try:
+        config = read_record(file, Config, hand_written=True)
+    except DamagedFile as error:
+        raise _invalid(methodology, [error.message]) from None
+    return config.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude={"methodology"})
+
+
+def _refuse_invalid(
+    workspace: Workspace, methodology: Methodology, texts: Mapping[str, str], settings: dict[str, Any]
+) -> None:
+    """Read the methodology's files as the project would, from a temporary copy."""
+    try:
+        config = parse(Config, settings)
+    except Rejected as cause:
+        raise _invalid(methodology, [f"With its defaults, the config has an invalid {cause}."]) from None
+    faults = []
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", KataWarning)  # They come again when the installed files are read.
+        for name, text in texts.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text, encoding="utf-8")
+        offered = DefinitionFiles(Files(Path(folder)), lambda: config.stage_names)
+        for path in offered.all_paths():
+            try:
+                definition = offered.read(path)
+                if isinstance(definition, Flavor):
+                    faults += [f"{path}: {error}" for error in validate_flavor(workspace, definition, offered).errors]
+            except KataError as error:
+                faults.append(error.message)
+        for stage, name in _default_flavors(_defaults_of(methodology)).items():
+            places = [*offered.flavor_paths(stage, name), *workspace.store.definitions.flavor_paths(stage, name)]
+            if not any(place.exists() for place in places):
+                faults.append(f"Its default {stage} flavor, '{name}', is not defined.")
+    if faults:
+        raise _invalid(methodology, [fault.replace(folder, str(methodology.path)) for fault in faults])
+
+
+def _default_flavors(settings: dict[str, Any]) -> dict[str, str]:
+    return dict(settings.get("flavors", {}).get("default", {}))
+
+
+def _invalid(methodology: Methodology, faults: list[str]) -> InvalidInput:
+    listing = "".join(f"\n  - {fault}" for fault in faults)
+    return InvalidInput(
+        f"Methodology {methodology.name} is not valid:{listing}",
+        "Nothing was installed. Correct its files, or tell its author.",
+    )
 
 
 def install(workspace: Workspace, texts: Mapping[str, str]) -> list[str]:

@@ -5,17 +5,21 @@ from typing import get_args
 
 from kata.engine.workspace import ProjectAPI
 from kata.errors import unknown
-from kata.models.base import STAGES, Model
+from kata.models.base import Model
 from kata.models.decision import exact_mean
 from kata.models.learning import Learning, Tier
 
 
 class CategoryCount(Model):
+    """How many learnings a category has."""
+
     category: str
     count: int
 
 
 class KnowledgeStats(Model):
+    """Counts of the learnings that are not archived."""
+
     total: int
     by_tier: dict[str, int]
     top_categories: list[CategoryCount]
@@ -23,6 +27,8 @@ class KnowledgeStats(Model):
 
 
 class Knowledge(ProjectAPI):
+    """The learnings that prompts and cooldowns draw on."""
+
     def add(
         self, content: str, *, category: str, confidence: float = 0.5, stage: str | None = None, tier: str | None = None
     ) -> Learning:
@@ -60,6 +66,7 @@ class Knowledge(ProjectAPI):
         return sorted(found, key=lambda learning: (-learning.confidence, learning.created_at))
 
     def stats(self) -> KnowledgeStats:
+        """Count the learnings that are not archived."""
         learnings = self.query()
         categories = Counter(learning.category for learning in learnings).most_common(10)
         return KnowledgeStats(
@@ -72,12 +79,12 @@ class Knowledge(ProjectAPI):
     def _aim(self, name: str) -> tuple[str, str]:
         """The tier that a target implies. A learning aimed at a misspelt name would never be shown."""
         name = name.strip()
-        if name.lower() in STAGES:
-            return "stage", name.lower()
         definitions = self._store.definitions
-        tiers = {flavor.name: "flavor" for flavor in definitions.flavors()} | {
-            step.type: "step" for step in definitions.steps()
-        }
+        stages = definitions.stage_names()
+        if name.lower() in stages:
+            return "stage", name.lower()
+        tiers = {flavor.name: "flavor" for flavor in definitions.flavors()}
+        tiers |= {step.type: "step" for step in definitions.steps()}
         if name not in tiers:
-            raise unknown("stage, flavor or step", name, [*STAGES, *tiers])
+            raise unknown("stage, flavor or step", name, [*stages, *tiers])
         return tiers[name], name

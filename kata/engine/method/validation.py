@@ -1,74 +1,38 @@
-"""Check that a flavor can be carried out as it is written."""
+"""Check that a flavor can be carried out as it is written. What a condition needs is for its plugin to say."""
 
-from collections.abc import Iterator
-
+from kata.engine.workspace import Workspace
 from kata.errors import KataError
-from kata.models.base import Model
-from kata.models.definitions import Condition, Flavor, Step
+from kata.models.definitions import Flavor, Step, Validation
 from kata.store.definitions import DefinitionFiles
 
-_NEEDED_KEY = {
-    "artifact-exists": ("artifact_name", "artifactName"),
-    "predecessor-complete": ("predecessor_type", "predecessorType"),
-    "command-passes": ("command", "command"),
-}
 
-
-class Validation(Model):
-    valid: bool
-    errors: list[str] = []
-    warnings: list[str] = []
-
-
-def validate_flavor(files: DefinitionFiles, flavor: Flavor) -> Validation:
-    names = [ref.step_name for ref in flavor.steps]
-    errors = [
-        f"`overrides` names '{key}', which is not one of its steps."
-        for key in flavor.overrides or ()
-        if key not in names
-    ]
+def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFiles | None = None) -> Validation:
+    """`offered` holds a methodology that is about to be installed. Its steps are looked at before the project's."""
+    names = [listed.step_name for listed in flavor.steps]
+    strangers = [key for key in flavor.overrides or () if key not in names]
+    errors = [f"`overrides` names '{key}', which is not one of its steps." for key in strangers]
     warnings = []
     steps: dict[str, Step] = {}
-    for ref in flavor.steps:
+    for listed in flavor.steps:
         try:
-            if (step := files.step(ref.step_type)) is None:
-                errors.append(f"Step {ref.step_name} has the type '{ref.step_type}', which is not defined.")
+            files = offered if offered and offered.step(listed.step_type) else workspace.store.definitions
+            step = files.step(listed.step_type)
+            if step is None:
+                errors.append(f"Step {listed.step_name} has the type '{listed.step_type}', which is not defined.")
                 continue
-            steps[ref.step_name] = step
+            steps[listed.step_name] = step
             if step.prompt_template and files.prompt(step) is None:
-                warnings.append(f"The prompt of step {ref.step_name}, {step.prompt_template}, is missing.")
+                warnings.append(f"The prompt of step {listed.step_name}, {step.prompt_template}, is missing.")
         except KataError as error:
             errors.append(error.message)
 
-    ordered = list(steps.values())
-    for index, (name, step) in enumerate(steps.items()):
-        errors += [f"Step {name}: {fault}" for fault in _incomplete_conditions(step)]
-        for condition in step.entry_gate.conditions if step.entry_gate and step.entry_gate.required else ():
-            needed = condition.artifact_name or condition.predecessor_type
-            if condition.type not in ("artifact-exists", "predecessor-complete") or needed is None:
-                continue
-            if any(_supplies(earlier, condition) for earlier in ordered[:index]):
-                continue
-            if any(_supplies(later, condition) for later in ordered[index:]):
-                errors.append(f"Step {name} needs '{needed}', which comes only later in this flavor.")
-            elif flavor.stage_category == "research" and condition.source_stage is None:
-                errors.append(f"Step {name} needs '{needed}', which no earlier step supplies.")
-            else:
-                warnings.append(f"Step {name} needs '{needed}' from an earlier stage or another flavor.")
-    if not any(artifact.name == flavor.synthesis_artifact for step in ordered for artifact in step.artifacts):
-        errors.append(f"No step declares the synthesis artifact '{flavor.synthesis_artifact}'.")
+    for found in workspace.host.validate_flavor(flavor, steps):
+        errors += found.errors
+        warnings += found.warnings
+    declared = [artifact.name for step in steps.values() for artifact in step.artifacts]
+    if flavor.synthesis_artifact not in declared:
+        # A run can still record it when the steps are done, so it does not keep a methodology out.
+        (warnings if offered else errors).append(
+            f"No step declares the synthesis artifact '{flavor.synthesis_artifact}'."
+        )
     return Validation(valid=not errors, errors=errors, warnings=warnings)
-
-
-def _supplies(step: Step, condition: Condition) -> bool:
-    if condition.type == "predecessor-complete":
-        return step.type == condition.predecessor_type
-    return any(artifact.name == condition.artifact_name for artifact in step.artifacts)
-
-
-def _incomplete_conditions(step: Step) -> Iterator[str]:
-    for gate in (step.entry_gate, step.exit_gate):
-        for condition in gate.conditions if gate else ():
-            field, key = _NEEDED_KEY.get(condition.type, ("type", ""))
-            if getattr(condition, field) is None:
-                yield f"a condition of type {condition.type} needs `{key}`."

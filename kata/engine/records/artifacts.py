@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kata.engine.lookup import find_run, runs_of
-from kata.engine.run.state import RunState, StepRef
+from kata.engine.lookup import runs_of
+from kata.engine.run.editor import edit_run
+from kata.engine.run.state import RunState, StepRef, read_run
 from kata.engine.workspace import ProjectAPI
 from kata.models.artifact import Artifact
 from kata.models.base import new_id, now
 from kata.store.copies import free_place, staged_copy
 from kata.store.paths import checked_name
-from kata.store.runs import ARTIFACT_INDEX, SYNTHESIS
+from kata.store.runs import SYNTHESIS
 
 
 class Artifacts(ProjectAPI):
+    """The files that steps produce."""
+
     def record(
         self,
         run: str,
@@ -28,22 +31,23 @@ class Artifacts(ProjectAPI):
         agent: str | None = None,
     ) -> Artifact:
         """Keep a copy of `file`, known to gates by `name` or else its stem. An exact repeat adds nothing."""
-        store, source = self._store, self._workspace.cwd / file
-        folder = find_run(store, run)
-        where = (stage, flavor, step)
-        _spot(RunState(store, folder), *where)  # A wrong name is refused before a large file is copied.
-        with staged_copy(store.files, source, self._workspace.work_dir) as staged, store.change(folder.id) as change:
-            position = RunState(store, folder)
-            category, spot = position.stage(stage).category, _spot(position, *where)
-            home = folder.folder(category, spot.flavor.name if spot else None)
-            is_synthesis = type.strip().lower() == "synthesis"
+        workspace, files = self._workspace, self._store.files
+        source, where = workspace.cwd / file, (stage, flavor, step)
+        before = read_run(self._store, run)
+        _step_ref(before, *where)  # A wrong name is refused before a large file is copied.
+        is_synthesis = type.strip().lower() == "synthesis"
+        with staged_copy(files, source, workspace.work_dir) as staged, edit_run(workspace, before.id) as editor:
+            folder, category, ref = editor.folder, editor.stage(stage).category, _step_ref(editor, *where)
+            flavor_name = ref.flavor.name if ref else None
+            home = folder.folder(category, flavor_name)
             wanted = home / SYNTHESIS if is_synthesis else home / "artifacts" / checked_name(source.name, "file name")
-            place = free_place(store.files, wanted, staged)
+            place = free_place(files, wanted, staged)
+            own_step = None if is_synthesis else ref
             artifact = Artifact.build(
                 id=new_id(),
                 stage_category=category,
-                flavor=spot.flavor.name if spot else None,
-                step=spot.step.type if spot and not is_synthesis else None,
+                flavor=flavor_name,
+                step=own_step.step.type if own_step else None,
                 name=source.stem if name is None else name,
                 file_name=place.name,
                 file_path=folder.stored_path(place),
@@ -52,17 +56,11 @@ class Artifacts(ProjectAPI):
                 type=type,
                 recorded_at=now(),
             )
-            newest = [known for known in folder.artifacts() if known.logical_name == artifact.name][-1:]
             if not place.exists():
-                change.place(staged, place)
-            elif newest and newest[0].replace(id=artifact.id, recorded_at=artifact.recorded_at) == artifact:
-                return newest[0]
-            if spot and not is_synthesis and artifact.file_path not in spot.step.artifacts:
-                listed = spot.step.replace(artifacts=[*spot.step.artifacts, artifact.file_path])
-                position.save_flavor(change, spot.flavor.with_step(spot.index, listed))
-            change.append(home / ARTIFACT_INDEX, artifact)
-            # Gates read the run's index, so it comes last.
-            change.append(folder.artifact_log, artifact)
+                editor.change.place(staged, place)
+            elif earlier := _repeated(editor, artifact):
+                return earlier
+            editor.add_artifact(artifact, home, own_step)
         return artifact
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Artifact]]:
@@ -70,8 +68,16 @@ class Artifacts(ProjectAPI):
         return ((folder.id, found) for folder in runs_of(self._store, run, cycle) for found in folder.artifacts())
 
 
-def _spot(position: RunState, stage: str | None, flavor: str | None, step: str | None) -> StepRef | None:
+def _step_ref(state: RunState, stage: str | None, flavor: str | None, step: str | None) -> StepRef | None:
     """Before a stage has flavors, an artifact belongs to the stage as a whole."""
-    if flavor is None and step is None and not position.stage(stage).selected_flavors:
+    if flavor is None and step is None and not state.stage(stage).selected_flavors:
         return None
-    return position.spot(stage, flavor, step)
+    return state.step_ref(stage, flavor, step)
+
+
+def _repeated(state: RunState, artifact: Artifact) -> Artifact | None:
+    """The newest artifact of this name, if it differs only in its id and time."""
+    named = [known for known in state.folder.artifacts() if known.logical_name == artifact.name]
+    if named and named[-1].replace(id=artifact.id, recorded_at=artifact.recorded_at) == artifact:
+        return named[-1]
+    return None

@@ -4,18 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kata.engine.lookup import by_prefix, find_run, runs_of
-from kata.engine.run.rules import record_bypass
+from kata.engine.lookup import by_prefix, runs_of
+from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import ProjectAPI
 from kata.errors import Blocked, InvalidInput
-from kata.models.base import StageCategory, new_id, now
+from kata.models.base import StageName, new_id, now
 from kata.models.decision import Decision, DecisionOutcome, RecordedDecision
+from kata.models.definitions import Override
 from kata.models.run import CONFIDENCE_GATE, FINISHED, PendingGate
 from kata.store.paths import checked_name
+from kata.store.replay import replayable
 
 
 class Decisions(ProjectAPI):
+    """The choices made in runs, and how they turned out."""
+
+    @replayable(RecordedDecision)
     def record(
         self,
         run: str,
@@ -32,71 +37,46 @@ class Decisions(ProjectAPI):
         yolo: bool = False,
         agent: str | None = None,
     ) -> RecordedDecision:
-        """Record a decision. One under the confidence threshold raises a gate, or with `yolo` a bypass."""
+        """Record a decision. An unsure one raises a gate, or with `yolo` a bypass."""
         if not (decision_type.strip() and selection.strip()):
             raise InvalidInput("A decision needs a type and a selection.", "Give --type and --selected some text.")
         if options and selection not in options:
             raise InvalidInput(f"The selection '{selection}' is not among the options.", f"They are: {list(options)}.")
-        folder = find_run(self._store, run)
         given = {"decision_type": decision_type, "selection": selection, "confidence": confidence, "agent_id": agent}
         given |= {"reasoning": reasoning, "options": list(options), "context": dict(context or {})}
-        with self._store.change(folder.id, ("decision", given, stage, flavor, step, yolo)) as change:
-            position = RunState(self._store, folder)
-            if change.interrupted_reply:
-                return RecordedDecision.model_validate(change.interrupted_reply)
-            state = position.stage(stage)
-            spot = _spot(position, state.category, flavor, step)
-            flavor, step = (spot.flavor.name, spot.step.type) if spot else (flavor, step)
-            where = {"stage_category": state.category, "flavor": flavor, "step": step}
-            decision = Decision.build(id=new_id(), decided_at=now(), **given, **where)
+        with edit_run(self._workspace, run, ("decision", given, stage, flavor, step, yolo)) as editor:
+            category = editor.stage(stage).category
+            ref = _step_ref(editor, category, flavor, step)
+            if ref:
+                flavor, step = ref.flavor.name, ref.step.type
+            place = {"stage_category": category, "flavor": flavor, "step": step}
+            decision = Decision.build(id=new_id(), decided_at=now(), **given, **place)
 
-            default = self._workspace.config.execution.confidence_threshold
-            threshold = _threshold(position, state.category, flavor, spot, default)
-            is_low = decision.confidence < threshold
-            decision = decision.replace(low_confidence=is_low or None)
-            doubt = f"{decision_type}: chose '{selection}' with confidence {decision.confidence:g}, under {threshold:g}"
-            # A gate on a finished stage would hold nothing back, so it goes on the current one.
-            gated = position.current if state.status in FINISHED else state.category
-            gated = gated if is_low and not yolo and position.status in ("pending", "running") else None
-
-            changed = {state.category: state.replace(decisions=[*state.decisions, decision.id])}
-            if gated:
-                gate = PendingGate(
-                    gate_id=f"confidence-{decision.id[:8]}",
-                    gate_type=CONFIDENCE_GATE,
-                    required_by=flavor or "stage",
-                    reason=doubt,
-                )
-                holder = changed.pop(gated, position.stages[gated])
-                changed = {gated: holder.with_waiting([*holder.waiting_gates, gate]), **changed}
-            if is_low and yolo:
+            doubt = self._workspace.host.doubt_decision(decision, _overrides(editor, decision, ref), editor.run)
+            outcome: dict[str, Any] = {}
+            if doubt and yolo:
                 reason = reasoning.strip() or "No reasoning was given."
-                record_bypass(
-                    position, change, kind="yolo", reason=reason, unmet=[doubt], decision_id=decision.id, **where
-                )
-            for updated in changed.values():
-                position.save_stage(change, updated)
-            change.append(folder.decision_log, decision)
-            change.reply = reply = RecordedDecision(
-                **dict(decision),
-                low_confidence_gate_created=bool(gated) or None,
-                low_confidence_yolo=(is_low and yolo) or None,
-            )
-        return reply
+                bypass = {"kind": "yolo", "reason": reason, "unmet": [doubt], "decision_id": decision.id}
+                editor.record_bypass(editor.permitted_bypass(**bypass, **place))
+                outcome["low_confidence_yolo"] = True
+            elif doubt and not editor.run.is_over:
+                _hold_for_approval(editor, decision, doubt)
+                outcome["low_confidence_gate_created"] = True
+            decision = decision.replace(low_confidence=True) if doubt else decision
+            editor.add_decision(decision)
+            return editor.reply(RecordedDecision(**dict(decision), **outcome))
 
     def update(
         self, run: str, decision: str, *, outcome: str, notes: str | None = None, user_overrides: str | None = None
     ) -> DecisionOutcome:
         """Say how a decision turned out: good, partial, poor or unknown. The newest word counts."""
-        folder = find_run(self._store, run)
-        with self._store.change(folder.id) as change:
-            RunState(self._store, folder)
-            known = (recorded.id for recorded in folder.decisions())
-            decision_id = by_prefix("decision", decision, known, f"kata decision list --run {folder.id}")
+        with edit_run(self._workspace, run) as editor:
+            known = (recorded.id for recorded in editor.folder.decisions())
+            decision_id = by_prefix("decision", decision, known, f"kata decision list --run {editor.id}")
             rating = DecisionOutcome.build(
                 decision_id=decision_id, outcome=outcome, notes=notes, user_overrides=user_overrides, updated_at=now()
             )
-            change.append(folder.outcome_log, rating)
+            editor.rate_decision(rating)
         return rating
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Decision]]:
@@ -104,28 +84,40 @@ class Decisions(ProjectAPI):
         return ((folder.id, found) for folder in runs_of(self._store, run, cycle) for found in folder.decisions())
 
 
-def _threshold(
-    position: RunState, stage: StageCategory, flavor: str | None, spot: StepRef | None, default: float
-) -> float:
-    """The step's threshold. Where several steps could be meant it is the strictest, so vagueness gains nothing."""
-    spots = [spot] if spot else []
-    if spot is None and flavor is None:
-        spots = [StepRef(state, state.open_step or 0) for state in position.open_flavors(stage)]
-    overridden = (position.override(each).confidence_threshold for each in spots)
-    return max((default if threshold is None else threshold for threshold in overridden), default=default)
+def _hold_for_approval(run: RunEditor, decision: Decision, doubt: str) -> None:
+    gate = PendingGate(
+        gate_id=f"confidence-{decision.id[:8]}",
+        gate_type=CONFIDENCE_GATE,
+        required_by=decision.flavor or "stage",
+        reason=doubt,
+    )
+    stage = run.stages[decision.stage_category]
+    if stage.status in FINISHED:
+        stage = run.stage(None)  # A gate on a finished stage would hold nothing back.
+    run.raise_gate(stage.category, gate)
 
 
-def _spot(position: RunState, stage: StageCategory, flavor: str | None, step: str | None) -> StepRef | None:
+def _overrides(state: RunState, decision: Decision, ref: StepRef | None) -> list[Override]:
+    """One for each step that the decision may belong to."""
+    if ref:
+        return [state.override(ref)]
+    if decision.flavor:
+        return []
+    flavors = state.open_flavors(decision.stage_category)
+    return [state.override(StepRef(flavor, flavor.open_step or 0)) for flavor in flavors]
+
+
+def _step_ref(state: RunState, stage: StageName, flavor: str | None, step: str | None) -> StepRef | None:
     """The step that a decision belongs to. One made between steps, or before the stage starts, has none."""
     if flavor is not None:
         checked_name(flavor, "flavor")
-    if not position.stages[stage].selected_flavors:
+    if not state.stages[stage].selected_flavors:
         return None
     if step is not None:
-        return position.spot(stage, flavor, step)
+        return state.step_ref(stage, flavor, step)
     if flavor is not None:
-        position.flavor(stage, flavor)
+        state.flavor(stage, flavor)
     with suppress(InvalidInput, Blocked):
-        spot = position.spot(stage, flavor, None)
-        return spot if spot.flavor.open_step is not None else None
+        ref = state.step_ref(stage, flavor, None)
+        return ref if ref.flavor.open_step is not None else None
     return None

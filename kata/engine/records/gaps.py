@@ -2,39 +2,42 @@
 
 from collections.abc import Iterator
 
-from kata.engine.lookup import find_run
-from kata.engine.run.state import RunState
-from kata.engine.run.surveys import positions
+from kata.engine.run.editor import edit_run
+from kata.engine.run.state import RunState, read_runs
 from kata.engine.workspace import ProjectAPI
-from kata.models.base import StageCategory, new_id, now
+from kata.models.base import StageName, new_id, now
 from kata.models.run import Gap
 
 
 class PlacedGap(Gap):
+    """A gap, and where it was recorded."""
+
     run_id: str
-    stage: StageCategory
+    stage: StageName
 
 
 class Gaps(ProjectAPI):
+    """What the method did not cover."""
+
     def record(
         self, run: str, description: str, *, severity: str, stage: str | None = None, once: bool = False
     ) -> PlacedGap:
         """Record a gap. With `once`, one that the run already has is returned instead of being added again."""
         gap = Gap.build(id=new_id(), description=description, severity=severity, recorded_at=now())
-        folder = find_run(self._store, run)
-        with self._store.change(folder.id) as change:
-            position = RunState(self._store, folder)
-            if once and (same := [known for known in _placed(position) if known.description == gap.description]):
+        with edit_run(self._workspace, run) as editor:
+            same = [known for known in _placed(editor) if known.description == gap.description]
+            if once and same:
                 return same[0]
-            state = position.stage(stage)
-            position.save_stage(change, state.replace(gaps=[*state.gaps, gap]))
-        return PlacedGap(**dict(gap), run_id=folder.id, stage=state.category)
+            category = editor.stage(stage).category
+            editor.add_gap(category, gap)
+        return PlacedGap(**dict(gap), run_id=editor.id, stage=category)
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> list[PlacedGap]:
-        return [gap for position in positions(self._store, run, cycle) for gap in _placed(position)]
+        """The gaps of one run, of one cycle or of every run."""
+        return [gap for state in read_runs(self._store, run, cycle) for gap in _placed(state)]
 
 
-def _placed(position: RunState) -> Iterator[PlacedGap]:
-    for stage, state in position.stages.items():
-        for gap in state.gaps:
-            yield PlacedGap(**{**dict(gap), "run_id": position.run.id, "stage": stage})
+def _placed(state: RunState) -> Iterator[PlacedGap]:
+    for name, stage in state.stages.items():
+        for gap in stage.gaps:
+            yield PlacedGap(**{**dict(gap), "run_id": state.id, "stage": name})

@@ -1,30 +1,38 @@
 """`project.usage`: record tokens and cost, and stop a bet that has spent its share."""
 
+from collections.abc import Iterator
+
 from kata.engine.cycle.budget import budget_status
 from kata.engine.lookup import find_run
-from kata.engine.run.state import RunState
+from kata.engine.run.editor import edit_run
 from kata.engine.workspace import ProjectAPI
 from kata.errors import Blocked
 from kata.models.base import new_id, now
-from kata.models.usage import Usage
+from kata.models.usage import HistoryEntry, Usage
 
 
 class UsageLog(ProjectAPI):
+    """What runs have spent."""
+
     def record(
         self, run: str, *, input_tokens: int, output_tokens: int, cost: float | None = None, stage: str | None = None
     ) -> Usage:
-        folder = find_run(self._store, run)
-        with self._store.change(folder.id) as change:
+        """Add to what a run has spent."""
+        with edit_run(self._workspace, run) as editor:
             usage = Usage.build(
                 id=new_id(),
-                stage_category=RunState(self._store, folder).stage(stage).category,
+                stage_category=editor.stage(stage).category,
                 input_tokens=input_tokens,
                 output_tokens=output_tokens,
                 cost=cost,
                 recorded_at=now(),
             )
-            change.append(folder.usage_log, usage)
+            editor.add_usage(usage)
         return usage
+
+    def imported(self) -> Iterator[HistoryEntry]:
+        """What the original kata recorded in `history/`. Budgets count it too."""
+        return self._store.history()
 
     def check(self, run: str) -> None:
         """Raise `Blocked` once the run's bet has spent its share of the cycle's token or cost budget."""

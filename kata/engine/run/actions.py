@@ -1,22 +1,26 @@
-"""Command lines that kata tells an agent or a person to run."""
-
-from shlex import join
+"""What kata offers an agent or a person to do next. They are built unchecked, which spares `step next` a validator."""
 
 from kata.engine.run.state import StepRef
+from kata.models.manifest import Action
 from kata.models.run import PendingGate
 
 
-def command(*words: str, **options: str | None) -> str:
-    """A `kata` command that a shell reads back exactly, whatever its values hold."""
-    given = [word for name, value in options.items() if value is not None for word in (f"--{name}", value)]
-    return join(["kata", *words, *given])
+def on_run(name: str, run_id: str, /, **options: str) -> Action:
+    return Action.model_construct(name=name, arguments={"run": run_id, **options})
 
 
-def at_step(noun: str, verb: str, run_id: str, spot: StepRef, **options: str | None) -> str:
-    return command(noun, verb, run_id, stage=spot.stage, flavor=spot.flavor.name, step=spot.ref, **options)
+def on_step(name: str, run_id: str, ref: StepRef, /, **options: str) -> Action:
+    place = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
+    return Action.model_construct(name=name, arguments={"run": run_id, **place, **options})
 
 
-def approval(run_id: str, gate: PendingGate) -> str:
-    if gate.gate_id.startswith("-"):
-        return command("approve", "--run", run_id, "--", gate.gate_id)
-    return command("approve", gate.gate_id, run=run_id)
+def approve(run_id: str, gate: PendingGate) -> Action:
+    return Action.model_construct(name="approve", arguments={"gate": gate.gate_id, "run": run_id}, for_human=True)
+
+
+def stop_waiting(bet_id: str) -> Action:
+    return Action.model_construct(name="cycle update-bet", arguments={"bet": bet_id, "no-after": True}, for_human=True)
+
+
+def cool_down(cycle_id: str) -> Action:
+    return Action.model_construct(name="cooldown", arguments={"cycle": cycle_id})

@@ -1,77 +1,86 @@
 """`project.gates`: the gates that wait for someone's approval."""
 
-import os
 from collections.abc import Iterator
 
-from kata.engine.lookup import by_prefix, find_run
-from kata.engine.run.actions import approval
-from kata.engine.run.state import RunState
-from kata.engine.run.surveys import positions
+from kata.engine.lookup import by_prefix
+from kata.engine.run import actions
+from kata.engine.run.state import RunState, read_runs
 from kata.engine.workspace import ProjectAPI
 from kata.errors import Blocked, InvalidInput, KataError
-from kata.models.base import StageCategory, now
+from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED
 from kata.models.run import CONFIDENCE_GATE, FINISHED, ApprovedGate, PendingGate
 
 
 class WaitingGate(PendingGate):
+    """A gate that waits for approval, and the run that it holds."""
+
     run_id: str
-    stage: StageCategory
+    stage: StageName
     bet_prompt: str
     #: What a person runs to clear it.
     command: str
 
 
 class Approval(ApprovedGate):
+    """A gate that was approved, and its run."""
+
     run_id: str
-    stage: StageCategory
+    stage: StageName
 
 
 class Gates(ProjectAPI):
+    """The gates that wait for someone's approval."""
+
     def set(
         self, run: str, gate_id: str, *, type: str = HUMAN_APPROVED, stage: str | None = None, reason: str | None = None
     ) -> WaitingGate:
         """Hold a stage until someone approves. Setting a gate that already waits changes nothing."""
+        from kata.engine.run.editor import edit_run
+
         gate = PendingGate.build(gate_id=gate_id, gate_type=type.lower(), required_by="stage", reason=reason)
-        folder = find_run(self._store, run)
-        with self._store.change(folder.id) as change:
-            position = RunState(self._store, folder)
-            state = position.stage(stage)
-            if state.status in FINISHED or position.run.is_over:
+        with edit_run(self._workspace, run) as editor:
+            state = editor.stage(stage)
+            if state.status in FINISHED or editor.run.is_over:
                 raise KataError(f"The {state.category} stage is over, so a gate on it would hold nothing back.")
-            same = [waiting for waiting in state.waiting_gates if waiting.gate_id == gate.gate_id]
-            if not same:
-                position.save_stage(change, state.with_waiting([*state.waiting_gates, gate]))
-            elif same[0].gate_type != gate.gate_type:
-                raise InvalidInput(f"Gate {gate.gate_id} already waits, as a {same[0].gate_type}.", "Use another id.")
-        return _waiting(position, state.category, same[0] if same else gate)
+            same = _with_id(state.waiting_gates, gate.gate_id)
+            if same is None:
+                editor.raise_gate(state.category, gate)
+            elif same.gate_type != gate.gate_type:
+                raise InvalidInput(f"Gate {gate.gate_id} already waits, as a {same.gate_type}.", "Use another id.")
+        return _waiting(editor, state.category, same or gate)
 
     def pending(self, *, run: str | None = None, cycle: str | None = None) -> list[WaitingGate]:
-        return [gate for position in positions(self._store, run, cycle) for gate in waiting_gates(position)]
+        """The gates that wait in one run, in one cycle or anywhere."""
+        return [gate for state in read_runs(self._store, run, cycle) for gate in waiting_gates(state)]
 
     def approved(self, *, run: str | None = None, cycle: str | None = None) -> list[Approval]:
-        return [given for position in positions(self._store, run, cycle) for given in _approvals(position)]
+        """The approvals given in one run, in one cycle or anywhere."""
+        return [given for state in read_runs(self._store, run, cycle) for given in _approvals(state)]
 
     def approve(self, gate_id: str, *, run: str | None = None, agent: bool = False) -> Approval:
         """Clear one gate. An agent, or any process with `KATA_RUN` set, can clear only a confidence gate."""
-        seen = list(positions(self._store, run, None))
-        pending = [gate for position in seen for gate in waiting_gates(position)]
-        given = [earlier for position in seen for earlier in _approvals(position) if earlier.gate_id == gate_id]
+        states = list(read_runs(self._store, run, None))
+        pending = [gate for state in states for gate in waiting_gates(state)]
+        given = [earlier for state in states for earlier in _approvals(state) if earlier.gate_id == gate_id]
         if given and all(gate.gate_id != gate_id for gate in pending):
-            return max(given, key=lambda earlier: earlier.approved_at)
+            latest = max(given, key=lambda earlier: earlier.approved_at)
+            with self._store.change(latest.run_id):  # If that command was killed, this finishes it.
+                return latest
         gate_id = by_prefix("pending gate", gate_id, (gate.gate_id for gate in pending), "kata gate list")
         matches = [gate for gate in pending if gate.gate_id == gate_id]
-        if len(run_ids := list(dict.fromkeys(gate.run_id for gate in matches))) > 1:
+        run_ids = list(dict.fromkeys(gate.run_id for gate in matches))
+        if len(run_ids) > 1:
             hint = f"Say which with --run: {', '.join(run_ids)}."
             raise InvalidInput(f"{len(run_ids)} runs wait at a gate {gate_id}.", hint, code="ambiguous")
-        return self._clear(matches[0], is_agent=agent or bool(os.environ.get("KATA_RUN")))
+        return self._clear(matches[0], is_agent=agent or self._workspace.is_agent)
 
     def _clear(self, wanted: WaitingGate, *, is_agent: bool) -> Approval:
-        folder = self._store.run(wanted.run_id)
-        with self._store.change(folder.id) as change:
-            position = RunState(self._store, folder)
-            state = position.stages[wanted.stage]
-            if gate := next((gate for gate in state.waiting_gates if gate.gate_id == wanted.gate_id), None):
+        from kata.engine.run.editor import edit_run
+
+        with edit_run(self._workspace, wanted.run_id) as editor:
+            # Someone else may have approved it meanwhile.
+            if gate := _with_id(editor.stages[wanted.stage].waiting_gates, wanted.gate_id):
                 if is_agent and gate.gate_type != CONFIDENCE_GATE:
                     raise Blocked(
                         f"Only a human can clear gate {gate.gate_id}; --agent was given or KATA_RUN is set.",
@@ -79,30 +88,31 @@ class Gates(ProjectAPI):
                         code="human-required",
                         forHuman=[wanted.command],
                     )
-                approved = ApprovedGate(**dict(gate), approved_at=now(), approver="agent" if is_agent else "human")
-                state = state.with_waiting([other for other in state.waiting_gates if other is not gate])
-                position.save_stage(change, state.replace(approved_gates=[*state.approved_gates, approved]))
-        return [
-            given for given in _approvals(position) if (given.stage, given.gate_id) == (wanted.stage, wanted.gate_id)
-        ][-1]
+                editor.approve(wanted.stage, gate, is_agent=is_agent)
+        given = [one for one in _approvals(editor) if (one.stage, one.gate_id) == (wanted.stage, wanted.gate_id)]
+        return given[-1]
 
 
-def waiting_gates(position: RunState) -> Iterator[WaitingGate]:
+def waiting_gates(state: RunState) -> Iterator[WaitingGate]:
     """The gates that hold this run back now, or will when it reaches their stage."""
-    for stage, state in position.stages.items():
-        if state.status not in FINISHED and not position.run.is_over:
-            yield from (_waiting(position, stage, gate) for gate in state.waiting_gates)
+    if state.run.is_over:
+        return
+    for name, stage in state.stages.items():
+        if stage.status not in FINISHED:
+            yield from (_waiting(state, name, gate) for gate in stage.waiting_gates)
 
 
-def _waiting(position: RunState, stage: StageCategory, gate: PendingGate) -> WaitingGate:
-    run = position.run
-    place = {"run_id": run.id, "stage": stage, "bet_prompt": run.bet_prompt, "command": approval(run.id, gate)}
+def _with_id(gates: list[PendingGate], gate_id: str) -> PendingGate | None:
+    return next((gate for gate in gates if gate.gate_id == gate_id), None)
+
+
+def _waiting(state: RunState, stage: StageName, gate: PendingGate) -> WaitingGate:
+    command = actions.approve(state.id, gate).command
+    place = {"run_id": state.id, "stage": stage, "bet_prompt": state.run.bet_prompt, "command": command}
     return WaitingGate.model_validate(dict(gate) | place)
 
 
-def _approvals(position: RunState) -> Iterator[Approval]:
-    for stage, state in position.stages.items():
-        yield from (
-            Approval.model_validate(dict(gate) | {"run_id": position.run.id, "stage": stage})
-            for gate in state.approved_gates
-        )
+def _approvals(state: RunState) -> Iterator[Approval]:
+    for name, stage in state.stages.items():
+        for gate in stage.approved_gates:
+            yield Approval.model_validate(dict(gate) | {"run_id": state.id, "stage": name})

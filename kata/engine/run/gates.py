@@ -2,11 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
-from kata.host.results import record_of
 from kata.models.definitions import HUMAN_APPROVED, Condition, Gate, Side, Step
 from kata.models.frozen import frozen
 from kata.models.run import CheckedCondition, PendingGate, Verdict
@@ -28,29 +27,43 @@ def step_environment(kata_dir: Path, run_id: str, stage: str, flavor: str, step:
     }
 
 
+class Judgement(NamedTuple):
+    checked: list[CheckedCondition]
+    #: Those of them that are required and not met.
+    blocking: list[CheckedCondition]
+
+
 class StepGates:
     """The gates of one occurrence of a step, with the flavor's overrides and the config applied."""
 
-    def __init__(self, workspace: Workspace, position: RunState, spot: StepRef) -> None:
+    def __init__(self, workspace: Workspace, state: RunState, ref: StepRef) -> None:
         self._workspace = workspace
-        self._position = position
-        self._spot = spot
-        self.definition = workspace.store.definitions.step(spot.step.type)
-        self._override = position.override(spot)
+        self._state = state
+        self._ref = ref
+        self.definition = workspace.store.definitions.step(ref.step.type)
+        self._override = state.override(ref)
 
     def declared(self, side: Side) -> list[Gate]:
         """At most one gate, except that a required approval stands apart from an optional gate."""
-        gate = self.definition.gate(side) if self.definition else None
-        gate = gate or Gate.model_construct()
-        approval = self._override.human_approval
-        kept = [self._resolved(c) for c in gate.conditions if c.type != HUMAN_APPROVED or approval is not False]
-        gates = [gate.model_copy(update={"type": side, "conditions": kept})]
-        if approval and side == "exit" and not (gate.required and any(c.type == HUMAN_APPROVED for c in kept)):
-            asked = Condition(type=HUMAN_APPROVED, description=f"Flavor {self._spot.flavor.name} asks for approval")
+        defined = self.definition.gate(side) if self.definition else None
+        gate = defined or Gate.model_construct()
+        wants_approval = self._override.human_approval
+        conditions = [self._resolved(condition) for condition in gate.conditions if self._is_kept(condition)]
+        gates = [gate.model_copy(update={"type": side, "conditions": conditions})]
+        has_approval = gate.required and any(condition.type == HUMAN_APPROVED for condition in conditions)
+        if wants_approval and side == "exit" and not has_approval:
+            asked = Condition(type=HUMAN_APPROVED, description=f"Flavor {self._ref.flavor.name} asks for approval")
             if gate.required:
-                return [gates[0].replace(conditions=[*kept, asked])]
+                return [gates[0].replace(conditions=[*conditions, asked])]
             gates.append(Gate(type=side, conditions=[asked]))
         return [gate for gate in gates if gate.conditions]
+
+    def required(self, side: Side) -> list[Condition]:
+        """The conditions that can block."""
+        return [condition for gate in self.declared(side) if gate.required for condition in gate.conditions]
+
+    def _is_kept(self, condition: Condition) -> bool:
+        return condition.type != HUMAN_APPROVED or self._override.human_approval is not False
 
     def _resolved(self, condition: Condition) -> Condition:
         if condition.command is None:
@@ -68,18 +81,16 @@ class StepGates:
 
     def approval(self, side: Side) -> PendingGate | None:
         """The gate that a person has to clear on this side, if there is one."""
-        asked = [
-            c for gate in self.declared(side) if gate.required for c in gate.conditions if c.type == HUMAN_APPROVED
-        ]
+        asked = [condition for condition in self.required(side) if condition.type == HUMAN_APPROVED]
         if not asked:
             return None
-        spot = self._spot
+        ref = self._ref
         why = "; ".join(condition.description for condition in asked if condition.description)
         return PendingGate(
-            gate_id=f"{spot.stage}.{spot.flavor.name}.{spot.index + 1}.{side}",
+            gate_id=f"{ref.stage}.{ref.flavor.name}.{ref.index + 1}.{side}",
             gate_type=HUMAN_APPROVED,
-            required_by=spot.flavor.name,
-            reason=f"{'Start' if side == 'entry' else 'Complete'} step {spot.step.label}" + (f": {why}" if why else ""),
+            required_by=ref.flavor.name,
+            reason=f"{'Start' if side == 'entry' else 'Complete'} step {ref.step.label}" + (f": {why}" if why else ""),
         )
 
     def is_approved(self, gate: PendingGate) -> bool:
@@ -87,61 +98,45 @@ class StepGates:
         return any(
             (given.gate_id, given.gate_type, given.required_by, given.approver)
             == (gate.gate_id, HUMAN_APPROVED, gate.required_by, "human")
-            for given in self._position.stages[self._spot.stage].approved_gates
+            for given in self._state.stages[self._ref.stage].approved_gates
         )
 
-    def judge(self, side: Side, *, dry: bool) -> tuple[list[CheckedCondition], list[CheckedCondition]]:
-        """The verdict on every condition but approval, and then those of them that block."""
+    def judge(self, side: Side, *, dry: bool) -> Judgement:
+        """Check every condition but approval. A dry check leaves out those that can't block."""
+        judgement = Judgement(checked=[], blocking=[])
         if self.definition is None and side == "exit":
             # Deleting a definition must not be a way past its gates.
-            detail = f"Step {self._spot.step.type} has no definition, so its gates can't be checked."
+            detail = f"Step {self._ref.step.type} has no definition, so its gates can't be checked."
             missing = CheckedCondition(type="step-defined", status="unmet", detail=detail)
-            return [missing], [missing]
-        checked = [
-            (gate.required, self.check(condition, dry=dry))
-            for gate in self.declared(side)
-            if gate.required or not dry
-            for condition in gate.conditions
-            if condition.type != HUMAN_APPROVED
-        ]
-        return [c for _, c in checked], [c for required, c in checked if required and c.status != "met"]
+            return Judgement(checked=[missing], blocking=[missing])
+        for gate in self.declared(side):
+            for condition in gate.conditions:
+                if condition.type == HUMAN_APPROVED or (dry and not gate.required):
+                    continue
+                verdict = self.check(condition, dry=dry)
+                judgement.checked.append(verdict)
+                if gate.required and verdict.status != "met":
+                    judgement.blocking.append(verdict)
+        return judgement
 
     def check(self, condition: Condition, *, dry: bool) -> CheckedCondition:
-        answer = self._workspace.host.first(
-            "kata_check_condition",
-            _verdict,
-            on_failure=lambda problem: Verdict(status="unmet", detail=f"The check failed to run: {problem}"),
-            condition=frozen(condition),
-            context=self._context(),
-            dry=dry,
-        )
-        no_one = f"No active plugin checks conditions of type '{condition.type}'."
-        verdict = answer.value if answer else Verdict(status="unmet", detail=no_one)
+        verdict = self._workspace.host.check_condition(condition, self._context(), dry=dry)
+        if verdict is None:
+            verdict = Verdict(status="unmet", detail=f"No active plugin checks conditions of type '{condition.type}'.")
         return CheckedCondition(type=condition.type, description=condition.description, **dict(verdict))
 
     def _context(self) -> "ConditionContext":
         from kata.contexts.condition import ConditionContext
 
-        position, spot, workspace = self._position, self._spot, self._workspace
-        stored = (
-            position.folder.flavor(s, name) for s, state in position.stages.items() for name in state.selected_flavors
-        )
+        state, ref, workspace = self._state, self._ref, self._workspace
         return ConditionContext(
-            run=frozen(position.run),
-            stage=spot.stage,
-            flavor=spot.flavor.name,
-            step=frozen(self.definition or Step(type=spot.step.type)),
-            artifacts=frozen(list(position.folder.artifacts())),
-            completed_steps=frozenset(s.type for f in stored if f for s in f.steps if s.status == "completed"),
+            run=frozen(state.run),
+            stage=ref.stage,
+            flavor=ref.flavor.name,
+            step=frozen(self.definition or Step(type=ref.step.type)),
+            artifacts=frozen(list(state.folder.artifacts())),
+            completed_steps=frozenset(done.step.type for done in state.completed_steps()),
             work_dir=workspace.work_dir,
-            run_dir=position.folder.path,
-            env=step_environment(workspace.store.path, position.run.id, spot.stage, spot.flavor.name, spot.step.type),
+            run_dir=state.folder.path,
+            env=step_environment(workspace.store.path, state.id, ref.stage, ref.flavor.name, ref.step.type),
         )
-
-
-def _verdict(result: object) -> Verdict:
-    if isinstance(result, bool):
-        return Verdict(status="met" if result else "unmet")
-    if isinstance(result, str) and result in ("met", "unmet", "undetermined"):
-        return Verdict.build(status=result)
-    return record_of(Verdict)(result)

@@ -1,20 +1,26 @@
 """Answer `step next`: the work that is ready, or what stands before it."""
 
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from kata.contexts.prompt import PromptContext
 from kata.engine.method.resources import gather
-from kata.engine.run.actions import approval, at_step, command
+from kata.engine.run import actions
 from kata.engine.run.gates import StepGates
 from kata.engine.run.outputs import missing_syntheses, step_outputs
-from kata.engine.run.prompts import write_prompt
+from kata.engine.run.rules import awaited_bets
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.errors import DamagedFile, warn
-from kata.models.base import StageCategory
+from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED, Step
-from kata.models.manifest import Manifest, Synthesis
+from kata.models.frozen import frozen
+from kata.models.manifest import Action, Manifest, Output, Synthesis
 from kata.models.run import CheckedCondition, Run
 from kata.store.state import Store
 
@@ -22,175 +28,198 @@ if TYPE_CHECKING:
     from kata.models.cycle import Bet
 
 
-def next_manifest(workspace: Workspace, position: RunState, flavor: str | None) -> Manifest:
-    run, stage = position.run, position.current
+def next_manifest(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest:
+    run, stage = state.run, state.current
     if run.status == "failed":
         message = f"The run has failed: {run.failure_reason or 'no reason was recorded'}"
-        return Manifest(status="failed", run_id=run.id, message=message, next=_after_run(workspace, run))
+        return _reply(state, _after_run(state.store, run), status="failed", message=message)
     if stage is None:
-        message = "The run is complete."
-        return Manifest(status="complete", scope="run", run_id=run.id, message=message, next=_after_run(workspace, run))
+        offers = _after_run(state.store, run)
+        return _reply(state, offers, status="complete", scope="run", message="The run is complete.")
 
-    waiting = partial(Manifest, status="waiting", run_id=run.id, stage=stage)
-    state = position.stages[stage]
-    if gates := state.waiting_gates:
-        return waiting(
-            waiting_for="approval",
-            gate=gates[0],
-            message=f"Gate {gates[0].gate_id} waits for a human. Stop and tell one.",
-            for_human=[approval(run.id, gate) for gate in gates],
-        )
-    if not state.selected_flavors:
-        if held_back := _awaiting_others(position):
-            return held_back
-        start = command("stage", "start", run.id, stage=stage)
-        return waiting(waiting_for="stage-start", message=f"The {stage} stage has not been started.", next=[start])
+    waiting = partial(_reply, state, status="waiting", stage=stage)
+    if gates := state.stages[stage].waiting_gates:
+        message = f"Gate {gates[0].gate_id} waits for a human. Stop and tell one."
+        offers = [actions.approve(run.id, gate) for gate in gates]
+        return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
+    if bets := awaited_bets(state):
+        message = f"The run waits for these bets: {'; '.join(bet.description for bet in bets)}."
+        return waiting(_while_waiting_for(state, bets), waiting_for="prerequisite", message=message)
+    if not state.stages[stage].selected_flavors:
+        start = actions.on_run("stage start", run.id, stage=stage)
+        return waiting([start], waiting_for="stage-start", message=f"The {stage} stage has not been started.")
 
-    candidates = position.open_flavors(stage)
+    candidates = state.open_flavors(stage)
     if not candidates:
-        return _stage_done(workspace, position, stage)
+        return _stage_done(state, stage)
     if flavor is not None:
-        wanted = position.flavor(stage, flavor)
+        wanted = state.flavor(stage, flavor)
         if wanted not in candidates:
             own = "has no step left" if wanted.open_step is None else "has not had its turn"
-            return waiting(
-                waiting_for="flavor",
-                flavor=wanted.name,
-                message=f"Flavor {wanted.name} {own}; {candidates[0].name} is not finished.",
-                next=[command("step", "next", run.id)],
-            )
+            message = f"Flavor {wanted.name} {own}; {candidates[0].name} is not finished."
+            ask_again = actions.on_run("step next", run.id)
+            return waiting([ask_again], waiting_for="flavor", flavor=wanted.name, message=message)
         candidates = [wanted]
     withheld = []
     for candidate in candidates:
-        manifest = _step_manifest(workspace, position, StepRef(candidate, candidate.open_step or 0))
+        manifest = _step_manifest(workspace, state, StepRef(candidate, candidate.open_step or 0))
         if manifest.status == "ready":
             return manifest
         withheld.append(manifest)
     return withheld[0]
 
 
-def _step_manifest(workspace: Workspace, position: RunState, spot: StepRef) -> Manifest:
-    run, store = position.run, workspace.store
-    gates = StepGates(workspace, position, spot)
+def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest:
     # Every part is already checked, and building a validator for the whole would slow the most frequent command.
-    place = {"stage": spot.stage, "flavor": spot.flavor.name, "step": spot.step.type, "step_ref": spot.ref}
-    reply = partial(Manifest.model_construct, None, run_id=run.id, **place)
-    if unmet := _entry_obstacles(gates, spot):
-        return reply(
-            status="waiting",
-            waiting_for="entry-gate",
-            unmet=unmet,
-            message=f"Step {spot.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}",
-            next=[at_step("step", "start", run.id, spot)],
-        )
-
-    if gates.definition is None:
-        warn(f"Step {spot.step.type} has no definition: {store.definitions.step_path(spot.step.type)} is missing.")
-    step = gates.definition or Step(type=spot.step.type)
-    _, resources = gather(workspace, store.definitions.flavor(spot.stage, spot.flavor.name), gates.definition)
-    exit_gates = gates.declared("exit")
-    outputs = step_outputs(store, position, spot, step, exit_gates)
-    syntheses = _earlier_syntheses(position, spot.stage)
-    checked = spot.step.exit_check.conditions if spot.step.exit_check else []
-    refused = [c for c in checked if c.status != "met" and c.type != HUMAN_APPROVED]
-    # Gates read the recorded copy, so work that is redone after a refusal has to be recorded again.
-    owed = (o for o in outputs if (o.required and not o.recorded) or (refused and Path(o.path).is_file()))
-    return reply(
-        status="ready",
-        prompt=write_prompt(store, run.bet_prompt, spot, step, resources, syntheses, outputs),
-        bet_prompt=run.bet_prompt,
-        resources=resources,
-        gates={"entry": gates.declared("entry"), "exit": exit_gates},
-        unmet=refused or None,
-        prior_artifacts=[
-            a for a in position.folder.artifacts() if (a.stage_category, a.flavor) == (spot.stage, spot.flavor.name)
-        ],
-        prior_stage_syntheses=syntheses,
-        output_dir=str(store.output_dir(run.id, spot.stage, spot.flavor.name)),
-        outputs=outputs,
-        next=[
-            *(at_step("artifact", "record", run.id, spot, name=output.name, file=output.path) for output in owed),
-            at_step("step", "complete", run.id, spot),
-        ],
+    return Manifest.model_construct(
+        run_id=state.id,
+        actions=list(offers),
+        next=[action.command for action in offers if not action.for_human],
+        for_human=[action.command for action in offers if action.for_human],
+        **fields,
     )
 
 
-def _entry_obstacles(gates: StepGates, spot: StepRef) -> list[CheckedCondition]:
-    if spot.step.has_entered:
+def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manifest:
+    store = workspace.store
+    gates = StepGates(workspace, state, ref)
+    reply = partial(_reply, state, stage=ref.stage, flavor=ref.flavor.name, step=ref.step.type, step_ref=ref.word)
+    if unmet := _entry_obstacles(gates, ref):
+        message = f"Step {ref.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}"
+        start = actions.on_step("step start", state.id, ref)
+        return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
+
+    if gates.definition is None:
+        warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} is missing.")
+    step = gates.definition or Step(type=ref.step.type)
+    _, resources = gather(workspace, store.definitions.flavor(ref.stage, ref.flavor.name), gates.definition)
+    outputs = step_outputs(store, state, ref, step, gates.required("exit"))
+    syntheses = _earlier_syntheses(state, ref.stage)
+    context = PromptContext(
+        run=frozen(state.run),
+        stage=ref.stage,
+        flavor=ref.flavor.name,
+        step=frozen(step),
+        outputs=frozen(outputs),
+        syntheses=frozen(syntheses),
+        resources=frozen(resources),
+        work_dir=workspace.work_dir,
+        run_dir=state.folder.path,
+    )
+    refused = _last_refusal(ref)
+    records = [
+        actions.on_step("artifact record", state.id, ref, name=output.name, file=output.path)
+        for output in outputs
+        if _is_owed(output, was_refused=bool(refused))
+    ]
+    own_place = (ref.stage, ref.flavor.name)
+    return reply(
+        [*records, actions.on_step("step complete", state.id, ref)],
+        status="ready",
+        prompt=_prompt(workspace, context),
+        bet_prompt=state.run.bet_prompt,
+        resources=resources,
+        gates={"entry": gates.declared("entry"), "exit": gates.declared("exit")},
+        unmet=refused or None,
+        prior_artifacts=[one for one in state.folder.artifacts() if (one.stage_category, one.flavor) == own_place],
+        prior_stage_syntheses=syntheses,
+        output_dir=str(store.output_dir(state.id, ref.stage, ref.flavor.name)),
+        outputs=outputs,
+    )
+
+
+def _prompt(workspace: Workspace, context: PromptContext) -> str:
+    step = context.step
+    template = workspace.store.definitions.prompt(step)
+    if template is None:
+        if step.prompt_template:
+            warn(f"The prompt of step {step.type}, {step.prompt_template}, is missing; its description is used.")
+        template = step.description or ""
+    parts = [re.sub(r"\{\{\s*betPrompt\s*\}\}", lambda _: context.run.bet_prompt, template).strip()]
+    for section in workspace.host.prompt_sections(context):
+        if section.text.strip():
+            parts.append(f"## {section.title}\n\n{section.text.rstrip()}")
+    return "\n\n".join(part for part in parts if part)
+
+
+def _entry_obstacles(gates: StepGates, ref: StepRef) -> list[CheckedCondition]:
+    if ref.step.has_entered:
         return []
-    _, blocking = gates.judge("entry", dry=True)
-    if (gate := gates.approval("entry")) and not gates.is_approved(gate):
+    blocking = gates.judge("entry", dry=True).blocking
+    approval = gates.approval("entry")
+    if approval and not gates.is_approved(approval):
         blocking.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
     return blocking
 
 
-def _earlier_syntheses(position: RunState, stage: StageCategory) -> list[Synthesis]:
-    """Each earlier stage's synthesis. Where none was written, its flavors' last artifacts stand in."""
-    sequence, folder = position.run.stage_sequence, position.folder
-    found = []
-    for earlier in sequence[: sequence.index(stage)]:
-        if own := folder.synthesis(earlier):
-            files = [own]
-        else:
-            last = {a.flavor: folder.file(a.file_path) for a in folder.artifacts() if a.stage_category == earlier}
-            files = [file for file in last.values() if file.is_file()]
-        found += [Synthesis(stage=earlier, file_path=str(file)) for file in files]
-    return found
+def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
+    checked = ref.step.exit_check.conditions if ref.step.exit_check else []
+    return [condition for condition in checked if condition.status != "met" and condition.type != HUMAN_APPROVED]
 
 
-def _stage_done(workspace: Workspace, position: RunState, stage: StageCategory) -> Manifest:
-    run_id = position.run.id
-    owed = missing_syntheses(workspace.store, position, stage)
+def _is_owed(output: Output, *, was_refused: bool) -> bool:
+    # Gates read the recorded copy, so work that is redone after a refusal has to be recorded again.
+    return (output.required and not output.recorded) or (was_refused and Path(output.path).is_file())
+
+
+def _earlier_syntheses(state: RunState, stage: StageName) -> list[Synthesis]:
+    sequence = state.run.stage_sequence
+    earlier = sequence[: sequence.index(stage)]
+    return [Synthesis(stage=one, file_path=str(file)) for one in earlier for file in _synthesis_files(state, one)]
+
+
+def _synthesis_files(state: RunState, stage: StageName) -> list[Path]:
+    """The stage's synthesis. Where none was written, its flavors' last artifacts stand in."""
+    folder = state.folder
+    if own := folder.synthesis(stage):
+        return [own]
+    last = {one.flavor: folder.file(one.file_path) for one in folder.artifacts() if one.stage_category == stage}
+    return [file for file in last.values() if file.is_file()]
+
+
+def _stage_done(state: RunState, stage: StageName) -> Manifest:
+    owed = missing_syntheses(state.store, state, stage)
     records = [
-        command("artifact", "record", run_id, stage=stage, flavor=flavor, name=output.name, file=output.path)
+        actions.on_run("artifact record", state.id, stage=stage, flavor=flavor, name=output.name, file=output.path)
         for flavor, output in owed.items()
     ]
-    return Manifest(
+    return _reply(
+        state,
+        [*records, actions.on_run("stage complete", state.id, stage=stage)],
         status="complete",
         scope="stage",
-        run_id=run_id,
         stage=stage,
         message=f"Every step of the {stage} stage is done." + (" A synthesis artifact is still owed." if owed else ""),
         outputs=list(owed.values()) or None,
-        next=[*records, command("stage", "complete", run_id, stage=stage)],
     )
 
 
-def _awaiting_others(position: RunState) -> Manifest | None:
-    if position.has_begun:
-        return None
-    from kata.engine.run.prerequisites import awaited
-
-    if not (bets := awaited(position)):
-        return None
-    run = position.run
-    live = [bet.run_id for bet in bets if bet.run_id and _can_go_on(position.store, bet)]
-    return Manifest(
-        status="waiting",
-        waiting_for="prerequisite",
-        run_id=run.id,
-        stage=position.current,
-        message=f"The run waits for these bets: {'; '.join(bet.description for bet in bets)}.",
-        next=[command("step", "next", run_id) for run_id in live[:1]],
+def _while_waiting_for(state: RunState, bets: list[Bet]) -> list[Action]:
+    live = [run for run in (_open_run(state.store, bet) for bet in bets) if run]
+    offers = [actions.on_run("step next", run.id) for run in live[:1]]
+    if len(live) < len(bets):
         # A prerequisite that was given up will never be complete.
-        for_human=[] if len(live) == len(bets) else [command("cycle", "update-bet", run.bet_id, "--no-after")],
-    )
+        offers.append(actions.stop_waiting(state.run.bet_id))
+    return offers
 
 
-def _can_go_on(store: Store, bet: "Bet") -> bool:
-    return bet.run_id is not None and bet.outcome != "abandoned" and not store.run(bet.run_id).run().is_over
+def _open_run(store: Store, bet: Bet) -> RunState | None:
+    """The bet's run, if that can still go on."""
+    if bet.run_id is None or bet.outcome == "abandoned":
+        return None
+    state = RunState(store, store.run(bet.run_id))
+    return None if state.run.is_over else state
 
 
-def _after_run(workspace: Workspace, run: Run) -> list[str]:
+def _after_run(store: Store, run: Run) -> list[Action]:
     """The cycle's next run that can go on, or else its cooldown."""
-    store = workspace.store
     if run.cycle_id not in store.cycle_ids():
         return []
     for bet in store.cycle(run.cycle_id).bets:
         try:
-            is_other = bet.run_id not in (None, run.id) and _can_go_on(store, bet)
-            if bet.run_id and is_other and not _awaiting_others(RunState(store, store.run(bet.run_id))):
-                return [command("step", "next", bet.run_id)]
+            other = _open_run(store, bet)
+            if other and not awaited_bets(other):
+                return [actions.on_run("step next", other.id)]
         except DamagedFile as error:
             warn(error.message)
-    return [command("cooldown", run.cycle_id)]
+    return [actions.cool_down(run.cycle_id)]

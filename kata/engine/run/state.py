@@ -1,17 +1,15 @@
-"""Where a run stands, and what `--stage`, `--flavor` and `--step` mean there."""
+"""Where a run stands, and what `--stage`, `--flavor` and `--step` mean there. `editor.py` changes it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
-from kata.errors import Blocked, InvalidInput, NotFound, unknown
-from kata.models.base import StageCategory
+from kata.engine.lookup import find_run, runs_of
+from kata.errors import Blocked, InvalidInput, KataError, NotFound, unknown, warn
+from kata.models.base import StageName
 from kata.models.definitions import Flavor, Override
-from kata.models.run import FINISHED, FlavorState, StageState, StepState
+from kata.models.run import FINISHED, FlavorState, Run, StageState, StepState
 from kata.store.paths import checked_name
-from kata.store.runs import STATE, RunFolder
+from kata.store.runs import RunFolder
 from kata.store.state import Store
-
-if TYPE_CHECKING:
-    from kata.store.transaction import Transaction
 
 _NO_OVERRIDE = Override.model_construct()
 
@@ -29,7 +27,7 @@ class StepRef:
         return self.flavor.steps[self.index]
 
     @property
-    def ref(self) -> str:
+    def word(self) -> str:
         """What to give `--step` to mean this occurrence and no other: its name, else its number."""
         label = self.step.label
         return label if sum(label in (s.name, s.type) for s in self.flavor.steps) == 1 else str(self.index + 1)
@@ -41,8 +39,8 @@ class RunState:
     def __init__(self, store: Store, folder: RunFolder) -> None:
         self.store = store
         self.folder = folder
-        self.run = folder.run()
-        self.stages = {stage: folder.stage(stage) for stage in self.run.stage_sequence}
+        self._stored_run = folder.run()
+        self.stages = {stage: folder.stage(stage) for stage in self._stored_run.stage_sequence}
         self._flavors = {
             (stage, name): folder.flavor(stage, name)
             for stage, state in self.stages.items()
@@ -50,22 +48,24 @@ class RunState:
         }
 
     @property
-    def current(self) -> StageCategory | None:
-        """The stage to work on; None when none is left. The stages' own files outrank `currentStage`."""
-        sequence = self.run.stage_sequence
-        start = sequence.index(self.run.current_stage) if self.run.current_stage in sequence else 0
-        remaining = (stage for stage in sequence[start:] if self.stages[stage].status not in FINISHED)
-        return None if self.run.status == "completed" else next(remaining, None)
+    def run(self) -> Run:
+        return self._stored_run.as_of(self.stages)
+
+    @property
+    def id(self) -> str:
+        return self.folder.id
+
+    @property
+    def current(self) -> StageName | None:
+        """The stage to work on, or the one that it failed in. None when it has completed."""
+        run = self.run
+        if run.status == "completed":
+            return None
+        return run.current_stage if run.current_stage in self.stages else run.stage_sequence[0]
 
     @property
     def has_begun(self) -> bool:
-        return any(state.status != "pending" or state.selected_flavors for state in self.stages.values())
-
-    @property
-    def status(self) -> str:
-        if self.run.status == "failed":
-            return "failed"
-        return "completed" if self.current is None else "running" if self.has_begun else "pending"
+        return any(state.has_begun for state in self.stages.values())
 
     def stage(self, given: str | None) -> StageState:
         """The named stage; by default the current one, or the last of a finished run."""
@@ -76,7 +76,7 @@ class RunState:
             raise unknown("stage of this run", given, self.stages)
         return found[0]
 
-    def flavor(self, stage: StageCategory, name: str) -> FlavorState:
+    def flavor(self, stage: StageName, name: str) -> FlavorState:
         """A selected flavor's state. Without a file, it is what its definition, or a step of that name, implies."""
         name = checked_name(name.strip(), "flavor")
         if (stage, name) not in self._flavors:
@@ -92,15 +92,15 @@ class RunState:
             )
         return FlavorState(name=name, stage_category=stage, steps=[StepState(type=name)])
 
-    def flavors(self, stage: StageCategory) -> list[FlavorState]:
+    def flavors(self, stage: StageName) -> list[FlavorState]:
         return [self.flavor(stage, name) for name in self.stages[stage].selected_flavors]
 
-    def open_flavors(self, stage: StageCategory) -> list[FlavorState]:
+    def open_flavors(self, stage: StageName) -> list[FlavorState]:
         """The flavors that may be worked on now."""
         unfinished = [flavor for flavor in self.flavors(stage) if flavor.open_step is not None]
         return unfinished[:1] if self.stages[stage].execution_mode == "sequential" else unfinished
 
-    def choose_flavor(self, stage: StageCategory, name: str | None, step: str | None = None) -> FlavorState:
+    def choose_flavor(self, stage: StageName, name: str | None, step: str | None = None) -> FlavorState:
         if name is not None:
             return self.flavor(stage, name)
         flavors = self.flavors(stage)
@@ -117,7 +117,7 @@ class RunState:
             raise InvalidInput("More than one flavor could be meant.", f"Give --flavor: {names}.", code="ambiguous")
         return flavors[0]
 
-    def spot(self, stage: str | None, flavor: str | None, step: str | None) -> StepRef:
+    def step_ref(self, stage: str | None, flavor: str | None, step: str | None) -> StepRef:
         """The named step. Of several occurrences: the open one, else the last that is done, else the first."""
         state = self.choose_flavor(self.stage(stage).category, flavor, step)
         candidates = list(range(len(state.steps))) if step is None else _occurrences(state, step)
@@ -128,33 +128,53 @@ class RunState:
         done = [index for index in candidates if state.steps[index].status in FINISHED]
         return StepRef(state, done[-1] if done else candidates[0])
 
-    def override(self, spot: StepRef) -> Override:
-        definition = self.store.definitions.flavor(spot.stage, spot.flavor.name)
+    def override(self, ref: StepRef) -> Override:
+        definition = self.store.definitions.flavor(ref.stage, ref.flavor.name)
         if definition is None or not definition.overrides:
             return _NO_OVERRIDE
-        name = spot.step.name
+        name = ref.step.name
         if name is None:
             # The original kata stores no step names; the nth step of a type is the nth in the definition.
-            nth = sum(step.type == spot.step.type for step in spot.flavor.steps[: spot.index])
-            names = [ref.step_name for ref in definition.steps if ref.step_type == spot.step.type]
+            nth = sum(step.type == ref.step.type for step in ref.flavor.steps[: ref.index])
+            names = [listed.step_name for listed in definition.steps if listed.step_type == ref.step.type]
             name = names[nth] if nth < len(names) else ""
         return definition.overrides.get(name) or _NO_OVERRIDE
 
-    def save_stage(self, change: "Transaction", state: StageState) -> None:
-        change.write(self.folder.folder(state.category) / STATE, state)
-        self.stages[state.category] = state
+    def stored_flavors(self) -> list[FlavorState]:
+        """The selected flavors of every stage that have a state file."""
+        return [state for state in self._flavors.values() if state is not None]
 
-    def save_flavor(self, change: "Transaction", state: FlavorState) -> None:
-        change.write(self.folder.folder(state.stage_category, state.name) / STATE, state)
-        self._flavors[state.stage_category, state.name] = state
+    def completed_steps(self) -> list[StepRef]:
+        refs = [StepRef(flavor, index) for flavor in self.stored_flavors() for index in range(len(flavor.steps))]
+        return [ref for ref in refs if ref.step.status == "completed"]
+
+
+def read_run(store: Store, run: str) -> RunState:
+    return RunState(store, find_run(store, run))
+
+
+def read_runs(store: Store, run: str | None, cycle: str | None) -> Iterator[RunState]:
+    """One run, a cycle's runs or every run. Damage is an error only in a run that was asked for by name."""
+    if run is not None:
+        return iter([read_run(store, run)])
+    return readable(store, runs_of(store, None, cycle))
+
+
+def readable(store: Store, folders: Iterable[RunFolder]) -> Iterator[RunState]:
+    """The runs that can be read, so that a damaged one does not hide the rest."""
+    for folder in folders:
+        try:
+            yield RunState(store, folder)
+        except KataError as error:
+            warn(error.message)
 
 
 def fresh_state(flavor: Flavor) -> FlavorState:
-    steps = [StepState(type=ref.step_type, name=ref.step_name) for ref in flavor.steps]
+    steps = [StepState(type=step.step_type, name=step.step_name) for step in flavor.steps]
     return FlavorState(name=flavor.name, stage_category=flavor.stage_category, steps=steps)
 
 
-def _occurrences(flavor: FlavorState, ref: str) -> list[int]:
-    ref = ref.strip()
-    named = [index for index, step in enumerate(flavor.steps) if ref in (step.name, step.type)]
-    return named or [index for index in range(len(flavor.steps)) if ref == str(index + 1)]
+def _occurrences(flavor: FlavorState, word: str) -> list[int]:
+    word = word.strip()
+    named = [index for index, step in enumerate(flavor.steps) if word in (step.name, step.type)]
+    return named or [index for index in range(len(flavor.steps)) if word == str(index + 1)]

@@ -32,7 +32,7 @@ class ArtifactParameters(BaseModel):
 
 
 def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
-    run = manifest.run_id
+    project, run = project.acting_as("agent"), manifest.run_id
     place: dict[str, Any] = {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
 
     async def decision(given: DecisionParameters, _: ToolContext) -> str:

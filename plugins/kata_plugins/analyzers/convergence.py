@@ -6,7 +6,7 @@ from itertools import islice
 
 from pydantic import BaseModel, Field, field_validator
 
-from kata import CooldownContext, Section, gap_key, hookimpl
+from kata import Config, CooldownContext, Section, gap_key, hookimpl
 
 _CITED = 5
 
@@ -86,7 +86,7 @@ def kata_settings_model() -> type[Settings]:
 
 
 @hookimpl
-def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterator[Section]:
+def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Section]:
     if not context.cycle.bets:
         return
     found = {
@@ -117,7 +117,7 @@ def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterat
             title="Decisions by stage",
             summary=f"{decisions.total():,} in all.",
             columns=["Stage", "Decisions"],
-            rows=[[stage, decisions[stage]] for stage in ("research", "plan", "build", "review") if stage in decisions],
+            rows=[[stage, decisions[stage]] for stage in config.in_stage_order(decisions)],
         )
 
 

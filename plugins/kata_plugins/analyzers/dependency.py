@@ -11,7 +11,8 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
     for run in context.summaries:
         bet = context.bet(run.bet_id)
         stages = [stage.category for stage in run.stage_details]
-        if bet.outcome == "complete" and stages and "build" not in stages:
+        kinds = {stage.kind for stage in run.stage_details}
+        if bet.outcome == "complete" and stages and "build" not in kinds:
             yield Proposal(
                 description=f"Build: {bet.description}",
                 rationale=f"The bet completed {' and '.join(stages)} but had no build stage.",
@@ -20,7 +21,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
                 suggested_appetite=min(100, floor(bet.appetite * 1.5 + 0.5)),
                 # The bet's own kata is the one thing that is known not to build it.
                 suggested_kata=KataChoice(
-                    type="ad-hoc", stages=["build", "review"] if "plan" in stages else ["plan", "build", "review"]
+                    type="ad-hoc", stages=["build", "review"] if "plan" in kinds else ["plan", "build", "review"]
                 ),
                 related_bet_ids=[bet.id],
                 subject=bet.id,

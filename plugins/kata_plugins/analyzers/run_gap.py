@@ -1,8 +1,9 @@
 """Propose closing the gaps that a run recorded."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from kata import CooldownContext, Evidence, Proposal, RunSummary, hookimpl
+from kata import CooldownContext, Evidence, GapCounts, Proposal, RunSummary, hookimpl
 
 _WORST_FIRST = ("high", "medium", "low")
 
@@ -12,12 +13,32 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
     return (_address(run) for run in context.summaries if run.gap_count)
 
 
+@hookimpl
+def kata_merge_proposals(kept: Proposal, duplicate: Proposal) -> Proposal | None:
+    """Count the gaps of both. A rationale that someone else has reworded is left alone."""
+    if any(one.rationale != _rationale_of(one.evidence) for one in (kept, duplicate)):
+        return None
+    added = [gap for gap in duplicate.evidence if gap not in kept.evidence]
+    return kept.replace(rationale=_rationale_of([*kept.evidence, *added]))
+
+
+def _rationale_of(gaps: list[Evidence]) -> str:
+    counts = Counter(gap.severity for gap in gaps)
+    return _rationale(len(gaps), GapCounts(low=counts["low"], medium=counts["medium"], high=counts["high"]))
+
+
+def _rationale(count: int, by_severity: GapCounts) -> str:
+    return (
+        f"{count} gap(s) detected ({by_severity}) — areas not covered by any selected flavor. "
+        "Consider creating new flavors or expanding vocabulary."
+    )
+
+
 def _address(run: RunSummary) -> Proposal:
     is_serious = run.gaps_by_severity.high > 0
     return Proposal(
         description=f"Address methodology gaps: {run.bet_description}",
-        rationale=f"{run.gap_count} gap(s) detected ({run.gaps_by_severity}) — areas not covered by any selected "
-        "flavor. Consider creating new flavors or expanding vocabulary.",
+        rationale=_rationale(run.gap_count, run.gaps_by_severity),
         priority="high" if is_serious else "medium",
         source="run-gap",
         suggested_appetite=20 if is_serious else 10,

@@ -62,7 +62,7 @@ def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given
     if dry_run:
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
-    results = drive_all(kata.project, run_ids, options)
+    results = drive_all(kata.project.acting_as("driver"), run_ids, options)
     details = {"runs": results, "forHuman": [command for result in results for command in result.for_human]}
     text = "\n".join(map(str, results))
     if all(result.status == "completed" for result in results):

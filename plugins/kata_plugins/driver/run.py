@@ -1,11 +1,12 @@
 """Drive one run: ask kata what is next, have it done, and let the gates judge."""
 
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
-from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, StageCategory, WorkReport
+from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, WorkReport
 from kata_plugins.driver.attempts import Attempts
 from kata_plugins.driver.options import DriveOptions, Stop
 from kata_plugins.driver.outputs import clear_recorded, record_outputs
@@ -85,7 +86,7 @@ class RunDriver:
                 raise
             self._give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
 
-    def _do_step(self, manifest: Manifest, stage: StageCategory) -> None:
+    def _do_step(self, manifest: Manifest, stage: str) -> None:
         state = self._folder.flavor(stage, manifest.flavor or "")
         index = (state.open_step or 0) if state else 0
         if state is None or not state.steps[index].has_entered:
@@ -112,7 +113,7 @@ class RunDriver:
             clear_recorded(project, manifest)
         stored = "\n".join(condition.report for condition in manifest.unmet or ())
         assignment = Assignment(
-            project=project,
+            project=project.acting_as("agent"),
             manifest=manifest,
             prompt=brief(manifest, failures[-1] if failures else stored),
             output_dir=output_dir,
@@ -147,7 +148,15 @@ class RunDriver:
         return attempts.set(_WORKED)
 
     def _execute(self, assignment: Assignment) -> WorkReport:
-        report = self._options.executor.run(assignment)
+        executor, started = self._options.executor, time.monotonic()
+        report = executor.run(assignment)
+        self._project.steps.end_attempt(
+            assignment.manifest,
+            executor=executor.name,
+            attempt=assignment.attempt,
+            seconds=time.monotonic() - started,
+            problem="The drive was interrupted." if self._options.cancel.is_set() else report.problem,
+        )
         if any(amount is not None for amount in (report.input_tokens, report.output_tokens, report.cost)):
             self._project.usage.record(
                 self._run_id,
@@ -178,7 +187,7 @@ class RunDriver:
         self._project.gaps.record(self._run_id, gap, severity="high", stage=manifest.stage, once=True)
         raise Stop("blocked", f"{gap}.\n{problem}")
 
-    def _finish_stage(self, manifest: Manifest, stage: StageCategory) -> None:
+    def _finish_stage(self, manifest: Manifest, stage: str) -> None:
         if manifest.outputs:
             return self._ask_for_owed_artifact(manifest, stage)
         with TemporaryDirectory() as folder:
@@ -188,7 +197,7 @@ class RunDriver:
             self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
         return self._say(f"{stage}: completed")
 
-    def _ask_for_owed_artifact(self, manifest: Manifest, stage: StageCategory) -> None:
+    def _ask_for_owed_artifact(self, manifest: Manifest, stage: str) -> None:
         """A flavor's synthesis artifact is the worker's to write, even when no step's gate asked for it."""
         owed = (manifest.outputs or [])[0]
         state = self._folder.flavor(stage, owed.flavor)

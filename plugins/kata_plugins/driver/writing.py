@@ -1,6 +1,6 @@
 """The texts that the driver writes: a worker's brief, and a stage's synthesis."""
 
-from kata import Manifest, Project, StageCategory
+from kata import Manifest, Project
 
 _QUOTED_BYTES = 4000
 
@@ -21,7 +21,7 @@ def brief(manifest: Manifest, feedback: str | None) -> str:
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def synthesis(project: Project, run_id: str, stage: StageCategory) -> str:
+def synthesis(project: Project, run_id: str, stage: str) -> str:
     """A digest of what the stage recorded. It adds no judgement of its own."""
     folder = project.runs.folder(run_id)
     lines = [f"# {stage.capitalize()}: {folder.run().bet_prompt}"]

@@ -1,6 +1,8 @@
 """The gate conditions: `artifact-exists`, `predecessor-complete`, `schema-valid` and `command-passes`."""
 
-from kata import Condition, ConditionContext, Verdict, hookimpl
+from collections.abc import Mapping
+
+from kata import Condition, ConditionContext, Config, Flavor, Step, Validation, Verdict, hookimpl
 
 
 @hookimpl
@@ -23,6 +25,13 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
 
             return check_command(condition.command, condition.timeout, context)
     return None
+
+
+@hookimpl
+def kata_validate_flavor(flavor: Flavor, steps: Mapping[str, Step], config: Config) -> Validation:
+    from kata_plugins.gates.validation import validate
+
+    return validate(flavor, steps, config)
 
 
 def _artifact_exists(name: str | None, context: ConditionContext) -> Verdict:

@@ -37,7 +37,7 @@ def reply(folder: Path, name: str, arguments: Mapping[str, Any]) -> tuple[dict[s
     failed = False
     try:
         call = _parsed(name, arguments)
-        project = Project(folder)
+        project = Project(folder).acting_as("agent")
         project.config  # noqa: B018 - a broken config stops every tool, as it does every command
         document = to_json(call.answer(project))
     except Blocked as refusal:

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kata import InvalidInput, Project, to_json
-from kata_plugins.mcp_server.suggestions import tool_call
+from kata import Action, InvalidInput, Project, to_json
 
 
 class Call(BaseModel):
@@ -50,7 +49,7 @@ class StepNext(Call):
 
     def answer(self, project: Project) -> object:
         manifest = project.steps.next(self.run, flavor=self.flavor)
-        return {**to_json(manifest), "next": [tool_call(command) for command in manifest.next]}
+        return {**to_json(manifest), "next": [_tool_call(one) for one in manifest.actions if not one.for_human]}
 
 
 class StageStart(_AtStage):
@@ -173,6 +172,12 @@ def input_schema(tool: type[Call]) -> dict[str, Any]:
         field.pop("title", None)
         field.pop("default", None)
     return {key: value for key, value in schema.items() if key not in ("title", "description")}
+
+
+def _tool_call(action: Action) -> dict[str, Any]:
+    """Tools are named as commands are, except that closing a cycle is left to a person."""
+    tool = "cooldown_preview" if action.name == "cooldown" else action.name.replace(" ", "_")
+    return {"tool": tool, "arguments": action.arguments}
 
 
 def _written(folder: str, name: str, text: str) -> Path:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from kata import Bet, Cooldown, Cycle, InvalidInput, Project, Section, StageCategory, to_json
+from kata import Bet, Cooldown, Cycle, InvalidInput, Project, Section, to_json
 from kata_plugins.report import charts
 
-_STAGES: tuple[StageCategory, ...] = ("research", "plan", "build", "review")
 _EARLIER_CYCLES = 7
 
 
@@ -17,7 +16,7 @@ class BetRow:
     bet: Bet
     outcome: str
     #: The status of each stage that its run has.
-    stages: Mapping[StageCategory, str]
+    stages: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Findings:
     provisional: bool
     verdicts: list[Section]
     sections: list[Section]
-    stages: list[StageCategory]
+    stages: list[str]
     bets: list[BetRow]
     #: As `kata gate list --json` gives them.
     gates: list[dict[str, Any]]
@@ -58,7 +57,7 @@ def gather(project: Project, ref: str) -> Findings:
         provisional=stored is None,
         verdicts=[section for section in cooldown.sections if section.headline],
         sections=[section for section in cooldown.sections if not section.headline],
-        stages=[stage for stage in _STAGES if any(stage in row.stages for row in bets)],
+        stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
         gates=to_json(project.gates.pending(cycle=cycle.id)),
         problems=[

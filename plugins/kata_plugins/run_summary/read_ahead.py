@@ -22,7 +22,6 @@ Read = tuple[RunSummary, list[str]]
 
 class ReadAhead:
     def __init__(self, context: CooldownContext) -> None:
-        self.context = context
         jobs = [(bet, context.kata_dir / "runs" / bet.run_id) for bet in context.cycle.bets if bet.run_id]
         self._results = _in_processes(jobs) if _is_worthwhile(jobs) else iter(())
         self._last_bet = jobs[-1][0].id if jobs else None

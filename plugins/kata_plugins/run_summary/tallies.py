@@ -7,7 +7,19 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from kata import Bet, DecisionBrief, GapCounts, RatingTally, RunFolder, RunSummary, StageDetail, exact_mean
+from kata import (
+    Artifact,
+    Bet,
+    DecisionBrief,
+    GapCounts,
+    RatingTally,
+    RunFolder,
+    RunSummary,
+    StageDetail,
+    StageState,
+    exact_mean,
+)
+from kata_plugins.run_summary.tries import count_tries
 
 _CITED = 10
 _confidence = attrgetter("confidence")
@@ -52,6 +64,7 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
     folder = RunFolder(run_dir)
     run = folder.run()
     stages = [folder.stage(category) for category in run.stage_sequence]
+    run = run.as_of({stage.category: stage for stage in stages})
     artifacts, bypasses, decisions = list(folder.artifacts()), list(folder.bypasses()), _Decisions(folder)
     severities = Counter(gap.severity for stage in stages for gap in stage.gaps)
     return RunSummary(
@@ -71,22 +84,25 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         ratings=decisions.ratings,
         rated_poor=decisions.poor,
         artifact_paths=[artifact.file_path for artifact in artifacts],
-        stage_details=[
-            StageDetail(
-                category=stage.category,
-                status=stage.status,
-                selected_flavors=stage.selected_flavors,
-                gaps=stage.gaps,
-                decision_count=len(logged := decisions.ids[stage.category]),
-                decision_mismatches=0 if logged == stage.decisions else len(set(logged) ^ set(stage.decisions)),
-                artifact_count=sum(artifact.stage_category == stage.category for artifact in artifacts),
-                has_synthesis=folder.synthesis(stage.category) is not None,
-                seconds=(stage.completed_at - stage.started_at).total_seconds()
-                if stage.started_at and stage.completed_at
-                else None,
-            )
-            for stage in stages
-        ],
+        stage_details=[_stage_detail(folder, stage, decisions.ids[stage.category], artifacts) for stage in stages],
+        step_tries=count_tries(folder.events()),
         bypasses=bypasses,
         yolo_decision_count=sum(bypass.kind == "yolo" for bypass in bypasses),
+    )
+
+
+def _stage_detail(folder: RunFolder, stage: StageState, logged: list[str], artifacts: list[Artifact]) -> StageDetail:
+    """`logged` are the ids of the stage's decisions in the log."""
+    started, completed = stage.started_at, stage.completed_at
+    return StageDetail(
+        category=stage.category,
+        kind=stage.kind,
+        status=stage.status,
+        selected_flavors=stage.selected_flavors,
+        gaps=stage.gaps,
+        decision_count=len(logged),
+        decision_mismatches=0 if logged == stage.decisions else len(set(logged) ^ set(stage.decisions)),
+        artifact_count=sum(artifact.stage_category == stage.category for artifact in artifacts),
+        has_synthesis=folder.synthesis(stage.category) is not None,
+        seconds=(completed - started).total_seconds() if started and completed else None,
     )

@@ -13,4 +13,5 @@ def kata_methodologies() -> Iterator[Methodology]:
         path=Path(__file__).parent / "method",
         description="Research, shape a pitch, build against the tests, review.",
         default_flavors={"research": "survey", "plan": "pitch", "build": "implement", "review": "code-review"},
+        default_kata="full-feature",
     )

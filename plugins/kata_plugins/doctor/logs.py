@@ -4,29 +4,26 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from kata.engine.doctor.findings import Problems
-from kata.models.base import Model
-from kata.store import logs
-from kata.store.decoding import Unreadable
-from kata.store.files import Files
-from kata.store.transaction import Transaction
+from kata import Model, RunFolder
+from kata_plugins.doctor.problems import Problems
 
 M = TypeVar("M", bound=Model)
 
 
-def read_log(files: Files, problems: Problems, path: Path, model: type[M]) -> list[M]:
+def read_log(run: RunFolder, problems: Problems, path: Path, model: type[M]) -> list[M]:
     """The log's records, each once."""
     records: list[M] = []
     seen: dict[object, M] = {}
-    unreadable: dict[int, Unreadable] = {}
+    unreadable: dict[int, str] = {}
     repeated: list[int] = []
-    for number, found in logs.lines(files, path, model):
-        if isinstance(found, Unreadable):
-            unreadable[number] = found
-        elif isinstance(found, ValueError):
+    for number, found, problem, is_json in run.lines(path, model):
+        key = getattr(found, "id", number)
+        if not is_json:
+            unreadable[number] = problem
+        elif found is None:
             # It is whole JSON, so it may be worth putting right by hand.
-            problems.fault(path, f"Line {number} is not a valid record: {found}.", "Correct or remove the line.")
-        elif (key := getattr(found, "id", number)) not in seen:
+            problems.fault(path, f"Line {number} is not a valid record: {problem}.", "Correct or remove the line.")
+        elif key not in seen:
             seen[key] = found
             records.append(found)
         elif seen[key] == found:
@@ -43,7 +40,7 @@ def read_log(files: Files, problems: Problems, path: Path, model: type[M]) -> li
             # A log that is all unreadable is more likely in another encoding than torn, and a rewrite
             # would spoil a whole line in such an encoding.
             is_safe = not closed and (records or len(numbers) == 1)
-            repair = partial(_drop_lines, path, set(numbers)) if is_safe else None
+            repair = partial(_without_lines, path, set(numbers)) if is_safe else None
             problems.fault(path, f"These lines {what}: {listed}.", "Correct or remove them.", repair)
     return records
 
@@ -60,7 +57,7 @@ def _closed_objects(path: Path, numbers: set[int]) -> list[int]:
         ]
 
 
-def _drop_lines(path: Path, numbers: set[int], change: Transaction) -> None:
+def _without_lines(path: Path, numbers: set[int]) -> str:
     with path.open("rb") as log:
         kept = b"".join(line for number, line in enumerate(log, 1) if number not in numbers)
-    change.write_text(path, kept.decode(errors="replace"))
+    return kept.decode(errors="replace")

@@ -1,43 +1,13 @@
-"""What a check reports."""
+"""Collect problems, so that checking goes on after each."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from kata.errors import KataError, KataWarning
-from kata.models.base import Model
-from kata.store.transaction import Transaction
+from kata import KataError, KataWarning, Model, Problem
 
-Repair = Callable[[Transaction], object]
-
-
-@dataclass(frozen=True)
-class Problem:
-    file: Path
-    text: str
-    hint: str = ""
-    #: A fault makes `doctor` fail. Anything else is a note.
-    is_fault: bool = True
-    #: Given only when it can lose nothing and open no gate. It may change `file` and no other.
-    repair: Repair | None = field(default=None, compare=False)
-
-
-class Finding(Model):
-    severity: str
-    file: str
-    problem: str
-    hint: str
-    fixable: bool
-    fixed: bool
-    #: A copy of the file from before the repair.
-    backup: str | None = None
-
-
-class Checkup(Model):
-    ok: bool
-    findings: list[Finding]
+Repair = Callable[[], str | Model]
 
 
 class Problems:
@@ -50,10 +20,10 @@ class Problems:
         return iter(self._found)
 
     def fault(self, file: Path, text: str, hint: str = "", repair: Repair | None = None) -> None:
-        self._found[Problem(file, text, hint, True, repair)] = None
+        self._found[Problem(file=file, text=text, hint=hint, repair=repair)] = None
 
-    def note(self, file: Path, text: str, hint: str = "", repair: Repair | None = None) -> None:
-        self._found[Problem(file, text, hint, False, repair)] = None
+    def note(self, file: Path, text: str, hint: str = "") -> None:
+        self._found[Problem(file=file, text=text, hint=hint, is_fault=False)] = None
 
     @contextmanager
     def reading(self, file: Path) -> Iterator[None]:

@@ -1,0 +1,38 @@
+"""What a plugin gets to look at when it adds to a step's prompt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kata.models.base import StageName
+from kata.models.definitions import Step
+from kata.models.manifest import Output, Synthesis
+from kata.models.resources import Resources
+from kata.models.run import Run
+from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.models.learning import Learning
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptContext:
+    """The step whose prompt is being written, and the run around it."""
+
+    run: Run
+    stage: StageName
+    flavor: str
+    step: Step
+    #: The artifacts that the step is expected to leave.
+    outputs: list[Output]
+    #: The files that sum up the run's earlier stages.
+    syntheses: list[Synthesis]
+    resources: Resources
+    #: The project's folder in the tree where the work is done.
+    work_dir: Path
+    run_dir: Path
+
+    def learnings(self) -> Iterator["Learning"]:
+        """Every learning of the project that is not archived."""
+        return (learning for learning in Store(self.run_dir.parents[1]).learnings() if not learning.archived)

@@ -1,0 +1,92 @@
+"""The lines of a run's event log."""
+
+from typing import Literal
+
+from kata.models.base import Count, Model, StageName, Text, Timestamp
+from kata.models.bypass import Bypass
+from kata.models.definitions import Side
+from kata.models.parsing import parse
+from kata.models.run import CheckedCondition, PendingGate
+
+#: Who acted. Kata takes a caller for a human unless something says otherwise.
+Actor = Literal["human", "agent", "driver"]
+
+
+class Event(Model):
+    """One thing that happened to a run. Types with more to say have a subclass."""
+
+    id: Text
+    #: Such as `step-completed`. Later releases may add types.
+    type: Text
+    at: Timestamp
+    run_id: Text
+    actor: Actor
+    stage: StageName | None = None
+    flavor: str | None = None
+    #: The step's type.
+    step: str | None = None
+    #: The step's place in its flavor, from 1.
+    step_number: Count | None = None
+    #: Why, for an event that has a reason, as `run-failed` does.
+    reason: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Such as `build/implement/write-change`. Empty for an event of the whole run."""
+        return "/".join(part for part in (self.stage, self.flavor, self.step) if part)
+
+
+class GateChecked(Event):
+    """`gate-checked`: a step's gate was checked for real."""
+
+    side: Side
+    #: Whether the step got past the gate.
+    passed: bool
+    #: True when it passed only by `--force`.
+    forced: bool | None = None
+    #: Each verdict. A command's has `command`, `exitCode` and `durationMs` among its `facts`.
+    conditions: list[CheckedCondition] = []
+    #: In git, the id of the files that were checked: see `Git.tree_id`.
+    tree: str | None = None
+
+
+class GateEvent(Event):
+    """`gate-raised` or `gate-approved`."""
+
+    gate: PendingGate
+
+
+class BypassEvent(Event):
+    """`bypass`: someone went round a gate."""
+
+    bypass: Bypass
+
+
+class AttemptEnded(Event):
+    """`attempt-ended`: an executor has finished one try at a step. If it failed, `reason` says why."""
+
+    executor: str
+    #: Which try of its drive it was, from 1.
+    attempt: Count
+    duration_ms: Count
+    #: Whether the executor saw no problem. The gates have yet to judge the work.
+    ok: bool
+
+
+_CLASSES: dict[str, type[Event]] = {
+    "gate-checked": GateChecked,
+    "gate-raised": GateEvent,
+    "gate-approved": GateEvent,
+    "bypass": BypassEvent,
+    "attempt-ended": AttemptEnded,
+}
+
+
+def class_of(event_type: str) -> type[Event]:
+    return _CLASSES.get(event_type, Event)
+
+
+def typed(event: Event) -> Event:
+    """The event as the class of its type. Raises `Rejected` if it lacks what that needs."""
+    kind = class_of(event.type)
+    return event if isinstance(event, kind) else parse(kind, dict(event))

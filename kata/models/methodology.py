@@ -1,0 +1,29 @@
+"""What `kata init` installs, and what it was asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Methodology:
+    """A folder of `stages/`, `flavors/`, `katas/` and `prompts/`, laid out as they are in `.kata/`.
+
+    A `config.json` in it gives defaults for the project's config, such as stages of its own.
+    """
+
+    name: str
+    path: Path
+    description: str = ""
+    #: By stage. They become `flavors.default` in the config.
+    default_flavors: Mapping[str, str] = field(default_factory=dict)
+    #: The kata whose stages a proposal's bet gets when nothing suggests others. By default it gets the usual four.
+    default_kata: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitOptions:
+    """What `kata init` was asked for."""
+
+    methodology: str
+    test_command: str | None = None

@@ -1,0 +1,33 @@
+"""Who does a step's work, and what they say of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from kata.models.base import Count, Model
+from kata.models.usage import Cost
+
+
+class WorkReport(Model):
+    """What an executor says of an attempt. It is never taken as proof that the step is done."""
+
+    #: Why the attempt failed; None if, as far as the executor can tell, it did not.
+    problem: str | None = None
+    #: True when trying again is pointless, as with a missing program or a refused key.
+    fatal: bool = False
+    #: The worker's last words.
+    summary: str = ""
+    #: Leave these unset when they are unknown, or already recorded through `project.usage`.
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost: Cost | None = None
+
+
+@dataclass(frozen=True)
+class Executor:
+    """A named worker for the driver."""
+
+    name: str
+    #: Makes one attempt. It is given an `Assignment`.
+    run: Callable[[Any], WorkReport]
+    description: str = ""

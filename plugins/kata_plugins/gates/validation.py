@@ -1,0 +1,47 @@
+"""Check a flavor's conditions before a run meets them: each has its keys, and what it waits for comes earlier."""
+
+from collections.abc import Iterator, Mapping
+
+from kata import Condition, Config, Flavor, Step, Validation
+
+_NEEDED_KEY = {
+    "artifact-exists": ("artifact_name", "artifactName"),
+    "predecessor-complete": ("predecessor_type", "predecessorType"),
+    "command-passes": ("command", "command"),
+}
+
+
+def validate(flavor: Flavor, steps: Mapping[str, Step], config: Config) -> Validation:
+    errors, warnings = [], []
+    ordered = list(steps.values())
+    # Nothing comes before research, unless the team has added a stage of that kind.
+    is_first_stage = flavor.stage_category == "research" and all(own.kind != "research" for own in config.stages)
+    for index, (name, step) in enumerate(steps.items()):
+        errors += [f"Step {name}: {fault}" for fault in _incomplete_conditions(step)]
+        for condition in step.entry_gate.conditions if step.entry_gate and step.entry_gate.required else ():
+            needed = condition.artifact_name or condition.predecessor_type
+            if condition.type not in ("artifact-exists", "predecessor-complete") or needed is None:
+                continue
+            if any(_supplies(earlier, condition) for earlier in ordered[:index]):
+                continue
+            if any(_supplies(later, condition) for later in ordered[index:]):
+                errors.append(f"Step {name} needs '{needed}', which comes only later in this flavor.")
+            elif is_first_stage and condition.source_stage is None:
+                errors.append(f"Step {name} needs '{needed}', which no earlier step supplies.")
+            else:
+                warnings.append(f"Step {name} needs '{needed}' from an earlier stage or another flavor.")
+    return Validation(errors=errors, warnings=warnings)
+
+
+def _supplies(step: Step, condition: Condition) -> bool:
+    if condition.type == "predecessor-complete":
+        return step.type == condition.predecessor_type
+    return any(artifact.name == condition.artifact_name for artifact in step.artifacts)
+
+
+def _incomplete_conditions(step: Step) -> Iterator[str]:
+    for gate in (step.entry_gate, step.exit_gate):
+        for condition in gate.conditions if gate else ():
+            field, key = _NEEDED_KEY.get(condition.type, ("type", ""))
+            if getattr(condition, field) is None:
+                yield f"a condition of type {condition.type} needs `{key}`."

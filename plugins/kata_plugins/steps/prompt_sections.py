@@ -1,0 +1,46 @@
+"""The sections that follow a step's own text in its prompt."""
+
+from collections.abc import Iterable, Iterator
+
+from kata import Output, PromptContext, PromptSection, Resources, hookimpl
+
+_MOST_LEARNINGS = 10
+
+
+@hookimpl
+def kata_prompt_sections(context: PromptContext) -> Iterator[PromptSection]:
+    yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
+    yield _listing("Artifacts to Write", map(_output, context.outputs))
+    yield _listing("Learnings", _learnings(context))
+    yield _listing("Suggested Resources", _resources(context.resources))
+
+
+def _listing(title: str, items: Iterable[str]) -> PromptSection:
+    return PromptSection(title=title, text="\n".join(f"- {item}" for item in items))
+
+
+def _output(output: Output) -> str:
+    about = f" ({output.description})" if output.description else ""
+    return f"{output.name}{'' if output.required else ', optional'}{about}: {output.path}"
+
+
+def _learnings(context: PromptContext) -> list[str]:
+    """Those aimed at this stage, flavor or step, general ones, and those in a category that the step lists."""
+    places = (context.stage, context.flavor, context.step.type)
+    categories = (*context.step.learning_hooks, "general")
+    applying = [
+        learning
+        for learning in context.learnings()
+        if learning.stage_type in places or (learning.stage_type is None and learning.category in categories)
+    ]
+    applying.sort(key=lambda learning: (learning.confidence, learning.updated_at), reverse=True)
+    return [learning.content for learning in applying[:_MOST_LEARNINGS]]
+
+
+def _resources(resources: Resources) -> Iterator[str]:
+    for tool in resources.tools:
+        command = f" (`{tool.command}`)" if tool.command else ""
+        yield f"Tool {tool.name}" + (f": {tool.purpose}" if tool.purpose else "") + command
+    for kind, suggestions in (("Agent", resources.agents), ("Skill", resources.skills)):
+        for suggestion in suggestions:
+            yield f"{kind} {suggestion.name}" + (f": {suggestion.when}" if suggestion.when else "")
