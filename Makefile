@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench format
+.PHONY: demo test lint bench format docs
 
 demo: .venv/.installed
 	$(BIN)/kata demo
@@ -22,6 +22,9 @@ bench: .venv/.installed-dev
 format: .venv/.installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: .venv/.installed-dev
+	$(BIN)/python tests/docs/api_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

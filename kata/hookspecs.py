@@ -52,6 +52,7 @@ Project = Any
 Settings = Any
 
 hookspec = pluggy.HookspecMarker("kata")
+#: The decorator that marks a function as a plugin's hook.
 hookimpl = pluggy.HookimplMarker("kata")
 
 

@@ -137,84 +137,98 @@ class Project:
 
     @property
     def artifacts(self) -> Artifacts:
+        """The files that runs have made."""
         from kata.engine.records.artifacts import Artifacts
 
         return Artifacts(self._workspace)
 
     @property
     def cooldowns(self) -> Cooldowns:
+        """The look back that ends a cycle."""
         from kata.engine.cooldown.cooldowns import Cooldowns
 
         return Cooldowns(self._workspace)
 
     @property
     def cycles(self) -> Cycles:
+        """Periods of work, with their bets and budgets."""
         from kata.engine.cycle.cycles import Cycles
 
         return Cycles(self._workspace)
 
     @property
     def decisions(self) -> Decisions:
+        """The choices made in runs, and how they turned out."""
         from kata.engine.records.decisions import Decisions
 
         return Decisions(self._workspace)
 
     @property
     def definitions(self) -> Definitions:
+        """The method: steps, flavors and katas."""
         from kata.engine.method.definitions import Definitions
 
         return Definitions(self._workspace)
 
     @property
     def gaps(self) -> Gaps:
+        """What runs found that the method did not cover."""
         from kata.engine.records.gaps import Gaps
 
         return Gaps(self._workspace)
 
     @property
     def gates(self) -> Gates:
+        """The approvals that runs wait for."""
         from kata.engine.run.approvals import Gates
 
         return Gates(self._workspace)
 
     @property
     def knowledge(self) -> Knowledge:
+        """The learnings kept for later prompts and cooldowns."""
         from kata.engine.method.knowledge import Knowledge
 
         return Knowledge(self._workspace)
 
     @property
     def plugins(self) -> Plugins:
+        """What extends this project, and whether it is trusted."""
         from kata.engine.plugins import Plugins
 
         return Plugins(self._workspace)
 
     @property
     def proposals(self) -> Proposals:
+        """The work that cooldowns suggest for the next cycle."""
         from kata.engine.cycle.proposals import Proposals
 
         return Proposals(self._workspace)
 
     @property
     def runs(self) -> Runs:
+        """Each bet's way through its stages."""
         from kata.engine.run.runs import Runs
 
         return Runs(self._workspace)
 
     @property
     def stages(self) -> Stages:
+        """Starting and finishing the stages of a run."""
         from kata.engine.run.stages import Stages
 
         return Stages(self._workspace)
 
     @property
     def steps(self) -> Steps:
+        """What to do next in a run, and getting it past its gates."""
         from kata.engine.run.steps import Steps
 
         return Steps(self._workspace)
 
     @property
     def usage(self) -> UsageLog:
+        """The tokens and money that runs have spent."""
         from kata.engine.records.usage import UsageLog
 
         return UsageLog(self._workspace)

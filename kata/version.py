@@ -1,1 +1,2 @@
+#: The release of kata that is installed.
 __version__ = "0.1.0"

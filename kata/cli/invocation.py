@@ -37,6 +37,7 @@ class Invocation:
 
     @cached_property
     def project(self) -> Project:
+        """The project at or above `cwd`, opened on first use. A broken config raises here."""
         from kata.project import Project
 
         project = Project(self.cwd)

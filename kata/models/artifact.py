@@ -7,6 +7,8 @@ from kata.models.base import Model, StageName, Text, Timestamp
 
 
 class Artifact(Model):
+    """A file kept in a run's folder, as the run's artifact index lists it."""
+
     __keeps_null__ = ("flavor", "step")
 
     id: Text

@@ -6,6 +6,8 @@ from kata.models.base import Model, StageName, Text, Timestamp
 
 
 class Bypass(Model):
+    """The record of going round a gate or skipping work, with the reason given."""
+
     id: Text
     kind: Literal["force", "yolo", "flavor-skip", "stage-skip"]
     stage_category: StageName

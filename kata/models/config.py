@@ -32,16 +32,22 @@ class StageDefinition(Model):
         # It becomes a folder's name, the start of a flavor's file name, and an item of `--stages`.
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
             raise ValueError("a stage's name is a letter and up to 39 more letters, digits, hyphens or underscores")
+        if re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name):
+            raise ValueError("a stage's name can't be one that Windows keeps from folders")
         return name
 
 
 class ProjectConfig(Model):
+    """What the project is called, where it lives and how it is tested."""
+
     name: str | None = None
     repository: str | None = None
     test_command: Text | None = Field(default=None, description="What {{testCommand}} stands for in a gate.")
 
 
 class ExecutionConfig(Model):
+    """Who does driven steps, within what limits, and how sure a decision must be."""
+
     __foreign_keys__ = ("adapter", "config")
     __guarded_keys__ = ("confidenceThreshold",)
 
@@ -54,6 +60,8 @@ class ExecutionConfig(Model):
 
 
 class GatesConfig(Model):
+    """Which ways round a gate are allowed, and how long its commands may take."""
+
     __guarded_keys__ = ("allowForce", "allowSkip")
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
@@ -62,20 +70,28 @@ class GatesConfig(Model):
 
 
 class FlavorsConfig(Model):
+    """Which flavor a stage gets when none is named."""
+
     default: dict[StageName, Text] = Field(default={}, description="The flavor that each stage starts with.")
 
 
 class ResourcesConfig(Model):
+    """How a step's tools, agents and skills are merged with its flavor's."""
+
     on_conflict: Literal["step", "flavor"] = Field(default="step", description="Who wins a name that both give.")
 
 
 class ProposalsConfig(Model):
+    """How a cooldown ranks its proposals and merges duplicates."""
+
     source_order: list[Text] = Field(default=[], description="Sources to rank first within a priority.")
     priority_by_source: dict[Text, Severity] = Field(default={}, description="A fixed priority for a source.")
     dedupe_by: Literal["description", "source-and-bet", "none"] = "description"
 
 
 class PluginsConfig(Model):
+    """Which plugins are off, which must work, and the settings of each."""
+
     __guarded_keys__ = ("required",)
 
     disabled: list[Text] = Field(default=[], description="Plugins that are never imported.")

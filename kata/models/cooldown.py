@@ -11,6 +11,8 @@ from kata.models.usage import BetBudget
 
 
 class BetReport(Model):
+    """One bet's row in a `CycleReport`."""
+
     bet_id: str
     description: str
     appetite: float
@@ -20,6 +22,8 @@ class BetReport(Model):
 
 
 class CycleReport(Model):
+    """What a cycle spent and how its bets ended, as of its cooldown."""
+
     cycle_id: str
     cycle_name: str | None = None
     budget: Budget
@@ -35,6 +39,8 @@ class CycleReport(Model):
 
 
 class SettledOutcome(Model):
+    """How a cooldown says that a bet ended."""
+
     bet_id: str
     outcome: BetOutcome
     notes: str | None = None
@@ -43,6 +49,8 @@ class SettledOutcome(Model):
 
 
 class DamagedRun(Model):
+    """A bet's run that the cooldown could not summarise, and why."""
+
     bet_id: str
     run_id: str
     problem: str
@@ -74,6 +82,8 @@ class Explanation(Model):
 
 
 class Cooldown(Model):
+    """The look back at a cycle: its report, its runs' summaries and the proposals for the next one."""
+
     report: CycleReport
     bet_outcomes: list[SettledOutcome] = []
     proposals: list[Proposal] = []

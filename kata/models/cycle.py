@@ -11,6 +11,8 @@ BetOutcome = Literal["pending", "complete", "partial", "abandoned"]
 
 
 class Budget(Model):
+    """What a cycle may spend. Each limit is optional."""
+
     token_budget: Annotated[int, Field(strict=True, gt=0)] | None = None
     cost_budget: Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)] | None = None
     currency: str | None = None
@@ -44,6 +46,8 @@ class ProposalRef(Model):
 
 
 class Bet(Model):
+    """One piece of work in a cycle. Its `appetite` is its share of the budget, in percent."""
+
     id: Text
     description: Text
     appetite: Percent
@@ -63,6 +67,8 @@ class Bet(Model):
 
 
 class Cycle(Model):
+    """A period of work: bets that share a budget, ended by a cooldown."""
+
     id: Text
     name: Text | None = None
     budget: Budget = Field(default_factory=Budget)
@@ -75,6 +81,7 @@ class Cycle(Model):
 
     @property
     def label(self) -> str:
+        """Its name, or else the first eight characters of its id."""
         return self.name or self.id[:8]
 
     @property

@@ -9,6 +9,8 @@ Rating = Literal["good", "partial", "poor", "unknown"]
 
 
 class Decision(Model):
+    """A choice made during a run, with its reasoning and a confidence from 0 to 1."""
+
     __keeps_null__ = ("flavor", "step")
 
     id: str
@@ -34,6 +36,8 @@ class RecordedDecision(Decision):
 
 
 class DecisionOutcome(Model):
+    """A later rating of a decision. Of several, the newest counts."""
+
     decision_id: str
     outcome: Rating
     notes: str | None = None

@@ -35,6 +35,8 @@ class Condition(Model):
 
 
 class Gate(Model):
+    """Conditions to meet before a step starts or before it completes."""
+
     __guarded_keys__ = ("conditions",)
 
     type: Side | None = None
@@ -50,6 +52,8 @@ class Gate(Model):
 
 
 class DeclaredArtifact(Model):
+    """A file that a step says it will make."""
+
     name: Text
     description: str | None = None
     json_schema: dict[str, Any] | str | None = Field(default=None, alias="schema")
@@ -80,6 +84,8 @@ class Step(Model):
 
 
 class FlavorStep(Model):
+    """A flavor's use of the step `step_type`, under a name that is unique in the flavor."""
+
     step_name: Text
     step_type: Text
 
@@ -120,6 +126,8 @@ class Flavor(Model):
 
 
 class FlavorHint(Model):
+    """The flavors that a kata prefers for a stage, or restricts it to."""
+
     recommended: list[Text] = []
     strategy: Literal["prefer", "restrict"] = "prefer"
 

@@ -4,6 +4,8 @@ from kata.models.base import Model
 
 
 class Diagnostic(Model):
+    """What went wrong in a plugin, and in which hook."""
+
     plugin: str
     hook: str | None = None
     message: str

@@ -10,6 +10,8 @@ Tier = Literal["step", "flavor", "stage", "category", "agent"]
 
 
 class Observation(Model):
+    """One piece of evidence for a learning."""
+
     pipeline_id: str
     stage_type: str
     observation: str
@@ -17,6 +19,8 @@ class Observation(Model):
 
 
 class Learning(Model):
+    """A lesson that the project keeps for later prompts and cooldowns."""
+
     id: Text = Field(default_factory=new_id)
     tier: Tier = "category"
     category: Text

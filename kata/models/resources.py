@@ -8,6 +8,8 @@ RESOURCE_KINDS = ("tools", "agents", "skills")
 
 
 class Tool(Model):
+    """A program that a step's prompt suggests, and what it is for."""
+
     name: Text
     purpose: str = ""
     command: str | None = None
@@ -21,6 +23,8 @@ class Suggestion(Model):
 
 
 class Resources(Model):
+    """The tools, agents and skills that a step or a flavor suggests to whoever does the work."""
+
     tools: list[Tool] = []
     agents: list[Suggestion] = []
     skills: list[Suggestion] = []

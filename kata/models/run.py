@@ -59,6 +59,8 @@ class Gap(Model):
 
 
 class PendingGate(Model):
+    """A gate that holds up its stage until someone approves it."""
+
     gate_id: Text
     gate_type: Text
     required_by: str
@@ -67,6 +69,8 @@ class PendingGate(Model):
 
 
 class ApprovedGate(PendingGate):
+    """A gate that no longer waits, with who let it through and when."""
+
     approved_at: Timestamp
     approver: Literal["human", "agent"]
 
@@ -116,6 +120,8 @@ class Verdict(Model):
 
 
 class CheckedCondition(Verdict):
+    """A verdict together with the condition that it is about."""
+
     type: str
     description: str | None = None
 
@@ -139,6 +145,8 @@ class GateCheck(Model):
 
 
 class StepState(Model):
+    """How far one step has got, with the last check of each of its gates."""
+
     type: Text
     name: Text | None = None
     status: Status = "pending"
@@ -150,6 +158,7 @@ class StepState(Model):
 
     @property
     def label(self) -> str:
+        """Its name in the flavor, or else its type."""
         return self.name or self.type
 
     @property
@@ -159,6 +168,8 @@ class StepState(Model):
 
 
 class FlavorState(Model):
+    """How far a run has got through the steps of one flavor."""
+
     __keeps_null__ = ("current_step",)
 
     name: Text
@@ -175,4 +186,5 @@ class FlavorState(Model):
         return next((index for index, step in enumerate(self.steps) if step.status not in FINISHED), None)
 
     def with_step(self, index: int, step: StepState) -> "FlavorState":
+        """A copy in which `step` takes the place of the one at `index`, counted from 0."""
         return self.replace(steps=[*self.steps[:index], step, *self.steps[index + 1 :]])

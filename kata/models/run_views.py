@@ -8,6 +8,8 @@ from kata.models.run import Gap, PendingGate, Run, Status, StepState
 
 
 class RunRow(Model):
+    """One run as `kata run list` shows it."""
+
     __keeps_null__ = ("current_stage", "completed_at", "duration_ms")
 
     id: str
@@ -25,6 +27,8 @@ class RunRow(Model):
 
 
 class FlavorView(Model):
+    """One flavor's progress within a `StageView`."""
+
     __keeps_null__ = ("current_step",)
 
     name: str
@@ -37,6 +41,8 @@ class FlavorView(Model):
 
 
 class StageView(Model):
+    """One stage's progress within a `RunStatus`."""
+
     __keeps_null__ = ("avg_confidence",)
 
     category: StageName
@@ -53,6 +59,8 @@ class StageView(Model):
 
 
 class RunStatus(Model):
+    """A run with its stages, decisions and bypasses, as `kata run status` shows it."""
+
     run: Run
     stages: list[StageView]
     total_decisions: int

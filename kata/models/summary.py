@@ -21,6 +21,8 @@ def gap_key(description: str) -> str:
 
 
 class GapCounts(Model):
+    """How many gaps there are of each severity."""
+
     low: Count = 0
     medium: Count = 0
     high: Count = 0
@@ -94,6 +96,8 @@ class RatingTally(Model):
 
 
 class RunSummary(Model):
+    """What a cooldown's analyzers know of one bet's run."""
+
     __keeps_null__ = ("avg_confidence",)
 
     bet_id: str
@@ -124,4 +128,5 @@ class RunSummary(Model):
 
     @property
     def gaps(self) -> list[Gap]:
+        """The gaps of all its stages, in stage order."""
         return [gap for stage in self.stage_details for gap in stage.gaps]

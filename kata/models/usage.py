@@ -13,6 +13,8 @@ Cost = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 
 
 class Usage(Model):
+    """One report of tokens and money spent on a run."""
+
     id: Text
     stage_category: StageName | None = None
     input_tokens: Count
@@ -29,6 +31,7 @@ class Spend(Model):
 
     @classmethod
     def total(cls, parts: Iterable["Spend"]) -> Self:
+        """The sum of `parts`. Tokens or cost stay None if no part has them."""
         listed = list(parts)
         tokens = [part.tokens for part in listed if part.tokens is not None]
         costs = [part.cost for part in listed if part.cost is not None]
@@ -46,11 +49,14 @@ class ForeignUsage(Model):
 
     @property
     def spend(self) -> Spend:
+        """The tokens and the cost. A stated total wins over the sum of input and output."""
         tokens = self.total or self.total_tokens or self.input_tokens + self.output_tokens
         return Spend(tokens=tokens, cost=self.cost_usd)
 
 
 class HistoryEntry(Model):
+    """A file of the original kata's `history/`, read for the tokens that it puts down to a bet."""
+
     cycle_id: str | None = None
     bet_id: str | None = None
     token_usage: ForeignUsage | None = None
@@ -69,6 +75,8 @@ class BetBudget(Model):
 
 
 class BudgetStatus(Model):
+    """What a cycle has spent against its budget, in all and bet by bet."""
+
     cycle_id: str
     budget: Budget
     tokens_used: int
@@ -80,5 +88,7 @@ class BudgetStatus(Model):
 
 
 class CycleView(Model):
+    """A cycle together with how its budget stands."""
+
     status: BudgetStatus
     cycle: Cycle
