@@ -76,3 +76,11 @@ def test_a_broken_command_is_an_error_that_names_its_package(kata, site, source,
     assert (result.code, result.data["error"]["code"]) == (1, "plugin-failed")
     assert "'hello' of greet" in result.data["error"]["message"]
     assert why in result.data["error"]["message"]
+
+
+def test_help_takes_a_commands_line_from_its_docstring_without_importing_it(kata, site):
+    documented = COMMAND.replace("def hello(kata):", 'def hello(kata):\n    """Say hello. Then stop."""')
+    env = add_package(site, "greet", "[kata.commands]\nhello = greet:hello\n", documented)
+    helped = kata.process("--help", env=env)
+    assert ["hello", "Say", "hello."] in [line.split() for line in helped.out.splitlines()]
+    assert ("Watch a three-bet cycle" in helped.out, helped.err) == (True, "")

@@ -153,3 +153,55 @@ def test_kata_settings_model_checks_the_plugins_settings(example):
         return next(p["state"] for p in example.json("plugins", "list") if p["name"] == "example")
 
     assert [state(5), state("many")] == ["active", "failed"]
+
+
+def test_kata_merge_proposals_keeps_the_larger_appetite(example):
+    for run, severity in zip(example.start("Search", "search"), ("low", "high"), strict=True):
+        example.json("gap", "record", run, "Untested", "--severity", severity)
+    example.project().configure({"proposals": {"priorityBySource": {"run-gap": "low"}}})
+    assert [p["suggestedAppetite"] for p in cooldown(example)["proposals"] if p["source"] == "run-gap"] == [20]
+
+
+def test_kata_draft_cycle_takes_one_proposal(example):
+    example.start("Search", "Login")
+    cooldown(example)
+    drafted = example.json("cycle", "new", "--from", "latest")
+    assert (len(drafted["cycle"]["bets"]), len(drafted["didNotFit"])) == (1, 1)
+
+
+def test_kata_event_notes_the_last_run(example):
+    [run] = example.start()
+    example.finish(run)
+    assert (example.root / "last-run.txt").read_text() == run
+
+
+def test_kata_refuse_bypass_keeps_the_review(example):
+    [run] = example.start(stages="plan,build,review")
+    example.json("stage", "skip", run, "--reason", "Planned")
+    refusal = example.error("stage", "skip", run, "--stage", "review", "--reason", "Small", code=3)
+    assert "Every change is reviewed." in refusal["message"]
+
+
+def test_kata_doubt_decision_holds_a_change_of_licence(example):
+    [run] = example.start()
+    for kind in ("library", "licence"):
+        example.json("decision", "record", run, "--type", kind, "--selected", "MIT")
+    assert [waiting["reason"] for waiting in example.json("gate", "list")] == ["A change of licence to MIT"]
+
+
+def test_kata_prompt_sections_adds_the_house_style(example):
+    [run] = example.start()
+    example.json("stage", "start", run)
+    prompt = example.json("step", "next", run)["prompt"]
+    assert "## House Style\n\nPrefer small functions.\n\n## Artifacts to Write" in prompt
+
+
+def test_kata_validate_flavor_demands_an_exit_gate(example):
+    example.define("ours", {"type": "work", "artifacts": [{"name": "notes"}]})
+    assert example("--json", "flavor", "validate", "ours").data["errors"] == ["Step work has no exit gate."]
+
+
+def test_kata_doctor_checks_gives_the_method_an_owner(example):
+    assert "Nobody owns the method." in example("doctor").out
+    example.json("doctor", "--fix")
+    assert (example.dir / "OWNERS").read_text() == "The whole team"

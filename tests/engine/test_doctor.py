@@ -93,6 +93,7 @@ def test_fix_raises_the_gate_of_an_unsure_decision_that_the_stage_missed(kata, t
     unsure = trial.decide(0.1)["id"]
     repaired(kata, kata.write(trial.dir / STAGE, state))
     assert (trial.stage["decisions"][-1], trial.gates) == (unsure, [f"confidence-{unsure[:8]}"])
+    assert [event["type"] for event in trial.do("run events")].count("gate-raised") == 2
 
 
 def test_fix_completes_a_flavors_index(kata, trial):
@@ -182,3 +183,25 @@ def test_fix_finishes_an_interrupted_command(kata, trial, monkeypatch):
     assert [found["problem"] for found in faults(kata)] == ["A command was interrupted."]
     assert [found["fixed"] for found in kata.json("doctor", "--fix")["findings"]] == [True]
     assert [decision["selection"] for decision in trial.do("run status")["decisions"]] == ["a", "b"]
+
+
+def test_a_check_that_fails_is_a_fault_and_the_others_still_run(kata, trial):
+    add_file(kata, "checks", "@hookimpl\ndef kata_doctor_checks(): 1 / 0")
+    (trial.dir / STAGE).unlink()
+    found = left_alone(kata)
+    assert "'checks' in kata_doctor_checks: ZeroDivisionError" in found
+    assert "state file is missing" in found
+
+
+def test_doctor_without_its_checks_does_not_say_that_all_is_well(kata):
+    kata.write(".kata/config.json", {"plugins": {"disabled": ["doctor"]}})
+    assert "No active plugin makes doctor's checks" in left_alone(kata)
+
+
+@pytest.mark.parametrize(("file", "repair"), [("../code.py", "lambda: 'new'"), ("config.json", "lambda: 1 / 0")])
+def test_a_repair_that_fails_or_reaches_out_of_the_state_changes_nothing(kata, file, repair):
+    code = kata.write("code.py", "old")
+    problem = f"Problem(file=project.kata_dir / {file!r}, text='Wrong.', repair={repair})"
+    add_file(kata, "checks", f"from kata import Problem\n@hookimpl\ndef kata_doctor_checks(project): return {problem}")
+    assert "Its repair failed" in left_alone(kata)
+    assert code.read_text() == "old"

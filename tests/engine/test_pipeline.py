@@ -70,3 +70,41 @@ def test_explain_says_who_made_changed_dropped_merged_and_ranked(kata):
     ]
     assert "Dropped by rules." in kata("cooldown", "latest", "--explain").out
     assert "explanations" not in kata.json("cooldown", "latest")
+
+
+@pytest.mark.parametrize("first", [[], [idea("Everything", priority="high")]], ids=["alike", "under another"])
+def test_no_dedup_rule_loses_unfinished_work(kata, first):
+    for run in kata.start("refunds", "capture"):
+        kata.json("stage", "start", run)
+    project = kata.project(
+        greedy=plugin(
+            proposal_key=lambda: "all", analyze=lambda: first, proposal_rank=lambda proposal: len(proposal.source)
+        )
+    )
+    project.cooldowns.run("latest", strict=True)
+    bets = [bet.description for bet in project.cycles.draft("latest").cycle.bets]
+    assert bets[len(first) :] == ["Continue: refunds", "Continue: capture"]
+
+
+def test_proposals_of_one_subject_that_continue_different_bets_get_ids_of_their_own(kata):
+    twins = [idea("Go on", subject="rest", continues=bet) for bet in ("a", "b", "b")]
+    one, other = ranked(kata, *twins).proposals
+    assert (one.continues, other.continues, one.id != other.id) == ("a", "b", True)
+
+
+def test_a_merged_rationale_speaks_for_the_evidence_of_both(kata):
+    facts = [Evidence(kind="gap", text=text) for text in ("Slow", "Untested")]
+    ideas = [idea("Fix", subject=fact.text, rationale=f"It is {fact.text}.", evidence=[fact]) for fact in facts]
+    [kept] = ranked(kata, *ideas).proposals
+    assert kept.rationale == "It is Slow. Also, for 'Fix': It is Untested."
+
+
+def test_a_plugin_shapes_a_merge_but_cannot_lose_its_evidence_or_identity(kata):
+    facts = [Evidence(kind="gap", text=text) for text in ("Slow", "Untested")]
+    ideas = [idea("Fix", subject=fact.text, evidence=[fact], related_bet_ids=[fact.text]) for fact in facts]
+    shaper = plugin(merge_proposals=lambda duplicate: idea(f"Both, with {duplicate.subject}", rationale="Two."))
+    result = ranked(kata, *ideas, shaper=shaper)
+    [kept] = result.proposals
+    assert (kept.description, kept.rationale, kept.subject) == ("Both, with Untested", "Two.", "Slow")
+    assert (kept.evidence, kept.related_bet_ids) == (facts, ["Slow", "Untested"])
+    assert "Changed by shaper" in result.explanations[0].history[-1]

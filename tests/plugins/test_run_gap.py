@@ -39,6 +39,15 @@ def test_duplicates_merge_into_the_higher_priority(kata):
     assert (found["priority"], len(found["relatedBetIds"])) == ("high", 2)
 
 
+def test_a_merged_rationale_counts_the_gaps_of_every_run(kata):
+    runs = kata.start("Search", "SEARCH", "search")
+    for run, severities in zip(runs, [["low"] * 11, ["high"], ["medium", "high"]], strict=True):
+        record(kata, run, *severities)
+    [found] = proposed(kata)
+    assert found["rationale"].startswith("14 gap(s) detected (H:2/M:1/L:11) — areas")
+    assert (found["evidenceTotal"], found["rationale"].count("detected")) == (14, 1)
+
+
 def test_no_gap_proposal_appears_with_the_plugin_disabled(kata):
     record(kata, kata.start()[0], "high")
     assert len(proposed(kata)) == 1

@@ -91,33 +91,34 @@ def _rank(host: Host, context: CooldownContext, case: _Case) -> None:
 
 def _dedupe(host: Host, context: CooldownContext, cases: list[_Case]) -> None:
     kept: dict[Hashable, Proposal] = {}
-    #: For each id seen, the case that now stands for it.
-    survivors: dict[str, _Case] = {}
+    #: For each id seen, the proposals that are kept for it and its duplicates. They continue different bets.
+    groups: dict[str, list[_Case]] = {}
     for case in cases:
         proposal = case.proposal
         answer = host.proposal_key(proposal, kept, context)
         key = answer.value if answer else proposal.id
-        if proposal.id in survivors:
-            survivor, why = survivors[proposal.id], "they have the same source and subject"
+        if proposal.id in groups:
+            group, why = groups[proposal.id], "they have the same source and subject"
         elif answer and key in kept:
-            survivor, why = survivors[kept[key].id], f"{answer.plugin} gave them the same key"
+            group, why = groups[kept[key].id], f"{answer.plugin} gave them the same key"
         else:
-            kept[key], survivors[proposal.id] = proposal, case
+            kept[key], groups[proposal.id] = proposal, [case]
             continue
-        if proposal.continues in (None, survivor.proposal.continues):
-            _merge(host, context, survivor, case, why)
-            survivors[proposal.id] = survivor
+        groups[proposal.id] = group
+        # A new bet continues one earlier bet at most, so any other merge would lose unfinished work.
+        takers = [other for other in group if proposal.continues in (None, other.proposal.continues)]
+        if takers:
+            _merge(host, context, takers[0], case, why)
         else:
-            _keep_apart(case, survivor, is_id_taken=proposal.id in survivors)
-            survivors[case.proposal.id] = case
+            _keep_apart(case, group)
 
 
-def _keep_apart(case: _Case, twin: _Case, *, is_id_taken: bool) -> None:
-    """A bet continues one earlier bet at most, so merging would lose the work of this one."""
+def _keep_apart(case: _Case, group: list[_Case]) -> None:
     proposal = case.proposal
-    case.history.append(f"Not merged into '{twin.proposal.description}', which does not continue the same bet.")
-    if is_id_taken:
+    case.history.append(f"Not merged into '{group[0].proposal.description}', which does not continue the same bet.")
+    if any(other.proposal.id == proposal.id for other in group):
         case.proposal = proposal.replace(id=stable_id(proposal.id, proposal.continues or ""))
+    group.append(case)
 
 
 def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Case, why: str) -> None:
