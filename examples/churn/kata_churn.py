@@ -1,14 +1,13 @@
 """Propose a look at each file that kept changing while the cycle's runs were open."""
 
-import subprocess
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from kata import CooldownContext, Evidence, KataError, Proposal, RunSummary, hookimpl
+from kata import CooldownContext, Evidence, Git, Proposal, RunSummary, hookimpl
 
 
 class Settings(BaseModel):
@@ -26,13 +25,15 @@ def kata_settings_model() -> type[Settings]:
 def kata_enrich_run_summary(
     summary: RunSummary, context: CooldownContext, settings: Settings
 ) -> dict[str, object] | None:
-    if summary.started_at is None or not _has_history(context.work_dir):
+    git = Git(context.work_dir, timeout=60)
+    # Git is optional in a kata project, so having no history is no fault.
+    if summary.started_at is None or not git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
         return None
     window = [f"--since={summary.started_at.isoformat(timespec='seconds')}"]
     if summary.completed_at:
         window.append(f"--until={summary.completed_at.isoformat(timespec='seconds')}")
     commits: dict[str, list[str]] = defaultdict(list)
-    for commit, path in _changes(context.work_dir, window):
+    for commit, path in _changes(git, window):
         if not any(fnmatchcase(path, pattern) for pattern in (".kata/*", *settings.ignore)):
             commits[path].append(commit)
     return {"commitsByFile": dict(commits)}
@@ -60,30 +61,14 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
         )
 
 
-def _has_history(folder: Path) -> bool:
-    """Git is optional in a kata project, so having none is no fault."""
-    try:
-        return _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").returncode == 0
-    except FileNotFoundError:
-        return False
-
-
-def _changes(folder: Path, window: list[str]) -> Iterator[tuple[str, str]]:
-    """Each commit in the window with each path that it changed, relative to `folder`."""
+def _changes(git: Git, window: list[str]) -> Iterator[tuple[str, str]]:
+    """Each commit in the window with each path that it changed, relative to the project."""
     # No path that git lists starts with a slash, so one marks a commit.
     options = ["-z", "--format=/%H", "--name-only", "--relative", "--no-merges", "--no-show-signature"]
-    log = _git(folder, "log", *options, *window)
-    if log.returncode:
-        raise KataError(f"git log failed: {log.stderr.strip()}", "Check the repository with `git fsck`.")
     commit = ""
-    for field in log.stdout.split("\0"):
+    for field in git.run("log", *options, *window).split("\0"):
         if field.startswith("/"):
             commit = field[1:]
         elif path := field.removeprefix("\n"):
-            yield commit, path
-
-
-def _git(folder: Path, *args: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        ["git", *args], cwd=folder, capture_output=True, encoding="utf-8", errors="replace", timeout=60, check=False
-    )
+            # A summary is JSON, which can't hold a name that is not UTF-8.
+            yield commit, os.fsencode(path).decode(errors="replace")

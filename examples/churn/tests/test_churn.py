@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 from uuid import uuid4
 
 import kata_churn
@@ -50,3 +51,9 @@ def test_the_busiest_file_that_is_neither_ignored_nor_deleted_is_chosen(project,
 
 def test_a_project_without_git_gets_no_proposal_and_no_error(make_project, run_plugin):
     assert run_plugin(kata_churn, project=make_project("Search")).proposals == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name")
+def test_a_name_that_is_not_utf8_does_not_hide_other_files(project, run_plugin):
+    commit(project, os.fsdecode(b"caf\xe9.py"), "busy.py", times=5)
+    assert [p.subject for p in run_plugin(kata_churn, project=project).proposals] == ["busy.py"]
