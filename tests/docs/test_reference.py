@@ -32,6 +32,11 @@ def prose(path):
     return re.sub(r"```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
+def mapped_paths():
+    layout = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8").split("## Map\n")[1].split("\n## ")[0]
+    return {ROOT / path for path in re.findall(r"`(\w+/[\w./]*)`", layout)}
+
+
 def defaults(record, prefix=""):
     for name in type(record).model_fields:
         key, value = prefix + to_camel(name), getattr(record, name)
@@ -74,6 +79,20 @@ def test_relative_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", prose(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], link
+
+
+def test_every_path_in_the_map_exists():
+    paths = mapped_paths()
+    assert paths
+    assert {path for path in paths if not path.exists()} == set()
+
+
+@pytest.mark.parametrize("package", ["kata", "kata/engine", "plugins/kata_plugins"])
+def test_the_map_names_every_package_and_module(package):
+    modules = {path for path in (ROOT / package).glob("*.py") if path.name != "__init__.py"}
+    packages = {path.parent for path in (ROOT / package).glob("*/__init__.py")}
+    assert packages
+    assert (modules | packages) - mapped_paths() == set()
 
 
 def test_the_guides_config_puts_low_confidence_first(kata):
