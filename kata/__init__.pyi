@@ -50,7 +50,7 @@ from .errors import (
 from .git import Git as Git
 from .hookspecs import hookimpl as hookimpl
 from .models.artifact import Artifact as Artifact
-from .models.base import Model as Model, StageCategory as StageCategory, to_json as to_json
+from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
 from .models.bypass import Bypass as Bypass
 from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (
@@ -95,11 +95,13 @@ from .models.definitions import (
     Gate as Gate,
     Kata as Kata,
     Override as Override,
+    Side as Side,
     Step as Step,
     Validation as Validation,
 )
 from .models.diagnostic import Diagnostic as Diagnostic
 from .models.event import (
+    Actor as Actor,
     AttemptEnded as AttemptEnded,
     BypassEvent as BypassEvent,
     Event as Event,

@@ -30,7 +30,10 @@ class Git:
         self._env = dict(env or {})
 
     def run(self, *arguments: str, stdin: str = "") -> str:
-        """What the command prints, without its last newline. Raises a `KataError` of code `git` if it fails."""
+        """What the command prints, without its last newline, decoded as file names are.
+
+        Raises a `KataError` of code `git` if it fails.
+        """
         inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
         env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
         # Files, not pipes, so that a hook's background child can't keep kata waiting.
@@ -92,14 +95,27 @@ class Git:
         """Bring a spare index into line with the files, and return its tree."""
         self._distrust_unchanged_marks()
         self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
-        self._on_index("add", "--all", "--", ".", f":(glob,exclude){_STATE_FOLDERS}")
-        for entry in self.run("ls-files", "-z", "--stage").split("\0"):
-            path = entry.partition("\t")[2]
-            if entry.startswith(_SUBMODULE_MODE) and (self._folder / path / ".git").exists():
-                # A submodule's commit says nothing of its uncommitted changes, so its own tree stands in.
-                content = Git(self._folder / path, timeout=self._timeout).tree_id()
-                self._on_index("update-index", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
-        return self._on_index("write-tree")
+        outside_state = ("--", ".", f":(glob,exclude){_STATE_FOLDERS}")
+        listing = self.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", *outside_state)
+        changed = [path for path in dict.fromkeys(listing.split("\0")) if path]
+        # The deleted come first, as a folder may have taken a file's name.
+        changed.sort(key=lambda path: (self._folder / path).is_file())
+        files = [path for path in changed if not self._is_repository(path)]
+        # With `--info-only` a file is hashed, but not compressed and stored.
+        self._on_index(
+            "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin", stdin=_list(files)
+        )
+
+        # An inner repository's commit says nothing of its uncommitted changes, so its own tree stands in.
+        entries = self.run("ls-files", "-z", "--stage").split("\0")
+        submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)]
+        for path in filter(self._is_repository, {*submodules, *(path.rstrip("/") for path in changed)}):
+            content = Git(self._folder / path, timeout=self._timeout).tree_id()
+            self._on_index("update-index", "--add", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
+        return self._on_index("write-tree", "--missing-ok")
+
+    def _is_repository(self, path: str) -> bool:
+        return not (self._folder / path).is_symlink() and os.path.exists(self._folder / path / ".git")
 
     def _distrust_unchanged_marks(self) -> None:
         """Git would not look at a file that is marked `assume-unchanged` or `skip-worktree`."""
@@ -108,7 +124,7 @@ class Git:
         # A marked file that is absent lies outside a sparse checkout, and has not been deleted.
         present = [path for path in marked if os.path.lexists(self._folder / path)]
         for flag in ("--no-assume-unchanged", "--no-skip-worktree") if present else ():
-            self._on_index("update-index", flag, "-z", "--stdin", stdin="\0".join(present))
+            self._on_index("update-index", flag, "-z", "--stdin", stdin=_list(present))
 
     def _on_index(self, *arguments: str, stdin: str = "") -> str:
         # A split index would write its shared half into the repository, and `safecrlf` can refuse a file.
@@ -125,6 +141,10 @@ class Git:
         process.kill()
         process.wait()
         return False
+
+
+def _list(paths: list[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
 
 
 def _quoted(folder: Path) -> str:

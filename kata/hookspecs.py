@@ -229,8 +229,8 @@ def kata_refuse_bypass(bypass: Bypass, run: Run, settings: Settings, config: Con
     `bypass` is what would be recorded. The run is locked meanwhile, so write nothing to it.
 
         @hookimpl
-        def kata_refuse_bypass(bypass):
-            if bypass.kind == "stage-skip" and bypass.stage_category == "review":
+        def kata_refuse_bypass(bypass, config):
+            if bypass.kind == "stage-skip" and config.stage_kind(bypass.stage_category) == "review":
                 return "Every change is reviewed."
     """
 
@@ -241,6 +241,7 @@ def kata_doubt_decision(
 ) -> str | bool | None:
     """First result: why a decision needs approval, or False if it needs none. One that raises is a doubt.
 
+    A doubt raises a confidence gate, which an agent may clear too.
     `overrides` has the flavor's override for each step that the decision may belong to.
     The run is locked meanwhile, so write nothing to it.
 
@@ -256,8 +257,8 @@ def kata_prompt_sections(context: PromptContext, settings: Settings, config: Con
     """Collect: add titled sections to a step's prompt, after the step's own text.
 
     @hookimpl
-    def kata_prompt_sections(context):
-        if context.stage == "build":
+    def kata_prompt_sections(context, config):
+        if config.stage_kind(context.stage) == "build":
             yield PromptSection(title="House Style", text="Prefer small functions.")
     """
 

@@ -115,7 +115,7 @@ class Project:
         return self._copy(work_dir, work_dir, self._workspace.stated_actor)
 
     def acting_as(self, actor: Actor) -> Self:
-        """The same project, with its events put down to `actor`. An agent can't do what only a person may."""
+        """The same project, with its events put down to `actor`. Only a human may approve a human's gate."""
         return self._copy(self.work_dir, self._workspace.cwd, actor)
 
     def _copy(self, work_dir: Path, cwd: Path, actor: Actor) -> Self:

@@ -43,7 +43,8 @@ def make_summary() -> Callable[..., RunSummary]:
 def make_project(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Callable[..., Project]:
     """`make_project("Search", "Login", stages=["build"], config={...}, plugins={...})`.
 
-    A real shape-up project in a new folder, whose started cycle `latest` has a bet for each text.
+    A real project in a new folder, whose started cycle `latest` has a bet for each text. `methodology` names
+    one to install in place of the default.
     """
     # Tests may themselves be running under kata, as a gate command.
     for name in [name for name in os.environ if name.startswith("KATA_")]:
@@ -54,8 +55,10 @@ def make_project(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.M
         stages: Sequence[str] = STAGES,
         config: Mapping[str, Any] | None = None,
         plugins: Mapping[str, object] | None = None,
+        methodology: str | None = None,
     ) -> Project:
-        project, _ = Project.init(tmp_path_factory.mktemp("kata-project"), test_command="exit 0", plugins=plugins)
+        folder = tmp_path_factory.mktemp("kata-project")
+        project, _ = Project.init(folder, methodology=methodology, test_command="exit 0", plugins=plugins)
         project.configure(config or {})
         cycle = project.cycles.new("Test")
         for bet in bets:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from kata import Git, KataError
@@ -108,3 +110,23 @@ def test_a_command_is_stopped_at_its_time_limit_and_leaves_no_lock(repository):
     with pytest.raises(KataError, match=r"was stopped after 0\.5 s"):
         Git(repository, timeout=0.5).run("commit", "-am", "Second")
     assert not (repository / ".git/index.lock").exists()
+
+
+def test_the_id_is_gits_own_when_files_and_folders_change_places(repository):
+    (repository / "docs").mkdir()
+    (repository / "docs/page.md").write_text("Text")
+    git(repository, "add", ".")
+    shutil.rmtree(repository / "docs")
+    (repository / "docs").write_text("Now a file")
+    (repository / "code.py").unlink()
+    (repository / "code.py").mkdir()
+    (repository / "code.py/é x.py").write_text("Now a folder")
+    (repository / "link").symlink_to("nowhere")
+    tree_id = Git(repository).tree_id()
+    git(repository, "add", "--all")
+    assert tree_id == git(repository, "write-tree")
+
+
+def test_an_inner_repository_without_a_commit_does_not_hide_the_id(repository):
+    git(repository, "init", "-q", "fixture")
+    assert Git(repository).tree_id()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kata import CooldownContext, Evidence, GateChecked, Proposal, RunFolder, RunSummary, hookimpl
+from kata import CooldownContext, Evidence, GateChecked, Proposal, RunSummary, hookimpl
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
 
 
 def _command_results(context: CooldownContext, summary: RunSummary) -> Iterator[CommandResult]:
-    for event in RunFolder(context.kata_dir / "runs" / summary.run_id).events():
+    for event in context.events(summary.run_id):
         # Without a tree id, a flaky command can't be told from one whose failure was fixed.
         if not isinstance(event, GateChecked) or event.tree is None:
             continue

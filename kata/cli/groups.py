@@ -77,7 +77,7 @@ class Group(click.Group):
             formatter.write_dl(list(self.summaries().items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
-        """Click's own imports every command it entry_points, so one broken package would leave nothing to complete."""
+        """Click's own imports every command it offers, so one broken package would leave nothing to complete."""
         from click.shell_completion import CompletionItem
 
         names = [

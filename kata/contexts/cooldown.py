@@ -9,6 +9,7 @@ from kata.errors import NotFound
 from kata.models.cooldown import Cooldown, DamagedRun
 from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.decision import Decision
+from kata.models.event import Event
 from kata.models.learning import Learning
 from kata.models.proposal import Proposal
 from kata.models.run import Gap
@@ -68,11 +69,19 @@ class CooldownContext:
 
     def decisions(self, run_id: str | None = None) -> Iterator[Decision]:
         """Stream the decisions of one run, or of the whole cycle."""
+        for folder in self._folders(run_id):
+            yield from folder.decisions()
+
+    def events(self, run_id: str | None = None) -> Iterator[Event]:
+        """Stream the events of one run, or of the whole cycle, run by run."""
+        for folder in self._folders(run_id):
+            yield from folder.events()
+
+    def _folders(self, run_id: str | None) -> list[RunFolder]:
         if run_id is not None and all(bet.run_id != run_id for bet in self.cycle.bets):
             raise NotFound(f"Cycle {self.cycle.label} has no run '{run_id}'.", "Give a bet's whole `run_id`.")
-        for summary in self.summaries:
-            if run_id in (None, summary.run_id):
-                yield from RunFolder(self.kata_dir / "runs" / summary.run_id).decisions()
+        wanted = [summary.run_id for summary in self.summaries if run_id in (None, summary.run_id)]
+        return [RunFolder(self.kata_dir / "runs" / one) for one in wanted]
 
     def learnings(self) -> Iterator[Learning]:
         """Every learning that is not archived, with those that this cooldown is about to store."""

@@ -37,7 +37,7 @@ class Workspace:
     @property
     def is_agent(self) -> bool:
         """Whether the caller is barred from what only a person may do."""
-        return self.stated_actor == "agent" or bool(os.environ.get("KATA_RUN"))
+        return self.actor != "human"
 
     @cached_property
     def config(self) -> Config:

@@ -44,7 +44,7 @@ class GateChecked(Event):
     passed: bool
     #: True when it passed only by `--force`.
     forced: bool | None = None
-    #: Each verdict. A command's has `command`, `exitCode` and `durationMs` among its `facts`.
+    #: Each verdict. A command's `facts` have `command`, `durationMs` and `exitCode`, which is None if it timed out.
     conditions: list[CheckedCondition] = []
     #: In git, the id of the files that were checked: see `Git.tree_id`.
     tree: str | None = None

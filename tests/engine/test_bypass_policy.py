@@ -27,12 +27,17 @@ def trial(kata):
     [(lambda: "Not on Fridays.", "Not on Fridays"), (lambda: 1 / 0, "ZeroDivisionError"), (lambda: True, "returned")],
     ids=["refuses", "raises", "misanswers"],
 )
-def test_a_refused_bypass_changes_nothing(kata, trial, kind, policy, reason):
+def test_a_refused_bypass_opens_nothing(kata, trial, kind, policy, reason):
     before = kata.snapshot()
     project = kata.project(policy=plugin(refuse_bypass=policy), lenient=plugin(refuse_bypass=lambda: False))
     with pytest.raises(Blocked, match=f"'policy' refuses this {kind}: .*{reason}") as refusal:
         WAYS_ROUND[kind](project, trial.id)
-    assert (refusal.value.code, kata.snapshot()) == ("bypass-refused", before)
+    assert (refusal.value.code, trial.bypasses) == ("bypass-refused", [])
+    if kind == "force":
+        # The command did run, and its failure is worth keeping.
+        assert (trial.steps[0]["status"], trial.do("run events")[-1]["passed"]) == ("running", False)
+    else:
+        assert kata.snapshot() == before
 
 
 @pytest.mark.parametrize("kind", WAYS_ROUND)

@@ -194,7 +194,7 @@ def test_a_check_that_fails_is_a_fault_and_the_others_still_run(kata, trial):
 
 
 def test_doctor_without_its_checks_does_not_say_that_all_is_well(kata):
-    kata.write(".kata/config.json", {"plugins": {"disabled": ["doctor"]}})
+    kata.write(".kata/config.json", {"plugins": {"disabled": ["kata-doctor"]}})
     assert "No active plugin makes doctor's checks" in left_alone(kata)
 
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from kata import GateChecked, KataWarning, RunFolder
+from kata import Blocked, GateChecked, KataWarning, RunFolder
 from support.cli import HUMAN, exists, gate, git, passes
 from support.plugins import add_file, plugin
 from support.trial import FORCE, Trial, work
@@ -197,3 +197,18 @@ def test_every_view_of_a_run_gives_the_status_that_its_stages_show(kata):
         kata.json("cooldown", "latest", "--dry-run")["runSummaries"][0]["status"],
     ]
     assert statuses == ["running"] * 4
+
+
+def test_a_bulky_verdict_is_kept_whole_in_the_state_and_in_brief_in_its_event(kata):
+    trial = Trial(kata, work(exit=gate({"type": "scan"})))
+    scan = plugin(check_condition=lambda: {"status": "met", "facts": {"count": 3, "report": "x" * 2_000_000}})
+    kata.project(scan=scan).steps.complete(trial.id)
+    assert events(trial, "gate-checked")[0]["conditions"][0]["facts"] == {"count": 3}
+    assert len(trial.steps[0]["exitCheck"]["conditions"][0]["facts"]["report"]) == 2_000_000
+
+
+def test_the_driver_is_no_human(kata):
+    trial = Trial(kata)
+    trial.do("gate set", "--gate-id", "legal")
+    with pytest.raises(Blocked, match="Only a human"):
+        kata.project().acting_as("driver").gates.approve("legal")

@@ -57,7 +57,8 @@ def test_a_plugin_provides_a_methodology(bare):
         def kata_methodologies(self):
             yield Methodology(name="ours", path=bare.root / "method", default_flavors={"build": "quick"})
 
-    project, _ = Project.init(bare.root, methodology="ours", plugins={"ours": Plugin()})
+    with pytest.warns(UserWarning, match="default build flavor, 'quick', is not defined"):
+        project, _ = Project.init(bare.root, methodology="ours", plugins={"ours": Plugin()})
     assert [found.name for found in project.definitions.katas()] == ["solo"]
     assert (project.config.methodology, project.config.flavors.default) == ("ours", {"build": "quick"})
 

@@ -3,24 +3,20 @@ from pathlib import Path
 import kata_release_train
 import pytest
 
-from kata import Blocked, Project
+from kata import Blocked
 
 pytest_plugins = ["kata.testing"]
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
-    # These tests may be a gate command themselves, and a process with KATA_RUN can't approve.
-    for name in ("KATA_DIR", "KATA_RUN", "KATA_STAGE", "KATA_FLAVOR", "KATA_STEP"):
-        monkeypatch.delenv(name, raising=False)
-    plugins = {"release-train": kata_release_train}
-    return Project.init(tmp_path, methodology="release-train", test_command="test ! -f broken", plugins=plugins)[0]
+def project(make_project):
+    config = {"project": {"testCommand": "test ! -f broken"}}
+    return make_project(methodology="release-train", config=config, plugins={"release-train": kata_release_train})
 
 
 @pytest.fixture
 def run(project):
     """A run that has been planned, and whose deploy stage has started."""
-    project.cycles.new("Spring")
     project.cycles.add_bet("latest", "Ship 2.0", kata="release")
     project.cycles.start("latest")
     run = project.cycles.get("latest").bets[0].run_id

@@ -1,7 +1,7 @@
 """`kata init`: install a methodology, and never reset what is already there."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from kata.engine.method.configuration import configure, merged, stored_settings
 from kata.engine.method.validation import validate_flavor
 from kata.engine.workspace import Workspace
-from kata.errors import DamagedFile, InvalidInput, KataError, KataWarning, unknown
+from kata.errors import DamagedFile, InvalidInput, KataError, KataWarning, unknown, warn
 from kata.models.base import Model
 from kata.models.config import Config
 from kata.models.definitions import Flavor
@@ -132,12 +132,24 @@ def _refuse_invalid(
                     faults += [f"{path}: {error}" for error in validate_flavor(workspace, definition, offered).errors]
             except KataError as error:
                 faults.append(error.message)
-        for stage, name in _default_flavors(_defaults_of(methodology)).items():
-            places = [*offered.flavor_paths(stage, name), *workspace.store.definitions.flavor_paths(stage, name)]
-            if not any(place.exists() for place in places):
-                faults.append(f"Its default {stage} flavor, '{name}', is not defined.")
+        sources = (offered, workspace.store.definitions)
+        faults += _undefined(_default_flavors(_defaults_of(methodology)), sources)
+        if methodology.default_kata and all(methodology.default_kata not in one.kata_names() for one in sources):
+            faults.append(f"Its default kata, '{methodology.default_kata}', is not defined.")
+        # Kata 0.1.0 installed such a methodology, and its stages do start, with another flavor.
+        doubts = _undefined(methodology.default_flavors, sources)
     if faults:
         raise _invalid(methodology, [fault.replace(folder, str(methodology.path)) for fault in faults])
+    for doubt in doubts:
+        warn(f"Methodology {methodology.name}: {doubt}")
+
+
+def _undefined(flavors: Mapping[str, str], sources: Sequence[DefinitionFiles]) -> list[str]:
+    faults = []
+    for stage, name in flavors.items():
+        if not any(path.exists() for source in sources for path in source.flavor_paths(stage, name)):
+            faults.append(f"Its default {stage} flavor, '{name}', is not defined.")
+    return faults
 
 
 def _default_flavors(settings: dict[str, Any]) -> dict[str, str]:

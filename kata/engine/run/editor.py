@@ -20,7 +20,17 @@ from kata.models.artifact import Artifact
 from kata.models.base import StageName, new_id, now
 from kata.models.decision import Decision, DecisionOutcome
 from kata.models.definitions import Flavor, Side
-from kata.models.run import FINISHED, ApprovedGate, FlavorState, Gap, GateCheck, PendingGate, Run, StageState
+from kata.models.run import (
+    FINISHED,
+    ApprovedGate,
+    CheckedCondition,
+    FlavorState,
+    Gap,
+    GateCheck,
+    PendingGate,
+    Run,
+    StageState,
+)
 from kata.store.runs import ARTIFACT_INDEX, STATE, SYNTHESIS, RunFolder
 from kata.store.transaction import Transaction
 
@@ -30,6 +40,7 @@ if TYPE_CHECKING:
     from kata.models.usage import Usage
 
 T = TypeVar("T")
+_LONGEST_FACT = 16_000
 
 
 @contextmanager
@@ -94,7 +105,7 @@ class RunEditor(RunState):
         selected = [*state.selected_flavors, *(flavor.name for flavor in added)]
         mode = mode or state.execution_mode or "parallel"
         self._save_stage(state.replace(selected_flavors=selected, execution_mode=mode))
-        self._follow_stages()
+        self.follow_stages()
 
     def note_synthesis(self, stage: StageName) -> None:
         """Point a stage's state at its synthesis, if the file is there."""
@@ -105,12 +116,12 @@ class RunEditor(RunState):
     def complete_stage(self, stage: StageName) -> None:
         self._save_stage(self.stages[stage].replace(status="completed", completed_at=now()))
         self._emit("stage-completed", stage=stage)
-        self._follow_stages()
+        self.follow_stages()
 
     def skip_stage(self, stage: StageName, reason: str) -> None:
         self.record_bypass(self.permitted_bypass(kind="stage-skip", stage_category=stage, reason=reason))
         self._save_stage(self.stages[stage].replace(status="skipped", completed_at=now()))
-        self._follow_stages()
+        self.follow_stages()
 
     def skip_flavor(self, flavor: FlavorState, reason: str) -> FlavorState:
         left = [f"step {step.label}" for step in flavor.steps if step.status not in FINISHED]
@@ -134,7 +145,8 @@ class RunEditor(RunState):
         self._begin(ref.stage)
         self._change_step(ref, **{f"{side}_check": check})
         if check.conditions or side == "exit":
-            found = {"passed": check.passed, "forced": check.forced, "conditions": check.conditions, "tree": tree}
+            conditions = [_brief(condition) for condition in check.conditions]
+            found = {"passed": check.passed, "forced": check.forced, "conditions": conditions, "tree": tree}
             self._emit("gate-checked", side=side, **found, **place_of(ref))
 
     def start_step(self, ref: StepRef) -> None:
@@ -169,7 +181,8 @@ class RunEditor(RunState):
         state = self.stages[stage]
         state = state.with_waiting([other for other in state.waiting_gates if other is not gate])
         self._save_stage(state.replace(approved_gates=[*state.approved_gates, approved]))
-        self._emit("gate-approved", stage=stage, gate=gate, actor=approver)
+        actor = approver if self._workspace.actor == "human" else self._workspace.actor
+        self._emit("gate-approved", stage=stage, gate=gate, actor=actor)
 
     def permitted_bypass(self, **fields: Any) -> Bypass:
         """A bypass to record. Raises `Blocked` if a plugin refuses it."""
@@ -179,7 +192,7 @@ class RunEditor(RunState):
         if refusal := self._workspace.host.refuse_bypass(bypass, self.run):
             raise Blocked(
                 f"Plugin '{refusal.plugin}' refuses this {bypass.kind}: {refusal.value}",
-                "Nothing was changed. Go through the gate instead.",
+                "Go through the gate instead.",
                 code="bypass-refused",
                 plugin=refusal.plugin,
             )
@@ -235,9 +248,9 @@ class RunEditor(RunState):
         flavor = ref.flavor.with_step(ref.index, ref.step.replace(**changes))
         status = "completed" if flavor.open_step is None else "running"
         self._save_flavor(flavor.replace(status=status, current_step=flavor.open_step))
-        self._follow_stages()
+        self.follow_stages()
 
-    def _follow_stages(self) -> None:
+    def follow_stages(self) -> None:
         """Bring `run.json` into line with the stages."""
         run = self.run
         if run.status == "completed" and not self._stored_run.is_over:
@@ -257,3 +270,9 @@ class RunEditor(RunState):
     def _save_flavor(self, state: FlavorState) -> None:
         self.change.write(self.folder.folder(state.stage_category, state.name) / STATE, state)
         self._flavors[state.stage_category, state.name] = state
+
+
+def _brief(condition: CheckedCondition) -> CheckedCondition:
+    """A verdict without its bulky parts, which the step's state keeps but a line of the log has no room for."""
+    facts = {key: value for key, value in (condition.facts or {}).items() if len(repr(value)) <= _LONGEST_FACT}
+    return condition.replace(detail=condition.detail[:_LONGEST_FACT], facts=facts or None)

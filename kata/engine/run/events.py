@@ -46,10 +46,13 @@ def follow(store: Store, folder: RunFolder) -> Iterator[Event]:
     size_read = None
     while True:
         # Under the lock, a run that is over has its last event, and no line is half written.
-        with store.read_lock(folder.id):
-            is_over = RunState(store, folder).run.is_over
+        with store.read_lock(folder.id) as journal:
+            is_over = journal is None and RunState(store, folder).run.is_over
             size = folder.event_log.stat().st_size if folder.event_log.exists() else 0
             fresh = [] if size == size_read else [event for event in folder.events() if event.id not in seen]
+        if journal:
+            with store.change(folder.id):  # A killed command's events are still in its journal; this writes them.
+                pass
         size_read = size
         seen.update(event.id for event in fresh)
         yield from fresh

@@ -75,6 +75,8 @@ class Stages(ProjectAPI):
             editor.note_synthesis(name)
             if is_open:
                 editor.complete_stage(name)
+            else:
+                editor.follow_stages()  # A merge or another tool may have left `run.json` behind.
             return editor.reply(_result(editor, name))
 
     @replayable(StageResult)

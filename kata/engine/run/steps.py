@@ -20,6 +20,7 @@ from kata.store.replay import replayable
 # What writes is imported where it is used, so that `step next` does not pay for it.
 if TYPE_CHECKING:
     from kata.engine.run.editor import RunEditor
+    from kata.models.bypass import Bypass
 
 Goal = Literal["start", "complete"]
 _LONGEST_PROBLEM = 4000
@@ -140,6 +141,7 @@ class _Move:
         self._gates = StepGates(workspace, run, ref)
         self._force_reason = force_reason
         self._raised: PendingGate | None = None
+        self._refused_force: Blocked | None = None
         self.unmet: list[CheckedCondition] = []
         self.forced: list[CheckedCondition] = []
 
@@ -150,12 +152,8 @@ class _Move:
             run.start_step(ref)
             return
 
-        bypass = None
-        if judgement.blocking and self._force_reason is not None:
-            place = {"stage_category": ref.stage, "flavor": ref.flavor.name, "step": ref.step.type}
-            unmet = [str(condition) for condition in judgement.blocking]
-            bypass = run.permitted_bypass(kind="force", reason=self._force_reason, unmet=unmet, **place)
-        else:
+        bypass = self._bypass_of(judgement.blocking)
+        if bypass is None:
             self.unmet += judgement.blocking
 
         conditions = list(judgement.checked)
@@ -183,7 +181,22 @@ class _Move:
         elif passed:
             run.complete_step(ref)
 
+    def _bypass_of(self, blocking: list[CheckedCondition]) -> Bypass | None:
+        """What forcing past these would record. None if nothing is being forced, or a plugin refuses."""
+        if not blocking or self._force_reason is None:
+            return None
+        ref = self._ref
+        place = {"stage_category": ref.stage, "flavor": ref.flavor.name, "step": ref.step.type}
+        unmet = [str(condition) for condition in blocking]
+        try:
+            return self._run.permitted_bypass(kind="force", reason=self._force_reason, unmet=unmet, **place)
+        except Blocked as refusal:
+            self._refused_force = refusal
+            return None
+
     def refusal(self) -> Blocked:
+        if self._refused_force:
+            return self._refused_force
         listing = "".join(f"\n  - {condition.report}" for condition in self.unmet)
         message = f"Step {self._ref.step.label} is blocked:{listing}"
         if self._raised is None:
