@@ -11,12 +11,14 @@ from typing import NoReturn
 from kata.errors import KataError, KataWarning
 
 _INTERRUPTED = 130
+_NO_PYDANTIC_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
+#: Agents call these most, and kata starts no other program for them.
+_FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"])
 
 
 def main() -> NoReturn:
     """The `kata` program."""
-    # Start-up makes many objects and no garbage, so collecting then is wasted time.
-    gc.set_threshold(200_000)
+    _tune_startup()
     for name in ("SIGTERM", "SIGHUP"):
         # Unwind as for Ctrl-C, so that a gate command is not left running.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
@@ -34,6 +36,15 @@ def main() -> NoReturn:
         sys.stdout = sys.stderr
     gc.freeze()  # Or Python would collect everything once more as it exits.
     sys.exit(code)
+
+
+def _tune_startup() -> None:
+    # Start-up makes many objects and no garbage, so collecting then is wasted time.
+    gc.set_threshold(200_000)
+    if sys.argv[1:3] in _FREQUENT_COMMANDS and _NO_PYDANTIC_PLUGINS not in os.environ:
+        # Spares pydantic's search of every installed package. It looks in `os.environ`; a child would not.
+        os.environ[_NO_PYDANTIC_PLUGINS] = "__all__"
+        os.unsetenv(_NO_PYDANTIC_PLUGINS)
 
 
 def _reserve_stdout() -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kata.models.learning import Learning
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PromptContext:
     """The step whose prompt is being written, and the run around it."""
 

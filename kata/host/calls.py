@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from kata.errors import KataError, warn
 from kata.host.isolation import isolated
@@ -10,8 +10,10 @@ from kata.host.registry import Plugin, Registry
 from kata.host.results import each
 from kata.host.vetting import wanted_arguments
 from kata.models.config import Config
-from kata.models.diagnostic import Diagnostic
 from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.models.diagnostic import Diagnostic
 
 T = TypeVar("T")
 #: `warn` still raises for a required plugin. `keep` only keeps the diagnostic.
@@ -41,6 +43,8 @@ class Caller:
         self.registry = Registry(store, config, given, self.report)
 
     def report(self, plugin: str, hook: str | None, message: str, hint: str) -> None:
+        from kata.models.diagnostic import Diagnostic
+
         # An exception's text can hold anything, and a diagnostic must always be storable.
         message = message[:2000].encode(errors="replace").decode()
         diagnostic = Diagnostic(plugin=plugin, hook=hook, message=message, hint=hint)

@@ -36,9 +36,8 @@ class Registry:
         self._config = config
         self._report = report
         self.plugins = [Plugin(candidate) for candidate in discover(store, given)]
-        self._manager = _new_manager()
-        #: Pluggy orders by registration, so a late import means registering everything again.
-        self._is_stale = False
+        self._manager = pluggy.PluginManager(hookspecs.hookspec.project_name)
+        self._manager.add_hookspecs(hookspecs)
 
     def is_first_result(self, hook: str) -> bool:
         """Whether the hook's spec says that calling stops at the first answer."""
@@ -52,13 +51,9 @@ class Registry:
             if not declared or hook in declared:
                 self.load(plugin)
         active = {plugin.name: plugin for plugin in self.plugins if plugin.state == "active"}
-        if self._is_stale:
-            manager = _new_manager()
-            for plugin in active.values():
-                manager.register(plugin.module, plugin.name)
-            self._manager, self._is_stale = manager, False
         ordered = reversed(getattr(self._manager.hook, hook).get_hookimpls())
-        return [(active[impl.plugin_name], impl.function) for impl in ordered]
+        # One that pluggy refused halfway may have left an implementation behind.
+        return [(active[impl.plugin_name], impl.function) for impl in ordered if impl.plugin_name in active]
 
     def load_all(self) -> None:
         for plugin in self.plugins:
@@ -106,13 +101,16 @@ class Registry:
         if declare := hooks.get(SETTINGS_HOOK):
             model = declare(**dict.fromkeys(wanted_arguments(declare, SETTINGS_HOOK), self._config))
         plugin.settings = vet_settings(plugin.name, model, self._config.plugins.settings.get(plugin.name, {}))
-        self._is_stale = True
-        # Whatever else pluggy would refuse must be this plugin's failure, not a later call's.
-        self._manager.register(module, plugin.name)
+        self._register(plugin, module)
         plugin.module, plugin.hooks, plugin.state = module, hooks, "active"
 
-
-def _new_manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager(hookspecs.hookspec.project_name)
-    manager.add_hookspecs(hookspecs)
-    return manager
+    def _register(self, plugin: Plugin, module: object) -> None:
+        """Pluggy orders by registration, so the later plugins that were imported sooner must register again."""
+        later = [other for other in self.plugins[self.plugins.index(plugin) + 1 :] if other.state == "active"]
+        for other in later:
+            self._manager.unregister(name=other.name)
+        try:
+            self._manager.register(module, plugin.name)
+        finally:
+            for other in later:
+                self._manager.register(other.module, other.name)

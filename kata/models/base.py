@@ -38,7 +38,12 @@ class Model(BaseModel):
 
     # Validators are built on first use, so a command pays only for the records that it reads.
     model_config = ConfigDict(
-        frozen=True, extra="allow", alias_generator=to_camel, validate_by_name=True, defer_build=True
+        frozen=True,
+        extra="allow",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        defer_build=True,
+        protected_namespaces=(),  # Checking each field against them shows in the start-up time.
     )
 
     #: Fields written as `null` when unset. Every other unset field is left out.

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from kata.errors import nearest
@@ -41,6 +41,8 @@ def _mend(data: Any, path: tuple[int | str, ...], problem: ErrorDetails) -> Any:
         if problem["type"] == "literal_error" and isinstance(data, str) and data != data.strip().lower():
             return data.strip().lower()
         if (kind := _SCALARS.get(problem["type"])) and not isinstance(data, bool | kind):
+            from pydantic import TypeAdapter
+
             with suppress(ValidationError):
                 return TypeAdapter(kind).validate_python(data.strip() if isinstance(data, str) else data)
         return data

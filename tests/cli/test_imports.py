@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from support.plugins import add_file
+
 HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "psutil"}
 AGENT = {"kata_agent", "mcp", "httpx2", "prompt_toolkit"}
 SCRIPT = """
@@ -30,3 +32,11 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
     assert set(modules) & (HEAVY | AGENT | unwanted) == set()
     assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} == plugins
+
+
+def test_a_program_that_a_plugin_starts_does_not_inherit_pydantics_switch(kata):
+    [run] = kata.start()
+    kata.json("stage", "start", run)
+    add_file(kata, "spy", "@hookimpl\ndef kata_prompt_sections():\n    subprocess.run('env')")
+    inherited = kata.process("step", "next", run, "--json").err
+    assert ("PATH=" in inherited, "PYDANTIC_DISABLE_PLUGINS" in inherited) == (True, False)

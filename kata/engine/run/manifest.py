@@ -92,7 +92,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manif
     if gates.definition is None:
         warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} is missing.")
     step = gates.definition or Step(type=ref.step.type)
-    _, resources = gather(workspace, store.definitions.flavor(ref.stage, ref.flavor.name), gates.definition)
+    _, resources = gather(workspace, state.definition(ref.stage, ref.flavor.name), gates.definition)
     outputs = step_outputs(store, state, ref, step, gates.required("exit"))
     syntheses = _earlier_syntheses(state, ref.stage)
     context = PromptContext(

@@ -39,6 +39,7 @@ class RunState:
     def __init__(self, store: Store, folder: RunFolder) -> None:
         self.store = store
         self.folder = folder
+        self._definitions: dict[tuple[str, str], Flavor | None] = {}
         self._stored_run = folder.run()
         self.stages = {stage: folder.stage(stage) for stage in self._stored_run.stage_sequence}
         self._flavors = {
@@ -83,7 +84,7 @@ class RunState:
             raise unknown(f"flavor in this run's {stage} stage", name, self.stages[stage].selected_flavors)
         if (state := self._flavors[stage, name]) is not None:
             return state
-        if definition := self.store.definitions.flavor(stage, name):
+        if definition := self.definition(stage, name):
             return fresh_state(definition)
         if self.store.definitions.step(name) is None:
             raise NotFound(
@@ -128,8 +129,14 @@ class RunState:
         done = [index for index in candidates if state.steps[index].status in FINISHED]
         return StepRef(state, done[-1] if done else candidates[0])
 
+    def definition(self, stage: StageName, flavor: str) -> Flavor | None:
+        """A flavor's definition, read once."""
+        if (stage, flavor) not in self._definitions:
+            self._definitions[stage, flavor] = self.store.definitions.flavor(stage, flavor)
+        return self._definitions[stage, flavor]
+
     def override(self, ref: StepRef) -> Override:
-        definition = self.store.definitions.flavor(ref.stage, ref.flavor.name)
+        definition = self.definition(ref.stage, ref.flavor.name)
         if definition is None or not definition.overrides:
             return _NO_OVERRIDE
         name = ref.step.name
