@@ -107,6 +107,7 @@ from .models.event import (
     Event as Event,
     GateChecked as GateChecked,
     GateEvent as GateEvent,
+    RunReworked as RunReworked,
 )
 from .models.learning import Learning as Learning, Observation as Observation
 from .models.manifest import (

@@ -40,9 +40,12 @@ class StageDefinition(Model):
 class ProjectConfig(Model):
     """What the project is called, where it lives and how it is tested."""
 
+    __guarded_keys__ = ("checks",)
+
     name: str | None = None
     repository: str | None = None
     test_command: Text | None = Field(default=None, description="What {{testCommand}} stands for in a gate.")
+    checks: dict[Text, Text] = Field(default={}, description="Commands by name, such as lint, that {{checks}} runs.")
 
 
 class ExecutionConfig(Model):
@@ -56,16 +59,21 @@ class ExecutionConfig(Model):
     command: Text | None = Field(default=None, description="What --exec would give that executor.")
     model: Text | None = Field(default=None, description="What --model would give it.")
     attempts: Count = Field(default=3, ge=1, description="Tries at each step.")
+    rounds: Count = Field(default=3, ge=1, description="Rounds that the driver gives a run before it asks a person.")
     step_timeout: Seconds = Field(default=3600, description="Seconds that one try may take.")
 
 
 class GatesConfig(Model):
     """Which ways round a gate are allowed, and how long its commands may take."""
 
-    __guarded_keys__ = ("allowForce", "allowSkip")
+    __guarded_keys__ = ("allowForce", "allowSkip", "agentBypass", "onChange")
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
+    agent_bypass: bool = Field(default=True, description="Whether a process with KATA_RUN set may force or skip.")
+    on_change: Literal["record", "ask"] = Field(
+        default="record", description="When a started run's gate is changed: record that, or ask a person first."
+    )
     command_timeout: Seconds = Field(default=600, description="Seconds that a gate command may take.")
 
 

@@ -10,6 +10,15 @@ from kata.models.resources import Resources
 
 Side = Literal["entry", "exit"]
 HUMAN_APPROVED = "human-approved"
+_CONDITION_EXAMPLES = [
+    "artifact-exists",
+    "command-passes",
+    "command-fails",
+    "verdict",
+    "schema-valid",
+    "predecessor-complete",
+    HUMAN_APPROVED,
+]
 
 
 class Condition(Model):
@@ -17,17 +26,19 @@ class Condition(Model):
 
     __foreign_keys__ = ("*",)
 
-    type: Keyword = Field(
-        examples=["artifact-exists", "predecessor-complete", "schema-valid", "command-passes", HUMAN_APPROVED]
-    )
+    type: Keyword = Field(examples=_CONDITION_EXAMPLES)
     description: str | None = None
     artifact_name: Text | None = None
+    not_blank: bool | None = Field(default=None, description="True refuses an artifact that is only white space.")
     predecessor_type: Text | None = None
     command: Text | None = None
     timeout: Seconds | None = Field(default=None, description="Seconds that the command may take.")
-    verify: bool | None = Field(default=None, description="False keeps the command out of `kata run verify`.")
+    verify: bool | None = Field(
+        default=None, description="False keeps the command out of `run verify` and a run's last check."
+    )
     json_schema: dict[str, Any] | str | None = Field(default=None, alias="schema")
     source_stage: StageName | None = None
+    advisory: bool | None = Field(default=None, description="True has it checked and shown, but never block.")
 
     def __str__(self) -> str:
         subject = self.command or self.artifact_name or self.predecessor_type or self.description

@@ -21,6 +21,8 @@ class Event(Model):
     at: Timestamp
     run_id: Text
     actor: Actor
+    #: The run's round, from 1.
+    round: Count = 1
     stage: StageName | None = None
     flavor: str | None = None
     #: The step's type.
@@ -29,6 +31,8 @@ class Event(Model):
     step_number: Count | None = None
     #: Why, for an event that has a reason, as `run-failed` does.
     reason: str | None = None
+    #: In git, the id of the files that were checked, approved or left: see `Git.tree_id`.
+    tree: str | None = None
 
     @property
     def place(self) -> str:
@@ -37,7 +41,7 @@ class Event(Model):
 
 
 class GateChecked(Event):
-    """`gate-checked`: a step's gate was checked for real."""
+    """`gate-checked`: a step's gate was checked for real. A run's last check names no step."""
 
     side: Side
     #: Whether the step got past the gate.
@@ -46,14 +50,23 @@ class GateChecked(Event):
     forced: bool | None = None
     #: Each verdict. A command's `facts` have `command`, `durationMs` and `exitCode`, which is None if it timed out.
     conditions: list[CheckedCondition] = []
-    #: In git, the id of the files that were checked: see `Git.tree_id`.
-    tree: str | None = None
 
 
 class GateEvent(Event):
-    """`gate-raised` or `gate-approved`."""
+    """`gate-raised`, `gate-approved`, `gate-rejected` or `gate-withdrawn`. `reason` is the answer's note or reason."""
 
     gate: PendingGate
+    #: Of an answer: git's `user.name`.
+    by: str | None = None
+
+
+class RunReworked(Event):
+    """`run-reworked`: work was sent back to `stage`, or to one step of it, and `round` begins."""
+
+    #: The stages that are redone whole. Empty when only the event's step is.
+    stages: list[StageName] = []
+    #: The ids of the artifacts that no longer satisfy a gate.
+    superseded: list[str] = []
 
 
 class BypassEvent(Event):
@@ -77,6 +90,9 @@ _CLASSES: dict[str, type[Event]] = {
     "gate-checked": GateChecked,
     "gate-raised": GateEvent,
     "gate-approved": GateEvent,
+    "gate-rejected": GateEvent,
+    "gate-withdrawn": GateEvent,
+    "run-reworked": RunReworked,
     "bypass": BypassEvent,
     "attempt-ended": AttemptEnded,
 }

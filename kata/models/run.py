@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from kata.models.base import Model, Severity, StageCategory, StageName, Text, Timestamp
+from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp
 
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
 CONFIDENCE_GATE = "confidence-gate"
+#: Asks whether a changed gate may replace the one that the run began with. It holds nothing back: the old gate does.
+CHANGE_GATE = "gate-changed"
+QUESTION_GATE = "question"
+METHOD_EDITED_GATE = "method-edited"
+NOTHING_DONE = "Nothing was done: every step was skipped."
 
 
 class Run(Model):
@@ -26,6 +31,13 @@ class Run(Model):
     started_at: Timestamp
     completed_at: Timestamp | None = None
     failure_reason: str | None = None
+    #: From 1. It goes up each time that work is sent back.
+    round: Count = 1
+    #: The project's folder in the tree where the work is done, as a path from the folder that holds `.kata/`.
+    work_dir: str | None = None
+    #: In git: that tree's branch and commit when the run began there.
+    branch: str | None = None
+    base_commit: str | None = None
 
     @property
     def is_over(self) -> bool:
@@ -37,11 +49,15 @@ class Run(Model):
 
         Every status that kata shows comes from here. `run.json` keeps a copy, which decides only that a run is over.
         """
+        sequence = self.stage_sequence
+        if self.status != "failed" and all(stages[stage].status == "skipped" for stage in sequence):
+            return self.model_copy(update={"status": "failed", "failure_reason": NOTHING_DONE})
         if self.is_over:
             return self
-        sequence = self.stage_sequence
         start = sequence.index(self.current_stage) if self.current_stage in sequence else 0
-        left = [stage for stage in sequence[start:] if stages[stage].status not in FINISHED]
+        unfinished = [stage for stage in sequence[start:] if stages[stage].status not in FINISHED]
+        # A merge can leave a gate on a finished stage. The run is not complete until someone answers it.
+        left = unfinished or [stage for stage in sequence if stages[stage].blocking_gates]
         if not left:
             return self.model_copy(update={"status": "completed", "current_stage": sequence[-1]})
         if any(state.has_begun for state in stages.values()):
@@ -73,41 +89,12 @@ class ApprovedGate(PendingGate):
 
     approved_at: Timestamp
     approver: Literal["human", "agent"]
-
-
-class StageState(Model):
-    """Where one stage of a run stands."""
-
-    #: The stage's name.
-    category: StageName
-    #: Of a team's own stage: which of the four it is like.
-    kind: StageCategory | None = None
-    status: Status = "pending"
-    selected_flavors: list[Text] = []
-    execution_mode: Literal["parallel", "sequential"] | None = None
-    gaps: list[Gap] = []
-    synthesis_artifact: str | None = None
-    decisions: list[str] = []
-    pending_gate: PendingGate | None = None
-    #: Gates that wait behind `pending_gate`.
-    queued_gates: list[PendingGate] | None = None
-    approved_gates: list[ApprovedGate] = []
-    started_at: Timestamp | None = None
-    completed_at: Timestamp | None = None
-
-    @property
-    def has_begun(self) -> bool:
-        """Whether it has been started or skipped."""
-        return self.status != "pending" or bool(self.selected_flavors)
-
-    @property
-    def waiting_gates(self) -> list[PendingGate]:
-        """The pending gate and those queued behind it."""
-        return [*([self.pending_gate] if self.pending_gate else []), *(self.queued_gates or [])]
-
-    def with_waiting(self, gates: list[PendingGate]) -> "StageState":
-        """A copy in which exactly these gates wait."""
-        return self.replace(pending_gate=gates[0] if gates else None, queued_gates=gates[1:] or None)
+    #: Git's `user.name` where it was approved.
+    approved_by: str | None = None
+    note: str | None = None
+    #: In git, the id of the run's files at that moment.
+    tree: str | None = None
+    round: Count | None = None
 
 
 class Verdict(Model):
@@ -117,6 +104,10 @@ class Verdict(Model):
     detail: str = ""
     #: What the check saw, kept with the step: a command's exit code and output, for one.
     facts: dict[str, Any] | None = None
+    #: What people should be told even though it does not block, such as that a review gave no verdict.
+    notice: str | None = None
+    #: With `unmet`: trying this step again can't help, and an earlier stage must be reworked.
+    send_back: bool | None = None
 
 
 class CheckedCondition(Verdict):
@@ -141,7 +132,53 @@ class GateCheck(Model):
     passed: bool
     forced: bool | None = None
     checked_at: Timestamp
+    #: In git, the id of the files that were checked.
+    tree: str | None = None
     conditions: list[CheckedCondition] = []
+
+
+class StageState(Model):
+    """Where one stage of a run stands."""
+
+    #: The stage's name.
+    category: StageName
+    #: Of a team's own stage: which of the four it is like.
+    kind: StageCategory | None = None
+    status: Status = "pending"
+    selected_flavors: list[Text] = []
+    execution_mode: Literal["parallel", "sequential"] | None = None
+    gaps: list[Gap] = []
+    synthesis_artifact: str | None = None
+    decisions: list[str] = []
+    pending_gate: PendingGate | None = None
+    #: Gates that wait behind `pending_gate`.
+    queued_gates: list[PendingGate] | None = None
+    approved_gates: list[ApprovedGate] = []
+    #: Of the stage that ends the run: the gate commands that ran again because the tree had changed.
+    last_check: GateCheck | None = None
+    #: True for a completed stage of the build kind that left the tree as the round found it.
+    changed_nothing: bool | None = None
+    started_at: Timestamp | None = None
+    completed_at: Timestamp | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has been started or skipped."""
+        return self.status != "pending" or bool(self.selected_flavors)
+
+    @property
+    def waiting_gates(self) -> list[PendingGate]:
+        """The pending gate and those queued behind it."""
+        return [*([self.pending_gate] if self.pending_gate else []), *(self.queued_gates or [])]
+
+    @property
+    def blocking_gates(self) -> list[PendingGate]:
+        """The waiting gates that hold the stage: all but those that only ask about a changed gate."""
+        return [gate for gate in self.waiting_gates if gate.gate_type != CHANGE_GATE]
+
+    def with_waiting(self, gates: list[PendingGate]) -> "StageState":
+        """A copy in which exactly these gates wait."""
+        return self.replace(pending_gate=gates[0] if gates else None, queued_gates=gates[1:] or None)
 
 
 class StepState(Model):

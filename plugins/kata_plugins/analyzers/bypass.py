@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from kata import Bypass, CooldownContext, Evidence, Proposal, RunSummary, Section, hookimpl
 
+Kind = Literal["force", "yolo", "flavor-skip", "stage-skip", "gate-changed"]
 _WORDS = {
     "force": "forced gate",
     "yolo": "--yolo decision",
     "flavor-skip": "skipped flavor",
     "stage-skip": "skipped stage",
+    "gate-changed": "changed gate",
 }
 
 
 class Settings(BaseModel):
     min_count: int = Field(default=1, ge=1)
-    kinds: list[Literal["force", "yolo", "flavor-skip", "stage-skip"]] = ["force", "yolo", "flavor-skip", "stage-skip"]
+    kinds: list[Kind] = list(get_args(Kind))
 
 
 @hookimpl
