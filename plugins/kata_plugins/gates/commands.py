@@ -1,14 +1,15 @@
-"""`command-passes`: run the command, and note what it was run on."""
+"""`command-passes` and `command-fails`: run the command, and note what it was run on."""
 
 import math
 from pathlib import Path
 
-from kata import ConditionContext, Git, Verdict, run_process
+from kata import Condition, ConditionContext, Git, ProcessResult, Verdict, run_process
+from kata_plugins.gates.false_failures import why_no_real_failure
 
 
-def check_command(command: str, timeout: float | None, context: ConditionContext) -> Verdict:
+def check_command(command: str, condition: Condition, context: ConditionContext) -> Verdict:
     tree = _tree_facts(context.work_dir)
-    result = run_process(command, cwd=context.work_dir, env=context.env, timeout=timeout or math.inf)
+    result = run_process(command, cwd=context.work_dir, env=context.env, timeout=condition.timeout or math.inf)
     facts = {
         "command": command,
         "exitCode": result.exit_code,
@@ -16,12 +17,21 @@ def check_command(command: str, timeout: float | None, context: ConditionContext
         "durationMs": round(result.seconds * 1000),
         "outputTail": result.output_tail,
     }
-    ending = (
-        f"was killed at its time limit of {timeout:g} s" if result.exit_code is None else f"exited {result.exit_code}"
-    )
-    return Verdict(
-        status="met" if result.exit_code == 0 else "unmet", detail=f"`{command}` {ending}.", facts=facts | tree
-    )
+    return _judge(command, condition, result).replace(facts=facts | tree)
+
+
+def _judge(command: str, condition: Condition, result: ProcessResult) -> Verdict:
+    if result.exit_code is None:
+        return Verdict(status="unmet", detail=f"`{command}` was killed at its time limit of {condition.timeout:g} s.")
+    ending = f"`{command}` exited {result.exit_code}"
+    if condition.type == "command-passes":
+        return Verdict(status="met" if result.exit_code == 0 else "unmet", detail=f"{ending}.")
+    if result.exit_code == 0:
+        return Verdict(status="unmet", detail=f"{ending}: it passed, and it has to fail.")
+    cause = why_no_real_failure(command, result.exit_code, result.output_tail)
+    if cause:
+        return Verdict(status="unmet", detail=f"{ending}, which does not count as failing: {cause}.")
+    return Verdict(status="met", detail=f"{ending}: it fails, as it has to.")
 
 
 def _tree_facts(folder: Path) -> dict[str, object]:

@@ -8,6 +8,8 @@ _NEEDED_KEY = {
     "artifact-exists": ("artifact_name", "artifactName"),
     "predecessor-complete": ("predecessor_type", "predecessorType"),
     "command-passes": ("command", "command"),
+    "command-fails": ("command", "command"),
+    "verdict": ("artifact_name", "artifactName"),
 }
 
 
@@ -20,7 +22,7 @@ def validate(flavor: Flavor, steps: Mapping[str, Step], config: Config) -> Valid
         errors += [f"Step {name}: {fault}" for fault in _incomplete_conditions(step)]
         for condition in step.entry_gate.conditions if step.entry_gate and step.entry_gate.required else ():
             needed = condition.artifact_name or condition.predecessor_type
-            if condition.type not in ("artifact-exists", "predecessor-complete") or needed is None:
+            if condition.type not in ("artifact-exists", "verdict", "predecessor-complete") or needed is None:
                 continue
             if any(_supplies(earlier, condition) for earlier in ordered[:index]):
                 continue
