@@ -1,6 +1,7 @@
 """The public API: the one list of what `kata` exports."""
 
 from .assignment import Assignment as Assignment
+from .capture import OutputLog as OutputLog
 from .cli.invocation import Invocation as Invocation
 from .contexts.condition import ConditionContext as ConditionContext
 from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as PastCycle
@@ -49,6 +50,7 @@ from .errors import (
 )
 from .git import Git as Git
 from .hookspecs import hookimpl as hookimpl
+from .masking import mask_secrets as mask_secrets
 from .models.artifact import Artifact as Artifact
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
 from .models.bypass import Bypass as Bypass

@@ -6,13 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
-_TAIL_BYTES = 4000
 _KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 _MARK_PREFIX = "KATA_PROCESS_"
 #: Kills the process group when its input closes, then runs this file to kill what has left the group.
@@ -25,7 +24,7 @@ class ProcessResult:
 
     #: None when it had to be killed.
     exit_code: int | None
-    #: The end of what it printed, stdout and stderr together.
+    #: The end of what it printed, stdout and stderr together, with secrets masked.
     output_tail: str
     seconds: float
 
@@ -40,27 +39,40 @@ def run_process(
     log: Path | None = None,
     stdout: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
+    on_stdout: Callable[[bytes], None] | None = None,
 ) -> ProcessResult:
     """Run a string in the shell, or a list of arguments without one. `env` adds to kata's own environment.
 
-    Input and output are files, not pipes, so a child left in the background can't keep kata waiting.
-    `log` keeps the whole output, less what `stdout` takes. Raises `OSError` when the program can't be started.
+    `log` keeps the output, less what `stdout` or `on_stdout` takes. Each file is an `OutputLog`: masked, and capped.
+    `on_stdout` is given all of stdout as it arrives, unmasked, in another thread. A child left in the background
+    can't keep kata waiting. Raises `OSError` when the program can't be started, or a file can't be written.
     """
-    with (
-        log.open("w+b") if log else TemporaryFile() as output,
-        stdout.open("wb") if stdout else nullcontext(output) as printed,
-        TemporaryFile() as given,
-    ):
+    # Imported here, since the guardian runs this file by itself.
+    from kata.capture import OutputLog, piped_to
+
+    def take_stdout(data: bytes) -> None:
+        if stdout:
+            printed.write(data)
+        if on_stdout:
+            on_stdout(data)
+
+    with ExitStack() as stack:
+        output = stack.enter_context(closing(OutputLog(log, env)))
+        printed = stack.enter_context(closing(OutputLog(stdout, env)))
+        errors_to = stack.enter_context(piped_to(output.write))
+        prints_to = stack.enter_context(piped_to(take_stdout)) if stdout or on_stdout else errors_to
+        given = stack.enter_context(TemporaryFile())
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
         started = time.monotonic()
         environment = {**os.environ, **(env or {})}
-        with supervised(command, cwd=cwd, env=environment, stdin=given, stdout=printed, stderr=output) as process:
+        with supervised(command, cwd=cwd, env=environment, stdin=given, stdout=prints_to, stderr=errors_to) as process:
             while process.poll() is None and time.monotonic() - started < timeout and not cancelled():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.05)
             exit_code = process.returncode
-        return ProcessResult(exit_code, _tail(output), time.monotonic() - started)
+        seconds = time.monotonic() - started
+    return ProcessResult(exit_code, output.tail, seconds)
 
 
 @contextmanager
@@ -138,12 +150,6 @@ def send_signal(pids: Iterable[int], number: int) -> None:
     for pid in pids:
         with suppress(OSError):  # It has ended by itself, or is another user's.
             os.kill(pid, number)
-
-
-def _tail(output: IO[bytes]) -> str:
-    size = output.seek(0, os.SEEK_END)
-    output.seek(max(0, size - _TAIL_BYTES))
-    return output.read(_TAIL_BYTES).decode(errors="replace").strip()
 
 
 if __name__ == "__main__":

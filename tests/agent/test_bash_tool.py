@@ -84,3 +84,14 @@ def test_long_output_keeps_its_end_and_all_of_it_is_in_a_file(bench, count):
     notice, *lines = bench.run("bash", command=f"seq {count}").text.splitlines()
     assert lines == [*map(str, range(count - 1999, count + 1)), "[Exit code 0]"]
     assert bench.take_spill(notice).split() == [str(n + 1) for n in range(count)]
+
+
+def test_the_file_of_a_flood_is_capped(bench):
+    notice = bench.run("bash", command="echo first; yes | head -c 30000000; echo last").text.splitlines()[0]
+    kept = bench.take_spill(notice)
+    assert (kept[:6], kept[-5:], kept.count("[kata left out")) == ("first\n", "last\n", 1)
+    assert len(kept) <= 8 * 1024 * 1024
+
+
+def test_a_token_in_the_output_is_masked(bench):
+    assert bench.run("bash", command="echo ghp_" + "a1" * 18).text == "[redacted]\n[Exit code 0]"

@@ -85,3 +85,13 @@ def test_refused_key_is_an_error_and_not_a_gap(bare, served, run):
     served.script(http_error(401))
     assert "401" in bare.error("run", "drive", run, *DRIVE)["message"]
     assert (len(served.requests), bare.json("gap", "list")) == (1, [])
+
+
+def test_the_log_has_no_secret_that_the_agent_read(bare, served, run, monkeypatch):
+    monkeypatch.setenv("DEPLOY_API_TOKEN", "tr0ub4dor-and-3")
+    bare.write("settings.txt", "token tr0ub4dor-and-3\n")
+    served.script(call("read", file_path="settings.txt"), say("Done."))
+    bare("run", "drive", run, *DRIVE, "--attempts", 1)
+    [log] = bare.dir.rglob("1.log")
+    assert "token [redacted]" in log.read_text()
+    assert "tr0ub4dor" not in log.read_text()

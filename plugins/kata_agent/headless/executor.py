@@ -4,11 +4,11 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import TextIO
 
-from kata import Assignment, InvalidInput, WorkReport, to_json
+from kata import Assignment, InvalidInput, OutputLog, WorkReport, to_json
 from kata_agent.assembly.agent import Agent
 from kata_agent.assembly.equipment import Equipment, connect
 from kata_agent.assembly.home import Home
@@ -30,8 +30,8 @@ def carry_out(assignment: Assignment) -> WorkReport:
     equipment = Equipment(home, config, replace(extras, granted=granted))
     prompt = assignment.prompt + describe_resources(project, manifest, equipment)
     session = Sessions(home.sessions_dir).create(home.cwd)
-    with assignment.log.open("a", encoding="utf-8") as log:
-        log.write(json.dumps({"type": "session", "id": session.id}) + "\n")
+    with closing(OutputLog(assignment.log)) as log:
+        log.write(json.dumps({"type": "session", "id": session.id}).encode() + b"\n")
         agent = Agent(equipment, session, connection, partial(_listen, assignment, log))
         end = asyncio.run(_within_limits(agent, prompt, assignment))
     if end.ending == "cancelled":
@@ -50,10 +50,10 @@ def _rules(arguments: list[str]) -> Iterator[Rule]:
         yield parse_rule(text, "allow" if flag == "--allow" else "deny")
 
 
-def _listen(assignment: Assignment, log: TextIO, event: Event) -> None:
+def _listen(assignment: Assignment, log: OutputLog, event: Event) -> None:
     record_usage(assignment.project, assignment.manifest, event)
     if not isinstance(event, MessageDelta | ToolUpdate):
-        print(json.dumps(to_json(event)), file=log, flush=True)
+        log.write(json.dumps(to_json(event)).encode() + b"\n")
 
 
 async def _within_limits(agent: Agent, prompt: str, assignment: Assignment) -> AgentEnd:

@@ -4,10 +4,11 @@ import asyncio
 import codecs
 import shutil
 from contextlib import closing
-from typing import IO
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from kata import OutputLog, mask_secrets
 from kata_agent.toolkit.tool import Action, Output, Tool, ToolContext
 from kata_agent.toolkit.truncation import Spills, shortened, truncate
 from kata_agent.tools.streaming import stream
@@ -22,20 +23,23 @@ class Parameters(BaseModel):
 
 
 class _Capture:
-    """Output, in memory until it is too long. After that all of it is in a file, and memory holds its end."""
+    """Output, in memory until it is too long. After that it goes to a capped file, and memory holds its end."""
 
     def __init__(self, spills: Spills) -> None:
         self._spills = spills
         self._held = bytearray()
-        self._file: IO[bytes] | None = None
+        self._file: OutputLog | None = None
+        self._path = ""
 
     def add(self, data: bytes) -> None:
         self._held += data
         if self._file:
             self._file.write(data)
         elif len(self._held) > _MOST_HELD:
-            self._file = self._spills.new()
-            self._file.write(self._held)
+            with self._spills.new() as spill:
+                self._path = spill.name
+            self._file = OutputLog(Path(self._path))
+            self._file.write(bytes(self._held))
         del self._held[:-_MOST_HELD]
 
     def close(self) -> None:
@@ -43,9 +47,9 @@ class _Capture:
             self._file.close()
 
     def text(self) -> str:
-        text = self._held.decode(errors="replace")
+        text = mask_secrets(self._held.decode(errors="replace"))
         if self._file:
-            return f"[Only the end is shown. The whole output is in {self._file.name}]\n{shortened(text, 'end')}"
+            return f"[Only the end is shown. Up to 8 MiB of the output is in {self._path}]\n{shortened(text, 'end')}"
         return truncate(text, "end", self._spills)
 
 

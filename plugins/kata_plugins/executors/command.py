@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kata import Assignment, WorkReport, run_process
@@ -12,7 +12,12 @@ def run_command(assignment: Assignment) -> WorkReport:
     return run_program(assignment, assignment.arguments)
 
 
-def run_program(assignment: Assignment, words: Sequence[str], stdout: Path | None = None) -> WorkReport:
+def run_program(
+    assignment: Assignment,
+    words: Sequence[str],
+    stdout: Path | None = None,
+    on_stdout: Callable[[bytes], None] | None = None,
+) -> WorkReport:
     """The report that the program's exit alone supports."""
     name = words[0]
     # A relative path means what the user saw when typing it, though the work may be in another tree.
@@ -30,6 +35,7 @@ def run_program(assignment: Assignment, words: Sequence[str], stdout: Path | Non
             stdin=assignment.prompt,
             log=assignment.log,
             stdout=stdout,
+            on_stdout=on_stdout,
             cancelled=assignment.cancelled,
         )
     except OSError as error:

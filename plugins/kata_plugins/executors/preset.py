@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kata import Assignment, WorkReport
 from kata_plugins.executors.command import run_program
-from kata_plugins.executors.transcript import Reader, Transcript, read_transcript
+from kata_plugins.executors.transcript import EventStream, Reader, Transcript
 
 
 def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> WorkReport:
@@ -13,10 +13,11 @@ def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> Wo
     # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
     stdout.touch()
-    exited = run_program(assignment, [*words, *model, *assignment.arguments], stdout)
+    # Events are read as they arrive, since the file loses the middle of a long stream.
+    events = EventStream(read)
+    exited = run_program(assignment, [*words, *model, *assignment.arguments], stdout, events.feed)
+    transcript = events.finish()
     with stdout.open("rb") as printed, assignment.log.open("ab") as log:
-        transcript = read_transcript(printed, read)
-        printed.seek(0)
         shutil.copyfileobj(printed, log)
     stdout.unlink()
     return WorkReport(

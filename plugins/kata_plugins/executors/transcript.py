@@ -3,10 +3,13 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import inf
 from typing import Any
 
 Event = dict[str, Any]
+
+_LONGEST_EVENT_BYTES = 32 * 1024 * 1024
+#: No event truly reports more tokens or money, and the sum of many stays within what kata records.
+_LARGEST_AMOUNT = 10**10
 
 
 @dataclass
@@ -26,7 +29,7 @@ class Transcript:
         self.input_tokens = (self.input_tokens or 0) + read
         self.output_tokens = (self.output_tokens or 0) + written
         if cost is not None:
-            if not 0 <= cost < inf:
+            if not 0 <= cost <= _LARGEST_AMOUNT:
                 raise ValueError(f"{cost} is not a cost")
             self.cost = (self.cost or 0.0) + cost
 
@@ -34,24 +37,40 @@ class Transcript:
 Reader = Callable[[Transcript, Event], None]
 
 
-def read_transcript(lines: Iterable[bytes], read: Reader) -> Transcript:
-    """Goes on past a bad event, since the tokens in the others were still spent."""
-    transcript = Transcript()
-    for line in lines:
+class EventStream:
+    """Reads output piece by piece. It goes on past a bad event, since the tokens in the others were still spent."""
+
+    def __init__(self, read: Reader) -> None:
+        self._read = read
+        self._transcript = Transcript()
+        self._line = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        for piece in data.splitlines(keepends=True):
+            if len(self._line) <= _LONGEST_EVENT_BYTES:
+                self._line += piece
+            if piece.endswith(b"\n"):
+                self._end_line()
+
+    def finish(self) -> Transcript:
+        self._end_line()
+        return self._transcript
+
+    def _end_line(self) -> None:
+        line, self._line = self._line, bytearray()
         # Launchers and extensions print notices among the events.
         if not line.lstrip().startswith((b"{", b"[{")):
-            continue
+            return
         try:
             parsed = json.loads(line.decode(errors="replace"))
             # `claude --verbose` prints all of its events as one array.
             for event in parsed if isinstance(parsed, list) else [parsed]:
-                read(transcript, event)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            transcript.has_unreadable_event = True
-    return transcript
+                self._read(self._transcript, event)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            self._transcript.has_unreadable_event = True
 
 
 def _count(tokens: object) -> int:
-    if type(tokens) is not int or tokens < 0:
+    if type(tokens) is not int or not 0 <= tokens <= _LARGEST_AMOUNT:
         raise ValueError(f"{tokens!r} is not a count of tokens")
     return tokens
