@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstrai
 
 from kata.errors import InvalidInput
 from kata.models.parsing import Rejected, parse
+from kata.models.sizes import refuse_oversized
 
 #: The four stages that every project has. Each stage of a team's own is of one of these kinds.
 StageCategory = Literal["research", "plan", "build", "review"]
@@ -52,10 +53,18 @@ class Model(BaseModel):
     __foreign_keys__: ClassVar[tuple[str, ...]] = ()
     #: Keys whose loss would drop or weaken a gate, so that misspelling one is an error and not a warning.
     __guarded_keys__: ClassVar[tuple[str, ...]] = ()
+    #: Whether `build` and `replace` refuse an oversized value.
+    __limits_sizes__: ClassVar[bool] = True
 
     @classmethod
     def build(cls, **fields: Any) -> Self:
         """Make a record from values that a user gave. None is unset; a bad value is `InvalidInput`."""
+        if cls.__limits_sizes__:
+            refuse_oversized(fields)
+        return cls._parsed(fields)
+
+    @classmethod
+    def _parsed(cls, fields: Mapping[str, Any]) -> Self:
         try:
             return parse(cls, {key: value for key, value in fields.items() if value is not None})
         except Rejected as rejected:
@@ -65,7 +74,10 @@ class Model(BaseModel):
         """A checked copy with some fields changed."""
         if strangers := changes.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(strangers))}")
-        changed = self.build(**{**self.__dict__, **changes})
+        if self.__limits_sizes__:
+            # A value that the record already has may come from a file, and stays whatever its size.
+            refuse_oversized({name: value for name, value in changes.items() if value != self.__dict__.get(name)})
+        changed = self._parsed({**self.__dict__, **changes})
         return changed.model_copy(update=self.model_extra) if self.model_extra else changed
 
 

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from kata.errors import InvalidInput
 from kata.models.base import Model, Percent, StageName, Text, Timestamp
+from kata.models.sizes import capped
 
 BetOutcome = Literal["pending", "complete", "partial", "abandoned"]
 
@@ -13,8 +14,8 @@ BetOutcome = Literal["pending", "complete", "partial", "abandoned"]
 class Budget(Model):
     """What a cycle may spend. Each limit is optional."""
 
-    token_budget: Annotated[int, Field(strict=True, gt=0)] | None = None
-    cost_budget: Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)] | None = None
+    token_budget: Annotated[int, Field(strict=True, gt=0), AfterValidator(capped)] | None = None
+    cost_budget: Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False), AfterValidator(capped)] | None = None
     currency: str | None = None
     time_budget: str | None = None
 

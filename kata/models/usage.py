@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from math import fsum
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kata.models.base import Count, Model, StageName, Text, Timestamp
 from kata.models.cycle import Budget, Cycle
+from kata.models.sizes import capped
 
-Cost = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Cost = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False), AfterValidator(capped)]
+Tokens = Annotated[Count, AfterValidator(capped)]
 
 
 class Usage(Model):
@@ -17,8 +19,8 @@ class Usage(Model):
 
     id: Text
     stage_category: StageName | None = None
-    input_tokens: Count
-    output_tokens: Count
+    input_tokens: Tokens
+    output_tokens: Tokens
     cost: Cost | None = None
     recorded_at: Timestamp
 
@@ -41,10 +43,10 @@ class Spend(Model):
 class ForeignUsage(Model):
     """Token counts as the original kata writes them, in `history/` and in `run.json`."""
 
-    input_tokens: Count = 0
-    output_tokens: Count = 0
-    total: Count = 0
-    total_tokens: Count = 0
+    input_tokens: Tokens = 0
+    output_tokens: Tokens = 0
+    total: Tokens = 0
+    total_tokens: Tokens = 0
     cost_usd: Cost | None = None
 
     @property

@@ -4,12 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import field_validator
+
+from kata.masking import mask_secrets
 from kata.models.base import Count, Model
 from kata.models.usage import Cost
 
 
 class WorkReport(Model):
     """What an executor says of an attempt. It is never taken as proof that the step is done."""
+
+    # What was spent must be recorded however much the worker said.
+    __limits_sizes__ = False
 
     #: Why the attempt failed; None if, as far as the executor can tell, it did not.
     problem: str | None = None
@@ -21,6 +27,11 @@ class WorkReport(Model):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cost: Cost | None = None
+
+    @field_validator("problem", "summary")
+    @classmethod
+    def _without_secrets(cls, text: str | None) -> str | None:
+        return text and mask_secrets(text)
 
 
 @dataclass(frozen=True)

@@ -195,3 +195,18 @@ def test_a_tool_that_is_not_installed_is_an_error_and_is_not_tried_again(bench):
         in bench.kata.error("run", "drive", bench.run, "--executor", "codex")["message"]
     )
     assert [log.name for log in (bench.folder / "attempts").rglob("*.log")] == ["1.log"]
+
+
+def test_every_usage_event_of_an_overlong_stream_is_counted(bench):
+    turn = [CODEX_TURN, {"type": "item.started", "text": "x" * 100_000}]
+    assert bench.drive("codex", turn * 150).code == 0
+    assert bench.spent() == [(150 * 120, 150 * 8, None)]
+    [log] = (bench.folder / "attempts").rglob("1.*")
+    assert "[kata left out" in log.read_text()
+
+
+def test_a_secret_in_a_tools_failure_is_neither_stored_nor_shown(bench, monkeypatch):
+    monkeypatch.setenv("DEPLOY_API_TOKEN", "tr0ub4dor-and-3")
+    result = bench.drive("codex", [{"type": "error", "message": "Bad key tr0ub4dor-and-3"}])
+    assert "Bad key [redacted]" in (bench.folder / "events.jsonl").read_text()
+    assert "tr0ub4dor" not in str(bench.kata.snapshot()) + result.out + result.err

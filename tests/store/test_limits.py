@@ -43,7 +43,10 @@ def test_nesting_up_to_the_limit_is_read(kata):
 
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
-    [("--reasoning", "r" * limits.LOG_LINE_BYTES, "1 MiB"), ("--context", nested(limits.NESTING_DEPTH), "64 levels")],
+    [
+        ("--context", json.dumps({"a": "r" * limits.LOG_LINE_BYTES}), "1 MiB"),
+        ("--context", nested(limits.NESTING_DEPTH), "64 levels"),
+    ],
     ids=["long", "deep"],
 )
 def test_a_record_that_could_not_be_read_back_is_not_written(kata, option, value, cause):

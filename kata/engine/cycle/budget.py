@@ -5,6 +5,7 @@ from math import floor
 from kata.errors import KataError, warn
 from kata.models.cycle import Bet, Cycle
 from kata.models.parsing import Rejected, parse
+from kata.models.sizes import capped
 from kata.models.usage import BetBudget, BudgetStatus, ForeignUsage, Spend
 from kata.store.state import Store
 
@@ -64,4 +65,4 @@ def _share(cycle: Cycle, bet: Bet, spend: Spend) -> BetBudget:
 
 
 def _percent(part: float | None, whole: float | None) -> float:
-    return round(100 * part / whole, 6) if part and whole else 0
+    return round(capped(100 * part / whole), 6) if part and whole else 0
