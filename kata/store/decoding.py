@@ -39,6 +39,7 @@ def decode_json(text: str, *, relaxed: bool = True) -> Any:
     """Strict JSON first. With `relaxed`, comments and trailing commas are then given a second chance."""
     if not text.strip():
         raise Unreadable("it is empty")
+    refuse_too_many(text, "[{", limits.JSON_CONTAINERS, "lists and objects")
     try:
         try:
             data = json.loads(text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite)
@@ -51,6 +52,15 @@ def decode_json(text: str, *, relaxed: bool = True) -> Any:
     if text.count("{") + text.count("[") > limits.NESTING_DEPTH:
         check_depth(data)
     return data
+
+
+def refuse_too_many(text: str, marks: str, most: int, what: str) -> None:
+    """Count punctuation, which is quick and takes little memory, before the text is parsed."""
+    if sum(map(text.count, marks)) <= most:
+        return
+    outside_strings = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text)
+    if sum(map(outside_strings.count, marks)) > most:
+        raise Unreadable(f"it has more than the limit of {most:,} {what}")
 
 
 def check_depth(data: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -14,7 +14,7 @@ from kata.errors import DamagedFile, warn
 from kata.models.keys import check_keys, stray_keys
 from kata.models.parsing import Rejected, parse
 from kata.store import limits
-from kata.store.decoding import Unreadable, decode_json, decode_text
+from kata.store.decoding import Unreadable, decode_json, decode_text, refuse_too_many
 from kata.store.paths import confined
 
 M = TypeVar("M", bound=BaseModel)
@@ -33,7 +33,8 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         # Opening a pipe or a device could block for ever.
         if not stat.S_ISREG(path.stat().st_mode):
             raise damaged(path, "it is not a file")
-        with path.open("rb") as file:
+        # A large buffer makes passing over a huge line several times quicker.
+        with path.open("rb", buffering=limits.MIB) as file:
             yield file
     except OSError as error:
         raise damaged(path, (error.strerror or str(error)).lower()) from error
@@ -70,6 +71,8 @@ def read_record(path: Path, model: type[M], *, hand_written: bool = False) -> M:
     """The record in a file. In one that people write, a key that kata does not know draws a warning."""
     text = read_text(path)
     try:
+        if hand_written:
+            refuse_too_many(text, ",[{", limits.HAND_WRITTEN_VALUES, "values")
         record = parse(model, decode_json(text))
         # A file that kata wrote has no snake_case key, which spares it the walk.
         if hand_written or _SNAKE_CASE_KEY.search(text):
@@ -103,10 +106,11 @@ class Files:
 
     def machine_record(self, path: Path, model: type[M]) -> M:
         """A record that nobody edits by hand. Only if it is not as kata wrote it does it get the careful reading."""
-        try:
-            return model.model_validate_json(read_bytes(self.safe(path)))
-        except ValidationError:
-            return self.record(path, model)
+        content = read_bytes(self.safe(path))
+        if content.count(b"[") + content.count(b"{") <= limits.JSON_CONTAINERS:
+            with suppress(ValidationError):
+                return model.model_validate_json(content)
+        return self.record(path, model)
 
     def names(self, folder: Path, suffix: str = "") -> list[str]:
         """The sorted names in a folder that end in `suffix`, without it. Hidden files are left out."""

@@ -4,6 +4,10 @@ MIB = 1024 * 1024
 JSON_FILE_BYTES = 32 * MIB
 #: JSON with comments goes through a far slower parser.
 RELAXED_JSON_BYTES = 256 * 1024
+#: Each costs twenty times its bytes in memory. A file as kata writes it reaches the size limit first.
+JSON_CONTAINERS = 3_000_000
+#: In the config, a step, a flavor or a kata, where each value is checked and may draw a warning.
+HAND_WRITTEN_VALUES = 100_000
 LOG_LINE_BYTES = MIB
 NESTING_DEPTH = 64
 ARTIFACT_BYTES = 1024 * MIB

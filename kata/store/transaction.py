@@ -185,7 +185,8 @@ def _is_made(write: Write, path: Path) -> bool:
     # Git may have rewritten the log since, so the line is looked for everywhere.
     wanted = write.text.encode().rstrip()
     with path.open("rb") as log:
-        return any(line.rstrip() == wanted for line in log)
+        lines = iter(lambda: log.readline(limits.LOG_LINE_BYTES + 1), b"")
+        return any(line.rstrip() == wanted for line in lines)
 
 
 def _content(path: Path) -> bytes | None:

@@ -9,6 +9,9 @@ from kata_plugins.doctor.problems import Problems
 
 M = TypeVar("M", bound=Model)
 
+#: Kata reads no longer line.
+_LONGEST_LINE = 1024 * 1024
+
 
 def read_log(run: RunFolder, problems: Problems, path: Path, model: type[M]) -> list[M]:
     """The log's records, each once."""
@@ -46,15 +49,21 @@ def read_log(run: RunFolder, problems: Problems, path: Path, model: type[M]) -> 
 
 
 def _closed_objects(path: Path, numbers: set[int]) -> list[int]:
-    """Those of the lines that were not cut short: each may be a record with a slip in it, and must not be dropped."""
+    """Those of the lines that were not cut short, or are too long to tell.
+
+    Each may be a record with a slip in it, and must not be dropped.
+    """
     if not numbers:
         return []
-    with path.open("rb") as log:
-        return [
-            number
-            for number, line in enumerate(log, 1)
-            if number in numbers and line.rstrip().endswith(b"}") and line.count(b"{") <= line.count(b"}")
-        ]
+    closed = []
+    with path.open("rb", buffering=_LONGEST_LINE) as log:
+        for number, line in enumerate(iter(partial(log.readline, _LONGEST_LINE + 1), b""), 1):
+            is_closed = line.rstrip().endswith(b"}") and line.count(b"{") <= line.count(b"}")
+            if number in numbers and (is_closed or len(line) > _LONGEST_LINE):
+                closed.append(number)
+            while line and not line.endswith(b"\n"):
+                line = log.readline(_LONGEST_LINE)
+    return closed
 
 
 def _without_lines(path: Path, numbers: set[int]) -> str:
