@@ -1,17 +1,14 @@
 """`schema-valid`: check recorded JSON artifacts against JSON Schemas."""
 
-from collections.abc import Iterator
-from itertools import islice
+import json
+import sys
+from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.validators import validator_for
-from referencing import Registry
-from referencing.exceptions import Unresolvable
+from kata import Condition, ConditionContext, KataError, Verdict, read_json, run_process
 
-from kata import Condition, ConditionContext, KataError, Verdict, read_json
-
-_FAULTS_SHOWN = 5
+_PROGRAM = Path(__file__).with_name("schema_faults.py")
+_DEFAULT_SECONDS = 600.0
 
 
 def check_schemas(condition: Condition, context: ConditionContext) -> Verdict:
@@ -20,30 +17,37 @@ def check_schemas(condition: Condition, context: ConditionContext) -> Verdict:
     names = [condition.artifact_name] if condition.artifact_name else [n for n, s in declared.items() if s is not None]
     if not names:
         return Verdict(status="unmet", detail="The condition has no `artifactName`, and no artifact has a `schema`.")
-    schemas = {name: declared.get(name) if condition.json_schema is None else condition.json_schema for name in names}
-    faults = [f"{name}: {fault}" for name, schema in schemas.items() for fault in _faults(name, schema, context)]
+    faults, checks = [], {}
+    for name in names:
+        schema = declared.get(name) if condition.json_schema is None else condition.json_schema
+        try:
+            checks[name] = _schema_and_document(name, schema, context)
+        except KataError as error:
+            faults.append(f"{name}: {error.message}")
+    if checks:
+        faults += _faults(checks, condition.timeout or _DEFAULT_SECONDS, context.run_dir)
     if faults:
         return Verdict(status="unmet", detail="; ".join(faults))
     return Verdict(status="met", detail=f"Valid against its schema: {', '.join(names)}.")
 
 
-def _faults(name: str, schema: dict[str, Any] | str | None, context: ConditionContext) -> Iterator[str]:
+def _schema_and_document(name: str, schema: dict[str, Any] | str | None, context: ConditionContext) -> tuple[Any, Any]:
     if schema is None:
-        yield "neither the condition nor the declared artifact gives a `schema`"
-    elif (file := context.artifact_file(name)) is None:
-        yield "the run has no artifact of this name"
-    else:
-        try:
-            rules = context.definition_json(schema) if isinstance(schema, str) else schema
-            kind = validator_for(rules, default=Draft202012Validator)
-            kind.check_schema(rules)
-            # An empty registry: a `$ref` is never fetched from the network.
-            validator = kind(rules, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
-            for error in islice(validator.iter_errors(read_json(file, relaxed=False)), _FAULTS_SHOWN):
-                yield f"at {error.json_path}, {error.message:.200}"
-        except KataError as error:
-            yield error.message
-        except SchemaError as error:
-            yield f"its schema is itself invalid: {error.message:.200}"
-        except Unresolvable as error:
-            yield f"its schema refers to {error.ref}, which is not within the schema"
+        raise KataError("neither the condition nor the declared artifact gives a `schema`")
+    file = context.artifact_file(name)
+    if file is None:
+        raise KataError("the run has no artifact of this name")
+    return context.definition_json(schema) if isinstance(schema, str) else schema, read_json(file, relaxed=False)
+
+
+def _faults(checks: dict[str, tuple[Any, Any]], timeout: float, folder: Path) -> list[str]:
+    printed = bytearray()
+    command = [sys.executable, "-P", str(_PROGRAM)]
+    result = run_process(command, cwd=folder, timeout=timeout, stdin=json.dumps(checks), on_stdout=printed.extend)
+    names = ", ".join(checks)
+    if result.exit_code is None:
+        return [f"{names}: the check was stopped at its time limit of {timeout:g} s; look for a slow `pattern`"]
+    if result.exit_code != 0:
+        cause = result.output_tail.rpartition("\n")[2] or f"exit code {result.exit_code}"
+        return [f"{names}: the check failed: {cause}"]
+    return list(json.loads(printed))
