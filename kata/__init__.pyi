@@ -34,11 +34,15 @@ from .engine.records.artifacts import Artifacts as Artifacts
 from .engine.records.decisions import Decisions as Decisions
 from .engine.records.gaps import Gaps as Gaps, PlacedGap as PlacedGap
 from .engine.records.usage import UsageLog as UsageLog
-from .engine.run.approvals import Approval as Approval, Gates as Gates, WaitingGate as WaitingGate
+from .engine.run.approvals import (
+    Approval as Approval,
+    Gates as Gates,
+    Rejection as Rejection,
+    WaitingGate as WaitingGate,
+)
 from .engine.run.runs import Runs as Runs
 from .engine.run.stages import StageResult as StageResult, Stages as Stages
 from .engine.run.steps import StepResult as StepResult, Steps as Steps
-from .engine.run.verify import Recheck as Recheck, Verification as Verification
 from .errors import (
     Blocked as Blocked,
     DamagedFile as DamagedFile,
@@ -139,7 +143,14 @@ from .models.run import (
     StepState as StepState,
     Verdict as Verdict,
 )
-from .models.run_views import FlavorView as FlavorView, RunRow as RunRow, RunStatus as RunStatus, StageView as StageView
+from .models.run_views import (
+    FlavorView as FlavorView,
+    Recheck as Recheck,
+    RunRow as RunRow,
+    RunStatus as RunStatus,
+    StageView as StageView,
+    Verification as Verification,
+)
 from .models.summary import (
     DecisionBrief as DecisionBrief,
     GapCounts as GapCounts,

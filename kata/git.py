@@ -5,8 +5,8 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -70,12 +70,33 @@ class Git:
 
         Equal content has an equal id. None where git can't tell, as outside a repository. Nothing is written to it.
         """
-        places = self.ask("rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects")
-        # In a folder that the repository ignores, the id would stay the same whatever changed.
-        if places is None or self._is_ignored():
-            return None
+        with suppress(KataError, OSError), self._present_index() as index:
+            return index._on_index("write-tree", "--missing-ok")
+        return None
+
+    def changed_files(self, base: str) -> dict[str, str] | None:
+        """How the files as they now are differ from a commit, without `.kata/`. None where git can't tell.
+
+        Each path, from the top of the repository, has git's letter: `A` added, `D` deleted, `M` modified.
+        """
+        with suppress(KataError):
+            outside_state = ("--", ":/", f":(top,glob,exclude){_STATE_FOLDERS}")
+            words = self.run(
+                "diff", "-z", "--name-status", "--no-renames", "--no-relative", base, *outside_state
+            ).split("\0")
+            new = self.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *outside_state)
+            changed = dict(zip(words[1::2], words[0::2], strict=False)) | dict.fromkeys(new.split("\0")[:-1], "A")
+            return dict(sorted(changed.items()))
+        return None
+
+    @contextmanager
+    def _present_index(self) -> Iterator["Git"]:
+        """Git on a spare index that lists the files as they now are."""
+        places = self.run("rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects")
+        if self._is_ignored():
+            raise KataError(f"Git ignores {self._folder}, so it sees no change there.", code="git")
         top, index, objects = (self._folder / line for line in places.split("\n"))
-        with suppress(KataError, OSError), TemporaryDirectory() as scratch:
+        with TemporaryDirectory() as scratch:
             spare_index = Path(scratch, "index")
             if index.exists():
                 shutil.copy2(index, spare_index)  # What it knows of unchanged files spares reading them.
@@ -84,15 +105,15 @@ class Git:
                 "GIT_OBJECT_DIRECTORY": scratch,
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(objects),
             }
-            return Git(top, timeout=self._timeout, env=env)._write_present_tree()
-        return None
+            spare = Git(top, timeout=self._timeout, env=env)
+            spare._list_present_files()
+            yield spare
 
     def _is_ignored(self) -> bool:
         prefix = self.ask("rev-parse", "--show-prefix")
         return bool(prefix) and self.succeeds("check-ignore", "--quiet", "--no-index", ".")
 
-    def _write_present_tree(self) -> str:
-        """Bring a spare index into line with the files, and return its tree."""
+    def _list_present_files(self) -> None:
         self._distrust_unchanged_marks()
         self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
         outside_state = ("--", ".", f":(glob,exclude){_STATE_FOLDERS}")
@@ -112,7 +133,6 @@ class Git:
         for path in filter(self._is_repository, {*submodules, *(path.rstrip("/") for path in changed)}):
             content = Git(self._folder / path, timeout=self._timeout).tree_id()
             self._on_index("update-index", "--add", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
-        return self._on_index("write-tree", "--missing-ok")
 
     def _is_repository(self, path: str) -> bool:
         return not (self._folder / path).is_symlink() and os.path.exists(self._folder / path / ".git")

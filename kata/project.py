@@ -55,9 +55,11 @@ class Project:
     ) -> tuple[Self, InitResult]:
         """Make `path` itself a project, or add to it what is missing. No existing file is reset."""
         from kata.engine.method.init import initialise
+        from kata.engine.run.changes import setting_test_command
 
         project = cls._at(_folder(path), plugins or {})
-        return project, initialise(project._workspace, methodology, test_command)
+        with setting_test_command(project._workspace, test_command):
+            return project, initialise(project._workspace, methodology, test_command)
 
     @classmethod
     def around(cls, path: Path | str = ".") -> Self:
@@ -111,8 +113,10 @@ class Project:
             return private_folder(store.files, name, store.run(run).path if run else None)
 
     def in_tree(self, work_dir: Path) -> Self:
-        """The same state, with gate commands run in another tree."""
-        return self._copy(work_dir, work_dir, self._workspace.stated_actor)
+        """The same state, with gate commands run in another tree. A run that is moved on from here moves to it."""
+        project = self._copy(work_dir, work_dir, self._workspace.stated_actor)
+        project._workspace.is_tree_chosen = True
+        return project
 
     def acting_as(self, actor: Actor) -> Self:
         """The same project, with its events put down to `actor`. Only a human may approve a human's gate."""
@@ -121,6 +125,7 @@ class Project:
     def _copy(self, work_dir: Path, cwd: Path, actor: Actor) -> Self:
         project = type(self).__new__(type(self))
         project._workspace = Workspace(project, Location(self.kata_dir, work_dir), cwd, self._workspace.plugins, actor)
+        project._workspace.is_tree_chosen = self._workspace.is_tree_chosen
         return project
 
     def doctor(self, *, fix: bool = False) -> Checkup:

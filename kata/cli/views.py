@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from shlex import quote
 from typing import TYPE_CHECKING
 
 from kata.cli.invocation import Invocation
@@ -22,7 +23,10 @@ def mark(status: str) -> str:
 def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     kata.say("Waiting for a human:" if gates else "Nothing waits for a human.")
     for gate in gates:
-        kata.say(f"  {gate.bet_prompt} ({gate.stage}): {gate.reason or gate.gate_type}\n    {gate.command}")
+        kata.say(f"  {gate.bet_prompt} ({gate.stage}): {gate.reason or gate.gate_type}")
+        answer = " --note ANSWER" if gate.gate_type == "question" else ""
+        reject = f"kata reject {quote(gate.gate_id)} --run {gate.run_id[:8]} --reason TEXT"
+        kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
 
 
 def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
@@ -36,6 +40,19 @@ def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
         for run in runs
     ]
     kata.table(["Run", "Status", "Stages", "Bet"], rows, empty="No runs.")
+
+
+def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
+    """What the table of runs has no room for: another tree, rounds, bypasses and notices."""
+    for run in runs:
+        notes = []
+        if run.work_dir not in (None, str(kata.project.work_dir)):
+            notes.append(f"Its tree: {run.work_dir}" + (f", on branch {run.branch}" if run.branch else ""))
+        if run.round > 1:
+            notes.append(f"Round {run.round}.")
+        notes += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in run.bypasses]
+        for note in (*notes, *run.notices):
+            kata.say(f"{run.short_id}  {note}")
 
 
 def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:

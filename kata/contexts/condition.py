@@ -21,11 +21,11 @@ class ConditionContext:
     stage: StageName
     flavor: str
     step: Step
-    #: Every artifact of the run, oldest first.
+    #: The run's artifacts, oldest first, without those of work that was sent back.
     artifacts: list[Artifact]
     #: The types of the run's completed steps.
     completed_steps: frozenset[str]
-    #: The project's folder in the caller's tree, where commands run.
+    #: The project's folder in the run's tree, where commands run.
     work_dir: Path
     run_dir: Path
     #: Variables to add to a command's environment.

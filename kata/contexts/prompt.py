@@ -10,9 +10,11 @@ from kata.models.definitions import Step
 from kata.models.manifest import Output, Synthesis
 from kata.models.resources import Resources
 from kata.models.run import Run
+from kata.store.runs import RunFolder, ledger_of
 from kata.store.state import Store
 
 if TYPE_CHECKING:
+    from kata.models.event import Event
     from kata.models.learning import Learning
 
 
@@ -36,3 +38,10 @@ class PromptContext:
     def learnings(self) -> Iterator["Learning"]:
         """Every learning of the project that is not archived."""
         return (learning for learning in Store(self.run_dir.parents[1]).learnings() if not learning.archived)
+
+    def events(self, *types: str) -> list["Event"]:
+        """The run's events of these types, oldest first. It is quick when there are none."""
+        folder = RunFolder(self.run_dir)
+        if ledger_of(folder).types.isdisjoint(types):
+            return []
+        return [event for event in folder.events() if event.type in types]

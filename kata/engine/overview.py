@@ -3,10 +3,11 @@
 from kata.engine.lookup import all_cycles
 from kata.engine.method.knowledge import Knowledge, KnowledgeStats
 from kata.engine.run.approvals import WaitingGate, waiting_gates
-from kata.engine.run.runs import run_row
 from kata.engine.run.state import readable
+from kata.engine.run.views import run_row
 from kata.engine.workspace import Workspace
 from kata.models.base import Model, Timestamp
+from kata.models.cycle import Bet
 from kata.models.run_views import RunRow
 
 _RECENT = 5
@@ -49,13 +50,14 @@ def overview(workspace: Workspace) -> Overview:
     active = [cycle for cycle in cycles if cycle.state == "active"]
     shown = (active or [cycle for cycle in cycles if cycle.state != "complete"])[-1:]
     current = list(readable(store, (store.run(bet.run_id) for cycle in active for bet in cycle.bets if bet.run_id)))
+    recent = {cycle.id for cycle in cycles[-_RECENT:]}
     # A run can outlive its cycle, and still wait for someone.
     left_over = (
         store.run(bet.run_id)
         for cycle in cycles
         if cycle.state != "active"
         for bet in cycle.bets
-        if bet.run_id and bet.outcome in ("pending", "partial") and store.may_have_gate(bet.run_id)
+        if bet.run_id and _may_wait(bet, is_recent=cycle.id in recent) and store.may_have_gate(bet.run_id)
     )
     artifacts = [
         RecentArtifact(name=a.logical_name, timestamp=a.recorded_at, file=str(state.folder.path / a.file_path))
@@ -65,7 +67,12 @@ def overview(workspace: Workspace) -> Overview:
     return Overview(
         waiting_for_human=[gate for state in (*current, *readable(store, left_over)) for gate in waiting_gates(state)],
         active_cycle=next((CycleBrief(id=c.id, name=c.name, state=c.state, bets=len(c.bets)) for c in shown), None),
-        runs=[run_row(state) for state in current],
+        runs=[run_row(workspace, state) for state in current],
         recent_artifacts=sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT],
         knowledge=Knowledge(workspace).stats(),
     )
+
+
+def _may_wait(bet: Bet, *, is_recent: bool) -> bool:
+    """A rework or a merge can give a complete bet a gate. Looking at every such bet would slow a long history."""
+    return bet.outcome in ("pending", "partial") or (is_recent and bet.outcome == "complete")

@@ -28,6 +28,8 @@ class Workspace:
         self.cwd = cwd
         self.plugins = plugins
         self.stated_actor = actor
+        #: True when the caller named `work_dir` on purpose, so that it outranks a run's own tree.
+        self.is_tree_chosen = False
 
     @property
     def actor(self) -> "Actor":
@@ -52,6 +54,12 @@ class Workspace:
         from kata.host.hooks import Host
 
         return Host(self.store, config or self.config, self.plugins, on_problem)
+
+    def with_fresh_config(self) -> "Workspace":
+        """The same, but reading the config again."""
+        return Workspace(
+            self.project, Location(self.store.path, self.work_dir), self.cwd, self.plugins, self.stated_actor
+        )
 
     def forget_config(self) -> None:
         for name in ("config", "host"):

@@ -65,9 +65,13 @@ class Manifest(Model):
     #: With `complete`: whether it is the stage's work or the whole run that is done.
     scope: Literal["stage", "run"] | None = None
     #: With `waiting`: what for.
-    waiting_for: Literal["stage-start", "entry-gate", "approval", "flavor", "prerequisite"] | None = None
+    waiting_for: Literal["stage-start", "entry-gate", "approval", "flavor", "prerequisite", "rework"] | None = None
     message: str | None = None
     run_id: str
+    #: Where the run's work is done and its gates are checked.
+    work_dir: str | None = None
+    #: In git, the commit that the run began on.
+    base_commit: str | None = None
     stage: StageName | None = None
     flavor: str | None = None
     #: The step's type, and the word that picks out this occurrence of it.
@@ -81,7 +85,9 @@ class Manifest(Model):
     bet_prompt: str | None = None
     resources: Resources | None = None
     gates: dict[str, list[Gate]] | None = None
+    #: The flavor's newest artifacts. If it has more, `more_artifacts` says how many, and how to list them.
     prior_artifacts: list[Artifact] | None = None
+    more_artifacts: str | None = None
     prior_stage_syntheses: list[Synthesis] | None = None
     output_dir: str | None = None
     outputs: list[Output] | None = None

@@ -11,6 +11,7 @@ CONFIDENCE_GATE = "confidence-gate"
 #: Asks whether a changed gate may replace the one that the run began with. It holds nothing back: the old gate does.
 CHANGE_GATE = "gate-changed"
 QUESTION_GATE = "question"
+ROUNDS_GATE = "rounds"
 METHOD_EDITED_GATE = "method-edited"
 NOTHING_DONE = "Nothing was done: every step was skipped."
 
@@ -82,6 +83,11 @@ class PendingGate(Model):
     required_by: str
     #: What the approver is being asked to accept.
     reason: str | None = None
+
+    @property
+    def belongs_to_a_step(self) -> bool:
+        """Whether a step's own `human-approved` condition raised it."""
+        return self.gate_id.endswith((".entry", ".exit")) and self.required_by != "stage"
 
 
 class ApprovedGate(PendingGate):

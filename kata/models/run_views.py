@@ -4,7 +4,7 @@ from typing import Any
 
 from kata.models.base import Model, StageName, Timestamp
 from kata.models.bypass import Bypass
-from kata.models.run import Gap, PendingGate, Run, Status, StepState
+from kata.models.run import CheckedCondition, Gap, PendingGate, Run, Status, StepState
 
 
 class RunRow(Model):
@@ -24,6 +24,13 @@ class RunRow(Model):
     started_at: Timestamp
     completed_at: Timestamp | None
     duration_ms: int | None
+    round: int = 1
+    #: Where its work is done and its gates are checked, once it has begun.
+    work_dir: str | None = None
+    branch: str | None = None
+    bypasses: list[Bypass] = []
+    #: What did not block but should be known, such as a build that changed nothing.
+    notices: list[str] = []
 
 
 class FlavorView(Model):
@@ -69,3 +76,23 @@ class RunStatus(Model):
     decisions: list[dict[str, Any]]
     bypasses: list[Bypass]
     for_human: list[str]
+    #: As in `RunRow`.
+    work_dir: str | None = None
+    notices: list[str] = []
+
+
+class Recheck(CheckedCondition):
+    """A gate command that was run again, and its step."""
+
+    stage: StageName
+    flavor: str
+    step: str
+
+
+class Verification(Model):
+    """The commands that a run still passes."""
+
+    run_id: str
+    checks: list[Recheck]
+    #: Where they ran.
+    work_dir: str | None = None

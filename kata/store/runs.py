@@ -1,5 +1,7 @@
 """The layout of one run's folder, and its reader."""
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +12,7 @@ from kata.models.base import STAGES, Model, StageName
 from kata.models.parsing import Rejected
 from kata.models.run import FlavorState, Run, StageState
 from kata.store.files import Files, damaged
+from kata.store.ledger import Ledger, plain_events
 from kata.store.logs import Log, LogLine
 from kata.store.paths import checked_name, confined
 
@@ -23,11 +26,15 @@ M = TypeVar("M", bound=Model)
 
 STATE = "state.json"
 SYNTHESIS = "synthesis.md"
+ROUNDS = "rounds"
 ARTIFACT_INDEX = "artifact-index.jsonl"
 
 
 class RunFolder:
-    """Read-only access to `.kata/runs/<id>/`. Logs are streamed; a broken file is `DamagedFile`."""
+    """Read-only access to `.kata/runs/<id>/`. Logs are streamed; a broken file is `DamagedFile`.
+
+    A state is given as far as the run's events support it: `unsupported` lists where a file claims more.
+    """
 
     def __init__(self, run_dir: Path) -> None:
         self.path = run_dir
@@ -40,6 +47,7 @@ class RunFolder:
         self.bypass_log = run_dir / "bypasses.jsonl"
         self.usage_log = run_dir / "usage.jsonl"
         self.event_log = run_dir / "events.jsonl"
+        self._last_ledger: tuple[object, Ledger] = (None, Ledger())
 
     def folder(self, stage: StageName, flavor: str | None = None) -> Path:
         """The folder of a stage, or of one of its flavors."""
@@ -55,29 +63,51 @@ class RunFolder:
         return file.relative_to(self.path).as_posix()
 
     def run(self) -> Run:
-        """`run.json` as it is stored. `project.runs.get` gives the run as its stages show it."""
+        """`run.json`. `project.runs.get` gives the run as its stages show it."""
+        return self._run([])
+
+    def stage(self, stage: StageName) -> StageState:
+        """A stage's state in the current round; one with no file has not begun."""
+        return self._stage(stage, [])
+
+    def flavor(self, stage: StageName, name: str) -> FlavorState | None:
+        """A flavor's state in the current round, or None if it has no file."""
+        return self._flavor(stage, name, [])
+
+    def unsupported(self) -> list[tuple[Path, str]]:
+        """Each claim of a state file that the run's events don't support, with that file."""
+        faults: defaultdict[Path, list[str]] = defaultdict(list)
+        for stage in self._run(faults[self.run_file]).stage_sequence:
+            for name in self._stage(stage, faults[self.folder(stage) / STATE]).selected_flavors:
+                self._flavor(stage, name, faults[self.folder(stage, name) / STATE])
+        return [(file, text) for file, texts in faults.items() for text in texts]
+
+    def earlier_stages(self) -> list[StageState]:
+        """The states that stages had when their work was sent back, oldest round first."""
+        rounds = [name for name in self._files.names(self.path / ROUNDS) if name.isdecimal()]
+        folders = [self.path / ROUNDS / name for name in sorted(rounds, key=int)]
+        files = [file for folder in folders for file in sorted(folder.glob(f"stages/*/{STATE}"))]
+        return [self._files.record(file, StageState) for file in files]
+
+    def _run(self, faults: list[str]) -> Run:
         run = self._files.record(self.run_file, Run)
         if run.id != self.id or not run.stage_sequence:
             raise damaged(self.run_file, "`id` must be the folder's name, and `stageSequence` must hold a stage")
-        return run
+        return ledger_of(self).believed_run(run, faults)
 
-    def stage(self, stage: StageName) -> StageState:
-        """A stage's state; one with no file has not begun."""
+    def _stage(self, stage: StageName, faults: list[str]) -> StageState:
         path = self.folder(stage) / STATE
         state = self._files.record(path, StageState) if self._files.exists(path) else StageState(category=stage)
         if state.category != stage:
             raise damaged(path, f"`category` should be '{stage}', not '{state.category}'")
-        return state
+        return ledger_of(self).believed_stage(state, faults)
 
-    def flavor(self, stage: StageName, name: str) -> FlavorState | None:
-        """A flavor's state, or None if it has no file."""
+    def _flavor(self, stage: StageName, name: str, faults: list[str]) -> FlavorState | None:
         path = self.folder(stage, name) / STATE
-        if not self._files.exists(path):
-            return None
-        state = self._files.record(path, FlavorState)
-        if (state.stage_category, state.name) != (stage, name):
+        state = self._files.record(path, FlavorState) if self._files.exists(path) else None
+        if state and (state.stage_category, state.name) != (stage, name):
             raise damaged(path, f"`name` and `stageCategory` should be '{name}' and '{stage}'")
-        return state
+        return ledger_of(self).believed_flavor(stage, name, state, faults)
 
     def synthesis(self, stage: StageName, flavor: str | None = None) -> Path | None:
         """The file that sums up a stage or a flavor, if there is one."""
@@ -87,6 +117,11 @@ class RunFolder:
     def artifacts(self) -> Iterator[Artifact]:
         """Oldest first."""
         return self._log(self.artifact_log, Artifact).records()
+
+    def current_artifacts(self) -> list[Artifact]:
+        """Oldest first, without those of work that was sent back. Only these satisfy a gate."""
+        superseded = ledger_of(self).superseded
+        return [artifact for artifact in self.artifacts() if artifact.id not in superseded]
 
     def decisions(self) -> Iterator["Decision"]:
         """Oldest first."""
@@ -145,3 +180,18 @@ class RunFolder:
     @cached_property
     def _stage_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*STAGES, *self.run().stage_sequence]))
+
+
+def ledger_of(folder: RunFolder) -> Ledger:
+    """What the run's events say. They are read again only when the log has changed."""
+    try:
+        status = os.stat(folder.event_log)
+    except (FileNotFoundError, NotADirectoryError):
+        return Ledger()
+    version = (status.st_size, status.st_mtime_ns)
+    if folder._last_ledger[0] != version:
+        ledger = Ledger()
+        for event in plain_events(folder._files.safe(folder.event_log)):
+            ledger.take(event)
+        folder._last_ledger = (version, ledger)
+    return folder._last_ledger[1]

@@ -25,11 +25,11 @@ T = TypeVar("T")
 
 
 class Write(NamedTuple):
-    kind: Literal["replace", "append"]
+    kind: Literal["replace", "append", "remove"]
     #: Relative to `.kata/`.
     path: str
     text: str
-    #: The file as it was: its checksum for a replace, its size for an append, None if absent.
+    #: The file as it was: its size for an append, else its checksum; None if absent.
     before: int | None
 
 
@@ -62,6 +62,9 @@ class Transaction:
         line = _encode(record, limits.LOG_LINE_BYTES, separators=(",", ":"))
         self._writes.append(Write("append", self._relative(log), line, log.stat().st_size if log.exists() else None))
 
+    def remove(self, path: Path) -> None:
+        self._writes.append(Write("remove", self._relative(path), "", _checksum(_content(path))))
+
     def place(self, temporary: Path, target: Path) -> None:
         """Give a staged file its name now. It means nothing until a later write points at it."""
         self._undo.before_replace(self._files.safe(target))
@@ -90,8 +93,12 @@ class Transaction:
                 disk.remove(self._journal)
 
     def _apply(self, write: Write) -> None:
-        change = disk.replace_file if write.kind == "replace" else disk.append
-        change(self._files.safe(self._files.kata_dir / write.path), write.text.encode())
+        path = self._files.safe(self._files.kata_dir / write.path)
+        if write.kind == "remove":
+            disk.remove(path)
+        else:
+            change = disk.replace_file if write.kind == "replace" else disk.append
+            change(path, write.text.encode())
 
     def _abandon(self) -> None:
         """Put back the old state. Should that fail too, the journal stays and the change is finished later."""
@@ -109,9 +116,10 @@ class Transaction:
             raise damaged(self._journal, "it is not a journal that kata wrote; delete it") from error
         for write in writes:
             path = self._files.safe(self._files.kata_dir / write.path)
-            if _is_made(write, path):
+            is_made = not path.exists() if write.kind == "remove" else _is_made(write, path)
+            if is_made:
                 continue
-            if write.kind == "replace" and _checksum(_content(path)) != write.before:
+            if write.kind != "append" and _checksum(_content(path)) != write.before:
                 warn(f"An interrupted command was not finished, as {path} has changed since. Run `kata doctor`.")
                 disk.remove(self._journal)
                 return

@@ -48,7 +48,7 @@ class Undo:
 def _bring_back(spare: Path, path: Path) -> None:
     # A file that refused to be replaced is still the old one, and would refuse this too.
     filecmp.clear_cache()
-    if not filecmp.cmp(spare, path, shallow=False):
+    if not path.exists() or not filecmp.cmp(spare, path, shallow=False):
         disk.move(spare, path)
 
 

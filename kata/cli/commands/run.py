@@ -6,7 +6,7 @@ import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
-from kata.cli.options import run_argument
+from kata.cli.options import complete_stage, run_argument
 from kata.cli.views import mark, show_runs
 from kata.models.event import AttemptEnded, BypassEvent, Event, GateChecked, GateEvent
 from kata.models.run_views import RunStatus
@@ -14,7 +14,7 @@ from kata.models.run_views import RunStatus
 
 @click.group(cls=Group)
 def run() -> None:
-    """Look at a bet's run, drive it, verify it, or give it up. RUN is an id or its start."""
+    """Look at a bet's run, drive it, verify it, rework it, or give it up. RUN is an id or its start."""
 
 
 @run.command()
@@ -60,7 +60,20 @@ def verify(kata: Invocation, run: str) -> None:
     """Run the completed steps' gate commands again. Exits 3 if one fails."""
     result = kata.project.runs.verify(run)
     lines = [f"Step {check.step}: {check.detail}" for check in result.checks]
+    lines += [f"Checked in {result.work_dir}."] if lines else []
     kata.reply(result, "\n".join(lines) or "No completed step has a gate command, so nothing was checked.")
+
+
+@run.command()
+@run_argument
+@click.option("--to", required=True, metavar="STAGE", shell_complete=complete_stage, help="The first stage to redo.")
+@click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
+@click.pass_obj
+def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
+    """Open a new round from an earlier stage, even of a completed run."""
+    reopened = kata.project.runs.rework(run, to=to, reason=reason)
+    text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
+    kata.reply(reopened, f"{text}\nNext: kata step next {reopened.id[:8]}")
 
 
 @run.command()
@@ -74,7 +87,10 @@ def fail(kata: Invocation, run: str, reason: str) -> None:
 
 
 def _show(kata: Invocation, found: RunStatus) -> None:
-    kata.say(f"{found.run.bet_prompt}\nRun {found.run.id} is {found.run.status}.")
+    in_round = f", in round {found.run.round}" if found.run.round > 1 else ""
+    kata.say(f"{found.run.bet_prompt}\nRun {found.run.id} is {found.run.status}{in_round}.")
+    if found.work_dir:
+        kata.say(f"Its tree: {found.work_dir}" + (f", on branch {found.run.branch}" if found.run.branch else ""))
     for stage in found.stages:
         counts = f"decisions {stage.decision_count}, artifacts {stage.artifact_count}, gaps {len(stage.gaps)}"
         kata.say(f"{mark(stage.status)} {stage.category} ({counts})")
@@ -83,6 +99,8 @@ def _show(kata: Invocation, found: RunStatus) -> None:
             kata.say(f"    {flavor.name}{' (skipped)' if flavor.status == 'skipped' else ''}: {steps}")
     for bypass in found.bypasses:
         kata.say(f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}")
+    for notice in found.notices:
+        kata.say(notice)
     for command in found.for_human:
         kata.say(f"For a human: {command}")
 
@@ -100,7 +118,8 @@ def _event_detail(event: Event) -> str:
             unmet = [str(condition) for condition in event.conditions if condition.status != "met"]
             return " ".join([f"The {event.side} gate {result}.", *unmet])
         case GateEvent():
-            return f"{event.gate.gate_id}: {event.gate.reason or event.gate.gate_type}"
+            said = event.gate.reason if event.type == "gate-raised" else event.reason
+            return f"{event.gate.gate_id}: {said or event.gate.gate_type}"
         case BypassEvent():
             return f"{event.bypass.kind}: {event.reason}"
         case AttemptEnded():

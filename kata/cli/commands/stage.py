@@ -32,6 +32,8 @@ def start(kata: Invocation, /, **given: Any) -> None:
 @run_argument
 @stage_option
 @click.option("--synthesis", type=click.Path(), help="A file that sums the stage up for later ones.")
+@click.option("--force", is_flag=True, help="Complete the run though its last check fails. Recorded as a bypass.")
+@click.option("--reason", help="Why; --force needs it.")
 @click.pass_obj
 def complete(kata: Invocation, /, **given: Any) -> None:
     """Finish a stage whose flavors are done."""
@@ -50,4 +52,4 @@ def skip(kata: Invocation, /, **given: Any) -> None:
 
 def _closed(kata: Invocation, result: StageResult) -> None:
     onward = f"After it comes {result.next_stage}." if result.next_stage else "It was the last."
-    kata.reply(result, f"The {result.stage} stage is {result.status}. {onward}")
+    kata.reply(result, "\n".join([f"The {result.stage} stage is {result.status}. {onward}", *(result.notices or ())]))

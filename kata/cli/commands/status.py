@@ -3,7 +3,7 @@
 import click
 
 from kata.cli.invocation import Invocation
-from kata.cli.views import show_runs, show_waiting
+from kata.cli.views import show_run_notes, show_runs, show_waiting
 from kata.engine.overview import Overview
 
 
@@ -36,6 +36,7 @@ def _show(kata: Invocation, overview: Overview) -> None:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
         if overview.runs:
             show_runs(kata, overview.runs)
+            show_run_notes(kata, overview.runs)
     else:
         kata.say("No cycle is under way. Plan one with `kata cycle new`.")
     kata.say(f"\nLearnings: {overview.knowledge.total}.")

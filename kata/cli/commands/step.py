@@ -86,7 +86,13 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
 
 def _moved(kata: Invocation, result: StepResult) -> None:
     forced = "".join(f"\nForced past {condition}" for condition in result.forced or ())
-    kata.reply(result, f"Step {result.step} is {result.status}.{forced}")
+    where = f" It was checked in {result.work_dir}." if _is_elsewhere(kata, result.work_dir) else ""
+    notices = "".join(f"\n{notice}" for notice in result.notices or ())
+    kata.reply(result, f"Step {result.step} is {result.status}.{where}{forced}{notices}")
+
+
+def _is_elsewhere(kata: Invocation, work_dir: str | None) -> bool:
+    return work_dir not in (None, str(kata.project.work_dir))
 
 
 def _show_manifest(kata: Invocation, manifest: Manifest) -> None:

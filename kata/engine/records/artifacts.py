@@ -51,7 +51,8 @@ class Artifacts(ProjectAPI):
                 name=source.stem if name is None else name,
                 file_name=place.name,
                 file_path=folder.stored_path(place),
-                summary=summary,
+                # The original kata skips a line whose summary is empty.
+                summary=summary if summary.strip() else "No summary was given.",
                 agent_id=agent,
                 type=type,
                 recorded_at=now(),
@@ -77,7 +78,7 @@ def _step_ref(state: RunState, stage: str | None, flavor: str | None, step: str 
 
 def _repeated(state: RunState, artifact: Artifact) -> Artifact | None:
     """The newest artifact of this name, if it differs only in its id and time."""
-    named = [known for known in state.folder.artifacts() if known.logical_name == artifact.name]
+    named = [known for known in state.folder.current_artifacts() if known.logical_name == artifact.name]
     if named and named[-1].replace(id=artifact.id, recorded_at=artifact.recorded_at) == artifact:
         return named[-1]
     return None

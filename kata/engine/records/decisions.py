@@ -42,6 +42,8 @@ class Decisions(ProjectAPI):
             raise InvalidInput("A decision needs a type and a selection.", "Give --type and --selected some text.")
         if options and selection not in options:
             raise InvalidInput(f"The selection '{selection}' is not among the options.", f"They are: {list(options)}.")
+        # The original kata skips a line whose reasoning is empty.
+        reasoning = reasoning if reasoning.strip() else "No reasoning was given."
         given = {"decision_type": decision_type, "selection": selection, "confidence": confidence, "agent_id": agent}
         given |= {"reasoning": reasoning, "options": list(options), "context": dict(context or {})}
         with edit_run(self._workspace, run, ("decision", given, stage, flavor, step, yolo)) as editor:
@@ -55,8 +57,7 @@ class Decisions(ProjectAPI):
             doubt = self._workspace.host.doubt_decision(decision, _overrides(editor, decision, ref), editor.run)
             outcome: dict[str, Any] = {}
             if doubt and yolo:
-                reason = reasoning.strip() or "No reasoning was given."
-                bypass = {"kind": "yolo", "reason": reason, "unmet": [doubt], "decision_id": decision.id}
+                bypass = {"kind": "yolo", "reason": reasoning.strip(), "unmet": [doubt], "decision_id": decision.id}
                 editor.record_bypass(editor.permitted_bypass(**bypass, **place))
                 outcome["low_confidence_yolo"] = True
             elif doubt and not editor.run.is_over:
@@ -103,8 +104,7 @@ def _overrides(state: RunState, decision: Decision, ref: StepRef | None) -> list
         return [state.override(ref)]
     if decision.flavor:
         return []
-    flavors = state.open_flavors(decision.stage_category)
-    return [state.override(StepRef(flavor, flavor.open_step or 0)) for flavor in flavors]
+    return [state.override(step) for step in state.open_steps(decision.stage_category)]
 
 
 def _step_ref(state: RunState, stage: StageName, flavor: str | None, step: str | None) -> StepRef | None:

@@ -38,9 +38,11 @@ class UsageLog(ProjectAPI):
         """Raise `Blocked` once the run's bet has spent its share of the cycle's token or cost budget."""
         found = find_run(self._store, run).run()
         cycle = self._store.cycle(found.cycle_id)
-        share = next((one for one in budget_status(self._store, cycle).per_bet if one.bet_id == found.bet_id), None)
-        if share is None:
+        own = [bet for bet in cycle.bets if bet.id == found.bet_id]
+        if not own or not (cycle.budget.token_budget or cycle.budget.cost_budget):
             return
+        # A driver asks before every step, so the other bets' logs are left unread.
+        [share] = budget_status(self._store, cycle.model_copy(update={"bets": own})).per_bet
         if cycle.budget.token_budget and share.used >= share.allocated:
             spent, flag = f"{share.used:,} of its {share.allocated:,} tokens", "--budget TOKENS"
         elif share.cost_allocated is not None and (share.cost_used or 0) >= share.cost_allocated:

@@ -24,3 +24,22 @@ def stop_waiting(bet_id: str) -> Action:
 
 def cool_down(cycle_id: str) -> Action:
     return Action.model_construct(name="cooldown", arguments={"cycle": cycle_id})
+
+
+def rework(run_id: str, stage: str, reason: str) -> Action:
+    return on_run("run rework", run_id, to=stage, reason=reason)
+
+
+def force(run_id: str, ref: StepRef, reason: str) -> Action:
+    arguments = {**on_step("step complete", run_id, ref).arguments, "force": True, "reason": reason}
+    return Action.model_construct(name="step complete", arguments=arguments, for_human=True)
+
+
+def report(run_id: str) -> Action:
+    return on_run("run report", run_id)
+
+
+def ask_a_human(run_id: str, gate: PendingGate) -> str:
+    """The hint that goes with a gate that waits."""
+    evidence, approval = report(run_id).command, approve(run_id, gate).command
+    return f"Ask a human to read `{evidence}`, then to run `{approval}` or to reject it."

@@ -6,22 +6,25 @@ or records a bypass, and the events come last of all.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kata.engine.lookup import find_run
 from kata.engine.run.events import announce, new_event, place_of
-from kata.engine.run.state import RunState, StepRef, fresh_state
+from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.errors import Blocked
 from kata.models.artifact import Artifact
-from kata.models.base import StageName, new_id, now
+from kata.models.base import StageName, new_id, now, to_json
 from kata.models.decision import Decision, DecisionOutcome
-from kata.models.definitions import Flavor, Side
+from kata.models.definitions import Side
 from kata.models.run import (
+    CHANGE_GATE,
     FINISHED,
+    NOTHING_DONE,
+    ROUNDS_GATE,
     ApprovedGate,
     CheckedCondition,
     FlavorState,
@@ -30,6 +33,7 @@ from kata.models.run import (
     PendingGate,
     Run,
     StageState,
+    StepState,
 )
 from kata.store.runs import ARTIFACT_INDEX, STATE, SYNTHESIS, RunFolder
 from kata.store.transaction import Transaction
@@ -92,16 +96,87 @@ class RunEditor(RunState):
             self._save_stage(stage.replace(status="failed"))
         self._emit("run-failed", stage=stage.category, reason=reason)
 
+    def place(self, work_dir: str, *, branch: str | None, base_commit: str | None, tree: str | None) -> None:
+        """`tree` is the id of the files before any work, when that is known."""
+        self._save_run(self._stored_run.replace(work_dir=work_dir, branch=branch, base_commit=base_commit))
+        self._emit("run-placed", workDir=work_dir, branch=branch, baseCommit=base_commit, tree=tree)
+
+    def keep(self, *, steps: dict[str, Any] | None = None, settings: dict[str, Any] | None = None) -> None:
+        """Keep these gates and settings. The first time, note what is done already: from now on, events tell."""
+        start: dict[str, Any] = {}
+        if not self.ledger.is_binding:
+            start = {"stageSequence": self.run.stage_sequence, "stage": self.current, "finished": self._finished()}
+        if steps or settings:
+            self._emit("gates-kept", steps=steps or None, settings=settings, **start)
+
+    def _finished(self) -> list[tuple[list[str | int], str]]:
+        places: list[tuple[list[str | int], str]] = [([], self.run.status)]
+        places += [([name], stage.status) for name, stage in self.stages.items()]
+        for flavor in self.stored_flavors():
+            own: list[str | int] = [flavor.stage_category, flavor.name]
+            places += [(own, flavor.status), *(([*own, n], step.status) for n, step in enumerate(flavor.steps, 1))]
+        return [(place, status) for place, status in places if status in FINISHED]
+
+    # Going back
+
+    def send_back(self, stage: StageName, reason: str, tree: str | None) -> None:
+        """Open a new round in which this stage and all after it are redone, with the flavors that they had."""
+        sequence = self.run.stage_sequence
+        stages = sequence[sequence.index(stage) :]
+        artifacts = [artifact for artifact in self.folder.current_artifacts() if artifact.stage_category in stages]
+        flavors = [flavor for flavor in self.stored_flavors() if flavor.stage_category in stages]
+        self._open_round(stages, flavors, artifacts)
+        for name in stages:
+            self._void_approvals(name, lambda gate: True)
+            self._withdraw(name, lambda gate: gate.belongs_to_a_step or gate.gate_type == ROUNDS_GATE)
+            unset = dict.fromkeys(("started_at", "completed_at", "synthesis_artifact", "last_check", "changed_nothing"))
+            self._save_stage(self.stages[name].replace(status="pending", **unset))
+        for flavor in flavors:
+            steps = [StepState(type=step.type, name=step.name) for step in flavor.steps]
+            self._save_flavor(flavor.replace(status="pending", steps=steps, current_step=None))
+        self._begin(stage)
+        self._reworked(artifacts, stage=stage, stages=stages, reason=reason, tree=tree)
+
+    def redo_step(self, ref: StepRef, reason: str, tree: str | None) -> None:
+        """Open a new round in which only this step is redone. It stays past its entry gate."""
+        artifacts = [
+            artifact for artifact in self.folder.current_artifacts() if artifact.file_path in ref.step.artifacts
+        ]
+        self._open_round([ref.stage], [ref.flavor], artifacts)
+        self._void_approvals(ref.stage, lambda gate: gate.gate_id == ref.approval_id("exit"))
+        self._withdraw(ref.stage, lambda gate: gate.gate_id == ref.approval_id("exit"))
+        self._save_stage(self.stages[ref.stage].replace(last_check=None, synthesis_artifact=None))
+        status = "running" if ref.step.has_entered else "pending"
+        self._change_step(ref, status=status, exit_check=None, completed_at=None, artifacts=[])
+        self._reworked(artifacts, reason=reason, tree=tree, **place_of(ref))
+
+    def _open_round(self, stages: list[StageName], flavors: list[FlavorState], artifacts: list[Artifact]) -> None:
+        from kata.store.rounds import clear_drafts, keep_round
+
+        run = self.run
+        for stage in (stage for stage in stages if self.stages[stage].has_begun):
+            own = [flavor for flavor in flavors if flavor.stage_category == stage]
+            keep_round(self.store, self.change, self.folder, run.round, self.stages[stage], own)
+        clear_drafts(self.store, self.change, self.folder, artifacts)
+        reopened = {"status": "running", "completed_at": None, "failure_reason": None}
+        self._save_run(run.replace(round=run.round + 1, current_stage=stages[0], **reopened))
+
+    def _reworked(self, artifacts: list[Artifact], **fields: Any) -> None:
+        """The round's first event, though what follows from it is already among the events."""
+        self._emit("run-reworked", superseded=[artifact.id for artifact in artifacts], **fields)
+        first = next(index for index, event in enumerate(self.events) if event.round == self.run.round)
+        self.events.insert(first, self.events.pop())
+
     # Stages and flavors
 
-    def start_stage(self, stage: StageName, flavors: Sequence[Flavor], mode: str | None) -> None:
+    def start_stage(self, stage: StageName, added: Sequence[FlavorState], mode: str | None) -> None:
         """Start a stage, or add flavors to one that is running."""
         self._begin(stage)
         state = self.stages[stage]
-        added = [flavor for flavor in flavors if flavor.name not in state.selected_flavors]
         for flavor in added:
-            self._save_flavor(self.folder.flavor(stage, flavor.name) or fresh_state(flavor))
-            self._emit("flavor-selected", stage=stage, flavor=flavor.name)
+            self._save_flavor(flavor)
+            steps = [(step.name, step.type) for step in flavor.steps]
+            self._emit("flavor-selected", stage=stage, flavor=flavor.name, steps=steps)
         selected = [*state.selected_flavors, *(flavor.name for flavor in added)]
         mode = mode or state.execution_mode or "parallel"
         self._save_stage(state.replace(selected_flavors=selected, execution_mode=mode))
@@ -113,15 +188,24 @@ class RunEditor(RunState):
             path = self.folder.stored_path(self.folder.folder(stage) / SYNTHESIS)
             self._save_stage(self.stages[stage].replace(synthesis_artifact=path))
 
-    def complete_stage(self, stage: StageName) -> None:
-        self._save_stage(self.stages[stage].replace(status="completed", completed_at=now()))
-        self._emit("stage-completed", stage=stage)
-        self.follow_stages()
+    def complete_stage(self, stage: StageName, tree: str | None) -> None:
+        is_unchanged = self.kind(stage) == "build" and tree is not None and tree == self.ledger.starting_tree
+        self._end_stage(stage, status="completed", changed_nothing=is_unchanged or None)
+        self._emit("stage-completed", stage=stage, tree=tree)
+        self.follow_stages(tree)
 
-    def skip_stage(self, stage: StageName, reason: str) -> None:
+    def skip_stage(self, stage: StageName, reason: str, tree: str | None) -> None:
         self.record_bypass(self.permitted_bypass(kind="stage-skip", stage_category=stage, reason=reason))
-        self._save_stage(self.stages[stage].replace(status="skipped", completed_at=now()))
-        self.follow_stages()
+        self._end_stage(stage, status="skipped")
+        self.follow_stages(tree)
+
+    def _end_stage(self, stage: StageName, **changes: Any) -> None:
+        self._withdraw(stage, lambda gate: gate.gate_type == CHANGE_GATE)
+        self._save_stage(self.stages[stage].replace(completed_at=now(), **changes))
+
+    def record_last_check(self, stage: StageName, check: GateCheck) -> None:
+        self._save_stage(self.stages[stage].replace(last_check=check))
+        self._checked(check, "exit", stage=stage)
 
     def skip_flavor(self, flavor: FlavorState, reason: str) -> FlavorState:
         left = [f"step {step.label}" for step in flavor.steps if step.status not in FINISHED]
@@ -141,13 +225,16 @@ class RunEditor(RunState):
 
     # Steps
 
-    def record_check(self, ref: StepRef, side: Side, check: GateCheck, tree: str | None) -> None:
+    def record_check(self, ref: StepRef, side: Side, check: GateCheck) -> None:
         self._begin(ref.stage)
         self._change_step(ref, **{f"{side}_check": check})
         if check.conditions or side == "exit":
-            conditions = [_brief(condition) for condition in check.conditions]
-            found = {"passed": check.passed, "forced": check.forced, "conditions": conditions, "tree": tree}
-            self._emit("gate-checked", side=side, **found, **place_of(ref))
+            self._checked(check, side, **place_of(ref))
+
+    def _checked(self, check: GateCheck, side: Side, **place: Any) -> None:
+        conditions = [_brief(condition) for condition in check.conditions]
+        found = {"passed": check.passed, "forced": check.forced, "conditions": conditions, "tree": check.tree}
+        self._emit("gate-checked", side=side, **found, **place)
 
     def start_step(self, ref: StepRef) -> None:
         self._begin(ref.stage)
@@ -171,24 +258,58 @@ class RunEditor(RunState):
 
     def raise_gate(self, stage: StageName, gate: PendingGate, ref: StepRef | None = None) -> None:
         """Make a stage wait for an approval. `ref` is the step whose own gate it is."""
+        if self.run.status == "completed":
+            self._save_run(self._stored_run.replace(status="running", completed_at=None))
         state = self.stages[stage]
         self._save_stage(state.with_waiting([*state.waiting_gates, gate]))
         self._emit("gate-raised", gate=gate, **(place_of(ref) if ref else {"stage": stage}))
 
-    def approve(self, stage: StageName, gate: PendingGate, *, is_agent: bool) -> None:
-        approver: Literal["human", "agent"] = "agent" if is_agent else "human"
-        approved = ApprovedGate(**dict(gate), approved_at=now(), approver=approver)
+    def approve(self, stage: StageName, gate: ApprovedGate) -> None:
+        [waiting, *_] = self._take_off(stage, lambda other: other.gate_id == gate.gate_id)
+        self._save_stage(self.stages[stage].replace(approved_gates=[*self.stages[stage].approved_gates, gate]))
+        actor = gate.approver if self._workspace.actor == "human" else self._workspace.actor
+        answer = {"actor": actor, "by": gate.approved_by, "reason": gate.note, "tree": gate.tree}
+        self._emit("gate-approved", stage=stage, gate=waiting, **answer)
+        if self.stages[stage].status in FINISHED:
+            self.follow_stages(gate.tree)
+
+    def reject(self, stage: StageName, gate: PendingGate, reason: str, by: str | None) -> None:
+        self._take_off(stage, lambda other: other.gate_id == gate.gate_id)
+        self._emit("gate-rejected", stage=stage, gate=gate, reason=reason, by=by)
+
+    def withdraw(self, is_moot: Callable[[PendingGate], bool]) -> None:
+        """Take back the waiting gates whose question no longer stands."""
+        for stage in self.stages:
+            self._withdraw(stage, is_moot)
+
+    def _withdraw(self, stage: StageName, is_moot: Callable[[PendingGate], bool]) -> None:
+        for gate in self._take_off(stage, is_moot):
+            self._emit("gate-withdrawn", stage=stage, gate=gate)
+
+    def _take_off(self, stage: StageName, is_meant: Callable[[PendingGate], bool]) -> list[PendingGate]:
+        waiting = self.stages[stage].waiting_gates
+        meant = [gate for gate in waiting if is_meant(gate)]
+        if meant:
+            self._save_stage(self.stages[stage].with_waiting([gate for gate in waiting if gate not in meant]))
+        return meant
+
+    def _void_approvals(self, stage: StageName, is_void: Callable[[PendingGate], bool]) -> None:
         state = self.stages[stage]
-        state = state.with_waiting([other for other in state.waiting_gates if other is not gate])
-        self._save_stage(state.replace(approved_gates=[*state.approved_gates, approved]))
-        actor = approver if self._workspace.actor == "human" else self._workspace.actor
-        self._emit("gate-approved", stage=stage, gate=gate, actor=actor)
+        void = [gate for gate in state.approved_gates if is_void(gate)]
+        # The original kata's approval leaves no event, so without one its gate would seem to wait again.
+        unlogged = self.ledger.approvals_without_event(state) - {gate.gate_id for gate in state.waiting_gates}
+        for gate in (gate for gate in void if gate.gate_id in unlogged):
+            self._emit("gate-withdrawn", stage=stage, gate=gate)
+        self._save_stage(state.replace(approved_gates=[gate for gate in state.approved_gates if gate not in void]))
+
+    def new_bypass(self, **fields: Any) -> Bypass:
+        from kata.models.bypass import Bypass
+
+        return Bypass.build(id=new_id(), recorded_at=now(), **fields)
 
     def permitted_bypass(self, **fields: Any) -> Bypass:
         """A bypass to record. Raises `Blocked` if a plugin refuses it."""
-        from kata.models.bypass import Bypass
-
-        bypass = Bypass.build(id=new_id(), recorded_at=now(), **fields)
+        bypass = self.new_bypass(**fields)
         if refusal := self._workspace.host.refuse_bypass(bypass, self.run):
             raise Blocked(
                 f"Plugin '{refusal.plugin}' refuses this {bypass.kind}: {refusal.value}",
@@ -235,7 +356,9 @@ class RunEditor(RunState):
             self.change.append(self.folder.event_log, event)
 
     def _emit(self, name: str, /, **fields: Any) -> None:
-        self.events.append(new_event(self._workspace, self.id, name, **fields))
+        event = new_event(self._workspace, self.id, name, round=self._stored_run.round, **fields)
+        self.events.append(event)
+        self.ledger.take(to_json(event))
 
     def _begin(self, stage: StageName) -> None:
         state = self.stages[stage]
@@ -250,12 +373,16 @@ class RunEditor(RunState):
         self._save_flavor(flavor.replace(status=status, current_step=flavor.open_step))
         self.follow_stages()
 
-    def follow_stages(self) -> None:
-        """Bring `run.json` into line with the stages."""
+    def follow_stages(self, tree: str | None = None) -> None:
+        """Bring `run.json` into line with the stages. `tree` is the id of the files, should the run end here."""
         run = self.run
-        if run.status == "completed" and not self._stored_run.is_over:
-            run = run.replace(completed_at=now())
-            self._emit("run-completed")
+        if run.is_over and not self._stored_run.is_over:
+            if run.status == "failed" or not any(map(self.has_work, self.stages)):
+                run = run.replace(status="failed", failure_reason=NOTHING_DONE, completed_at=now())
+                self._emit("run-failed", reason=NOTHING_DONE)
+            else:
+                run = run.replace(completed_at=now())
+                self._emit("run-completed", tree=tree)
         if run != self._stored_run:
             self._save_run(run)
 

@@ -1,9 +1,12 @@
 """Work out what a step's gate demands, and have the plugins judge it."""
 
-import re
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from kata.engine.run.conditions import filled_in, written_gates
+from kata.engine.run.kept import compare, described, step_key, to_keep
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.models.definitions import HUMAN_APPROVED, Condition, Gate, Side, Step
@@ -13,17 +16,17 @@ from kata.models.run import CheckedCondition, PendingGate, Verdict
 if TYPE_CHECKING:
     from kata.contexts.condition import ConditionContext
 
-_TEST_COMMAND = re.compile(r"\{\{\s*testCommand\s*\}\}")
 
-
-def step_environment(kata_dir: Path, run_id: str, stage: str, flavor: str, step: str) -> dict[str, str]:
+def step_environment(kata_dir: Path, run_id: str, place: tuple[str, str, str], base: str | None) -> dict[str, str]:
     """How a process that works for a step finds its place. `KATA_RUN` also keeps it from approving."""
+    stage, flavor, step = place
     return {
         "KATA_DIR": str(kata_dir),
         "KATA_RUN": run_id,
         "KATA_STAGE": stage,
         "KATA_FLAVOR": flavor,
         "KATA_STEP": step,
+        "KATA_BASE_COMMIT": base or "",
     }
 
 
@@ -31,112 +34,131 @@ class Judgement(NamedTuple):
     checked: list[CheckedCondition]
     #: Those of them that are required and not met.
     blocking: list[CheckedCondition]
+    #: Whether one of those is a condition that the run kept and the method has lost.
+    is_held_back: bool = False
 
 
 class StepGates:
-    """The gates of one occurrence of a step, with the flavor's overrides and the config applied."""
+    """The gates of one occurrence of a step: what the method now asks, and what the run is still held to."""
 
-    def __init__(self, workspace: Workspace, state: RunState, ref: StepRef) -> None:
+    def __init__(self, workspace: Workspace, state: RunState, ref: StepRef, work_dir: Path) -> None:
         self._workspace = workspace
         self._state = state
-        self._ref = ref
-        self.definition = workspace.store.definitions.step(ref.step.type)
+        self._work_dir = work_dir
         self._override = state.override(ref)
+        self.ref = ref
+        self.definition = workspace.store.definitions.step(ref.step.type)
+        self.key = step_key(ref.stage, ref.flavor.name, state.name_of(ref))
+        self.present = to_keep(workspace, ref.flavor.name, ref.step.type, self.definition, self._override)
+        kept = state.ledger.kept_steps.get(self.key, self.present)
+        if state.run.is_over and "testCommand" in kept:
+            # The project's commands move on after a run, and nobody can approve that for it any more.
+            project = workspace.config.project
+            kept = kept | {"testCommand": project.test_command, "checks": project.checks}
+        self.change, removed = compare(self.key, kept, self.present)
+        self.is_holding = self.change is not None and not self.change.applies(workspace, state)
+        self._held = removed if self.is_holding else {}
 
     def declared(self, side: Side) -> list[Gate]:
-        """At most one gate, except that a required approval stands apart from an optional gate."""
-        defined = self.definition.gate(side) if self.definition else None
-        gate = defined or Gate.model_construct()
-        wants_approval = self._override.human_approval
-        conditions = [self._resolved(condition) for condition in gate.conditions if self._is_kept(condition)]
-        gates = [gate.model_copy(update={"type": side, "conditions": conditions})]
-        has_approval = gate.required and any(condition.type == HUMAN_APPROVED for condition in conditions)
-        if wants_approval and side == "exit" and not has_approval:
-            asked = Condition(type=HUMAN_APPROVED, description=f"Flavor {self._ref.flavor.name} asks for approval")
+        """The required gate, then the optional one. An empty gate is left out."""
+        config = self._workspace.config
+        gates = []
+        for gate in written_gates(self.definition, self._override, self.ref.flavor.name, side):
+            conditions = filled_in(gate.conditions, config.project.test_command, config.project.checks)
             if gate.required:
-                return [gates[0].replace(conditions=[*conditions, asked])]
-            gates.append(Gate(type=side, conditions=[asked]))
-        return [gate for gate in gates if gate.conditions]
+                conditions += [self._marked_as_held(condition) for condition in self._held.get(side, ())]
+            if conditions:
+                timed = [self._timed(condition) if condition.command else condition for condition in conditions]
+                gates.append(gate.model_copy(update={"conditions": timed}))
+        return gates
 
     def required(self, side: Side) -> list[Condition]:
         """The conditions that can block."""
         return [condition for gate in self.declared(side) if gate.required for condition in gate.conditions]
 
-    def _is_kept(self, condition: Condition) -> bool:
-        return condition.type != HUMAN_APPROVED or self._override.human_approval is not False
+    def _marked_as_held(self, condition: Condition) -> Condition:
+        why = f"The run began with {described(condition)}, and nobody has approved its removal from the method"
+        return condition.model_copy(update={"description": why, "held": True})
 
-    def _resolved(self, condition: Condition) -> Condition:
-        if condition.command is None:
-            return condition
-        config = self._workspace.config
-        test_command = config.project.test_command
-        if test_command is None and _TEST_COMMAND.search(condition.command):
-            return Condition(
-                type=HUMAN_APPROVED, description="No test command is set, so a person must confirm the tests"
-            )
-        return condition.replace(
-            command=_TEST_COMMAND.sub(lambda _: test_command or "", condition.command),
-            timeout=self._override.timeout or condition.timeout or config.gates.command_timeout,
-        )
+    def _timed(self, condition: Condition) -> Condition:
+        timeout = condition.timeout or self._workspace.config.gates.command_timeout
+        return condition.model_copy(update={"timeout": timeout})
 
     def approval(self, side: Side) -> PendingGate | None:
         """The gate that a person has to clear on this side, if there is one."""
         asked = [condition for condition in self.required(side) if condition.type == HUMAN_APPROVED]
         if not asked:
             return None
-        ref = self._ref
+        ref = self.ref
+        action = f"{'Start' if side == 'entry' else 'Complete'} step {ref.step.label}"
+        if side == "exit" and self.definition and self.definition.artifacts:
+            action += f", judging its {' and '.join(artifact.name for artifact in self.definition.artifacts)}"
         why = "; ".join(condition.description for condition in asked if condition.description)
         return PendingGate(
-            gate_id=f"{ref.stage}.{ref.flavor.name}.{ref.index + 1}.{side}",
+            gate_id=ref.approval_id(side),
             gate_type=HUMAN_APPROVED,
             required_by=ref.flavor.name,
-            reason=f"{'Start' if side == 'entry' else 'Complete'} step {ref.step.label}" + (f": {why}" if why else ""),
+            reason=f"{action}: {why}" if why else action,
         )
 
-    def is_approved(self, gate: PendingGate) -> bool:
+    def missing_approval(self, side: Side, state: RunState) -> PendingGate | None:
+        """The side's approval, unless `state` has it."""
+        gate = self.approval(side)
+        if gate is None:
+            return None
         # `required_by` tells the step's own gate from one that `gate set` gave the same id.
-        return any(
-            (given.gate_id, given.gate_type, given.required_by, given.approver)
-            == (gate.gate_id, HUMAN_APPROVED, gate.required_by, "human")
-            for given in self._state.stages[self._ref.stage].approved_gates
-        )
+        wanted = (gate.gate_id, HUMAN_APPROVED, gate.required_by, "human")
+        approvals = state.stages[self.ref.stage].approved_gates
+        given = [(one.gate_id, one.gate_type, one.required_by, one.approver) for one in approvals]
+        return None if wanted in given else gate
 
     def judge(self, side: Side, *, dry: bool) -> Judgement:
         """Check every condition but approval. A dry check leaves out those that can't block."""
-        judgement = Judgement(checked=[], blocking=[])
         if self.definition is None and side == "exit":
             # Deleting a definition must not be a way past its gates.
-            detail = f"Step {self._ref.step.type} has no definition, so its gates can't be checked."
+            detail = f"Step {self.ref.step.type} has no definition, so its gates can't be checked."
             missing = CheckedCondition(type="step-defined", status="unmet", detail=detail)
             return Judgement(checked=[missing], blocking=[missing])
+        checked, blocking, is_held_back = [], [], False
         for gate in self.declared(side):
             for condition in gate.conditions:
                 if condition.type == HUMAN_APPROVED or (dry and not gate.required):
                     continue
                 verdict = self.check(condition, dry=dry)
-                judgement.checked.append(verdict)
-                if gate.required and verdict.status != "met":
-                    judgement.blocking.append(verdict)
-        return judgement
+                if verdict.status != "met" and gate.required:
+                    blocking.append(verdict)
+                    is_held_back |= is_held(condition)
+                elif verdict.status != "met":
+                    verdict = verdict.replace(notice=f"Not met, though it does not block: {verdict}", send_back=None)
+                checked.append(verdict)
+        return Judgement(checked, blocking, is_held_back)
 
     def check(self, condition: Condition, *, dry: bool) -> CheckedCondition:
-        verdict = self._workspace.host.check_condition(condition, self._context(), dry=dry)
+        verdict = self._workspace.host.check_condition(self._timed(condition), self._context(), dry=dry)
         if verdict is None:
             verdict = Verdict(status="unmet", detail=f"No active plugin checks conditions of type '{condition.type}'.")
+        if is_held(condition):
+            notice = f"{condition.description}."
+            verdict = verdict.replace(notice=notice, detail=f"{verdict.detail} {notice}")
         return CheckedCondition(type=condition.type, description=condition.description, **dict(verdict))
 
-    def _context(self) -> "ConditionContext":
+    def _context(self) -> ConditionContext:
         from kata.contexts.condition import ConditionContext
 
-        state, ref, workspace = self._state, self._ref, self._workspace
+        state, ref = self._state, self.ref
+        place = (ref.stage, ref.flavor.name, ref.step.type)
         return ConditionContext(
             run=frozen(state.run),
             stage=ref.stage,
             flavor=ref.flavor.name,
             step=frozen(self.definition or Step(type=ref.step.type)),
-            artifacts=frozen(list(state.folder.artifacts())),
+            artifacts=frozen(state.folder.current_artifacts()),
             completed_steps=frozenset(done.step.type for done in state.completed_steps()),
-            work_dir=workspace.work_dir,
+            work_dir=self._work_dir,
             run_dir=state.folder.path,
-            env=step_environment(workspace.store.path, state.id, ref.stage, ref.flavor.name, ref.step.type),
+            env=step_environment(state.store.path, state.id, place, state.run.base_commit),
         )
+
+
+def is_held(condition: Condition) -> bool:
+    return getattr(condition, "held", None) is True

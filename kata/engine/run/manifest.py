@@ -13,10 +13,12 @@ from kata.engine.method.resources import gather
 from kata.engine.run import actions
 from kata.engine.run.gates import StepGates
 from kata.engine.run.outputs import missing_syntheses, step_outputs
-from kata.engine.run.rules import awaited_bets
+from kata.engine.run.rules import after_last_check, after_needs_work, awaited_bets
 from kata.engine.run.state import RunState, StepRef
+from kata.engine.run.trees import known_tree
 from kata.engine.workspace import Workspace
 from kata.errors import DamagedFile, warn
+from kata.models.artifact import Artifact
 from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED, Step
 from kata.models.frozen import frozen
@@ -28,7 +30,16 @@ if TYPE_CHECKING:
     from kata.models.cycle import Bet
 
 
+_ARTIFACTS_SHOWN = 20
+_LONGEST_SUMMARY = 300
+
+
 def next_manifest(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest:
+    place = {"work_dir": str(known_tree(workspace, state)), "base_commit": state.run.base_commit}
+    return _next(workspace, state, flavor).model_copy(update=place)
+
+
+def _next(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest:
     run, stage = state.run, state.current
     if run.status == "failed":
         message = f"The run has failed: {run.failure_reason or 'no reason was recorded'}"
@@ -38,8 +49,12 @@ def next_manifest(workspace: Workspace, state: RunState, flavor: str | None) -> 
         return _reply(state, offers, status="complete", scope="run", message="The run is complete.")
 
     waiting = partial(_reply, state, status="waiting", stage=stage)
-    if gates := state.stages[stage].waiting_gates:
-        message = f"Gate {gates[0].gate_id} waits for a human. Stop and tell one."
+    if gates := state.stages[stage].blocking_gates:
+        judged = f": {gates[0].reason.rstrip('.')}" if gates[0].reason else ""
+        evidence = actions.report(run.id).command
+        message = (
+            f"Gate {gates[0].gate_id} waits for a human{judged}. Stop and tell one; `{evidence}` has the evidence."
+        )
         offers = [actions.approve(run.id, gate) for gate in gates]
         return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
     if bets := awaited_bets(state):
@@ -82,12 +97,21 @@ def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest
 
 def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manifest:
     store = workspace.store
-    gates = StepGates(workspace, state, ref)
+    work_dir = known_tree(workspace, state)
+    gates = StepGates(workspace, state, ref, work_dir)
     reply = partial(_reply, state, stage=ref.stage, flavor=ref.flavor.name, step=ref.step.type, step_ref=ref.word)
-    if unmet := _entry_obstacles(gates, ref):
+    if unmet := _entry_obstacles(state, gates):
         message = f"Step {ref.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}"
         start = actions.on_step("step start", state.id, ref)
         return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
+
+    refused = _last_refusal(ref)
+    own_place = (ref.stage, ref.flavor.name)
+    own = [one for one in state.folder.current_artifacts() if (one.stage_category, one.flavor) == own_place]
+    if _is_sent_back(ref, own):
+        offer = after_needs_work(state, ref, refused)
+        message = f"Step {ref.step.label} found that the work needs more: {' '.join(map(str, refused))}"
+        return reply([offer], status="waiting", waiting_for="rework", unmet=refused, message=message)
 
     if gates.definition is None:
         warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} is missing.")
@@ -103,16 +127,15 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manif
         outputs=frozen(outputs),
         syntheses=frozen(syntheses),
         resources=frozen(resources),
-        work_dir=workspace.work_dir,
+        work_dir=work_dir,
         run_dir=state.folder.path,
     )
-    refused = _last_refusal(ref)
     records = [
         actions.on_step("artifact record", state.id, ref, name=output.name, file=output.path)
         for output in outputs
         if _is_owed(output, was_refused=bool(refused))
     ]
-    own_place = (ref.stage, ref.flavor.name)
+    left_out = len(own) - _ARTIFACTS_SHOWN
     return reply(
         [*records, actions.on_step("step complete", state.id, ref)],
         status="ready",
@@ -121,7 +144,8 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manif
         resources=resources,
         gates={"entry": gates.declared("entry"), "exit": gates.declared("exit")},
         unmet=refused or None,
-        prior_artifacts=[one for one in state.folder.artifacts() if (one.stage_category, one.flavor) == own_place],
+        prior_artifacts=[_in_brief(artifact) for artifact in own[-_ARTIFACTS_SHOWN:]],
+        more_artifacts=f"{left_out} older ones: kata artifact list --run {state.id}" if left_out > 0 else None,
         prior_stage_syntheses=syntheses,
         output_dir=str(store.output_dir(state.id, ref.stage, ref.flavor.name)),
         outputs=outputs,
@@ -142,12 +166,17 @@ def _prompt(workspace: Workspace, context: PromptContext) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _entry_obstacles(gates: StepGates, ref: StepRef) -> list[CheckedCondition]:
-    if ref.step.has_entered:
+def _in_brief(artifact: Artifact) -> Artifact:
+    if len(artifact.summary) <= _LONGEST_SUMMARY:
+        return artifact
+    return artifact.model_copy(update={"summary": f"{artifact.summary[:_LONGEST_SUMMARY]}..."})
+
+
+def _entry_obstacles(state: RunState, gates: StepGates) -> list[CheckedCondition]:
+    if gates.ref.step.has_entered:
         return []
     blocking = gates.judge("entry", dry=True).blocking
-    approval = gates.approval("entry")
-    if approval and not gates.is_approved(approval):
+    if gates.missing_approval("entry", state):
         blocking.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
     return blocking
 
@@ -155,6 +184,14 @@ def _entry_obstacles(gates: StepGates, ref: StepRef) -> list[CheckedCondition]:
 def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
     checked = ref.step.exit_check.conditions if ref.step.exit_check else []
     return [condition for condition in checked if condition.status != "met" and condition.type != HUMAN_APPROVED]
+
+
+def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:
+    """Whether the step's last check called for rework, and nothing has been recorded since that could change that."""
+    check = ref.step.exit_check
+    if check is None or not any(condition.send_back for condition in check.conditions):
+        return False
+    return all(artifact.recorded_at <= check.checked_at for artifact in artifacts)
 
 
 def _is_owed(output: Output, *, was_refused: bool) -> bool:
@@ -173,11 +210,17 @@ def _synthesis_files(state: RunState, stage: StageName) -> list[Path]:
     folder = state.folder
     if own := folder.synthesis(stage):
         return [own]
-    last = {one.flavor: folder.file(one.file_path) for one in folder.artifacts() if one.stage_category == stage}
+    last = {one.flavor: folder.file(one.file_path) for one in folder.current_artifacts() if one.stage_category == stage}
     return [file for file in last.values() if file.is_file()]
 
 
 def _stage_done(state: RunState, stage: StageName) -> Manifest:
+    last_check = state.stages[stage].last_check
+    if last_check and not last_check.passed:
+        failed = [condition for condition in last_check.conditions if condition.status != "met"]
+        message = f"The run's last check failed. Send the work back, or fix it and complete the {stage} stage again."
+        offer = after_last_check(state, stage, failed)
+        return _reply(state, [offer], status="complete", scope="stage", stage=stage, unmet=failed, message=message)
     owed = missing_syntheses(state.store, state, stage)
     records = [
         actions.on_run("artifact record", state.id, stage=stage, flavor=flavor, name=output.name, file=output.path)

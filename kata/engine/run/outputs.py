@@ -13,7 +13,7 @@ def present_artifacts(state: RunState, stage: StageName, flavor: str) -> list[Ar
     """What counts as a flavor's own: recorded for it or for its whole stage, and still there."""
     return [
         artifact
-        for artifact in state.folder.artifacts()
+        for artifact in state.folder.current_artifacts()
         if artifact.stage_category == stage
         and artifact.flavor in (flavor, None)
         and state.folder.file(artifact.file_path).is_file()
@@ -23,7 +23,7 @@ def present_artifacts(state: RunState, stage: StageName, flavor: str) -> list[Ar
 def step_outputs(store: Store, state: RunState, ref: StepRef, step: Step, required: list[Condition]) -> list[Output]:
     """What the step declares, and whatever else the `required` conditions of its exit gate ask for."""
     expected = {artifact.name: artifact for artifact in step.artifacts}
-    in_run = {artifact.logical_name for artifact in state.folder.artifacts()}
+    in_run = {artifact.logical_name for artifact in state.folder.current_artifacts()}
     for name in (condition.artifact_name for condition in required if condition.artifact_name):
         is_an_earlier_steps = name not in expected and name in in_run
         if not is_an_earlier_steps:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from kata.engine.run import actions
 from kata.engine.run.state import RunState, StepRef
 from kata.errors import Blocked, InvalidInput, KataError
 from kata.models.base import StageName
+from kata.models.manifest import Action
+from kata.models.run import CheckedCondition
 from kata.store.state import Store
 
 if TYPE_CHECKING:
@@ -17,7 +20,9 @@ if TYPE_CHECKING:
 def require_current(state: RunState, stage: StageName) -> None:
     run = state.run
     if run.is_over:
-        raise KataError(f"Run {run.id} has {run.status}.", "It takes no more work.", code="run-over")
+        raise KataError(
+            f"Run {run.id} has {run.status}.", "To reopen it, see `kata run rework --help`.", code="run-over"
+        )
     if stage != state.current:
         raise Blocked(
             f"The run is at its {state.current} stage, not {stage}.",
@@ -30,11 +35,11 @@ def require_current(state: RunState, stage: StageName) -> None:
 
 
 def require_no_waiting_gate(state: RunState, stage: StageName) -> None:
-    if gates := state.stages[stage].waiting_gates:
+    if gates := state.stages[stage].blocking_gates:
         commands = [actions.approve(state.id, gate).command for gate in gates]
         raise Blocked(
             f"The {stage} stage waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
-            f"Ask a human to run `{commands[0]}`.",
+            actions.ask_a_human(state.id, gates[0]),
             code="gate-pending",
             gates=gates,
             forHuman=commands,
@@ -56,6 +61,34 @@ def require_turn(state: RunState, ref: StepRef) -> None:
         raise Blocked(f"Step {first} comes before {ref.step.label}.", hint, code="out-of-order")
 
 
+def rework_target(state: RunState, stage: StageName) -> StageName | None:
+    """Where to send work that was found wanting in `stage`: the first that builds, or else the one before."""
+    sequence = state.run.stage_sequence
+    so_far = sequence[: sequence.index(stage) + 1]
+    builds = [one for one in so_far if state.kind(one) == "build"]
+    return builds[0] if builds else so_far[-2] if len(so_far) > 1 else None
+
+
+def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition]) -> Action:
+    """The rework that a step's verdict calls for. With no stage to go back to, it is for a person to accept it."""
+    reason = " ".join(condition.detail for condition in unmet if condition.send_back)
+    target = rework_target(state, ref.stage)
+    if target is None:
+        return actions.force(state.id, ref, f"Accepted as it is. {reason}")
+    return actions.rework(state.id, target, reason or f"Step {ref.step.label} sent the work back.")
+
+
+def after_last_check(state: RunState, stage: StageName, failed: Sequence[CheckedCondition]) -> Action:
+    reason = f"The last check failed: {' '.join(condition.detail for condition in failed)}"
+    return actions.rework(state.id, rework_target(state, stage) or stage, reason)
+
+
+def require_same_round(state: RunState, before: RunState) -> None:
+    if state.run.round != before.run.round:
+        hint = f"See `kata step next {state.id}`."
+        raise Blocked("The work was sent back while its gates were being checked.", hint, code="out-of-order")
+
+
 def stated_reason(reason: str | None, action: str) -> str:
     if not (reason and reason.strip()):
         raise InvalidInput(f"{action} needs a reason.", "Add --reason TEXT; it is kept for the cooldown.")
@@ -73,6 +106,7 @@ def awaited_bets(state: RunState) -> list[Bet]:
 
 
 def _is_complete(store: Store, bet: Bet) -> bool:
-    if bet.outcome == "complete":
+    # An outcome that a cooldown derived is out of date once the run is reworked.
+    if bet.outcome == "complete" and bet.derived_outcome != "complete":
         return True
     return bet.run_id is not None and RunState(store, store.run(bet.run_id)).run.status == "completed"

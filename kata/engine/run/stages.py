@@ -1,16 +1,23 @@
 """`project.stages`: start, complete and skip stages and their flavors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
 from kata.contexts.selection import SelectionContext
-from kata.engine.run.editor import edit_run
+from kata.engine.run.changes import bypass_reason, keep_run, state_to_select, with_kept_steps
+from kata.engine.run.editor import RunEditor, edit_run
+from kata.engine.run.gates import StepGates
 from kata.engine.run.outputs import missing_syntheses
-from kata.engine.run.rules import require_current, require_no_waiting_gate, stated_reason
-from kata.engine.run.state import RunState, read_run
+from kata.engine.run.rules import require_current, require_no_waiting_gate, require_same_round
+from kata.engine.run.state import RunState, StepRef, read_run
+from kata.engine.run.trees import known_tree, tree_to_check
+from kata.engine.run.verify import LastCheck
+from kata.engine.run.views import changed_nothing
+from kata.engine.run.watch import require_method_unedited
 from kata.engine.workspace import ProjectAPI
-from kata.errors import Blocked, InvalidInput, KataError, NotFound, unknown
+from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
+from kata.git import Git
 from kata.models.base import Model, StageName
 from kata.models.definitions import Flavor
 from kata.models.frozen import frozen
@@ -19,6 +26,7 @@ from kata.store.copies import keep_as, staged_copy
 from kata.store.locks import private_folder
 from kata.store.replay import replayable
 from kata.store.runs import SYNTHESIS
+from kata.store.state import Store
 
 
 class StageResult(Model):
@@ -33,6 +41,10 @@ class StageResult(Model):
     execution_mode: str | None = None
     #: The stage after it that is not skipped.
     next_stage: StageName | None = None
+    #: Where the run's work is done.
+    work_dir: str | None = None
+    #: What did not block but should be known, such as a build that changed nothing.
+    notices: list[str] | None = None
 
 
 class Stages(ProjectAPI):
@@ -42,6 +54,8 @@ class Stages(ProjectAPI):
         self, run: str, *, stage: str | None = None, flavors: Sequence[str] = (), mode: str | None = None
     ) -> StageResult:
         """Start the next stage, or add flavors to it. With none named, the selection hook chooses."""
+        workspace = self._workspace
+        require_method_unedited(workspace)
         before = read_run(self._store, run)
         name = before.stage(stage).category
         require_current(before, name)
@@ -49,68 +63,161 @@ class Stages(ProjectAPI):
         named = [flavor.strip() for flavor in flavors]
         is_started = bool(before.stages[name].selected_flavors)
         chosen = self._select_flavors(before.run, name, named) if named or not is_started else []
-        with edit_run(self._workspace, before.id) as editor:
+        for flavor in chosen:
+            _require_known_overrides(self._store, flavor)
+        work_dir = tree_to_check(workspace, before)
+        with edit_run(workspace, before.id) as editor:
             require_current(editor, name)
-            if editor.stages[name].selected_flavors and not named:
-                chosen = []
-            editor.start_stage(name, chosen, mode)
+            selected = editor.stages[name].selected_flavors
+            added = [flavor for flavor in chosen if flavor.name not in selected] if named or not selected else []
+            stored = {flavor.name: editor.folder.flavor(name, flavor.name) for flavor in added}
+            keep_run(workspace, editor, work_dir)
+            editor.start_stage(
+                name, [stored[one.name] or state_to_select(workspace, editor, one) for one in added], mode
+            )
             private_folder(self._store.files, "scratch")
-            for flavor in chosen:
+            for flavor in added:
                 self._store.output_dir(editor.id, name, flavor.name).mkdir(parents=True, exist_ok=True)
-        return _result(editor, name)
+        return self._result(editor, name)
 
     @replayable(StageResult)
-    def complete(self, run: str, *, stage: str | None = None, synthesis: Path | str | None = None) -> StageResult:
-        """Finish a stage whose flavors are done, with a `synthesis` file or one that was written in place."""
+    def complete(
+        self,
+        run: str,
+        *,
+        stage: str | None = None,
+        synthesis: Path | str | None = None,
+        force: bool = False,
+        reason: str | None = None,
+    ) -> StageResult:
+        """Finish a stage whose flavors are done, with a `synthesis` file or one that was written in place.
+
+        If that ends the run, its commands must pass on the tree as it now is. `force` passes only that last check.
+        """
         workspace, files = self._workspace, self._store.files
+        force_reason = bypass_reason(workspace, run, "force", reason) if force else None
         copy = staged_copy(files, workspace.cwd / synthesis, workspace.work_dir) if synthesis else nullcontext()
-        with copy as staged, edit_run(workspace, run, ("stage", "complete", stage)) as editor:
-            state = editor.stage(stage)
-            name = state.category
-            is_open = state.status not in FINISHED
-            if is_open:
-                self._require_work_done(editor, name)
-            if staged:
-                keep_as(files, editor.change, staged, editor.folder.folder(name) / SYNTHESIS)
-            editor.note_synthesis(name)
-            if is_open:
-                editor.complete_stage(name)
-            else:
-                editor.follow_stages()  # A merge or another tool may have left `run.json` behind.
-            return editor.reply(_result(editor, name))
+        with copy as staged:
+
+            def close(editor: RunEditor, name: StageName, tree: str | None) -> None:
+                if staged:
+                    keep_as(files, editor.change, staged, editor.folder.folder(name) / SYNTHESIS)
+                editor.note_synthesis(name)
+                if editor.stages[name].status in FINISHED:
+                    editor.follow_stages()  # A merge or another tool may have left `run.json` behind.
+                else:
+                    editor.complete_stage(name, tree)
+
+            return self._end(run, stage, ("stage", "complete", stage), self._require_work_done, close, force_reason)
 
     @replayable(StageResult)
     def skip(self, run: str, *, reason: str, stage: str | None = None) -> StageResult:
-        """Drop the current stage or a later one. It is recorded as a bypass."""
-        reason = self._skip_reason(reason)
-        with edit_run(self._workspace, run, ("stage", "skip", stage)) as editor:
-            state = editor.stage(stage)
-            name = state.category
-            if state.status == "completed":
+        """Drop the current stage or a later one. It is recorded as a bypass. A run that does nothing fails."""
+        reason = bypass_reason(self._workspace, run, "skip", reason)
+
+        def close(editor: RunEditor, name: StageName, tree: str | None) -> None:
+            if editor.stages[name].status == "completed":
                 raise KataError(f"The {name} stage is complete, so there is nothing to skip.")
-            if state.status != "skipped":
-                require_current(editor, editor.current or name)
-                require_no_waiting_gate(editor, name)
-                editor.skip_stage(name, reason)
-            return editor.reply(_result(editor, name))
+            if editor.stages[name].status != "skipped":
+                editor.skip_stage(name, reason, tree)
+
+        return self._end(run, stage, ("stage", "skip", stage), self._require_may_skip, close, None)
+
+    def _end(
+        self,
+        run: str,
+        stage: str | None,
+        request: object,
+        require: Callable[[RunState, StageName], None],
+        close: Callable[[RunEditor, StageName, str | None], None],
+        force_reason: str | None,
+    ) -> StageResult:
+        """Close a stage, if `require` lets it and, should it be the run's last, the last check passes."""
+        workspace = self._workspace
+        require_method_unedited(workspace)
+        with edit_run(workspace, run, request) as before:
+            name = before.stage(stage).category
+            if before.stages[name].status in FINISHED:
+                close(before, name, None)
+                return before.reply(self._result(before, name))
+            require(before, name)
+
+        # Commands may take minutes, so no lock is held, and afterwards everything is read again.
+        work_dir = tree_to_check(workspace, before)
+        tree = Git(work_dir).tree_id()
+        last_check = LastCheck(workspace, before, work_dir, tree) if _ends_run(before, name) else None
+
+        with edit_run(workspace, before.id, request) as editor:
+            refusal = None
+            if editor.stages[name].status not in FINISHED:
+                require_same_round(editor, before)
+                require(editor, name)
+                if _ends_run(editor, name) and last_check is None:
+                    raise Blocked("The run was moved meanwhile.", "Repeat the command.", code="out-of-order")
+                keep_run(workspace, editor, work_dir)
+                refusal = last_check.store(editor, name, force_reason) if last_check else None
+            if refusal is None:
+                close(editor, name, tree)
+                return editor.reply(self._result(editor, name))
+        raise refusal
 
     @replayable(FlavorState)
     def skip_flavor(self, run: str, *, reason: str, flavor: str | None = None, stage: str | None = None) -> FlavorState:
         """Drop a flavor of the current stage. It is recorded as a bypass."""
-        reason = self._skip_reason(reason)
-        with edit_run(self._workspace, run, ("flavor", "skip", stage, flavor)) as editor:
+        workspace = self._workspace
+        reason = bypass_reason(workspace, run, "skip", reason)
+        require_method_unedited(workspace)
+        with edit_run(workspace, run, ("flavor", "skip", stage, flavor)) as editor:
             name = editor.stage(stage).category
             state = _flavor_to_skip(editor, name, flavor)
             if state.status == "skipped":
                 return state
             require_current(editor, name)
             require_no_waiting_gate(editor, name)
+            if workspace.is_agent:
+                self._require_no_approval_left(editor, [state])
             return editor.reply(editor.skip_flavor(state, reason))
 
-    def _skip_reason(self, reason: str) -> str:
-        if not self._workspace.config.gates.allow_skip:
-            raise KataError("This project does not allow skipping.", "See `gates.allowSkip`.", code="skip-disabled")
-        return stated_reason(reason, "Skipping")
+    def _require_may_skip(self, state: RunState, stage: StageName) -> None:
+        require_current(state, state.current or stage)
+        require_no_waiting_gate(state, stage)
+        if self._workspace.is_agent:
+            self._require_no_approval_left(state, state.flavors(stage) or self._would_select(state, stage))
+
+    def _would_select(self, state: RunState, stage: StageName) -> list[FlavorState]:
+        try:
+            return [with_kept_steps(state, flavor) for flavor in self._select_flavors(state.run, stage, [])]
+        except NotFound:
+            return []
+
+    def _require_no_approval_left(self, state: RunState, flavors: list[FlavorState]) -> None:
+        work_dir = known_tree(self._workspace, state)
+        for flavor in (flavor for flavor in flavors if flavor.open_step is not None):
+            for index in range(flavor.open_step or 0, len(flavor.steps)):
+                gates = StepGates(self._workspace, state, StepRef(flavor, index), work_dir)
+                if gates.missing_approval("entry", state) or gates.missing_approval("exit", state):
+                    raise Blocked(
+                        f"That would drop the approval of step {gates.ref.step.label}, and KATA_RUN is set.",
+                        f"Do the step, or say why it should be skipped with `kata ask {state.id} TEXT`.",
+                        code="human-required",
+                    )
+
+    def _result(self, state: RunState, stage: StageName) -> StageResult:
+        sequence, own = state.run.stage_sequence, state.stages[stage]
+        later = [other for other in sequence[sequence.index(stage) + 1 :] if state.stages[other].status != "skipped"]
+        notices = [changed_nothing(stage)] if own.changed_nothing else []
+        if state.run.status == "failed":
+            notices.append(f"The run has failed. {state.run.failure_reason}")
+        return StageResult(
+            run_id=state.id,
+            stage=stage,
+            status=own.status,
+            selected_flavors=own.selected_flavors,
+            execution_mode=own.execution_mode,
+            next_stage=later[0] if later else None,
+            work_dir=str(known_tree(self._workspace, state)),
+            notices=notices or None,
+        )
 
     def _select_flavors(self, run: Run, stage: StageName, named: list[str]) -> list[Flavor]:
         """The `named` flavors, or else those that a plugin chooses. The run's kata may restrict either."""
@@ -162,14 +269,19 @@ def _flavor_to_skip(state: RunState, stage: StageName, flavor: str | None) -> Fl
         return FlavorState(name=flavor, stage_category=stage)
 
 
-def _result(state: RunState, stage: StageName) -> StageResult:
-    sequence, own = state.run.stage_sequence, state.stages[stage]
-    later = [other for other in sequence[sequence.index(stage) + 1 :] if state.stages[other].status != "skipped"]
-    return StageResult(
-        run_id=state.id,
-        stage=stage,
-        status=own.status,
-        selected_flavors=own.selected_flavors,
-        execution_mode=own.execution_mode,
-        next_stage=later[0] if later else None,
-    )
+def _ends_run(state: RunState, stage: StageName) -> bool:
+    sequence = state.run.stage_sequence
+    left = sequence[sequence.index(state.current or stage) :]
+    return all(other == stage or state.stages[other].status in FINISHED for other in left)
+
+
+def _require_known_overrides(store: Store, flavor: Flavor) -> None:
+    """An override that names no step would drop, without a word, the approval that it was meant to add."""
+    names = [listed.step_name for listed in flavor.steps]
+    for key in flavor.overrides or ():
+        if key not in names:
+            guess = nearest(key, names)
+            raise InvalidInput(
+                f"Flavor {flavor.name} has `overrides` for '{key}', which is not one of its steps.",
+                (f"Did you mean '{guess}'? " if guess else "") + f"Correct it in {store.definitions.flavors_dir}.",
+            )

@@ -8,7 +8,7 @@ from kata.models.base import StageName
 from kata.models.definitions import Flavor, Override
 from kata.models.run import FINISHED, FlavorState, Run, StageState, StepState
 from kata.store.paths import checked_name
-from kata.store.runs import RunFolder
+from kata.store.runs import RunFolder, ledger_of
 from kata.store.state import Store
 
 _NO_OVERRIDE = Override.model_construct()
@@ -32,6 +32,10 @@ class StepRef:
         label = self.step.label
         return label if sum(label in (s.name, s.type) for s in self.flavor.steps) == 1 else str(self.index + 1)
 
+    def approval_id(self, side: str) -> str:
+        """The id of the gate that waits for a person on one side of this step."""
+        return f"{self.stage}.{self.flavor.name}.{self.index + 1}.{side}"
+
 
 class RunState:
     """A run's state as read at one moment. Any damaged state file is found here, before anything is written."""
@@ -47,6 +51,7 @@ class RunState:
             for stage, state in self.stages.items()
             for name in state.selected_flavors
         }
+        self.ledger = ledger_of(folder)
 
     @property
     def run(self) -> Run:
@@ -135,17 +140,34 @@ class RunState:
             self._definitions[stage, flavor] = self.store.definitions.flavor(stage, flavor)
         return self._definitions[stage, flavor]
 
-    def override(self, ref: StepRef) -> Override:
+    def name_of(self, ref: StepRef) -> str:
+        """What the flavor's definition calls this step."""
+        if ref.step.name is not None:
+            return ref.step.name
+        # The original kata stores no step names; the nth step of a type is the nth in the definition.
         definition = self.definition(ref.stage, ref.flavor.name)
-        if definition is None or not definition.overrides:
-            return _NO_OVERRIDE
-        name = ref.step.name
-        if name is None:
-            # The original kata stores no step names; the nth step of a type is the nth in the definition.
-            nth = sum(step.type == ref.step.type for step in ref.flavor.steps[: ref.index])
-            names = [listed.step_name for listed in definition.steps if listed.step_type == ref.step.type]
-            name = names[nth] if nth < len(names) else ""
-        return definition.overrides.get(name) or _NO_OVERRIDE
+        nth = sum(step.type == ref.step.type for step in ref.flavor.steps[: ref.index])
+        listed = definition.steps if definition else []
+        names = [step.step_name for step in listed if step.step_type == ref.step.type]
+        return names[nth] if nth < len(names) else ref.step.type
+
+    def override(self, ref: StepRef) -> Override:
+        return override_in(self.definition(ref.stage, ref.flavor.name), self.name_of(ref))
+
+    def kind(self, stage: StageName) -> str:
+        return self.stages[stage].kind or stage
+
+    def has_work(self, stage: StageName) -> bool:
+        """Whether anything of a finished stage was done. One that another tool completed may have no steps to show."""
+        flavors = [flavor for flavor in self.stored_flavors() if flavor.stage_category == stage]
+        if any(step.status == "completed" for flavor in flavors for step in flavor.steps):
+            return True
+        are_all_skipped = bool(flavors) and all(flavor.status == "skipped" for flavor in flavors)
+        return self.stages[stage].status == "completed" and not are_all_skipped
+
+    def open_steps(self, stage: StageName) -> list[StepRef]:
+        """The steps that may be worked on now, one for each open flavor."""
+        return [StepRef(flavor, flavor.open_step or 0) for flavor in self.open_flavors(stage)]
 
     def stored_flavors(self) -> list[FlavorState]:
         """The selected flavors of every stage that have a state file."""
@@ -174,6 +196,11 @@ def readable(store: Store, folders: Iterable[RunFolder]) -> Iterator[RunState]:
             yield RunState(store, folder)
         except KataError as error:
             warn(error.message)
+
+
+def override_in(flavor: Flavor | None, step_name: str) -> Override:
+    overrides = flavor.overrides if flavor else None
+    return (overrides or {}).get(step_name) or _NO_OVERRIDE
 
 
 def fresh_state(flavor: Flavor) -> FlavorState:

@@ -31,6 +31,10 @@ class ArtifactParameters(BaseModel):
     summary: str = ""
 
 
+class QuestionParameters(BaseModel):
+    question: str = Field(description="What you need to know, or why the task can't be done honestly.")
+
+
 def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
     project, run = project.acting_as("agent"), manifest.run_id
     place: dict[str, Any] = {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
@@ -52,7 +56,12 @@ def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
         )
         return f"Recorded as {recorded.name}."
 
+    async def ask(given: QuestionParameters, _: ToolContext) -> str:
+        await asyncio.to_thread(project.gates.ask, run, given.question)
+        return "A person will be asked. Stop now: the step is tried again with their answer."
+
     return [
+        _tool("ask_person", "Do what `kata ask` does: stop the run for a person's answer.", QuestionParameters, ask),
         _tool("record_decision", "Record a choice that shapes the work.", DecisionParameters, decision),
         _tool("record_gap", "Record something that the method or this step leaves uncovered.", GapParameters, gap),
         _tool("record_artifact", "Record a file as an artifact of this step.", ArtifactParameters, artifact),

@@ -70,12 +70,19 @@ def _new_gaps(context: CooldownContext, settings: Settings) -> Iterator[str]:
     return iter(new.values())
 
 
+def _bypasses(context: CooldownContext, _: Settings) -> Iterator[str]:
+    for run in context.summaries:
+        for bypass in run.bypasses:
+            yield f"{bypass.kind} in {bypass.stage_category} of {run.bet_description}"
+
+
 _CRITERIA: dict[str, tuple[str, Callable[[CooldownContext, Settings], Iterator[str]]]] = {
     "unfinished-bet": ("A bet is unfinished", _unfinished_bets),
     "high-gap": ("A high gap was recorded", _high_gaps),
     "poor-decision": ("A decision was rated poor", _poor_decisions),
     "empty-stage": ("A completed stage left no artifact or synthesis", _empty_stages),
     "log-mismatch": ("A stage and its decision log disagree", _disagreements),
+    "bypass": ("A gate was gone round", _bypasses),
     "new-gap": ("A gap is one that no earlier cycle had", _new_gaps),
 }
 

@@ -1,8 +1,10 @@
 """Check what people write: the config, steps, flavors, katas and plugins."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
-from kata import Flavor, NotFound, Project, Step
+from kata import Flavor, KataError, NotFound, Project, Step
 from kata_plugins.doctor.problems import Problems
 
 
@@ -12,10 +14,29 @@ def check_method(project: Project, problems: Problems) -> None:
         for stage, name in project.config.flavors.default.items():
             _check_named_flavor(project, problems, config_file, stage, name)
         _check_plugins(project, problems, config_file)
+        _suggest_strict_gates(project, problems, config_file)
     with problems.reading(project.kata_dir):
         for file in project.definitions.files():
             with problems.reading(file):
                 _check_definition(project, problems, file)
+    with suppress(KataError), warnings.catch_warnings(action="ignore"):  # Both have been reported above.
+        _check_checks_are_used(project, problems, config_file)
+
+
+def _suggest_strict_gates(project: Project, problems: Problems, config_file: Path) -> None:
+    """A project from before these keys has neither. One that has set a key has made its choice."""
+    chosen = project.config.gates.model_fields_set
+    if config_file.exists() and not chosen & {"on_change", "agent_bypass"}:
+        text = "An agent may force or skip a gate, and a changed gate applies to started runs without approval."
+        problems.note(config_file, text, 'New projects have "gates": {"onChange": "ask", "agentBypass": false}.')
+
+
+def _check_checks_are_used(project: Project, problems: Problems, config_file: Path) -> None:
+    gates = [gate for step in project.definitions.steps() for gate in (step.entry_gate, step.exit_gate) if gate]
+    commands = ["".join((condition.command or "").split()) for gate in gates for condition in gate.conditions]
+    if project.config.project.checks and "{{checks}}" not in commands:
+        hint = 'Add {"type": "command-passes", "command": "{{checks}}"} to the exit gate of each build step.'
+        problems.fault(config_file, "`project.checks` is set, but no step runs the checks.", hint)
 
 
 def _check_definition(project: Project, problems: Problems, file: Path) -> None:

@@ -21,6 +21,7 @@ from kata import (
 )
 from kata_plugins.doctor.logs import read_log
 from kata_plugins.doctor.problems import Problems
+from kata_plugins.doctor.support import check_support
 
 _RESTORE = "Restore it from version control."
 _FINISHED = ("completed", "skipped")
@@ -30,7 +31,7 @@ def check_run(project: Project, folder: RunFolder, problems: Problems) -> None:
     decisions = read_log(folder, problems, folder.decision_log, Decision)
     bypasses = read_log(folder, problems, folder.bypass_log, Bypass)
     read_log(folder, problems, folder.usage_log, Usage)
-    read_log(folder, problems, folder.event_log, Event)
+    events = read_log(folder, problems, folder.event_log, Event)
     known = {decision.id for decision in decisions}
     for outcome in read_log(folder, problems, folder.outcome_log, DecisionOutcome):
         if outcome.decision_id not in known:
@@ -41,6 +42,7 @@ def check_run(project: Project, folder: RunFolder, problems: Problems) -> None:
         with problems.reading(_state_file(folder, stage)):
             folder.stage(stage)
     run = project.runs.get(folder.id)
+    check_support(folder, problems, run, events)
     unsure = {one.id for one in decisions if one.low_confidence} - {bypass.decision_id for bypass in bypasses}
     for stage in run.stage_sequence:
         state = folder.stage(stage)

@@ -23,6 +23,9 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--model", help="The model, for an executor that takes one."),
         click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
         click.option(
+            "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
+        ),
+        click.option(
             "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
         ),
         click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing."),
@@ -63,7 +66,7 @@ def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
     results = drive_all(kata.project.acting_as("driver"), run_ids, options)
-    details = {"runs": results, "forHuman": [command for result in results for command in result.for_human]}
+    details = {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
     text = "\n".join(map(str, results))
     if all(result.status == "completed" for result in results):
         return kata.reply(details, text or "There is no run to drive.")
@@ -82,6 +85,7 @@ def _drive_options(
     command: str | None,
     model: str | None,
     attempts: int | None,
+    rounds: int | None,
     timeout: float | None,
 ) -> DriveOptions:
     config = project.config.execution
@@ -100,6 +104,7 @@ def _drive_options(
         arguments=arguments,
         model=model or (config.model if is_configured or config.executor is None else None),
         attempts=attempts or config.attempts,
+        rounds=rounds or config.rounds,
         timeout=timeout or config.step_timeout,
     )
 

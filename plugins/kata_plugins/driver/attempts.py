@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from kata import Project
+from kata import Project, Run
 
 
 @dataclass(frozen=True)
@@ -12,8 +12,10 @@ class Attempts:
     folder: Path
 
     @classmethod
-    def at(cls, project: Project, run_id: str, stage: str, flavor: str, step: int | str) -> "Attempts":
-        return cls(project.private_folder("attempts", run=run_id) / stage / flavor / str(step))
+    def at(cls, project: Project, run: Run, stage: str, flavor: str, step: int | str) -> "Attempts":
+        """Each round has notes of its own."""
+        name = str(step) if run.round == 1 else f"{step}-round-{run.round}"
+        return cls(project.private_folder("attempts", run=run.id) / stage / flavor / name)
 
     @property
     def exist(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from kata import Executor
+from kata import Bypass, Executor
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -20,6 +20,7 @@ class DriveOptions:
     model: str | None
     attempts: int
     timeout: float
+    rounds: int = 3
     jobs: int = 1
     say: Callable[[str], None] = lambda _: None
     cancel: Event = field(default_factory=Event)
@@ -44,9 +45,15 @@ class DriveResult(BaseModel):
     for_human: list[str] = []
     branch: str | None = None
     worktree: str | None = None
+    round: int = 1
+    bypasses: list[Bypass] = []
+    notices: list[str] = []
 
     def __str__(self) -> str:
         lines = [f"{self.run_id[:8]} {self.bet}: {self.status}.", *self.message.splitlines()]
+        lines += [f"It took {self.round} rounds."] if self.round > 1 else []
+        lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
+        lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
         lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
         return "\n    ".join(lines)

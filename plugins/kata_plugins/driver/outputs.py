@@ -29,7 +29,8 @@ def record_outputs(project: Project, manifest: Manifest, summary: str) -> None:
 def clear_recorded(project: Project, manifest: Manifest) -> None:
     """A flavor's steps share the folder. What an earlier one left there is safe in the run, and is not this step's."""
     folder = project.runs.folder(manifest.run_id)
-    kept = [path for artifact in manifest.prior_artifacts or () if (path := folder.file(artifact.file_path)).is_file()]
+    own = [one for one in folder.artifacts() if (one.stage_category, one.flavor) == (manifest.stage, manifest.flavor)]
+    kept = [path for path in (folder.file(artifact.file_path) for artifact in own) if path.is_file()]
     for file in _files(manifest):
         if any(filecmp.cmp(file, copy, shallow=False) for copy in kept):
             file.unlink()

@@ -6,10 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
-from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, WorkReport
+from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, Run, WorkReport
 from kata_plugins.driver.attempts import Attempts
 from kata_plugins.driver.options import DriveOptions, Stop
 from kata_plugins.driver.outputs import clear_recorded, record_outputs
+from kata_plugins.driver.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.driver.trees import Tree
 from kata_plugins.driver.writing import brief, synthesis
 
@@ -40,18 +41,17 @@ class RunDriver:
         """Returns when the run is complete; raises `Stop` otherwise."""
         while not self._options.cancel.is_set():
             reason = ""
-            self._commit_finished_steps()
-            manifest = self._project.steps.next(self._run_id)
-            if manifest.scope == "run":
+            run = self._project.runs.get(self._run_id)
+            self._commit_finished_steps(run)
+            if run.status == "completed":
                 return
+            manifest = self._project.steps.next(self._run_id)
             place = tuple(_place(manifest).values())
             self._idle[place] += 1
             try:
                 self._take_turn(manifest)
             except Blocked as refusal:
-                # Somebody raised a gate or moved the run meanwhile; the next turn sees that.
-                if refusal.code not in ("gate-pending", "out-of-order"):
-                    raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal)) from None
+                _stop_unless_moved(refusal)
                 reason = str(refusal)
             if self._idle[place] > _IDLE_TURNS:
                 hint = reason or f"See `kata step next {self._run_id}` and `kata doctor`."
@@ -72,17 +72,30 @@ class RunDriver:
             self._say(f"{stage}: started, with {', '.join(started.selected_flavors)}")
         elif manifest.waiting_for == "entry-gate":
             self._enter(manifest)
+        elif manifest.waiting_for == "rework" and manifest.next:
+            self._rework(manifest)
+        elif gate := manifest.gate:
+            lines = [f"Gate {gate.gate_id} waits. {gate.reason or ''}", f"The evidence: kata run report {self._run_id}"]
+            raise Stop("waiting", "\n".join(lines), manifest.for_human)
         else:
-            reason = f" {manifest.gate.reason}" if manifest.gate and manifest.gate.reason else ""
-            message = f"Gate {manifest.gate.gate_id} waits.{reason}" if manifest.gate else manifest.message
-            raise Stop("waiting", message or "", manifest.for_human)
+            raise Stop("waiting", manifest.message or "", manifest.for_human)
+
+    def _rework(self, manifest: Manifest) -> None:
+        """Do the rework that the manifest offers, unless the rounds are used up."""
+        offer = manifest.actions[0].arguments
+        stage, reason = str(offer["to"]), str(offer["reason"])
+        if rounds_unattended(self._project, self._run_id) >= self._options.rounds:
+            raise stop_for_a_person(self._project, self._run_id, reason)
+        run = self._project.runs.rework(self._run_id, to=stage, reason=reason)
+        self._idle.clear()
+        self._say(f"round {run.round}: back to {stage}. {reason}")
 
     def _enter(self, manifest: Manifest) -> None:
         self._project.usage.check(self._run_id)
         try:
             self._project.steps.start(self._run_id, **_place(manifest))
         except Blocked as refusal:
-            if refusal.code != "gate-unmet":
+            if not _is_the_works_fault(refusal, "gate-unmet"):
                 raise
             self._give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
 
@@ -92,21 +105,25 @@ class RunDriver:
         if state is None or not state.steps[index].has_entered:
             # Stored now, since the work may undo what the entry gate checks.
             return self._enter(manifest)
-        attempts = Attempts.at(self._project, self._run_id, stage, state.name, index + 1)
+        attempts = Attempts.at(self._project, self._folder.run(), stage, state.name, index + 1)
         lacked_only_approval = state.steps[index].exit_check is not None and not manifest.unmet and not attempts.exist
         if not (attempts.has(_WORKED) or lacked_only_approval):
             return self._attempt(manifest, attempts)
         try:
             self._project.steps.complete(self._run_id, **_place(manifest))
         except Blocked as refusal:
-            if refusal.code != "gate-unmet":
+            if not _is_the_works_fault(refusal, "gate-unmet"):
                 raise
+            if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
+                return None  # Trying the review again would only invite a kinder verdict.
             return self._refused(manifest, attempts, refusal.message)
         return self._say(f"{_label(manifest)}: passed its gates")
 
     def _attempt(self, manifest: Manifest, attempts: Attempts) -> None:
         project, failures = self._project, self._failures[attempts]
         project.usage.check(self._run_id)
+        if rounds_unattended(project, self._run_id) > self._options.rounds:
+            raise stop_for_a_person(project, self._run_id, "Its work keeps being sent back.")
         output_dir = Path(manifest.output_dir or "")
         output_dir.mkdir(parents=True, exist_ok=True)
         if not attempts.exist:
@@ -130,8 +147,13 @@ class RunDriver:
         )
         self._tried.add(attempts)
         self._idle.clear()
+        before = self._folder.run()
         report = self._execute(assignment)
         if self._options.cancel.is_set():
+            return None
+        has_asked = any(gate.gate_type == "question" for gate in project.gates.pending(run=self._run_id))
+        if has_asked or self._folder.run().round != before.round:
+            # Neither a failure nor finished work: the step is tried again, with the answer or in the new round.
             return None
         if report.fatal:
             raise KataError(f"Executor {self._options.executor.name} can't work: {report.problem}")
@@ -149,12 +171,14 @@ class RunDriver:
 
     def _execute(self, assignment: Assignment) -> WorkReport:
         executor, started = self._options.executor, time.monotonic()
-        report = executor.run(assignment)
+        with self._project.runs.watch(self._run_id):
+            report = executor.run(assignment)
+            seconds = time.monotonic() - started
         self._project.steps.end_attempt(
             assignment.manifest,
             executor=executor.name,
             attempt=assignment.attempt,
-            seconds=time.monotonic() - started,
+            seconds=seconds,
             problem="The drive was interrupted." if self._options.cancel.is_set() else report.problem,
         )
         if any(amount is not None for amount in (report.input_tokens, report.output_tokens, report.cost)):
@@ -194,8 +218,13 @@ class RunDriver:
             digest = None if self._folder.synthesis(stage) else Path(folder, "synthesis.md")
             if digest:
                 digest.write_text(synthesis(self._project, self._run_id, stage), encoding="utf-8", newline="\n")
-            self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
-        return self._say(f"{stage}: completed")
+            try:
+                done = self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
+            except Blocked as refusal:
+                if not _is_the_works_fault(refusal, "last-check-failed"):
+                    raise
+                return self._rework(self._project.steps.next(self._run_id))
+        return self._say(" ".join([f"{stage}: completed", *(done.notices or ())]))
 
     def _ask_for_owed_artifact(self, manifest: Manifest, stage: str) -> None:
         """A flavor's synthesis artifact is the worker's to write, even when no step's gate asked for it."""
@@ -208,22 +237,20 @@ class RunDriver:
             prompt=f"The steps of flavor {owed.flavor} are done. Sum up their results in {owed.path}.",
             output_dir=str(Path(owed.path).parent),
             outputs=[owed],
-            prior_artifacts=list(self._folder.artifacts()),
         )
-        attempts = Attempts.at(self._project, self._run_id, stage, owed.flavor, "synthesis")
+        attempts = Attempts.at(self._project, self._folder.run(), stage, owed.flavor, "synthesis")
         if attempts.has(_WORKED):
             self._refused(errand, attempts, f"The artifact {owed.name} is still missing. Write it to {owed.path}.")
         self._attempt(errand, attempts)
 
-    def _commit_finished_steps(self) -> None:
+    def _commit_finished_steps(self, run: Run) -> None:
         if self._tree.branch is None:
             return
-        run = self._folder.run()
         for stage in run.stage_sequence:
             for name in self._folder.stage(stage).selected_flavors:
                 state = self._folder.flavor(stage, name)
                 for number, step in enumerate(state.steps if state else (), 1):
-                    attempts = Attempts.at(self._project, self._run_id, stage, name, number)
+                    attempts = Attempts.at(self._project, run, stage, name, number)
                     if step.status == "completed" and attempts.exist and not attempts.has(_COMMITTED):
                         subject = f"{step.label}: {' '.join(run.bet_prompt.split())}"[:72]
                         self._tree.commit(subject, f"Step {step.label} of flavor {name} ({stage}), in run {run.id}.")
@@ -231,6 +258,21 @@ class RunDriver:
 
     def _say(self, text: str) -> None:
         self._options.say(f"[{self._run_id[:8]}] {text}")
+
+
+def _is_the_works_fault(refusal: Blocked, code: str) -> bool:
+    """Not when a changed gate is what stands in the way, which is for a person to settle."""
+    return refusal.code == code and not refusal.details.get("forHuman")
+
+
+def _stop_unless_moved(refusal: Blocked) -> None:
+    """If somebody raised a gate or moved the run meanwhile, the next turn sees that."""
+    if refusal.code in ("gate-pending", "out-of-order"):
+        return
+    for_human = refusal.details.get("forHuman")
+    if isinstance(for_human, list) and for_human:
+        raise Stop("waiting", refusal.message, for_human) from None
+    raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal)) from None
 
 
 def _place(manifest: Manifest) -> dict[str, Any]:

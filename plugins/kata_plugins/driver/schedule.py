@@ -1,8 +1,10 @@
 """Drive several runs, a few at a time, each after those that it waits for."""
 
 import time
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import Any
 
 from kata import KataError, Project
 from kata_plugins.driver.options import DriveOptions, DriveResult, Stop
@@ -71,6 +73,10 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
         stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
     if not options.cancel.is_set():
         options.say(f"[{run_id[:8]}] {stop.status}")
+    found: dict[str, Any] = {}
+    with suppress(KataError):  # A damaged run has been reported above.
+        status = project.runs.status(run_id)
+        found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
     return DriveResult(
         run_id=run_id,
         bet=bet,
@@ -79,4 +85,5 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
         for_human=stop.for_human,
         branch=tree.branch,
         worktree=str(tree.project.work_dir) if tree.branch else None,
+        **found,
     )

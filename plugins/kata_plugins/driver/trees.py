@@ -63,13 +63,18 @@ class Repository:
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
         """A run that has a branch stays on it, whether or not one is `wanted` now."""
         project = self._project
-        run, reply = project.runs.get(run_id), project.steps.next(run_id)
+        run = project.runs.get(run_id)
         place = project.kata_dir / "worktrees" / run_id[:8]
         if run.is_over and not place.exists():
             return Tree(project)
         if self.branch_of(run) is None:
-            if reply.waiting_for == "prerequisite":
+            if run.status == "pending" and project.steps.next(run_id).waiting_for == "prerequisite":
                 return Tree(project)
+            if run.work_dir is not None:
+                own = project.runs.work_dir(run_id)
+                # One that someone began in a worktree of their own stays there.
+                if own != project.kata_dir.parent or (own != project.work_dir and not wanted):
+                    return Tree(project.in_tree(own))
             base = self._base(run, may_stack=wanted)
             if not wanted:
                 return Tree(project)

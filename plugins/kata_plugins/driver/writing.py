@@ -14,7 +14,9 @@ def brief(manifest: Manifest, feedback: str | None) -> str:
         f"You are doing step {manifest.step} of the bet: {manifest.bet_prompt}\n"
         f"Work in the current folder. Files that you leave in {manifest.output_dir} become the step's artifacts, "
         "named after the file. When you stop, kata checks the step itself; don't complete, force, skip or approve "
-        "anything, and don't commit.",
+        "anything, don't edit .kata/, and don't commit.",
+        f"If you need a person's answer, or the task can't be done honestly, run `kata ask {manifest.run_id} \"TEXT\"` "
+        "and stop. That is no failure, and it is always better than weakening a test or a gate.",
         *(["It will check:\n" + "\n".join(conditions)] if conditions else []),
         *(["## The Last Attempt Failed", feedback] if feedback else []),
     ]
@@ -25,7 +27,7 @@ def synthesis(project: Project, run_id: str, stage: str) -> str:
     """A digest of what the stage recorded. It adds no judgement of its own."""
     folder = project.runs.folder(run_id)
     lines = [f"# {stage.capitalize()}: {folder.run().bet_prompt}"]
-    for artifact in {a.logical_name: a for a in folder.artifacts() if a.stage_category == stage}.values():
+    for artifact in {a.logical_name: a for a in folder.current_artifacts() if a.stage_category == stage}.values():
         lines += ["", f"## {artifact.logical_name}", "", f"In the run's folder: {artifact.file_path}"]
         if (file := folder.file(artifact.file_path)).is_file():
             with file.open("rb") as content:

@@ -140,6 +140,27 @@ class GapRecord(_AtStage):
         return project.gaps.record(self.run, self.description, severity=self.severity, stage=self.stage)
 
 
+class RunRework(Call):
+    """Send the work back to an earlier stage, as step_next offers after a review or a last check that failed."""
+
+    run: str
+    to: str
+    reason: str
+
+    def answer(self, project: Project) -> object:
+        return project.runs.rework(self.run, to=self.to, reason=self.reason)
+
+
+class Ask(Call):
+    """Stop the run to ask a person something, or to say that the task can't be done honestly. Then stop working."""
+
+    run: str
+    question: str
+
+    def answer(self, project: Project) -> object:
+        return project.gates.ask(self.run, self.question)
+
+
 class CooldownPreview(Call):
     """Show the report and proposals that closing a cycle would give. Nothing is stored."""
 
@@ -160,6 +181,8 @@ TOOLS: dict[str, type[Call]] = {
     "artifact_record": ArtifactRecord,
     "decision_record": DecisionRecord,
     "gap_record": GapRecord,
+    "run_rework": RunRework,
+    "ask": Ask,
     "cooldown_preview": CooldownPreview,
 }
 

@@ -9,9 +9,11 @@ from kata import AttemptEnded, Event, GateChecked, StepTries
 def count_tries(events: Iterable[Event]) -> list[StepTries]:
     tries: Counter[tuple[object, ...]] = Counter()
     #: Steps whose work has passed, and waits only for a person. Checking that work again is no new try.
-    awaiting_approval = set()
+    awaiting_approval: set[tuple[object, ...]] = set()
     for event in events:
         step = (event.stage, event.flavor, event.step, event.step_number)
+        if event.type == "run-reworked":
+            awaiting_approval.clear()
         if event.step_number is None:
             continue
         if isinstance(event, AttemptEnded) and not event.ok:

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from kata import Output, PromptContext, PromptSection, Resources, hookimpl
+from kata import Config, Output, PromptContext, PromptSection, Resources, hookimpl
+from kata_plugins.steps.feedback import feedback
 
 _MOST_LEARNINGS = 10
 
 
 @hookimpl
-def kata_prompt_sections(context: PromptContext) -> Iterator[PromptSection]:
+def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[PromptSection]:
+    yield from feedback(context, config)
+    if base := context.run.base_commit:
+        text = f"Work in {context.work_dir}, where the gates are checked. The run began at commit {base}."
+        yield PromptSection(title="The Tree", text=text)
     yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
     yield _listing("Artifacts to Write", map(_output, context.outputs))
     yield _listing("Learnings", _learnings(context))

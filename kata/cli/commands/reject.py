@@ -1,0 +1,23 @@
+"""`kata reject`."""
+
+from typing import Any
+
+import click
+
+from kata.cli.invocation import Invocation
+from kata.cli.options import complete_stage
+
+
+@click.command()
+@click.argument("gate_id")
+@click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
+@click.option("--to", metavar="STAGE", shell_complete=complete_stage, help="Redo from this stage. Default: the step.")
+@click.option("--run", help="Needed when several runs wait at a gate with this id.")
+@click.pass_obj
+def reject(kata: Invocation, /, **given: Any) -> None:
+    """Say no to a gate that waits, and send the work back."""
+    done = kata.project.gates.reject(**given)
+    text = (
+        f"Gate {done.gate_id} is rejected. Run {done.run_id[:8]} is at its {done.stage} stage, in round {done.round}."
+    )
+    kata.reply(done, f"{text}\nNext: kata step next {done.run_id[:8]}")

@@ -1,0 +1,196 @@
+"""Have a run keep its gates, and decide what becomes of a later change to them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from kata.engine.run import actions
+from kata.engine.run.conditions import SIDES
+from kata.engine.run.editor import RunEditor, edit_run
+from kata.engine.run.gates import StepGates
+from kata.engine.run.kept import Change, Kept, compare, conditions_of, described, step_key, to_keep
+from kata.engine.run.rules import stated_reason
+from kata.engine.run.state import RunState, fresh_state, override_in, read_run, read_runs
+from kata.engine.run.trees import settle_in
+from kata.engine.workspace import Workspace
+from kata.errors import Blocked, KataError
+from kata.models.base import StageName, to_json
+from kata.models.definitions import Flavor
+from kata.models.run import CHANGE_GATE, FlavorState, PendingGate, StepState
+
+_SETTINGS = ("allowForce", "allowSkip", "agentBypass", "onChange")
+
+
+def keep_run(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
+    """Before a run's first move, record its tree and the gates of every flavor that its stages could take."""
+    settle_in(workspace, editor, tree)
+    if editor.ledger.is_binding:
+        return
+    files = workspace.store.definitions
+    steps: dict[str, Kept] = {}
+    for path in files.paths(files.flavors_dir):
+        with suppress(KataError):  # A broken one is reported, and kept, when it is used.
+            flavor = files.read_flavor(path)
+            if flavor.stage_category in editor.stages:
+                steps |= _steps_to_keep(workspace, flavor)
+    gates = to_json(workspace.config.gates)
+    editor.keep(steps=steps, settings={name: gates[name] for name in _SETTINGS})
+
+
+def _steps_to_keep(workspace: Workspace, flavor: Flavor) -> dict[str, Kept]:
+    steps = {}
+    for listed in flavor.steps:
+        if definition := workspace.store.definitions.step(listed.step_type):
+            key = step_key(flavor.stage_category, flavor.name, listed.step_name)
+            steps[key] = to_keep(
+                workspace, flavor.name, listed.step_type, definition, override_in(flavor, listed.step_name)
+            )
+    return steps
+
+
+def state_to_select(workspace: Workspace, editor: RunEditor, flavor: Flavor) -> FlavorState:
+    """A flavor's first state. A gated step that it has lost since the run began is a change like any other."""
+    state = with_kept_steps(editor, flavor)
+    listed = {step.step_name for step in flavor.steps}
+    for step in [step for step in state.steps if step.name not in listed]:
+        key = step_key(flavor.stage_category, flavor.name, step.label)
+        change = Change(key, _all_described(editor.ledger.kept_steps[key]), [])
+        if change.applies(workspace, editor):
+            _record(editor, change, flavor.stage_category, flavor.name, step.type)
+            state = state.replace(steps=[other for other in state.steps if other != step])
+    with suppress(KataError):  # A broken step is reported when its turn comes.
+        steps = _steps_to_keep(workspace, flavor)
+        editor.keep(steps={key: step for key, step in steps.items() if key not in editor.ledger.kept_steps})
+    return state
+
+
+def with_kept_steps(run: RunState, flavor: Flavor) -> FlavorState:
+    """A flavor's first state, with the gated steps that it had when the run began and has lost since."""
+    state, prefix = fresh_state(flavor), step_key(flavor.stage_category, flavor.name, "")
+    kept = {key.removeprefix(prefix): step for key, step in run.ledger.kept_steps.items() if key.startswith(prefix)}
+    steps = list(state.steps)
+    for position, (name, step) in enumerate(kept.items()):
+        if all(listed.name != name for listed in steps) and _all_described(step):
+            steps.insert(position, StepState(type=step["type"], name=name))
+    return state.replace(steps=steps)
+
+
+def _all_described(step: Kept) -> list[str]:
+    return [described(condition) for side in SIDES for condition in conditions_of(step, side)]
+
+
+def settle_change(editor: RunEditor, gates: StepGates, *, is_held_back: bool) -> PendingGate | None:
+    """After a step's gates were checked: take what has changed, or ask a person. Returns the gate that asks."""
+    ref, change = gates.ref, gates.change
+    asking = change.gate if change and gates.is_holding else None
+    editor.withdraw(lambda gate: gate.gate_type == CHANGE_GATE and gate.required_by == gates.key and gate != asking)
+    if asking:
+        return _ask(editor, asking) if is_held_back else None
+    if editor.ledger.kept_steps.get(gates.key) != gates.present:
+        if change:
+            _record(editor, change, ref.stage, ref.flavor.name, ref.step.type)
+        editor.keep(steps={gates.key: gates.present})
+    return None
+
+
+def _ask(editor: RunEditor, gate: PendingGate) -> PendingGate | None:
+    """None if a person has already said no."""
+    if gate.gate_id in editor.ledger.rejected_gates:
+        return None
+    stage = editor.stage(None)
+    if all(waiting.gate_id != gate.gate_id for waiting in stage.waiting_gates):
+        editor.raise_gate(stage.category, gate)
+    return gate
+
+
+def _record(
+    editor: RunEditor, change: Change, stage: StageName, flavor: str | None = None, step: str | None = None
+) -> None:
+    place = {"stage_category": stage, "flavor": flavor, "step": step}
+    editor.record_bypass(
+        editor.new_bypass(kind="gate-changed", reason=f"{change}.", before=change.before, after=change.after, **place)
+    )
+
+
+def bypass_reason(workspace: Workspace, run: str, kind: Literal["force", "skip"], reason: str | None) -> str:
+    """The reason for a force or a skip, if the config allows one and did so when the run began."""
+    gates = workspace.config.gates
+    action, setting = ("--force", "allowForce") if kind == "force" else ("skipping", "allowSkip")
+    is_allowed = gates.allow_force if kind == "force" else gates.allow_skip
+    if not is_allowed:
+        raise KataError(f"This project does not allow {action}.", f"See `gates.{setting}`.", code=f"{kind}-disabled")
+    if workspace.is_agent and not gates.agent_bypass:
+        raise Blocked(
+            f"This project allows {action} only by a person, and KATA_RUN is set.",
+            f"Meet the gate, or say why you can't with `kata ask {run} TEXT`.",
+            code="human-required",
+        )
+    reason = stated_reason(reason, action.capitalize())
+    state = read_run(workspace.store, run)
+    for name in (setting, "agentBypass") if workspace.is_agent else (setting,):
+        if state.ledger.kept_settings.get(name) is False and not state.run.is_over:
+            _loosen(workspace, state, name, action)
+    return reason
+
+
+def _loosen(workspace: Workspace, state: RunState, setting: str, action: str) -> None:
+    change = Change(f"gates.{setting}", ["false"], ["true"])
+    with edit_run(workspace, state.id) as editor:
+        if change.applies(workspace, editor):
+            _record(editor, change, editor.stage(None).category)
+            editor.keep(settings={setting: True})
+            return
+        asking = _ask(editor, change.gate)
+    raise Blocked(
+        f"When this run began, `gates.{setting}` did not allow {action}.",
+        actions.ask_a_human(state.id, asking)
+        if asking
+        else "A person has rejected the change, so go through the gate.",
+        code="human-required",
+        forHuman=[actions.approve(state.id, asking).command] if asking else [],
+    )
+
+
+@contextmanager
+def setting_test_command(workspace: Workspace, given: str | None) -> Iterator[None]:
+    """Around `kata init`: a test command that a person sets takes effect in the open runs, as a recorded change."""
+    is_existing = workspace.store.files.exists(workspace.store.config_file)
+    before = workspace.config.project.test_command
+    if is_existing and workspace.is_agent and given is not None and given.strip() != before:
+        raise Blocked(
+            "Only a person can change the test command, and KATA_RUN is set.",
+            "Say why it should change with `kata ask RUN TEXT`.",
+            code="human-required",
+        )
+    yield
+    command = workspace.config.project.test_command
+    if workspace.is_agent or (given is None and command == before):
+        return
+    for state in read_runs(workspace.store, None, None):
+        if not state.run.is_over and _with_test_command(state, command):
+            with edit_run(workspace, state.id) as editor:
+                _take_test_command(editor, command)
+
+
+def _with_test_command(state: RunState, command: str | None) -> dict[str, Kept]:
+    """The kept steps that have another test command, as they would be with this one."""
+    kept = state.ledger.kept_steps
+    return {
+        key: step | {"testCommand": command}
+        for key, step in kept.items()
+        if step.get("testCommand", command) != command
+    }
+
+
+def _take_test_command(editor: RunEditor, command: str | None) -> None:
+    steps = _with_test_command(editor, command)
+    changed = [key for key, step in steps.items() if compare(key, editor.ledger.kept_steps[key], step)[0]]
+    if changed:
+        old = editor.ledger.kept_steps[changed[0]]["testCommand"]
+        change = Change(
+            "project.testCommand", [f"`{old}`" if old else "none, so a person's approval"], [f"`{command}`"]
+        )
+        _record(editor, change, editor.stage(None).category)
+    editor.withdraw(lambda gate: gate.gate_type == CHANGE_GATE and gate.required_by in changed)
+    editor.keep(steps=steps)

@@ -1,0 +1,100 @@
+"""The tree in which a run's work is done. Its gates are checked there, wherever kata is called from."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kata.engine.run.state import RunState, readable
+from kata.engine.workspace import Workspace
+from kata.errors import KataError, warn
+
+# Git is imported where it is used, since `step next` starts no program.
+if TYPE_CHECKING:
+    from kata.engine.run.editor import RunEditor
+
+
+def known_tree(workspace: Workspace, state: RunState) -> Path:
+    """The project's folder in the run's tree, as far as the record tells. It may be gone."""
+    if workspace.is_tree_chosen:
+        return workspace.work_dir
+    if state.run.work_dir is not None:
+        return Path(os.path.normpath(workspace.store.path.parent / state.run.work_dir))
+    return _worktree_of_old_driver(workspace, state) or workspace.work_dir
+
+
+def _worktree_of_old_driver(workspace: Workspace, state: RunState) -> Path | None:
+    """Kata 0.1.0 did not record a run's tree, but always made it in the same place."""
+    root = workspace.store.path.parent
+    worktree = workspace.store.path / "worktrees" / state.id[:8]
+    if not (worktree / ".git").exists():
+        return None
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    return worktree / root.relative_to(top)
+
+
+def tree_to_check(workspace: Workspace, state: RunState) -> Path:
+    """Where the run's commands are to run now."""
+    known, here = known_tree(workspace, state), workspace.work_dir
+    if known == here:
+        return here
+    if not known.is_dir():
+        _require_its_work_here(workspace, state, known)
+        return here
+    return here if _work_is_done_here(workspace, state, known) else known
+
+
+def _require_its_work_here(workspace: Workspace, state: RunState, gone: Path) -> None:
+    from kata.git import Git
+
+    run = state.run
+    if run.is_over:
+        warn(f"The run's own tree, {gone}, is gone, so {workspace.work_dir} is used.")
+    elif run.branch and not Git(workspace.work_dir).succeeds("merge-base", "--is-ancestor", run.branch, "HEAD"):
+        raise KataError(
+            f"The run's tree, {gone}, is gone, and this one does not hold its branch {run.branch}.",
+            "Check out or merge that branch here, and repeat the command. If the driver made it, drive the run again.",
+            code="tree-missing",
+        )
+
+
+def _work_is_done_here(workspace: Workspace, state: RunState, known: Path) -> bool:
+    """A run that has no work in the main checkout, where it began, follows its work into a linked worktree."""
+    from kata.git import Git
+
+    store, base = workspace.store, state.run.base_commit
+    if known != store.path.parent or state.run.is_over or base is None:
+        return False
+    if Git(known).tree_id() != state.ledger.starting_tree or not Git(workspace.work_dir).changed_files(base):
+        return False
+    others = readable(store, (store.run(run_id) for run_id in store.run_ids() if run_id != state.id))
+    here = _stored_form(workspace, workspace.work_dir)
+    return all(other.run.work_dir != here for other in others)
+
+
+def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
+    """Record that the run's work is done in `tree`, unless it says so already."""
+    from kata.git import Git
+
+    if editor.run.work_dir == _stored_form(workspace, tree):
+        return
+    git = Git(tree)
+    head = git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+    is_new_tree = workspace.is_tree_chosen and editor.run.work_dir is not None
+    if not editor.has_begun or (is_new_tree and not editor.completed_steps()):
+        base = head
+    else:
+        main = Git(workspace.store.path.parent).ask("rev-parse", "--verify", "--quiet", "HEAD")
+        base = git.ask("merge-base", "HEAD", main) if main else head
+    editor.place(
+        _stored_form(workspace, tree),
+        branch=git.ask("symbolic-ref", "--quiet", "--short", "HEAD"),
+        base_commit=base,
+        tree=git.tree_id() if is_new_tree or not editor.has_begun else None,
+    )
+
+
+def _stored_form(workspace: Workspace, tree: Path) -> str:
+    """Relative, so that it holds no user's name and survives a move of the project."""
+    return Path(os.path.relpath(tree.resolve(), workspace.store.path.parent.resolve())).as_posix()

@@ -1,0 +1,114 @@
+"""Show a run as `run list`, `status` and `run status` do."""
+
+from collections import Counter
+from typing import Any
+
+from kata.engine.run.approvals import waiting_gates
+from kata.engine.run.state import RunState
+from kata.engine.run.trees import known_tree
+from kata.engine.workspace import Workspace
+from kata.errors import NotFound
+from kata.models.artifact import Artifact
+from kata.models.base import StageName, to_json
+from kata.models.decision import Decision, exact_mean
+from kata.models.run import FlavorState, StageState
+from kata.models.run_views import FlavorView, RunRow, RunStatus, StageView
+
+
+def run_status(workspace: Workspace, state: RunState) -> RunStatus:
+    folder = state.folder
+    decisions, artifacts, outcomes = list(folder.decisions()), list(folder.artifacts()), folder.outcomes()
+    rated: list[dict[str, Any]] = [to_json(decision) for decision in decisions]
+    for decision in rated:
+        if outcome := outcomes.get(decision["id"]):
+            decision["latestOutcome"] = decision["outcome"] = to_json(outcome)
+    return RunStatus(
+        run=state.run,
+        stages=[_stage_view(state, stage, decisions, artifacts) for stage in state.stages.values()],
+        total_decisions=len(decisions),
+        total_artifacts=len(artifacts),
+        decisions=rated,
+        bypasses=list(folder.bypasses()),
+        for_human=[gate.command for gate in waiting_gates(state)],
+        work_dir=_work_dir(workspace, state),
+        notices=_notices(state),
+    )
+
+
+def run_row(workspace: Workspace, state: RunState) -> RunRow:
+    run = state.run
+    return RunRow(
+        id=run.id,
+        short_id=run.id[:8],
+        cycle_id=run.cycle_id,
+        bet_id=run.bet_id,
+        bet_prompt=run.bet_prompt,
+        status=run.status,
+        current_stage=state.current or run.current_stage,
+        stage_sequence=run.stage_sequence,
+        stage_statuses={name: stage.status for name, stage in state.stages.items()},
+        started_at=run.started_at,
+        completed_at=run.completed_at,
+        duration_ms=round((run.completed_at - run.started_at).total_seconds() * 1000) if run.completed_at else None,
+        round=run.round,
+        work_dir=_work_dir(workspace, state),
+        branch=run.branch,
+        bypasses=list(state.folder.bypasses()),
+        notices=_notices(state),
+    )
+
+
+def changed_nothing(stage: StageName) -> str:
+    return f"The {stage} stage changed nothing in the tree."
+
+
+def _work_dir(workspace: Workspace, state: RunState) -> str | None:
+    return str(known_tree(workspace, state)) if state.has_begun else None
+
+
+def _notices(state: RunState) -> list[str]:
+    notices = [changed_nothing(name) for name, stage in state.stages.items() if stage.changed_nothing]
+    for flavor in state.stored_flavors():
+        for step in flavor.steps:
+            conditions = step.exit_check.conditions if step.exit_check else []
+            notices += [f"Step {step.label}: {condition.notice}" for condition in conditions if condition.notice]
+    return notices
+
+
+def _flavor_state(state: RunState, stage: StageName, name: str) -> FlavorState:
+    try:
+        return state.flavor(stage, name)
+    except NotFound:
+        # The status is where one looks to find out what is wrong, so an undefined flavor is shown, without steps.
+        return FlavorState(name=name, stage_category=stage)
+
+
+def _stage_view(state: RunState, stored: StageState, decisions: list[Decision], artifacts: list[Artifact]) -> StageView:
+    stage, folder = stored.category, state.folder
+    confidences = Counter(decision.confidence for decision in decisions if decision.stage_category == stage)
+    own = [artifact for artifact in artifacts if artifact.stage_category == stage]
+    flavors = [_flavor_state(state, stage, name) for name in stored.selected_flavors]
+    return StageView(
+        category=stage,
+        status=stored.status,
+        execution_mode=stored.execution_mode,
+        selected_flavors=stored.selected_flavors,
+        gaps=stored.gaps,
+        pending_gates=stored.waiting_gates,
+        decision_count=confidences.total(),
+        avg_confidence=exact_mean(confidences),
+        artifact_count=len(own),
+        flavors=[
+            FlavorView(
+                name=flavor.name,
+                status=flavor.status,
+                step_count=len(flavor.steps),
+                completed_steps=sum(step.status == "completed" for step in flavor.steps),
+                current_step=flavor.open_step,
+                artifact_count=sum(artifact.flavor == flavor.name for artifact in own),
+                steps=flavor.steps,
+            )
+            for flavor in flavors
+        ],
+        has_synthesis=folder.synthesis(stage) is not None,
+    )

@@ -1,0 +1,240 @@
+"""Notice what a worker changed outside its work: the method, or its run's state.
+
+While the method differs from what an attempt began with, no run moves until a person has answered.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from zlib import crc32
+
+from kata.engine.run import actions
+from kata.engine.run.changes import keep_run
+from kata.engine.run.editor import RunEditor, edit_run
+from kata.engine.run.gates import StepGates
+from kata.engine.run.kept import Change
+from kata.engine.run.rework import send_back
+from kata.engine.run.rules import rework_target
+from kata.engine.run.state import RunState, StepRef, read_run
+from kata.engine.run.trees import known_tree, tree_to_check
+from kata.engine.run.verify import LastCheck
+from kata.engine.workspace import Workspace
+from kata.errors import Blocked, KataError, NotFound
+from kata.git import Git
+from kata.models.base import new_id
+from kata.models.definitions import HUMAN_APPROVED
+from kata.models.run import METHOD_EDITED_GATE, PendingGate
+from kata.store.ledger import place_in, plain_events
+from kata.store.snapshots import Snapshot, digest, method_digests, read_snapshots, write_snapshot
+
+_STATE_EDITED_GATE = "state-edited"
+_FILES_NAMED = 10
+
+
+@contextmanager
+def watch(workspace: Workspace, run_id: str) -> Iterator[None]:
+    require_method_unedited(workspace)
+    with edit_run(workspace, run_id) as editor:
+        keep_run(workspace, editor, tree_to_check(workspace, editor))
+    with workspace.store.read_lock(run_id):
+        snapshot = {
+            "id": new_id(),
+            "method": method_digests(workspace.store),
+            "state": _state_facts(read_run(workspace.store, run_id)),
+        }
+    write_snapshot(workspace.store, run_id, snapshot)
+    try:
+        yield
+    finally:
+        _review(workspace, run_id, snapshot)
+
+
+def review_unfinished_attempt(workspace: Workspace, run_id: str) -> None:
+    """For the run's next driver: look at what was done in an attempt whose driver was killed."""
+    snapshot = read_snapshots(workspace.store).get(run_id)
+    if snapshot and "state" in snapshot:
+        _review(workspace, run_id, snapshot)
+
+
+def _review(workspace: Workspace, run_id: str, snapshot: Snapshot) -> None:
+    # The worker may have removed it.
+    write_snapshot(workspace.store, run_id, snapshot)
+    is_method_edited = _ask_about_method(workspace, run_id, snapshot) is not None
+    with edit_run(workspace, run_id) as editor:
+        events = _events_since(editor, snapshot["state"])
+        if edits := _state_edits(editor, snapshot["state"], events):
+            gate = PendingGate(
+                gate_id=f"edited-{snapshot['id'][:8]}",
+                gate_type=_STATE_EDITED_GATE,
+                required_by="driver",
+                reason=f"The run's state was edited during a worker's attempt. {' '.join(edits)} Approve to go on",
+            )
+            _raise_once(editor, gate)
+    if not (edits or is_method_edited):
+        _check_again(workspace, editor, events)
+    write_snapshot(
+        workspace.store, run_id, {"id": snapshot["id"], "method": snapshot["method"]} if is_method_edited else None
+    )
+
+
+def _raise_once(editor: RunEditor, gate: PendingGate) -> None:
+    if all(waiting.gate_id != gate.gate_id for stage in editor.stages.values() for waiting in stage.waiting_gates):
+        editor.raise_gate(editor.stage(None).category, gate)
+
+
+# The method
+
+
+def require_method_unedited(workspace: Workspace) -> None:
+    """Call this with no lock held, since it may raise a gate on another run."""
+    for run_id, snapshot in read_snapshots(workspace.store).items():
+        if gate := _ask_about_method(workspace, run_id, snapshot):
+            raise Blocked(
+                f"No run moves until a person has answered this, in run {run_id[:8]}: {gate.reason}.",
+                actions.ask_a_human(run_id, gate),
+                code="method-edited",
+                gates=[gate],
+                forHuman=[actions.approve(run_id, gate).command],
+            )
+    forget_settled_edits(workspace)
+
+
+def forget_settled_edits(workspace: Workspace) -> None:
+    """Drop the snapshot of an attempt that is over, once its edit is approved or undone."""
+    for run_id, snapshot in read_snapshots(workspace.store).items():
+        if "state" not in snapshot and _open_edit(workspace, run_id, snapshot) is None:
+            write_snapshot(workspace.store, run_id, None)
+
+
+def _open_edit(workspace: Workspace, run_id: str, snapshot: Snapshot) -> tuple[str, list[str]] | None:
+    """The id of the gate for an edit that nobody has approved, and the edited files."""
+    before, present = snapshot["method"], method_digests(workspace.store)
+    edited = sorted(name for name in {*before, *present} if before.get(name) != present.get(name))
+    if not edited:
+        return None
+    gate_id = f"method-{crc32(json.dumps([snapshot['id'], present], sort_keys=True).encode()):08x}"
+    try:
+        stages = read_run(workspace.store, run_id).stages.values()
+    except NotFound:
+        return None  # The run has been removed.
+    is_approved = any(gate.gate_id == gate_id for stage in stages for gate in stage.approved_gates)
+    return None if is_approved else (gate_id, edited)
+
+
+def _ask_about_method(workspace: Workspace, run_id: str, snapshot: Snapshot) -> PendingGate | None:
+    edit = _open_edit(workspace, run_id, snapshot)
+    if edit is None:
+        return None
+    gate_id, edited = edit
+    more = f" and {len(edited) - _FILES_NAMED} more" if len(edited) > _FILES_NAMED else ""
+    with edit_run(workspace, run_id) as editor:
+        changes = _gate_changes(workspace, editor)
+        sentences = [
+            f"The method was edited during a worker's attempt: {', '.join(edited[:_FILES_NAMED])}{more}",
+            *map(str, changes),
+            "Approve to accept the edit, or restore the files in .kata/ and reject",
+        ]
+        # Whoever approves this has been shown those changes, and is not asked of each again.
+        covers = [change.gate.gate_id for change in changes]
+        fields = {"gate_type": METHOD_EDITED_GATE, "required_by": "driver", "covers": covers}
+        gate = PendingGate.build(gate_id=gate_id, reason=". ".join(sentences), **fields)
+        editor.withdraw(lambda other: other.gate_type == METHOD_EDITED_GATE and other.gate_id != gate_id)
+        _raise_once(editor, gate)
+    return gate
+
+
+def _gate_changes(workspace: Workspace, state: RunState) -> list[Change]:
+    """How the gates of the run's selected steps now differ from those that it keeps."""
+    changes = []
+    fresh = workspace.with_fresh_config()
+    for flavor in state.stored_flavors():
+        for index in range(len(flavor.steps)):
+            with suppress(KataError):  # The edit may have broken a file, which is named anyway.
+                changes.append(StepGates(fresh, state, StepRef(flavor, index), known_tree(fresh, state)).change)
+    return [change for change in changes if change]
+
+
+# The run's state
+
+
+def _state_facts(state: RunState) -> dict[str, Any]:
+    folder = state.folder
+    sizes = {log: log.stat().st_size for log in (folder.event_log, folder.bypass_log) if log.exists()}
+    return {
+        "logs": {log.name: (size, digest(log, size)) for log, size in sizes.items()},
+        "bet": state.run.bet_prompt,
+        "unsupported": _unsupported(state),
+    }
+
+
+def _unsupported(state: RunState) -> list[str]:
+    faults = [f"{state.folder.stored_path(file)}: {text}" for file, text in state.folder.unsupported()]
+    for stage in state.stages.values():
+        unlogged = sorted(state.ledger.approvals_without_event(stage))
+        faults += [f"Gate {gate_id} is approved, but no event says so." for gate_id in unlogged]
+    return faults
+
+
+def _events_since(state: RunState, before: dict[str, Any]) -> list[dict[str, Any]]:
+    log = state.folder.event_log
+    size, _ = before["logs"].get(log.name, (0, ""))
+    return list(plain_events(log, size)) if log.is_file() else []
+
+
+def _state_edits(state: RunState, before: dict[str, Any], events: list[dict[str, Any]]) -> list[str]:
+    """What has changed in a way that no command of a worker's would change it."""
+    edits = [fault for fault in _unsupported(state) if fault not in before["unsupported"]]
+    for name, (size, summed) in before["logs"].items():
+        if digest(state.folder.path / name, size) != summed:
+            edits.append(f"{name} was rewritten.")
+    if state.run.bet_prompt != before["bet"]:
+        edits.append("The bet's text was changed.")
+    for event in events:
+        if _is_out_of_place(state, event):
+            edits.append(f"A {event.get('type')} event was added in the name of the {event.get('actor')}.")
+    return list(dict.fromkeys(edits))
+
+
+def _is_out_of_place(state: RunState, event: dict[str, Any]) -> bool:
+    """Whether it is an event that only the driver or a person can cause, and neither has reason to in an attempt."""
+    match event:
+        case {"type": "gate-raised" | "gate-withdrawn"}:
+            return False  # Another run's driver may have seen the method change.
+        case {"actor": "driver"} | {"type": "gates-kept" | "run-placed"}:
+            return True
+        case {"type": "gate-approved", "gate": {"gateType": kind, "requiredBy": owner}}:
+            return bool(kind == HUMAN_APPROVED and owner != "stage")
+        case {"type": "bypass", "bypass": {"kind": "force" | "stage-skip" | "flavor-skip"}}:
+            return event.get("actor") != "agent" or state.ledger.kept_settings.get("agentBypass") is False
+    return False
+
+
+# Checks that the driver did not see
+
+
+def _check_again(workspace: Workspace, state: RunState, events: list[dict[str, Any]]) -> None:
+    """Check the steps that the worker completed itself, and the run if it completed that. Send back what fails."""
+    places = [place_in(event) for event in events if event.get("type") == "step-completed"]
+    steps = [ref for ref in state.completed_steps() if (ref.stage, ref.flavor.name, ref.index + 1) in places]
+    is_completed = state.run.status == "completed"
+    if not (steps or is_completed):
+        return
+    work_dir = tree_to_check(workspace, state)
+    failures = []
+    for ref in steps:
+        gates = StepGates(workspace, state, ref, work_dir)
+        was_forced = ref.step.exit_check is not None and ref.step.exit_check.forced
+        # What held only for a while, such as a failing test, can't be checked once a later step is done.
+        if ref is steps[-1] and not was_forced:
+            failures += [(ref.stage, str(condition)) for condition in gates.judge("exit", dry=False).blocking]
+        if gates.missing_approval("entry", state) or gates.missing_approval("exit", state):
+            failures.append((ref.stage, f"Step {ref.step.label} was not approved."))
+    if is_completed and not failures:
+        last = state.run.stage_sequence[-1]
+        failed = LastCheck(workspace, state, work_dir, Git(work_dir).tree_id()).failed
+        failures += [(rework_target(state, last) or last, str(check)) for check in failed]
+    if failures:
+        reason = f"The worker completed this itself, but it does not pass: {' '.join(text for _, text in failures)}"
+        with edit_run(workspace, state.id) as editor:
+            send_back(workspace, editor, failures[0][0], reason)

@@ -1,0 +1,89 @@
+"""What a step's worker must know of the run so far: why work came back, what people said, what turned out poorly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+# The classes of events are reached through `kata`, so that a run without feedback does not import them.
+import kata
+from kata import Config, PromptContext, PromptSection, RunFolder
+
+if TYPE_CHECKING:
+    from kata import Event
+
+_MOST_ITEMS = 10
+_MOST_FINDINGS = 3
+_QUOTED_CHARACTERS = 6000
+
+
+def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
+    folder = RunFolder(context.run_dir)
+    reworks = context.events("run-reworked")
+    if reworks:
+        yield PromptSection(title=f"Round {context.run.round}: Why the Work Came Back", text=_reasons(reworks))
+        yield from _findings(folder, reworks, config)
+    answers = [_answer(event) for event in context.events("gate-approved", "gate-rejected") if event.reason]
+    yield PromptSection(title="What People Said", text="\n".join(answers[-_MOST_ITEMS:]))
+    yield PromptSection(title="Decisions That Were Rated Poor", text="\n".join(_poor_decisions(folder)))
+
+
+def _reasons(reworks: list[Event]) -> str:
+    lines = [f"- Round {event.round}, back to {event.place}: {_cut(event.reason or '')}" for event in reworks]
+    return "\n".join(
+        [*lines[-_MOST_ITEMS:], "", "The earlier work is still in the tree. Write this step's artifacts anew."]
+    )
+
+
+def _findings(folder: RunFolder, reworks: list[Event], config: Config) -> Iterator[PromptSection]:
+    """The review and the failed last check that led to the newest round that redoes whole stages."""
+    whole = [event for event in reworks if isinstance(event, kata.RunReworked) and event.stages]
+    if not whole:
+        return
+    rework = whole[-1]
+    reviews = {
+        artifact.logical_name: folder.file(artifact.file_path)
+        for artifact in folder.artifacts()
+        if artifact.id in rework.superseded and config.stage_kind(artifact.stage_category) == "review"
+    }
+    for name, file in list(reviews.items())[:_MOST_FINDINGS]:
+        if file.is_file():
+            yield PromptSection(title=f"The Last Review's {name}", text=f"From {file}:\n\n{_quoted(_head(file))}")
+    checks = [event for event in folder.events() if isinstance(event, kata.GateChecked) and event.round < rework.round]
+    if checks and checks[-1].step is None and not checks[-1].passed:
+        failed = [condition.report for condition in checks[-1].conditions if condition.status != "met"]
+        yield PromptSection(title="The Last Check That Failed", text=_quoted("\n".join(failed)))
+
+
+def _head(file: Path) -> str:
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        return text.read(_QUOTED_CHARACTERS + 1)
+
+
+def _answer(event: Event) -> str:
+    assert isinstance(event, kata.GateEvent)
+    asked, said = _cut(event.gate.reason or event.gate.gate_id), _cut(event.reason or "")
+    if event.gate.gate_type == "question":
+        return f"- The question was: {asked}\n  The answer is: {said}"
+    return f"- {'Approved' if event.type == 'gate-approved' else 'Rejected'}: {asked}\n  They said: {said}"
+
+
+def _poor_decisions(folder: RunFolder) -> list[str]:
+    if not folder.outcome_log.exists():
+        return []
+    poor = {decision_id: rating for decision_id, rating in folder.outcomes().items() if rating.outcome == "poor"}
+    lines = []
+    for decision in folder.decision_rows() if poor else ():
+        if rating := poor.get(decision.id):
+            said = " ".join(text for text in (rating.notes, rating.user_overrides) if text)
+            lines.append(_cut(f"- {decision.decision_type}: chose '{decision.selection}'. {said}".rstrip()))
+    return lines[-_MOST_ITEMS:]
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in _cut(text).splitlines())
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}\n(It goes on.)"
