@@ -18,7 +18,7 @@ def test_four_cycles_yield_exactly_the_planted_findings(kata):
     history.finish(search, login)
     first = history.cool()
     assert findings(first) == [("run-gap", "Search"), ("bypass", "Login"), ("low-confidence", "Login")]
-    assert criteria(first) == {"new-gap": ["No load test"]}
+    assert criteria(first) == {"bypass": ["yolo in build of Login"], "new-gap": ["No load test"]}
 
     export, fix = history.start("Export", accept=made(first, "run-gap"), token_budget=1000)
     history.gap(export, "no  LOAD-test!")

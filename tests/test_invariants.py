@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from kata import KataError, Project
-from support.cli import HUMAN, Kata, exists, gate, passes
+from support.cli import HUMAN, Kata, exists, gate, git, passes
 
 RUNS = st.sampled_from([0, 0, 0, 1])
 NOTES = [{"name": "notes"}]
@@ -35,13 +35,25 @@ class Ledger:
         self.id, self.folder = run_id, folder
         self.confidences, self.gaps, self.tokens, self.artifacts = [], Counter(), 0, set()
         self.approved, self.completed = set(), set()
+        #: The artifacts of each stage in its current round.
+        self.fresh = {stage: set() for stage in STEPS}
+        self.has_ended = False
+
+    def redo(self, *steps):
+        self.completed -= set(steps)
+        self.has_ended = False
+        if "sign" in steps:
+            self.approved.discard("review.main.1.exit")
 
 
 class Cycle(RuleBasedStateMachine):
-    def __init__(self, parent, reached):
+    def __init__(self, parent, reached, on_change):
         super().__init__()
         self.reached = reached
+        self.on_change = on_change
         self.kata = Kata(tempfile.mkdtemp(dir=parent))
+        git(self.kata.root, "init", "-q")
+        self.kata.write(".kata/config.json", {"gates": {"onChange": on_change}})
         for stage, steps in STEPS.items():
             self.kata.define("main", *steps, stage=stage)
         self.notes = self.kata.write("notes.md", "Notes.\n")
@@ -69,9 +81,59 @@ class Cycle(RuleBasedStateMachine):
         self.green.touch() if green else self.green.unlink(missing_ok=True)
         with suppress(KataError):
             self.project.steps.complete(run.id, force=force, reason="Known" if force else None)
+        self.nothing_completes_past_an_unmet_gate_without_a_bypass()
         for move in (self.project.stages.complete, self.project.stages.start):
             with suppress(KataError):
                 move(run.id)
+
+    @rule(run=RUNS, breaks=st.booleans(), edits=st.booleans(), force=st.booleans())
+    def go_to_the_end(self, run, breaks, edits, force):
+        """Do every step honestly, but perhaps break the code, and its gate, before the last move."""
+        ledger = self.runs[run]
+        for _ in range(4):
+            self.record_notes(run)
+            self.approve(run, agent=False)
+            self.green.touch()
+            with suppress(KataError):
+                self.project.steps.complete(ledger.id)
+            self.nothing_completes_past_an_unmet_gate_without_a_bypass()
+            with suppress(KataError):
+                self.project.stages.complete(ledger.id, stage="build")
+                self.project.stages.start(ledger.id)
+        if breaks:
+            self.green.unlink()
+        if edits:
+            self.edit_gate("removed")
+        with suppress(KataError):
+            self.project.stages.complete(ledger.id, force=force, reason="Known")
+        if self.project.runs.get(ledger.id).status == "running" and "sign" in ledger.completed:
+            self.reached.add("refused at the end")
+
+    @rule(how=st.sampled_from(["removed", "weakened", "restored"]))
+    def edit_gate(self, how):
+        gates = {"removed": None, "weakened": gate(passes("true")), "restored": STEPS["build"][0]["exitGate"]}
+        self.kata.write(".kata/stages/code.json", {"type": "code", "exitGate": gates[how]})
+
+    @rule(run=RUNS, to=st.sampled_from(list(STEPS)))
+    def rework(self, run, to):
+        run = self.runs[run]
+        with suppress(KataError):
+            self.project.runs.rework(run.id, to=to, reason="Again")
+            stages = list(STEPS)[list(STEPS).index(to) :]
+            run.redo(*(step["type"] for stage in stages for step in STEPS[stage]))
+            for stage in stages:
+                run.fresh[stage].clear()
+            self.reached.add("reworked")
+
+    @rule(run=RUNS)
+    def reject(self, run):
+        run = self.runs[run]
+        for waiting in self.project.gates.pending(run=run.id)[:1]:
+            self.project.gates.reject(waiting.gate_id, run=run.id, reason="No")
+            steps = [
+                step for stage in self.project.runs.status(run.id).stages for f in stage.flavors for step in f.steps
+            ]
+            run.redo(*(step.type for step in steps if step.status != "completed" and step.type in run.completed))
 
     @rule(run=RUNS, step=st.sampled_from(["code", "write", "sign"]), start=st.booleans())
     def name_a_step(self, run, step, start):
@@ -81,7 +143,9 @@ class Cycle(RuleBasedStateMachine):
     @rule(run=RUNS)
     def record_notes(self, run):
         with suppress(KataError):
-            self.runs[run].artifacts.add(self.project.artifacts.record(self.runs[run].id, self.notes).id)
+            artifact = self.project.artifacts.record(self.runs[run].id, self.notes)
+            self.runs[run].artifacts.add(artifact.id)
+            self.runs[run].fresh[artifact.stage_category].add(artifact.id)
 
     @rule(run=RUNS, confidence=st.sampled_from([0.9, 0.7, 0.2]), yolo=st.booleans())
     def decide(self, run, confidence, yolo):
@@ -128,7 +192,7 @@ class Cycle(RuleBasedStateMachine):
             bypasses = {(b["kind"], b["stageCategory"], b.get("step")) for b in lines(run.folder / "bypasses.jsonl")}
             met = {
                 "code": self.green.exists(),
-                "write": bool(run.artifacts),
+                "write": any(run.fresh.values()),
                 "sign": "review.main.1.exit" in run.approved,
             }
             for stage in STEPS:
@@ -138,12 +202,34 @@ class Cycle(RuleBasedStateMachine):
                 done = {step["type"] for step in steps if step["status"] == "completed"}
                 # A step is judged once, straight after the call that completed it: the tree changes later.
                 for step in done - run.completed:
-                    assert met[step] or (step != "sign" and ("force", stage, step) in bypasses)
-                    assert "pendingGate" not in state
+                    excuses = {(kind, stage, step) for kind in ("force", "gate-changed")} & bypasses
+                    assert met[step] or (step != "sign" and excuses)
+                    assert state.get("pendingGate", {"gateType": "gate-changed"})["gateType"] == "gate-changed"
                     self.reached.add((step, met[step]))
                 run.completed |= done
                 if state["status"] in ("completed", "skipped") and len(done) < len(STEPS[stage]):
                     assert {("flavor-skip", stage), ("stage-skip", stage)} & {bypass[:2] for bypass in bypasses}
+
+    @invariant()
+    def a_completed_runs_last_tree_passed_its_gates_or_a_bypass_says_why_not(self):
+        for run in self.runs:
+            if run.has_ended or self.project.runs.get(run.id).status != "completed":
+                continue
+            run.has_ended = True  # It is judged once, since the tree changes later.
+            excuses = [
+                bypass
+                for bypass in lines(run.folder / "bypasses.jsonl")
+                if "test -f green" in json.dumps(bypass)
+                or (bypass["kind"].endswith("skip") and "code" not in run.completed)
+            ]
+            assert self.green.exists() or excuses
+            self.reached.add("completed on a good tree" if self.green.exists() else "completed by a bypass")
+
+    @invariant()
+    def with_ask_a_gate_changes_only_by_approval(self):
+        for run in self.runs:
+            if self.on_change == "ask" and not any(gate_id.startswith("change-") for gate_id in run.approved):
+                assert "gate-changed" not in [bypass["kind"] for bypass in lines(run.folder / "bypasses.jsonl")]
 
     @invariant()
     def summaries_equal_a_recount(self):
@@ -166,7 +252,8 @@ class Cycle(RuleBasedStateMachine):
         assert [found for found in self.project.doctor().findings if found.severity == "fault"] == []
 
 
-def test_any_sequence_of_calls_keeps_the_invariants(tmp_path):
+@pytest.mark.parametrize("on_change", ["ask", "record"])
+def test_any_sequence_of_calls_keeps_the_invariants(tmp_path, on_change):
     reached = set()
     options = settings(
         max_examples=10,
@@ -177,6 +264,29 @@ def test_any_sequence_of_calls_keeps_the_invariants(tmp_path):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Cycle(tmp_path, reached), settings=options)
+    run_state_machine_as_test(lambda: Cycle(tmp_path, reached, on_change), settings=options)
     # Refused calls are expected, so show that steps were completed both ways.
-    assert {met for _, met in reached} == {True, False}
+    assert {one[1] for one in reached if isinstance(one, tuple)} == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("on_change", "edits", "force", "ending"),
+    [
+        ("ask", False, False, "refused at the end"),
+        ("ask", True, False, "refused at the end"),
+        ("ask", True, True, "completed by a bypass"),
+        ("record", True, False, "completed by a bypass"),
+    ],
+)
+def test_the_invariants_hold_when_a_reworked_run_is_broken_at_its_end(tmp_path, on_change, edits, force, ending):
+    """The random sequences are too short to be sure of getting here."""
+    reached = set()
+    cycle = Cycle(tmp_path, reached, on_change)
+    cycle.go_to_the_end(0, breaks=False, edits=False, force=False)
+    cycle.a_completed_runs_last_tree_passed_its_gates_or_a_bypass_says_why_not()
+    cycle.rework(0, "build")
+    cycle.go_to_the_end(0, breaks=True, edits=edits, force=force)
+    cycle.a_completed_runs_last_tree_passed_its_gates_or_a_bypass_says_why_not()
+    cycle.with_ask_a_gate_changes_only_by_approval()
+    cycle.teardown()
+    assert {one for one in reached if isinstance(one, str)} == {"completed on a good tree", "reworked", ending}

@@ -3,10 +3,12 @@
 import json
 import os
 import platform
+import resource
 import subprocess
 import sys
 import time
 from functools import partial
+from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -118,6 +120,21 @@ def long_history(top):
         compare(label, kata(long.root, *command, "--json"), kata(short.root, *command, "--json"), 1.5, pairs=7)
 
 
+def driving(top):
+    """Processor time, the workers' and git's included, since a drive also waits for the disk."""
+    numbers = count()
+
+    def drive(bets):
+        root = Generator(top / f"drive-{next(numbers)}").driveable(bets)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        worker = "sh -c 'echo Done > $KATA_OUTPUT_DIR/change-notes.md; echo $KATA_RUN > work.txt'"
+        _, peak = process(root, KATA, "cycle", "drive", "latest", "--exec", worker)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak
+
+    compare("`cycle drive`, processor time of 100 / 10 bets", partial(drive, 100), partial(drive, 10), 11, pairs=1)
+
+
 if __name__ == "__main__":
     os.environ.pop("KATA_DIR", None)
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
@@ -125,3 +142,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as top:
         frequent_commands(Path(top))
         long_history(Path(top))
+        driving(Path(top))

@@ -90,10 +90,12 @@ def test_fix_does_not_forget_a_decision_whose_line_is_damaged(kata, trial):
 
 def test_fix_raises_the_gate_of_an_unsure_decision_that_the_stage_missed(kata, trial):
     state = trial.stage
+    events = (trial.dir / "events.jsonl").read_bytes()
     unsure = trial.decide(0.1)["id"]
+    kata.write(trial.dir / "events.jsonl", events)
     repaired(kata, kata.write(trial.dir / STAGE, state))
     assert (trial.stage["decisions"][-1], trial.gates) == (unsure, [f"confidence-{unsure[:8]}"])
-    assert [event["type"] for event in trial.do("run events")].count("gate-raised") == 2
+    assert [event["type"] for event in trial.do("run events")].count("gate-raised") == 1
 
 
 def test_fix_completes_a_flavors_index(kata, trial):

@@ -27,6 +27,8 @@ def test_a_run_tells_its_whole_story_in_order(kata):
     trial.do("stage complete")
     assert [(event["type"], event.get("passed")) for event in events(trial)] == [
         ("run-started", None),
+        ("run-placed", None),
+        ("gates-kept", None),
         ("stage-started", None),
         ("flavor-selected", None),
         ("step-started", None),
@@ -126,10 +128,11 @@ def test_follow_prints_old_and_new_events_and_ends_with_the_run(kata):
     trial = Trial(kata)
     argv = kata.argv("run", "events", trial.id, "--follow")
     with subprocess.Popen(argv, cwd=kata.root, stdout=subprocess.PIPE, text=True) as follower:
-        lines = [follower.stdout.readline() for _ in range(3)]
+        lines = [follower.stdout.readline() for _ in range(5)]
         trial.do("run fail", "--reason", "Stuck")
         lines += follower.stdout.readlines()
-    assert [line.split()[3] for line in lines] == ["run-started", "stage-started", "flavor-selected", "run-failed"]
+    assert [line.split()[3] for line in lines] == [event["type"] for event in events(trial)]
+    assert lines[-1].split()[3:] == ["run-failed", "build", "Stuck"]
     assert follower.returncode == 0
 
 
@@ -138,7 +141,7 @@ def test_a_run_without_a_log_has_no_events_and_gains_them(kata):
     (kata.root / trial.path / "events.jsonl").unlink()
     assert (events(trial), tries(kata)) == ([], [])
     trial.do("step start")
-    assert [event["type"] for event in events(trial)] == ["step-started"]
+    assert [event["type"] for event in events(trial)] == ["gates-kept", "step-started"]
 
 
 def test_an_event_of_a_later_release_is_read_and_a_broken_one_is_reported(kata):
@@ -212,3 +215,12 @@ def test_the_driver_is_no_human(kata):
     trial.do("gate set", "--gate-id", "legal")
     with pytest.raises(Blocked, match="Only a human"):
         kata.project().acting_as("driver").gates.approve("legal")
+
+
+def test_a_secret_in_any_plugins_verdict_is_masked(kata, monkeypatch):
+    monkeypatch.setenv("DEPLOY_API_TOKEN", "s3cr3t-value-123")
+    trial = Trial(kata, work(exit=gate({"type": "scan"})))
+    found = {"status": "met", "detail": "Used s3cr3t-value-123.", "facts": {"calls": [{"auth": "s3cr3t-value-123"}]}}
+    kata.project(scan=plugin(check_condition=lambda: found)).steps.complete(trial.id)
+    assert trial.steps[0]["exitCheck"]["conditions"][0]["detail"] == "Used [redacted]."
+    assert not any(b"s3cr3t" in content for content in kata.snapshot().values())

@@ -38,7 +38,7 @@ def test_a_failed_run_takes_no_more_work(kata):
 
 def test_a_completed_run_cannot_fail(kata):
     run = Trial(kata)
-    run.do("stage skip", "--reason", "Small")
+    kata.finish(run.id)
     assert run.refused("run fail", code=1)["code"] == "run-over"
 
 

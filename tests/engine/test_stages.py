@@ -88,7 +88,7 @@ def test_a_skip_needs_a_reason_and_is_one_recorded_bypass(kata, noun):
     for _ in range(2):
         assert run.do(f"{noun} skip", "--reason", "Not needed")["status"] == "skipped"
     assert run.bypasses == [(f"{noun}-skip", "Not needed")]
-    assert run.do("step next")["scope"] == {"flavor": "stage", "stage": "run"}[noun]
+    assert run.do("step next")["status"] == {"flavor": "complete", "stage": "failed"}[noun]
 
 
 @pytest.mark.parametrize("noun", ["flavor", "stage"])

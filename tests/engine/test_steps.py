@@ -8,6 +8,7 @@ TWO = ({"type": "first"}, {"type": "second"})
 def test_complete_names_the_step_and_repeating_it_writes_nothing(kata):
     run = Trial(kata, *TWO)
     done = run.do("step complete", "--step", "first")
+    assert done.pop("workDir") == str(kata.root)
     assert done == {"runId": run.id, "stage": "build", "flavor": "main", "step": "first", "status": "completed"}
     before = kata.snapshot()
     assert run.do("step complete", "--step", "first") == done

@@ -13,7 +13,7 @@ def test_finished_cycle_converges_with_a_row_for_each_criterion(kata):
     cooldown = history.cool()
     verdict = section(cooldown, "Convergence")
     assert verdict.data["converged"] is True
-    assert [row[1:] for row in verdict.rows] == [["no", "none"]] * 6
+    assert [row[1:] for row in verdict.rows] == [["no", "none"]] * 7
     assert section(cooldown, "Decisions by stage").rows == [["build", 1]]
 
 
@@ -26,7 +26,7 @@ def test_criteria_that_hold_cite_their_evidence(kata):
     state = f".kata/runs/{run}/stages/build/state.json"
     kata.write(state, kata.read(state) | {"decisions": []})
     cooldown = history.cool()
-    assert section(cooldown, "Convergence").summary == "Another cycle is needed: 5 of 6 criteria hold."
+    assert section(cooldown, "Convergence").summary == "Another cycle is needed: 5 of 7 criteria hold."
     assert criteria(cooldown) == {
         "unfinished-bet": ["Login (pending)"],
         "high-gap": ["No docs (Search)"],

@@ -47,10 +47,10 @@ async def written(path):
     return path.read_text()
 
 
-async def test_ten_tools_are_defined_in_under_ten_thousand_characters(bare):
+async def test_twelve_tools_are_defined_in_under_ten_thousand_characters(bare):
     async with connected(bare) as client:
         tools = (await client.list_tools()).tools
-    assert len(tools) == 10
+    assert len(tools) == 12
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 10_000
 
 

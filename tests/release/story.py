@@ -130,9 +130,20 @@ def use_other_commands(kata):
     kata.finish(pending["runId"])
     kata.json("run", "verify", pending["runId"])
     kata.json("run", "drive", pending["runId"], "--exec", "true")
+    _go_back(kata, pending["runId"])
     kata.error("cycle", "drive", "Second", "--exec", "true", "--attempts", 1, code=3)
     for run in runs:
         kata.json("run", "events", run)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")
+
+
+def _go_back(kata, run):
+    kata.json("run", "rework", run, "--to", "build", "--reason", "Too slow")
+    kata.json("approve", kata.json("ask", run, "Which index?")["gateId"], "--note", "On titles")
+    kata.json("reject", kata.json("gate", "set", run, "--gate-id", "look")["gateId"], "--reason", "Not yet")
+    kata.json("init", "--test-command", "true")
+    kata.finish(run)
+    for line in (f"run report {run}", f"run status {run}", "gate list --approved", "status"):
+        kata.json(*line.split())

@@ -195,6 +195,8 @@ def _paths(value, path=""):
             yield from _paths(item, f"{path}[]")
     elif isinstance(value, dict):
         for key, item in value.items():
+            if path == "[]" and value.get("type") == "gates-kept" and key not in kata.Event.model_fields:
+                continue  # How a run stores its gates is kata's own business.
             inner = f"{path}.{'*' if _MAPS.search(path) else key}"
             yield inner
             yield from _paths(item, inner)

@@ -11,9 +11,15 @@ def old(request, bare):
     return bare
 
 
-def test_doctor_finds_nothing_and_changes_nothing(old):
+def findings(old):
+    """Less the note that suggests the stricter settings."""
+    return [found for found in old.json("doctor")["findings"] if "onChange" not in found["hint"]]
+
+
+def test_doctor_only_suggests_the_stricter_settings_and_changes_nothing(old):
     before = old.snapshot()
-    assert old.json("doctor")["findings"] == []
+    assert [found["severity"] for found in old.json("doctor")["findings"]] == ["note"]
+    assert findings(old) == []
     assert old.snapshot() == before
 
 
@@ -58,4 +64,24 @@ def test_open_run_finishes_once_its_gates_are_approved_and_frees_the_bet_that_wa
         old.json("approve", gate["gateId"])
     assert old.finish(runs["Schema"])["status"] == "complete"
     assert old.json("step", "next", runs["Import"])["waitingFor"] == "stage-start"
-    assert old.json("doctor")["findings"] == []
+    assert findings(old) == []
+
+
+@pytest.mark.parametrize(("cycle", "bet"), [("First", "Search"), ("Second", "Schema")], ids=["completed", "open"])
+def test_a_stored_run_can_be_reworked_and_finished_again(old, cycle, bet):
+    [run] = [one.run_id for one in old.project().cycles.get(cycle).bets if one.description == bet]
+    for gate in old.json("gate", "list", "--run", run):
+        old.json("approve", gate["gateId"])
+    old.finish(run)
+    folder = old.project().runs.folder(run)
+    earlier = list(folder.artifacts())
+
+    assert old.json("run", "rework", run, "--to", "build", "--reason", "Too slow")["round"] == 2
+    assert "Too slow" in old.json("step", "next", run)["prompt"]
+    assert old.error("step", "complete", run, "--flavor", "draft", code=3)["unmet"][0]["type"] == "artifact-exists"
+    for flavor in {"check", "sign"} & set(folder.stage("build").selected_flavors):
+        old.json("flavor", "skip", run, flavor, "--reason", "As before")
+    assert old.finish(run)["scope"] == "run"
+    assert all(folder.file(artifact.file_path).is_file() for artifact in earlier)
+    assert len(list(folder.artifacts())) > len(earlier)
+    assert findings(old) == []

@@ -60,6 +60,10 @@ CASES = {
     "usage record": ([], "usage record {run} --input-tokens 3 --output-tokens 4"),
     "gate set": ([], "gate set {run} --gate-id look"),
     "approve": (["gate set {run} --gate-id look"], "approve look"),
+    "reject": ([*STARTED, RECORD, "gate set {run} --gate-id look"], "reject look --reason No"),
+    "ask": (STARTED, "ask {run} Why?"),
+    "run rework": ([*DONE, "stage complete {run} --synthesis notes.md"], "run rework {run} --to build --reason Slow"),
+    "run completed": (["stage skip {run} --stage review --reason Small", *DONE], "stage complete {run}"),
     "run fail": (STARTED, "run fail {run} --reason Stuck"),
     "cooldown": (["run fail {run} --reason Stuck"], "cooldown latest"),
     "proposal accept": (COOLED, ACCEPT),
@@ -96,7 +100,7 @@ class Case:
 
     def __init__(self, kata, name):
         self.kata, self.code = kata, 3 if name in REFUSED else 0
-        for file, content in {"config.json": {}, **GIT_FILES}.items():
+        for file, content in {"config.json": {"gates": {"onChange": "ask"}}, **GIT_FILES}.items():
             kata.write(f".kata/{file}", content)
         notes = {"artifacts": [{"name": "notes"}]}
         kata.define("main", {"type": "work", "exitGate": gate(exists("notes"), passes("exit 0")), **notes})

@@ -112,7 +112,11 @@ class Gates(ProjectAPI):
         from kata.engine.run.rework import redo_current_step, send_back
 
         reason = stated_reason(reason, "A rejection")
-        wanted = _only(self.pending(run=run), gate_id)
+        states = list(read_runs(self._store, run, None))
+        for state in (state for state in states if gate_id in state.ledger.rejected_gates):
+            with self._store.change(state.id, ("reject", gate_id, to)):  # If that command was killed, this finishes it.
+                pass
+        wanted = _only([gate for state in states for gate in waiting_gates(state)], gate_id)
         if self._workspace.is_agent:
             raise _for_a_human(wanted, "reject")
         with edit_run(self._workspace, wanted.run_id, ("reject", wanted.gate_id, to)) as editor:

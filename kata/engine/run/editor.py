@@ -8,42 +8,37 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from kata.engine.lookup import find_run
 from kata.engine.run.events import announce, new_event, place_of
-from kata.engine.run.state import RunState, StepRef
+from kata.engine.run.state import StepRef
+from kata.engine.run.writer import RunWriter
 from kata.engine.workspace import Workspace
 from kata.errors import Blocked
 from kata.models.artifact import Artifact
-from kata.models.base import StageName, new_id, now, to_json
-from kata.models.decision import Decision, DecisionOutcome
+from kata.models.base import StageName, new_id, now
 from kata.models.definitions import Side
 from kata.models.run import (
     CHANGE_GATE,
     FINISHED,
-    NOTHING_DONE,
     ROUNDS_GATE,
     ApprovedGate,
     CheckedCondition,
     FlavorState,
-    Gap,
     GateCheck,
     PendingGate,
     Run,
     StageState,
     StepState,
 )
-from kata.store.runs import ARTIFACT_INDEX, STATE, SYNTHESIS, RunFolder
+from kata.store.runs import STATE, SYNTHESIS
 from kata.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from kata.models.bypass import Bypass
     from kata.models.event import Event
-    from kata.models.usage import Usage
 
-T = TypeVar("T")
 _LONGEST_FACT = 16_000
 
 
@@ -74,18 +69,8 @@ def create_run(workspace: Workspace, change: Transaction, run: Run) -> Event:
     return event
 
 
-class RunEditor(RunState):
+class RunEditor(RunWriter):
     """A locked run. Its callers check the rules; it makes the change, and says what happened."""
-
-    def __init__(self, workspace: Workspace, folder: RunFolder, change: Transaction) -> None:
-        super().__init__(workspace.store, folder)
-        self._workspace = workspace
-        self.change = change
-        self.events: list[Event] = []
-
-    def reply(self, answer: T) -> T:
-        """What a repeat of this request answers, should this process be killed in the middle of its writes."""
-        return self.change.reply(answer)
 
     # The run
 
@@ -98,7 +83,7 @@ class RunEditor(RunState):
 
     def place(self, work_dir: str, *, branch: str | None, base_commit: str | None, tree: str | None) -> None:
         """`tree` is the id of the files before any work, when that is known."""
-        self._save_run(self._stored_run.replace(work_dir=work_dir, branch=branch, base_commit=base_commit))
+        self._save_run(self.run.replace(work_dir=work_dir, branch=branch, base_commit=base_commit))
         self._emit("run-placed", workDir=work_dir, branch=branch, baseCommit=base_commit, tree=tree)
 
     def keep(self, *, steps: dict[str, Any] | None = None, settings: dict[str, Any] | None = None) -> None:
@@ -250,16 +235,12 @@ class RunEditor(RunState):
         found = {"executor": executor, "attempt": attempt, "duration_ms": round(seconds * 1000)}
         self._emit("attempt-ended", ok=problem is None, reason=problem, **found, **place_of(ref))
 
-    def reread(self, ref: StepRef) -> StepRef:
-        """The same step, as it now is."""
-        return StepRef(self.flavor(ref.stage, ref.flavor.name), ref.index)
-
     # Gates
 
     def raise_gate(self, stage: StageName, gate: PendingGate, ref: StepRef | None = None) -> None:
         """Make a stage wait for an approval. `ref` is the step whose own gate it is."""
         if self.run.status == "completed":
-            self._save_run(self._stored_run.replace(status="running", completed_at=None))
+            self._save_run(self.run.replace(status="running", completed_at=None))
         state = self.stages[stage]
         self._save_stage(state.with_waiting([*state.waiting_gates, gate]))
         self._emit("gate-raised", gate=gate, **(place_of(ref) if ref else {"stage": stage}))
@@ -323,80 +304,6 @@ class RunEditor(RunState):
         self.change.append(self.folder.bypass_log, bypass)
         place = {"stage": bypass.stage_category, "flavor": bypass.flavor, "step": bypass.step}
         self._emit("bypass", bypass=bypass, reason=bypass.reason, **place)
-
-    # Records. Each has a log or a list of its own, and is no event.
-
-    def add_decision(self, decision: Decision) -> None:
-        state = self.stages[decision.stage_category]
-        self._save_stage(state.replace(decisions=[*state.decisions, decision.id]))
-        self.change.append(self.folder.decision_log, decision)
-
-    def rate_decision(self, outcome: DecisionOutcome) -> None:
-        self.change.append(self.folder.outcome_log, outcome)
-
-    def add_usage(self, usage: Usage) -> None:
-        self.change.append(self.folder.usage_log, usage)
-
-    def add_gap(self, stage: StageName, gap: Gap) -> None:
-        self._save_stage(self.stages[stage].replace(gaps=[*self.stages[stage].gaps, gap]))
-
-    def add_artifact(self, artifact: Artifact, home: Path, ref: StepRef | None) -> None:
-        """`home` is the folder of its stage or flavor, and `ref` the step that lists it."""
-        if ref and artifact.file_path not in ref.step.artifacts:
-            listed = ref.step.replace(artifacts=[*ref.step.artifacts, artifact.file_path])
-            self._save_flavor(ref.flavor.with_step(ref.index, listed))
-        self.change.append(home / ARTIFACT_INDEX, artifact)
-        # Gates read the run's index, so it comes last.
-        self.change.append(self.folder.artifact_log, artifact)
-
-    # Writing
-
-    def write_events(self) -> None:
-        for event in self.events:
-            self.change.append(self.folder.event_log, event)
-
-    def _emit(self, name: str, /, **fields: Any) -> None:
-        event = new_event(self._workspace, self.id, name, round=self._stored_run.round, **fields)
-        self.events.append(event)
-        self.ledger.take(to_json(event))
-
-    def _begin(self, stage: StageName) -> None:
-        state = self.stages[stage]
-        if state.status != "running":
-            self._save_stage(state.replace(status="running", started_at=state.started_at or now()))
-            self._emit("stage-started", stage=stage)
-
-    def _change_step(self, ref: StepRef, **changes: Any) -> None:
-        ref = self.reread(ref)
-        flavor = ref.flavor.with_step(ref.index, ref.step.replace(**changes))
-        status = "completed" if flavor.open_step is None else "running"
-        self._save_flavor(flavor.replace(status=status, current_step=flavor.open_step))
-        self.follow_stages()
-
-    def follow_stages(self, tree: str | None = None) -> None:
-        """Bring `run.json` into line with the stages. `tree` is the id of the files, should the run end here."""
-        run = self.run
-        if run.is_over and not self._stored_run.is_over:
-            if run.status == "failed" or not any(map(self.has_work, self.stages)):
-                run = run.replace(status="failed", failure_reason=NOTHING_DONE, completed_at=now())
-                self._emit("run-failed", reason=NOTHING_DONE)
-            else:
-                run = run.replace(completed_at=now())
-                self._emit("run-completed", tree=tree)
-        if run != self._stored_run:
-            self._save_run(run)
-
-    def _save_run(self, run: Run) -> None:
-        self.change.write(self.folder.run_file, run)
-        self._stored_run = run
-
-    def _save_stage(self, state: StageState) -> None:
-        self.change.write(self.folder.folder(state.category) / STATE, state)
-        self.stages[state.category] = state
-
-    def _save_flavor(self, state: FlavorState) -> None:
-        self.change.write(self.folder.folder(state.stage_category, state.name) / STATE, state)
-        self._flavors[state.stage_category, state.name] = state
 
 
 def _brief(condition: CheckedCondition) -> CheckedCondition:

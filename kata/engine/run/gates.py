@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kata.engine.run.conditions import filled_in, written_gates
 from kata.engine.run.kept import compare, described, step_key, to_keep
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
+from kata.masking import mask_secrets
 from kata.models.definitions import HUMAN_APPROVED, Condition, Gate, Side, Step
 from kata.models.frozen import frozen
 from kata.models.run import CheckedCondition, PendingGate, Verdict
@@ -137,6 +138,8 @@ class StepGates:
         verdict = self._workspace.host.check_condition(self._timed(condition), self._context(), dry=dry)
         if verdict is None:
             verdict = Verdict(status="unmet", detail=f"No active plugin checks conditions of type '{condition.type}'.")
+        if not dry:
+            verdict = _masked(verdict)
         if is_held(condition):
             notice = f"{condition.description}."
             verdict = verdict.replace(notice=notice, detail=f"{verdict.detail} {notice}")
@@ -162,3 +165,16 @@ class StepGates:
 
 def is_held(condition: Condition) -> bool:
     return getattr(condition, "held", None) is True
+
+
+def _masked(verdict: Verdict) -> Verdict:
+    """Any plugin's verdict is stored, in files that are committed."""
+    return verdict.model_copy(update={name: _mask(value) for name, value in verdict if name != "status"})
+
+
+def _mask(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _mask(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mask(item) for item in value]
+    return mask_secrets(value) if isinstance(value, str) else value

@@ -140,6 +140,10 @@ class RunState:
             self._definitions[stage, flavor] = self.store.definitions.flavor(stage, flavor)
         return self._definitions[stage, flavor]
 
+    def reread(self, ref: StepRef) -> StepRef:
+        """The same step, as it now is."""
+        return StepRef(self.flavor(ref.stage, ref.flavor.name), ref.index)
+
     def name_of(self, ref: StepRef) -> str:
         """What the flavor's definition calls this step."""
         if ref.step.name is not None:

@@ -12,6 +12,7 @@ from kata.engine.run.state import RunState, StepRef
 from kata.engine.run.trees import tree_to_check
 from kata.engine.workspace import Workspace
 from kata.errors import Blocked
+from kata.masking import mask_secrets
 from kata.models.base import StageName, now
 from kata.models.definitions import Condition, Side
 from kata.models.event import GateChecked
@@ -49,8 +50,9 @@ class LastCheck:
         for gates in self._steps:
             # An entry gate is left out: the work may well undo what it checked.
             for condition in _lasting(gates, "exit"):
-                if condition.command not in settled:
-                    settled.add(condition.command or "")
+                command = mask_secrets(condition.command or "")  # As it is stored.
+                if command not in settled:
+                    settled.add(command)
                     self._checks.append(_at(gates.ref, gates.check(condition, dry=False)))
                     if self._checks[-1].status != "met" and is_held(condition):
                         self._held_back.append(gates)

@@ -16,7 +16,7 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
         case "schema-valid":
             from kata_plugins.gates.schemas import check_schemas
 
-            return check_schemas(condition, context)
+            return check_schemas(condition, context, dry=dry)
         case "command-passes" | "command-fails":
             return _name_check(condition, _command(condition, context, dry))
         case "verdict":

@@ -11,6 +11,7 @@ from kata import (
     Artifact,
     Bet,
     DecisionBrief,
+    Gap,
     GapCounts,
     RatingTally,
     RunFolder,
@@ -22,6 +23,7 @@ from kata import (
 from kata_plugins.run_summary.tries import count_tries
 
 _CITED = 10
+_LONGEST_GAP = 100_000
 _confidence = attrgetter("confidence")
 
 
@@ -99,10 +101,15 @@ def _stage_detail(folder: RunFolder, stage: StageState, logged: list[str], artif
         kind=stage.kind,
         status=stage.status,
         selected_flavors=stage.selected_flavors,
-        gaps=stage.gaps,
+        gaps=[_in_brief(gap) for gap in stage.gaps],
         decision_count=len(logged),
         decision_mismatches=0 if logged == stage.decisions else len(set(logged) ^ set(stage.decisions)),
         artifact_count=sum(artifact.stage_category == stage.category for artifact in artifacts),
         has_synthesis=folder.synthesis(stage.category) is not None,
         seconds=(completed - started).total_seconds() if started and completed else None,
     )
+
+
+def _in_brief(gap: Gap) -> Gap:
+    """Kata 0.1.0 stored a gap of any length, and a cooldown repeats each several times."""
+    return gap if len(gap.description) <= _LONGEST_GAP else gap.replace(description=gap.description[:_LONGEST_GAP])
