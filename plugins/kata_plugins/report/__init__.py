@@ -1,39 +1,40 @@
-"""`kata report`."""
+"""`kata report` and `kata run report`."""
 
 from pathlib import Path
 
 import click
 
-from kata import InvalidInput, Invocation
+from kata import Invocation, to_json
 from kata_plugins.report.findings import gather
-from kata_plugins.report.render import as_html, as_markdown
+from kata_plugins.report.output import Destination, file_option, format_option
+from kata_plugins.report.render import as_html, as_markdown, render
+from kata_plugins.report.run.facts import gather_run
+from kata_plugins.report.run.wording import describe
 
 
 @click.command()
 @click.argument("cycle")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["html", "markdown"]),
-    help="By default html when FILE ends in .html, else markdown.",
-)
-@click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write it to FILE."
-)
+@format_option
+@file_option
 @click.pass_obj
 def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) -> None:
     """Report on an active or a finished cycle, as one offline page or as Markdown."""
-    path = (kata.cwd / output).resolve() if output else None
-    if path and path.is_relative_to(kata.project.kata_dir.resolve()):
-        raise InvalidInput(f"{output} is among kata's own records.", "Write the report somewhere else.")
-    form = form or ("html" if output and output.suffix.lower() in (".html", ".htm") else "markdown")
+    destination = Destination(kata, form, output)
     findings = gather(kata.project, cycle)
-    text = as_html(findings) if form == "html" else as_markdown(findings)
-    about = {"cycleId": findings.cycle.id, "format": form, "provisional": findings.provisional}
-    if path is None:
-        kata.reply(about | {"content": text}, text)
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+    text = as_html(findings) if destination.form == "html" else as_markdown(findings)
     kind = "provisional report" if findings.provisional else "report"
-    kata.reply(about | {"file": path}, f"Wrote the {kind} on {findings.cycle.label} to {output}.")
+    about = {"cycleId": findings.cycle.id, "provisional": findings.provisional}
+    destination.deliver(text, about, f"{kind} on {findings.cycle.label}")
+
+
+@click.command()
+@click.argument("run")
+@format_option
+@file_option
+@click.pass_obj
+def report_run(kata: Invocation, run: str, form: str | None, output: Path | None) -> None:
+    """Show a run's evidence to the person who signs, as the body of a pull request."""
+    destination = Destination(kata, form, output)
+    facts = gather_run(kata.project, run)
+    text = render("run", destination.form, describe(facts))
+    destination.deliver(text, to_json(facts), f"report on run {facts.run_id[:8]}")

@@ -103,16 +103,16 @@ def spend(cooldown: Cooldown) -> list[SpendBar]:
         if in_money:
             used = share.cost_used
             allowed = share.cost_allocated
-            text = _spend_text(used, allowed, unit=report.budget.currency or "in cost", decimals=2)
+            text = spend_text(used, allowed, unit=report.budget.currency or "in cost", decimals=2)
         else:
             used = share.used if share.usage_recorded else None
             allowed = share.allocated
-            text = _spend_text(used, allowed, unit="tokens", decimals=0)
+            text = spend_text(used, allowed, unit="tokens", decimals=0)
         bars.append(SpendBar(names.get(share.bet_id, share.bet_id), text, used, allowed or None))
     return _scale_to_width(bars)
 
 
-def _spend_text(used: float | None, allowed: float | None, *, unit: str, decimals: int) -> str:
+def spend_text(used: float | None, allowed: float | None, *, unit: str, decimals: int) -> str:
     if used is None:
         return "unknown: no usage recorded"
     if not allowed:

@@ -19,3 +19,11 @@ def markdown(value: object) -> str:
     line = re.sub(r"[\\`*_\[\]|~#$]", r"\\\g<0>", line).translate(_ENTITIES)
     # At the start of a line these would open a list or draw a rule.
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)
+
+
+def code_block(text: str) -> str:
+    """Lines that Markdown shows as they are. The fence is longer than any in the text, so the text can't close it."""
+    lines = printable(text)
+    longest = max(map(len, re.findall("`+", lines)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}text\n{lines}\n{fence}"

@@ -1,0 +1,1 @@
+"""The report on one run: its facts, and the words for them."""

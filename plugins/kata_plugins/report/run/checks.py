@@ -1,0 +1,145 @@
+"""The checks that a run now stands on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from kata import (
+    CheckedCondition,
+    Event,
+    GateCheck,
+    GateChecked,
+    KataError,
+    Model,
+    Project,
+    RunStatus,
+    Side,
+    mask_secrets,
+)
+from kata_plugins.report.run.code import Code
+
+_OUTPUT_LINES = 20
+_OUTPUT_CHARACTERS = 2000
+#: How the notice begins that kata gives an unmet condition which can't block.
+_DOES_NOT_BLOCK = "Not met, though it does not block"
+
+
+class Check(Model):
+    """The newest result of one condition."""
+
+    __keeps_null__ = ("tree", "is_present_tree")
+
+    type: str
+    stage: str | None
+    #: None for the run's last check.
+    step: str | None
+    side: Side
+    #: Its name in `project.checks`.
+    name: str | None
+    command: str | None
+    result: Literal["passed", "failed", "undetermined"]
+    detail: str
+    advisory: bool
+    forced: bool
+    duration_ms: int | None
+    tree: str | None
+    is_present_tree: bool | None
+    #: Of a command that did not meet its condition: the end of what it printed.
+    output: str | None
+    #: What a review said.
+    verdict: str | None
+
+    @property
+    def blocks(self) -> bool:
+        return self.result != "passed" and not self.advisory and not self.forced
+
+
+def read_checks(project: Project, status: RunStatus, events: Sequence[Event], code: Code) -> list[Check]:
+    return [*_step_checks(project, status, code), *_last_checks(status, events, code)]
+
+
+def _step_checks(project: Project, status: RunStatus, code: Code) -> Iterator[Check]:
+    """A step keeps the newest check of each gate until its work is sent back, and did so before there were events."""
+    steps = [(stage.category, step) for stage in status.stages for flavor in stage.flavors for step in flavor.steps]
+    for stage, step in steps:
+        gates: dict[Side, GateCheck | None] = {"entry": step.entry_check, "exit": step.exit_check}
+        for side, gate in gates.items():
+            if gate is None:
+                continue
+            for condition in gate.conditions:
+                if condition.type != "human-approved":
+                    advisory = _is_advisory(project, step.type, side, condition, gate)
+                    yield _check(condition, gate, code, stage=stage, step=step.label, side=side, advisory=advisory)
+
+
+def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iterator[Check]:
+    """A repeated last check leaves out what has passed, so only the events have every command's newest result."""
+    newest: dict[str | None, Check] = {}
+    for event in events:
+        if isinstance(event, GateChecked) and event.step is None and event.round == status.run.round:
+            # A failure that this check did not meet again no longer stands in the run's way.
+            newest = {command: check for command, check in newest.items() if check.result == "passed"}
+            for condition in event.conditions:
+                check = _check(condition, event, code, stage=event.stage, step=None, side="exit", advisory=False)
+                newest[check.command] = check
+    yield from newest.values()
+
+
+def _is_advisory(project: Project, step_type: str, side: Side, condition: CheckedCondition, gate: GateCheck) -> bool:
+    if condition.status != "met":
+        return (gate.passed and not gate.forced) or (condition.notice or "").startswith(_DOES_NOT_BLOCK)
+    # The record of a met condition does not say whether it could have blocked, so the method is asked.
+    try:
+        written = project.definitions.step(step_type).gate(side)
+    except KataError:
+        return False
+    if written is None:
+        return False
+    alike = [
+        one for one in written.conditions if (one.type, one.description) == (condition.type, condition.description)
+    ]
+    exact = [one for one in alike if one.command == (condition.facts or {}).get("command")]
+    candidates = exact or alike
+    return bool(candidates) and all(one.advisory or not written.required for one in candidates)
+
+
+def _check(
+    condition: CheckedCondition,
+    gate: GateCheck | GateChecked,
+    code: Code,
+    *,
+    stage: str | None,
+    step: str | None,
+    side: Side,
+    advisory: bool,
+) -> Check:
+    facts, is_met = condition.facts or {}, condition.status == "met"
+    differs = code.differs_from(gate.tree)
+    duration = facts.get("durationMs")
+    return Check(
+        type=condition.type,
+        stage=stage,
+        step=step,
+        side=side,
+        name=_text(facts.get("check")),
+        command=_text(facts.get("command")),
+        result="passed" if is_met else "failed" if condition.status == "unmet" else "undetermined",
+        detail=condition.detail or condition.description or "",
+        advisory=advisory,
+        forced=bool(gate.forced) and not is_met and not advisory,
+        duration_ms=duration if isinstance(duration, int) else None,
+        tree=gate.tree,
+        is_present_tree=None if differs is None else not differs,
+        output=None if is_met else _ending(_text(facts.get("outputTail")) or ""),
+        verdict=_text(facts.get("verdict")),
+    )
+
+
+def _text(fact: object) -> str | None:
+    """A plugin's facts may hold anything."""
+    return fact if isinstance(fact, str) else None
+
+
+def _ending(output: str) -> str | None:
+    # Kata 0.1.0 stored output unmasked.
+    lines = mask_secrets(output).rstrip().splitlines()
+    return "\n".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:] or None

@@ -1,0 +1,258 @@
+"""Put a run's facts into plain text, which each format lays out and escapes."""
+
+from dataclasses import dataclass, field
+
+from kata import Bypass, WaitingGate
+from kata_plugins.report.charts import spend_text
+from kata_plugins.report.run.answers import QUESTION, Answer, Approved
+from kata_plugins.report.run.checks import Check
+from kata_plugins.report.run.facts import RunFacts
+
+_LONGEST_TITLE = 120
+_LONGEST_REASONING = 300
+#: When met, these say nothing about the code, so they are only counted.
+_ROUTINE = ("artifact-exists", "predecessor-complete")
+_BYPASS_KINDS = {
+    "force": "Forced",
+    "yolo": "Approval waived",
+    "flavor-skip": "Flavor skipped",
+    "stage-skip": "Stage skipped",
+    "gate-changed": "Gate changed",
+}
+
+
+@dataclass(frozen=True)
+class CommandOutput:
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    summary: str = ""
+    columns: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    outputs: list[CommandOutput] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    text: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    bet: str
+    headline: str
+    warnings: list[str]
+    summary: str
+    waiting: list[Waiting]
+    sections: list[Part]
+    origin: str
+
+
+def describe(facts: RunFacts) -> Page:
+    writers = (_files, _checks, _rounds, _approvals, _rejections, _questions, _bypasses, _notices, _gaps, _decisions)
+    parts = [write(facts) for write in (*writers, _spend)]
+    return Page(
+        title=_shorten(facts.bet.strip().partition("\n")[0], _LONGEST_TITLE),
+        bet=facts.bet.strip(),
+        headline=_headline(facts),
+        warnings=_warnings(facts),
+        summary=_summary(facts),
+        waiting=[_waiting(gate) for gate in facts.waiting],
+        sections=[part for part in parts if part.summary or part.rows],
+        origin=_origin(facts),
+    )
+
+
+def _headline(facts: RunFacts) -> str:
+    if facts.status == "completed":
+        return f"Complete, with {_count(len(facts.bypasses), 'bypass', 'bypasses')}." if facts.bypasses else "Complete."
+    if facts.status == "failed":
+        return f"Not complete: the run failed. {facts.failure_reason or ''}".strip()
+    if facts.waiting:
+        return f"Not complete: it waits for a person in the {facts.waiting[0].stage} stage."
+    if facts.status == "pending":
+        return "Not complete: it has not begun."
+    return f"Not complete: it is in the {facts.current_stage} stage."
+
+
+def _warnings(facts: RunFacts) -> list[str]:
+    warnings = [f"Not passed ({_place(check)}): {_subject(check)}" for check in facts.checks if check.blocks]
+    if facts.code_changed_since_completion:
+        warnings.append("The code has changed since the run completed. The files below include those changes.")
+    if any(given.code_changed_since and not given.superseded for given in facts.approvals):
+        warnings.append("The code has changed since an approval was given.")
+    if facts.is_tree_gone:
+        warnings.append("The run's folder is gone, so nothing can be compared with its present code.")
+    return warnings
+
+
+def _summary(facts: RunFacts) -> str:
+    files = "unknown" if facts.total_files is None else f"{facts.total_files:,}"
+    sentences = [f"Round {facts.round}.", f"Files changed: {files}."]
+    if facts.verdict:
+        sentences.append(f"Review: {facts.verdict}.")
+    if not any(check.command for check in facts.checks):
+        sentences.append("No command has checked this work.")
+    return " ".join(sentences)
+
+
+def _origin(facts: RunFacts) -> str:
+    branch = f" on branch {facts.branch}" if facts.branch else ""
+    base = f", from commit {facts.base_commit[:8]}" if facts.base_commit else ""
+    return f"Kata run {facts.run_id[:8]}{branch}{base}."
+
+
+def _waiting(gate: WaitingGate) -> Waiting:
+    if gate.gate_type == QUESTION:
+        return Waiting(f"A question: {gate.reason}", f"{gate.command} --note ANSWER")
+    return Waiting(gate.reason or f"Gate {gate.gate_id}", gate.command)
+
+
+def _files(facts: RunFacts) -> Part:
+    notes = []
+    if facts.files and facts.is_tree_gone:
+        notes.append(f"As committed on branch {facts.branch}.")
+    if len(facts.files) < (facts.total_files or 0):
+        notes.append(f"The first {len(facts.files)} of {facts.total_files:,}.")
+    rows = [[file.path, file.change] for file in facts.files]
+    return Part("Files changed", " ".join(notes), ["File", "Change"], rows)
+
+
+def _checks(facts: RunFacts) -> Part:
+    shown = [check for check in facts.checks if check.type not in _ROUTINE or check.result != "passed"]
+    routine = len(facts.checks) - len(shown)
+    summary = f"Met and not listed: {_count(routine, 'condition', 'conditions')} on artifacts and earlier steps."
+    rows = [[_subject(check), _place(check), _result(check), _duration(check), _tree(check)] for check in shown]
+    outputs = [
+        CommandOutput(f"The last output of {check.name or check.command} ({_place(check)}):", check.output)
+        for check in shown
+        if check.output
+    ]
+    return Part("Checks", summary if routine else "", ["Check", "Step", "Result", "Time", "Tree"], rows, outputs)
+
+
+def _subject(check: Check) -> str:
+    if check.command is None:
+        return check.detail or check.type
+    name = f"{check.name}: " if check.name else ""
+    return f"{name}{check.command}{' (has to fail)' if check.type == 'command-fails' else ''}"
+
+
+def _place(check: Check) -> str:
+    if check.step is None:
+        return "last check"
+    return f"before {check.step}" if check.side == "entry" else check.step
+
+
+def _result(check: Check) -> str:
+    result: str = check.result
+    if check.type == "command-fails":
+        result = "fails, as it has to" if check.result == "passed" else "did not fail as it has to"
+    if check.advisory:
+        return f"{result} (advisory)"
+    return f"{result}, and was forced" if check.forced else result
+
+
+def _duration(check: Check) -> str:
+    return "" if check.duration_ms is None else f"{check.duration_ms / 1000:,.1f} s"
+
+
+def _tree(check: Check) -> str:
+    if check.tree is None:
+        return "unknown"
+    states = {True: "the present code", False: "not the present code", None: "present code unknown"}
+    return f"{check.tree[:8]}, {states[check.is_present_tree]}"
+
+
+def _rounds(facts: RunFacts) -> Part:
+    rows = []
+    if len(facts.rounds) > 1:
+        for one in facts.rounds:
+            why = f"Back to {one.back_to}: {one.reason}" if one.back_to else "The first try"
+            rows.append([str(one.round), why, one.verdict or "not reviewed"])
+    summary = f"The review's verdict: {facts.verdict}." if facts.verdict else ""
+    return Part("Verdict and rounds", summary, ["Round", "Why", "Verdict"], rows)
+
+
+def _approvals(facts: RunFacts) -> Part:
+    rows = [[*_answer(given), _since(given)] for given in facts.approvals]
+    return Part("Approvals", "", ["Approved", "By", "Note", "Round", "Code since"], rows)
+
+
+def _since(given: Approved) -> str:
+    since = {True: "changed", False: "unchanged", None: "unknown"}[given.code_changed_since]
+    return f"{since}; the work was sent back, so this no longer counts" if given.superseded else since
+
+
+def _rejections(facts: RunFacts) -> Part:
+    return Part("Rejections", "", ["Rejected", "By", "Reason", "Round"], [_answer(one) for one in facts.rejections])
+
+
+def _questions(facts: RunFacts) -> Part:
+    rows = [[*_answer(one), one.answer] for one in facts.questions]
+    return Part("Questions", "", ["Question", "By", "Answer", "Round", "Outcome"], rows)
+
+
+def _answer(answer: Answer) -> list[str]:
+    who = (answer.by or "a person") if answer.actor == "human" else "an agent"
+    return [answer.asked or answer.gate_id, who, answer.note or "", str(answer.round)]
+
+
+def _bypasses(facts: RunFacts) -> Part:
+    rows = []
+    for bypass in facts.bypasses:
+        place = "/".join(part for part in (bypass.stage_category, bypass.flavor, bypass.step) if part)
+        rows.append([_BYPASS_KINDS[bypass.kind], place, bypass.reason, _gone_round(bypass)])
+    summary = "" if rows else "There are no bypasses."
+    return Part("Bypasses", summary, ["Bypass", "Where", "Reason", "What was gone round"], rows)
+
+
+def _gone_round(bypass: Bypass) -> str:
+    if bypass.kind != "gate-changed":
+        return "; ".join(bypass.unmet)
+    before, after = "; ".join(bypass.before or ["nothing"]), "; ".join(bypass.after or ["nothing"])
+    return f"Before: {before}. After: {after}."
+
+
+def _notices(facts: RunFacts) -> Part:
+    return Part("Notices", "", ["Did not block"], [[notice] for notice in facts.notices])
+
+
+def _gaps(facts: RunFacts) -> Part:
+    rows = [[gap.description, gap.severity, gap.stage] for gap in facts.gaps]
+    return Part("Gaps", "", ["Gap", "Severity", "Stage"], rows)
+
+
+def _decisions(facts: RunFacts) -> Part:
+    rows = []
+    for one in facts.decisions:
+        rating = f"{one.rating}: {one.notes}" if one.notes else one.rating or "not rated"
+        cells = [f"{one.type}: {one.selection}", one.reasoning, f"{one.confidence:.0%}", rating]
+        rows.append([_shorten(cell, _LONGEST_REASONING) for cell in cells])
+    is_cut = len(rows) < facts.total_decisions
+    summary = f"{len(rows)} of {facts.total_decisions:,}: the worst rated, then the least sure." if is_cut else ""
+    return Part("Decisions", summary, ["Decision", "Why", "Confidence", "Rating"], rows)
+
+
+def _spend(facts: RunFacts) -> Part:
+    spend = facts.spend
+    if spend is None:
+        return Part("Spend")
+    amounts = [spend_text(spend.tokens, spend.token_budget, unit="tokens", decimals=0)]
+    if spend.cost is not None:
+        amounts.append(spend_text(spend.cost, spend.cost_budget, unit=spend.currency or "in cost", decimals=2))
+    return Part("Spend", f"{'; '.join(amounts)}.")
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _shorten(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
