@@ -1,4 +1,6 @@
-def test_demo_shows_a_gate_failing_then_passing_and_ends_with_the_report(kata, tmp_path, monkeypatch):
+def test_demo_shows_a_failing_gate_a_review_that_sends_work_back_and_both_reports(kata, tmp_path, monkeypatch):
+    for variable in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.delenv(f"GIT_{variable}")
     monkeypatch.setenv("KATA_DIR", str(kata.dir))
     before = kata.snapshot()
     result = kata.process("demo", tmp_path / "show", "--json")
@@ -6,6 +8,13 @@ def test_demo_shows_a_gate_failing_then_passing_and_ends_with_the_report(kata, t
     story = [
         "AssertionError: 2500 != 500",
         "Step write-change is completed",
+        "Step inspect-change is blocked",
+        "$ kata run rework",
+        "in round 2",
+        "> A book returned early gets a negative fee.",
+        "Step inspect-change is completed",
+        "**Complete.**",
+        "Round 2. Files changed: 2. Review: ready.",
         "Proposals:",
         "Accepted as bet",
         "Wrote the report",

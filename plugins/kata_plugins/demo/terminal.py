@@ -31,6 +31,14 @@ class Terminal:
         done = self._run(line, exits)
         self.say(indent((done.stdout + done.stderr).rstrip(), "  "))
 
+    def show_part(self, line: str, *, first: str, last: str) -> None:
+        """Run `kata <line>` and show what it prints from the text `first` to the text `last`."""
+        self.say(f"$ kata {line}")
+        printed = self._run(line, 0).stdout
+        start = printed.index(first)
+        end = printed.index(last, start) + len(last)
+        self.say(indent(f"...\n{printed[start:end]}\n...", "  "))
+
     def ask(self, line: str) -> Any:
         """Run `kata <line>` unseen, for its JSON."""
         return json.loads(self._run(f"--json {line}", 0).stdout)
