@@ -18,6 +18,8 @@ _PLACE_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", 
 _STATE_FOLDERS = "**/.kata/**"
 _SUBMODULE_MODE = "160000"
 _SECONDS_TO_CLEAN_UP = 5
+_MOST_PATHS = 100
+_MOST_CANDIDATES = 50
 
 
 class Git:
@@ -74,20 +76,37 @@ class Git:
             return index._on_index("write-tree", "--missing-ok")
         return None
 
-    def changed_files(self, base: str) -> dict[str, str] | None:
-        """How the files as they now are differ from a commit, without `.kata/`. None where git can't tell.
+    def changed_files(self, base: str, commit: str | None = None) -> dict[str, str] | None:
+        """How the files, as they now are or as `commit` has them, differ from `base`. None where git can't tell.
 
         Each path, from the top of the repository, has git's letter: `A` added, `D` deleted, `M` modified.
+        `.kata/` is left out.
         """
         with suppress(KataError):
             outside_state = ("--", ":/", f":(top,glob,exclude){_STATE_FOLDERS}")
-            words = self.run(
-                "diff", "-z", "--name-status", "--no-renames", "--no-relative", base, *outside_state
-            ).split("\0")
-            new = self.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *outside_state)
-            changed = dict(zip(words[1::2], words[0::2], strict=False)) | dict.fromkeys(new.split("\0")[:-1], "A")
+            diff = ("diff", "-z", "--name-status", "--no-renames", "--no-relative", "--end-of-options")
+            words = self.run(*diff, base, *([commit] if commit else []), *outside_state).split("\0")
+            changed = dict(zip(words[1::2], words[0::2], strict=False))
+            if commit is None:
+                new = self.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *outside_state)
+                changed |= dict.fromkeys(new.split("\0")[:-1], "A")
             return dict(sorted(changed.items()))
         return None
+
+    def holds(self, commit: str, target: str = "HEAD") -> bool:
+        """Whether the work of `commit` has reached `target`: by a merge, a squash, a rebase or picked commits."""
+        if self.succeeds("merge-base", "--is-ancestor", commit, target):
+            return True
+        files = self.ask("diff", "-z", "--name-only", "--no-renames", "--no-relative", f"{target}...{commit}")
+        if files is None:
+            return False
+        # The same lines may have been changed again since, so the commits that touched them are tried too.
+        paths = [f":(top,literal){path}" for path in files.split("\0")[:-1]][:_MOST_PATHS]
+        touching = self.run("rev-list", "--reverse", f"{commit}..{target}", "--", *paths).split()
+        return any(
+            self.ask("merge-tree", "--write-tree", candidate, commit) == self.run("rev-parse", f"{candidate}^{{tree}}")
+            for candidate in [target, *touching[:_MOST_CANDIDATES]]
+        )
 
     @contextmanager
     def _present_index(self) -> Iterator["Git"]:

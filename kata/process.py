@@ -139,6 +139,12 @@ def family(pid: int) -> list[int]:
         return []
 
 
+def is_alive(pid: int) -> bool:
+    import psutil
+
+    return bool(psutil.pid_exists(pid))
+
+
 def _marked(mark: str) -> list[int]:
     """A daemon whose parent is gone is still known by the variable that it inherited."""
     import psutil

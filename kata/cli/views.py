@@ -25,7 +25,7 @@ def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     for gate in gates:
         kata.say(f"  {gate.bet_prompt} ({gate.stage}): {gate.reason or gate.gate_type}")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
-        reject = f"kata reject {quote(gate.gate_id)} --run {gate.run_id[:8]} --reason TEXT"
+        reject = f"kata reject {quote(gate.gate_id)} --run {gate.run_id} --reason TEXT"
         kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
 
 

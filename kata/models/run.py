@@ -13,6 +13,7 @@ CHANGE_GATE = "gate-changed"
 QUESTION_GATE = "question"
 ROUNDS_GATE = "rounds"
 METHOD_EDITED_GATE = "method-edited"
+STATE_EDITED_GATE = "state-edited"
 NOTHING_DONE = "Nothing was done: every step was skipped."
 
 
@@ -121,6 +122,8 @@ class CheckedCondition(Verdict):
 
     type: str
     description: str | None = None
+    #: True if the condition could not have blocked.
+    advisory: bool | None = None
 
     @property
     def report(self) -> str:

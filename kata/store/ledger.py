@@ -12,12 +12,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kata.models.run import CHANGE_GATE, FINISHED, FlavorState, PendingGate, Run, StageState, StepState
+from kata.models.run import (
+    CHANGE_GATE,
+    CONFIDENCE_GATE,
+    FINISHED,
+    QUESTION_GATE,
+    ROUNDS_GATE,
+    FlavorState,
+    PendingGate,
+    Run,
+    StageState,
+    StepState,
+)
 from kata.store import limits
 from kata.store.files import opened
 
 #: The run is `()`. Then come a stage, one of its flavors, and the number of one of its steps.
 Place = tuple[str | int, ...]
+_SETTLED_BY_A_NO = (CONFIDENCE_GATE, QUESTION_GATE, ROUNDS_GATE)
 _PLACEMENT = {"work_dir": "workDir", "branch": "branch", "base_commit": "baseCommit"}
 
 
@@ -47,6 +59,8 @@ class Ledger:
         #: The ids of the artifacts of work that was sent back.
         self.superseded: set[str] = set()
         self.rejected_gates: set[str] = set()
+        #: By stage and id, the gates that someone set on a stage and a person has rejected, and not approved since.
+        self.owed_gates: dict[tuple[str, str], dict[str, Any]] = {}
         self._sequence: list[str] = []
         self._first_stage: str | None = None
         self._placement: dict[str, str | None] = {}
@@ -118,8 +132,11 @@ class Ledger:
             self._raised.add((stage, gate_id))
         elif kind == "gate-approved":
             self._approvals.append((stage, gate_id, round_number))
+            self.owed_gates.pop((stage, gate_id), None)
         elif kind == "gate-rejected":
             self.rejected_gates.add(gate_id)
+            if event["gate"]["requiredBy"] == "stage" and event["gate"]["gateType"] not in _SETTLED_BY_A_NO:
+                self.owed_gates[stage, gate_id] = event["gate"]
 
     def still_counts(self, place: Place, round_number: int) -> bool:
         """Whether what was done there in that round has not been sent back since."""

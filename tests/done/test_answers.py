@@ -1,7 +1,7 @@
 """What a person meets when a run waits: how it is shown, and what their answer does."""
 
 import pytest
-from done.team import CHANGE, NEEDS_WORK
+from done.team import CHANGE, CONFIG, NEEDS_WORK
 
 from support.cli import Kata, git
 
@@ -57,4 +57,100 @@ def test_a_run_can_be_finished_in_the_checkout_that_its_branch_was_merged_into(t
     if is_deleted:
         git(team.root, "branch", "-D", "feature")
     result = team.kata("stage", "complete", team.run, *team.synthesis)
-    assert (result.code == 0) == bool(merge), result.err
+    assert (result.code == 0) == bool(merge and not is_deleted), result.err
+    if merge and is_deleted:
+        assert "`git branch feature`" in result.err
+        git(team.root, "branch", "feature")
+        team.do("stage complete", *team.synthesis)
+    assert team.do("run status")["run"]["baseCommit"] == team.base
+
+
+def test_a_run_is_not_checked_on_a_branch_that_lacks_its_commits(team):
+    team.begin()
+    git(team.root, "switch", "-c", "feature")
+    team.kata.write("broken", "")
+    git(team.root, "add", "broken")
+    git(team.root, "commit", "-m", "Break it")
+    assert team.unmet() == ["command-passes"]
+    git(team.root, "switch", "main")
+    assert team.refused("step complete", code=1)["code"] == "tree-missing"
+
+
+def test_a_rejected_gate_of_a_stage_is_asked_again(team):
+    team.start("build,review")
+    team.do("gate set", "--gate-id", "security", "--stage", "review")
+    team.drive()
+    team.answer("reject", "--reason", "Do not ship")
+    assert team.drive()["status"] == "waiting"
+    assert [gate["gateId"] for gate in team.gates] == ["security"]
+    team.answer("approve")
+    assert team.drive()["status"] == "completed"
+
+
+def test_a_new_flavor_does_not_take_the_place_of_the_gated_ones_unasked(team):
+    team.build()
+    team.kata.write(".kata/stages/glance.json", {"type": "glance"})
+    quick = {"name": "quick", "stageCategory": "review", "steps": [{"stepName": "glance", "stepType": "glance"}]}
+    team.kata.write(".kata/flavors/review.quick.json", quick | {"synthesisArtifact": "notes"})
+    team.edit(CONFIG, lambda config: config["flavors"]["default"].update(review="quick"))
+    assert team.refused("stage start")["code"] == "human-required"
+    team.answer("approve")
+    assert team.do("stage start")["selectedFlavors"] == ["quick"]
+    assert team.bypasses == ["gate-changed"]
+
+
+def test_approving_an_edit_of_the_method_does_not_complete_broken_work(team):
+    team.start()
+    finish = 'kata artifact record $KATA_RUN --file "$KATA_OUTPUT_DIR/change-notes.md"; kata step complete $KATA_RUN'
+    finish += "; kata stage complete $KATA_RUN --synthesis code.txt"
+    team.drive(f"{finish}; touch broken; echo more >> .kata/prompts/write-change.md")
+    team.answer("approve")
+    assert team.status == "running"
+
+
+def test_a_gate_that_an_agent_sets_and_clears_approves_no_change(team):
+    team.begin()
+    team.kata.write("broken", "")
+    team.configure("project", testCommand="true")
+    [gate] = team.refused("step complete")["gates"]
+    team.configure("project", testCommand=team.test_command)
+    team.refused("step complete")
+    team.do("gate set", "--gate-id", gate["gateId"], "--type", "confidence-gate")
+    team.answer("approve", "--agent")
+    team.configure("project", testCommand="true")
+    assert team.unmet() == ["command-passes"]
+
+
+def test_findings_that_turn_to_needs_work_fail_the_last_check(team):
+    team.build()
+    team.review()
+    team.do("step complete")
+    team.record("review-findings", NEEDS_WORK)
+    assert team.unmet("stage complete", *team.synthesis) == ["verdict"]
+
+
+def test_an_edit_long_after_a_driver_was_killed_is_not_the_workers(team):
+    team.start()
+    team.kata.process("run", "drive", team.run, "--exec", team.worker("kill -9 $PPID"))
+    team.record("change-notes")
+    team.do("step complete")
+    team.kata.write(".kata/prompts/write-change.md", "A person's own edit.")
+    assert team.do("stage complete", *team.synthesis)["status"] == "completed"
+
+
+def test_a_worker_that_completes_a_step_with_an_added_check_has_edited_nothing(team):
+    team.begin()
+    team.configure("project", checks={"lint": "true"})
+    assert team.drive("kata step complete $KATA_RUN")["status"] == "completed"
+
+
+@pytest.mark.parametrize("by_agent", [False, True])
+def test_a_sign_off_is_not_dropped_by_taking_another_flavor(team, monkeypatch, by_agent):
+    team.ask_for_sign_off()
+    team.build()
+    if by_agent:
+        monkeypatch.setenv("KATA_RUN", team.run)
+    else:
+        team.edit(CONFIG, lambda config: config["flavors"]["default"].update(review="code-review"))
+    assert team.refused("stage start", *["--flavor", "code-review"] * by_agent)["code"] == "human-required"
+    assert [gate["gateType"] for gate in team.gates] == ["gate-changed"]

@@ -147,3 +147,10 @@ def test_the_driver_does_not_believe_a_check_that_it_did_not_see(team, script):
     team.start()
     assert team.drive(f"export ONLY_IN_THE_WORKER=1; {script}", "--rounds", 1)["status"] != "completed"
     assert team.status != "completed"
+
+
+@pytest.mark.parametrize("edit", ["stage", "step", "no steps"])
+def test_doctor_faults_a_state_that_a_worker_edited_until_a_person_answers(team, edit):
+    team.start()
+    team.drive(f"touch broken; {STATE_EDITS[edit]}")
+    assert team.has_fault

@@ -124,3 +124,8 @@ def test_a_build_that_changed_nothing_is_flagged(team, script, is_flagged):
     team.start()
     assert ("changed nothing" in str(team.drive(script)["notices"])) == is_flagged
     assert ("changed nothing" in team.kata("run", "status", team.run).out) == is_flagged
+
+
+def test_a_lost_tree_without_commits_is_not_replaced_by_the_main_checkout(team):
+    shutil.rmtree(block_in_a_worktree(team))
+    assert team.refused("step complete", code=1)["code"] == "tree-missing"

@@ -31,6 +31,10 @@ READY = [
     "Verdict: ready\n\nThe parser takes `Verdict: needs work` as it should.",
 ]
 NEEDS_WORK = [
+    "Verdict: FAIL",
+    "Verdict: reject",
+    "**Verdict:** do not ship",
+    "Verdict: request changes",
     "Verdict: needs work",
     "verdict: NEEDS_WORK",
     "**Verdict: Needs-Work**",

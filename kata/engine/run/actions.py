@@ -42,4 +42,5 @@ def report(run_id: str) -> Action:
 def ask_a_human(run_id: str, gate: PendingGate) -> str:
     """The hint that goes with a gate that waits."""
     evidence, approval = report(run_id).command, approve(run_id, gate).command
-    return f"Ask a human to read `{evidence}`, then to run `{approval}` or to reject it."
+    rejection = approval.replace("kata approve", "kata reject", 1)
+    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection} --reason TEXT`."

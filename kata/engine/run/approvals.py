@@ -9,7 +9,7 @@ from kata.engine.run.rules import stated_reason
 from kata.engine.run.state import RunState, read_runs
 from kata.engine.run.trees import known_tree
 from kata.engine.workspace import ProjectAPI
-from kata.errors import Blocked, InvalidInput, KataError, NotFound
+from kata.errors import Blocked, InvalidInput, KataError, NotFound, warn
 from kata.models.base import StageName, now
 from kata.models.definitions import HUMAN_APPROVED
 from kata.models.run import (
@@ -110,6 +110,7 @@ class Gates(ProjectAPI):
         """Say no to a gate. The current step is redone, or with `to` everything from that stage. For a person only."""
         from kata.engine.run.editor import edit_run
         from kata.engine.run.rework import redo_current_step, send_back
+        from kata.engine.run.watch import is_method_edited
 
         reason = stated_reason(reason, "A rejection")
         states = list(read_runs(self._store, run, None))
@@ -124,6 +125,8 @@ class Gates(ProjectAPI):
             if gate is None:
                 raise NotFound(f"Someone has just answered gate {wanted.gate_id}.", "See `kata gate list`.")
             editor.reject(wanted.stage, gate, reason, self._user_name())
+            if gate.gate_type == METHOD_EDITED_GATE and is_method_edited(self._workspace, editor.id):
+                warn("The method's files are still edited. Restore them, or this gate will be raised again.")
             if to is None:
                 redo_current_step(self._workspace, editor, wanted.stage, gate, reason)
             else:

@@ -14,9 +14,9 @@ from kata.engine.run.rules import stated_reason
 from kata.engine.run.state import RunState, fresh_state, override_in, read_run, read_runs
 from kata.engine.run.trees import settle_in
 from kata.engine.workspace import Workspace
-from kata.errors import Blocked, KataError
+from kata.errors import Blocked, KataError, warn
 from kata.models.base import StageName, to_json
-from kata.models.definitions import Flavor
+from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor
 from kata.models.run import CHANGE_GATE, FlavorState, PendingGate, StepState
 
 _SETTINGS = ("allowForce", "allowSkip", "agentBypass", "onChange")
@@ -35,7 +35,8 @@ def keep_run(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
             if flavor.stage_category in editor.stages:
                 steps |= _steps_to_keep(workspace, flavor)
     gates = to_json(workspace.config.gates)
-    editor.keep(steps=steps, settings={name: gates[name] for name in _SETTINGS})
+    settings = {name: gates[name] for name in _SETTINGS} | {"defaultFlavors": workspace.config.flavors.default}
+    editor.keep(steps=steps, settings=settings)
 
 
 def _steps_to_keep(workspace: Workspace, flavor: Flavor) -> dict[str, Kept]:
@@ -130,23 +131,43 @@ def bypass_reason(workspace: Workspace, run: str, kind: Literal["force", "skip"]
     state = read_run(workspace.store, run)
     for name in (setting, "agentBypass") if workspace.is_agent else (setting,):
         if state.ledger.kept_settings.get(name) is False and not state.run.is_over:
-            _loosen(workspace, state, name, action)
+            change = Change(f"gates.{name}", ["false"], ["true"])
+            problem = f"When this run began, `gates.{name}` did not allow {action}."
+            _take_or_refuse(workspace, state, change, problem, settings={name: True})
     return reason
 
 
-def _loosen(workspace: Workspace, state: RunState, setting: str, action: str) -> None:
-    change = Change(f"gates.{setting}", ["false"], ["true"])
+def require_kept_flavor(workspace: Workspace, state: RunState, stage: StageName, chosen: list[Flavor]) -> None:
+    """Choosing a flavor must not shed gates unnoticed: by one written since the run began, or one with no approval."""
+    own: dict[str, list[Condition]] = {}
+    for key, step in state.ledger.kept_steps.items():
+        if key.startswith(f"{stage}/"):
+            own.setdefault(key.split("/")[1], []).extend(one for side in SIDES for one in conditions_of(step, side))
+    names = [flavor.name for flavor in chosen]
+    approving = {name for name in own if any(condition.type == HUMAN_APPROVED for condition in own[name])}
+    usual = state.ledger.kept_settings.get("defaultFlavors", {}).get(stage)
+    if any(own.values()) and not own.keys() & names:
+        before, problem = " or ".join(own), f"When this run began, there was no flavor {names[0]}."
+    elif usual in approving and not approving & set(names):
+        before, problem = usual, f"When this run began, its {stage} stage was to take {usual}, which has an approval."
+    else:
+        return
+    change = Change(f"The {stage} stage", [f"flavor {before}"], [f"flavor {' and '.join(names)}"])
+    _take_or_refuse(workspace, state, change, problem)
+
+
+def _take_or_refuse(
+    workspace: Workspace, state: RunState, change: Change, problem: str, settings: Kept | None = None
+) -> None:
     with edit_run(workspace, state.id) as editor:
         if change.applies(workspace, editor):
             _record(editor, change, editor.stage(None).category)
-            editor.keep(settings={setting: True})
+            editor.keep(settings=settings)
             return
         asking = _ask(editor, change.gate)
     raise Blocked(
-        f"When this run began, `gates.{setting}` did not allow {action}.",
-        actions.ask_a_human(state.id, asking)
-        if asking
-        else "A person has rejected the change, so go through the gate.",
+        problem,
+        actions.ask_a_human(state.id, asking) if asking else "A person has rejected that change, so do without it.",
         code="human-required",
         forHuman=[actions.approve(state.id, asking).command] if asking else [],
     )
@@ -192,5 +213,6 @@ def _take_test_command(editor: RunEditor, command: str | None) -> None:
             "project.testCommand", [f"`{old}`" if old else "none, so a person's approval"], [f"`{command}`"]
         )
         _record(editor, change, editor.stage(None).category)
+        warn(f"Run {editor.id[:8]} has begun, so its new test command is recorded as a bypass.")
     editor.withdraw(lambda gate: gate.gate_type == CHANGE_GATE and gate.required_by in changed)
     editor.keep(steps=steps)

@@ -131,7 +131,7 @@ class StepGates:
                     is_held_back |= is_held(condition)
                 elif verdict.status != "met":
                     verdict = verdict.replace(notice=f"Not met, though it does not block: {verdict}", send_back=None)
-                checked.append(verdict)
+                checked.append(verdict if gate.required else verdict.replace(advisory=True))
         return Judgement(checked, blocking, is_held_back)
 
     def check(self, condition: Condition, *, dry: bool) -> CheckedCondition:
@@ -141,8 +141,8 @@ class StepGates:
         if not dry:
             verdict = _masked(verdict)
         if is_held(condition):
-            notice = f"{condition.description}."
-            verdict = verdict.replace(notice=notice, detail=f"{verdict.detail} {notice}")
+            notice = "It was held to a condition that the method has lost since the run began."
+            verdict = verdict.replace(notice=notice, detail=f"{verdict.detail} {condition.description}.")
         return CheckedCondition(type=condition.type, description=condition.description, **dict(verdict))
 
     def _context(self) -> ConditionContext:

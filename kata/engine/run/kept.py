@@ -96,9 +96,14 @@ class Change(NamedTuple):
         """Whether the run takes the change: the project asks nobody, or a person has approved it."""
         if "ask" not in (state.ledger.kept_settings.get("onChange"), workspace.config.gates.on_change):
             return True
-        gate_id = self.gate.gate_id
-        approvals = [gate for stage in state.stages.values() for gate in stage.approved_gates]
-        return any(gate_id in (gate.gate_id, *getattr(gate, "covers", ())) for gate in approvals)
+        return is_change_approved(state, self.gate.gate_id)
+
+
+def is_change_approved(state: RunState, gate_id: str) -> bool:
+    """By a person, and not as a gate that `gate set` gave the same id."""
+    approvals = [gate for stage in state.stages.values() for gate in stage.approved_gates]
+    real = [gate for gate in approvals if gate.approver == "human" and gate.required_by != "stage"]
+    return any(gate_id in (gate.gate_id, *getattr(gate, "covers", ())) for gate in real)
 
 
 def compare(key: str, kept: Kept, present: Kept) -> tuple[Change | None, dict[Side, list[Condition]]]:
@@ -108,7 +113,8 @@ def compare(key: str, kept: Kept, present: Kept) -> tuple[Change | None, dict[Si
     for side in SIDES if kept != present else ():
         old = {_identity(condition): condition for condition in conditions_of(kept, side)}
         new = {_identity(condition): condition for condition in conditions_of(present, side)}
-        removed[side] = [old[identity] for identity in old if identity not in new]
+        implied = {_identity(condition.model_copy(update={"not_blank": None})) for condition in new.values()}
+        removed[side] = [old[identity] for identity in old if identity not in {*new, *implied}]
         added += [new[identity] for identity in new if identity not in old]
     before = [described(condition) for conditions in removed.values() for condition in conditions]
     return Change(key, before, [described(condition) for condition in added]) if before else None, removed

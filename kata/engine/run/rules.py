@@ -71,7 +71,8 @@ def rework_target(state: RunState, stage: StageName) -> StageName | None:
 
 def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition]) -> Action:
     """The rework that a step's verdict calls for. With no stage to go back to, it is for a person to accept it."""
-    reason = " ".join(condition.detail for condition in unmet if condition.send_back)
+    # Without its quotes, the offered command is one that a person can read.
+    reason = " ".join(condition.detail for condition in unmet if condition.send_back).replace("'", "")
     target = rework_target(state, ref.stage)
     if target is None:
         return actions.force(state.id, ref, f"Accepted as it is. {reason}")

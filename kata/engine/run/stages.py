@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from kata.contexts.selection import SelectionContext
-from kata.engine.run.changes import bypass_reason, keep_run, state_to_select, with_kept_steps
+from kata.engine.run.changes import bypass_reason, keep_run, require_kept_flavor, state_to_select, with_kept_steps
 from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.gates import StepGates
 from kata.engine.run.outputs import missing_syntheses
@@ -19,9 +19,9 @@ from kata.engine.workspace import ProjectAPI
 from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
 from kata.git import Git
 from kata.models.base import Model, StageName
-from kata.models.definitions import Flavor
+from kata.models.definitions import Flavor, FlavorHint
 from kata.models.frozen import frozen
-from kata.models.run import FINISHED, FlavorState, Run, Status
+from kata.models.run import FINISHED, FlavorState, PendingGate, Run, Status
 from kata.store.copies import keep_as, staged_copy
 from kata.store.locks import private_folder
 from kata.store.replay import replayable
@@ -65,6 +65,9 @@ class Stages(ProjectAPI):
         chosen = self._select_flavors(before.run, name, named) if named or not is_started else []
         for flavor in chosen:
             _require_known_overrides(self._store, flavor)
+        is_persons_choice = bool(named) and not workspace.is_agent
+        if not is_started and not is_persons_choice and not self._is_hinted(before.run, name, chosen):
+            require_kept_flavor(workspace, before, name, chosen)
         work_dir = tree_to_check(workspace, before)
         with edit_run(workspace, before.id) as editor:
             require_current(editor, name)
@@ -141,6 +144,10 @@ class Stages(ProjectAPI):
                 close(before, name, None)
                 return before.reply(self._result(before, name))
             require(before, name)
+            for (where, _), gate in before.ledger.owed_gates.items():
+                if where == name:
+                    before.raise_gate(name, PendingGate.build(**gate))
+        require_no_waiting_gate(before, name)
 
         # Commands may take minutes, so no lock is held, and afterwards everything is read again.
         work_dir = tree_to_check(workspace, before)
@@ -219,11 +226,18 @@ class Stages(ProjectAPI):
             notices=notices or None,
         )
 
+    def _is_hinted(self, run: Run, stage: StageName, chosen: list[Flavor]) -> bool:
+        """Whether the run's kata recommends these flavors, as a person planned it."""
+        hint = self._flavor_hint(run, stage)
+        return hint is not None and all(flavor.name in hint.recommended for flavor in chosen)
+
+    def _flavor_hint(self, run: Run, stage: StageName) -> FlavorHint | None:
+        kata = self._store.definitions.kata(run.kata_pattern) if run.kata_pattern else None
+        return (kata.flavor_hints or {}).get(stage) if kata else None
+
     def _select_flavors(self, run: Run, stage: StageName, named: list[str]) -> list[Flavor]:
         """The `named` flavors, or else those that a plugin chooses. The run's kata may restrict either."""
-        definitions = self._store.definitions
-        kata = definitions.kata(run.kata_pattern) if run.kata_pattern else None
-        hint = (kata.flavor_hints or {}).get(stage) if kata else None
+        definitions, hint = self._store.definitions, self._flavor_hint(run, stage)
         if not named:
             available = frozen(definitions.flavors(stage))
             context = SelectionContext(run=frozen(run), stage=stage, available=available, hint=frozen(hint))

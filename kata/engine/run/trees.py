@@ -37,24 +37,46 @@ def _worktree_of_old_driver(workspace: Workspace, state: RunState) -> Path | Non
 def tree_to_check(workspace: Workspace, state: RunState) -> Path:
     """Where the run's commands are to run now."""
     known, here = known_tree(workspace, state), workspace.work_dir
-    if known == here:
-        return here
     if not known.is_dir():
         _require_its_work_here(workspace, state, known)
         return here
-    return here if _work_is_done_here(workspace, state, known) else known
+    if known != here and _work_is_done_here(workspace, state, known):
+        return here
+    _require_its_branch(state, known)
+    return known
 
 
 def _require_its_work_here(workspace: Workspace, state: RunState, gone: Path) -> None:
     from kata.git import Git
 
-    run = state.run
+    run, git = state.run, Git(workspace.work_dir)
+    branch = f"refs/heads/{run.branch}"
     if run.is_over:
         warn(f"The run's own tree, {gone}, is gone, so {workspace.work_dir} is used.")
-    elif run.branch and not Git(workspace.work_dir).succeeds("merge-base", "--is-ancestor", run.branch, "HEAD"):
+    # Every tree holds a branch on which nothing was committed.
+    elif run.branch and (
+        git.ask("rev-parse", "--verify", "--quiet", branch) == run.base_commit or not git.holds(branch)
+    ):
         raise KataError(
-            f"The run's tree, {gone}, is gone, and this one does not hold its branch {run.branch}.",
-            "Check out or merge that branch here, and repeat the command. If the driver made it, drive the run again.",
+            f"The run's tree, {gone}, is gone, and this one has no work from its branch {run.branch}.",
+            "Check out or merge that branch here, and repeat the command. If the driver made it, drive the run again. "
+            f"If it was merged and deleted, say so with `git branch {run.branch}`.",
+            code="tree-missing",
+        )
+
+
+def _require_its_branch(state: RunState, tree: Path) -> None:
+    """Another branch may be checked out, as long as it has what was committed on the run's own."""
+    from kata.git import Git
+
+    run, git = state.run, Git(tree)
+    if run.is_over or run.branch is None or git.ask("branch", "--show-current") == run.branch:
+        return
+    tip = git.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{run.branch}")
+    if tip not in (None, run.base_commit) and not git.holds(f"refs/heads/{run.branch}"):
+        raise KataError(
+            f"The run's work is on branch {run.branch}, but {tree} is no longer on it.",
+            "Switch back to that branch, or merge it, and repeat the command.",
             code="tree-missing",
         )
 
@@ -77,19 +99,24 @@ def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
     """Record that the run's work is done in `tree`, unless it says so already."""
     from kata.git import Git
 
-    if editor.run.work_dir == _stored_form(workspace, tree):
+    git, place = Git(tree), _stored_form(workspace, tree)
+    branch = git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+    if editor.run.work_dir == place:
+        if branch not in (None, editor.run.branch):
+            editor.place(place, branch=branch, base_commit=editor.run.base_commit, tree=None)
         return
-    git = Git(tree)
     head = git.ask("rev-parse", "--verify", "--quiet", "HEAD")
     is_new_tree = workspace.is_tree_chosen and editor.run.work_dir is not None
     if not editor.has_begun or (is_new_tree and not editor.completed_steps()):
         base = head
+    elif editor.run.base_commit and not known_tree(workspace, editor).is_dir():
+        base = editor.run.base_commit
     else:
         main = Git(workspace.store.path.parent).ask("rev-parse", "--verify", "--quiet", "HEAD")
         base = git.ask("merge-base", "HEAD", main) if main else head
     editor.place(
-        _stored_form(workspace, tree),
-        branch=git.ask("symbolic-ref", "--quiet", "--short", "HEAD"),
+        place,
+        branch=branch,
         base_commit=base,
         tree=git.tree_id() if is_new_tree or not editor.has_begun else None,
     )

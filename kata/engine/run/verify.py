@@ -48,6 +48,7 @@ class LastCheck:
         self._checks: list[Recheck] = []
         settled = _forced_commands(state) | _passed_commands(state, tree, by_driver=workspace.actor == "driver")
         for gates in self._steps:
+            self._checks += [_at(gates.ref, verdict) for verdict in _now_sent_back(gates)]
             # An entry gate is left out: the work may well undo what it checked.
             for condition in _lasting(gates, "exit"):
                 command = mask_secrets(condition.command or "")  # As it is stored.
@@ -76,13 +77,22 @@ class LastCheck:
         rework = after_last_check(editor, stage, self.failed).command
         return Blocked(
             f"The run's last check fails, in {self._work_dir}:{_listing(self.failed)}",
-            f"Fix the code and repeat the command, or send the work back: {rework}",
+            f"Fix the code and repeat the command, or send the work back: {rework}\n"
+            'A person may --force it. A command that is meant to pass only for a while needs `"verify": false`.',
             code="last-check-failed",
             unmet=self.failed,
             workDir=self._work_dir,
             next=[rework],
             forHuman=[actions.approve(editor.id, gate).command for gate in asked if gate],
         )
+
+
+def _now_sent_back(gates: StepGates) -> list[CheckedCondition]:
+    """A review's findings may have been recorded again since its step passed."""
+    check = gates.ref.step.exit_check
+    if check is None or check.forced:
+        return []
+    return [verdict for verdict in gates.judge("exit", dry=True).blocking if verdict.send_back]
 
 
 def _lasting(gates: StepGates, *sides: Side) -> list[Condition]:

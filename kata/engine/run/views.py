@@ -72,6 +72,9 @@ def _notices(state: RunState) -> list[str]:
         for step in flavor.steps:
             conditions = step.exit_check.conditions if step.exit_check else []
             notices += [f"Step {step.label}: {condition.notice}" for condition in conditions if condition.notice]
+            notices += [f"Step {step.label} calls for rework. {one.detail}" for one in conditions if one.send_back]
+    if any(stage.last_check and not stage.last_check.passed for stage in state.stages.values()):
+        notices.append("The run's last check failed.")
     return notices
 
 

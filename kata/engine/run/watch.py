@@ -4,8 +4,9 @@ While the method differs from what an attempt began with, no run moves until a p
 """
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 from zlib import crc32
 
@@ -13,7 +14,7 @@ from kata.engine.run import actions
 from kata.engine.run.changes import keep_run
 from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.gates import StepGates
-from kata.engine.run.kept import Change
+from kata.engine.run.kept import Change, is_change_approved
 from kata.engine.run.rework import send_back
 from kata.engine.run.rules import rework_target
 from kata.engine.run.state import RunState, StepRef, read_run
@@ -24,11 +25,11 @@ from kata.errors import Blocked, KataError, NotFound
 from kata.git import Git
 from kata.models.base import new_id
 from kata.models.definitions import HUMAN_APPROVED
-from kata.models.run import METHOD_EDITED_GATE, PendingGate
+from kata.models.run import FINISHED, METHOD_EDITED_GATE, STATE_EDITED_GATE, PendingGate
+from kata.process import is_alive
 from kata.store.ledger import place_in, plain_events
 from kata.store.snapshots import Snapshot, digest, method_digests, read_snapshots, write_snapshot
 
-_STATE_EDITED_GATE = "state-edited"
 _FILES_NAMED = 10
 
 
@@ -40,6 +41,7 @@ def watch(workspace: Workspace, run_id: str) -> Iterator[None]:
     with workspace.store.read_lock(run_id):
         snapshot = {
             "id": new_id(),
+            "pid": os.getpid(),
             "method": method_digests(workspace.store),
             "state": _state_facts(read_run(workspace.store, run_id)),
         }
@@ -60,22 +62,21 @@ def review_unfinished_attempt(workspace: Workspace, run_id: str) -> None:
 def _review(workspace: Workspace, run_id: str, snapshot: Snapshot) -> None:
     # The worker may have removed it.
     write_snapshot(workspace.store, run_id, snapshot)
-    is_method_edited = _ask_about_method(workspace, run_id, snapshot) is not None
+    is_edited = _ask_about_method(workspace, run_id, snapshot) is not None
     with edit_run(workspace, run_id) as editor:
         events = _events_since(editor, snapshot["state"])
-        if edits := _state_edits(editor, snapshot["state"], events):
+        if edits := _state_edits(workspace, editor, snapshot["state"], events):
             gate = PendingGate(
                 gate_id=f"edited-{snapshot['id'][:8]}",
-                gate_type=_STATE_EDITED_GATE,
+                gate_type=STATE_EDITED_GATE,
                 required_by="driver",
-                reason=f"The run's state was edited during a worker's attempt. {' '.join(edits)} Approve to go on",
+                reason=f"The run's state was edited during a worker's attempt. {' '.join(edits)} Approve if it was you",
             )
             _raise_once(editor, gate)
-    if not (edits or is_method_edited):
+    # A person may approve an edit, so the work is checked all the same, unless the edit has broken a file.
+    with suppress(KataError) if edits or is_edited else nullcontext():
         _check_again(workspace, editor, events)
-    write_snapshot(
-        workspace.store, run_id, {"id": snapshot["id"], "method": snapshot["method"]} if is_method_edited else None
-    )
+    write_snapshot(workspace.store, run_id, {"id": snapshot["id"], "method": snapshot["method"]} if is_edited else None)
 
 
 def _raise_once(editor: RunEditor, gate: PendingGate) -> None:
@@ -101,25 +102,34 @@ def require_method_unedited(workspace: Workspace) -> None:
 
 
 def forget_settled_edits(workspace: Workspace) -> None:
-    """Drop the snapshot of an attempt that is over, once its edit is approved or undone."""
+    """Stop comparing the method for an attempt that is over, once its edit, if any, is approved or undone."""
     for run_id, snapshot in read_snapshots(workspace.store).items():
-        if "state" not in snapshot and _open_edit(workspace, run_id, snapshot) is None:
-            write_snapshot(workspace.store, run_id, None)
+        if "state" not in snapshot:
+            if _open_edit(workspace, run_id, snapshot) is None:
+                write_snapshot(workspace.store, run_id, None)
+        elif "method" in snapshot and not is_alive(snapshot["pid"]) and _open_edit(workspace, run_id, snapshot) is None:
+            # Its driver was killed, and the next one still has the run's state to look at.
+            write_snapshot(workspace.store, run_id, {key: snapshot[key] for key in snapshot if key != "method"})
+
+
+def is_method_edited(workspace: Workspace, run_id: str) -> bool:
+    snapshot = read_snapshots(workspace.store).get(run_id)
+    return snapshot is not None and _open_edit(workspace, run_id, snapshot) is not None
 
 
 def _open_edit(workspace: Workspace, run_id: str, snapshot: Snapshot) -> tuple[str, list[str]] | None:
     """The id of the gate for an edit that nobody has approved, and the edited files."""
-    before, present = snapshot["method"], method_digests(workspace.store)
+    present = method_digests(workspace.store)
+    before = snapshot.get("method", present)
     edited = sorted(name for name in {*before, *present} if before.get(name) != present.get(name))
     if not edited:
         return None
     gate_id = f"method-{crc32(json.dumps([snapshot['id'], present], sort_keys=True).encode()):08x}"
     try:
-        stages = read_run(workspace.store, run_id).stages.values()
+        state = read_run(workspace.store, run_id)
     except NotFound:
         return None  # The run has been removed.
-    is_approved = any(gate.gate_id == gate_id for stage in stages for gate in stage.approved_gates)
-    return None if is_approved else (gate_id, edited)
+    return None if is_change_approved(state, gate_id) else (gate_id, edited)
 
 
 def _ask_about_method(workspace: Workspace, run_id: str, snapshot: Snapshot) -> PendingGate | None:
@@ -146,13 +156,15 @@ def _ask_about_method(workspace: Workspace, run_id: str, snapshot: Snapshot) -> 
 
 def _gate_changes(workspace: Workspace, state: RunState) -> list[Change]:
     """How the gates of the run's selected steps now differ from those that it keeps."""
-    changes = []
+    return [gates.change for gates in _present_gates(workspace, state) if gates.change]
+
+
+def _present_gates(workspace: Workspace, state: RunState) -> Iterator[StepGates]:
     fresh = workspace.with_fresh_config()
     for flavor in state.stored_flavors():
         for index in range(len(flavor.steps)):
-            with suppress(KataError):  # The edit may have broken a file, which is named anyway.
-                changes.append(StepGates(fresh, state, StepRef(flavor, index), known_tree(fresh, state)).change)
-    return [change for change in changes if change]
+            with suppress(KataError):  # An edit may have broken a file, which is named anyway.
+                yield StepGates(fresh, state, StepRef(flavor, index), known_tree(fresh, state))
 
 
 # The run's state
@@ -182,7 +194,9 @@ def _events_since(state: RunState, before: dict[str, Any]) -> list[dict[str, Any
     return list(plain_events(log, size)) if log.is_file() else []
 
 
-def _state_edits(state: RunState, before: dict[str, Any], events: list[dict[str, Any]]) -> list[str]:
+def _state_edits(
+    workspace: Workspace, state: RunState, before: dict[str, Any], events: list[dict[str, Any]]
+) -> list[str]:
     """What has changed in a way that no command of a worker's would change it."""
     edits = [fault for fault in _unsupported(state) if fault not in before["unsupported"]]
     for name, (size, summed) in before["logs"].items():
@@ -191,18 +205,23 @@ def _state_edits(state: RunState, before: dict[str, Any], events: list[dict[str,
     if state.run.bet_prompt != before["bet"]:
         edits.append("The bet's text was changed.")
     for event in events:
-        if _is_out_of_place(state, event):
+        if _is_out_of_place(workspace, state, event):
             edits.append(f"A {event.get('type')} event was added in the name of the {event.get('actor')}.")
     return list(dict.fromkeys(edits))
 
 
-def _is_out_of_place(state: RunState, event: dict[str, Any]) -> bool:
+def _is_out_of_place(workspace: Workspace, state: RunState, event: dict[str, Any]) -> bool:
     """Whether it is an event that only the driver or a person can cause, and neither has reason to in an attempt."""
     match event:
         case {"type": "gate-raised" | "gate-withdrawn"}:
             return False  # Another run's driver may have seen the method change.
-        case {"actor": "driver"} | {"type": "gates-kept" | "run-placed"}:
+        case {"actor": "driver"} | {"type": "run-placed"} | {"type": "gates-kept", "settings": _}:
             return True
+        case {"type": "gates-kept"}:
+            # A step that the worker completes takes up what was added to the method before the attempt.
+            present = {gates.key: gates.present for gates in _present_gates(workspace, state)}
+            steps = event.get("steps")
+            return not isinstance(steps, dict) or any(present.get(key) != step for key, step in steps.items())
         case {"type": "gate-approved", "gate": {"gateType": kind, "requiredBy": owner}}:
             return bool(kind == HUMAN_APPROVED and owner != "stage")
         case {"type": "bypass", "bypass": {"kind": "force" | "stage-skip" | "flavor-skip"}}:
@@ -217,7 +236,8 @@ def _check_again(workspace: Workspace, state: RunState, events: list[dict[str, A
     """Check the steps that the worker completed itself, and the run if it completed that. Send back what fails."""
     places = [place_in(event) for event in events if event.get("type") == "step-completed"]
     steps = [ref for ref in state.completed_steps() if (ref.stage, ref.flavor.name, ref.index + 1) in places]
-    is_completed = state.run.status == "completed"
+    # Not its status, since a gate that asks about an edit has reopened it.
+    is_completed = all(stage.status in FINISHED for stage in state.stages.values()) and state.run.status != "failed"
     if not (steps or is_completed):
         return
     work_dir = tree_to_check(workspace, state)

@@ -23,7 +23,11 @@ def check_support(folder: RunFolder, problems: Problems, run: Run, events: list[
 
     for stage in map(folder.stage, run.stage_sequence):
         is_finished = stage.status in ("completed", "skipped") or run.status == "completed"
-        for gate in stage.blocking_gates if is_finished and run.status != "failed" else ():
-            text = f"The {stage.category} stage is finished, but its gate {gate.gate_id} was never answered."
+        file = folder.folder(stage.category) / "state.json"
+        for gate in stage.blocking_gates if run.status != "failed" else ():
             hint = f"Run `kata approve {gate.gate_id} --run {run.id}`, or reject it."
-            problems.fault(folder.folder(stage.category) / "state.json", text, hint)
+            if gate.gate_type == "state-edited":
+                problems.fault(file, f"{gate.reason}.", hint)
+            elif is_finished:
+                text = f"The {stage.category} stage is finished, but its gate {gate.gate_id} was never answered."
+                problems.fault(file, text, hint)

@@ -51,7 +51,7 @@ class DriveResult(BaseModel):
 
     def __str__(self) -> str:
         lines = [f"{self.run_id[:8]} {self.bet}: {self.status}.", *self.message.splitlines()]
-        lines += [f"It took {self.round} rounds."] if self.round > 1 else []
+        lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]

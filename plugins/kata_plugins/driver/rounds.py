@@ -22,4 +22,5 @@ def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
     number = project.runs.get(run_id).round
     reason = f"Round {number} is as far as the driver goes by itself. {why} Approve to let it go on with more rounds"
     gate = project.gates.set(run_id, f"rounds-{number}", type=_GATE_TYPE, reason=reason)
-    return Stop("waiting", f"{reason}.\nThe evidence: {gate.report}", [gate.command])
+    other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id}"
+    return Stop("waiting", f"{reason}.\n{other_ways}\nThe evidence: {gate.report}", [gate.command])

@@ -28,7 +28,8 @@ _SAYS_READY = re.compile(rf"{_LEAD_IN}ready\b")
 _SAYS_NEEDS_WORK = re.compile(
     rf"{_LEAD_IN}(?:(?:not|isn t|almost|nearly) (?:yet |quite )?ready"
     r"|needs? (?:(?:a|bit|little|some|more|further|minor|major) )*(?:work|rework|changes?|fix(?:es)?|revisions?)"
-    r"|changes (?:needed|required|requested))\b"
+    r"|changes (?:needed|required|requested)|request(?:ing)? changes|fail(?:s|ed)?|reject(?:ed)?|blocked|no go"
+    r"|not (?:approved|acceptable)|(?:do not|don t) (?:ship|merge))\b"
 )
 
 _EITHER = r"(?:ready|needs\W+work)"

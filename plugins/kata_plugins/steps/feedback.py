@@ -24,7 +24,7 @@ def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     if reworks:
         yield PromptSection(title=f"Round {context.run.round}: Why the Work Came Back", text=_reasons(reworks))
         yield from _findings(folder, reworks, config)
-    answers = [_answer(event) for event in context.events("gate-approved", "gate-rejected") if event.reason]
+    answers = [said for event in context.events("gate-approved", "gate-rejected") if (said := _answer(event))]
     yield PromptSection(title="What People Said", text="\n".join(answers[-_MOST_ITEMS:]))
     yield PromptSection(title="Decisions That Were Rated Poor", text="\n".join(_poor_decisions(folder)))
 
@@ -65,7 +65,9 @@ def _answer(event: Event) -> str:
     assert isinstance(event, kata.GateEvent)
     asked, said = _cut(event.gate.reason or event.gate.gate_id), _cut(event.reason or "")
     if event.gate.gate_type == "question":
-        return f"- The question was: {asked}\n  The answer is: {said}"
+        return f"- The question was: {asked}\n  The answer is: {said or 'Go on, and use your own judgement.'}"
+    if not said:
+        return ""
     return f"- {'Approved' if event.type == 'gate-approved' else 'Rejected'}: {asked}\n  They said: {said}"
 
 

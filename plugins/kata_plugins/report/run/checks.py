@@ -8,9 +8,7 @@ from kata import (
     Event,
     GateCheck,
     GateChecked,
-    KataError,
     Model,
-    Project,
     RunStatus,
     Side,
     mask_secrets,
@@ -19,8 +17,6 @@ from kata_plugins.report.run.code import Code
 
 _OUTPUT_LINES = 20
 _OUTPUT_CHARACTERS = 2000
-#: How the notice begins that kata gives an unmet condition which can't block.
-_DOES_NOT_BLOCK = "Not met, though it does not block"
 
 
 class Check(Model):
@@ -53,11 +49,11 @@ class Check(Model):
         return self.result != "passed" and not self.advisory and not self.forced
 
 
-def read_checks(project: Project, status: RunStatus, events: Sequence[Event], code: Code) -> list[Check]:
-    return [*_step_checks(project, status, code), *_last_checks(status, events, code)]
+def read_checks(status: RunStatus, events: Sequence[Event], code: Code) -> list[Check]:
+    return [*_step_checks(status, code), *_last_checks(status, events, code)]
 
 
-def _step_checks(project: Project, status: RunStatus, code: Code) -> Iterator[Check]:
+def _step_checks(status: RunStatus, code: Code) -> Iterator[Check]:
     """A step keeps the newest check of each gate until its work is sent back, and did so before there were events."""
     steps = [(stage.category, step) for stage in status.stages for flavor in stage.flavors for step in flavor.steps]
     for stage, step in steps:
@@ -67,7 +63,8 @@ def _step_checks(project: Project, status: RunStatus, code: Code) -> Iterator[Ch
                 continue
             for condition in gate.conditions:
                 if condition.type != "human-approved":
-                    advisory = _is_advisory(project, step.type, side, condition, gate)
+                    # Kata 0.1.0 did not record it, but what failed in a gate that passed can't have blocked.
+                    advisory = condition.advisory or (condition.status != "met" and gate.passed and not gate.forced)
                     yield _check(condition, gate, code, stage=stage, step=step.label, side=side, advisory=advisory)
 
 
@@ -82,24 +79,6 @@ def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iter
                 check = _check(condition, event, code, stage=event.stage, step=None, side="exit", advisory=False)
                 newest[check.command] = check
     yield from newest.values()
-
-
-def _is_advisory(project: Project, step_type: str, side: Side, condition: CheckedCondition, gate: GateCheck) -> bool:
-    if condition.status != "met":
-        return (gate.passed and not gate.forced) or (condition.notice or "").startswith(_DOES_NOT_BLOCK)
-    # The record of a met condition does not say whether it could have blocked, so the method is asked.
-    try:
-        written = project.definitions.step(step_type).gate(side)
-    except KataError:
-        return False
-    if written is None:
-        return False
-    alike = [
-        one for one in written.conditions if (one.type, one.description) == (condition.type, condition.description)
-    ]
-    exact = [one for one in alike if one.command == (condition.facts or {}).get("command")]
-    candidates = exact or alike
-    return bool(candidates) and all(one.advisory or not written.required for one in candidates)
 
 
 def _check(

@@ -90,7 +90,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
     run = status.run
     events = list(project.runs.events(run.id))
     code = read_code(project, status)
-    checks = read_checks(project, status, events, code)
+    checks = read_checks(status, events, code)
     approvals, rejections = list(read_approvals(project, run.id, code)), list(read_rejections(events))
     answers = sorted([*approvals, *rejections], key=lambda answer: answer.at)
     changes = list((code.changes or {}).items())
