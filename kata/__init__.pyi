@@ -52,6 +52,7 @@ from .errors import (
     NotFound as NotFound,
     warn as warn,
 )
+from .false_failures import why_no_real_failure as why_no_real_failure
 from .git import Git as Git
 from .hookspecs import hookimpl as hookimpl
 from .masking import mask_secrets as mask_secrets

@@ -34,7 +34,7 @@ class Git:
     def run(self, *arguments: str, stdin: str = "") -> str:
         """What the command prints, without its last newline, decoded as file names are.
 
-        Raises a `KataError` of code `git` if it fails.
+        Raises a `KataError` of code `git` if it fails. Its detail `gitExitCode` is None at the time limit.
         """
         inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
         env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
@@ -55,7 +55,8 @@ class Git:
                 return os.fsdecode(output.read()).removesuffix("\n")
             said = (errors.read() or output.read()).decode(errors="replace").strip()
         ending = "failed" if has_ended else f"was stopped after {self._timeout:g} s"
-        raise KataError(f"`git {shlex.join(arguments):.80}` {ending} in {self._folder}: {said}", code="git")
+        message = f"`git {shlex.join(arguments):.80}` {ending} in {self._folder}: {said}"
+        raise KataError(message, code="git", gitExitCode=process.returncode if has_ended else None)
 
     def ask(self, *arguments: str) -> str | None:
         """As `run`, but None if the command fails, as it does where there is no git or no repository."""

@@ -48,8 +48,16 @@ class ProjectConfig(Model):
     checks: dict[Text, Text] = Field(default={}, description="Commands by name, such as lint, that {{checks}} runs.")
 
 
+class WorkerConfig(Model):
+    """Who does the driven steps of one stage."""
+
+    executor: Text | None = Field(default=None, description="In place of `execution.executor`.")
+    command: Text | None = Field(default=None, description="What --exec would give that executor.")
+    model: Text | None = Field(default=None, description="What --model would give it.")
+
+
 class ExecutionConfig(Model):
-    """Who does driven steps, within what limits, and how sure a decision must be."""
+    """Who does driven steps, where, within what limits, and how sure a decision must be."""
 
     __foreign_keys__ = ("adapter", "config")
     __guarded_keys__ = ("confidenceThreshold",)
@@ -61,6 +69,11 @@ class ExecutionConfig(Model):
     attempts: Count = Field(default=3, ge=1, description="Tries at each step.")
     rounds: Count = Field(default=3, ge=1, description="Rounds that the driver gives a run before it asks a person.")
     step_timeout: Seconds = Field(default=3600, description="Seconds that one try may take.")
+    stages: dict[StageName, WorkerConfig] = Field(default={}, description="Another worker for a stage.")
+    worktree_dir: Text | None = Field(
+        default=None, description="Where worktrees are made. `{{stateDir}}` is the user's state folder for kata."
+    )
+    setup: Text | None = Field(default=None, description="A shell command that is run once in each worktree.")
 
 
 class GatesConfig(Model):
@@ -147,9 +160,10 @@ class Config(Model):
         for stage in self.stages:
             if names.count(stage.name) > 1:
                 raise ValueError(f"`stages` adds '{stage.name}', but the project already has a stage of that name")
-        for name in self.flavors.default:
-            if name not in names:
-                raise ValueError(not_a_stage("flavors.default", name, names))
+        for key, by_stage in (("flavors.default", self.flavors.default), ("execution.stages", self.execution.stages)):
+            for name in by_stage:
+                if name not in names:
+                    raise ValueError(not_a_stage(key, name, names))
         return self
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from kata.masking import mask_secrets
 from kata.models.base import Count, Model
@@ -19,8 +19,12 @@ class WorkReport(Model):
 
     #: Why the attempt failed; None if, as far as the executor can tell, it did not.
     problem: str | None = None
-    #: True when trying again is pointless, as with a missing program or a refused key.
+    #: True when the environment is at fault, as with a missing program, a refused key or an outage.
     fatal: bool = False
+    #: At a rate limit or a usage cap: the seconds until it is reset, or 0 if that is not known.
+    retry_after: float | None = Field(default=None, ge=0)
+    #: What the worker was not permitted to do. They matter only if the work then falls short.
+    denials: list[str] | None = None
     #: The worker's last words.
     summary: str = ""
     #: Leave these unset when they are unknown, or already recorded through `project.usage`.

@@ -19,7 +19,10 @@ from kata.store.definitions import METHOD_FOLDERS, DefinitionFiles
 from kata.store.files import Files, read_record, read_text
 from kata.store.paths import checked_name
 
-_NEW_PROJECT = {"execution": {"confidenceThreshold": 0.7}, "gates": {"onChange": "ask", "agentBypass": False}}
+_NEW_PROJECT = {
+    "execution": {"confidenceThreshold": 0.7, "worktreeDir": "{{stateDir}}/worktrees"},
+    "gates": {"onChange": "ask", "agentBypass": False},
+}
 GIT_FILES = {
     ".gitignore": "locks/\nscratch/\nbackups/\nsessions/\nworktrees/\n*.kata-tmp\n",
     # Union merges keep both sides' lines of a log. Artifacts and trusted plugins must stay byte for byte.

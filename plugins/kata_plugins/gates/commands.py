@@ -3,8 +3,7 @@
 import math
 from pathlib import Path
 
-from kata import Condition, ConditionContext, Git, ProcessResult, Verdict, run_process
-from kata_plugins.gates.false_failures import why_no_real_failure
+from kata import Condition, ConditionContext, Git, ProcessResult, Verdict, run_process, why_no_real_failure
 
 
 def check_command(command: str, condition: Condition, context: ConditionContext) -> Verdict:

@@ -1,0 +1,84 @@
+"""Give a worktree what git leaves out of it: ignored files, submodules, hooks and installed packages."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from kata import Git, KataError, Project, run_process, warn
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
+    """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
+    setup = project.config.execution.setup
+    wanted = _included(main)
+    mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
+    asked = json.dumps([setup, wanted])
+    if mark.exists() and mark.read_text(encoding="utf-8") == asked:
+        return
+    _fill_submodules(main, tree)
+    for path in [*wanted, *_generated_hooks(main)]:
+        _copy(main / path, tree / path)
+    if setup:
+        result = run_process(setup, cwd=folder, timeout=project.config.execution.step_timeout)
+        if result.exit_code != 0:
+            ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
+            raise KataError(
+                f"The setup command `{setup}` {ending}, in {folder}.\n{result.output_tail}".strip(),
+                "\nCorrect `execution.setup`, or what it needs.",
+                code="environment",
+            )
+    mark.write_text(asked, encoding="utf-8")
+
+
+def _included(main: Path) -> list[str]:
+    """The files and folders that the include file lists and git ignores."""
+    if not (main / INCLUDE_FILE).is_file():
+        return []
+    git = Git(main)
+    listed = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={INCLUDE_FILE}")
+    try:
+        ignored = git.run("check-ignore", "-z", "--stdin", stdin=listed)
+    except KataError:
+        return []  # Git ignores none of them.
+    return [path for path in ignored.split("\0") if path and ".kata" not in Path(path).parts]
+
+
+def _generated_hooks(main: Path) -> list[str]:
+    """A hook manager such as husky points git at an ignored folder. Without it, no hook would run."""
+    folder = Git(main).ask("config", "--type=path", "core.hooksPath")
+    return [folder] if folder and not os.path.isabs(folder) and (main / folder).is_dir() else []
+
+
+def _copy(source: Path, target: Path) -> None:
+    """What is there already is left as it is."""
+    if source.is_dir() and not source.is_symlink():
+        target.mkdir(parents=True, exist_ok=True)
+        for entry in source.iterdir():
+            _copy(entry, target / entry.name)
+    elif (source.is_file() or source.is_symlink()) and not os.path.lexists(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Under another name first, so that a kill leaves no half file to be taken for a whole one.
+        partial = target.with_name(f"{target.name}.kata-tmp")
+        partial.unlink(missing_ok=True)
+        shutil.copy2(source, partial, follow_symlinks=False)
+        partial.replace(target)
+
+
+def _fill_submodules(main: Path, tree: Path) -> None:
+    """From the main checkout's copy where it has one, which needs no network and has its unpushed commits."""
+    git = Git(tree)
+    listing = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$") or ""
+    for key, _, path in (entry.partition("\n") for entry in listing.split("\0") if entry):
+        if (tree / path / ".git").exists():
+            continue
+        own = ("-c", "protocol.file.allow=always", "-c", f"{key.removesuffix('.path')}.url={main / path}")
+        try:
+            if not ((main / path / ".git").exists() and git.succeeds(*own, "submodule", "update", "--", path)):
+                git.run("submodule", "update", "--init", "--", path)
+        except KataError as error:
+            warn(f"The submodule {path} stays empty. {error.message}")
+        else:
+            _fill_submodules(main / path, tree / path)
