@@ -30,6 +30,10 @@ class Workspace:
         self.stated_actor = actor
         #: True when the caller named `work_dir` on purpose, so that it outranks a run's own tree.
         self.is_tree_chosen = False
+        #: True when a change to a run is checked and answered, but not stored.
+        self.is_rehearsal = False
+        #: The id for a decision or a gap that was given one before it could be stored.
+        self.record_id: str | None = None
 
     @property
     def actor(self) -> "Actor":

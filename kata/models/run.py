@@ -74,6 +74,8 @@ class Gap(Model):
     severity: Severity
     id: str | None = None
     recorded_at: Timestamp | None = None
+    #: When it stopped being a gap. One without this is open.
+    resolved_at: Timestamp | None = None
 
 
 class PendingGate(Model):

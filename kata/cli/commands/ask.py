@@ -4,6 +4,7 @@ import click
 
 from kata.cli.invocation import Invocation
 from kata.cli.options import run_argument
+from kata.cli.read_only import outbox_if_read_only
 
 
 @click.command()
@@ -12,5 +13,7 @@ from kata.cli.options import run_argument
 @click.pass_obj
 def ask(kata: Invocation, run: str, question: str) -> None:
     """Stop a run to ask a person something, or to say that the task can't be done honestly."""
-    gate = kata.project.gates.ask(run, question)
-    kata.reply(gate, f"The run waits for an answer, so stop here. A person answers with:\n  {gate.command} --note TEXT")
+    with outbox_if_read_only(kata, "question", {"run": run, "question": question}):
+        gate = kata.project.gates.ask(run, question)
+        answer = f"{gate.command} --note TEXT"
+        kata.reply(gate, f"The run waits for an answer, so stop here. A person answers with:\n  {answer}")

@@ -8,6 +8,7 @@ import click
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.options import CONFIDENCE, Word, agent_option, place_options, run_argument, scope_options
+from kata.cli.read_only import outbox_if_read_only
 from kata.models.base import to_json
 from kata.store.decoding import Unreadable, decode_json
 
@@ -43,13 +44,14 @@ def decision() -> None:
 @click.pass_obj
 def record(kata: Invocation, /, **given: Any) -> None:
     """Record a decision. An unsure one raises a gate."""
-    recorded = kata.project.decisions.record(**given)
-    text = f"Recorded decision {recorded.id}."
-    if recorded.low_confidence_gate_created:
-        text += f" Its confidence is low, so the run waits at gate confidence-{recorded.id[:8]}."
-    elif recorded.low_confidence_yolo:
-        text += " Its confidence is low; going on is recorded as a bypass."
-    kata.reply(recorded, text)
+    with outbox_if_read_only(kata, "decision", given):
+        recorded = kata.project.decisions.record(**given)
+        text = f"Recorded decision {recorded.id}."
+        if recorded.low_confidence_gate_created:
+            text += f" Its confidence is low, so the run waits at gate confidence-{recorded.id[:8]}."
+        elif recorded.low_confidence_yolo:
+            text += " Its confidence is low; going on is recorded as a bypass."
+        kata.reply(recorded, text)
 
 
 @decision.command()

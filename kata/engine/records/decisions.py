@@ -52,7 +52,7 @@ class Decisions(ProjectAPI):
             if ref:
                 flavor, step = ref.flavor.name, ref.step.type
             place = {"stage_category": category, "flavor": flavor, "step": step}
-            decision = Decision.build(id=new_id(), decided_at=now(), **given, **place)
+            decision = Decision.build(id=self._workspace.record_id or new_id(), decided_at=now(), **given, **place)
 
             doubt = self._workspace.host.doubt_decision(decision, _overrides(editor, decision, ref), editor.run)
             outcome: dict[str, Any] = {}

@@ -49,6 +49,10 @@ def edit_run(workspace: Workspace, run: str, request: object = None) -> Iterator
     `request` identifies a command that would not be harmless to do twice; see `replayable`.
     """
     folder = find_run(workspace.store, run)
+    if workspace.is_rehearsal:
+        never_committed = Transaction(workspace.store.files, folder.path / "rehearsal", request)
+        yield RunEditor(workspace, folder, never_committed)
+        return
     with workspace.store.change(folder.id, request) as change:
         editor = RunEditor(workspace, folder, change)
         yield editor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -50,6 +51,16 @@ class RunWriter(RunState):
 
     def add_gap(self, stage: StageName, gap: Gap) -> None:
         self._save_stage(self.stages[stage].replace(gaps=[*self.stages[stage].gaps, gap]))
+
+    def set_gaps_resolved(self, description: str, at: datetime | None) -> None:
+        """Resolve the open gaps that have this description, or with None open the resolved ones again."""
+        for state in list(self.stages.values()):
+            gaps = []
+            for gap in state.gaps:
+                changes = gap.description == description and (gap.resolved_at is None) != (at is None)
+                gaps.append(gap.replace(resolved_at=at) if changes else gap)
+            if gaps != state.gaps:
+                self._save_stage(state.replace(gaps=gaps))
 
     def add_artifact(self, artifact: Artifact, home: Path, ref: StepRef | None) -> None:
         """`home` is the folder of its stage or flavor, and `ref` the step that lists it."""

@@ -15,12 +15,22 @@ def brief(manifest: Manifest, feedback: str | None) -> str:
         f"Work in the current folder. Files that you leave in {manifest.output_dir} become the step's artifacts, "
         "named after the file. When you stop, kata checks the step itself; don't complete, force, skip or approve "
         "anything, don't edit .kata/, and don't commit.",
-        f"If you need a person's answer, or the task can't be done honestly, run `kata ask {manifest.run_id} \"TEXT\"` "
-        "and stop. That is no failure, and it is always better than weakening a test or a gate.",
+        _how_to_record(manifest.run_id),
         *(["It will check:\n" + "\n".join(conditions)] if conditions else []),
         *(["## The Last Attempt Failed", feedback] if feedback else []),
     ]
     return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def _how_to_record(run: str) -> str:
+    return (
+        "Record each choice that matters, and each gap (something that the method did not cover):\n"
+        f"- `kata decision record {run} --type KIND --selected 'CHOICE' --confidence 0.8 --reasoning 'WHY'`\n"
+        f"- `kata gap record {run} 'TEXT' --severity low` (or medium, or high)\n\n"
+        f"If you need a person's answer, or the task can't be done honestly, run `kata ask {run} 'TEXT'` "
+        "and stop. That is no failure, and it is always better than weakening a test or a gate.\n\n"
+        'If your shell does not find `kata`, write `"$KATA_BIN"` in its place.'
+    )
 
 
 def synthesis(project: Project, run_id: str, stage: str) -> str:
@@ -39,7 +49,7 @@ def synthesis(project: Project, run_id: str, stage: str) -> str:
         for d in folder.decisions()
         if d.stage_category == stage
     ]
-    gaps = [f"- {gap.description} ({gap.severity})" for gap in folder.stage(stage).gaps]
+    gaps = [f"- {gap.description} ({gap.severity})" for gap in folder.stage(stage).gaps if not gap.resolved_at]
     for title, items in (("Decisions", decisions), ("Gaps", gaps)):
         lines += ["", f"## {title}", "", *items] if items else []
     return "\n".join(lines) + "\n"

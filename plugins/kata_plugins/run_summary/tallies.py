@@ -68,7 +68,7 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
     stages = [folder.stage(category) for category in run.stage_sequence]
     run = run.as_of({stage.category: stage for stage in stages})
     artifacts, bypasses, decisions = list(folder.artifacts()), list(folder.bypasses()), _Decisions(folder)
-    severities = Counter(gap.severity for stage in stages for gap in stage.gaps)
+    severities = Counter(gap.severity for stage in stages for gap in _open_gaps(stage))
     return RunSummary(
         bet_id=bet.id,
         run_id=run.id,
@@ -101,13 +101,17 @@ def _stage_detail(folder: RunFolder, stage: StageState, logged: list[str], artif
         kind=stage.kind,
         status=stage.status,
         selected_flavors=stage.selected_flavors,
-        gaps=[_in_brief(gap) for gap in stage.gaps],
+        gaps=[_in_brief(gap) for gap in _open_gaps(stage)],
         decision_count=len(logged),
         decision_mismatches=0 if logged == stage.decisions else len(set(logged) ^ set(stage.decisions)),
         artifact_count=sum(artifact.stage_category == stage.category for artifact in artifacts),
         has_synthesis=folder.synthesis(stage.category) is not None,
         seconds=(completed - started).total_seconds() if started and completed else None,
     )
+
+
+def _open_gaps(stage: StageState) -> list[Gap]:
+    return [gap for gap in stage.gaps if gap.resolved_at is None]
 
 
 def _in_brief(gap: Gap) -> Gap:

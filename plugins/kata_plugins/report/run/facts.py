@@ -117,7 +117,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         questions=[answer for answer in answers if answer.gate_type == QUESTION],
         bypasses=status.bypasses,
         notices=status.notices,
-        gaps=project.gaps.all(run=run.id),
+        gaps=[gap for gap in project.gaps.all(run=run.id) if gap.resolved_at is None],
         decisions=_decisions(project, run)[:_MOST_DECISIONS],
         total_decisions=status.total_decisions,
         spend=_spend(project, run),
