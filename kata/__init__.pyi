@@ -171,7 +171,12 @@ from .models.usage import (
     Usage as Usage,
 )
 from .models.work import Executor as Executor, WorkReport as WorkReport
-from .process import ProcessResult as ProcessResult, run_process as run_process, supervised as supervised
+from .process import (
+    ProcessResult as ProcessResult,
+    interrupt_when as interrupt_when,
+    run_process as run_process,
+    supervised as supervised,
+)
 from .project import Project as Project
 from .store.disk import replace_file as replace_file
 from .store.files import parse_json as parse_json, read_json as read_json, read_record as read_record

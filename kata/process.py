@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -16,6 +17,7 @@ _KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 _MARK_PREFIX = "KATA_PROCESS_"
 #: Kills the process group when its input closes, then runs this file to kill what has left the group.
 _GUARDIAN = 'read group && { read _; kill -s KILL -- "-$group"; }; exec "$@"'
+_is_interrupted: ContextVar[Callable[[], bool]] = ContextVar("is_interrupted", default=lambda: False)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def run_process(
         if on_stdout:
             on_stdout(data)
 
+    _raise_if_interrupted()
     with ExitStack() as stack:
         output = stack.enter_context(closing(OutputLog(log, env)))
         printed = stack.enter_context(closing(OutputLog(stdout, env)))
@@ -70,9 +73,29 @@ def run_process(
             while process.poll() is None and time.monotonic() - started < timeout and not cancelled():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.05)
+                _raise_if_interrupted()
             exit_code = process.returncode
         seconds = time.monotonic() - started
     return ProcessResult(exit_code, output.tail, seconds)
+
+
+@contextmanager
+def interrupt_when(asked: Callable[[], bool]) -> Iterator[None]:
+    """Ctrl-C for one thread: once `asked` is true, `run_process` kills its program and raises `KeyboardInterrupt`.
+
+    A gate whose command is stopped in this way has neither passed nor failed, so nothing of it is stored.
+    """
+    token = _is_interrupted.set(asked)
+    try:
+        yield
+    finally:
+        _is_interrupted.reset(token)
+
+
+def _raise_if_interrupted() -> None:
+    is_interrupted = _is_interrupted.get()
+    if is_interrupted():
+        raise KeyboardInterrupt
 
 
 @contextmanager

@@ -152,6 +152,51 @@ async def test_a_gate_command_neither_outlives_the_server_nor_writes_to_its_stre
             os.close(alive)
 
 
+async def test_the_annotations_let_a_client_call_every_tool_without_asking(bare):
+    async with connected(bare) as client:
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+    assert {(one.destructive_hint, one.open_world_hint) for one in hints.values()} == {(False, False)}
+    assert [name for name, one in hints.items() if one.read_only_hint] == ["status", "step_next", "cooldown_preview"]
+
+
+async def test_cancelling_a_call_kills_its_gate_command_and_stores_no_verdict(kata):
+    os.mkfifo(kata.root / "alive")
+    alive = os.open(kata.root / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    run = started(kata, passes("test -f begun && exit; exec 3> alive; sleep 300 & echo > begun; wait"))
+    with subprocess.Popen(kata.argv("mcp"), cwd=kata.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+
+        def send(method, params, **fields):
+            message = {"jsonrpc": "2.0", "method": method, "params": params, **fields}
+            server.stdin.write(json.dumps(message).encode() + b"\n")
+            server.stdin.flush()
+
+        async def result_of(request):
+            while True:
+                message = json.loads(await anyio.to_thread.run_sync(server.stdout.readline, abandon_on_cancel=True))
+                if message.get("id") == request:
+                    return message["result"]
+
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        complete = {"name": "step_complete", "arguments": {"run": run}}
+        try:
+            with anyio.fail_after(90):
+                send("initialize", hello, id=1)
+                await result_of(1)
+                send("notifications/initialized", {})
+                send("tools/call", complete, id=2)
+                await written(kata.root / "begun")
+                send("notifications/cancelled", {"requestId": 2})
+                await anyio.wait_readable(alive)
+                assert os.read(alive, 1) == b""
+                send("tools/call", complete, id=3)
+                assert (await result_of(3))["structuredContent"]["status"] == "completed"
+        finally:
+            server.kill()
+            os.close(alive)
+    checks = [event for event in kata.project().runs.folder(run).events() if event.type == "gate-checked"]
+    assert [check.passed for check in checks] == [True]
+
+
 def test_without_the_extra_the_command_says_how_to_install_it(kata, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert '"/path/to/kata[mcp]"' in kata.error("mcp")["hint"]

@@ -2,14 +2,14 @@
 
 import traceback
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from kata import Blocked, InvalidInput, KataError, KataWarning, NotFound, Project, to_json
+from kata import Blocked, InvalidInput, KataError, KataWarning, NotFound, Project, interrupt_when, to_json
 from kata_plugins.mcp_server.tools import TOOLS, Call
 
 _heard: ContextVar[list[str]] = ContextVar("heard")
@@ -30,7 +30,9 @@ def route_warnings() -> None:
     warnings.showwarning = show
 
 
-def reply(folder: Path, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+def reply(
+    folder: Path, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]
+) -> tuple[dict[str, Any], bool]:
     """The call's document, and whether it is an error. A refusal is not: it is the method at work."""
     heard: list[str] = []
     token = _heard.set(heard)
@@ -39,7 +41,10 @@ def reply(folder: Path, name: str, arguments: Mapping[str, Any]) -> tuple[dict[s
         call = _parsed(name, arguments)
         project = Project(folder).acting_as("agent")
         project.config  # noqa: B018 - a broken config stops every tool, as it does every command
-        document = to_json(call.answer(project))
+        with interrupt_when(cancelled):
+            document = to_json(call.answer(project))
+    except KeyboardInterrupt:
+        document, failed = {"error": {"code": "interrupted", "message": "The call was cancelled.", "hint": ""}}, True
     except Blocked as refusal:
         document = {"status": "blocked", **_described(refusal)}
     except Exception as error:

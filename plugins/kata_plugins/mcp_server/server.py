@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import sys
+import threading
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -27,7 +29,7 @@ _INSTRUCTIONS = (
 def serve(folder: Path) -> NoReturn:
     """Serve until the client hangs up, then end the process.
 
-    A thread can't be interrupted, so an orderly exit would wait for any gate command. Ending at once is safe:
+    An orderly exit would wait for every call's thread. Ending at once is safe:
     kata's writes survive a crash, and a gate command is killed when the process that started it is gone.
     """
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -44,9 +46,12 @@ async def _converse(folder: Path) -> None:
     threads = anyio.CapacityLimiter(64)
 
     async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        document, failed = await to_thread.run_sync(
-            reply, folder, params.name, params.arguments or {}, abandon_on_cancel=True, limiter=threads
-        )
+        abandoned = threading.Event()
+        work = partial(reply, folder, params.name, params.arguments or {}, abandoned.is_set)
+        try:
+            document, failed = await to_thread.run_sync(work, abandon_on_cancel=True, limiter=threads)
+        finally:
+            abandoned.set()  # If the call was cancelled, its thread is still at work.
         text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
         # A hand-written file can hold half of a surrogate pair, which the transport could not encode.
         if (safe := text.encode(errors="replace").decode()) != text:
@@ -67,7 +72,10 @@ async def _list_tools(_: object, __: object) -> types.ListToolsResult:
             name=name,
             description=" ".join((tool.__doc__ or "").split()),
             input_schema=input_schema(tool),
-            annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+            # No tool deletes a record, and none lets its caller name a command or an address.
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+            ),
         )
         for name, tool in TOOLS.items()
     ]
