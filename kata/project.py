@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from kata.models.checkup import Checkup
     from kata.models.config import Config
     from kata.models.event import Actor
+    from kata.models.manifest import Manifest
 
 
 class Project:
@@ -133,6 +134,16 @@ class Project:
         from kata.engine.doctor import examine
 
         return examine(self.acting_as(self._workspace.stated_actor)._workspace, fix=fix)
+
+    def record_outbox(self, manifest: Manifest) -> None:
+        """Store the decisions, gaps and questions that a worker left in its output folder, as `.kata/` was read-only.
+
+        Each is stored once, as the agent's. One that is refused is dropped with a warning.
+        """
+        from kata.engine.records.outbox import collect
+
+        if manifest.output_dir:
+            collect(self._workspace, manifest.run_id, Path(manifest.output_dir))
 
     def status(self) -> Overview:
         """What waits for a human, and how the active cycles' runs stand."""

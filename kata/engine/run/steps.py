@@ -5,7 +5,6 @@ What writes is imported where it is used, so that `step next` does not pay for i
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Literal
 
 from kata.engine.run.gates import StepGates, step_environment
@@ -78,16 +77,6 @@ class Steps(ProjectAPI):
     ) -> StepResult:
         """Check both gates and finish the step. Raises `Blocked` with each unmet condition."""
         return self._pass_gates("complete", run, (stage, flavor, step), force, reason)
-
-    def record_outbox(self, manifest: Manifest) -> None:
-        """Store the decisions, gaps and questions that a worker left in its output folder, as `.kata/` was read-only.
-
-        Each is stored once, as the agent's. One that is refused is dropped with a warning.
-        """
-        from kata.engine.records.outbox import collect
-
-        if manifest.output_dir:
-            collect(self._workspace, manifest.run_id, Path(manifest.output_dir))
 
     def end_attempt(
         self, manifest: Manifest, *, executor: str, attempt: int, seconds: float, problem: str | None = None

@@ -13,7 +13,7 @@ from kata import Manifest, Project
 
 def collect(project: Project, manifest: Manifest) -> None:
     """Store what the worker could not, as `.kata/` was read-only to it. With nothing left, this writes nothing."""
-    project.acting_as("agent").steps.record_outbox(manifest)
+    project.acting_as("agent").record_outbox(manifest)
 
 
 def worker_path(project: Project) -> dict[str, str]:
