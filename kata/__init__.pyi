@@ -53,7 +53,7 @@ from .errors import (
     warn as warn,
 )
 from .false_failures import why_no_real_failure as why_no_real_failure
-from .git import Git as Git
+from .git import Git as Git, TrialMerge as TrialMerge
 from .hookspecs import hookimpl as hookimpl
 from .masking import mask_secrets as mask_secrets
 from .models.artifact import Artifact as Artifact
@@ -146,6 +146,7 @@ from .models.run import (
 )
 from .models.run_views import (
     FlavorView as FlavorView,
+    Landing as Landing,
     Recheck as Recheck,
     RunRow as RunRow,
     RunStatus as RunStatus,

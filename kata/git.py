@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -22,6 +23,14 @@ _MOST_PATHS = 100
 _MOST_CANDIDATES = 50
 
 
+@dataclass(frozen=True)
+class TrialMerge:
+    """What a merge would give."""
+
+    tree: str
+    conflicts: list[str]
+
+
 class Git:
     """Runs git in one folder, under a time limit."""
 
@@ -31,10 +40,11 @@ class Git:
         self._timeout = timeout
         self._env = dict(env or {})
 
-    def run(self, *arguments: str, stdin: str = "") -> str:
+    def run(self, *arguments: str, stdin: str = "", ok: tuple[int, ...] = (0,), detach: bool = False) -> str:
         """What the command prints, without its last newline, decoded as file names are.
 
-        Raises a `KataError` of code `git` if it fails. Its detail `gitExitCode` is None at the time limit.
+        Raises a `KataError` of code `git` unless its exit code is in `ok`. Its detail `gitExitCode` is None at the time
+        limit. With `detach`, a signal to kata's process group does not stop the command halfway.
         """
         inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
         env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
@@ -44,14 +54,20 @@ class Git:
             given.seek(0)
             try:
                 process = subprocess.Popen(
-                    ["git", *arguments], cwd=self._folder, env=env, stdin=given, stdout=output, stderr=errors
+                    ["git", *arguments],
+                    cwd=self._folder,
+                    env=env,
+                    stdin=given,
+                    stdout=output,
+                    stderr=errors,
+                    start_new_session=detach,
                 )
             except OSError as error:
                 raise KataError(f"Cannot run git in {self._folder}: {error.strerror}.", code="git") from error
             has_ended = self._wait(process)
             output.seek(0)
             errors.seek(0)
-            if has_ended and process.returncode == 0:
+            if has_ended and process.returncode in ok:
                 return os.fsdecode(output.read()).removesuffix("\n")
             said = (errors.read() or output.read()).decode(errors="replace").strip()
         ending = "failed" if has_ended else f"was stopped after {self._timeout:g} s"
@@ -94,8 +110,11 @@ class Git:
             return dict(sorted(changed.items()))
         return None
 
-    def holds(self, commit: str, target: str = "HEAD") -> bool:
-        """Whether the work of `commit` has reached `target`: by a merge, a squash, a rebase or picked commits."""
+    def holds(self, commit: str, target: str = "HEAD", *, base: str | None = None) -> bool:
+        """Whether the work of `commit` has reached `target`: by a merge, a squash, a rebase or picked commits.
+
+        `base` is as in `trial_merge`.
+        """
         if self.succeeds("merge-base", "--is-ancestor", commit, target):
             return True
         files = self.ask("diff", "-z", "--name-only", "--no-renames", "--no-relative", f"{target}...{commit}")
@@ -104,10 +123,37 @@ class Git:
         # The same lines may have been changed again since, so the commits that touched them are tried too.
         paths = [f":(top,literal){path}" for path in files.split("\0")[:-1]][:_MOST_PATHS]
         touching = self.run("rev-list", "--reverse", f"{commit}..{target}", "--", *paths).split()
-        return any(
-            self.ask("merge-tree", "--write-tree", candidate, commit) == self.run("rev-parse", f"{candidate}^{{tree}}")
-            for candidate in [target, *touching[:_MOST_CANDIDATES]]
-        )
+        squashed = self._squashed(base, target)
+        for candidate in [target, *touching[:_MOST_CANDIDATES]]:
+            merged = self.ask("merge-tree", "--write-tree", self._with_parent(candidate, squashed), commit)
+            if merged == self.run("rev-parse", f"{candidate}^{{tree}}"):
+                return True
+        return False
+
+    def trial_merge(self, commit: str, target: str = "HEAD", *, base: str | None = None) -> TrialMerge:
+        """Merge `commit` into `target` without touching a file or a branch.
+
+        `base` is where the work of `commit` began. If that reached `target` by a squash, it is not merged again.
+        """
+        ours = self._with_parent(target, self._squashed(base, target))
+        options = ("--write-tree", "-z", "--name-only", "--no-messages")
+        tree, *conflicts = self.run("merge-tree", *options, ours, commit, ok=(0, 1)).split("\0")
+        if not tree:
+            raise KataError(f"Git cannot merge {commit} into {target}.", code="git")
+        return TrialMerge(tree, [path for path in conflicts if path])
+
+    def _squashed(self, commit: str | None, target: str) -> str | None:
+        """`commit`, if `target` has its work but does not descend from it."""
+        if commit is None or self.succeeds("merge-base", "--is-ancestor", commit, target):
+            return None
+        return commit if self.holds(commit, target) else None
+
+    def _with_parent(self, commit: str, parent: str | None) -> str:
+        """A stand-in for `commit` that descends from `parent` too, so that a merge starts from there."""
+        if parent is None:
+            return commit
+        identity = ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
+        return self.run(*identity, "commit-tree", "-p", commit, "-p", parent, "-m", "Stand-in", f"{commit}^{{tree}}")
 
     @contextmanager
     def _present_index(self) -> Iterator["Git"]:

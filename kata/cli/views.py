@@ -43,11 +43,14 @@ def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
 
 
 def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
-    """What the table of runs has no room for: another tree, rounds, bypasses and notices."""
+    """What the table of runs has no room for: another tree, its branch, rounds, bypasses and notices."""
     for run in runs:
         notes = []
-        if run.work_dir not in (None, str(kata.project.work_dir)):
+        has_landed = run.landing is not None and run.landing.state == "landed"
+        if run.work_dir not in (None, str(kata.project.work_dir)) and not has_landed:
             notes.append(f"Its tree: {run.work_dir}" + (f", on branch {run.branch}" if run.branch else ""))
+        if run.landing:
+            notes.append(str(run.landing))
         if run.round > 1:
             notes.append(f"Round {run.round}.")
         notes += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in run.bypasses]

@@ -3,6 +3,7 @@
 from kata.engine.lookup import all_cycles
 from kata.engine.method.knowledge import Knowledge, KnowledgeStats
 from kata.engine.run.approvals import WaitingGate, waiting_gates
+from kata.engine.run.branches import landings
 from kata.engine.run.state import readable
 from kata.engine.run.views import run_row
 from kata.engine.workspace import Workspace
@@ -64,10 +65,11 @@ def overview(workspace: Workspace) -> Overview:
         for state in current
         for a in state.folder.artifacts()
     ]
+    branches = landings(workspace, (state.run for state in current))
     return Overview(
         waiting_for_human=[gate for state in (*current, *readable(store, left_over)) for gate in waiting_gates(state)],
         active_cycle=next((CycleBrief(id=c.id, name=c.name, state=c.state, bets=len(c.bets)) for c in shown), None),
-        runs=[run_row(workspace, state) for state in current],
+        runs=[run_row(workspace, state, branches.get(state.id)) for state in current],
         recent_artifacts=sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT],
         knowledge=Knowledge(workspace).stats(),
     )

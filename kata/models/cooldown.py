@@ -6,6 +6,7 @@ from kata.models.base import Model, Text, Timestamp
 from kata.models.cycle import BetOutcome, Budget
 from kata.models.diagnostic import Diagnostic
 from kata.models.proposal import Proposal
+from kata.models.run_views import Landing
 from kata.models.summary import RunSummary
 from kata.models.usage import BetBudget
 
@@ -19,6 +20,13 @@ class BetReport(Model):
     outcome: BetOutcome
     outcome_notes: str | None = None
     pipeline_count: int = 0
+    #: Of a run that has a worktree.
+    landing: Landing | None = None
+
+    @property
+    def is_unlanded(self) -> bool:
+        """Whether it is complete, but its work is not known to be in the target branch."""
+        return self.outcome == "complete" and self.landing is not None and self.landing.is_outstanding
 
 
 class CycleReport(Model):

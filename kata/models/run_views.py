@@ -1,10 +1,38 @@
 """Runs as `run list` and `run status` show them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from kata.models.base import Model, StageName, Timestamp
 from kata.models.bypass import Bypass
 from kata.models.run import CheckedCondition, Gap, PendingGate, Run, Status, StepState
+
+LandingState = Literal["landed", "unlanded", "conflict", "empty", "missing"]
+
+
+class Landing(Model):
+    """Whether the work on a run's branch has reached the target: the branch of the project's main checkout."""
+
+    branch: str
+    #: `HEAD` if that checkout is on no branch.
+    target: str
+    state: LandingState
+    #: The branch's last commit, unless it is `missing`.
+    tip: str | None = None
+
+    @property
+    def is_outstanding(self) -> bool:
+        """Whether the run has work that is not known to be in the target."""
+        return self.state not in ("landed", "empty")
+
+    def __str__(self) -> str:
+        words = {
+            "landed": f"has landed in {self.target}",
+            "unlanded": "has not landed",
+            "conflict": f"has not landed, and conflicts with {self.target}",
+            "empty": "has no committed change",
+            "missing": "is gone, so whether it landed is unknown",
+        }
+        return f"Branch {self.branch} {words[self.state]}."
 
 
 class RunRow(Model):
@@ -28,6 +56,8 @@ class RunRow(Model):
     #: Where its work is done and its gates are checked, once it has begun.
     work_dir: str | None = None
     branch: str | None = None
+    #: In `kata status`, for a run that has a worktree.
+    landing: Landing | None = None
     bypasses: list[Bypass] = []
     #: What did not block but should be known, such as a build that changed nothing.
     notices: list[str] = []
@@ -78,6 +108,7 @@ class RunStatus(Model):
     for_human: list[str]
     #: As in `RunRow`.
     work_dir: str | None = None
+    landing: Landing | None = None
     notices: list[str] = []
 
 

@@ -76,7 +76,10 @@ def _show_runs(kata: Invocation, result: Cooldown) -> None:
     for bet in result.report.bets:
         summary = summaries.get(bet.bet_id)
         lines = _summary_lines(kata, summary) if summary else [problems.get(bet.bet_id, "No run summary.")]
-        blocks.append("\n    ".join([f"  {_MARKS[bet.outcome]} {bet.description}", *lines]))
+        if bet.landing:
+            lines.append(str(bet.landing))
+        mark = "!" if bet.is_unlanded else _MARKS[bet.outcome]
+        blocks.append("\n    ".join([f"  {mark} {bet.description}", *lines]))
     if blocks:
         kata.say("\nRun summaries:\n" + "\n\n".join(blocks))
 

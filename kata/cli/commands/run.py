@@ -91,6 +91,8 @@ def _show(kata: Invocation, found: RunStatus) -> None:
     kata.say(f"{found.run.bet_prompt}\nRun {found.run.id} is {found.run.status}{in_round}.")
     if found.work_dir:
         kata.say(f"Its tree: {found.work_dir}" + (f", on branch {found.run.branch}" if found.run.branch else ""))
+    if found.landing:
+        kata.say(found.landing)
     for stage in found.stages:
         counts = f"decisions {stage.decision_count}, artifacts {stage.artifact_count}, gaps {len(stage.gaps)}"
         kata.say(f"{mark(stage.status)} {stage.category} ({counts})")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from kata.contexts.cooldown import CooldownContext
 from kata.engine.cooldown.history import History
 from kata.engine.cycle.budget import budget_status
+from kata.engine.run.branches import landings
 from kata.engine.run.state import RunState
 from kata.engine.workspace import Workspace
 from kata.errors import KataError, warn
@@ -15,6 +16,7 @@ from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.frozen import frozen
+from kata.models.run_views import Landing
 from kata.models.summary import RunSummary
 from kata.models.usage import BudgetStatus
 
@@ -40,10 +42,13 @@ def summarise_cycle(
 ) -> CycleSummary:
     """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
     store = workspace.store
-    bets, damaged = [], []
+    bets, damaged, runs = [], [], []
     for bet in cycle.bets:
         try:
-            run_status = RunState(store, store.run(bet.run_id)).run.status if bet.run_id else "pending"
+            run_status = "pending"
+            if bet.run_id:
+                runs.append(RunState(store, store.run(bet.run_id)).run)
+                run_status = runs[-1].status
             bets.append(stated.get(bet.id) or _following(bet, run_status))
         except KataError as error:
             warn(f"The run of '{bet.description}' is damaged and was left out. {error.message}")
@@ -71,7 +76,7 @@ def summarise_cycle(
         if progress:
             progress(done, len(readable))
     cooldown = Cooldown(
-        report=_report(cycle, context.budget),
+        report=_report(cycle, context.budget, landings(workspace, runs)),
         bet_outcomes=[
             SettledOutcome(
                 bet_id=bet.id, outcome=bet.outcome, notes=bet.outcome_notes, derived=bet.outcome == bet.derived_outcome
@@ -109,12 +114,12 @@ def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: 
     return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
 
 
-def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:
+def _report(cycle: Cycle, budget: BudgetStatus, branches: Mapping[str, Landing]) -> CycleReport:
     outcomes = Counter(bet.outcome for bet in cycle.bets)
     tally = ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())) or "no bets"
     tokens = f"{budget.tokens_used:,} tokens used" if budget.usage_recorded else "no usage recorded"
     limit = f", of a budget of {cycle.budget.token_budget:,} tokens" if cycle.budget.token_budget else ""
-    return CycleReport(
+    report = CycleReport(
         cycle_id=cycle.id,
         cycle_name=cycle.name,
         budget=cycle.budget,
@@ -131,6 +136,7 @@ def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:
                 outcome=bet.outcome,
                 outcome_notes=bet.outcome_notes,
                 pipeline_count=sum(mapping.get("betId") == bet.id for mapping in cycle.pipeline_mappings),
+                landing=branches.get(bet.run_id or ""),
             )
             for bet in cycle.bets
         ],
@@ -138,3 +144,7 @@ def _report(cycle: Cycle, budget: BudgetStatus) -> CycleReport:
         completion_rate=100 * outcomes["complete"] / len(cycle.bets) if cycle.bets else 0,
         summary=f"Cycle {cycle.label}: {tally}; {tokens}{limit}.",
     )
+    unlanded = sum(bet.is_unlanded for bet in report.bets)
+    if unlanded:
+        return report.replace(summary=f"{report.summary} Complete but not landed: {unlanded}.")
+    return report

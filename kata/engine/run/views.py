@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from kata.engine.run.approvals import waiting_gates
+from kata.engine.run.branches import landings
 from kata.engine.run.state import RunState
 from kata.engine.run.trees import known_tree
 from kata.engine.workspace import Workspace
@@ -12,7 +13,7 @@ from kata.models.artifact import Artifact
 from kata.models.base import StageName, to_json
 from kata.models.decision import Decision, exact_mean
 from kata.models.run import FlavorState, StageState
-from kata.models.run_views import FlavorView, RunRow, RunStatus, StageView
+from kata.models.run_views import FlavorView, Landing, RunRow, RunStatus, StageView
 
 
 def run_status(workspace: Workspace, state: RunState) -> RunStatus:
@@ -31,11 +32,12 @@ def run_status(workspace: Workspace, state: RunState) -> RunStatus:
         bypasses=list(folder.bypasses()),
         for_human=[gate.command for gate in waiting_gates(state)],
         work_dir=_work_dir(workspace, state),
+        landing=landings(workspace, [state.run]).get(state.id),
         notices=_notices(state),
     )
 
 
-def run_row(workspace: Workspace, state: RunState) -> RunRow:
+def run_row(workspace: Workspace, state: RunState, landing: Landing | None = None) -> RunRow:
     run = state.run
     return RunRow(
         id=run.id,
@@ -53,6 +55,7 @@ def run_row(workspace: Workspace, state: RunState) -> RunRow:
         round=run.round,
         work_dir=_work_dir(workspace, state),
         branch=run.branch,
+        landing=landing,
         bypasses=list(state.folder.bypasses()),
         notices=_notices(state),
     )

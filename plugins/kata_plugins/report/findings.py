@@ -17,6 +17,8 @@ class BetRow:
     outcome: str
     #: The status of each stage that its run has.
     stages: Mapping[str, str]
+    #: What is to be said of its branch, if it is complete but has not landed.
+    unlanded: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,8 @@ def gather(project: Project, ref: str) -> Findings:
 def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:
     stages = {run.id: run.stage_statuses for run in project.runs.all(cycle=cycle.id)}
     outcomes = {bet.bet_id: bet.outcome for bet in cooldown.report.bets}
-    return [BetRow(bet, outcomes.get(bet.id, bet.outcome), stages.get(bet.run_id or "", {})) for bet in cycle.bets]
+    unlanded = {bet.bet_id: str(bet.landing) for bet in cooldown.report.bets if bet.is_unlanded}
+    return [
+        BetRow(bet, outcomes.get(bet.id, bet.outcome), stages.get(bet.run_id or "", {}), unlanded.get(bet.id, ""))
+        for bet in cycle.bets
+    ]
