@@ -40,9 +40,14 @@ def pi_reply(reason, event="message_end", **fields):
 
 
 CODEX_TURN = {"type": "turn.completed", "usage": {"input_tokens": 1020, "cached_input_tokens": 900, "output_tokens": 8}}
+GEMINI_STATS = {"input_tokens": 1020, "cached": 900, "output_tokens": 5, "total_tokens": 1028}
 GOOD = {
     "claude": [claude_result(result="Done", is_error=False)],
     "codex": [{"type": "item.completed", "item": {"type": "agent_message", "text": "Done"}}, CODEX_TURN],
+    "gemini": [
+        {"type": "message", "role": "assistant", "content": "Done"},
+        {"type": "result", "status": "success", "stats": GEMINI_STATS},
+    ],
     "opencode": [opencode_step("tool-calls"), {"type": "text", "part": {"text": "Done"}}, opencode_step("stop")],
     "pi": [
         {"type": "message_end", "message": {"role": "user", "content": "Work"}},
@@ -88,7 +93,8 @@ def bench(kata, tmp_path, monkeypatch):
     ("name", "flags"),
     [
         ("claude", "-p --add-dir OUTPUT --output-format json"),
-        ("codex", "exec --json --add-dir OUTPUT"),
+        ("codex", "exec --json --add-dir OUTPUT -c allow_login_shell=false"),
+        ("gemini", "--include-directories OUTPUT --output-format stream-json"),
         ("opencode", "run --format json --dir TREE"),
         ("pi", "--print --mode json"),
     ],
@@ -108,7 +114,7 @@ def test_a_tool_gets_the_prompt_on_stdin_and_only_the_presets_and_the_users_flag
 @every_preset
 def test_usage_is_counted_once_and_without_cache_reads(bench, name):
     assert bench.drive(name, ["[notice] An update is available", *GOOD[name]]).code == 0
-    assert bench.spent() == [(120, 8, None if name == "codex" else 0.5)]
+    assert bench.spent() == [(120, 8, None if name in ("codex", "gemini") else 0.5)]
 
 
 def test_claudes_subagents_count_and_its_verbose_array_is_read(bench):
@@ -127,10 +133,10 @@ def test_the_log_holds_both_of_the_tools_streams(bench):
 @pytest.mark.parametrize(
     ("name", "events", "said", "spent"),
     [
-        ("claude", [claude_result(is_error=True, result="Overloaded")], "Overloaded", [(120, 8, 0.5)]),
+        ("claude", [claude_result(is_error=True, result="Confused")], "Confused", [(120, 8, 0.5)]),
         ("claude", [claude_result(subtype="error_max_turns")], "error_max_turns", [(120, 8, 0.5)]),
         ("claude", [claude_result(is_error=True, errors=["One", "Two"])], "One; Two", [(120, 8, 0.5)]),
-        ("codex", [{"type": "turn.failed", "error": {"message": "Overloaded"}}], "Overloaded", []),
+        ("codex", [{"type": "turn.failed", "error": {"message": "Confused"}}], "Confused", []),
         ("codex", [CODEX_TURN, {"type": "error", "message": "Lost"}], "Lost", [(120, 8, None)]),
         (
             "opencode",
@@ -138,7 +144,7 @@ def test_the_log_holds_both_of_the_tools_streams(bench):
             "Busy",
             [(60, 4, 0.25)],
         ),
-        ("pi", [pi_reply("toolUse"), pi_reply("error", errorMessage="Overloaded")], "Overloaded", [(120, 8, 0.5)]),
+        ("pi", [pi_reply("toolUse"), pi_reply("error", errorMessage="Confused")], "Confused", [(120, 8, 0.5)]),
         ("pi", [pi_reply("aborted")], "aborted", [(60, 4, 0.25)]),
     ],
 )

@@ -18,7 +18,12 @@ def _read(transcript: Transcript, event: Event) -> None:
     transcript.final_message = str(event.get("result") or "")
     # An API error has the subtype `success`, and a limit that was reached may lack `is_error`.
     if event.get("is_error") or event["subtype"] != "success":
-        transcript.error = "; ".join(event.get("errors") or ()) or transcript.final_message or event["subtype"]
+        message = "; ".join(event.get("errors") or ()) or transcript.final_message or event["subtype"]
+        transcript.fail(message, event.get("api_error_status"))
+    for denial in event.get("permission_denials") or ():
+        given = denial.get("tool_input") or {}
+        target = given.get("file_path") or given.get("command") or ""
+        transcript.deny(f"No permission for {denial['tool_name']} {target}")
     # `usage` leaves out subagents.
     if models := event.get("modelUsage"):
         inputs, outputs = [], []

@@ -5,11 +5,24 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kata import Assignment, WorkReport, run_process
+from kata import Assignment, ProcessResult, WorkReport, run_process
+from kata_plugins.executors.faults import fault_in_output
+
+
+class CannotStart(Exception):
+    """Its text says why."""
 
 
 def run_command(assignment: Assignment) -> WorkReport:
-    return run_program(assignment, assignment.arguments)
+    try:
+        result = run_program(assignment, assignment.arguments)
+    except CannotStart as error:
+        return WorkReport(problem=str(error), fatal=True)
+    if result.exit_code == 0:
+        return WorkReport(summary=result.output_tail)
+    problem = describe_exit(assignment.arguments[0], result, assignment.timeout)
+    fault = None if result.exit_code is None else fault_in_output(result.output_tail, result.exit_code)
+    return fault.report(problem) if fault else WorkReport(problem=problem)
 
 
 def run_program(
@@ -17,17 +30,16 @@ def run_program(
     words: Sequence[str],
     stdout: Path | None = None,
     on_stdout: Callable[[bytes], None] | None = None,
-) -> WorkReport:
-    """The report that the program's exit alone supports."""
+) -> ProcessResult:
     name = words[0]
     # A relative path means what the user saw when typing it, though the work may be in another tree.
     program = shutil.which(name)
     if program is None and os.path.dirname(name):
         program = shutil.which(str(assignment.project.work_dir / name))
     if program is None:
-        return WorkReport(problem=f"The program '{name}' was not found, or is not executable.", fatal=True)
+        raise CannotStart(f"The program '{name}' was not found, or is not executable.")
     try:
-        result = run_process(
+        return run_process(
             [os.path.abspath(program), *words[1:]],
             cwd=assignment.project.work_dir,
             timeout=assignment.timeout,
@@ -39,12 +51,10 @@ def run_program(
             cancelled=assignment.cancelled,
         )
     except OSError as error:
-        return WorkReport(problem=f"The program '{name}' could not be started: {error.strerror}.", fatal=True)
-    if result.exit_code == 0:
-        return WorkReport(summary=result.output_tail)
-    ending = (
-        f"was killed at its time limit of {assignment.timeout:g} s"
-        if result.exit_code is None
-        else f"exited {result.exit_code}"
-    )
-    return WorkReport(problem=f"{name} {ending}.\n{result.output_tail}".strip())
+        raise CannotStart(f"The program '{name}' could not be started: {error.strerror}.") from error
+
+
+def describe_exit(name: str, result: ProcessResult, timeout: float) -> str:
+    if result.exit_code is None:
+        return f"{name} was killed at its time limit of {timeout:g} s.\n{result.output_tail}".strip()
+    return f"{name} exited {result.exit_code}.\n{result.output_tail}".strip()

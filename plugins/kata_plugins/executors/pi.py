@@ -11,14 +11,27 @@ def run(assignment: Assignment) -> WorkReport:
 
 def _read(transcript: Transcript, event: Event) -> None:
     # `turn_end` and `agent_end` repeat the replies, with their usage.
-    if event.get("type") != "message_end" or event["message"]["role"] != "assistant":
-        return
-    reply = event["message"]
-    usage, reason = reply["usage"], reply["stopReason"]
+    match event:
+        case {"type": "message_end"} if event["message"]["role"] == "assistant":
+            _read_reply(transcript, event["message"])
+        case {"type": "compaction_end", "result": {"usage": dict(usage)}}:
+            _add_usage(transcript, usage)
+        case {"type": "turn_end", "toolResults": [_, *_] as results}:
+            calls = [part["arguments"] for part in event["message"]["content"] if part["type"] == "toolCall"]
+            transcript.add_call((calls, [result["content"] for result in results]))
+
+
+def _read_reply(transcript: Transcript, reply: Event) -> None:
+    reason = reply["stopReason"]
     transcript.is_finished = reason == "stop"
-    # Pi retries by itself, so a good reply cancels an earlier failure.
-    transcript.error = None if reason in ("stop", "toolUse") else reply.get("errorMessage") or reason
-    transcript.add_usage(
-        [usage["input"], usage.get("cacheWrite", 0)], [usage["output"]], usage.get("cost", {}).get("total")
-    )
+    if reason in ("stop", "toolUse"):
+        transcript.recover()
+    else:
+        transcript.fail(reply.get("errorMessage") or reason)
+    _add_usage(transcript, reply["usage"])
     transcript.final_message = "\n".join(part["text"] for part in reply["content"] if part["type"] == "text")
+
+
+def _add_usage(transcript: Transcript, usage: Event) -> None:
+    inputs = [usage["input"], usage.get("cacheWrite", 0)]
+    transcript.add_usage(inputs, [usage["output"]], usage.get("cost", {}).get("total"))

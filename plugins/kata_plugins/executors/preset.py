@@ -1,28 +1,48 @@
 """Run an agent tool on a step, and judge the attempt by both its exit and its events."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from kata import Assignment, WorkReport
-from kata_plugins.executors.command import run_program
-from kata_plugins.executors.transcript import EventStream, Reader, Transcript
+from kata import Assignment, ProcessResult, WorkReport
+from kata_plugins.executors.command import CannotStart, describe_exit, run_program
+from kata_plugins.executors.faults import OUTAGE, fault_at_start, fault_in_error, fault_in_output
+from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Transcript
 
 
-def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> WorkReport:
+def run_preset(
+    assignment: Assignment,
+    words: Sequence[str],
+    read: Reader,
+    add_unprinted_usage: Callable[[Transcript], None] = lambda _: None,
+) -> WorkReport:
     model = ["--model", assignment.model] if assignment.model else []
     # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
     stdout.touch()
     # Events are read as they arrive, since the file loses the middle of a long stream.
-    events = EventStream(read)
-    exited = run_program(assignment, [*words, *model, *assignment.arguments], stdout, events.feed)
-    transcript = events.finish()
-    with stdout.open("rb") as printed, assignment.log.open("ab") as log:
-        shutil.copyfileobj(printed, log)
-    stdout.unlink()
+    transcript = Transcript()
+    events = EventStream(transcript, read)
+    watched = replace(assignment, cancelled=lambda: transcript.is_spinning or assignment.cancelled())
+    try:
+        result = run_program(watched, [*words, *model, *assignment.arguments], stdout, events.feed)
+    except CannotStart as error:
+        return WorkReport(problem=str(error), fatal=True)
+    finally:
+        with stdout.open("rb") as printed, assignment.log.open("ab") as log:
+            shutil.copyfileobj(printed, log)
+        stdout.unlink()
+    events.finish()
+    # The work stands even if the tool's own records are gone or have changed their format.
+    with suppress(OSError, *UNREADABLE):
+        add_unprinted_usage(transcript)
+    verdict = _judge(words[0], transcript, result, assignment.timeout)
     return WorkReport(
-        problem=_problem(words[0], transcript, exited),
-        fatal=exited.fatal,
+        problem=verdict.problem,
+        fatal=verdict.fatal,
+        retry_after=verdict.retry_after,
+        denials=transcript.denials or None,
         summary=transcript.final_message,
         input_tokens=transcript.input_tokens,
         output_tokens=transcript.output_tokens,
@@ -30,13 +50,32 @@ def run_preset(assignment: Assignment, words: Sequence[str], read: Reader) -> Wo
     )
 
 
-def _problem(name: str, transcript: Transcript, exited: WorkReport) -> str | None:
+def _judge(name: str, transcript: Transcript, result: ProcessResult, timeout: float) -> WorkReport:
+    if result.exit_code is None and transcript.is_spinning:
+        return _judge_spin(name, transcript)
+    has_exited_well = result.exit_code in transcript.good_exit_codes
+    ending = "" if has_exited_well else describe_exit(name, result, timeout)
     if transcript.error is not None:
-        return f"{name} reported a failure: {transcript.error}\n{exited.problem or ''}".strip()
-    if exited.problem is not None:
-        return exited.problem
+        problem = f"{name} reported a failure: {transcript.error}\n{ending}".strip()
+        fault = fault_in_error(transcript.error, transcript.status)
+        return fault.report(problem) if fault else WorkReport(problem=problem)
+    if result.exit_code is None:
+        return WorkReport(problem=ending)
+    if not has_exited_well:
+        fault = fault_in_output(result.output_tail, result.exit_code)
+        if fault is None and not transcript.has_events:
+            fault = fault_at_start(result.output_tail)
+        return fault.report(ending) if fault else WorkReport(problem=ending)
     if transcript.has_unreadable_event:
-        return f"{name} printed an event that kata can't read.\n{exited.summary}".strip()
+        return WorkReport(problem=f"{name} printed an event that kata can't read.\n{result.output_tail}".strip())
     if not transcript.is_finished:
-        return f"{name} exited 0 without reporting that it had finished.\n{exited.summary}".strip()
-    return None
+        problem = f"{name} exited {result.exit_code} without reporting that it had finished.\n{result.output_tail}"
+        return WorkReport(problem=problem.strip())
+    return WorkReport()
+
+
+def _judge_spin(name: str, transcript: Transcript) -> WorkReport:
+    if transcript.is_repeating:
+        return WorkReport(problem=f"{name} was stopped: it kept making the same tool call, with the same result.")
+    fault = fault_in_error(transcript.error or "", transcript.status) or OUTAGE
+    return fault.report(f"{name} was stopped, since its requests kept failing: {transcript.error}")

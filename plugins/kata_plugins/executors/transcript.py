@@ -2,27 +2,73 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from kata import mask_secrets
+
 Event = dict[str, Any]
+#: What reading JSON of an unknown shape can raise.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 _LONGEST_EVENT_BYTES = 32 * 1024 * 1024
 #: No event truly reports more tokens or money, and the sum of many stays within what kata records.
 _LARGEST_AMOUNT = 10**10
+#: More than the tools that do give up allow themselves by default.
+_MOST_FAILED_REQUESTS = 12
+_MOST_REPEATED_CALLS = 30
+_MOST_DENIALS = 10
+_LONGEST_DENIAL = 200
 
 
 @dataclass
 class Transcript:
     #: Only the tool's own closing event sets this, so that output in an unknown format never passes for success.
     is_finished: bool = False
+    #: The failure that the tool has not recovered from, and its HTTP status.
     error: str | None = None
+    status: int | None = None
+    good_exit_codes: tuple[int, ...] = (0,)
+    has_events: bool = False
     has_unreadable_event: bool = False
     final_message: str = ""
     #: Without cache reads, which count the whole conversation again at every turn.
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    denials: list[str] = field(default_factory=list)
+    #: The ids of conversations whose spending the events leave out.
+    uncounted: list[str] = field(default_factory=list)
+    _failed_requests: int = 0
+    _last_call: object = None
+    _repeats: int = 0
+
+    @property
+    def is_repeating(self) -> bool:
+        return self._repeats >= _MOST_REPEATED_CALLS
+
+    @property
+    def is_spinning(self) -> bool:
+        return self.is_repeating or self._failed_requests >= _MOST_FAILED_REQUESTS
+
+    def fail(self, message: object, status: object = None) -> None:
+        self.error = str(message)
+        self.status = status if isinstance(status, int) else None
+        self._failed_requests += 1
+
+    def recover(self) -> None:
+        """The model has answered, which cancels the failures before."""
+        self.error, self.status, self._failed_requests = None, None, 0
+
+    def add_call(self, call: object) -> None:
+        """`call` holds a tool call and its result, without the ids and times that differ every time."""
+        self._repeats = self._repeats + 1 if call == self._last_call else 1
+        self._last_call = call
+
+    def deny(self, what: str) -> None:
+        line = " ".join(mask_secrets(what).split())[:_LONGEST_DENIAL]
+        if line not in self.denials and len(self.denials) < _MOST_DENIALS:
+            self.denials.append(line)
 
     def add_usage(self, inputs: Iterable[int], outputs: Iterable[int], cost: float | None = None) -> None:
         read, written = sum(map(_count, inputs)), sum(map(_count, outputs))
@@ -40,9 +86,9 @@ Reader = Callable[[Transcript, Event], None]
 class EventStream:
     """Reads output piece by piece. It goes on past a bad event, since the tokens in the others were still spent."""
 
-    def __init__(self, read: Reader) -> None:
+    def __init__(self, transcript: Transcript, read: Reader) -> None:
         self._read = read
-        self._transcript = Transcript()
+        self._transcript = transcript
         self._line = bytearray()
 
     def feed(self, data: bytes) -> None:
@@ -52,9 +98,8 @@ class EventStream:
             if piece.endswith(b"\n"):
                 self._end_line()
 
-    def finish(self) -> Transcript:
+    def finish(self) -> None:
         self._end_line()
-        return self._transcript
 
     def _end_line(self) -> None:
         line, self._line = self._line, bytearray()
@@ -65,8 +110,9 @@ class EventStream:
             parsed = json.loads(line.decode(errors="replace"))
             # `claude --verbose` prints all of its events as one array.
             for event in parsed if isinstance(parsed, list) else [parsed]:
+                self._transcript.has_events = True
                 self._read(self._transcript, event)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except UNREADABLE:
             self._transcript.has_unreadable_event = True
 
 
