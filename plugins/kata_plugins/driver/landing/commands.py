@@ -6,9 +6,9 @@ import click
 
 from kata import Blocked, Invocation, KataError
 from kata_plugins.driver.landing.clean import clean
-from kata_plugins.driver.landing.cycle import land_all
+from kata_plugins.driver.landing.cycle import Refused, land_all
 from kata_plugins.driver.landing.diff import diff
-from kata_plugins.driver.landing.merge import land
+from kata_plugins.driver.landing.merge import Landed, land
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
@@ -41,7 +41,8 @@ def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None
     """Land a cycle's runs, each after its prerequisites. Exits 3 if any is left."""
     require_a_person()
     landed, refused = land_all(kata.project, cycle, squash=squash, rework=rework, say=kata.note)
-    text = "\n".join(f"{one.run_id[:8]}  {one}" for one in (*landed, *refused))
+    results: list[Landed | Refused] = [*landed, *refused]
+    text = "\n".join(f"{one.run_id[:8]}  {one}" for one in results)
     if refused:
         kind = Blocked if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)
