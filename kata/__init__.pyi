@@ -70,6 +70,7 @@ from .models.config import (
     ProposalsConfig as ProposalsConfig,
     ResourcesConfig as ResourcesConfig,
     StageDefinition as StageDefinition,
+    WorkerConfig as WorkerConfig,
 )
 from .models.cooldown import (
     BetReport as BetReport,

@@ -20,7 +20,7 @@ def known_tree(workspace: Workspace, state: RunState) -> Path:
     if workspace.is_tree_chosen:
         return workspace.work_dir
     if state.run.work_dir is not None:
-        return Path(os.path.normpath(workspace.store.path.parent / state.run.work_dir))
+        return Path(os.path.normpath(workspace.store.path.parent / os.path.expanduser(state.run.work_dir)))
     return _worktree_of_old_driver(workspace, state) or workspace.work_dir
 
 
@@ -123,5 +123,8 @@ def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
 
 
 def _stored_form(workspace: Workspace, tree: Path) -> str:
-    """Relative, so that it holds no user's name and survives a move of the project."""
-    return Path(os.path.relpath(tree.resolve(), workspace.store.path.parent.resolve())).as_posix()
+    """A form that holds no user's name, and survives a move of the project: from its root, or else from home."""
+    tree, root, home = tree.resolve(), workspace.store.path.parent.resolve(), Path.home().resolve()
+    if tree.is_relative_to(root) or tree.parent == root.parent:
+        return Path(os.path.relpath(tree, root)).as_posix()
+    return ("~" / tree.relative_to(home) if tree.is_relative_to(home) else tree).as_posix()

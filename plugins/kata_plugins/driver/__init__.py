@@ -1,17 +1,16 @@
 """`kata run drive` and `kata cycle drive`: have an executor do the steps, unattended."""
 
-import os
-import shlex
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from kata import Blocked, InvalidInput, Invocation, KataError, NotFound, Project
-from kata_plugins.driver.options import DriveOptions, DriveResult
+from kata import Blocked, Invocation, KataError, Project
+from kata_plugins.driver.endings import DriveResult
+from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions
 from kata_plugins.driver.preview import preview
 from kata_plugins.driver.schedule import drive_all
+from kata_plugins.driver.workers import choose_workers
 
 
 def _with_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -28,6 +27,13 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
         ),
+        click.option(
+            "--max-wait",
+            type=click.FloatRange(min=0, max=10**9),
+            default=DEFAULT_MAX_WAIT,
+            help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
+        ),
+        click.option("--worktree", is_flag=True, help="Work on a branch, in a git worktree of the run's own."),
         click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing."),
     ]
     for option in reversed(options):
@@ -47,6 +53,7 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 @click.command("drive")
 @click.argument("cycle")
 @click.option("--jobs", type=click.IntRange(min=1), default=1, help="Above 1, each bet gets its own git worktree.")
+@click.option("--land", is_flag=True, help="Work in worktrees, and land each run as it finishes.")
 @_with_options
 @click.pass_obj
 def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **given: Any) -> None:
@@ -61,7 +68,7 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **giv
 
 
 def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given: dict[str, Any]) -> None:
-    options = replace(_drive_options(kata.project, **given), jobs=jobs, say=kata.note)
+    options = _drive_options(kata.project, **given, jobs=jobs, say=kata.note)
     if dry_run:
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
@@ -87,31 +94,15 @@ def _drive_options(
     attempts: int | None,
     rounds: int | None,
     timeout: float | None,
+    **others: Any,
 ) -> DriveOptions:
     config = project.config.execution
-    name = executor or ("command" if command else config.executor or ("command" if config.command else None))
-    known = project.plugins.executors()
-    if name is None or name not in known:
-        problem = f"Unknown executor '{name}'." if name else "No executor was chosen."
-        raise NotFound(problem, f"Give --exec 'CMD ARGS', or --executor with one of: {', '.join(known)}.")
-    # The config's command and model belong to the config's executor.
-    is_configured = name == (config.executor or "command")
-    arguments = _words(command or (config.command if is_configured else None) or "")
-    if name == "command" and not arguments:
-        raise InvalidInput("The command executor has no command.", "Give --exec 'CMD ARGS'.")
+    usual, by_stage = choose_workers(project, executor, command, model)
     return DriveOptions(
-        executor=known[name],
-        arguments=arguments,
-        model=model or (config.model if is_configured or config.executor is None else None),
+        *usual,
+        stages=by_stage,
         attempts=attempts or config.attempts,
         rounds=rounds or config.rounds,
         timeout=timeout or config.step_timeout,
+        **others,
     )
-
-
-def _words(command: str) -> list[str]:
-    try:
-        # On Windows a backslash is part of a path.
-        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-    except ValueError as error:
-        raise InvalidInput(f"Cannot split the command {command!r}: {str(error).lower()}.") from None

@@ -6,6 +6,10 @@ from pathlib import Path
 
 from kata import Project, Run
 
+#: The executor has ended well, and the gates have not refused its work.
+WORKED = "worked"
+COMMITTED = "committed"
+
 
 @dataclass(frozen=True)
 class Attempts:

@@ -1,16 +1,20 @@
-"""What the driver was told to do, and how a run's drive ended."""
+"""What the driver was told to do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Literal
+from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
+from kata import Executor
+from kata_plugins.driver.pause import Pause
 
-from kata import Bypass, Executor
+DEFAULT_MAX_WAIT = 6 * 3600
 
-Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
+
+class Worker(NamedTuple):
+    executor: Executor
+    arguments: list[str]
+    model: str | None
 
 
 @dataclass(frozen=True)
@@ -24,36 +28,19 @@ class DriveOptions:
     jobs: int = 1
     say: Callable[[str], None] = lambda _: None
     cancel: Event = field(default_factory=Event)
+    #: The stages that have a worker of their own.
+    stages: dict[str, Worker] = field(default_factory=dict)
+    worktree: bool = False
+    land: bool = False
+    max_wait: float = DEFAULT_MAX_WAIT
+    pause: Pause = field(default_factory=Pause)
 
+    @property
+    def wants_worktrees(self) -> bool:
+        return self.worktree or self.land or self.jobs > 1
 
-class Stop(Exception):
-    """Ends the drive of one run."""
+    def worker_for(self, stage: str | None) -> Worker:
+        return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)
 
-    def __init__(self, status: Status, message: str, for_human: list[str] | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.for_human = for_human or []
-
-
-class DriveResult(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True)
-
-    run_id: str
-    bet: str
-    status: Status
-    message: str
-    for_human: list[str] = []
-    branch: str | None = None
-    worktree: str | None = None
-    round: int = 1
-    bypasses: list[Bypass] = []
-    notices: list[str] = []
-
-    def __str__(self) -> str:
-        lines = [f"{self.run_id[:8]} {self.bet}: {self.status}.", *self.message.splitlines()]
-        lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
-        lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
-        lines += self.notices
-        lines += [f"For a human: {command}" for command in self.for_human]
-        lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
-        return "\n    ".join(lines)
+    def tell(self, run_id: str, text: str) -> None:
+        self.say(f"[{run_id[:8]}] {text}")

@@ -9,11 +9,16 @@ from kata_plugins.driver.trees import Repository, branch_name
 
 
 def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict[str, Any]:
-    repository = Repository.of(project, required=options.jobs > 1)
+    repository = Repository.of(project, required=options.wants_worktrees)
     runs = [_run(project, repository, run_id, options) for run_id in run_ids]
     lines = [
         f"Executor: {options.executor.name} {shlex.join(options.arguments)}".rstrip()
         + f", with {options.attempts} attempt(s) of {options.timeout:g} s at each step.",
+        *(
+            f"In {stage}: {' '.join([worker.executor.name, *worker.arguments])}"
+            + (f", with model {worker.model}." if worker.model else ".")
+            for stage, worker in options.stages.items()
+        ),
         *(
             f"{run['runId'][:8]} {run['bet']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}. "
             f"Stages left: {', '.join(run['stagesLeft']) or 'none'}. {run['first']}"
@@ -39,7 +44,7 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
             project.usage.check(run_id)
     except Blocked as spent:
         first = spent.message
-    has_branch = repository and (repository.branch_of(run) or (options.jobs > 1 and not run.is_over))
+    has_branch = repository and (repository.branch_of(run) or (options.wants_worktrees and not run.is_over))
     left = [stage for stage in run.stage_sequence if folder.stage(stage).status in ("pending", "running")]
     return {
         "runId": run_id,

@@ -1,24 +1,26 @@
 """Drive one run: ask kata what is next, have it done, and let the gates judge."""
 
-import time
-from collections import Counter, defaultdict
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NoReturn
+from typing import Any
 
-from kata import Assignment, Blocked, InvalidInput, KataError, Manifest, Run, WorkReport
-from kata_plugins.driver.attempts import Attempts
-from kata_plugins.driver.options import DriveOptions, Stop
-from kata_plugins.driver.outputs import clear_recorded, record_outputs
+from kata import Blocked, KataError, Manifest
+from kata_plugins.driver.attempting import Attempter, label
+from kata_plugins.driver.attempts import COMMITTED, WORKED, Attempts
+from kata_plugins.driver.commits import Refused, commit_message
+from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.gaps import resolve_passed
+from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.driver.trees import Tree
-from kata_plugins.driver.writing import brief, synthesis
+from kata_plugins.driver.writing import synthesis
 
-#: The executor has ended well, and the gates have not refused its work.
-_WORKED = "worked"
-_COMMITTED = "committed"
 #: Only attempts are counted against `--attempts`, so turns that stay in one place without one need their own limit.
 _IDLE_TURNS = 5
+#: A shell exits with these when a program is not executable, or is missing.
+_CANNOT_START = (126, 127)
 
 
 class RunDriver:
@@ -30,20 +32,23 @@ class RunDriver:
         self._run_id = run_id
         self._folder = tree.project.runs.folder(run_id)
         self._options = options
-        #: What went wrong in this drive's attempts, by step.
-        self._failures: defaultdict[Attempts, list[str]] = defaultdict(list)
-        #: The steps that this drive has given to the executor.
-        self._tried: set[Attempts] = set()
+        self._attempter = Attempter(tree, run_id, options)
         #: Turns since the last attempt, by the place where they were taken.
         self._idle: Counter[tuple[str | None, ...]] = Counter()
 
     def drive(self) -> None:
         """Returns when the run is complete; raises `Stop` otherwise."""
+        try:
+            self._take_turns()
+        finally:
+            with suppress(KataError):
+                resolve_passed(self._project, self._run_id, but=self._attempter.recorded_gap)
+
+    def _take_turns(self) -> None:
         while not self._options.cancel.is_set():
             reason = ""
-            run = self._project.runs.get(self._run_id)
-            self._commit_finished_steps(run)
-            if run.status == "completed":
+            self._commit_finished_steps()
+            if self._project.runs.get(self._run_id).status == "completed":
                 return
             manifest = self._project.steps.next(self._run_id)
             place = tuple(_place(manifest).values())
@@ -55,7 +60,7 @@ class RunDriver:
                 reason = str(refusal)
             if self._idle[place] > _IDLE_TURNS:
                 hint = reason or f"See `kata step next {self._run_id}` and `kata doctor`."
-                self._give_up(manifest, f"The run does not move past {_label(manifest)}", hint)
+                self._attempter.give_up(manifest, f"The run does not move past {label(manifest)}", hint)
         raise Stop("waiting", "The drive was interrupted.")
 
     def _take_turn(self, manifest: Manifest) -> None:
@@ -95,9 +100,8 @@ class RunDriver:
         try:
             self._project.steps.start(self._run_id, **_place(manifest))
         except Blocked as refusal:
-            if not _is_the_works_fault(refusal, "gate-unmet"):
-                raise
-            self._give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
+            self._require_works_fault(refusal, "gate-unmet")
+            self._attempter.give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
 
     def _do_step(self, manifest: Manifest, stage: str) -> None:
         state = self._folder.flavor(stage, manifest.flavor or "")
@@ -107,109 +111,31 @@ class RunDriver:
             return self._enter(manifest)
         attempts = Attempts.at(self._project, self._folder.run(), stage, state.name, index + 1)
         lacked_only_approval = state.steps[index].exit_check is not None and not manifest.unmet and not attempts.exist
-        if not (attempts.has(_WORKED) or lacked_only_approval):
+        if not (attempts.has(WORKED) or lacked_only_approval):
             return self._attempt(manifest, attempts)
         try:
             self._project.steps.complete(self._run_id, **_place(manifest))
         except Blocked as refusal:
-            if not _is_the_works_fault(refusal, "gate-unmet"):
-                raise
+            self._require_works_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
                 return None  # Trying the review again would only invite a kinder verdict.
-            return self._refused(manifest, attempts, refusal.message)
-        return self._say(f"{_label(manifest)}: passed its gates")
+            return self._attempter.refused(manifest, attempts, refusal.message)
+        return self._say(f"{label(manifest)}: passed its gates")
 
     def _attempt(self, manifest: Manifest, attempts: Attempts) -> None:
-        project, failures = self._project, self._failures[attempts]
-        project.usage.check(self._run_id)
-        if rounds_unattended(project, self._run_id) > self._options.rounds:
-            raise stop_for_a_person(project, self._run_id, "Its work keeps being sent back.")
-        output_dir = Path(manifest.output_dir or "")
-        output_dir.mkdir(parents=True, exist_ok=True)
-        if not attempts.exist:
-            clear_recorded(project, manifest)
-        stored = "\n".join(condition.report for condition in manifest.unmet or ())
-        assignment = Assignment(
-            project=project.acting_as("agent"),
-            manifest=manifest,
-            prompt=brief(manifest, failures[-1] if failures else stored),
-            output_dir=output_dir,
-            log=attempts.new_log(),
-            timeout=self._options.timeout,
-            attempt=len(failures) + 1,
-            model=self._options.model,
-            arguments=self._options.arguments,
-            env=project.steps.environment(manifest),
-            cancelled=self._options.cancel.is_set,
-        )
-        self._say(
-            f"{_label(manifest)}: attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}"
-        )
-        self._tried.add(attempts)
         self._idle.clear()
-        before = self._folder.run()
-        report = self._execute(assignment)
-        if self._options.cancel.is_set():
-            return None
-        has_asked = any(gate.gate_type == "question" for gate in project.gates.pending(run=self._run_id))
-        if has_asked or self._folder.run().round != before.round:
-            # Neither a failure nor finished work: the step is tried again, with the answer or in the new round.
-            return None
-        if report.fatal:
-            raise KataError(f"Executor {self._options.executor.name} can't work: {report.problem}")
-        if report.problem is not None:
-            # An executor that the budget cut short has not shown that the step can't be done.
-            project.usage.check(self._run_id)
-            return self._failed(manifest, attempts, report.problem)
-        if last_words := report.summary.strip().splitlines()[-1:]:
-            self._say(f"{_label(manifest)}: the worker says: {last_words[0]:.160}")
-        try:
-            record_outputs(project, manifest, f"Left by the {self._options.executor.name} executor")
-        except InvalidInput as error:
-            return self._failed(manifest, attempts, str(error))
-        return attempts.set(_WORKED)
+        self._attempter.attempt(manifest, attempts)
 
-    def _execute(self, assignment: Assignment) -> WorkReport:
-        executor, started = self._options.executor, time.monotonic()
-        with self._project.runs.watch(self._run_id):
-            report = executor.run(assignment)
-            seconds = time.monotonic() - started
-        self._project.steps.end_attempt(
-            assignment.manifest,
-            executor=executor.name,
-            attempt=assignment.attempt,
-            seconds=seconds,
-            problem="The drive was interrupted." if self._options.cancel.is_set() else report.problem,
-        )
-        if any(amount is not None for amount in (report.input_tokens, report.output_tokens, report.cost)):
-            self._project.usage.record(
-                self._run_id,
-                input_tokens=report.input_tokens or 0,
-                output_tokens=report.output_tokens or 0,
-                cost=report.cost,
-                stage=assignment.manifest.stage,
-            )
-        return report
-
-    def _refused(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
-        """Work that was done before this drive uses up none of its attempts."""
-        attempts.set(_WORKED, False)
-        if attempts in self._tried:
-            self._failed(manifest, attempts, problem)
-        else:
-            attempts.note(problem)
-
-    def _failed(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
-        failures = self._failures[attempts]
-        failures.append(problem)
-        attempts.note(problem)
-        self._say(f"{_label(manifest)}: failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
-        if len(failures) >= self._options.attempts:
-            self._give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)
-
-    def _give_up(self, manifest: Manifest, gap: str, problem: str) -> NoReturn:
-        self._project.gaps.record(self._run_id, gap, severity="high", stage=manifest.stage, once=True)
-        raise Stop("blocked", f"{gap}.\n{problem}")
+    def _require_works_fault(self, refusal: Blocked, code: str) -> None:
+        """Not when a changed gate stands in the way, which is for a person to settle, or a command can't start."""
+        if refusal.code != code or refusal.details.get("forHuman"):
+            raise refusal
+        unmet = refusal.details.get("unmet")
+        for condition in unmet if isinstance(unmet, list) else ():
+            if (condition.facts or {}).get("exitCode") in _CANNOT_START:
+                problem = f"A gate's command can't start. {condition.report}"
+                # In place, every run has the same tree.
+                raise KataError(problem, code="environment") if self._tree.branch else self._options.pause.halt(problem)
 
     def _finish_stage(self, manifest: Manifest, stage: str) -> None:
         if manifest.outputs:
@@ -221,9 +147,9 @@ class RunDriver:
             try:
                 done = self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
             except Blocked as refusal:
-                if not _is_the_works_fault(refusal, "last-check-failed"):
-                    raise
+                self._require_works_fault(refusal, "last-check-failed")
                 return self._rework(self._project.steps.next(self._run_id))
+        self._commit_the_rest()
         return self._say(" ".join([f"{stage}: completed", *(done.notices or ())]))
 
     def _ask_for_owed_artifact(self, manifest: Manifest, stage: str) -> None:
@@ -239,30 +165,40 @@ class RunDriver:
             outputs=[owed],
         )
         attempts = Attempts.at(self._project, self._folder.run(), stage, owed.flavor, "synthesis")
-        if attempts.has(_WORKED):
-            self._refused(errand, attempts, f"The artifact {owed.name} is still missing. Write it to {owed.path}.")
+        if attempts.has(WORKED):
+            self._attempter.refused(
+                errand, attempts, f"The artifact {owed.name} is still missing. Write it to {owed.path}."
+            )
         self._attempt(errand, attempts)
 
-    def _commit_finished_steps(self, run: Run) -> None:
+    def _commit_finished_steps(self) -> None:
+        """What is still uncommitted when a step is complete: a person's mending, say, or what a hook refused."""
         if self._tree.branch is None:
             return
+        run = self._project.runs.get(self._run_id)
         for stage in run.stage_sequence:
             for name in self._folder.stage(stage).selected_flavors:
                 state = self._folder.flavor(stage, name)
                 for number, step in enumerate(state.steps if state else (), 1):
                     attempts = Attempts.at(self._project, run, stage, name, number)
-                    if step.status == "completed" and attempts.exist and not attempts.has(_COMMITTED):
-                        subject = f"{step.label}: {' '.join(run.bet_prompt.split())}"[:72]
-                        self._tree.commit(subject, f"Step {step.label} of flavor {name} ({stage}), in run {run.id}.")
-                        attempts.set(_COMMITTED)
+                    if step.status == "completed" and attempts.exist and not attempts.has(COMMITTED):
+                        with suppress(Refused):
+                            self._tree.commit(run, commit_message(run, f"{stage}/{name}/{step.label}"))
+                        attempts.set(COMMITTED)
+
+    def _commit_the_rest(self) -> None:
+        """A run is not complete with work that its hooks keep off the branch."""
+        run = self._project.runs.get(self._run_id)
+        if run.status != "completed":
+            return
+        try:
+            self._tree.commit(run, commit_message(run, run.stage_sequence[-1]))
+        except Refused as refusal:
+            builds = [stage for stage in run.stage_sequence if self._project.config.stage_kind(stage) == "build"]
+            self._project.runs.rework(run.id, to=(builds or run.stage_sequence)[0], reason=str(refusal))
 
     def _say(self, text: str) -> None:
-        self._options.say(f"[{self._run_id[:8]}] {text}")
-
-
-def _is_the_works_fault(refusal: Blocked, code: str) -> bool:
-    """Not when a changed gate is what stands in the way, which is for a person to settle."""
-    return refusal.code == code and not refusal.details.get("forHuman")
+        self._options.tell(self._run_id, text)
 
 
 def _stop_unless_moved(refusal: Blocked) -> None:
@@ -277,7 +213,3 @@ def _stop_unless_moved(refusal: Blocked) -> None:
 
 def _place(manifest: Manifest) -> dict[str, Any]:
     return {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
-
-
-def _label(manifest: Manifest) -> str:
-    return "/".join(part for part in (manifest.stage, manifest.flavor, manifest.step) if part)

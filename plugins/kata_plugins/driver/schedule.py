@@ -7,7 +7,8 @@ from threading import Thread
 from typing import Any
 
 from kata import KataError, Project
-from kata_plugins.driver.options import DriveOptions, DriveResult, Stop
+from kata_plugins.driver.endings import DriveResult, Stop
+from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Repository, Tree, prerequisite_runs
 
@@ -15,8 +16,8 @@ _SECONDS_TO_WIND_DOWN = 5
 
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
-    repository = Repository.of(project, required=options.jobs > 1)
-    if repository and options.jobs > 1:
+    repository = Repository.of(project, required=options.wants_worktrees)
+    if repository and options.wants_worktrees:
         repository.warn_of_uncommitted_work()
     needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
     queued, threads = list(run_ids), list[Thread]()
@@ -59,10 +60,13 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
     """A run's trouble becomes its result, so that it does not stop the others."""
     bet, tree = "", Tree(project)
     try:
-        bet = project.runs.get(run_id).bet_prompt
+        run = project.runs.get(run_id)
+        bet = run.bet_prompt
+        if run.status == "pending":
+            options.pause.wait(options.cancel)
         with project.runs.claim(run_id):
             if repository:
-                tree = repository.tree_for(run_id, wanted=options.jobs > 1)
+                tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
             RunDriver(tree, run_id, options).drive()
         stop = Stop("completed", "")
     except Stop as raised:
@@ -72,7 +76,7 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
     except BaseException as error:
         stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
     if not options.cancel.is_set():
-        options.say(f"[{run_id[:8]}] {stop.status}")
+        options.tell(run_id, stop.status)
     found: dict[str, Any] = {}
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)

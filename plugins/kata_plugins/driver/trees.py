@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from threading import Lock
+from pathlib import Path
 from typing import Self
 
 from kata import Git, KataError, Project, Run, warn
-from kata_plugins.driver.options import Stop
-
-_OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
+from kata_plugins.driver.commits import OUTSIDE_STATE, commit_all
+from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.worktrees import Worktrees
 
 
 @dataclass(frozen=True)
@@ -17,43 +17,75 @@ class Tree:
     project: Project
     #: None when the work is done in place, where nothing is ever committed.
     branch: str | None = None
+    #: Of a worktree: the checkout that the drive was started in.
+    main: Path | None = None
 
-    def commit(self, subject: str, body: str) -> None:
+    def require_whole(self) -> None:
+        folder, git = self.project.work_dir, Git(self.project.work_dir)
         if self.branch is None:
             return
-        folder = self.project.work_dir
-        git = Git(folder)
-        if git.run("branch", "--show-current") != self.branch:
+        if not folder.is_dir():
+            raise KataError(f"The run's worktree, {folder}, is gone.", "Drive again to have it made anew.")
+        if git.ask("branch", "--show-current") != self.branch or not git.succeeds("rev-parse", "--verify", "HEAD"):
             raise KataError(
                 f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
             )
-        git.run("add", "--all", *_OUTSIDE_STATE)
-        if not git.succeeds("diff", "--cached", "--quiet"):
-            has_identity = git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT")
-            identity = () if has_identity else ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
-            git.run(*identity, "commit", "--quiet", "-m", subject, "-m", body)
+
+    def commit(self, run: Run, message: str) -> None:
+        """Raises `Refused` if a hook refuses."""
+        if self.branch is not None:
+            self.require_whole()
+            commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout)
+            Git(self.project.work_dir).run("update-ref", _last_tip(run), "HEAD")
+
+    def head(self) -> str | None:
+        return Git(self.project.work_dir).run("rev-parse", "HEAD") if self.branch else None
+
+    def take_back_commit(self, run: Run, parent: str | None) -> None:
+        """Leave the files as they are. A merge stays, since it could not be made again."""
+        git = Git(self.project.work_dir)
+        if parent and git.ask("rev-parse", "HEAD^@") == parent:
+            git.run("reset", "--soft", parent)
+            git.run("update-ref", _last_tip(run), parent)
+
+    def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
+        """Each uncommitted file of the main checkout, with its size and time."""
+        changed = Git(self.main).changed_files("HEAD") if self.main else None
+        if not (self.main and changed):
+            return {}
+        top = Path(Git(self.main).run("rev-parse", "--show-toplevel"))
+        return {str(top / path): _stamp(top / path) for path in changed}
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = file.lstat()
+        return facts.st_size, facts.st_mtime_ns
+    return None
+
+
+def _last_tip(run: Run) -> str:
+    """A ref that keeps the run's commits, whatever becomes of its branch."""
+    return f"refs/kata/{run.id}"
 
 
 class Repository:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._git = Git(project.work_dir)
-        #: From the top of the repository to the project.
-        self._prefix = self._git.run("rev-parse", "--show-prefix")
-        self._lock = Lock()
+        self._worktrees = Worktrees(project)
 
     @classmethod
     def of(cls, project: Project, *, required: bool) -> Self | None:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
-            raise KataError(
-                "--jobs needs git, and a repository with a commit.", "Commit, or leave out --jobs.", code="git"
-            )
+            hint = "Commit, or leave out --jobs, --worktree and --land."
+            raise KataError("A worktree needs git, and a repository with a commit.", hint, code="git")
         return None
 
     def warn_of_uncommitted_work(self) -> None:
-        if self._git.run("status", "--porcelain", *_OUTSIDE_STATE):
+        if self._git.run("status", "--porcelain", *OUTSIDE_STATE):
             warn("Worktrees start from the last commit, so they lack this tree's uncommitted changes.")
 
     def branch_of(self, run: Run) -> str | None:
@@ -63,11 +95,14 @@ class Repository:
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
         """A run that has a branch stays on it, whether or not one is `wanted` now."""
         project = self._project
-        run = project.runs.get(run_id)
-        place = project.kata_dir / "worktrees" / run_id[:8]
-        if run.is_over and not place.exists():
+        status = project.runs.status(run_id)
+        run, last_seen = status.run, Path(status.work_dir) if status.work_dir else None
+        is_made = self._worktrees.find(run_id[:8], last_seen) is not None
+        if run.is_over and not is_made:
             return Tree(project)
         if self.branch_of(run) is None:
+            if is_made or run.branch == branch_name(run):
+                raise self._lost_branch(run)
             if run.status == "pending" and project.steps.next(run_id).waiting_for == "prerequisite":
                 return Tree(project)
             if run.work_dir is not None:
@@ -79,20 +114,22 @@ class Repository:
             if not wanted:
                 return Tree(project)
             self._git.run("branch", "--no-track", branch_name(run), base)
-        if not (place / ".git").exists():
-            project.private_folder("worktrees")
-            with self._lock:
-                # --force only if git still lists this worktree although its folder is gone.
-                is_stale = f"worktree {place.as_posix()}\n" in self._git.run("worktree", "list", "--porcelain")
-                self._git.run("worktree", "add", "--quiet", *["--force"] * is_stale, str(place), branch_name(run))
-        (place / self._prefix).mkdir(parents=True, exist_ok=True)
-        return Tree(project.in_tree(place / self._prefix), branch_name(run))
+        folder = self._worktrees.open(run_id[:8], branch_name(run), last_seen)
+        return Tree(project.in_tree(folder), branch_name(run), project.work_dir)
+
+    def _lost_branch(self, run: Run) -> KataError:
+        name, tip = branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))
+        return KataError(
+            f"The run's branch, {name}, has been renamed or deleted.",
+            f"Rename it back, or make it again: git branch {name} {tip or run.base_commit or 'COMMIT'}",
+            code="tree-missing",
+        )
 
     def _base(self, run: Run, *, may_stack: bool) -> str:
         """The commit that holds the work of the run's prerequisites."""
         earlier = prerequisite_runs(self._project, run.id)
         branches = [branch for branch in map(self.branch_of, earlier) if branch]
-        unmerged = [b for b in branches if not self._git.succeeds("merge-base", "--is-ancestor", b, "HEAD")]
+        unmerged = [b for b in branches if not self._git.holds(b)]
         if not unmerged:
             return "HEAD"
         if len(earlier) == 1 and may_stack:

@@ -1,0 +1,86 @@
+"""Commit a worker's changes on the run's branch, through the project's own hooks."""
+
+import re
+from pathlib import Path
+
+from kata import Git, KataError, Run, warn
+
+OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
+#: A worker writes this file in its output folder when a hook refuses the driver's message.
+MESSAGE_FILE = ".commit-message"
+_SECRET_FILE = re.compile(
+    r"\.env(?!.*\.(?:example|sample|template|dist)$)(?:\..+)?|\.netrc|\.pypirc|id_(?:rsa|ecdsa|ed25519)"
+)
+_HOOK_REFUSED = 1
+_QUOTED_CHARACTERS = 4000
+_STAND_IN = {"NAME": "kata", "EMAIL": "kata@localhost"}
+
+
+class Refused(Exception):
+    """The work can't be committed as it is, and the worker can mend that."""
+
+
+def commit_message(run: Run, place: str, workers_own: Path | None = None) -> str:
+    """`place` is a stage, its flavor and its step, with slashes between."""
+    if workers_own and workers_own.is_file():
+        with workers_own.open(encoding="utf-8-sig", errors="replace") as file:
+            if text := file.read(_QUOTED_CHARACTERS).strip():
+                return text
+    subject = f"{place.rpartition('/')[2]}: {' '.join(run.bet_prompt.split())}"[:72]
+    return f"{subject}\n\nFrom {place}, in run {run.id}."
+
+
+def commit_all(folder: Path, message: str, timeout: float) -> None:
+    git = Git(folder)
+    committer = Git(folder, timeout=timeout, env=_identity(git))
+    is_merging = git.succeeds("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+    _stage(git, is_merging)
+    if is_merging:
+        _require_no_conflict(git)
+    elif git.succeeds("diff", "--cached", "--quiet"):
+        return
+    try:
+        _commit(committer, message)
+    except Refused:
+        if git.succeeds("diff", "--quiet", *OUTSIDE_STATE):
+            raise
+        # A formatter refuses the commit that it has just mended.
+        _stage(git, is_merging)
+        _commit(committer, message)
+
+
+def _commit(git: Git, message: str) -> None:
+    try:
+        git.run("commit", "--quiet", "--file=-", stdin=message)
+    except KataError as error:
+        if error.details.get("gitExitCode") != _HOOK_REFUSED:
+            raise
+        raise Refused(f"A commit hook refused the work.\n{error.message[-_QUOTED_CHARACTERS:]}") from None
+
+
+def _stage(git: Git, is_merging: bool) -> None:
+    new = git.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *OUTSIDE_STATE)
+    if not is_merging:
+        new += git.run("diff", "-z", "--cached", "--name-only", "--no-relative", "--diff-filter=A")
+    secrets = [path for path in new.split("\0") if _SECRET_FILE.fullmatch(Path(path).name)]
+    for path in secrets:
+        warn(f"{path} may hold secrets, so it was left out of the commit. Ignore it, or commit it yourself.")
+        git.run("rm", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", f":(top,literal){path}")
+    git.run("add", "--all", *OUTSIDE_STATE, *(f":(top,literal,exclude){path}" for path in secrets))
+
+
+def _require_no_conflict(git: Git) -> None:
+    try:
+        git.run("diff", "--cached", "--check")
+    except KataError as error:
+        if marks := re.findall(r"\S+: leftover conflict marker", error.message):
+            raise Refused("The merge still has conflicts:\n" + "\n".join(marks[:10])) from None
+
+
+def _identity(git: Git) -> dict[str, str]:
+    """Kata's own name where git knows nobody's, unless the user has told git not to make do."""
+    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
+        return {}
+    if git.ask("config", "--type=bool", "user.useConfigOnly") == "true":
+        return {}
+    return {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in _STAND_IN.items()}

@@ -1,0 +1,46 @@
+"""How a run's drive ended."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from kata import Bypass
+
+Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
+
+
+class Stop(Exception):
+    """Ends the drive of one run."""
+
+    def __init__(self, status: Status, message: str, for_human: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.for_human = for_human or []
+
+
+class DriveResult(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True)
+
+    run_id: str
+    bet: str
+    status: Status
+    message: str
+    for_human: list[str] = []
+    branch: str | None = None
+    worktree: str | None = None
+    #: With `--land`, the branch that its work is now on.
+    landed_on: str | None = None
+    round: int = 1
+    bypasses: list[Bypass] = []
+    notices: list[str] = []
+
+    def __str__(self) -> str:
+        lines = [f"{self.run_id[:8]} {self.bet}: {self.status}.", *self.message.splitlines()]
+        lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
+        lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
+        lines += self.notices
+        lines += [f"For a human: {command}" for command in self.for_human]
+        lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
+        lines += [f"It has landed on {self.landed_on}."] if self.landed_on else []
+        return "\n    ".join(lines)

@@ -1,0 +1,21 @@
+"""The gaps that the driver records when it gives up, and resolves when the run gets past them."""
+
+import re
+
+from kata import Project
+
+_OF_A_STEP = re.compile(r"Step (\S+) could not (?:be completed unattended|pass its entry gate)")
+_OF_A_PLACE = "The run does not move past "
+
+
+def resolve_passed(project: Project, run_id: str, but: str | None) -> None:
+    folder = project.runs.folder(run_id)
+    for gap in project.gaps.all(run=run_id):
+        match = _OF_A_STEP.fullmatch(gap.description)
+        if gap.description == but or not (match or gap.description.startswith(_OF_A_PLACE)):
+            continue
+        stage = folder.stage(gap.stage)
+        flavors = [folder.flavor(gap.stage, name) for name in stage.selected_flavors]
+        steps = [step for flavor in flavors if flavor for step in flavor.steps if match and step.type == match[1]]
+        if stage.status == "completed" or (steps and all(step.status == "completed" for step in steps)):
+            project.gaps.resolve(run_id, gap.description)

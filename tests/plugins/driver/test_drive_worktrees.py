@@ -1,0 +1,255 @@
+"""A worktree is whole, has what the checks need, and is found again."""
+
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from done.team import Team
+
+from support.cli import Kata, git
+
+
+@pytest.fixture
+def team(bare, tmp_path):
+    return Team(bare, tmp_path / "team")
+
+
+def drive(team, script="", *options, kata=None):
+    result = (kata or team.kata)(
+        "--json", "run", "drive", team.run, "--worktree", "--exec", team.worker(script), *options
+    )
+    [ending] = result.data.get("error", result.data)["runs"]
+    return ending | {"said": result.err}
+
+
+def prepare(team, command=None, **files):
+    if command:
+        team.configure("project", testCommand=command)
+    for name, text in files.items():
+        team.kata.write(name.replace("dot_", "."), text)
+    team.commit()
+    team.start()
+
+
+def block(team):
+    """Leave the run open, with uncommitted work in its worktree."""
+    prepare(team)
+    ending = drive(team, "touch broken", "--attempts", 1)
+    assert ending["status"] == "blocked"
+    return Path(ending["worktree"]), ending["branch"]
+
+
+def hook(team, name, script):
+    file = team.root / ".git/hooks" / name
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+
+
+def files_on(team, ending):
+    return git(team.root, "diff", "--name-only", f"main...{ending['branch']}").splitlines()
+
+
+def test_a_new_project_keeps_worktrees_in_the_users_state_folder(team, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    prepare(team)
+    ending = drive(team)
+    assert ending["worktree"] == str(tmp_path / "state/kata/worktrees" / team.run[:8])
+    assert files_on(team, ending) == ["code.txt"]
+
+
+def test_an_old_project_keeps_them_where_they_were(team):
+    team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
+    prepare(team)
+    assert drive(team)["worktree"] == str(team.root / ".kata/worktrees" / team.run[:8])
+
+
+@pytest.mark.parametrize("listing", [".env\nlocal/\n", "\ufeff.env\r\n# Data\r\nlocal/\r\n"])
+def test_a_missing_ignored_file_is_named_before_any_attempt_and_can_be_supplied(team, listing):
+    team.kata.write("local/deep/data", "1")
+    prepare(team, "cat .env local/deep/data", dot_gitignore=".env\nlocal/\nother\n", dot_env="A=1", other="x")
+    ending = drive(team)
+    assert (ending["status"], team.steps, team.do("gap list --run")) == ("error", [], [])
+    assert "The worktree lacks: .env" in ending["message"]
+    (team.root / ".worktreeinclude").write_bytes(listing.encode())
+    ending = drive(team)
+    assert ending["status"] == "completed"
+    assert not Path(ending["worktree"], "other").exists()
+
+
+def test_setup_runs_once_in_each_tree_and_its_failure_stops_the_run(team):
+    team.configure("execution", setup="echo no network; exit 9")
+    prepare(team, "test -e made && test ! -e broken", dot_gitignore="made\n")
+    ending = drive(team)
+    assert (ending["status"], team.steps) == ("error", [])
+    assert "no network" in ending["message"]
+    team.configure("execution", setup="echo once >> made")
+    drive(team, "touch broken", "--attempts", 1)
+    ending = drive(team, "rm broken")
+    assert ending["status"] == "completed"
+    assert Path(ending["worktree"], "made").read_text() == "once\n"
+
+
+def test_submodules_are_filled_from_the_main_checkout(team, tmp_path):
+    library = tmp_path / "library"
+    library.mkdir()
+    (library / "part").write_text("x")
+    for words in (["init"], ["add", "."], ["commit", "-m", "Part"]):
+        git(library, *words)
+    git(team.root, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/library")
+    shutil.rmtree(library)
+    prepare(team, "cat vendor/library/part")
+    ending = drive(team)
+    assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
+
+
+def test_an_editable_install_of_the_main_checkout_is_found_out(team, tmp_path):
+    venv.create(tmp_path / "env")
+    [packages] = (tmp_path / "env").glob("lib/*/site-packages")
+    (packages / "product.pth").write_text(f"{team.root / 'src'}\n")
+    team.kata.write("src/product.py", "")
+    prepare(team, f"{tmp_path}/env/bin/python -B -c 'import product'")
+    ending = drive(team)
+    assert (ending["status"], team.steps) == ("error", [])
+    assert str(team.root / "src/product.py") in ending["message"]
+
+
+def test_a_command_that_goes_to_the_main_checkout_is_found_out(team):
+    prepare(team, f"cd {team.root} && test ! -e broken")
+    assert "uses the main checkout's code" in drive(team)["message"]
+
+
+def test_a_linked_package_of_the_main_checkout_is_found_out(team):
+    team.kata.write("packages/own/index.js", "")
+    (team.root / "node_modules").mkdir()
+    (team.root / "node_modules/own").symlink_to(team.root / "packages/own")
+    prepare(team, dot_gitignore="node_modules/\n", dot_worktreeinclude="node_modules/\n")
+    assert str(team.root / "packages/own") in drive(team)["message"]
+
+
+def test_a_suite_that_merely_fails_is_a_normal_start(team):
+    prepare(team, broken="")
+    assert drive(team, "rm broken")["status"] == "completed"
+    assert f"## Checks That Failed Before Any Work\n\n`{team.test_command}` exited 1" in team.prompt(1)
+
+
+def test_the_worker_gets_a_hooks_refusal(team):
+    prepare(team)
+    hook(team, "pre-commit", "test ! -e untidy || { echo Tidy up first; exit 1; }")
+    ending = drive(team, "if [ $CALL = 1 ]; then touch untidy; else rm untidy; fi")
+    assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
+    assert "Tidy up first" in team.prompt(2)
+
+
+def test_a_hook_that_refuses_the_message_can_be_met(team):
+    prepare(team)
+    hook(team, "commit-msg", "grep -q ^feat: $1")
+    ending = drive(team, '[ $CALL = 1 ] || echo "feat: add code" > "$KATA_OUTPUT_DIR/.commit-message"')
+    assert git(team.root, "log", "--format=%s", f"main..{ending['branch']}") == "feat: add code"
+
+
+def test_a_formatting_hook_costs_no_attempt(team):
+    prepare(team)
+    hook(team, "pre-commit", "grep -q tidy code.txt || { echo tidy > code.txt; exit 1; }")
+    ending = drive(team)
+    assert (git(team.root, "show", f"{ending['branch']}:code.txt"), len(team.steps)) == ("tidy", 1)
+
+
+def test_hooks_in_an_ignored_folder_stay_on(team):
+    prepare(team, dot_gitignore=".hooks/\n")
+    hook(team, "pre-commit", "echo Never; exit 1")
+    (team.root / ".git/hooks").rename(team.root / ".hooks")
+    git(team.root, "config", "core.hooksPath", ".hooks")
+    assert "Never" in drive(team, "", "--attempts", 1)["message"]
+
+
+def test_a_hook_that_sleeps_is_stopped(team):
+    team.configure("gates", commandTimeout=1)
+    prepare(team)
+    hook(team, "pre-commit", "sleep 600")
+    ending = drive(team)
+    assert (ending["status"], len(team.steps)) == ("error", 1)
+    assert "was stopped after 1 s" in ending["message"]
+
+
+def test_work_that_a_gate_refuses_is_not_left_on_the_branch(team):
+    _, branch = block(team)
+    assert git(team.root, "log", f"main..{branch}") == ""
+
+
+@pytest.mark.parametrize("staging", ["", "git add --all"])
+def test_a_file_of_secrets_is_left_out(team, staging):
+    prepare(team)
+    ending = drive(team, f"touch .env.local .env.example; {staging}")
+    assert files_on(team, ending) == [".env.example", "code.txt"]
+    assert ".env.local may hold secrets" in ending["said"]
+
+
+def test_an_edit_of_the_main_checkout_is_noticed(team):
+    prepare(team)
+    ending = drive(team, f"mv code.txt {team.root}/stray.txt", "--attempts", 1)
+    assert ending["status"] == "blocked"
+    assert str(team.root / "stray.txt") in ending["message"]
+
+
+def test_a_tree_whose_making_was_killed_is_made_again(team):
+    prepare(team, dot_gitattributes="slow filter=slow\n", slow="x", zebra="x")
+    git(team.root, "config", "filter.slow.smudge", "kill -9 0")
+    words = team.kata.argv("run", "drive", team.run, "--worktree", "--exec", team.worker(""))
+    assert subprocess.run(words, start_new_session=True, check=False).returncode == -9
+    git(team.root, "config", "--unset", "filter.slow.smudge")
+    ending = drive(team)
+    assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
+
+
+@pytest.mark.parametrize("loss", ["renamed", "deleted"])
+def test_a_run_whose_branch_is_lost_stops(team, loss):
+    tree, branch = block(team)
+    if loss == "deleted":
+        git(team.root, "worktree", "remove", "--force", tree)
+    git(team.root, "branch", *(["-D", branch] if loss == "deleted" else ["-m", branch, "other"]))
+    result = team.kata("run", "drive", team.run, "--exec", team.worker(""))
+    assert (result.code, len(team.steps)) == (1, 1)
+    assert branch in result.err
+
+
+def test_a_worker_that_leaves_the_branch_is_stopped_before_any_gate(team):
+    prepare(team)
+    ending = drive(team, "git switch -c other")
+    assert (ending["status"], team.status) == ("error", "running")
+    assert ending["branch"] in ending["message"]
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_a_moved_project_keeps_its_worktree(team, tmp_path, is_inside):
+    if is_inside:
+        team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
+    block(team)
+    moved = team.root.rename(tmp_path / "moved")
+    ending = drive(team, "mv broken mended", kata=Kata(moved))
+    assert ending["status"] == "completed", ending
+    assert git(moved, "diff", "--name-only", f"main...{ending['branch']}").split() == ["code.txt", "mended"]
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_a_copy_of_the_project_leaves_the_originals_worktree_alone(team, tmp_path, is_inside):
+    if is_inside:
+        team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
+    tree, branch = block(team)
+    copy = Path(shutil.copytree(team.root, tmp_path / "copy", symlinks=True))
+    assert drive(team, "rm -f broken", kata=Kata(copy))["status"] == "completed"
+    assert git(copy, "log", f"main..{branch}") != git(team.root, "log", f"main..{branch}") == ""
+    assert (tree / "broken").exists()
+    assert drive(team, "rm broken")["worktree"] == str(tree)
+
+
+def test_a_commit_that_git_refuses_names_the_command_and_the_cause(team):
+    prepare(team)
+    git(team.root, "config", "user.useConfigOnly", "true")
+    words = team.kata.argv("run", "drive", team.run, "--worktree", "--exec", team.worker(""))
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(team.desk), "PYTHONPATH": ":".join(sys.path)}
+    said = subprocess.run(words, env=env, capture_output=True, text=True, check=False).stderr
+    assert "`git commit" in said
+    assert "identity unknown" in said
