@@ -80,8 +80,8 @@ class Repository:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
-            hint = "Commit, or leave out --jobs, --worktree and --land."
-            raise KataError("A worktree needs git, and a repository with a commit.", hint, code="git")
+            problem = "--jobs needs git, and a repository with a commit. So do --worktree and --land."
+            raise KataError(problem, "Commit, or leave the flag out.", code="git")
         return None
 
     def warn_of_uncommitted_work(self) -> None:

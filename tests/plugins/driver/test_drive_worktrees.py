@@ -198,7 +198,7 @@ def test_a_tree_whose_making_was_killed_is_made_again(team):
     prepare(team, dot_gitattributes="slow filter=slow\n", slow="x", zebra="x")
     git(team.root, "config", "filter.slow.smudge", "kill -9 0")
     words = team.kata.argv("run", "drive", team.run, "--worktree", "--exec", team.worker(""))
-    assert subprocess.run(words, start_new_session=True, check=False).returncode == -9
+    assert subprocess.run(words, cwd=team.root, start_new_session=True, check=False).returncode == -9
     git(team.root, "config", "--unset", "filter.slow.smudge")
     ending = drive(team)
     assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
@@ -250,6 +250,6 @@ def test_a_commit_that_git_refuses_names_the_command_and_the_cause(team):
     git(team.root, "config", "user.useConfigOnly", "true")
     words = team.kata.argv("run", "drive", team.run, "--worktree", "--exec", team.worker(""))
     env = {"PATH": "/usr/bin:/bin", "HOME": str(team.desk), "PYTHONPATH": ":".join(sys.path)}
-    said = subprocess.run(words, env=env, capture_output=True, text=True, check=False).stderr
+    said = subprocess.run(words, cwd=team.root, env=env, capture_output=True, text=True, check=False).stderr
     assert "`git commit" in said
     assert "identity unknown" in said
