@@ -7,6 +7,7 @@ import click
 
 from kata import Blocked, Invocation, KataError, Project
 from kata_plugins.driver.endings import DriveResult
+from kata_plugins.driver.landing.commands import require_a_person
 from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions
 from kata_plugins.driver.preview import preview
 from kata_plugins.driver.schedule import drive_all
@@ -72,6 +73,8 @@ def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given
     if dry_run:
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
+    if options.land:
+        require_a_person()
     results = drive_all(kata.project.acting_as("driver"), run_ids, options)
     details = {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
     text = "\n".join(map(str, results))

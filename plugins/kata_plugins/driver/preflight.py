@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
@@ -34,16 +35,34 @@ def preflight(tree: Tree, env: Mapping[str, str]) -> str:
         for command in commands:
             _require_program(command, folder)
         return ""
-    # Kept with git's record of the worktree, so that it goes when the worktree does.
-    kept = folder / Git(folder).run("rev-parse", "--git-path", "kata-preflight")
-    key = json.dumps([str(tree.main), commands])
-    earlier_key, _, found = (kept.read_text(encoding="utf-8") if kept.exists() else "").partition("\n")
-    if earlier_key != key:
+    found = _found_earlier(folder, tree.main, commands)
+    if found is None:
         is_like_main = _is_like_main(folder, tree.main)
         failures = [_check(tree, tree.main, command, env, is_like_main=is_like_main) for command in commands]
         found = "\n\n".join(filter(None, failures))
-        kept.write_text(f"{key}\n{found}", encoding="utf-8", errors="replace")
+        _record(folder).write_text(json.dumps([str(tree.main), commands, found]), encoding="utf-8")
     return found
+
+
+def require_own_code(project: Project, folder: Path, like: Path) -> None:
+    """Raise if the checks, run in `folder`, test the main checkout. A preflight in the worktree `like` settles it."""
+    main, commands = project.work_dir, project_checks(project)
+    if _found_earlier(like, main, commands) is None:
+        for command in commands:
+            run_on_own_code(command, folder, main, project.config.gates.command_timeout, {})
+
+
+def _record(folder: Path) -> Path:
+    """Beside git's record of the worktree, so that it goes when the worktree does."""
+    return folder / Git(folder).run("rev-parse", "--git-path", "kata-preflight")
+
+
+def _found_earlier(folder: Path, main: Path, commands: list[str]) -> str | None:
+    with suppress(KataError, OSError, ValueError):
+        *asked, found = json.loads(_record(folder).read_bytes())
+        if asked == [str(main), commands]:
+            return str(found)
+    return None
 
 
 def _require_program(command: str, folder: Path) -> None:

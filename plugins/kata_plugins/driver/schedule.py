@@ -6,8 +6,9 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
-from kata import KataError, Project
+from kata import Blocked, KataError, Project
 from kata_plugins.driver.endings import DriveResult, Stop
+from kata_plugins.driver.landing.merge import Landed, land
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Repository, Tree, prerequisite_runs
@@ -58,16 +59,19 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
 
 def _drive(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> DriveResult:
     """A run's trouble becomes its result, so that it does not stop the others."""
-    bet, tree = "", Tree(project)
+    bet, tree, landed = "", Tree(project), None
     try:
         run = project.runs.get(run_id)
         bet = run.bet_prompt
         if run.status == "pending":
             options.pause.wait(options.cancel)
-        with project.runs.claim(run_id):
-            if repository:
-                tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
-            RunDriver(tree, run_id, options).drive()
+        while True:
+            with project.runs.claim(run_id):
+                if repository:
+                    tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
+                RunDriver(tree, run_id, options).drive()
+            if not options.land or (landed := _land(project, run_id, options)):
+                break
         stop = Stop("completed", "")
     except Stop as raised:
         stop = raised
@@ -89,5 +93,19 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
         for_human=stop.for_human,
         branch=tree.branch,
         worktree=str(tree.project.work_dir) if tree.branch else None,
+        landed_on=landed.target if landed else None,
         **found,
     )
+
+
+def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None:
+    """None if the run was sent back, and is to be driven again."""
+    try:
+        landed = land(project, run_id, rework=True)
+    except Blocked as refusal:
+        if not refusal.details.get("reworked"):
+            raise Stop("waiting", f"It is complete, but has not landed. {refusal}") from None
+        options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
+        return None
+    options.tell(run_id, str(landed))
+    return landed
