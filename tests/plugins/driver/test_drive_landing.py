@@ -1,8 +1,8 @@
 """`cycle drive --land`."""
 
 import pytest
-
 from done.team import Team
+
 from support.cli import git
 
 

@@ -7,6 +7,7 @@ from textwrap import shorten
 from kata import Blocked, Git, KataError, Model, Project, RunStatus
 from kata_plugins.driver.landing import readiness
 from kata_plugins.driver.landing.checkout import MainCheckout, identity
+from kata_plugins.driver.preflight import require_own_code
 
 #: How often the merge is built, if the target keeps moving while it is checked.
 _TRIES = 3
@@ -50,6 +51,7 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
 
 def run_checks(project: Project, run_id: str, folder: Path) -> None:
     """`folder` is the project's, in the worktree that holds the merge."""
+    require_own_code(project, folder, like=Path(project.runs.status(run_id).work_dir or folder))
     try:
         project.in_tree(folder).runs.verify(run_id)
     except Blocked as error:
