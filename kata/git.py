@@ -71,6 +71,8 @@ class Git:
                 return os.fsdecode(output.read()).removesuffix("\n")
             said = (errors.read() or output.read()).decode(errors="replace").strip()
         ending = "failed" if has_ended else f"was stopped after {self._timeout:g} s"
+        while arguments[:1] == ("-c",):  # Settings would hide which command it was.
+            arguments = arguments[2:]
         message = f"`git {shlex.join(arguments):.80}` {ending} in {self._folder}: {said}"
         raise KataError(message, code="git", gitExitCode=process.returncode if has_ended else None)
 

@@ -13,7 +13,6 @@ _SECRET_FILE = re.compile(
 )
 _HOOK_REFUSED = 1
 _QUOTED_CHARACTERS = 4000
-_STAND_IN = {"NAME": "kata", "EMAIL": "kata@localhost"}
 
 
 class Refused(Exception):
@@ -32,7 +31,7 @@ def commit_message(run: Run, place: str, workers_own: Path | None = None) -> str
 
 def commit_all(folder: Path, message: str, timeout: float) -> None:
     git = Git(folder)
-    committer = Git(folder, timeout=timeout, env=_identity(git))
+    committer = Git(folder, timeout=timeout)
     is_merging = git.succeeds("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
     _stage(git, is_merging)
     if is_merging:
@@ -51,7 +50,7 @@ def commit_all(folder: Path, message: str, timeout: float) -> None:
 
 def _commit(git: Git, message: str) -> None:
     try:
-        git.run("commit", "--quiet", "--file=-", stdin=message)
+        git.run(*identity(git), "commit", "--quiet", "--file=-", stdin=message)
     except KataError as error:
         if error.details.get("gitExitCode") != _HOOK_REFUSED:
             raise
@@ -77,10 +76,9 @@ def _require_no_conflict(git: Git) -> None:
             raise Refused("The merge still has conflicts:\n" + "\n".join(marks[:10])) from None
 
 
-def _identity(git: Git) -> dict[str, str]:
-    """Kata's own name where git knows nobody's, unless the user has told git not to make do."""
-    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
-        return {}
-    if git.ask("config", "--type=bool", "user.useConfigOnly") == "true":
-        return {}
-    return {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in _STAND_IN.items()}
+def identity(git: Git) -> tuple[str, ...]:
+    """The options that let git commit where it knows of no user, unless the user has told it not to make do."""
+    is_known = git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT")
+    if is_known or git.ask("config", "--type=bool", "user.useConfigOnly") == "true":
+        return ()
+    return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")

@@ -22,7 +22,9 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
     for path in [*wanted, *_generated_hooks(main)]:
         _copy(main / path, tree / path)
     if setup:
-        result = run_process(setup, cwd=folder, timeout=project.config.execution.step_timeout)
+        # Poetry and others would install into an active environment, and so point the user's own at this tree.
+        command = setup if os.name == "nt" else f"unset VIRTUAL_ENV\n{setup}"
+        result = run_process(command, cwd=folder, timeout=project.config.execution.step_timeout)
         if result.exit_code != 0:
             ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
             raise KataError(

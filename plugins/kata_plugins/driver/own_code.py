@@ -34,7 +34,8 @@ def run_on_own_code(command: str, folder: Path, main: Path, timeout: float, env:
     if foreign := _tracked(top, used):
         raise KataError(
             f"In the worktree {folder}, `{command}` uses the main checkout's code, not the worktree's: {foreign[0]}.",
-            "Give the command relative paths, and have `execution.setup` install the project in each worktree.",
+            "Give the command relative paths, have `execution.setup` install the project in each worktree, "
+            "and drive with no virtual environment active.",
             code="environment",
         )
     return result

@@ -79,13 +79,14 @@ def test_a_missing_ignored_file_is_named_before_any_attempt_and_can_be_supplied(
     assert not Path(ending["worktree"], "other").exists()
 
 
-def test_setup_runs_once_in_each_tree_and_its_failure_stops_the_run(team):
+def test_setup_runs_once_in_each_tree_and_its_failure_stops_the_run(team, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", "/the/users/own")
     team.configure("execution", setup="echo no network; exit 9")
     prepare(team, "test -e made && test ! -e broken", dot_gitignore="made\n")
     ending = drive(team)
     assert (ending["status"], team.steps) == ("error", [])
     assert "no network" in ending["message"]
-    team.configure("execution", setup="echo once >> made")
+    team.configure("execution", setup="echo once$VIRTUAL_ENV >> made")
     drive(team, "touch broken", "--attempts", 1)
     ending = drive(team, "rm broken")
     assert ending["status"] == "completed"

@@ -57,13 +57,6 @@ class MainCheckout:
         return True
 
 
-def identity(git: Git) -> tuple[str, ...]:
-    """The options that let git commit where it knows of no user."""
-    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
-        return ()
-    return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
-
-
 def is_at(folder: Path, commit: str) -> bool:
     """Whether the folder exists, and has that commit checked out."""
     return Git(folder).ask("rev-parse", "HEAD") == commit

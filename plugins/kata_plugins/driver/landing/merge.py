@@ -5,8 +5,9 @@ from pathlib import Path
 from textwrap import shorten
 
 from kata import Blocked, Git, KataError, Model, Project, RunStatus
+from kata_plugins.driver.commits import identity
 from kata_plugins.driver.landing import readiness
-from kata_plugins.driver.landing.checkout import MainCheckout, identity
+from kata_plugins.driver.landing.checkout import MainCheckout
 from kata_plugins.driver.preflight import require_own_code
 
 #: How often the merge is built, if the target keeps moving while it is checked.
