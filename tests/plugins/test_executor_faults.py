@@ -182,6 +182,10 @@ def test_a_script_whose_program_is_missing_is_fatal(attempt):
     assert attempt("command", "work.sh: 3: aider: not found", code=127).fatal
 
 
+def test_geminis_exit_code_gives_the_status(attempt):
+    assert "API key" in attempt("gemini", gemini_result("error", error={"message": "No"}), code=145).problem
+
+
 def test_a_tool_that_refuses_to_start_is_fatal(attempt):
     assert attempt("codex", errors="Not inside a trusted directory").fatal
 
@@ -287,7 +291,7 @@ def test_opencodes_subagents_count_once_at_any_depth_and_a_lost_one_fails_nothin
 def test_codexs_subagents_and_failed_turns_count(attempt, tmp_path, ending, tokens):
     day = tmp_path / "sessions/2026/01/02"
     day.mkdir(parents=True)
-    for thread, totals in {"main": [3000], "child": [100, 200]}.items():
+    for thread, totals in {"main": [3000, 0], "child": [100, 200]}.items():
         with (day / f"rollout-time-{thread}.jsonl").open("w") as file:
             for total in totals:
                 info = {"total_token_usage": {"input_tokens": total, "output_tokens": 1}}

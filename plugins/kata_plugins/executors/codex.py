@@ -77,7 +77,8 @@ def _total_usage(session: Path) -> Event | None:
             match record.get("payload"):
                 case {"forked_from_id": str()}:
                     return None  # A fork's total may include its parent's.
-                case {"type": "token_count", "info": {"total_token_usage": total}}:
+                case {"type": "token_count", "info": {"total_token_usage": total}} if total["input_tokens"]:
+                    # An overflow resets the total to 0.
                     usage = total
     return usage
 

@@ -13,7 +13,7 @@ _WITHHELD_TOOL = re.compile(r'Tool "(write_file|replace|run_shell_command)" not 
 def run(assignment: Assignment) -> WorkReport:
     # --include-directories takes every word up to the next flag, so one must follow it.
     words = ["gemini", "--include-directories", str(assignment.output_dir), "--output-format", "stream-json"]
-    return run_preset(assignment, words, _read)
+    return run_preset(assignment, words, _read, _add_status)
 
 
 def _read(transcript: Transcript, event: Event) -> None:
@@ -37,3 +37,9 @@ def _read(transcript: Transcript, event: Event) -> None:
             # `output_tokens` leaves out thoughts.
             outputs = max(stats["output_tokens"], stats["total_tokens"] - stats["input_tokens"])
             transcript.add_usage([stats["input_tokens"] - stats.get("cached", 0)], [outputs])
+
+
+def _add_status(transcript: Transcript) -> None:
+    """Gemini exits with the HTTP status of a failed request, of which the system keeps one byte: 401 becomes 145."""
+    if transcript.exit_code is not None and transcript.exit_code >= 400 % 256:
+        transcript.status = transcript.exit_code % 256 + 256

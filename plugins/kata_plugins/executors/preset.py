@@ -15,8 +15,9 @@ def run_preset(
     assignment: Assignment,
     words: Sequence[str],
     read: Reader,
-    add_unprinted_usage: Callable[[Transcript], None] = lambda _: None,
+    add_unprinted: Callable[[Transcript], None] = lambda _: None,
 ) -> WorkReport:
+    """`read` takes each event. `add_unprinted` is called once the tool has ended, to add what the events leave out."""
     model = ["--model", assignment.model] if assignment.model else []
     # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
@@ -34,9 +35,10 @@ def run_preset(
             shutil.copyfileobj(printed, log)
         stdout.unlink()
     events.finish()
+    transcript.exit_code = result.exit_code
     # The work stands even if the tool's own records are gone or have changed their format.
     with suppress(OSError, *UNREADABLE):
-        add_unprinted_usage(transcript)
+        add_unprinted(transcript)
     verdict = _judge(words[0], transcript, result, assignment.timeout)
     return WorkReport(
         problem=verdict.problem,
@@ -56,9 +58,9 @@ def _judge(name: str, transcript: Transcript, result: ProcessResult, timeout: fl
     has_exited_well = result.exit_code in transcript.good_exit_codes
     ending = "" if has_exited_well else describe_exit(name, result, timeout)
     if transcript.error is not None:
-        problem = f"{name} reported a failure: {transcript.error}\n{ending}".strip()
+        reported = f"{name} reported a failure: {transcript.error}"
         fault = fault_in_error(transcript.error, transcript.status)
-        return fault.report(problem) if fault else WorkReport(problem=problem)
+        return fault.report(reported) if fault else WorkReport(problem=f"{reported}\n{ending}".strip())
     if result.exit_code is None:
         return WorkReport(problem=ending)
     if not has_exited_well:

@@ -28,6 +28,8 @@ class Transcript:
     #: The failure that the tool has not recovered from, and its HTTP status.
     error: str | None = None
     status: int | None = None
+    #: None while the tool runs, and if it was killed.
+    exit_code: int | None = None
     good_exit_codes: tuple[int, ...] = (0,)
     has_events: bool = False
     has_unreadable_event: bool = False
