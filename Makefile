@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench format docs
+.PHONY: demo test test-clients lint bench format docs
 
 demo: .venv/.installed
 	$(BIN)/kata demo
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -q -n auto
+
+test-clients: .venv/.installed-dev
+	$(BIN)/python tests/clients/run.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
