@@ -76,6 +76,9 @@ def _notices(state: RunState) -> list[str]:
             conditions = step.exit_check.conditions if step.exit_check else []
             notices += [f"Step {step.label}: {condition.notice}" for condition in conditions if condition.notice]
             notices += [f"Step {step.label} calls for rework. {one.detail}" for one in conditions if one.send_back]
+    if not state.run.is_over:
+        gaps = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
+        notices += [f"It has a high gap: {gap.description}" for gap in gaps if gap.severity == "high"][-1:]
     if any(stage.last_check and not stage.last_check.passed for stage in state.stages.values()):
         notices.append("The run's last check failed.")
     return notices

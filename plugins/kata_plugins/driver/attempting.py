@@ -120,8 +120,7 @@ class Attempter:
             # A hook that runs the tests refuses those that have to fail. They go in with the next step.
             if all(condition.type != "command-fails" for condition in conditions):
                 attempts.set(WORKED, False)
-                hint = f"If it is the commit's message that is refused, write another in {own_message}."
-                self._failed(manifest, attempts, f"{refusal}\n{hint}")
+                self._failed(manifest, attempts, str(refusal))
 
     def refused(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
         """Work that was done before this drive uses up none of its attempts."""

@@ -54,7 +54,8 @@ def _commit(git: Git, message: str) -> None:
     except KataError as error:
         if error.details.get("gitExitCode") != _HOOK_REFUSED:
             raise
-        raise Refused(f"A commit hook refused the work.\n{error.message[-_QUOTED_CHARACTERS:]}") from None
+        hint = f"If it is the commit's message that is refused, write another in $KATA_OUTPUT_DIR/{MESSAGE_FILE}."
+        raise Refused(f"A commit hook refused the work.\n{error.message[-_QUOTED_CHARACTERS:]}\n{hint}") from None
 
 
 def _stage(git: Git, is_merging: bool) -> None:

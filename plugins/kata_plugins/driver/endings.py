@@ -42,5 +42,8 @@ class DriveResult(BaseModel):
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
         lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
-        lines += [f"It has landed on {self.landed_on}."] if self.landed_on else []
+        if self.landed_on:
+            lines.append(f"It has landed on {self.landed_on}.")
+        elif self.branch and self.status == "completed":
+            lines.append(f"To merge it: kata run land {self.run_id[:8]}")
         return "\n    ".join(lines)

@@ -4,8 +4,9 @@ import json
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from kata import Git, KataError, Project, run_process, warn
+from kata import Git, InvalidInput, KataError, Project, run_process, warn
 
 INCLUDE_FILE = ".worktreeinclude"
 
@@ -17,6 +18,7 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
     asked = json.dumps([setup, wanted])
     if mark.exists() and mark.read_text(encoding="utf-8") == asked:
+        _renew(main, tree, wanted)
         return
     _fill_submodules(main, tree)
     for path in [*wanted, *_generated_hooks(main)]:
@@ -35,12 +37,26 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
     mark.write_text(asked, encoding="utf-8")
 
 
+def _renew(main: Path, tree: Path, paths: list[str]) -> None:
+    """Take a listed file again if it has been corrected since the worktree's copy last changed."""
+    for source, copy in ((main / path, tree / path) for path in paths):
+        if source.is_file() and copy.is_file() and source.stat().st_mtime_ns > copy.stat().st_mtime_ns:
+            _copy_file(source, copy)
+
+
 def _included(main: Path) -> list[str]:
     """The files and folders that the include file lists and git ignores."""
     if not (main / INCLUDE_FILE).is_file():
         return []
     git = Git(main)
-    listed = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={INCLUDE_FILE}")
+    try:
+        patterns = (main / INCLUDE_FILE).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{main / INCLUDE_FILE} is not UTF-8 text.", "Save it as UTF-8.") from None
+    with TemporaryDirectory() as scratch:
+        clean = Path(scratch, INCLUDE_FILE)
+        clean.write_text(patterns, encoding="utf-8")
+        listed = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={clean}")
     try:
         ignored = git.run("check-ignore", "-z", "--stdin", stdin=listed)
     except KataError:
@@ -61,12 +77,16 @@ def _copy(source: Path, target: Path) -> None:
         for entry in source.iterdir():
             _copy(entry, target / entry.name)
     elif (source.is_file() or source.is_symlink()) and not os.path.lexists(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # Under another name first, so that a kill leaves no half file to be taken for a whole one.
-        partial = target.with_name(f"{target.name}.kata-tmp")
-        partial.unlink(missing_ok=True)
-        shutil.copy2(source, partial, follow_symlinks=False)
-        partial.replace(target)
+        _copy_file(source, target)
+
+
+def _copy_file(source: Path, target: Path) -> None:
+    """Under another name first, so that a kill leaves no half file to be taken for a whole one."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.kata-tmp")
+    partial.unlink(missing_ok=True)
+    shutil.copy2(source, partial, follow_symlinks=False)
+    partial.replace(target)
 
 
 def _fill_submodules(main: Path, tree: Path) -> None:

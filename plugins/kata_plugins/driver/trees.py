@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from kata import Git, KataError, Project, Run, warn
-from kata_plugins.driver.commits import OUTSIDE_STATE, commit_all
+from kata_plugins.driver.commits import commit_all
 from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.worktrees import Worktrees
 
@@ -85,8 +85,9 @@ class Repository:
         return None
 
     def warn_of_uncommitted_work(self) -> None:
-        if self._git.run("status", "--porcelain", *OUTSIDE_STATE):
-            warn("Worktrees start from the last commit, so they lack this tree's uncommitted changes.")
+        if files := list(self._git.changed_files("HEAD") or ()):
+            named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
+            warn(f"Worktrees start from the last commit, so they lack this tree's uncommitted changes: {named}.")
 
     def branch_of(self, run: Run) -> str | None:
         name = branch_name(run)

@@ -66,7 +66,7 @@ def test_an_old_project_keeps_them_where_they_were(team):
     assert drive(team)["worktree"] == str(team.root / ".kata/worktrees" / team.run[:8])
 
 
-@pytest.mark.parametrize("listing", [".env\nlocal/\n", "\ufeff.env\r\n# Data\r\nlocal/\r\n"])
+@pytest.mark.parametrize("listing", [".env\rlocal/\r", "\ufeff.env\r\n# Data\r\nlocal/\r\n"])
 def test_a_missing_ignored_file_is_named_before_any_attempt_and_can_be_supplied(team, listing):
     team.kata.write("local/deep/data", "1")
     prepare(team, "cat .env local/deep/data", dot_gitignore=".env\nlocal/\nother\n", dot_env="A=1", other="x")
@@ -149,6 +149,8 @@ def test_a_hook_that_refuses_the_message_can_be_met(team):
     hook(team, "commit-msg", "grep -q ^feat: $1")
     ending = drive(team, '[ $CALL = 1 ] || echo "feat: add code" > "$KATA_OUTPUT_DIR/.commit-message"')
     assert git(team.root, "log", "--format=%s", f"main..{ending['branch']}") == "feat: add code"
+    team.do("run land", "--squash")
+    assert git(team.root, "log", "-1", "--format=%s") == "feat: add code"
 
 
 def test_a_formatting_hook_costs_no_attempt(team):
@@ -254,3 +256,17 @@ def test_a_commit_that_git_refuses_names_the_command_and_the_cause(team):
     said = subprocess.run(words, cwd=team.root, env=env, capture_output=True, text=True, check=False).stderr
     assert "`git commit" in said
     assert "identity unknown" in said
+
+
+def test_a_corrected_ignored_file_reaches_the_worktree(team):
+    prepare(team, "grep ok .env", dot_gitignore=".env\n", dot_worktreeinclude=".env\n", dot_env="bad")
+    assert drive(team, "", "--attempts", 1)["status"] == "blocked"
+    assert "could not be completed unattended" in team.kata("status").out
+    team.kata.write(".env", "ok")
+    assert drive(team)["status"] == "completed"
+
+
+def test_an_include_file_that_is_not_utf8_is_named(team):
+    prepare(team)
+    (team.root / ".worktreeinclude").write_text(".env\n", encoding="utf-16")
+    assert ".worktreeinclude is not UTF-8" in drive(team)["message"]

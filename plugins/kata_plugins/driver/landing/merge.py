@@ -173,7 +173,12 @@ class _Merge:
                 (git_dir / "MERGE_HEAD").write_bytes(f"{self.tip}\n".encode())
                 (git_dir / "MERGE_MODE").write_bytes(b"no-ff")
                 git.run("hook", "run", "--ignore-missing", "pre-merge-commit")
-            git.run(*identity(git), "commit", "--quiet", "--file", "-", stdin=message)
+            commit = (*identity(git), "commit", "--quiet", "--file", "-")
+            try:
+                git.run(*commit, stdin=message)
+            except KataError:
+                # A hook may want messages of a form, which the branch's own commits have met.
+                git.run(*commit, stdin=git.run("log", "-1", "--no-merges", "--first-parent", "--format=%B", self.tip))
         except KataError as error:
             raise Blocked(f"The merge could not be committed. {error.message}", code="checks-failed") from None
         # What the setup or a hook changed without committing it won't land, so it must not be checked.
