@@ -135,7 +135,7 @@ class Git:
     def trial_merge(self, commit: str, target: str = "HEAD", *, base: str | None = None) -> TrialMerge:
         """Merge `commit` into `target` without touching a file or a branch.
 
-        `base` is where the work of `commit` began. If that reached `target` by a squash, it is not merged again.
+        `base` is where the work of `commit` began. What came before is not merged, as a squash may have brought it.
         """
         ours = self._with_parent(target, self._squashed(base, target))
         options = ("--write-tree", "-z", "--name-only", "--no-messages")
@@ -145,10 +145,8 @@ class Git:
         return TrialMerge(tree, [path for path in conflicts if path])
 
     def _squashed(self, commit: str | None, target: str) -> str | None:
-        """`commit`, if `target` has its work but does not descend from it."""
-        if commit is None or self.succeeds("merge-base", "--is-ancestor", commit, target):
-            return None
-        return commit if self.holds(commit, target) else None
+        """`commit`, if `target` does not descend from it."""
+        return None if commit is None or self.succeeds("merge-base", "--is-ancestor", commit, target) else commit
 
     def _with_parent(self, commit: str, parent: str | None) -> str:
         """A stand-in for `commit` that descends from `parent` too, so that a merge starts from there."""

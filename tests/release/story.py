@@ -1,9 +1,10 @@
 """A small project, made through real commands. Its replies give the JSON keys, and its files a stored project."""
 
 import os
+import shlex
 from unittest.mock import patch
 
-from support.cli import HUMAN, exists, gate, passes
+from support.cli import HUMAN, exists, gate, git, passes
 from support.scripted import ScriptedServer, call, say
 
 MODEL = ("--model", "anthropic/one")
@@ -134,6 +135,7 @@ def use_other_commands(kata):
     kata.error("cycle", "drive", "Second", "--exec", "true", "--attempts", 1, code=3)
     for run in runs:
         kata.json("run", "events", run)
+    _land(kata)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")
@@ -147,3 +149,16 @@ def _go_back(kata, run):
     kata.finish(run)
     for line in (f"run report {run}", f"run status {run}", "gate list --approved", "status"):
         kata.json(*line.split())
+
+
+def _land(kata):
+    kata.json("cooldown", "Second", "--force")
+    [run] = kata.start(name="Third")
+    git(kata.root, "init", "-b", "main")
+    git(kata.root, "add", "--all")
+    git(kata.root, "commit", "-m", "Start")
+    work = 'echo new > code.txt; echo Done. > "$KATA_OUTPUT_DIR/change-notes.md"'
+    kata.json("run", "drive", run, "--worktree", "--exec", shlex.join(["sh", "-c", work]))
+    for line in (f"run diff {run}", f"run land {run}", "cycle land Third", f"run status {run}", "status", "run clean"):
+        kata.json(*line.split())
+    kata.json("cycle", "drive", "Third", "--land", "--exec", "true")

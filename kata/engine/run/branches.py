@@ -15,7 +15,9 @@ from kata.store.disk import replace_file
 
 def landings(workspace: Workspace, runs: Iterable[Run]) -> dict[str, Landing]:
     """By run id. A run that works in place has none, nor has any where git can't tell."""
-    on_branches = [run for run in runs if run.branch and run.work_dir not in (None, ".")]
+    begun = [run for run in runs if run.status != "pending"]
+    on_branches = [run for run in begun if run.branch and run.work_dir not in (None, ".")]
+    on_branches += _on_branches_of_old_driver(workspace, [run for run in begun if run.work_dir is None])
     found: dict[str, Landing] = {}
     if not on_branches:
         return found
@@ -24,6 +26,17 @@ def landings(workspace: Workspace, runs: Iterable[Run]) -> dict[str, Landing]:
         for run, tip in zip(on_branches, target.tips(on_branches), strict=True):
             found[run.id] = Landing(branch=run.branch or "", target=target.name, tip=tip, state=target.state(run, tip))
     return found
+
+
+def _on_branches_of_old_driver(workspace: Workspace, runs: list[Run]) -> list[Run]:
+    """Kata 0.1.0 did not record a run's branch, but ended its name with the start of the run's id."""
+    if not runs or not (workspace.store.path / "worktrees").is_dir():
+        return []
+    from kata.git import Git
+
+    names = Git(workspace.work_dir).ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/kata/") or ""
+    by_run = {name[-8:]: name for name in names.split()}
+    return [run.replace(branch=by_run[run.id[:8]]) for run in runs if run.id[:8] in by_run]
 
 
 class _Target:
@@ -76,6 +89,8 @@ class _Target:
             return "empty"
         if self._git.holds(tip, self._commit, base=base):
             return "landed"
+        if base and not self._git.holds(base, self._commit):
+            base = None  # What it builds on would come along.
         with suppress(KataError):  # As when the two have no history in common.
             if self._git.trial_merge(tip, self._commit, base=base).conflicts:
                 return "conflict"

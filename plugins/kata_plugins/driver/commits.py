@@ -12,6 +12,7 @@ _SECRET_FILE = re.compile(
     r"\.env(?!.*\.(?:example|sample|template|dist)$)(?:\..+)?|\.netrc|\.pypirc|id_(?:rsa|ecdsa|ed25519)"
 )
 _HOOK_REFUSED = 1
+_GITLINK = "160000"
 _QUOTED_CHARACTERS = 4000
 
 
@@ -36,6 +37,12 @@ def commit_all(folder: Path, message: str, timeout: float) -> None:
     _stage(git, is_merging)
     if is_merging:
         _require_no_conflict(git)
+    elif inner := stranded_repositories(folder, "HEAD"):
+        git.run("reset", "--quiet", "--", *(f":(top,literal){path}" for path in inner))
+        raise Refused(
+            f"A commit can't hold the work in {', '.join(inner)}, which has its own git repository. "
+            "Remove the .git of a new folder. Undo a change within a submodule, or say that it is needed with kata ask."
+        )
     elif git.succeeds("diff", "--cached", "--quiet"):
         return
     try:
@@ -46,6 +53,29 @@ def commit_all(folder: Path, message: str, timeout: float) -> None:
         # A formatter refuses the commit that it has just mended.
         _stage(git, is_merging)
         _commit(committer, message)
+
+
+def is_secret(path: str) -> bool:
+    """Whether a new file of this name is left out of commits."""
+    return _SECRET_FILE.fullmatch(Path(path).name) is not None
+
+
+def stranded_repositories(folder: Path, since: str) -> list[str]:
+    """The inner repositories that have changed since a commit, to something that exists only in this worktree."""
+    top = Path(Git(folder).run("rev-parse", "--show-toplevel"))
+    git = Git(top)
+    words = git.run("diff", "-z", "--raw", "--no-renames", "--ignore-submodules=untracked", since).split("\0")
+    changed = [path for modes, path in zip(words[0::2], words[1::2], strict=False) if modes.split()[1] == _GITLINK]
+    listed = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""
+    return [path for path in changed if f"\n{path}\0" not in listed or _has_own_work(top / path)]
+
+
+def _has_own_work(submodule: Path) -> bool:
+    git = Git(submodule)
+    return (submodule / ".git").exists() and bool(
+        git.run("status", "--porcelain", "--untracked-files=no")
+        or git.run("rev-list", "HEAD", "--not", "--remotes", "--tags")
+    )
 
 
 def _commit(git: Git, message: str) -> None:
@@ -62,11 +92,11 @@ def _stage(git: Git, is_merging: bool) -> None:
     new = git.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *OUTSIDE_STATE)
     if not is_merging:
         new += git.run("diff", "-z", "--cached", "--name-only", "--no-relative", "--diff-filter=A")
-    secrets = [path for path in new.split("\0") if _SECRET_FILE.fullmatch(Path(path).name)]
+    secrets = [path for path in new.split("\0") if is_secret(path)]
     for path in secrets:
         warn(f"{path} may hold secrets, so it was left out of the commit. Ignore it, or commit it yourself.")
-        git.run("rm", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", f":(top,literal){path}")
-    git.run("add", "--all", *OUTSIDE_STATE, *(f":(top,literal,exclude){path}" for path in secrets))
+        git.run("rm", "--cached", "--sparse", "--force", "--quiet", "--ignore-unmatch", "--", f":(top,literal){path}")
+    git.run("add", "--all", "--sparse", *OUTSIDE_STATE, *(f":(top,literal,exclude){path}" for path in secrets))
 
 
 def _require_no_conflict(git: Git) -> None:
@@ -78,8 +108,7 @@ def _require_no_conflict(git: Git) -> None:
 
 
 def identity(git: Git) -> tuple[str, ...]:
-    """The options that let git commit where it knows of no user, unless the user has told it not to make do."""
-    is_known = git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT")
-    if is_known or git.ask("config", "--type=bool", "user.useConfigOnly") == "true":
+    """The options that let git commit where it knows of no user."""
+    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
         return ()
     return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")

@@ -32,6 +32,9 @@ class Pause:
             now, left = time.time(), max_wait - self._waited
             if self._until <= now:
                 seconds = reset or min(max(_FIRST_SECONDS, self._waited), _LONGEST_SECONDS, left)
+                if reset and reset < _FIRST_SECONDS:
+                    # A short wait that keeps being asked for is not doing any good.
+                    seconds = max(reset, min(self._waited, _LONGEST_SECONDS))
                 if seconds > left or seconds <= 0:
                     when = f" It is reset in {_span(reset)}." if reset else ""
                     message = f"{problem}\nThe drive may not wait longer: --max-wait is {_span(max_wait)}.{when}"

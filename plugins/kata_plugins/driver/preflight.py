@@ -44,14 +44,6 @@ def preflight(tree: Tree, env: Mapping[str, str]) -> str:
     return found
 
 
-def require_own_code(project: Project, folder: Path, like: Path) -> None:
-    """Raise if the checks, run in `folder`, test the main checkout. A preflight in the worktree `like` settles it."""
-    main, commands = project.work_dir, project_checks(project)
-    if _found_earlier(like, main, commands) is None:
-        for command in commands:
-            run_on_own_code(command, folder, main, project.config.gates.command_timeout, {})
-
-
 def _record(folder: Path) -> Path:
     """Beside git's record of the worktree, so that it goes when the worktree does."""
     return folder / Git(folder).run("rev-parse", "--git-path", "kata-preflight")
@@ -108,5 +100,6 @@ def _lacking(problem: str, result: ProcessResult, folder: Path, main: Path) -> K
         lines.append(f"The worktree lacks: {', '.join(absent[:_FILES_NAMED])}.")
     if not git.succeeds("diff", "--quiet", "HEAD", *OUTSIDE_STATE):
         lines.append("It lacks the main checkout's uncommitted changes.")
-    lines.append(f"List ignored files to copy in {INCLUDE_FILE}, or have `execution.setup` make them.")
+    listing = Path(git.run("rev-parse", "--show-toplevel"), INCLUDE_FILE)
+    lines.append(f"List ignored files to copy in {listing}, or have `execution.setup` make them.")
     return KataError("\n".join(filter(None, lines)), code="environment")

@@ -13,7 +13,7 @@ from platformdirs import user_state_path
 from kata import Git, Project
 from kata_plugins.driver.furnishing import furnish
 
-_BEING_MADE = "kata has not finished making it"
+BEING_MADE = "kata has not finished making it"
 #: Git can't add two worktrees to a repository at once.
 _ADDING = Lock()
 
@@ -59,7 +59,7 @@ class Worktrees:
         """Whatever it holds. It is marked first, so that a half-removed tree can't pass for a whole one."""
         record = _record_of(place)
         if record and record.parent == self._records:
-            (record / "locked").write_text(_BEING_MADE, encoding="utf-8")
+            (record / "locked").write_text(BEING_MADE, encoding="utf-8")
             for entry in [entry for entry in place.iterdir() if entry.name != ".git"]:
                 shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
             with _ADDING:
@@ -98,7 +98,7 @@ class Worktrees:
     def _is_half_made(self, place: Path) -> bool:
         record = self._records / (_record_of(place) or place).name
         lock = record / "locked"
-        return not (record / "index").exists() or (lock.exists() and _BEING_MADE.encode() in lock.read_bytes())
+        return not (record / "index").exists() or (lock.exists() and BEING_MADE.encode() in lock.read_bytes())
 
     def _add(self, name: str, commit: str, *options: str) -> Path:
         if self._project.config.execution.worktree_dir is None:
@@ -107,7 +107,7 @@ class Worktrees:
         with _ADDING:
             # Git may still list a worktree that is gone, or is the original project's, with this branch or place.
             force = ["--force", "--force"] if not self._is_checked_out(commit) else []
-            lock = ("--lock", "--reason", _BEING_MADE)
+            lock = ("--lock", "--reason", BEING_MADE)
             self._git.run("worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
             self._git.run("worktree", "unlock", str(place))
         return place

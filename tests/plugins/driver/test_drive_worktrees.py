@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import venv
 from pathlib import Path
 
@@ -102,8 +101,10 @@ def test_submodules_are_filled_from_the_main_checkout(team, tmp_path):
     git(team.root, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/library")
     shutil.rmtree(library)
     prepare(team, "cat vendor/library/part")
-    ending = drive(team)
+    inside = "git -C vendor/library -c user.name=a -c user.email=a@b"
+    ending = drive(team, f"if [ $CALL = 1 ]; then {inside} commit --allow-empty -m x; else {inside} checkout HEAD~; fi")
     assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
+    assert "can't hold the work in vendor/library" in team.prompt(2)
 
 
 def test_an_editable_install_of_the_main_checkout_is_found_out(team, tmp_path):
@@ -248,14 +249,12 @@ def test_a_copy_of_the_project_leaves_the_originals_worktree_alone(team, tmp_pat
     assert drive(team, "rm broken")["worktree"] == str(tree)
 
 
-def test_a_commit_that_git_refuses_names_the_command_and_the_cause(team):
+def test_a_commit_that_git_refuses_names_the_command_and_the_cause(team, monkeypatch):
     prepare(team)
-    git(team.root, "config", "user.useConfigOnly", "true")
-    words = team.kata.argv("run", "drive", team.run, "--worktree", "--exec", team.worker(""))
-    env = {"PATH": "/usr/bin:/bin", "HOME": str(team.desk), "PYTHONPATH": ":".join(sys.path)}
-    said = subprocess.run(words, cwd=team.root, env=env, capture_output=True, text=True, check=False).stderr
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "")
+    said = drive(team)["message"]
     assert "`git commit" in said
-    assert "identity unknown" in said
+    assert "empty ident name" in said
 
 
 def test_a_corrected_ignored_file_reaches_the_worktree(team):

@@ -317,3 +317,31 @@ def test_a_repeated_status_asks_git_nothing_about_each_run(kata, built, monkeypa
     monkeypatch.setattr(Git, "run", lambda *args, **options: commands.append(args[1]) or real(*args, **options))
     assert kata.json("status")["runs"] == first
     assert commands == ["rev-parse", "cat-file"]
+
+
+def test_a_stacked_bet_lands_after_its_prerequisite_was_reworked_and_squashed(kata, desk, drive, built):
+    top, bottom = built({"top": "x"}, {"shared": "theirs\n"}, stacked=True)
+    commit_file(kata.root, "shared", "mine\n")
+    kata.error("run", "land", bottom, "--squash", "--rework", code=3)
+    desk.plan(bottom, {"write": {"shared": "both\n"}})
+    drive(run=bottom)
+    kata.json("cycle", "land", "latest", "--squash")
+    assert [(kata.root / name).read_text() for name in ("shared", "top")] == ["both\n", "x"]
+    assert landing(kata, top)["state"] == "landed"
+
+
+def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
+    [run] = kata.start()
+    kata.finish(run)
+    shutil.rmtree(kata.root / ".kata/scratch")
+    state = kata.read(f".kata/runs/{run}/run.json")
+    kata.write(f".kata/runs/{run}/run.json", {key: value for key, value in state.items() if key != "workDir"})
+    (kata.root / f".kata/runs/{run}/events.jsonl").unlink()
+    commit()
+    place = kata.root / ".kata/worktrees" / run[:8]
+    git(kata.root, "worktree", "add", "-b", f"kata/bet-{run[:8]}", place)
+    commit_file(place, "old-work", "x")
+    assert "old-work" in kata.json("run", "diff", run)["patch"]
+    kata.json("run", "land", run)
+    assert (kata.root / "old-work").exists()
+    assert [found["removed"] for found in kata.json("run", "clean")] == [True]

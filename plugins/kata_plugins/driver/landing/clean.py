@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from kata import Git, KataError, Model, Project
+from kata_plugins.driver.commits import stranded_repositories
 from kata_plugins.driver.landing.checkout import MainCheckout, is_at
+from kata_plugins.driver.worktrees import BEING_MADE
 
 
 class CleanedTree(Model):
@@ -21,7 +23,7 @@ class CleanedTree(Model):
 
 def clean(project: Project) -> list[CleanedTree]:
     """Only worktrees that kata made are looked at."""
-    rows = [row for row in project.runs.all() if row.branch and row.work_dir]
+    rows = [row for row in project.runs.all() if row.work_dir not in (None, str(project.kata_dir.parent))]
     if not rows:
         return []
     main, trees = MainCheckout(project), []
@@ -53,7 +55,9 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
     lock = place / git.run("rev-parse", "--git-path", "locked")
     if lock.exists():
         # Kata's own lock marks a tree that it was killed while removing.
-        return None if lock.read_bytes().startswith(b"kata ") else "It is locked."
+        return None if lock.read_bytes().strip() == BEING_MADE.encode() else "It is locked."
     if git.run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
         return "It has uncommitted work."
+    if inner := stranded_repositories(place, status.run.base_commit or "HEAD"):
+        return f"It has the only copy of the work in {', '.join(inner)}."
     return None

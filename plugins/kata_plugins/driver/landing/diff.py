@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import Git, KataError, Model, Project
+from kata_plugins.driver.commits import is_secret
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
 _OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
@@ -21,19 +22,22 @@ class Change(Model):
 def diff(project: Project, run_id: str) -> Change:
     status = project.runs.status(run_id)
     run, git = status.run, Git(project.kata_dir.parent)
-    if run.base_commit is None or status.work_dir is None:
+    landing = status.landing
+    # Kata 0.1.0 recorded no base.
+    base = run.base_commit or (git.ask("merge-base", "HEAD", landing.tip) if landing and landing.tip else None)
+    if base is None or status.work_dir is None:
         message = f"Run {run.id[:8]} has no commit to compare with: it has not begun, or began outside git."
         raise KataError(message, code="wrong-state")
-    folder, base, landing = Path(status.work_dir), run.base_commit, status.landing
+    folder, branch = Path(status.work_dir), landing.branch if landing else run.branch
     if landing and landing.tip:
         base = _start_of_own_work(git, base, landing.tip)
-    if folder.is_dir() and (landing is None or Git(folder).ask("branch", "--show-current") == run.branch):
+    if folder.is_dir() and (landing is None or Git(folder).ask("branch", "--show-current") == branch):
         patch = _with_uncommitted_work(folder, base)
     elif landing and landing.tip:
         patch = git.run(*_DIFF, base, landing.tip, *_OUTSIDE_STATE)
     else:
         raise KataError(f"The tree and the branch of run {run.id[:8]} are gone.", code="branch-missing")
-    return Change(run_id=run.id, branch=run.branch, base=base, patch=patch)
+    return Change(run_id=run.id, branch=branch, base=base, patch=patch)
 
 
 def _start_of_own_work(git: Git, base: str, tip: str) -> str:
@@ -46,11 +50,11 @@ def _start_of_own_work(git: Git, base: str, tip: str) -> str:
 
 
 def _with_uncommitted_work(folder: Path, base: str) -> str:
-    """New files are listed in a spare index. New `.env*` files are left out, as they hold secrets."""
+    """New files are listed in a spare index. Those that may hold secrets are left out."""
     with TemporaryDirectory() as scratch:
         git = Git(folder, env={"GIT_INDEX_FILE": str(Path(scratch, "index"))})
         git.run("read-tree", "HEAD")
         new = git.run("ls-files", "-z", "--others", "--exclude-standard", *_OUTSIDE_STATE).split("\0")[:-1]
-        shown = [path for path in new if not path.endswith("/") and not Path(path).name.startswith(".env")]
+        shown = [path for path in new if not path.endswith("/") and not is_secret(path)]
         git.run("update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in shown))
         return git.run(*_DIFF, base, *_OUTSIDE_STATE)

@@ -8,7 +8,8 @@ from kata import Blocked, Git, KataError, Model, Project, RunStatus
 from kata_plugins.driver.commits import identity
 from kata_plugins.driver.landing import readiness
 from kata_plugins.driver.landing.checkout import MainCheckout
-from kata_plugins.driver.preflight import require_own_code
+from kata_plugins.driver.own_code import run_on_own_code
+from kata_plugins.driver.preflight import project_checks
 
 #: How often the merge is built, if the target keeps moving while it is checked.
 _TRIES = 3
@@ -52,15 +53,20 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
 
 def run_checks(project: Project, run_id: str, folder: Path) -> None:
     """`folder` is the project's, in the worktree that holds the merge."""
-    require_own_code(project, folder, like=Path(project.runs.status(run_id).work_dir or folder))
     try:
-        project.in_tree(folder).runs.verify(run_id)
+        verified = project.in_tree(folder).runs.verify(run_id)
     except Blocked as error:
         if error.code != "verify-failed":
             raise
         failures = error.message.partition("\n")[2]
         message = f"The run's checks fail on the merge:\n{failures}"
         raise Blocked(message, code="checks-failed", unmet=error.details["unmet"]) from None
+    # Again after the preflight, since the run's new tests may be the first to import the main checkout's code.
+    for command in project_checks(project):
+        result = run_on_own_code(command, folder, project.kata_dir.parent, project.config.gates.command_timeout, {})
+        # A run with no gate command, such as one without a build, must not land code unchecked.
+        if result.exit_code != 0 and not verified.checks:
+            raise Blocked(f"`{command}` fails on the merge:\n{result.output_tail}", code="checks-failed")
 
 
 def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool) -> Landed | None:
@@ -132,6 +138,10 @@ class _Merge:
         folder = Path(self.status.work_dir or "")
         if Git(folder).ask("branch", "--show-current") != self.branch:
             folder = self.main.worktrees.open(run_id[:8], self.branch, folder)
+        if Git(folder).ask("branch", "--show-current") != self.branch:
+            raise Blocked(
+                f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
+            )
         reason = (
             f"The work could not land in {self.target}. {problem}\n\n"
             f"{self.target} has been merged into this tree. Keep what both sides meant, remove every conflict marker, "

@@ -1,8 +1,9 @@
 """Refuse to land anything but what was finished, committed and approved."""
 
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from kata import ApprovedGate, Blocked, Git, Project, RunStatus, StageState
+from kata_plugins.driver.commits import is_secret, stranded_repositories
 from kata_plugins.driver.landing.checkout import MainCheckout, is_at
 from kata_plugins.driver.trees import prerequisite_runs
 
@@ -18,18 +19,19 @@ def require_finished(status: RunStatus) -> None:
 
 
 def require_committed(status: RunStatus, branch: str) -> None:
-    """The driver leaves new `.env*` files out of its commits on purpose."""
+    """The driver leaves new files of secrets out of its commits on purpose."""
     if status.work_dir is None:
         return
     git = Git(Path(status.work_dir))
     if git.ask("branch", "--show-current") not in (branch, ""):
         return  # The tree is gone, or is used for other work now.
     changes = git.changed_files("HEAD") or {}
-    files = [path for path, how in changes.items() if how != "A" or not PurePosixPath(path).name.startswith(".env")]
+    files = [path for path, how in changes.items() if how != "A" or not is_secret(path)]
+    files += stranded_repositories(Path(status.work_dir), status.run.base_commit or "HEAD")
     if files:
         raise Blocked(
-            f"The run's tree, {status.work_dir}, has uncommitted work in {', '.join(files)}.",
-            "Commit it there or discard it, and land again.",
+            f"The run's tree, {status.work_dir}, has uncommitted work in {', '.join(dict.fromkeys(files))}.",
+            "Commit it there, and push it if it is in a submodule; or discard it. Then land again.",
             code="uncommitted",
             files=files,
         )
@@ -37,13 +39,16 @@ def require_committed(status: RunStatus, branch: str) -> None:
 
 def require_foundation(project: Project, main: MainCheckout, status: RunStatus) -> None:
     """A branch would bring along whatever it was started from."""
+    base, is_founded = status.run.base_commit, False
     for earlier in prerequisite_runs(project, status.run.id):
         landing = project.runs.status(earlier.id).landing
         if landing and landing.state in ("unlanded", "conflict"):
             message = f"The run builds on '{earlier.bet_prompt}'. {landing}"
             raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
-    base = status.run.base_commit
-    if base and not main.git.holds(base):
+        # One that was reworked and squashed has left no commit in the target that looks like the base.
+        if base and landing and landing.tip and landing.state == "landed":
+            is_founded |= main.git.succeeds("merge-base", "--is-ancestor", base, landing.tip)
+    if base and not is_founded and not main.git.holds(base):
         raise Blocked(
             f"The run began on commit {base[:8]}, whose work the branch in {main.folder} lacks.",
             "Switch to the branch that it began from, or merge it yourself.",
