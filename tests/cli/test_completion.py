@@ -49,7 +49,7 @@ def tab(bare, tmp_path):
     [
         ("c", ["cycle", "cooldown", "code"]),
         ("--ver", ["--version", "--verbose"]),
-        ("run ", ["status", "list", "verify", "events", "rework", "report", "fail", "drive"]),
+        ("run ", ["status", "list", "verify", "events", "rework", "report", "fail", "drive", "land", "diff", "clean"]),
         ("keiko a", ["add-bet"]),
         ("step next --", ["--flavor", "--json", "--cwd", "--verbose", "--help"]),
         ("gap record RUN --severity ", ["low", "medium", "high"]),

@@ -76,7 +76,8 @@ class Attempter:
         outbox.collect(project, manifest)  # What a worker left when its driver was killed.
         self._tree.require_whole()
         if self._failing_at_start is None:
-            self._failing_at_start = preflight(self._tree, env) if self._will_build() else ""
+            is_untried = not any(project.private_folder("attempts", run=self._run_id).rglob("*.log"))
+            self._failing_at_start = preflight(self._tree, env, is_untried=is_untried) if self._will_build() else ""
         options.pause.wait(options.cancel)
         if options.cancel.is_set() or self._has_asked():
             return None

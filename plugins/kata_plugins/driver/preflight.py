@@ -28,7 +28,7 @@ def project_checks(project: Project) -> list[str]:
     return [command for command in (settings.test_command, *settings.checks.values()) if command]
 
 
-def preflight(tree: Tree, env: Mapping[str, str]) -> str:
+def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
     """What the worker should know of checks that fail already. Raises a `KataError` if one can't run."""
     folder, commands = tree.project.work_dir, project_checks(tree.project)
     if tree.main is None:
@@ -37,7 +37,7 @@ def preflight(tree: Tree, env: Mapping[str, str]) -> str:
         return ""
     found = _found_earlier(folder, tree.main, commands)
     if found is None:
-        is_like_main = _is_like_main(folder, tree.main)
+        is_like_main = is_untried and _is_like_main(folder, tree.main)
         failures = [_check(tree, tree.main, command, env, is_like_main=is_like_main) for command in commands]
         found = "\n\n".join(filter(None, failures))
         _record(folder).write_text(json.dumps([str(tree.main), commands, found]), encoding="utf-8")

@@ -45,7 +45,7 @@ class Tree:
         """Leave the files as they are. A merge stays, since it could not be made again."""
         git = Git(self.project.work_dir)
         if parent and git.ask("rev-parse", "HEAD^@") == parent:
-            git.run("reset", "--soft", parent)
+            git.run("reset", "--quiet", parent)
             git.run("update-ref", _last_tip(run), parent)
 
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:

@@ -330,6 +330,24 @@ def test_a_stacked_bet_lands_after_its_prerequisite_was_reworked_and_squashed(ka
     assert landing(kata, top)["state"] == "landed"
 
 
+def test_rework_keeps_the_targets_update_of_a_submodule(kata, desk, drive, built, commit, tmp_path):
+    library, author = tmp_path / "library", ("-c", "user.name=a", "-c", "user.email=a@b")
+    git(tmp_path, "init", library)
+    git(library, *author, "commit", "--allow-empty", "-m", "First")
+    commit()
+    git(kata.root, "-c", "protocol.file.allow=always", "submodule", "add", library, "library")
+    (run,) = built({"shared": "theirs\n"})
+    git(kata.root / "library", *author, "commit", "--allow-empty", "-m", "Second")
+    git(kata.root, "add", "library")
+    commit_file(kata.root, "shared", "mine\n")
+    updated = git(kata.root, "rev-parse", "HEAD:library")
+    kata.error("run", "land", run, "--rework", code=3)
+    desk.plan(run, {"write": {"shared": "both\n"}})
+    drive(run=run)
+    kata.json("run", "land", run)
+    assert git(kata.root, "rev-parse", "HEAD:library") == updated
+
+
 def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     [run] = kata.start()
     kata.finish(run)

@@ -145,12 +145,15 @@ class _Merge:
         reason = (
             f"The work could not land in {self.target}. {problem}\n\n"
             f"{self.target} has been merged into this tree. Keep what both sides meant, remove every conflict marker, "
-            "and make the checks pass. Do not abort the merge."
+            "and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no marker: "
+            "what you leave in the tree is kept."
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder).run(*identity(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True)
+        # A merge leaves submodules where they were, and committing them there would undo the target's change.
+        Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
 
     def _merged_tree(self) -> str:
         git = self.main.git
