@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from kata.models.methodology import InitOptions, Methodology
     from kata.models.proposal import Drop, Proposal
     from kata.models.resources import Contribution, Resources
-    from kata.models.run import Run, Verdict
+    from kata.models.run import CheckedCondition, Run, Verdict
     from kata.models.summary import RunSummary
     from kata.models.work import Executor
     from kata.store.runs import RunFolder
@@ -276,6 +276,23 @@ def kata_check_condition(
         def kata_check_condition(condition, context):
             if condition.type == "has-changelog":
                 return (context.work_dir / "CHANGELOG.md").exists()
+    """
+
+
+@hookspec
+def kata_check_work(
+    checks: list[CheckedCondition], context: ConditionContext, settings: Settings, config: Config
+) -> Iterable[CheckedCondition] | None:
+    """Collect: more verdicts on work that has met a step's exit conditions, or the run's last check.
+
+    `checks` are those conditions' verdicts. It is called whatever the method says, with no lock held. One that
+    raises is unmet. A verdict with an `approval` asks a person, and no `--force` passes it.
+
+        @hookimpl
+        def kata_check_work(context):
+            if (context.work_dir / "migration.sql").exists():
+                yield CheckedCondition(type="migration", status="unmet", approval="migration",
+                                       detail="It changes the database.")
     """
 
 

@@ -1,7 +1,6 @@
 """Call hooks by their rules, one implementation at a time, so that a failure costs only its own result."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from kata.errors import KataError, warn
@@ -86,13 +85,14 @@ class Caller:
     ) -> list[Answer[T]]:
         """The hook's checked results, by the rule of its spec: all of them, or at most the first.
 
-        `on_failure` makes an answer of a first-result implementation's problem. Without it, the next one answers.
+        `on_failure` makes an answer of an implementation's problem. Without it, only the others answer.
         """
         answers = []
         for implementation in self.implementations(hook):
             name = implementation.plugin.name
             if not self.registry.is_first_result(hook):
-                answers += [Answer(name, value) for value in self.ask_for_all(implementation, check, arguments)]
+                values = self.ask_for_all(implementation, check, arguments, on_failure)
+                answers += [Answer(name, value) for value in values]
             elif (value := self.ask(implementation, check, arguments, on_failure)) is not None:
                 return [Answer(name, value)]
         return answers
@@ -114,11 +114,20 @@ class Caller:
         return on_failure(message) if on_failure else None
 
     def ask_for_all(
-        self, implementation: Implementation, check: Callable[[object], T | None], arguments: Mapping[str, object]
+        self,
+        implementation: Implementation,
+        check: Callable[[object], T | None],
+        arguments: Mapping[str, object],
+        on_failure: Callable[[str], T] | None = None,
     ) -> list[T]:
         """Each valid item that one implementation gives, those given before a generator failed included."""
-        report = partial(self.report, implementation.plugin.name, implementation.hook)
-        items, values = [], []
+        items: list[object] = []
+        values: list[T | None] = []
+
+        def report(message: str, hint: str) -> None:
+            self.report(implementation.plugin.name, implementation.hook, message, hint)
+            values.append(on_failure(message) if on_failure else None)
+
         with isolated(report):
             for item in each(self._run(implementation, arguments)):
                 items.append(item)

@@ -20,7 +20,7 @@ from kata.host.results import instance_of, record_of
 from kata.models.definitions import Condition, Flavor, Override, Step, Validation
 from kata.models.frozen import frozen
 from kata.models.resources import Contribution, Resources
-from kata.models.run import Run, Verdict
+from kata.models.run import CheckedCondition, Run, Verdict
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -83,6 +83,19 @@ class Host(Caller):
             dry=dry,
         )
         return _value(answers)
+
+    def check_work(self, checks: list[CheckedCondition], context: ConditionContext) -> list[CheckedCondition]:
+        return _values(
+            self.call(
+                "kata_check_work",
+                record_of(CheckedCondition),
+                on_failure=lambda problem: CheckedCondition(
+                    type="plugin", status="unmet", detail=f"A check failed to run: {problem}"
+                ),
+                checks=frozen(checks),
+                context=context,
+            )
+        )
 
     def doubt_decision(self, decision: Decision, overrides: list[Override], run: Run) -> str | None:
         answers = self.call(

@@ -79,7 +79,7 @@ class ExecutionConfig(Model):
 class GatesConfig(Model):
     """Which ways round a gate are allowed, and how long its commands may take."""
 
-    __guarded_keys__ = ("allowForce", "allowSkip", "agentBypass", "onChange")
+    __guarded_keys__ = ("allowForce", "allowSkip", "agentBypass", "onChange", "onTestChange", "testFiles")
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
@@ -87,6 +87,10 @@ class GatesConfig(Model):
     on_change: Literal["record", "ask"] = Field(
         default="record", description="When a started run's gate is changed: record that, or ask a person first."
     )
+    on_test_change: Literal["flag", "ask"] = Field(
+        default="flag", description="When old tests that passed now fail: flag the run, or have it wait for a person."
+    )
+    test_files: list[Text] = Field(default=[], description="More patterns, as in .gitignore, of files that test.")
     command_timeout: Seconds = Field(default=600, description="Seconds that a gate command may take.")
 
 

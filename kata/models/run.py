@@ -10,6 +10,9 @@ FINISHED = ("completed", "skipped")
 CONFIDENCE_GATE = "confidence-gate"
 #: Asks whether a changed gate may replace the one that the run began with. It holds nothing back: the old gate does.
 CHANGE_GATE = "gate-changed"
+#: Asks whether finished work may land. It holds back only that.
+LANDING_GATE = "landing"
+NOT_BLOCKING = (CHANGE_GATE, LANDING_GATE)
 QUESTION_GATE = "question"
 ROUNDS_GATE = "rounds"
 METHOD_EDITED_GATE = "method-edited"
@@ -117,6 +120,9 @@ class Verdict(Model):
     notice: str | None = None
     #: With `unmet`: trying this step again can't help, and an earlier stage must be reworked.
     send_back: bool | None = None
+    #: From `kata_check_work`: the id of a gate that asks a person about `detail`. With `unmet` the run waits for
+    #: that approval. With `met` it goes on, and can't land without it.
+    approval: Text | None = None
 
 
 class CheckedCondition(Verdict):
@@ -146,6 +152,12 @@ class GateCheck(Model):
     #: In git, the id of the files that were checked.
     tree: str | None = None
     conditions: list[CheckedCondition] = []
+
+    @property
+    def failures(self) -> list[CheckedCondition]:
+        """The conditions that the work did not meet, without those that only wait for a person."""
+        unmet = [condition for condition in self.conditions if condition.status != "met"]
+        return [condition for condition in unmet if condition.type != "human-approved" and condition.approval is None]
 
 
 class StageState(Model):
@@ -184,8 +196,8 @@ class StageState(Model):
 
     @property
     def blocking_gates(self) -> list[PendingGate]:
-        """The waiting gates that hold the stage: all but those that only ask about a changed gate."""
-        return [gate for gate in self.waiting_gates if gate.gate_type != CHANGE_GATE]
+        """The waiting gates that hold the stage: all but those that ask about a changed gate, or about landing."""
+        return [gate for gate in self.waiting_gates if gate.gate_type not in NOT_BLOCKING]
 
     def with_waiting(self, gates: list[PendingGate]) -> "StageState":
         """A copy in which exactly these gates wait."""

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from kata.models.base import STAGES, Confidence, Count, Model, StageCategory, StageName, Timestamp
 from kata.models.bypass import Bypass
-from kata.models.run import Gap, Status
+from kata.models.run import CheckedCondition, Gap, Status
 
 _SCORES = {"good": 1.0, "partial": 0.5, "poor": 0.0}
 
@@ -122,6 +122,8 @@ class RunSummary(Model):
     #: For each step that was tried. Empty for a run that has no events.
     step_tries: list[StepTries] = []
     bypasses: list[Bypass] = []
+    #: The verdicts that asked for a person's approval, such as that the old tests fail: the newest of each type.
+    flags: list[CheckedCondition] = []
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.
     extras: dict[str, dict[str, Any]] = {}

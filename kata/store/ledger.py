@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from kata.models.run import (
-    CHANGE_GATE,
+    LANDING_GATE,
+    NOT_BLOCKING,
     CONFIDENCE_GATE,
     FINISHED,
     QUESTION_GATE,
@@ -29,7 +30,7 @@ from kata.store.files import opened
 
 #: The run is `()`. Then come a stage, one of its flavors, and the number of one of its steps.
 Place = tuple[str | int, ...]
-_SETTLED_BY_A_NO = (CONFIDENCE_GATE, QUESTION_GATE, ROUNDS_GATE)
+_SETTLED_BY_A_NO = (CONFIDENCE_GATE, QUESTION_GATE, ROUNDS_GATE, LANDING_GATE)
 _PLACEMENT = {"work_dir": "workDir", "branch": "branch", "base_commit": "baseCommit"}
 
 
@@ -157,7 +158,7 @@ class Ledger:
             faults.append(f"Its stages are not those that it began with: {', '.join(self._sequence)}.")
         if run.work_dir not in (None, self._placement.get("work_dir")):
             faults.append("Its `workDir` is not the tree that its events name.")
-        is_waiting = any(gate.get("gateType") != CHANGE_GATE for gate in self._unanswered.values())
+        is_waiting = any(gate.get("gateType") not in NOT_BLOCKING for gate in self._unanswered.values())
         if run.status == "completed" and not self._supports((), "completed"):
             faults.append("It says that the run is completed, but no event does.")
             changes |= {"status": "running", "completed_at": None}

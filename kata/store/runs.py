@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from kata.models.artifact import Artifact
 from kata.models.base import STAGES, Model, StageName
 from kata.models.parsing import Rejected
-from kata.models.run import FlavorState, Run, StageState
+from kata.models.run import FlavorState, GateCheck, Run, StageState
 from kata.store.files import Files, damaged
 from kata.store.ledger import Ledger, plain_events
 from kata.store.logs import Log, LogLine
@@ -73,6 +73,15 @@ class RunFolder:
     def flavor(self, stage: StageName, name: str) -> FlavorState | None:
         """A flavor's state in the current round, or None if it has no file."""
         return self._flavor(stage, name, [])
+
+    def checks(self) -> list[GateCheck]:
+        """The exit checks and the last check that the run now stands on, oldest first."""
+        checks = []
+        for stage in map(self.stage, self.run().stage_sequence):
+            flavors = [self.flavor(stage.category, name) for name in stage.selected_flavors]
+            checks += [step.exit_check for flavor in flavors if flavor for step in flavor.steps]
+            checks.append(stage.last_check)
+        return sorted(filter(None, checks), key=lambda check: check.checked_at)
 
     def unsupported(self) -> list[tuple[Path, str]]:
         """Each claim of a state file that the run's events don't support, with that file."""

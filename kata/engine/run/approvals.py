@@ -5,7 +5,7 @@ from zlib import crc32
 
 from kata.engine.lookup import by_prefix
 from kata.engine.run import actions
-from kata.engine.run.rules import stated_reason
+from kata.engine.run.rules import rework_target, stated_reason
 from kata.engine.run.state import RunState, read_runs
 from kata.engine.run.trees import known_tree
 from kata.engine.workspace import ProjectAPI
@@ -15,6 +15,7 @@ from kata.models.definitions import HUMAN_APPROVED
 from kata.models.run import (
     CONFIDENCE_GATE,
     FINISHED,
+    LANDING_GATE,
     METHOD_EDITED_GATE,
     QUESTION_GATE,
     ApprovedGate,
@@ -80,6 +81,28 @@ class Gates(ProjectAPI):
             raise InvalidInput("The question is empty.", "Say what you need to know, or why the task can't be done.")
         gate_id = f"question-{crc32(question.strip().encode(errors='replace')):08x}"
         return self.set(run, gate_id, type=QUESTION_GATE, reason=question.strip())
+
+    def before_landing(self, run: str) -> list[WaitingGate]:
+        """Ask for the approvals that a completed run's checks want before it lands. Returns those that wait."""
+        from kata.engine.run.editor import edit_run
+
+        with edit_run(self._workspace, run) as editor:
+            if editor.run.status != "completed":
+                return []
+            # On the stage that builds, since a rejection redoes the gate's own.
+            last = editor.run.stage_sequence[-1]
+            stage = rework_target(editor, last) or last
+            newest = {verdict.type: verdict for check in editor.folder.checks() for verdict in check.conditions}
+            for verdict in newest.values():
+                gate_id = verdict.approval
+                if gate_id and not (
+                    editor.is_approved(gate_id) or _with_id(editor.stages[stage].waiting_gates, gate_id)
+                ):
+                    gate = PendingGate(
+                        gate_id=gate_id, gate_type=LANDING_GATE, required_by="stage", reason=verdict.detail
+                    )
+                    editor.raise_gate(stage, gate)
+        return [gate for gate in waiting_gates(editor) if gate.gate_type == LANDING_GATE]
 
     def pending(self, *, run: str | None = None, cycle: str | None = None) -> list[WaitingGate]:
         """The gates that wait in one run, in one cycle or anywhere."""

@@ -19,7 +19,7 @@ from kata.models.base import StageName, to_json
 from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor
 from kata.models.run import CHANGE_GATE, FlavorState, PendingGate, StepState
 
-_SETTINGS = ("allowForce", "allowSkip", "agentBypass", "onChange")
+_SETTINGS = ("allowForce", "allowSkip", "agentBypass", "onChange", "onTestChange", "testFiles")
 
 
 def keep_run(workspace: Workspace, editor: RunEditor, tree: Path) -> None:

@@ -21,6 +21,8 @@ from kata.models.base import StageName, new_id, now
 from kata.models.definitions import Side
 from kata.models.run import (
     CHANGE_GATE,
+    LANDING_GATE,
+    NOT_BLOCKING,
     FINISHED,
     ROUNDS_GATE,
     ApprovedGate,
@@ -115,6 +117,7 @@ class RunEditor(RunWriter):
         artifacts = [artifact for artifact in self.folder.current_artifacts() if artifact.stage_category in stages]
         flavors = [flavor for flavor in self.stored_flavors() if flavor.stage_category in stages]
         self._open_round(stages, flavors, artifacts)
+        self.withdraw(lambda gate: gate.gate_type == LANDING_GATE)
         for name in stages:
             self._void_approvals(name, lambda gate: True)
             self._withdraw(name, lambda gate: gate.belongs_to_a_step or gate.gate_type == ROUNDS_GATE)
@@ -243,7 +246,7 @@ class RunEditor(RunWriter):
 
     def raise_gate(self, stage: StageName, gate: PendingGate, ref: StepRef | None = None) -> None:
         """Make a stage wait for an approval. `ref` is the step whose own gate it is."""
-        if self.run.status == "completed":
+        if self.run.status == "completed" and gate.gate_type not in NOT_BLOCKING:
             self._save_run(self.run.replace(status="running", completed_at=None))
         state = self.stages[stage]
         self._save_stage(state.with_waiting([*state.waiting_gates, gate]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kata.engine.run.conditions import filled_in, written_gates
 from kata.engine.run.kept import compare, described, step_key, to_keep
@@ -16,6 +16,8 @@ from kata.models.run import CheckedCondition, PendingGate, Verdict
 
 if TYPE_CHECKING:
     from kata.contexts.condition import ConditionContext
+
+V = TypeVar("V", bound=Verdict)
 
 
 def step_environment(kata_dir: Path, run_id: str, place: tuple[str, str, str], base: str | None) -> dict[str, str]:
@@ -132,7 +134,16 @@ class StepGates:
                 elif verdict.status != "met":
                     verdict = verdict.replace(notice=f"Not met, though it does not block: {verdict}", send_back=None)
                 checked.append(verdict if gate.required else verdict.replace(advisory=True))
+        if side == "exit" and not dry and not blocking:
+            more = self.check_work(checked)
+            checked += more
+            blocking += [verdict for verdict in more if verdict.status != "met" and verdict.approval is None]
         return Judgement(checked, blocking, is_held_back)
+
+    def check_work(self, checks: list[CheckedCondition]) -> list[CheckedCondition]:
+        """What the plugins have to add to these verdicts. One that a person has approved is met."""
+        verdicts = [_masked(one) for one in self._workspace.host.check_work(checks, self._context())]
+        return [one.replace(status="met") if self._state.is_approved(one.approval) else one for one in verdicts]
 
     def check(self, condition: Condition, *, dry: bool) -> CheckedCondition:
         verdict = self._workspace.host.check_condition(self._timed(condition), self._context(), dry=dry)
@@ -167,7 +178,14 @@ def is_held(condition: Condition) -> bool:
     return getattr(condition, "held", None) is True
 
 
-def _masked(verdict: Verdict) -> Verdict:
+def gate_asking(verdict: CheckedCondition, required_by: str) -> PendingGate | None:
+    """The gate at which a verdict has the run wait for a person, if it does."""
+    if verdict.approval is None or verdict.status == "met":
+        return None
+    return PendingGate(gate_id=verdict.approval, gate_type=verdict.type, required_by=required_by, reason=verdict.detail)
+
+
+def _masked(verdict: V) -> V:
     """Any plugin's verdict is stored, in files that are committed."""
     return verdict.model_copy(update={name: _mask(value) for name, value in verdict if name != "status"})
 

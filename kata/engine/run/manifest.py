@@ -182,8 +182,7 @@ def _entry_obstacles(state: RunState, gates: StepGates) -> list[CheckedCondition
 
 
 def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
-    checked = ref.step.exit_check.conditions if ref.step.exit_check else []
-    return [condition for condition in checked if condition.status != "met" and condition.type != HUMAN_APPROVED]
+    return ref.step.exit_check.failures if ref.step.exit_check else []
 
 
 def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:
@@ -216,8 +215,8 @@ def _synthesis_files(state: RunState, stage: StageName) -> list[Path]:
 
 def _stage_done(state: RunState, stage: StageName) -> Manifest:
     last_check = state.stages[stage].last_check
-    if last_check and not last_check.passed:
-        failed = [condition for condition in last_check.conditions if condition.status != "met"]
+    failed = last_check.failures if last_check and not last_check.passed else []
+    if failed:
         message = f"The run's last check failed. Send the work back, or fix it and complete the {stage} stage again."
         offer = after_last_check(state, stage, failed)
         return _reply(state, [offer], status="complete", scope="stage", stage=stage, unmet=failed, message=message)

@@ -5,7 +5,7 @@ from pathlib import Path
 from kata.engine.run import actions
 from kata.engine.run.changes import settle_change
 from kata.engine.run.editor import RunEditor
-from kata.engine.run.gates import Judgement, StepGates
+from kata.engine.run.gates import Judgement, StepGates, gate_asking
 from kata.engine.run.rules import after_needs_work
 from kata.errors import Blocked
 from kata.models.base import now
@@ -46,6 +46,11 @@ class StepMove:
             self.unmet += judgement.blocking
 
         conditions = list(judgement.checked)
+        for verdict in conditions:
+            if asking := gate_asking(verdict, ref.flavor.name):
+                self.unmet.append(verdict)
+                self._raised = asking
+                run.raise_gate(ref.stage, asking, ref)
         approval = self._gates.approval(side)
         is_time_to_ask = False
         if approval:

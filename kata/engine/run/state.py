@@ -158,6 +158,11 @@ class RunState:
     def override(self, ref: StepRef) -> Override:
         return override_in(self.definition(ref.stage, ref.flavor.name), self.name_of(ref))
 
+    def is_approved(self, gate_id: str | None) -> bool:
+        """Whether a person's approval of that gate stands, in any stage."""
+        given = [gate for stage in self.stages.values() for gate in stage.approved_gates]
+        return any(gate.gate_id == gate_id and gate.approver == "human" for gate in given)
+
     def kind(self, stage: StageName) -> str:
         return self.stages[stage].kind or stage
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from kata.engine.run import actions
 from kata.engine.run.changes import settle_change
 from kata.engine.run.editor import RunEditor
-from kata.engine.run.gates import StepGates, is_held
+from kata.engine.run.gates import StepGates, gate_asking, is_held
 from kata.engine.run.rules import after_last_check
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.run.trees import tree_to_check
@@ -57,7 +57,10 @@ class LastCheck:
                     self._checks.append(_at(gates.ref, gates.check(condition, dry=False)))
                     if self._checks[-1].status != "met" and is_held(condition):
                         self._held_back.append(gates)
-        self.failed = [check for check in self._checks if check.status != "met"]
+        if self._checks and all(check.status == "met" for check in self._checks):
+            last = self._steps[-1]
+            self._checks += [_at(last.ref, verdict) for verdict in last.check_work(list(self._checks))]
+        self.failed = [check for check in self._checks if check.status != "met" and check.approval is None]
 
     def store(self, editor: RunEditor, stage: StageName, force_reason: str | None) -> Blocked | None:
         """Record what was found. Returns the refusal to raise after the change, if the run may not complete."""
@@ -68,12 +71,25 @@ class LastCheck:
             editor.record_bypass(
                 editor.permitted_bypass(kind="force", stage_category=stage, reason=force_reason, unmet=unmet)
             )
-        passed = is_forced or not self.failed
+        questions = [gate for check in self._checks if (gate := gate_asking(check, check.flavor))]
+        passed = (is_forced or not self.failed) and not questions
         if self._checks or editor.stages[stage].last_check:
             found = {"passed": passed, "forced": is_forced or None, "tree": self._tree, "conditions": self._checks}
             editor.record_last_check(stage, GateCheck.build(checked_at=now(), **found))
         if passed:
             return None
+        for gate in questions:
+            editor.raise_gate(stage, gate)
+        if questions:
+            unsettled = [check for check in self._checks if check.status != "met"]
+            return Blocked(
+                f"The run's last check needs a person, in {self._work_dir}:{_listing(unsettled)}",
+                f"{actions.ask_a_human(editor.id, questions[0])} Then repeat the command.",
+                code="gate-pending",
+                unmet=unsettled,
+                gates=questions,
+                forHuman=[actions.approve(editor.id, gate).command for gate in questions],
+            )
         rework = after_last_check(editor, stage, self.failed).command
         return Blocked(
             f"The run's last check fails, in {self._work_dir}:{_listing(self.failed)}",

@@ -79,8 +79,10 @@ def _notices(state: RunState) -> list[str]:
     if not state.run.is_over:
         gaps = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
         notices += [f"It has a high gap: {gap.description}" for gap in gaps if gap.severity == "high"][-1:]
-    if any(stage.last_check and not stage.last_check.passed for stage in state.stages.values()):
-        notices.append("The run's last check failed.")
+    for last_check in [stage.last_check for stage in state.stages.values() if stage.last_check]:
+        notices += [f"The last check: {one.notice}" for one in last_check.conditions if one.notice]
+        if last_check.failures and not last_check.passed:
+            notices.append("The run's last check failed.")
     return notices
 
 

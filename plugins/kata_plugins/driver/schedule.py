@@ -104,7 +104,9 @@ def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None
         landed = land(project, run_id, rework=True)
     except Blocked as refusal:
         if not refusal.details.get("reworked"):
-            raise Stop("waiting", f"It is complete, but has not landed. {refusal}") from None
+            raise Stop(
+                "waiting", f"It is complete, but has not landed. {refusal}", project.runs.status(run_id).for_human
+            ) from None
         options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
         return None
     options.tell(run_id, str(landed))

@@ -13,6 +13,7 @@ from kata import (
     DecisionBrief,
     Gap,
     GapCounts,
+    GateChecked,
     RatingTally,
     RunFolder,
     RunSummary,
@@ -69,6 +70,8 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
     run = run.as_of({stage.category: stage for stage in stages})
     artifacts, bypasses, decisions = list(folder.artifacts()), list(folder.bypasses()), _Decisions(folder)
     severities = Counter(gap.severity for stage in stages for gap in _open_gaps(stage))
+    events = list(folder.events())
+    newest = {one.type: one for event in events if isinstance(event, GateChecked) for one in event.conditions}
     return RunSummary(
         bet_id=bet.id,
         run_id=run.id,
@@ -87,7 +90,8 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         rated_poor=decisions.poor,
         artifact_paths=[artifact.file_path for artifact in artifacts],
         stage_details=[_stage_detail(folder, stage, decisions.ids[stage.category], artifacts) for stage in stages],
-        step_tries=count_tries(folder.events()),
+        step_tries=count_tries(events),
+        flags=[verdict for verdict in newest.values() if verdict.approval],
         bypasses=bypasses,
         yolo_decision_count=sum(bypass.kind == "yolo" for bypass in bypasses),
     )

@@ -88,6 +88,7 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
         raise Blocked(message, "Switch to the branch to land in.", code="no-target")
     readiness.require_foundation(project, main, status)
     readiness.require_as_approved(project, main, status, landing.tip)
+    readiness.require_flags_approved(project, run_id)
 
     merge = _Merge(project, main, status, landing.branch, landing.tip, landing.target, head)
     try:

@@ -72,6 +72,17 @@ def require_as_approved(project: Project, main: MainCheckout, status: RunStatus,
         )
 
 
+def require_flags_approved(project: Project, run_id: str) -> None:
+    if gates := project.gates.before_landing(run_id):
+        raise Blocked(
+            f"Run {run_id[:8]} needs an approval before it lands. {' '.join(gate.reason or '' for gate in gates)}",
+            f"Read `{gates[0].report}`. Then reject it, or land again after: {gates[0].command}",
+            code="gate-pending",
+            gates=gates,
+            forHuman=[gate.command for gate in gates],
+        )
+
+
 def build_stage(project: Project, status: RunStatus) -> str:
     """Where work is sent back to: the first stage of the build kind, or else the first of all."""
     stages = _stages(project, status)

@@ -1,0 +1,1 @@
+"""The old tests judge the new code."""
