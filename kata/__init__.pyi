@@ -180,6 +180,7 @@ from .process import (
     supervised as supervised,
 )
 from .project import Project as Project
+from .sandbox import Sandbox as Sandbox
 from .store.disk import replace_file as replace_file
 from .store.files import parse_json as parse_json, read_json as read_json, read_record as read_record
 from .store.logs import LogLine as LogLine

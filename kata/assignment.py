@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kata.models.manifest import Manifest
 from kata.project import Project
+from kata.sandbox import Sandbox
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,3 +32,5 @@ class Assignment:
     env: dict[str, str] = field(default_factory=dict)
     #: True once the user has asked the driver to stop.
     cancelled: Callable[[], bool] = lambda: False
+    #: The limits to give `run_process` for whatever the worker runs. None when the run is not sandboxed.
+    sandbox: Sandbox | None = None

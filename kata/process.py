@@ -11,7 +11,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kata.sandbox import Sandbox
 
 _KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 _MARK_PREFIX = "KATA_PROCESS_"
@@ -42,12 +45,14 @@ def run_process(
     stdout: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
     on_stdout: Callable[[bytes], None] | None = None,
+    sandbox: "Sandbox | None" = None,
 ) -> ProcessResult:
     """Run a string in the shell, or a list of arguments without one. `env` adds to kata's own environment.
 
     `log` keeps the output, less what `stdout` or `on_stdout` takes. Each file is an `OutputLog`: masked, and capped.
     `on_stdout` is given all of stdout as it arrives, unmasked, in another thread. A child left in the background
     can't keep kata waiting. Raises `OSError` when the program can't be started, or a file can't be written.
+    With a `sandbox`, it runs within those limits. For a `cwd` in another tree, give `sandbox.on(cwd)`.
     """
     # Imported here, since the guardian runs this file by itself.
     from kata.capture import OutputLog, piped_to
@@ -67,6 +72,8 @@ def run_process(
         given = stack.enter_context(TemporaryFile())
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
+        if sandbox:
+            command = stack.enter_context(sandbox.confine(command, cwd))
         started = time.monotonic()
         environment = {**os.environ, **(env or {})}
         with supervised(command, cwd=cwd, env=environment, stdin=given, stdout=prints_to, stderr=errors_to) as process:

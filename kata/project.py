@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kata.models.config import Config
     from kata.models.event import Actor
     from kata.models.manifest import Manifest
+    from kata.sandbox import Sandbox
 
 
 class Project:
@@ -144,6 +145,18 @@ class Project:
 
         if manifest.output_dir:
             collect(self._workspace, manifest.run_id, Path(manifest.output_dir))
+
+    def sandbox(self, run: str) -> Sandbox | None:
+        """The limits on a run's gate commands, for the tree `work_dir`. None when the run is not sandboxed."""
+        from kata.engine.run.sandboxing import sandbox_of
+
+        return sandbox_of(self._workspace, self.runs.folder(run).path, self.work_dir)
+
+    def confine(self, run: str) -> None:
+        """Make a run sandboxed from now on. Raises a `KataError` of code `no-sandbox` where it can't be."""
+        from kata.engine.run.sandboxing import mark_as_sandboxed
+
+        mark_as_sandboxed(self.runs.folder(run).path)
 
     def status(self) -> Overview:
         """What waits for a human, and how the active cycles' runs stand."""

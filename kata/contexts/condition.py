@@ -1,8 +1,10 @@
 """What a plugin gets to look at when it judges a gate condition."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
@@ -11,6 +13,9 @@ from kata.models.run import Run
 from kata.store.files import read_json
 from kata.store.runs import RunFolder
 from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.sandbox import Sandbox
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +35,8 @@ class ConditionContext:
     run_dir: Path
     #: Variables to add to a command's environment.
     env: dict[str, str]
+    #: The limits to give `run_process` for whatever runs the tree's code. None when the run is not sandboxed.
+    sandbox: Sandbox | None = None
 
     def artifact_file(self, name: str) -> Path | None:
         """The newest recorded file of that name that is still there."""

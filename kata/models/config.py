@@ -60,7 +60,7 @@ class ExecutionConfig(Model):
     """Who does driven steps, where, within what limits, and how sure a decision must be."""
 
     __foreign_keys__ = ("adapter", "config")
-    __guarded_keys__ = ("confidenceThreshold",)
+    __guarded_keys__ = ("confidenceThreshold", "sandbox", "sandboxPaths", "sandboxGateNetwork")
 
     confidence_threshold: Confidence = Field(default=0.7, description="A decision under this raises a gate.")
     executor: Text | None = Field(default=None, description="Who does the steps that kata drives.")
@@ -74,6 +74,11 @@ class ExecutionConfig(Model):
         default=None, description="Where worktrees are made. `{{stateDir}}` is the user's state folder for kata."
     )
     setup: Text | None = Field(default=None, description="A shell command that is run once in each worktree.")
+    sandbox: bool = Field(default=False, description="Whether workers and the commands of every run are confined.")
+    sandbox_paths: dict[Text, Literal["write", "read", "hide"]] = Field(
+        default={}, description="What the sandbox allows with more files and folders."
+    )
+    sandbox_gate_network: bool = Field(default=True, description="Whether sandboxed gate commands have the network.")
 
 
 class GatesConfig(Model):

@@ -46,3 +46,5 @@ class Executor:
     #: Makes one attempt. It is given an `Assignment`.
     run: Callable[[Any], WorkReport]
     description: str = ""
+    #: Whether it keeps the worker within `Assignment.sandbox`. If not, a sandboxed drive refuses it.
+    supports_sandbox: bool = False

@@ -39,7 +39,7 @@ SECTIONS = {
         "models.diagnostic",
         "models.work",
     ],
-    "Files, processes and git": ["capture", "false_failures", "git", "masking", "process", "store"],
+    "Files, processes and git": ["capture", "false_failures", "git", "masking", "process", "sandbox", "store"],
     "Basics": ["models.base", "version"],
 }
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kata.engine.run.conditions import filled_in, written_gates
 from kata.engine.run.kept import compare, described, step_key, to_keep
+from kata.engine.run.sandboxing import sandbox_of
 from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.masking import mask_secrets
@@ -146,7 +147,10 @@ class StepGates:
         return [one.replace(status="met") if self._state.is_approved(one.approval) else one for one in verdicts]
 
     def check(self, condition: Condition, *, dry: bool) -> CheckedCondition:
-        verdict = self._workspace.host.check_condition(self._timed(condition), self._context(), dry=dry)
+        context = self._context()
+        if context.sandbox and condition.command and not dry:
+            context.sandbox.require()  # Raised within a plugin, this would count against the work.
+        verdict = self._workspace.host.check_condition(self._timed(condition), context, dry=dry)
         if verdict is None:
             verdict = Verdict(status="unmet", detail=f"No active plugin checks conditions of type '{condition.type}'.")
         if not dry:
@@ -171,6 +175,7 @@ class StepGates:
             work_dir=self._work_dir,
             run_dir=state.folder.path,
             env=step_environment(state.store.path, state.id, place, state.run.base_commit),
+            sandbox=sandbox_of(self._workspace, state.folder.path, self._work_dir),
         )
 
 

@@ -8,7 +8,8 @@ from kata import Condition, ConditionContext, Git, ProcessResult, Verdict, run_p
 
 def check_command(command: str, condition: Condition, context: ConditionContext) -> Verdict:
     tree = _tree_facts(context.work_dir)
-    result = run_process(command, cwd=context.work_dir, env=context.env, timeout=condition.timeout or math.inf)
+    timeout = condition.timeout or math.inf
+    result = run_process(command, cwd=context.work_dir, env=context.env, timeout=timeout, sandbox=context.sandbox)
     facts = {
         "command": command,
         "exitCode": result.exit_code,
