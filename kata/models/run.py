@@ -135,8 +135,9 @@ class CheckedCondition(Verdict):
 
     @property
     def report(self) -> str:
-        """The verdict, and under it the end of what the condition's command printed."""
-        output = str((self.facts or {}).get("outputTail", ""))
+        """The verdict, and under it the `diff` in its facts, or else the end of what its command printed."""
+        facts = self.facts or {}
+        output = str(facts.get("diff") or facts.get("outputTail", ""))
         return "\n      ".join([str(self), *output.splitlines()])
 
     def __str__(self) -> str:

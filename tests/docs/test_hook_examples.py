@@ -46,6 +46,16 @@ def test_every_hook_has_a_test_of_its_example():
     assert {hook_of(name) for name in tests} == set(HOOKS)
 
 
+def test_kata_check_work_has_a_migration_wait_for_a_person(example):
+    example.define("ours", {"type": "work"})
+    [run] = example.start()
+    example.json("stage", "start", run, "--flavor", "ours")
+    example.write("migration.sql", "DROP TABLE users;")
+    assert example.error("step", "complete", run, code=3)["code"] == "gate-pending"
+    example.json("approve", "migration")
+    assert example.json("step", "complete", run)["status"] == "completed"
+
+
 def test_kata_aggregate_resources_adds_a_tool_to_build_steps(example):
     example.define("ours", {"type": "work", "resources": tool("own")})
     assert tools(example) == ["own", "lint"]

@@ -15,6 +15,7 @@ from kata import (
 )
 from kata_plugins.report.run.code import Code
 
+Result = Literal["passed", "flagged", "failed", "undetermined"]
 _OUTPUT_LINES = 20
 _OUTPUT_CHARACTERS = 2000
 
@@ -32,7 +33,7 @@ class Check(Model):
     #: Its name in `project.checks`.
     name: str | None
     command: str | None
-    result: Literal["passed", "failed", "undetermined"]
+    result: Result
     detail: str
     advisory: bool
     forced: bool
@@ -43,10 +44,12 @@ class Check(Model):
     output: str | None
     #: What a review said.
     verdict: str | None
+    #: The change that a person is asked to judge.
+    diff: str | None
 
     @property
     def blocks(self) -> bool:
-        return self.result != "passed" and not self.advisory and not self.forced
+        return self.result not in ("passed", "flagged") and not self.advisory and not self.forced
 
 
 def read_checks(status: RunStatus, events: Sequence[Event], code: Code) -> list[Check]:
@@ -74,10 +77,10 @@ def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iter
     for event in events:
         if isinstance(event, GateChecked) and event.step is None and event.round == status.run.round:
             # A failure that this check did not meet again no longer stands in the run's way.
-            newest = {command: check for command, check in newest.items() if check.result == "passed"}
+            newest = {command: check for command, check in newest.items() if not check.blocks and not check.forced}
             for condition in event.conditions:
                 check = _check(condition, event, code, stage=event.stage, step=None, side="exit", advisory=False)
-                newest[check.command] = check
+                newest[check.command or check.type] = check
     yield from newest.values()
 
 
@@ -101,16 +104,23 @@ def _check(
         side=side,
         name=_text(facts.get("check")),
         command=_text(facts.get("command")),
-        result="passed" if is_met else "failed" if condition.status == "unmet" else "undetermined",
+        result=_result(condition),
         detail=condition.detail or condition.description or "",
         advisory=advisory,
         forced=bool(gate.forced) and not is_met and not advisory,
         duration_ms=duration if isinstance(duration, int) else None,
         tree=gate.tree,
         is_present_tree=None if differs is None else not differs,
-        output=None if is_met else _ending(_text(facts.get("outputTail")) or ""),
+        output=None if is_met and not condition.approval else _ending(_text(facts.get("outputTail")) or ""),
         verdict=_text(facts.get("verdict")),
+        diff=_text(facts.get("diff")),
     )
+
+
+def _result(condition: CheckedCondition) -> Result:
+    if condition.status == "met":
+        return "flagged" if condition.approval else "passed"
+    return "failed" if condition.status == "unmet" else "undetermined"
 
 
 def _text(fact: object) -> str | None:

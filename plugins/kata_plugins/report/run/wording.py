@@ -11,7 +11,7 @@ from kata_plugins.report.run.facts import RunFacts
 _LONGEST_TITLE = 120
 _LONGEST_REASONING = 300
 #: When met, these say nothing about the code, so they are only counted.
-_ROUTINE = ("artifact-exists", "predecessor-complete")
+_ROUTINE = ("artifact-exists", "predecessor-complete", "failing-tests")
 _BYPASS_KINDS = {
     "force": "Forced",
     "yolo": "Approval waived",
@@ -130,10 +130,13 @@ def _checks(facts: RunFacts) -> Part:
     summary = f"Met and not listed: {_count(routine, 'condition', 'conditions')} on artifacts and earlier steps."
     rows = [[_subject(check), _place(check), _result(check), _duration(check), _tree(check)] for check in shown]
     outputs = [
-        CommandOutput(f"The last output of {check.name or check.command} ({_place(check)}):", check.output)
+        CommandOutput(
+            f"The last output of {check.name or check.command or check.type} ({_place(check)}):", check.output
+        )
         for check in shown
         if check.output
     ]
+    outputs += [CommandOutput(f"The change to judge ({_place(check)}):", check.diff) for check in shown if check.diff]
     return Part("Checks", summary if routine else "", ["Check", "Step", "Result", "Time", "Tree"], rows, outputs)
 
 

@@ -1,0 +1,67 @@
+"""Which files are tests, and which tell the runner what to do. Patterns are as in `.gitignore`."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from pathspec import GitIgnoreSpec
+
+#: Tests and their support files. A new one changes nothing about the others.
+_TESTS = """
+    test/ tests/ testing/fixtures/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ e2e/ spec/
+    test_*.py *_test.py test.py tests.py test*.sh *.bats *_test.go *_test.rs tests.rs *_spec.rb *_test.rb *_test.exs
+    *.test.* *.spec.[jt]s* *.spec.[cm][jt]s *[-_]test.[jt]s *[-_]test.[cm][jt]s test-*.[jt]s test-*.[cm][jt]s
+    test.[jt]s test.[cm][jt]s *.snap *.golden *Test.java *Tests.java *Test.kt *Tests.cs *Test.cs *Test.php
+    *.Tests/ *.Test/ Tests/
+"""
+#: Even a new one of these can change what the runner does.
+_RUNNER = """
+    conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py setup.cfg pyproject.toml
+    .coveragerc sitecustomize.py usercustomize.py pytest.py unittest.py /pytest/ /unittest/
+    package.json .npmrc .yarnrc* node.config.json jest.config.* jest.setup.* vitest.config.* vitest.setup.*
+    vitest.workspace.* vite.config.* setupTests.* .mocharc* ava.config.* karma.conf.* playwright.config.* .taprc
+    .nycrc* .c8rc* bunfig.toml deno.json
+    **/.cargo/config* nextest.toml **/.mvn/*.config mvnw gradlew junit-platform.properties *.runsettings
+    .rspec Rakefile phpunit.xml* Makefile GNUmakefile makefile justfile
+"""
+#: These also say what the code is built from, so that an old one may not build the new code.
+_BUILD = """
+    Cargo.toml pom.xml build.gradle* settings.gradle* *.csproj *.fsproj *.sln Directory.Build.* CMakeLists.txt
+"""
+#: A new one of these is a test file like any other, unless it takes over the running of its neighbours.
+_TAKES_OVER = {"__init__.py": "load_tests|skip|exit", "_test.go": "func TestMain"}
+_ABOUT_TESTS = "test|skip|exclude|harness|surefire"
+
+
+class Patterns:
+    def __init__(self, more: Iterable[str], commands: Iterable[str], prefix: str) -> None:
+        """`more` and the paths in `commands` start from `prefix`, the project's folder in the repository."""
+        self._prefix = prefix
+        self._more = GitIgnoreSpec.from_lines(more)
+        self._tests, self._runner, self._build = (
+            GitIgnoreSpec.from_lines(patterns.split()) for patterns in (_TESTS, _RUNNER, _BUILD)
+        )
+        self._scripts = {posixpath.normpath(prefix + script) for command in commands for script in _scripts(command)}
+
+    def is_test(self, path: str) -> bool:
+        is_named = path.startswith(self._prefix) and self._more.match_file(path.removeprefix(self._prefix))
+        return is_named or path in self._scripts or self._tests.match_file(path)
+
+    def configures_runner(self, path: str) -> bool:
+        return self._runner.match_file(path) or self._runner.match_file(path.removeprefix(self._prefix))
+
+    def telling_words(self, path: str) -> str | None:
+        """For a file that configures the runner only in part: what a changed line of that part would match."""
+        if self._build.match_file(path):
+            return _ABOUT_TESTS
+        return next((words for end, words in _TAKES_OVER.items() if path.endswith(end) and self.is_test(path)), None)
+
+
+def _scripts(command: str) -> list[str]:
+    """The words that may name a script of the project's which runs the tests. Others may name the code itself."""
+    words = re.findall(r"[\w./-]+", command)
+    return [word for word in words if word == words[0] or re.search(r"\.sh$|test|check", posixpath.basename(word))]
+
+
+#: For finding such files among those that git ignores.
+RUNNER_NAMES = GitIgnoreSpec.from_lines(_RUNNER.split())

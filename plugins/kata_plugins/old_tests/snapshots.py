@@ -1,0 +1,129 @@
+"""The run's files at one moment, as a git tree. New objects go in the run's folder, so the repository gains none."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zlib import crc32
+
+from kata import Git, KataError, Run, replace_file
+from kata_plugins.old_tests.patterns import RUNNER_NAMES
+
+#: Installed packages. Git may not ignore them, and yet they are no part of the work.
+PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
+LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
+_OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in (*PACKAGE_FOLDERS, *LEFT_OUT)))
+_NO_FILE = "000000"
+_SUBMODULE = "160000"
+
+
+class Change(NamedTuple):
+    """How one file differs between two trees."""
+
+    old_mode: str
+    new_mode: str
+    old_id: str
+    new_id: str
+    path: str
+
+    @property
+    def is_new(self) -> bool:
+        return self.old_mode == _NO_FILE
+
+
+class Snapshots:
+    """Raises a `KataError` where git can't tell, as outside a repository. Paths start from the repository's top."""
+
+    def __init__(self, work_dir: Path, run_dir: Path) -> None:
+        here = Git(work_dir)
+        places = here.run(
+            "rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects", "--show-prefix"
+        )
+        top, index, objects, self.prefix = places.split("\n")
+        if self.prefix and here.succeeds("check-ignore", "--quiet", "--no-index", "."):
+            raise KataError(f"Git ignores {work_dir}.", code="git")
+        self.top = Path(top)
+        self._index = work_dir / index
+        self._folder = run_dir / "snapshots"
+        #: Every folder that holds their objects.
+        self.stores = [self._folder / "objects", (work_dir / objects).resolve()]
+        self._env = {"GIT_OBJECT_DIRECTORY": str(self.stores[0])}
+        self._git = Git(self.top, env=self._env)
+        if not (self._folder / ".gitignore").exists():
+            replace_file(self._folder / ".gitignore", b"*\n")
+        replace_file(self.stores[0] / "info" / "alternates", os.fsencode(self.stores[1]))
+
+    def keep_start(self, run: Run) -> None:
+        if not self._start_file(run).exists():
+            replace_file(self._start_file(run), self.take().encode())
+
+    def start(self, run: Run) -> str | None:
+        """The files as the run found them."""
+        file = self._start_file(run)
+        return file.read_text(encoding="ascii") if file.exists() else run.base_commit
+
+    def _start_file(self, run: Run) -> Path:
+        return self._folder / f"start-{crc32(ascii([run.work_dir, run.base_commit]).encode()):08x}"
+
+    def take(self) -> str:
+        with self._spare_index() as (git, index):
+            if self._index.exists():
+                shutil.copy2(self._index, index)  # What it knows of unchanged files spares reading them.
+            if any(entry[0] not in "HM" for entry in _split(git.run("ls-files", "-z", "-v"))):
+                index.unlink()  # It has marks such as `assume-unchanged`, which would hide an edit.
+                git.run("read-tree", "HEAD")
+            add = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "add", "--sparse", "--ignore-errors")
+            git.run(*add, "--all", *_OWN_FILES, ok=(0, 1))
+            # Ignoring a file does not hide it from the runner.
+            ignored = _split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+            hidden = [path for path in RUNNER_NAMES.match_files(ignored) if (self.top / path).is_file()]
+            if hidden:
+                git.run(*add, "--force", "--", *(f":(literal){path}" for path in hidden))
+            return git.run("write-tree")
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        words = _split(self._git.run("diff-tree", "-r", "-z", "--no-renames", old, new, *_OWN_FILES))
+        return [
+            Change._make([*entry[1:].split()[:4], path]) for entry, path in zip(words[::2], words[1::2], strict=True)
+        ]
+
+    def undo(self, changes: list[Change], tree: str) -> str:
+        """The tree with these files as they were."""
+        with self._spare_index() as (git, _):
+            git.run("read-tree", tree)
+            # New files go first, as a folder may have taken an old file's name.
+            ordered = sorted(changes, key=lambda change: not change.is_new)
+            entries = "".join(f"{one.old_mode} {one.old_id}\t{one.path}\0" for one in ordered)
+            git.run("update-index", "-z", "--replace", "--index-info", stdin=entries)
+            return git.run("write-tree")
+
+    def diff(self, old: str, new: str, paths: list[str], *options: str) -> str:
+        literal = [f":(literal){path}" for path in paths]
+        patch = self._git.run("diff-tree", "-r", "--patch", "--find-renames", *options, old, new, "--", *literal)
+        return patch.encode(errors="replace").decode()
+
+    def files(self, tree: str) -> list[str]:
+        return _split(self._git.run("ls-tree", "-r", "-z", "--name-only", tree))
+
+    def submodules(self, tree: str) -> list[str]:
+        entries = _split(self._git.run("ls-tree", "-r", "-z", tree))
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE)]
+
+    def not_in(self, tree: str) -> list[str]:
+        """The files and folders that the work's tree has beyond a snapshot of it."""
+        with self._spare_index() as (git, _):
+            git.run("read-tree", tree)
+            return _split(git.run("ls-files", "-z", "--others", "--directory"))
+
+    @contextmanager
+    def _spare_index(self) -> Iterator[tuple[Git, Path]]:
+        with TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            yield Git(self.top, env=self._env | {"GIT_INDEX_FILE": str(index)}), index
+
+
+def _split(listing: str) -> list[str]:
+    return listing.split("\0")[:-1]
