@@ -6,13 +6,17 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import TYPE_CHECKING
 
 from kata.errors import KataError
 from kata.process import family, send_signal
+
+if TYPE_CHECKING:
+    from kata.sandbox import Sandbox
 
 #: Git sets these for its hooks. Inherited, they would send a command to another repository or index.
 _PLACE_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -34,11 +38,22 @@ class TrialMerge:
 class Git:
     """Runs git in one folder, under a time limit."""
 
-    def __init__(self, folder: Path, *, timeout: float = 600, env: Mapping[str, str] | None = None) -> None:
-        """`timeout` is in seconds, for each command. `env` adds to kata's own environment."""
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        timeout: float = 600,
+        env: Mapping[str, str] | None = None,
+        sandbox: "Sandbox | None" = None,
+    ) -> None:
+        """`timeout` is in seconds, for each command. `env` adds to kata's own environment.
+
+        With a `sandbox`, the hooks that a command starts run within its limits, on this folder's tree.
+        """
         self._folder = folder
         self._timeout = timeout
         self._env = dict(env or {})
+        self._sandbox = sandbox
 
     def run(self, *arguments: str, stdin: str = "", ok: tuple[int, ...] = (0,), detach: bool = False) -> str:
         """What the command prints, without its last newline, decoded as file names are.
@@ -49,12 +64,17 @@ class Git:
         inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
         env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
         # Files, not pipes, so that a hook's background child can't keep kata waiting.
-        with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
+        with (
+            TemporaryFile() as given,
+            TemporaryFile() as output,
+            TemporaryFile() as errors,
+            self._hook_options() as options,
+        ):
             given.write(os.fsencode(stdin))
             given.seek(0)
             try:
                 process = subprocess.Popen(
-                    ["git", *arguments],
+                    ["git", *options, *arguments],
                     cwd=self._folder,
                     env=env,
                     stdin=given,
@@ -75,6 +95,32 @@ class Git:
             arguments = arguments[2:]
         message = f"`git {shlex.join(arguments):.80}` {ending} in {self._folder}: {said}"
         raise KataError(message, code="git", gitExitCode=process.returncode if has_ended else None)
+
+    @contextmanager
+    def _hook_options(self) -> Iterator[tuple[str, ...]]:
+        """Git itself stays outside the sandbox, since it moves branches and may sign with a hidden key."""
+        if self._sandbox is None:
+            yield ()
+            return
+        places = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks")
+        listing = Git(self._folder, env=self._env).run("rev-parse", "--path-format=absolute", *places)
+        top, own, shared, folder = map(Path, listing.split("\n"))
+        sandbox = self._sandbox.on(self._folder)
+        if own != shared:
+            # A formatter stages what it has mended.
+            pointers = [own / name for name in ("HEAD", "commondir", "gitdir", "config.worktree", "modules")]
+            sandbox = sandbox.allowing("write", own, shared / "objects")
+            sandbox = sandbox.allowing("read", *pointers, shared / "objects" / "info")
+        hooks = [hook for hook in folder.glob("*") if not hook.suffix and hook.is_file() and os.access(hook, os.X_OK)]
+        with TemporaryDirectory() as wrappers, ExitStack() as stack:
+            # The shell runs a script that has no `#!` line, as git does.
+            start = ["/bin/sh", "-c", 'unset GIT_CONFIG_PARAMETERS; exec "$@"', "hook"]
+            confined = stack.enter_context(sandbox.confine(start, top)) if hooks else []
+            for hook in hooks:
+                wrapper = Path(wrappers, hook.name)
+                wrapper.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join([*confined, str(hook)])} "$@"\n'))
+                wrapper.chmod(0o700)
+            yield ("-c", f"core.hooksPath={wrappers}")
 
     def ask(self, *arguments: str) -> str | None:
         """As `run`, but None if the command fails, as it does where there is no git or no repository."""
@@ -214,7 +260,9 @@ class Git:
 
     def _on_index(self, *arguments: str, stdin: str = "") -> str:
         # A split index would write its shared half into the repository, and `safecrlf` can refuse a file.
-        return self.run("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", *arguments, stdin=stdin)
+        # No hook is to hear of a spare index.
+        settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", f"core.hooksPath={os.devnull}")
+        return self.run(*settings, *arguments, stdin=stdin)
 
     def _wait(self, process: "subprocess.Popen[bytes]") -> bool:
         """False if it had to be stopped. It is asked to stop first, so that git removes its lock files."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Literal, Self
@@ -89,7 +90,8 @@ class Sandbox:
             empty.touch()
             if self.cache:
                 self.cache.mkdir(parents=True, exist_ok=True)
-            rules = self._rules() | {temporary: "write"}
+            rules = self._rules()
+            rules[temporary] = "write"
             for path in [*(path for path, _ in repositories), *self._hooks_folder(program)]:
                 # A link must not open up what it leads to.
                 if _access_in(rules, path.resolve()) == "write":
@@ -101,12 +103,15 @@ class Sandbox:
                 yield [program, *options, *([] if self.network else ["--unshare-net"]), "--", *words]
             finally:
                 for path, _ in self._repositories(program) - repositories:
-                    _set_aside(path)
+                    if _access_in(rules, path.parent) == "write":
+                        _set_aside(path)
 
     def _top(self) -> Path:
-        """A repository of the whole home folder is no project's checkout."""
+        """A repository of the whole home folder is no project's checkout. Nor is one around `.kata/` a copy's in it."""
         tree, home = self.tree.resolve(), Path.home().resolve()
-        outer = (folder for folder in (tree, *tree.parents) if not home.is_relative_to(folder))
+        outer = takewhile(
+            lambda folder: folder.name != ".kata" and not home.is_relative_to(folder), (tree, *tree.parents)
+        )
         return next((folder for folder in outer if (folder / ".git").exists()), tree)
 
     def _rules(self) -> dict[Path, Access]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def kata_executors() -> Iterator[Executor]:
-    yield Executor(name="builtin", run=_carry_out, description="Kata's own coding agent.")
+    yield Executor(name="builtin", run=_carry_out, description="Kata's own coding agent.", supports_sandbox=True)
 
 
 def _carry_out(assignment: "Assignment") -> "WorkReport":

@@ -65,7 +65,9 @@ class Agent:
     def session(self, session: Session) -> None:
         """What was read, and what was allowed "always", belongs to one session."""
         self._session = session
-        self._workplace = Workplace(self._equipment.home.cwd, self._equipment.env)
+        self._workplace = Workplace(
+            self._equipment.home.cwd, self._equipment.env, sandbox=self._equipment.extras.sandbox
+        )
         self._equip()
 
     @property

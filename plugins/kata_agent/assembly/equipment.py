@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kata import InvalidInput
+from kata import InvalidInput, Sandbox
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
 from kata_agent.mcp_client import Servers
@@ -41,6 +41,8 @@ class Extras:
     env: Mapping[str, str] = field(default_factory=dict)
     #: Called before each request to the model. It may raise `Halt`.
     before_request: Callable[[], None] = lambda: None
+    #: The limits on its commands, its file tools and its local MCP servers.
+    sandbox: Sandbox | None = None
 
 
 def connect(config: AgentConfig, name: str | None) -> Connection:
@@ -58,7 +60,7 @@ class Equipment:
         self.home = home
         self.extras = extras
         self.env = without_keys({**os.environ, **extras.env})
-        self.servers = Servers(config.mcp, home.cwd, self.env)
+        self.servers = Servers(config.mcp, home.cwd, self.env, extras.sandbox)
         self._own_tools = [*builtin(), *extras.tools]
         self.configure(config)
 
@@ -76,7 +78,13 @@ class Equipment:
         self.config = config
 
     def new_guard(self) -> Guard:
-        return Guard(self._rules, self.home.root, asker=self.extras.asker, may_write=self.extras.may_write)
+        return Guard(
+            self._rules,
+            self.home.root,
+            asker=self.extras.asker,
+            may_write=self.extras.may_write,
+            sandbox=self.extras.sandbox,
+        )
 
     def tools(self) -> list[Tool[Any]]:
         """As they are now: a server may have changed its list. A server's tool never displaces one of ours."""

@@ -27,6 +27,9 @@ def carry_out(assignment: Assignment) -> WorkReport:
     denials_last = sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")
     extras = step_extras(project, manifest, home, denials_last)
     granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
+    if assignment.sandbox:
+        granted.append(parse_rule("bash", "allow"))
+        extras = replace(extras, sandbox=assignment.sandbox, env=assignment.env)
     equipment = Equipment(home, config, replace(extras, granted=granted))
     prompt = assignment.prompt + describe_resources(project, manifest, equipment)
     session = Sessions(home.sessions_dir).create(home.cwd)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import anyio
@@ -12,7 +12,7 @@ import httpx2
 from mcp import Client, MCPError, types
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 
-from kata import warn
+from kata import Sandbox, warn
 from kata_agent.mcp_client import transports
 from kata_agent.mcp_client.settings import Local, Remote
 
@@ -26,8 +26,11 @@ _SECONDS_BEFORE_LISTENING_AGAIN = 1
 class Connection:
     """It runs in a task of its own, because the SDK's contexts must be left by the task that entered them."""
 
-    def __init__(self, name: str, settings: Local | Remote, cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, name: str, settings: Local | Remote, cwd: Path, env: Mapping[str, str], sandbox: Sandbox | None = None
+    ) -> None:
         self.name = name
+        self._sandbox = sandbox
         self.timeout = settings.timeout
         self.status = "connecting"
         self.client: Client | None = None
@@ -49,7 +52,10 @@ class Connection:
         try:
             with self._cancel_scope:
                 if isinstance(settings, Local):
-                    problem = await self._use(transports.stdio(settings, cwd, env, self._keep_stderr))
+                    command, sandbox = settings.command, self._sandbox
+                    with sandbox.confine(command, cwd) if sandbox else nullcontext(command) as words:
+                        confined = settings.model_copy(update={"command": words})
+                        problem = await self._use(transports.stdio(confined, cwd, env, self._keep_stderr))
                     problem += f" (stderr: {self._stderr})" if self._stderr else ""
                 else:
                     problem = await self._use(transports.streamable_http(settings))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kata import Sandbox
 from kata_agent.mcp_client.names import Names
 from kata_agent.mcp_client.settings import parse
 from kata_agent.toolkit.tool import Tool
@@ -16,9 +17,12 @@ SECONDS_TO_WAIT_AT_START = 5.0
 
 
 class Servers:
-    def __init__(self, settings: dict[str, Any], cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: dict[str, Any], cwd: Path, env: Mapping[str, str], sandbox: Sandbox | None = None
+    ) -> None:
         self._settings = {name: parse(name, given) for name, given in settings.items()}
         self._cwd = cwd
+        self._sandbox = sandbox
         self._env = env
         self._names = Names()
         self._connections: dict[str, Connection] = {}
@@ -31,7 +35,9 @@ class Servers:
         # The SDK is slow to import, and most sessions have no server.
         from kata_agent.mcp_client.connection import Connection
 
-        self._connections = {name: Connection(name, one, self._cwd, self._env) for name, one in enabled.items()}
+        self._connections = {
+            name: Connection(name, one, self._cwd, self._env, self._sandbox) for name, one in enabled.items()
+        }
         await asyncio.wait([one.settled for one in self._connections.values()], timeout=SECONDS_TO_WAIT_AT_START)
 
     def tools(self) -> list[Tool[Any]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from kata import Sandbox
 from kata_agent.permissions.commands import judge_command
 from kata_agent.permissions.paths import PathScope
 from kata_agent.permissions.rules import Rule, Verdict, fits
@@ -31,9 +32,11 @@ class Guard:
         *,
         asker: Callable[[Action], Awaitable[Answer]] | None = None,
         may_write: Callable[[Path], bool] = lambda _: True,
+        sandbox: Sandbox | None = None,
     ) -> None:
         self._rules, self._root = list(rules), root.resolve()
         self._asker, self._may_write = asker, may_write
+        self._sandbox = sandbox
         self._scopes = {rule: PathScope(rule, self._root) for rule in self._rules}
         #: From "always" answers. They are kept apart so that they settle prompts and never lift a denial.
         self._granted: list[Rule] = []
@@ -124,7 +127,11 @@ class Guard:
         return self._judge(action, self._granted)[0] == "allow"
 
     def _is_protected(self, action: Action) -> bool:
-        return action.writes and action.path is not None and not self._may_write(self._resolve(action.path))
+        if action.path is None:
+            return False
+        path = self._resolve(action.path)
+        access = self._sandbox.access(path) if self._sandbox else "write"
+        return access == "hide" or (action.writes and not (access == "write" and self._may_write(path)))
 
     def _resolve(self, path: Path) -> Path:
         return Path(os.path.realpath(self._root / path))

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from kata import Sandbox
 from kata_agent.toolkit.truncation import Spills
 
 P = TypeVar("P", bound=BaseModel)
@@ -48,6 +49,8 @@ class Workplace:
     #: The SHA-256 of each file as this session last read or wrote it.
     seen: dict[Path, str] = field(default_factory=dict)
     spills: Spills = field(default_factory=Spills)
+    #: The limits on every program that a tool starts.
+    sandbox: Sandbox | None = None
 
     def resolve(self, given: str) -> Path:
         return (self.cwd / Path(given).expanduser()).resolve()

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Literal
 
@@ -50,9 +51,11 @@ async def stream(
             def arrived(wait: float) -> bytes:
                 return source.read(_CHUNK_BYTES) if selector.select(wait) else b""
 
-            with supervised(
-                command, env=context.workplace.env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sink, stderr=stderr
-            ) as process:
+            env, sandbox = context.workplace.env, context.workplace.sandbox
+            with (
+                sandbox.confine(command, cwd) if sandbox else nullcontext(command) as words,
+                supervised(words, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sink, stderr=stderr) as process,
+            ):
                 ending = watch(process, arrived)
             # One read empties a pipe. More could go on for ever, fed by a daemon that left the group.
             rest = b"" if ending == "enough" else arrived(0)

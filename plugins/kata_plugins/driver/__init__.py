@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from kata import Blocked, Invocation, KataError, Project
+from kata_plugins.driver.confinement import runs_to_confine
 from kata_plugins.driver.endings import DriveResult
 from kata_plugins.driver.landing.commands import require_a_person
 from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions
@@ -35,6 +36,7 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
             help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
         ),
         click.option("--worktree", is_flag=True, help="Work on a branch, in a git worktree of the run's own."),
+        click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
         click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing."),
     ]
     for option in reversed(options):
@@ -70,11 +72,14 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **giv
 
 def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given: dict[str, Any]) -> None:
     options = _drive_options(kata.project, **given, jobs=jobs, say=kata.note)
+    to_confine = runs_to_confine(kata.project, run_ids, options)
     if dry_run:
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
     if options.land:
         require_a_person()
+    for run_id in to_confine:
+        kata.project.confine(run_id)
     results = drive_all(kata.project.acting_as("driver"), run_ids, options)
     details = {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
     text = "\n".join(map(str, results))

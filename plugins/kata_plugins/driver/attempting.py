@@ -8,6 +8,7 @@ from kata import Assignment, InvalidInput, Manifest
 from kata_plugins.driver import outbox
 from kata_plugins.driver.attempts import WORKED, Attempts
 from kata_plugins.driver.commits import MESSAGE_FILE, Refused, commit_message
+from kata_plugins.driver.confinement import remove_links
 from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.outputs import clear_recorded, record_outputs
@@ -73,6 +74,9 @@ class Attempter:
         project, options, failures = self._project, self._options, self._failures[attempts]
         env, output_dir = project.steps.environment(manifest), Path(manifest.output_dir or "")
         output_dir.mkdir(parents=True, exist_ok=True)
+        sandbox = self._tree.sandbox
+        if sandbox:
+            remove_links(output_dir)
         outbox.collect(project, manifest)  # What a worker left when its driver was killed.
         self._tree.require_whole()
         if self._failing_at_start is None:
@@ -100,6 +104,7 @@ class Attempter:
             arguments=worker.arguments,
             env=env | outbox.worker_path(project),
             cancelled=options.cancel.is_set,
+            sandbox=sandbox and sandbox.online().allowing("write", output_dir),
         )
 
     def _has_asked(self) -> bool:

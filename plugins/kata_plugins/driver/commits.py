@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kata import Git, KataError, Run, warn
+from kata import Git, KataError, Run, Sandbox, warn
 
 OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
 #: A worker writes this file in its output folder when a hook refuses the driver's message.
@@ -30,9 +30,9 @@ def commit_message(run: Run, place: str, workers_own: Path | None = None) -> str
     return f"{subject}\n\nFrom {place}, in run {run.id}."
 
 
-def commit_all(folder: Path, message: str, timeout: float) -> None:
-    git = Git(folder)
-    committer = Git(folder, timeout=timeout)
+def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | None) -> None:
+    git = Git(folder, sandbox=sandbox)
+    committer = Git(folder, timeout=timeout, sandbox=sandbox)
     is_merging = git.succeeds("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
     _stage(git, is_merging)
     if is_merging:

@@ -6,27 +6,27 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Git, InvalidInput, KataError, Project, run_process, warn
+from kata import Git, InvalidInput, KataError, Project, Sandbox, run_process, warn
 
 INCLUDE_FILE = ".worktreeinclude"
 
 
-def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
+def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
     """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
     setup = project.config.execution.setup
     wanted = _included(main)
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
     asked = json.dumps([setup, wanted])
     if mark.exists() and mark.read_text(encoding="utf-8") == asked:
-        _renew(main, tree, wanted)
+        _renew(main, tree, _within(tree, wanted))
         return
     _fill_submodules(main, tree)
-    for path in [*wanted, *_generated_hooks(main)]:
+    for path in _within(tree, [*wanted, *_generated_hooks(main)]):
         _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
         command = setup if os.name == "nt" else f"unset VIRTUAL_ENV\n{setup}"
-        result = run_process(command, cwd=folder, timeout=project.config.execution.step_timeout)
+        result = run_process(command, cwd=folder, timeout=project.config.execution.step_timeout, sandbox=sandbox)
         if result.exit_code != 0:
             ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
             raise KataError(
@@ -35,6 +35,11 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path) -> None:
                 code="environment",
             )
     mark.write_text(asked, encoding="utf-8")
+
+
+def _within(tree: Path, paths: list[str]) -> list[str]:
+    """Not those that a link in the worktree would have copied to somewhere else."""
+    return [path for path in paths if (tree / path).parent.resolve().is_relative_to(tree.resolve())]
 
 
 def _renew(main: Path, tree: Path, paths: list[str]) -> None:
@@ -73,6 +78,8 @@ def _generated_hooks(main: Path) -> list[str]:
 def _copy(source: Path, target: Path) -> None:
     """What is there already is left as it is."""
     if source.is_dir() and not source.is_symlink():
+        if target.is_symlink():
+            return
         target.mkdir(parents=True, exist_ok=True)
         for entry in source.iterdir():
             _copy(entry, target / entry.name)

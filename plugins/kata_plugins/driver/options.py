@@ -32,6 +32,7 @@ class DriveOptions:
     stages: dict[str, Worker] = field(default_factory=dict)
     worktree: bool = False
     land: bool = False
+    sandbox: bool = False
     max_wait: float = DEFAULT_MAX_WAIT
     pause: Pause = field(default_factory=Pause)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Git, KataError, ProcessResult, run_process
+from kata import Git, KataError, ProcessResult, Sandbox, run_process
 
 #: Python runs this at its start. An editable install leaves no other sure sign.
 _IMPORT_PROBE = """\
@@ -21,13 +21,18 @@ def list_modules():
 """
 
 
-def run_on_own_code(command: str, folder: Path, main: Path, timeout: float, env: Mapping[str, str]) -> ProcessResult:
+def run_on_own_code(
+    command: str, folder: Path, main: Path, timeout: float, env: Mapping[str, str], sandbox: Sandbox | None
+) -> ProcessResult:
     """Raises a `KataError` if the command, run in `folder`, uses code that git tracks in the checkout `main`."""
     with TemporaryDirectory() as probe:
         Path(probe, "sitecustomize.py").write_text(_IMPORT_PROBE, encoding="utf-8")
         search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), probe]))
-        result = run_process(command, cwd=folder, timeout=timeout, env={**env, "PYTHONPATH": search_path})
-        listings = [file.read_text(errors="replace") for file in Path(probe).glob("*.txt")]
+        sandbox = sandbox and sandbox.on(folder).allowing("write", Path(probe))
+        result = run_process(
+            command, cwd=folder, timeout=timeout, env={**env, "PYTHONPATH": search_path}, sandbox=sandbox
+        )
+        listings = [file.read_text(errors="replace") for file in Path(probe).glob("*.txt") if file.is_file()]
     top = Path(Git(main).run("rev-parse", "--show-toplevel"))
     imported = {folder / line for listing in listings for line in listing.splitlines()}
     used = {path.resolve() for path in (*imported, *_named_folders(command, top), *_linked_packages(folder))}

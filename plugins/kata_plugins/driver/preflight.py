@@ -73,7 +73,7 @@ def _is_like_main(folder: Path, main: Path) -> bool:
 
 def _check(tree: Tree, main: Path, command: str, env: Mapping[str, str], *, is_like_main: bool) -> str:
     folder, timeout = tree.project.work_dir, tree.project.config.gates.command_timeout
-    result = run_on_own_code(command, folder, main, timeout, env)
+    result = run_on_own_code(command, folder, main, timeout, env, tree.sandbox)
     if result.exit_code == 0:
         return ""
     cause = why_no_real_failure(command, result.exit_code, result.output_tail) if result.exit_code else None
@@ -81,7 +81,8 @@ def _check(tree: Tree, main: Path, command: str, env: Mapping[str, str], *, is_l
         raise _lacking(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
     if is_like_main and result.exit_code is not None:
         with _IN_MAIN:
-            passes_in_main = run_process(command, cwd=main, timeout=timeout, env=env).exit_code == 0
+            sandbox = tree.sandbox and tree.sandbox.on(main)
+            passes_in_main = run_process(command, cwd=main, timeout=timeout, env=env, sandbox=sandbox).exit_code == 0
         if passes_in_main:
             problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
             raise _lacking(problem, result, folder, main)

@@ -20,7 +20,8 @@ def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict
             for stage, worker in options.stages.items()
         ),
         *(
-            f"{run['runId'][:8]} {run['bet']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}. "
+            f"{run['runId'][:8]} {run['bet']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}"
+            f"{', sandboxed' if run['sandboxed'] else ''}. "
             f"Stages left: {', '.join(run['stagesLeft']) or 'none'}. {run['first']}"
             for run in runs
         ),
@@ -51,5 +52,6 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
         "bet": run.bet_prompt,
         "branch": branch_name(run) if has_branch else None,
         "stagesLeft": [] if run.is_over else left,
+        "sandboxed": options.sandbox or project.sandbox(run_id) is not None,
         "first": first,
     }

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
@@ -69,6 +70,7 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
             with project.runs.claim(run_id):
                 if repository:
                     tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
+                tree = replace(tree, sandbox=tree.project.sandbox(run_id))
                 RunDriver(tree, run_id, options).drive()
             if not options.land or (landed := _land(project, run_id, options)):
                 break

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from kata import Git, KataError, Project, Run, warn
+from kata import Git, KataError, Project, Run, Sandbox, warn
 from kata_plugins.driver.commits import commit_all
 from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.worktrees import Worktrees
@@ -19,6 +19,8 @@ class Tree:
     branch: str | None = None
     #: Of a worktree: the checkout that the drive was started in.
     main: Path | None = None
+    #: The limits on the run's gate commands, if it is sandboxed.
+    sandbox: Sandbox | None = None
 
     def require_whole(self) -> None:
         folder, git = self.project.work_dir, Git(self.project.work_dir)
@@ -35,15 +37,16 @@ class Tree:
         """Raises `Refused` if a hook refuses."""
         if self.branch is not None:
             self.require_whole()
-            commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout)
-            Git(self.project.work_dir).run("update-ref", _last_tip(run), "HEAD")
+            sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
+            commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout, sandbox)
+            Git(self.project.work_dir, sandbox=sandbox).run("update-ref", _last_tip(run), "HEAD")
 
     def head(self) -> str | None:
         return Git(self.project.work_dir).run("rev-parse", "HEAD") if self.branch else None
 
     def take_back_commit(self, run: Run, parent: str | None) -> None:
         """Leave the files as they are. A merge stays, since it could not be made again."""
-        git = Git(self.project.work_dir)
+        git = Git(self.project.work_dir, sandbox=self.sandbox)
         if parent and git.ask("rev-parse", "HEAD^@") == parent:
             git.run("reset", "--quiet", parent)
             git.run("update-ref", _last_tip(run), parent)
@@ -115,7 +118,7 @@ class Repository:
             if not wanted:
                 return Tree(project)
             self._git.run("branch", "--no-track", branch_name(run), base)
-        folder = self._worktrees.open(run_id[:8], branch_name(run), last_seen)
+        folder = self._worktrees.open(run_id[:8], branch_name(run), last_seen, project.sandbox(run_id))
         return Tree(project.in_tree(folder), branch_name(run), project.work_dir)
 
     def _lost_branch(self, run: Run) -> KataError:

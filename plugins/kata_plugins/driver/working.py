@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kata import Assignment, Git, KataError, Manifest, WorkReport, warn
 from kata_plugins.driver import outbox
+from kata_plugins.driver.confinement import remove_links
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.trees import Tree
 
@@ -60,7 +61,11 @@ def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkR
     executor = options.worker_for(manifest.stage).executor
     with project.runs.watch(manifest.run_id):
         started = time.monotonic()
-        report = executor.run(assignment)
+        try:
+            report = executor.run(assignment)
+        finally:
+            if assignment.sandbox:
+                remove_links(assignment.output_dir)
         seconds = time.monotonic() - started
     if not report.fatal and report.retry_after is None:
         problem = "The drive was interrupted." if options.cancel.is_set() else report.problem

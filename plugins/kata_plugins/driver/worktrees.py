@@ -10,7 +10,7 @@ from threading import Lock
 
 from platformdirs import user_state_path
 
-from kata import Git, Project
+from kata import Git, Project, Sandbox
 from kata_plugins.driver.furnishing import furnish
 
 BEING_MADE = "kata has not finished making it"
@@ -36,22 +36,22 @@ class Worktrees:
             places += [folder for folder in (last_seen, *last_seen.parents) if folder.name.startswith(name)]
         return next((place for place in places if self._take_up(place)), None)
 
-    def open(self, name: str, branch: str, last_seen: Path | None = None) -> Path:
+    def open(self, name: str, branch: str, last_seen: Path | None, sandbox: Sandbox | None) -> Path:
         """The project's folder in a whole and furnished worktree, which is made on `branch` unless it exists."""
         place = self.find(name, last_seen)
         if place and self._is_half_made(place):
             self.remove(place)
             place = None
-        return self._furnished(place or self._add(name, branch))
+        return self._furnished(place or self._add(name, branch, sandbox), sandbox)
 
     @contextmanager
-    def temporary(self, name: str, commit: str) -> Iterator[Path]:
+    def temporary(self, name: str, commit: str, sandbox: Sandbox | None) -> Iterator[Path]:
         """As `open`, on no branch, and removed afterwards. What a killed process left under that name is replaced."""
         if left := self.find(name):
             self.remove(left)
-        place = self._add(name, commit, "--detach")
+        place = self._add(name, commit, sandbox, "--detach")
         try:
-            yield self._furnished(place)
+            yield self._furnished(place, sandbox)
         finally:
             self.remove(place)
 
@@ -100,7 +100,7 @@ class Worktrees:
         lock = record / "locked"
         return not (record / "index").exists() or (lock.exists() and BEING_MADE.encode() in lock.read_bytes())
 
-    def _add(self, name: str, commit: str, *options: str) -> Path:
+    def _add(self, name: str, commit: str, sandbox: Sandbox | None, *options: str) -> Path:
         if self._project.config.execution.worktree_dir is None:
             self._project.private_folder("worktrees")
         place = next(place for place in self._places(name) if not place.exists() or not any(place.iterdir()))
@@ -108,7 +108,13 @@ class Worktrees:
             # Git may still list a worktree that is gone, or is the original project's, with this branch or place.
             force = ["--force", "--force"] if not self._is_checked_out(commit) else []
             lock = ("--lock", "--reason", BEING_MADE)
-            self._git.run("worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
+            # A hook can be confined to the new tree only once that exists.
+            hooks = ("-c", f"core.hooksPath={os.devnull}") if sandbox else ()
+            self._git.run(*hooks, "worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
+            if sandbox:
+                head = Git(place).run("rev-parse", "HEAD")
+                hook = ("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1")
+                Git(place, sandbox=sandbox.online()).run(*hook)
             self._git.run("worktree", "unlock", str(place))
         return place
 
@@ -120,10 +126,10 @@ class Worktrees:
         record = _record_of(Path(holder))
         return record is None or record.parent == self._records
 
-    def _furnished(self, place: Path) -> Path:
+    def _furnished(self, place: Path, sandbox: Sandbox | None) -> Path:
         folder = place / self._prefix
         folder.mkdir(parents=True, exist_ok=True)
-        furnish(self._project, self._top, place, folder)
+        furnish(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
         return folder
 
 

@@ -1,13 +1,23 @@
 """Claude Code: one `result` event holds the outcome and the usage."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
+
 from kata import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset
+from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 
 def run(assignment: Assignment) -> WorkReport:
     # --add-dir takes every word up to the next flag, so one must follow it.
     words = ["claude", "-p", "--add-dir", str(assignment.output_dir), "--output-format", "json"]
+    if assignment.sandbox:
+        state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        sandbox = assignment.sandbox.allowing("write", Path.home() / ".claude.json")
+        # Its temporary files would go in /tmp, whatever TMPDIR is.
+        env = assignment.env | {"CLAUDE_CODE_TMPDIR": str(state / "tmp")}
+        assignment = with_state(replace(assignment, sandbox=sandbox, env=env), str(state), str(state / "tmp"))
     return run_preset(assignment, words, _read)
 
 

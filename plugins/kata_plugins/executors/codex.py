@@ -5,14 +5,18 @@ import os
 from pathlib import Path
 
 from kata import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset
+from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 
 def run(assignment: Assignment) -> WorkReport:
     # A login shell's profile may reset PATH, and lose the project's tools.
     words = ["codex", "exec", "--json", "--add-dir", str(assignment.output_dir), "-c", "allow_login_shell=false"]
-    return run_preset(assignment, words, _read, _add_stored_usage)
+    return run_preset(with_state(assignment, str(_home())), words, _read, _add_stored_usage)
+
+
+def _home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
 def _read(transcript: Transcript, event: Event) -> None:
@@ -62,7 +66,7 @@ def _read_item(transcript: Transcript, item: Event) -> None:
 
 def _add_stored_usage(transcript: Transcript) -> None:
     """Codex prints no usage for a sub-agent, nor for a turn that fails or is killed. Its session files have it."""
-    sessions = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "sessions")
+    sessions = _home() / "sessions"
     for thread in transcript.uncounted:
         for file in sessions.glob(f"*/*/*/rollout-*-{thread}.jsonl"):
             if usage := _total_usage(file):

@@ -49,6 +49,7 @@ def run_program(
             stdout=stdout,
             on_stdout=on_stdout,
             cancelled=assignment.cancelled,
+            sandbox=assignment.sandbox,
         )
     except OSError as error:
         raise CannotStart(f"The program '{name}' could not be started: {error.strerror}.") from error

@@ -1,9 +1,10 @@
 """Gemini CLI: one `result` event holds the outcome and the tokens, but no cost."""
 
+import os
 import re
 
 from kata import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset
+from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 #: A tool that would need approval is not offered at all.
@@ -13,7 +14,8 @@ _WITHHELD_TOOL = re.compile(r'Tool "(write_file|replace|run_shell_command)" not 
 def run(assignment: Assignment) -> WorkReport:
     # --include-directories takes every word up to the next flag, so one must follow it.
     words = ["gemini", "--include-directories", str(assignment.output_dir), "--output-format", "stream-json"]
-    return run_preset(assignment, words, _read, _add_status)
+    state = os.path.join(os.environ.get("GEMINI_CLI_HOME", ""), ".gemini")
+    return run_preset(with_state(assignment, state), words, _read, _add_status)
 
 
 def _read(transcript: Transcript, event: Event) -> None:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from kata import Assignment, WorkReport, run_process
-from kata_plugins.executors.preset import run_preset
+from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule which prevents")
 _EXPORT_SECONDS = 60
+_STATE = {"XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state", "XDG_CONFIG_HOME": ".config"}
 
 
 def run(assignment: Assignment) -> WorkReport:
@@ -18,6 +19,8 @@ def run(assignment: Assignment) -> WorkReport:
         own_rules = {**json.loads(os.environ.get("OPENCODE_PERMISSION") or "{}")}
     except (ValueError, TypeError):
         return WorkReport(problem="OPENCODE_PERMISSION does not hold a JSON object.", fatal=True)
+    folders = [os.path.join(os.environ.get(name) or usual, "opencode") for name, usual in _STATE.items()]
+    assignment = with_state(assignment, *folders)
     # OpenCode merges rules by key, and a key may be a pattern. The star keeps this one from replacing the user's.
     rules = own_rules | {"external_directory*": {f"{assignment.output_dir}/*": "allow"}}
     granted = replace(assignment, env=assignment.env | {"OPENCODE_PERMISSION": json.dumps(rules)})
@@ -92,7 +95,13 @@ def _add_subagents_usage(assignment: Assignment, transcript: Transcript) -> None
 def _export(assignment: Assignment, session: str) -> Event:
     printed = bytearray()
     command = ["opencode", "export", session]
-    run_process(command, cwd=assignment.project.work_dir, timeout=_EXPORT_SECONDS, on_stdout=printed.extend)
+    run_process(
+        command,
+        cwd=assignment.project.work_dir,
+        timeout=_EXPORT_SECONDS,
+        on_stdout=printed.extend,
+        sandbox=assignment.sandbox,
+    )
     return dict(json.loads(printed))
 
 

@@ -1,12 +1,15 @@
 """Pi: each reply has its own usage, and the last one's `stopReason` tells of a failure that the exit code may not."""
 
+import os
+
 from kata import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset
+from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 
 def run(assignment: Assignment) -> WorkReport:
-    return run_preset(assignment, ["pi", "--print", "--mode", "json"], _read)
+    state = os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or ".pi")
+    return run_preset(with_state(assignment, state), ["pi", "--print", "--mode", "json"], _read)
 
 
 def _read(transcript: Transcript, event: Event) -> None:

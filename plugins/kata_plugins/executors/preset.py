@@ -4,11 +4,23 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from kata import Assignment, ProcessResult, WorkReport
 from kata_plugins.executors.command import CannotStart, describe_exit, run_program
 from kata_plugins.executors.faults import OUTAGE, fault_at_start, fault_in_error, fault_in_output
 from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Transcript
+
+
+def with_state(assignment: Assignment, *folders: str) -> Assignment:
+    """Let a sandboxed tool write its own folders, which are given from the home folder unless absolute."""
+    if assignment.sandbox is None:
+        return assignment
+    paths = [Path.home() / folder for folder in folders]
+    for path in paths:
+        with suppress(OSError):  # The tool will say what it lacks.
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return replace(assignment, sandbox=assignment.sandbox.allowing("write", *paths))
 
 
 def run_preset(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from kata import Blocked, Git, KataError, Project
+from kata import Blocked, Git, KataError, Project, Sandbox
 from kata_plugins.driver.worktrees import Worktrees
 
 
@@ -41,14 +41,14 @@ class MainCheckout:
                 files=in_the_way,
             )
 
-    def advance(self, target: str, old: str, new: str) -> bool:
+    def advance(self, target: str, old: str, new: str, sandbox: Sandbox | None) -> bool:
         """Move the target and its files forward. False, with nothing changed, if it is no longer at `old`."""
         if self.head(target) != old:
             return False
         # The user's settings must not turn this into a stash, a squash or the loss of an ignored file.
         options = ("--quiet", "--ff-only", "--no-autostash", "--no-squash", "--no-overwrite-ignore")
         try:
-            self.git.run("merge", *options, new, detach=True)
+            Git(self.folder, sandbox=sandbox).run("merge", *options, new, detach=True)
         except KataError as error:
             if self.head(target) != old:
                 return self.git.succeeds("merge-base", "--is-ancestor", new, "HEAD")

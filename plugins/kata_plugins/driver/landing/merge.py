@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
-from kata import Blocked, Git, KataError, Model, Project, RunStatus
+from kata import Blocked, Git, KataError, Model, Project, RunStatus, Sandbox
 from kata_plugins.driver.commits import identity
 from kata_plugins.driver.landing import readiness
 from kata_plugins.driver.landing.checkout import MainCheckout
@@ -42,6 +42,8 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
         if status.run.work_dir not in (None, "."):
             raise Blocked(f"Git shows no branch for the work in {status.work_dir}.", code="branch-missing")
         return Landed(run_id=run_id, message="The run was done in place, so there is nothing to land.")
+    if project.sandbox(run_id):
+        Sandbox.require()
     main = MainCheckout(project)
     with main.turn(), project.runs.claim(run_id):
         for _ in range(_TRIES):
@@ -62,8 +64,9 @@ def run_checks(project: Project, run_id: str, folder: Path) -> None:
         message = f"The run's checks fail on the merge:\n{failures}"
         raise Blocked(message, code="checks-failed", unmet=error.details["unmet"]) from None
     # Again after the preflight, since the run's new tests may be the first to import the main checkout's code.
+    timeout, sandbox = project.config.gates.command_timeout, project.sandbox(run_id)
     for command in project_checks(project):
-        result = run_on_own_code(command, folder, project.kata_dir.parent, project.config.gates.command_timeout, {})
+        result = run_on_own_code(command, folder, project.kata_dir.parent, timeout, {}, sandbox)
         # A run with no gate command, such as one without a build, must not land code unchecked.
         if result.exit_code != 0 and not verified.checks:
             raise Blocked(f"`{command}` fails on the merge:\n{result.output_tail}", code="checks-failed")
@@ -90,7 +93,10 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
     readiness.require_as_approved(project, main, status, landing.tip)
     readiness.require_flags_approved(project, run_id)
 
-    merge = _Merge(project, main, status, landing.branch, landing.tip, landing.target, head)
+    sandbox = project.sandbox(run_id)
+    merge = _Merge(
+        project, main, status, landing.branch, landing.tip, landing.target, head, sandbox and sandbox.online()
+    )
     try:
         commit = merge.build_and_check(squash=squash)
     except Blocked as error:
@@ -102,7 +108,7 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
             error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: kata run drive {run_id[:8]}"
         error.details["reworked"] = rework
         raise
-    if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit):
+    if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit, merge.sandbox):
         return None
     return result.replace(commit=commit, message=f"Landed {landing.branch} in {landing.target}, as {commit[:8]}.")
 
@@ -118,6 +124,8 @@ class _Merge:
     tip: str
     target: str
     head: str
+    #: For the setup and the hooks.
+    sandbox: Sandbox | None
 
     def build_and_check(self, *, squash: bool) -> str:
         """The commit that passed."""
@@ -126,7 +134,7 @@ class _Merge:
         self.main.require_room_for(tree)
         # The worktree starts with the merged files, so that its setup installs what they need.
         draft = git.run(*identity(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
-        with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft) as folder:
+        with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             commit = self._commit(folder, squash=squash)
             run_checks(self.project, run_id, folder)
         return commit
@@ -138,7 +146,7 @@ class _Merge:
             git.run("branch", "--no-track", self.branch, self.tip)
         folder = Path(self.status.work_dir or "")
         if Git(folder).ask("branch", "--show-current") != self.branch:
-            folder = self.main.worktrees.open(run_id[:8], self.branch, folder)
+            folder = self.main.worktrees.open(run_id[:8], self.branch, folder, self.sandbox)
         if Git(folder).ask("branch", "--show-current") != self.branch:
             raise Blocked(
                 f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
@@ -152,7 +160,9 @@ class _Merge:
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
-        Git(folder).run(*identity(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True)
+        Git(folder, sandbox=self.sandbox).run(
+            *identity(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
+        )
         # A merge leaves submodules where they were, and committing them there would undo the target's change.
         Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
 
@@ -176,7 +186,10 @@ class _Merge:
 
     def _commit(self, folder: Path, *, squash: bool) -> str:
         """Commit the draft's files as a person would, so that the project's hooks and signing apply."""
-        git, run = Git(folder, timeout=self.project.config.execution.step_timeout), self.status.run
+        git, run = (
+            Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox),
+            self.status.run,
+        )
         subject = shorten(run.bet_prompt, _SUBJECT_WIDTH, placeholder="...")
         message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.bet_prompt}"
         git.run("reset", "--soft", self.head)

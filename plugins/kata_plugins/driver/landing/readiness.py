@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, Git, Project, RunStatus, StageState
+from kata import ApprovedGate, Blocked, Git, Project, RunStatus, Sandbox, StageState
 from kata_plugins.driver.commits import is_secret, stranded_repositories
 from kata_plugins.driver.landing.checkout import MainCheckout, is_at
 from kata_plugins.driver.trees import prerequisite_runs
@@ -64,7 +64,7 @@ def require_as_approved(project: Project, main: MainCheckout, status: RunStatus,
         return
     stage, approval = max(sign_offs, key=lambda found: found[1].approved_at)
     run = status.run.id[:8]
-    if _files_id(main, status, tip) != approval.tree:
+    if _files_id(main, status, tip, project.sandbox(status.run.id)) != approval.tree:
         raise Blocked(
             f"The code of run {run} has changed since gate {approval.gate_id} was approved.",
             f"Undo the change, or have it approved again: kata run rework {run} --to {stage} --reason TEXT",
@@ -115,9 +115,9 @@ def _is_sign_off(gate: ApprovedGate, status: RunStatus, build: StageState) -> bo
     return all(start <= gate.approved_at for start in starts)
 
 
-def _files_id(main: MainCheckout, status: RunStatus, tip: str) -> str | None:
+def _files_id(main: MainCheckout, status: RunStatus, tip: str, sandbox: Sandbox | None) -> str | None:
     """As an approval would store it. The run's own tree has the `.env*` files that were there to be approved."""
     if status.work_dir and is_at(Path(status.work_dir), tip):
         return Git(Path(status.work_dir)).tree_id()
-    with main.worktrees.temporary(f"landing-{status.run.id[:8]}", tip) as folder:
+    with main.worktrees.temporary(f"landing-{status.run.id[:8]}", tip, sandbox) as folder:
         return Git(folder).tree_id()

@@ -1,0 +1,37 @@
+"""The driver's part in the sandbox: which runs get one, and what a worker may leave for kata to read."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from kata import KataError, Project, Sandbox, warn
+from kata_plugins.driver.options import DriveOptions
+
+
+def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions) -> list[str]:
+    """Raises a `KataError` if there are some, and the machine or an executor can't confine them."""
+    wanted = []
+    for run_id in run_ids:
+        with suppress(KataError):  # Driving a damaged run reports the damage.
+            if project.sandbox(run_id) or options.sandbox:
+                wanted.append(run_id)
+    if not wanted:
+        return []
+    Sandbox.require()
+    for executor in (options.executor, *(worker.executor for worker in options.stages.values())):
+        if not executor.supports_sandbox:
+            raise KataError(
+                f"Executor {executor.name} does not say that it keeps to the sandbox.",
+                "Choose another, or have it use `Assignment.sandbox` and set `supports_sandbox`.",
+                code="no-sandbox",
+            )
+    return wanted
+
+
+def remove_links(output_dir: Path) -> None:
+    """Kata reads this folder outside the sandbox, where a link could lead it to a hidden file."""
+    for folder, folders, files in os.walk(output_dir):
+        for path in (Path(folder, name) for name in (*folders, *files)):
+            if path.is_symlink():
+                path.unlink()
+                warn(f"The link {path} was removed: a sandboxed worker must leave its files themselves.")
