@@ -150,6 +150,21 @@ def test_kata_follows_no_link_in_the_output_folder(kata, method, commit):
     assert "secret" not in git(kata.root, "log", "--all")
 
 
+def test_a_link_in_the_tree_does_not_redirect_an_included_file(kata, method, commit):
+    method({"type": "one", "exitGate": gate(passes("false"))})
+    kata.write(".gitignore", "*.local\n")
+    kata.write(".worktreeinclude", "conf/app.local\n")
+    kata.write("conf/README.md", "Settings")
+    kata.write("conf/app.local", "Mine")
+    commit()
+    drive = ("run", "drive", kata.start()[0], "--sandbox", "--worktree", "--attempts", 1)
+    kata.error(*drive, *worker("test -f conf/app.local && rm -r conf && ln -s ~ conf"), code=3)
+    configure(kata, setup="true")  # The worktree is furnished again.
+    [ending] = kata.error(*drive, *worker("true"), code=3)["runs"]
+    assert Path(ending["worktree"], "conf").is_symlink()
+    assert not (Path.home() / "app.local").exists()
+
+
 def test_kata_obeys_no_git_config_that_a_worker_wrote(kata, method, commit):
     method({"type": "one", "exitGate": gate(passes("true"))})
     commit()
