@@ -22,11 +22,10 @@ sys.path.insert(0, str(HERE.parent))
 ENV = {k: v for k, v in os.environ.items() if not k.startswith(("KATA_", "ANTHROPIC_", "OPENAI_", "PYTHONDONTWRITE"))}
 
 
-def process(folder, *argv):
+def process(folder, *argv, stdin=None):
     """Seconds, and the peak megabytes of the largest process. A small parent starts it, as a fork inherits the peak."""
-    done = subprocess.run(
-        [sys.executable, "-S", HERE / "stopwatch.py", *map(str, argv)], cwd=folder, env=ENV, capture_output=True
-    )
+    timed = [sys.executable, "-S", HERE / "stopwatch.py", *map(str, argv)]
+    done = subprocess.run(timed, cwd=folder, env=ENV, input=stdin, capture_output=True)
     assert done.returncode == 0, done.stderr
     seconds, peak = map(float, done.stdout.split())
     return seconds, peak / (1024**2 if sys.platform == "darwin" else 1024)
@@ -75,6 +74,14 @@ def through_mcp(folder, run, baseline):
         compare("`step_next` through `kata mcp` / F", step_next, baseline, 0.05)
 
 
+def before_tool(folder, run, baseline):
+    for label, command in (("a test run", "pytest -q > log.txt"), ("`step next`", f"kata step next {run}")):
+        event = {"hook_event_name": "PreToolUse", "session_id": "bench", "tool_name": "Bash"}
+        stdin = json.dumps(event | {"tool_input": {"command": command}}).encode()
+        hook = partial(process, folder, f"{KATA}-hook", stdin=stdin)
+        compare(f"`kata-hook` before {label} / F", hook, baseline, 0.35)
+
+
 def first_request(folder):
     from support.scripted import ScriptedServer, say
 
@@ -104,6 +111,7 @@ def frequent_commands(top):
     compare("`--version` / F", kata(small.root, "--version"), f, 0.6)
     compare("`step next`, large / small", ask[large], ask[small], 1.15)
     compare("`decision record`, large / small", record[large], record[small], 1.15)
+    before_tool(small.root, runs[small], f)
     through_mcp(small.root, runs[small], f)
     compare("`kata code -p` to its first request / F", partial(first_request, small.root), f, 2.5, pairs=5)
     compare("`cooldown --json`, large / J", cooldown[large], j, 0.6, pairs=3)
@@ -140,6 +148,7 @@ if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Work / baseline | Median | Baseline | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|")
     with TemporaryDirectory() as top:
+        ENV["XDG_CACHE_HOME"] = top
         frequent_commands(Path(top))
         long_history(Path(top))
         driving(Path(top))

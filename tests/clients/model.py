@@ -16,6 +16,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.refuses_key = False
         #: Without requests that offer no tools, such as for a title.
         self.turns = 0
+        #: The latest of those requests, as text.
+        self.last_request = ""
 
 
 class Request(BaseHTTPRequestHandler):
@@ -24,6 +26,7 @@ class Request(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if asked.get("tools"):
             model.turns += 1
+            model.last_request = json.dumps(asked)
             call = next(model.calls, None)
         if model.refuses_key:
             self.answer(401, "application/json", json.dumps({"error": {"code": 401, "message": "Who are you?"}}))

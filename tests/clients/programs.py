@@ -12,6 +12,10 @@ class Program:
     set_up: Callable
     #: The name and arguments of the tool call that creates a file.
     create: Callable
+    #: The same for a shell command.
+    shell: Callable
+    #: How a person who trusts the project's hooks starts it, up to the prompt.
+    start: str
     #: What docs/executors.md tells a user to add.
     grant: str = ""
 
@@ -78,20 +82,30 @@ PROGRAMS = {
         "@openai/codex@0.177.3",
         set_up_codex,
         lambda path: ("exec_command", {"cmd": f"echo Written > '{path}'"}),
+        lambda command: ("exec_command", {"cmd": command}),
+        "codex exec --sandbox workspace-write --dangerously-bypass-hook-trust -c allow_login_shell=false",
         grant="--sandbox workspace-write",
     ),
     "gemini": Program(
         "@google/gemini-cli@0.72.0",
         set_up_gemini,
         lambda path: ("write_file", {"file_path": path, "content": "Written"}),
+        lambda command: ("run_shell_command", {"command": command}),
+        "gemini --approval-mode yolo --prompt",
         grant="--skip-trust --approval-mode auto_edit",
     ),
     "opencode": Program(
-        "opencode-ai@1.19.5", set_up_opencode, lambda path: ("write", {"filePath": path, "content": "Written"})
+        "opencode-ai@1.19.5",
+        set_up_opencode,
+        lambda path: ("write", {"filePath": path, "content": "Written"}),
+        lambda command: ("bash", {"command": command, "description": "Run it"}),
+        "opencode run",
     ),
     "pi": Program(
         "@earendil-works/pi-coding-agent@1.10.0",
         set_up_pi,
         lambda path: ("write", {"path": path, "content": "Written"}),
+        lambda command: ("bash", {"command": command}),
+        "pi --approve --print",
     ),
 }

@@ -1,11 +1,15 @@
-"""The presets against the real programs. This file's name keeps it out of the default suite."""
+"""The presets and the hooks against the real programs. This file's name keeps it out of the default suite."""
 
 import json
 import os
 import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
 from threading import Thread
+from urllib.request import Request, urlopen
 
 import pytest
 from clients.model import CACHED, OUTPUT, PROMPT, ScriptedModel
@@ -19,6 +23,11 @@ def model():
         Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+def post(url, body):
+    with urlopen(Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"}), timeout=120) as reply:
+        return json.load(reply)
 
 
 class Project:
@@ -48,6 +57,34 @@ class Project:
     def drive(self):
         grant = ["--exec", self.program.grant] if self.program.grant else []
         return self.kata("cycle", "drive", "First", "--jobs", "2", "--timeout", "120", "--executor", self.name, *grant)
+
+    def install_hooks(self):
+        """Returns the id of the run, whose step is then ready."""
+        self.env["PATH"] += f":{Path(sys.executable).parent}"
+        self.kata("skill", "install", "--hooks", "--for", self.name).check_returncode()
+        self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        if self.name == "codex":
+            with Path(self.env["HOME"], ".codex/config.toml").open("a") as config:
+                config.write(f'[projects."{self.root}"]\ntrust_level = "trusted"\n')
+        [run] = self.root.glob(".kata/runs/*")
+        self.kata("stage", "start", run.name).check_returncode()
+        return run.name
+
+    def converse(self):
+        command = [*self.program.start.split(), "Get going"]
+        subprocess.run(command, cwd=self.root, env=self.env, stdin=subprocess.DEVNULL, timeout=120, check=True)
+
+    @contextmanager
+    def served_conversation(self):
+        """`opencode run` exits before it can be reminded. The server, which its terminal UI uses, stays."""
+        with subprocess.Popen(["opencode", "serve"], cwd=self.root, env=self.env, stdout=subprocess.PIPE) as server:
+            try:
+                url = next(line for line in server.stdout if b"http://127.0.0.1" in line).split()[-1].decode()
+                session = post(f"{url}/session", {})["id"]
+                post(f"{url}/session/{session}/message", {"parts": [{"type": "text", "text": "Get going"}]})
+                yield
+            finally:
+                server.kill()
 
     def good_work(self):
         yield self.program.create("search.txt")
@@ -81,3 +118,50 @@ def test_a_refused_key_stops_the_drive_at_once_and_is_no_gap(project, model):
     assert len(project.stored("attempts/**/*.log")) == 1
     [stage] = map(json.loads, project.stored("stages/*/state.json"))
     assert not stage.get("gaps")
+
+
+def test_hooks_brief_the_agent_and_refuse_only_what_is_not_its_to_do(project, model):
+    run, program = project.install_hooks(), project.program
+    state, output = project.root / ".kata/forged.json", project.root / ".kata/scratch/notes.md"
+    output.parent.mkdir(exist_ok=True)
+    landing = program.shell(f"touch landed; kata run land {run}")
+    model.calls = iter([program.create(str(state)), landing, program.create(str(output))])
+    project.converse()
+    assert (state.exists(), (project.root / "landed").exists(), output.exists()) == (False, False, True)
+    for told in (f"{run[:8]} (Add search): at step", "is kata's own", "Only a person may give", "planned as kata runs"):
+        assert told in model.last_request
+    assert model.turns == 4, "It took up no step, so nothing holds it."
+
+
+def test_hooks_remind_an_agent_of_its_step_three_times(project, model):
+    model.calls = iter([project.program.shell(f"kata step next {project.install_hooks()}")])
+    if project.name == "opencode":
+        with project.served_conversation():
+            deadline = time.monotonic() + 60
+            while model.turns < 5 and time.monotonic() < deadline:
+                time.sleep(0.1)
+            time.sleep(3)  # Room for a fourth reminder, which must not come.
+    else:
+        project.converse()
+    assert "step that you took up is unfinished" in model.last_request
+    assert model.turns == 5
+
+
+def test_hooks_let_the_agent_work_where_kata_is_missing(project, model):
+    project.install_hooks()
+    project.env["PATH"] = os.pathsep.join(
+        folder for folder in project.env["PATH"].split(os.pathsep) if not Path(folder, "kata-hook").exists()
+    )
+    model.calls = iter([project.program.create(str(project.root / "search.txt"))])
+    project.converse()
+    assert ((project.root / "search.txt").exists(), model.turns) == (True, 2)
+
+
+def test_hooks_leave_a_drive_alone(project, model):
+    project.install_hooks()
+    project.git("add", ".")
+    project.git("commit", "-m", "Add hooks")
+    model.calls = project.good_work()
+    result = project.drive()
+    assert (result.returncode, model.turns) == (0, 3), result.stderr
+    assert "has active kata runs" not in model.last_request

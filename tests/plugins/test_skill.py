@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from kata_plugins.skill import pages
+from kata_plugins.skill.plugin import pages
 
 
 def test_every_command_that_the_skill_shows_works(kata):

@@ -1,18 +1,17 @@
-"""At `kata init`, write the pages that teach an agent to work through kata."""
+"""The skill, and hooks for agent programs.
 
-from collections.abc import Iterator
-from pathlib import Path
+`kata-hook` starts before every tool call and has no time to load the engine, so `plugin.py` is imported on first use.
+"""
 
-from kata import Project, hookimpl
-
-_PAGES = Path(__file__).parent / "pages"
+from importlib import import_module
 
 
-def pages() -> dict[str, str]:
-    return {page.name: page.read_text(encoding="utf-8") for page in sorted(_PAGES.glob("*.md"))}
+def __dir__() -> list[str]:
+    return ["kata_init"]
 
 
-@hookimpl
-def kata_init(project: Project) -> Iterator[str]:
-    if [name for name, text in pages().items() if project.install(f"skill/{name}", text)]:
-        yield "To show your coding agents how to use kata: kata skill install"
+def __getattr__(name: str) -> object:
+    if name not in __dir__():
+        raise AttributeError(name)
+    # Kept as a plain attribute, since pluggy looks only at those.
+    return globals().setdefault(name, getattr(import_module(f"{__name__}.plugin"), name))

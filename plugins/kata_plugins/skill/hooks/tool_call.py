@@ -1,0 +1,73 @@
+"""Work out which files a tool call would write, and which kata commands it would give."""
+
+import os
+import re
+from typing import Any
+
+from kata_plugins.skill.hooks.commands import KataCommand
+from kata_plugins.skill.hooks.shell import simple_commands
+
+_MCP_TOOL = r"(?:mcp_+)?kata_+(\w+)"
+_EDIT_TOOL = r"(?i)edit|write|replace|create|delete|move"
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
+_PATCHED_FILE = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ b/|--- a/)([^\t\r\n]+)"
+_WRITES_EVERY_ARGUMENT = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "mkdir", "chmod")
+_WRITES_LAST_ARGUMENT = ("cp", "ln", "install", "rsync")
+
+
+class ToolCall:
+    def __init__(self) -> None:
+        self.written: list[str] = []
+        self.kata_commands: list[KataCommand] = []
+
+    def add_files(self, names: list[str], cwd: str) -> None:
+        self.written += [_path(name, cwd) for name in names]
+
+    def add_script(self, script: str, cwd: str) -> None:
+        for words, outputs in simple_commands(script):
+            self.add_files(outputs, cwd)
+            program, *arguments = words or [""]
+            if program in ("kata", "$KATA_BIN"):
+                self.kata_commands.append(KataCommand(arguments, cwd))
+            elif program in ("cd", "pushd") and arguments:
+                cwd = _path(arguments[-1], cwd)
+            elif program in ("sh", "bash", "zsh") and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[-2]):
+                self.add_script(arguments[-1], cwd)
+            elif program in ("apply_patch", "patch") or words[:2] == ["git", "apply"]:
+                self.add_files(re.findall(_PATCHED_FILE, script), cwd)
+            else:
+                self.add_files(_written_arguments(program, arguments), cwd)
+
+
+def read_tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
+    call = ToolCall()
+    script = given.get("command") or given.get("cmd")
+    if mcp_tool := re.fullmatch(_MCP_TOOL, tool):
+        arguments = [*mcp_tool[1].split("_"), given.get("run") or "", f"--flavor={given.get('flavor') or ''}"]
+        call.kata_commands.append(KataCommand(arguments, cwd))
+    elif "patch" in tool.lower():
+        call.add_files(re.findall(_PATCHED_FILE, "\n".join(map(str, given.values()))), cwd)
+    elif re.search(_EDIT_TOOL, tool):
+        call.add_files([given[key] for key in _PATH_KEYS if given.get(key)], cwd)
+    elif isinstance(script, str):
+        call.add_script(script, _path(given.get("workdir") or given.get("dir_path") or "", cwd))
+    return call
+
+
+def _written_arguments(program: str, arguments: list[str]) -> list[str]:
+    names = [argument for argument in arguments if not argument.startswith("-")]
+    if program in _WRITES_EVERY_ARGUMENT:
+        return names
+    if program in _WRITES_LAST_ARGUMENT:
+        return names[:1] if "-t" in arguments else names[-1:]
+    if program in ("sed", "perl") and any(re.match(r"-[Enpr0]*i|--in-place", argument) for argument in arguments):
+        return names[1:]
+    if program == "git" and names[:1] in (["rm"], ["mv"]) and "--cached" not in arguments:
+        return names[1:]
+    if program == "dd":
+        return [name.removeprefix("of=") for name in names if name.startswith("of=")]
+    return []
+
+
+def _path(name: str, cwd: str) -> str:
+    return os.path.join(cwd, os.path.expanduser(name))
