@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -102,24 +102,13 @@ class Git:
         if self._sandbox is None:
             yield ()
             return
+        from kata.git_hooks import confined_hooks
+
         places = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks")
         listing = Git(self._folder, env=self._env).run("rev-parse", "--path-format=absolute", *places)
-        top, own, shared, folder = map(Path, listing.split("\n"))
+        top, git_dir, common_dir, hooks = map(Path, listing.split("\n"))
         sandbox = self._sandbox.on(self._folder)
-        if own != shared:
-            # A formatter stages what it has mended.
-            pointers = [own / name for name in ("HEAD", "commondir", "gitdir", "config.worktree", "modules")]
-            sandbox = sandbox.allowing("write", own, shared / "objects")
-            sandbox = sandbox.allowing("read", *pointers, shared / "objects" / "info")
-        hooks = [hook for hook in folder.glob("*") if not hook.suffix and hook.is_file() and os.access(hook, os.X_OK)]
-        with TemporaryDirectory() as wrappers, ExitStack() as stack:
-            # The shell runs a script that has no `#!` line, as git does.
-            start = ["/bin/sh", "-c", 'unset GIT_CONFIG_PARAMETERS; exec "$@"', "hook"]
-            confined = stack.enter_context(sandbox.confine(start, top)) if hooks else []
-            for hook in hooks:
-                wrapper = Path(wrappers, hook.name)
-                wrapper.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join([*confined, str(hook)])} "$@"\n'))
-                wrapper.chmod(0o700)
+        with confined_hooks(sandbox, hooks, top=top, git_dir=git_dir, common_dir=common_dir) as wrappers:
             yield ("-c", f"core.hooksPath={wrappers}")
 
     def ask(self, *arguments: str) -> str | None:
