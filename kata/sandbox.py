@@ -26,9 +26,15 @@ _CREDENTIALS = (
     *(".aws", ".azure", ".kube", ".docker", ".vault-token", ".terraform.d", ".config/gcloud"),
     *(".config/gh", ".config/glab-cli", ".config/git/credentials", ".cache/git/credential", ".git-credential-cache"),
     *(".npmrc", ".pypirc", ".cargo/credentials.toml", ".gem/credentials", ".cache/huggingface/token"),
-    *(".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".pi/agent/auth.json"),
-    ".local/share/opencode/auth.json",
 )
+#: Each agent program's folder, and its login there. Opening the folder, as for that program itself, shows the login.
+_LOGINS = {
+    ".claude": ".credentials.json",
+    ".codex": "auth.json",
+    ".gemini": "oauth_creds.json",
+    ".pi": "agent/auth.json",
+    ".local/share/opencode": "auth.json",
+}
 #: A socket can be used on a read-only mount. These sign with the user's keys, or start programs outside the sandbox.
 _USER_SOCKETS = ("bus", "systemd", "gnupg", "keyring", "gcr", "openssh_agent", "docker.sock", "podman")
 _SYSTEM_SOCKETS = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/tmp/.X11-unix")
@@ -117,9 +123,9 @@ class Sandbox:
     def _rules(self) -> dict[Path, Access]:
         top, home = self._top(), Path.home().resolve()
         given = {path.resolve(): access for path, access in self.paths.items()}
-        opened = [path for path, access in given.items() if access != "hide" and home in path.parents]
-        secrets = [path for path in _secrets(home) if not any(map(path.is_relative_to, opened))]
-        rules: dict[Path, Access] = {path.resolve(): "hide" for path in secrets}
+        opened = [path for path, access in given.items() if access != "hide"]
+        logins = _other_logins(home, opened)
+        rules: dict[Path, Access] = {path.resolve(): "hide" for path in (*_secrets(home), *logins)}
         rules |= given | {top: "write"}
         if self.cache:
             rules[self.cache.resolve()] = "write"
@@ -159,6 +165,13 @@ def _secrets(home: Path) -> list[Path]:
     paths = [home / name for name in _CREDENTIALS] + [runtime / name for name in _USER_SOCKETS]
     named = [*_SYSTEM_SOCKETS, f"/tmp/tmux-{os.getuid()}", os.environ.get("SSH_AUTH_SOCK"), os.environ.get("GNUPGHOME")]
     return [*paths, *(Path(name) for name in named if name), *Path("/tmp").glob("ssh-*/agent.*")]
+
+
+def _other_logins(home: Path, opened: Sequence[Path]) -> Iterator[Path]:
+    for folder, name in _LOGINS.items():
+        login = home / folder / name
+        if (home / folder).resolve() not in opened and login.parent.resolve() not in opened:
+            yield login
 
 
 def _access_in(rules: Mapping[Path, Access], path: Path) -> Access:

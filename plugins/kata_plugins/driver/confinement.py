@@ -25,7 +25,15 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
                 "Choose another, or have it use `Assignment.sandbox` and set `supports_sandbox`.",
                 code="no-sandbox",
             )
+    _warn_of_missing_paths(project)
     return wanted
+
+
+def _warn_of_missing_paths(project: Project) -> None:
+    """A slip in a path that is to be hidden would leave the real one readable."""
+    for path in project.config.execution.sandbox_paths:
+        if not os.path.exists(project.kata_dir.parent / os.path.expanduser(path)):
+            warn(f"{path}, in execution.sandboxPaths, does not exist, so it is passed over.")
 
 
 def remove_links(output_dir: Path) -> None:

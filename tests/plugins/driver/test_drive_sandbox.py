@@ -232,3 +232,41 @@ def test_an_executor_that_does_not_declare_support_is_refused(kata, method):
     kata.project().confine(run)
     with pytest.raises(KataError, match="own does not say"):
         runs_to_confine(kata.project(), [run], options)
+
+
+def can_read(file, sandbox):
+    return run_process(["grep", "secret", str(file)], cwd=sandbox.tree, timeout=60, sandbox=sandbox).exit_code == 0
+
+
+def test_opening_a_folder_leaves_the_credentials_in_it_hidden(kata):
+    config = Path.home() / ".config"
+    for name in ("gh/hosts.yml", "tool/settings"):
+        (config / name).parent.mkdir(parents=True)
+        (config / name).write_text("made-up secret")
+    sandbox = Sandbox(tree=kata.root).allowing("write", config)
+    assert can_read(config / "tool/settings", sandbox)
+    assert not can_read(config / "gh/hosts.yml", sandbox)
+    assert can_read(config / "gh/hosts.yml", sandbox.allowing("read", config / "gh"))
+
+
+def test_a_program_keeps_its_login_when_its_folder_is_a_link(kata, tmp_path):
+    state = Path.home() / ".codex"
+    state.symlink_to(state.rename(tmp_path / "dotfiles"))
+    sandbox = Sandbox(tree=kata.root)
+    assert not can_read(state / "auth.json", sandbox)
+    assert can_read(state / "auth.json", sandbox.allowing("write", state))
+
+
+@pytest.mark.parametrize(("folder", "is_shown"), [(".pi", True), (".pi/agent", True), (".codex", False), (".", False)])
+def test_a_login_is_shown_only_with_its_programs_folder(kata, folder, is_shown):
+    login = Path.home() / ".pi/agent/auth.json"
+    login.parent.mkdir(parents=True)
+    login.write_text("made-up secret")
+    assert can_read(login, Sandbox(tree=kata.root).allowing("write", Path.home() / folder)) == is_shown
+
+
+def test_a_drive_warns_of_a_listed_path_that_does_not_exist(kata, method):
+    method({"type": "one"})
+    configure(kata, sandboxPaths={"~/custmers": "hide", "~/customers": "hide"})
+    said = kata("run", "drive", kata.start()[0], "--sandbox", *worker("true")).err
+    assert (said.count("~/custmers"), said.count("~/customers")) == (1, 0)
