@@ -13,6 +13,7 @@ import pytest
 from done.team import Team
 
 from support.cli import git
+from support.sandbox import home as home
 
 PYTHON = shlex.quote(sys.executable)
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
@@ -302,3 +303,14 @@ def test_a_kill_while_the_old_tests_run_leaves_the_tree_as_it_was(team):
     process.wait()
     assert files_of(team.root) == before
     assert git(team.root, "status", "--porcelain", "tests") == "D tests/test_other.py"
+
+
+def test_in_a_sandboxed_run_the_old_tests_are_confined_too(team, home):
+    escapes = f"import os\ndef test_writes(): os.system('touch {home}/escaped')\n"
+    prepare(team, **{"tests/test_other.py": escapes})
+    team.configure("project", testCommand=SUITES["pytest"][0])
+    team.configure("execution", sandbox=True)
+    team.begin()
+    sh(team, f": > {CALC}")
+    assert "had to satisfy" in team.refused("step complete")["message"]
+    assert not (home / "escaped").exists()

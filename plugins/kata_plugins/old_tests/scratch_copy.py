@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import ConditionContext, Git, ProcessResult, run_process
-from kata_plugins.old_tests.snapshots import LEFT_OUT, PACKAGE_FOLDERS, Snapshots
+from kata import ConditionContext, Git, ProcessResult, Sandbox, run_process
+from kata_plugins.old_tests.snapshots import LEFT_OUT, NO_HOOKS, PACKAGE_FOLDERS, Snapshots
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.
 _LARGEST_COPIED = 50_000_000
@@ -31,9 +31,11 @@ class ScratchCopies:
 
     def _check_out(self, tree: str, top: Path) -> None:
         """With the repository's history, since a suite or its build may ask git for a version."""
-        Git(top.parent).run("clone", "--quiet", "--shared", "--no-checkout", str(self._snapshots.top), str(top))
+        Git(top.parent, env=NO_HOOKS).run(
+            "clone", "--quiet", "--shared", "--no-checkout", str(self._snapshots.top), str(top)
+        )
         (top / ".git/objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, self._snapshots.stores)))
-        Git(top).run("read-tree", "--reset", "-u", tree)
+        Git(top, env=NO_HOOKS).run("read-tree", "--reset", "-u", tree)
         (top / self._snapshots.prefix).mkdir(parents=True, exist_ok=True)
 
     def _furnish(self, top: Path) -> None:
@@ -63,7 +65,16 @@ class ScratchCopies:
         search_path = os.pathsep.join(filter(None, [inherited, str(folder / "src"), str(folder)]))
         # Uv would point the linked environment at the copy.
         env = self._context.env | {"PYTHONPATH": search_path, "UV_NO_SYNC": "1"}
-        return run_process(command.replace(f"{original}/", f"{top}/"), cwd=folder, env=env, timeout=self._timeout)
+        command = command.replace(f"{original}/", f"{top}/")
+        return run_process(command, cwd=folder, env=env, timeout=self._timeout, sandbox=self._sandbox(top))
+
+    def _sandbox(self, top: Path) -> Sandbox | None:
+        """What is hidden in the run's tree is hidden in the copy."""
+        sandbox, original = self._context.sandbox, self._snapshots.top
+        if sandbox is None:
+            return None
+        hidden = [path for path, access in sandbox.paths.items() if access == "hide" and path.is_relative_to(original)]
+        return sandbox.on(top).allowing("hide", *(top / path.relative_to(original) for path in hidden))
 
 
 def _holds_packages(folder: Path) -> bool:

@@ -15,6 +15,7 @@ from kata_plugins.old_tests.patterns import RUNNER_NAMES
 #: Installed packages. Git may not ignore them, and yet they are no part of the work.
 PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
 LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
+NO_HOOKS = {"GIT_CONFIG_PARAMETERS": f"'core.hooksPath={os.devnull}'"}
 _OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in (*PACKAGE_FOLDERS, *LEFT_OUT)))
 _NO_FILE = "000000"
 _SUBMODULE = "160000"
@@ -50,7 +51,7 @@ class Snapshots:
         self._folder = run_dir / "snapshots"
         #: Every folder that holds their objects.
         self.stores = [self._folder / "objects", (work_dir / objects).resolve()]
-        self._env = {"GIT_OBJECT_DIRECTORY": str(self.stores[0])}
+        self._env = NO_HOOKS | {"GIT_OBJECT_DIRECTORY": str(self.stores[0])}
         self._git = Git(self.top, env=self._env)
         if not (self._folder / ".gitignore").exists():
             replace_file(self._folder / ".gitignore", b"*\n")
