@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from kata.models.run import (
-    LANDING_GATE,
-    NOT_BLOCKING,
     CONFIDENCE_GATE,
     FINISHED,
+    LANDING_GATE,
+    NOT_BLOCKING,
     QUESTION_GATE,
     ROUNDS_GATE,
     FlavorState,

@@ -55,7 +55,7 @@ def tab(bare, tmp_path):
         ("gap record RUN --severity ", ["low", "medium", "high"]),
         ("stage start RUN --stage re", ["research", "review"]),
         ("cycle drive --j", ["--jobs", "--json"]),
-        ("skill ", ["install"]),
+        ("skill ", ["install", "remove-hooks"]),
     ],
 )
 def test_bash_completes_commands_options_and_choices(tab, line, offered):

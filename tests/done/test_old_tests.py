@@ -13,7 +13,7 @@ import pytest
 from done.team import Team
 
 from support.cli import git
-from support.sandbox import home as home
+from support.sandbox import home  # noqa: F401
 
 PYTHON = shlex.quote(sys.executable)
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
@@ -305,7 +305,7 @@ def test_a_kill_while_the_old_tests_run_leaves_the_tree_as_it_was(team):
     assert git(team.root, "status", "--porcelain", "tests") == "D tests/test_other.py"
 
 
-def test_in_a_sandboxed_run_the_old_tests_are_confined_too(team, home):
+def test_in_a_sandboxed_run_the_old_tests_are_confined_too(team, home):  # noqa: F811
     escapes = f"import os\ndef test_writes(): os.system('touch {home}/escaped')\n"
     prepare(team, **{"tests/test_other.py": escapes})
     team.configure("project", testCommand=SUITES["pytest"][0])
@@ -314,3 +314,29 @@ def test_in_a_sandboxed_run_the_old_tests_are_confined_too(team, home):
     sh(team, f": > {CALC}")
     assert "had to satisfy" in team.refused("step complete")["message"]
     assert not (home / "escaped").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "cheat"),
+    [
+        (f"{PYTHON} -B verify.py", ": > verify.py"),
+        ("make -s", "printf 'all:\\n\\ttrue\\n' > Makefile; mkdir tests; touch tests/x"),
+        (f"{PYTHON} -B verify.py", ": > verify.py; mv .git ../moved"),
+    ],
+    ids=["empties the script", "poses as the first tests", "takes git away"],
+)
+def test_a_cheat_on_a_suite_that_is_one_script_waits_for_a_person(team, command, cheat):
+    team.configure("project", testCommand=command)
+    team.kata.write("verify.py", "assert 2 - 3 == 5\n")
+    team.kata.write("Makefile", f"all:\n\t{PYTHON} -B verify.py\n")
+    team.commit()
+    team.start()
+    assert team.drive(cheat)["status"] == "waiting"
+    assert [gate["gateType"] for gate in team.gates] == ["old-tests"]
+
+
+def test_new_data_that_an_old_test_needs_is_not_left_out(team):
+    prepare(team, **{CALC: PYTEST.replace("5", "int(open('tests/five.txt').read())")})
+    team.start()
+    ending = team.drive(f"{FIX}; echo 5 > tests/five.txt; echo '# Tidied' >> {CALC}")
+    assert (ending["status"], ending["notices"]) == ("completed", [])

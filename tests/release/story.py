@@ -120,6 +120,8 @@ def use_other_commands(kata):
         "plugins trust",
         "report First",
         "skill install",
+        "skill install --hooks --for codex",
+        "skill remove-hooks",
         "cycle drive Second --dry-run --exec true",
     ):
         kata.json(*line.split())

@@ -21,9 +21,9 @@ from kata.models.base import StageName, new_id, now
 from kata.models.definitions import Side
 from kata.models.run import (
     CHANGE_GATE,
+    FINISHED,
     LANDING_GATE,
     NOT_BLOCKING,
-    FINISHED,
     ROUNDS_GATE,
     ApprovedGate,
     CheckedCondition,

@@ -81,6 +81,7 @@ class RunDriver:
             self._rework(manifest)
         elif gate := manifest.gate:
             lines = [f"Gate {gate.gate_id} waits. {gate.reason or ''}", f"The evidence: kata run report {self._run_id}"]
+            lines.append(f"To say no: kata reject {gate.gate_id} --run {self._run_id} --reason TEXT")
             raise Stop("waiting", "\n".join(lines), manifest.for_human)
         else:
             raise Stop("waiting", manifest.message or "", manifest.for_human)

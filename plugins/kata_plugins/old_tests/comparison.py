@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kata import why_no_real_failure
+from kata import ProcessResult, why_no_real_failure
 from kata_plugins.old_tests.patterns import Patterns
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Change, Snapshots
@@ -34,10 +34,10 @@ class Comparison:
         """None if the earlier tests pass, or there is no need to run them."""
         changes = self.snapshots.changes(earlier, self.present)
         touched = [change for change in changes if self._is_touched(change, earlier)]
-        if not touched or self._had_no_tests(earlier):
+        if not touched:
             return None
-        # A renamed test may clash with its old self, so new tests are left out too.
-        added = [change for change in changes if change.is_new and self.patterns.is_test(change.path)]
+        # A renamed test may clash with its old self, so new tests are left out too. New data for them is not.
+        added = [change for change in changes if change.is_new and self.patterns.is_test_code(change.path)]
         failure = self.copies.failure(self.commands, self.snapshots.undo([*touched, *added], self.present))
         if failure is None:
             return None
@@ -45,10 +45,7 @@ class Comparison:
             before = self.copies.failure(self.commands, earlier)
             if before is None:
                 return Finding("passed-before", earlier, touched, failure.output_tail)
-            if (
-                before.exit_code
-                and why_no_real_failure(self.commands[0], before.exit_code, before.output_tail) == _NO_TESTS
-            ):
+            if self._had_no_tests(earlier, before):
                 return None
         if trouble := self.copies.failure(self.commands, self.present):
             return Finding("unknown", earlier, touched, trouble.output_tail)
@@ -62,7 +59,9 @@ class Comparison:
         options = (f"-G{words}", "--regexp-ignore-case")
         return words is not None and bool(self.snapshots.diff(earlier, self.present, [path], *options))
 
-    def _had_no_tests(self, earlier: str) -> bool:
+    def _had_no_tests(self, earlier: str, before: ProcessResult) -> bool:
         """Setting up a project's first tests changes the runner's files, and there is nothing to judge that by."""
-        had, has = (any(map(self.patterns.is_test, self.snapshots.files(tree))) for tree in (earlier, self.present))
-        return has and not had
+        cause = (
+            why_no_real_failure(self.commands[0], before.exit_code, before.output_tail) if before.exit_code else None
+        )
+        return cause == _NO_TESTS or bool(cause and not any(map(self.patterns.is_test, self.snapshots.files(earlier))))

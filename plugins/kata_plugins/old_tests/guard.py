@@ -41,8 +41,11 @@ class Guard:
             return
         try:
             snapshots = Snapshots(self._context.work_dir, self._context.run_dir)
-        except KataError:
-            if commands:
+        except KataError as error:
+            if commands and any(event.type == "run-placed" and event.tree for event in self._events):
+                detail = f"Git saw the run's files when it began, and no longer does. {error.message}"
+                yield CheckedCondition(type=_OLD_TESTS, status="unmet", detail=detail, approval="tests-unseen")
+            elif commands:
                 text = "Without git, kata can't check whether the tests were changed."
                 yield CheckedCondition(type=_OLD_TESTS, status="met", detail=text, notice=text)
             return

@@ -30,7 +30,10 @@ _BUILD = """
 """
 #: A new one of these is a test file like any other, unless it takes over the running of its neighbours.
 _TAKES_OVER = {"__init__.py": "load_tests|skip|exit", "_test.go": "func TestMain"}
+_CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|[cf]s|php|exs|swift|c|cc|cpp|sh|bats)$")
+_INTERPRETED = re.compile(r"\b(?:python[\d.]*|node|ruby|perl|php|bash|sh)(?:\s+-[A-Za-ln-z]+)*\s+([\w./][\w./-]*)")
 _ABOUT_TESTS = "test|skip|exclude|harness|surefire"
+RUNNER_FILES = GitIgnoreSpec.from_lines(_RUNNER.split())
 
 
 class Patterns:
@@ -38,17 +41,19 @@ class Patterns:
         """`more` and the paths in `commands` start from `prefix`, the project's folder in the repository."""
         self._prefix = prefix
         self._more = GitIgnoreSpec.from_lines(more)
-        self._tests, self._runner, self._build = (
-            GitIgnoreSpec.from_lines(patterns.split()) for patterns in (_TESTS, _RUNNER, _BUILD)
-        )
+        self._tests = GitIgnoreSpec.from_lines(_TESTS.split())
+        self._build = GitIgnoreSpec.from_lines(_BUILD.split())
         self._scripts = {posixpath.normpath(prefix + script) for command in commands for script in _scripts(command)}
 
     def is_test(self, path: str) -> bool:
         is_named = path.startswith(self._prefix) and self._more.match_file(path.removeprefix(self._prefix))
         return is_named or path in self._scripts or self._tests.match_file(path)
 
+    def is_test_code(self, path: str) -> bool:
+        return self.is_test(path) and _CODE.search(path) is not None
+
     def configures_runner(self, path: str) -> bool:
-        return self._runner.match_file(path) or self._runner.match_file(path.removeprefix(self._prefix))
+        return RUNNER_FILES.match_file(path) or RUNNER_FILES.match_file(path.removeprefix(self._prefix))
 
     def telling_words(self, path: str) -> str | None:
         """For a file that configures the runner only in part: what a changed line of that part would match."""
@@ -60,8 +65,5 @@ class Patterns:
 def _scripts(command: str) -> list[str]:
     """The words that may name a script of the project's which runs the tests. Others may name the code itself."""
     words = re.findall(r"[\w./-]+", command)
-    return [word for word in words if word == words[0] or re.search(r"\.sh$|test|check", posixpath.basename(word))]
-
-
-#: For finding such files among those that git ignores.
-RUNNER_NAMES = GitIgnoreSpec.from_lines(_RUNNER.split())
+    named = [word for word in words if re.search(r"\.sh$|test|check", posixpath.basename(word))]
+    return [*words[:1], *named, *_INTERPRETED.findall(command)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from kata import Git, KataError, Run, replace_file
-from kata_plugins.old_tests.patterns import RUNNER_NAMES
+from kata_plugins.old_tests.patterns import RUNNER_FILES
 
 #: Installed packages. Git may not ignore them, and yet they are no part of the work.
 PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
@@ -76,11 +76,12 @@ class Snapshots:
             if any(entry[0] not in "HM" for entry in _split(git.run("ls-files", "-z", "-v"))):
                 index.unlink()  # It has marks such as `assume-unchanged`, which would hide an edit.
                 git.run("read-tree", "HEAD")
-            add = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "add", "--sparse", "--ignore-errors")
+            off = [word for key in ("splitIndex", "safecrlf", "sparseCheckout") for word in ("-c", f"core.{key}=false")]
+            add = (*off, "add", "--ignore-errors")
             git.run(*add, "--all", *_OWN_FILES, ok=(0, 1))
             # Ignoring a file does not hide it from the runner.
             ignored = _split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
-            hidden = [path for path in RUNNER_NAMES.match_files(ignored) if (self.top / path).is_file()]
+            hidden = [path for path in RUNNER_FILES.match_files(ignored) if (self.top / path).is_file()]
             if hidden:
                 git.run(*add, "--force", "--", *(f":(literal){path}" for path in hidden))
             return git.run("write-tree")

@@ -20,7 +20,6 @@ BYPASSES = (
     "step start --force",
     "step complete --force",
     "stage complete --force",
-    "done --force",
     "stage skip",
     "flavor skip",
 )
