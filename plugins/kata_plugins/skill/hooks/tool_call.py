@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 from typing import Any
 
 from kata_plugins.skill.hooks.commands import KataCommand
@@ -11,8 +12,9 @@ _MCP_TOOL = r"(?:mcp_+)?kata_+(\w+)"
 _EDIT_TOOL = r"(?i)edit|write|replace|create|delete|move"
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _PATCHED_FILE = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ b/|--- a/)([^\t\r\n]+)"
-_WRITES_EVERY_ARGUMENT = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "mkdir", "chmod")
+_WRITES_EVERY_ARGUMENT = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod")
 _WRITES_LAST_ARGUMENT = ("cp", "ln", "install", "rsync")
+_OPTIONS_THAT_NAME_NO_TARGET = ("--exclude", "--include", "--reference")
 
 
 class ToolCall:
@@ -21,20 +23,31 @@ class ToolCall:
         self.kata_commands: list[KataCommand] = []
 
     def add_files(self, names: list[str], cwd: str) -> None:
-        self.written += [_path(name, cwd) for name in names]
+        for name in names:
+            # A variable may lead anywhere, so the current folder says nothing about `$TMPDIR/notes`.
+            self.written.append(_path(name, os.sep if name.startswith("$") else cwd))
 
     def add_script(self, script: str, cwd: str) -> None:
+        start = cwd
+        outside_subshells: list[str] = []
         for words, outputs in simple_commands(script):
             self.add_files(outputs, cwd)
             program, *arguments = words or [""]
-            if program in ("kata", "$KATA_BIN"):
+            if program in ("kata", "$KATA_BIN", "${KATA_BIN}"):
                 self.kata_commands.append(KataCommand(arguments, cwd))
-            elif program in ("cd", "pushd") and arguments:
-                cwd = _path(arguments[-1], cwd)
+            elif program == "(":
+                outside_subshells.append(cwd)
+            elif program == ")" and outside_subshells:
+                cwd = outside_subshells.pop()
+            elif program in ("cd", "pushd", "popd"):
+                # `popd`, `cd -` and `cd "$ROOT"` most often lead back to where the script began.
+                is_named = arguments and not arguments[-1].startswith(("-", "$"))
+                cwd = _path(arguments[-1], cwd) if is_named else start
             elif program in ("sh", "bash", "zsh") and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[-2]):
                 self.add_script(arguments[-1], cwd)
             elif program in ("apply_patch", "patch") or words[:2] == ["git", "apply"]:
-                self.add_files(re.findall(_PATCHED_FILE, script), cwd)
+                if not {"--check", "--dry-run"} & set(arguments):
+                    self.add_files(re.findall(_PATCHED_FILE, script), cwd)
             else:
                 self.add_files(_written_arguments(program, arguments), cwd)
 
@@ -55,15 +68,23 @@ def read_tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
 
 
 def _written_arguments(program: str, arguments: list[str]) -> list[str]:
-    names = [argument for argument in arguments if not argument.startswith("-")]
+    names = [
+        argument
+        for previous, argument in pairwise(["", *arguments])
+        if not argument.startswith("-") and previous not in _OPTIONS_THAT_NAME_NO_TARGET
+    ]
     if program in _WRITES_EVERY_ARGUMENT:
         return names
     if program in _WRITES_LAST_ARGUMENT:
         return names[:1] if "-t" in arguments else names[-1:]
     if program in ("sed", "perl") and any(re.match(r"-[Enpr0]*i|--in-place", argument) for argument in arguments):
         return names[1:]
-    if program == "git" and names[:1] in (["rm"], ["mv"]) and "--cached" not in arguments:
-        return names[1:]
+    if program == "git" and arguments[:1] == ["-C"] and len(arguments) > 2:
+        return [os.path.join(arguments[1], name) for name in _written_arguments("git", arguments[2:])]
+    if program == "git" and names[:1] in (["rm"], ["mv"], ["clean"]):
+        return [] if {"--cached", "--dry-run", "-n", "-e"} & set(arguments) else names[1:]
+    if program == "find" and "-delete" in arguments:
+        return names[:1]
     if program == "dd":
         return [name.removeprefix("of=") for name in names if name.startswith("of=")]
     return []
