@@ -182,7 +182,12 @@ from .process import (
 from .project import Project as Project
 from .sandbox import Sandbox as Sandbox
 from .store.disk import replace_file as replace_file
-from .store.files import parse_json as parse_json, read_json as read_json, read_record as read_record
+from .store.files import (
+    parse_json as parse_json,
+    read_json as read_json,
+    read_record as read_record,
+    read_text as read_text,
+)
 from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted

@@ -26,6 +26,7 @@ Percent = Annotated[float, Field(strict=True, ge=0, le=100, allow_inf_nan=False)
 Seconds = Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(strict=True, ge=0)]
 Timestamp = AwareDatetime
+_LONGEST_TITLE = 200
 
 
 def to_camel(name: str) -> str:
@@ -79,6 +80,12 @@ class Model(BaseModel):
             refuse_oversized({name: value for name, value in changes.items() if value != self.__dict__.get(name)})
         changed = self._parsed({**self.__dict__, **changes})
         return changed.model_copy(update=self.model_extra) if self.model_extra else changed
+
+
+def title_of(text: str) -> str:
+    """A text's first line, cut to the length of a heading."""
+    line = " ".join(text.strip()[:1000].splitlines()[0].split()) if text.strip() else ""
+    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}..."
 
 
 def now() -> datetime:

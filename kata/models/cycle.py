@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from kata.errors import InvalidInput
-from kata.models.base import Model, Percent, StageName, Text, Timestamp
+from kata.models.base import Model, Percent, StageName, Text, Timestamp, title_of
 from kata.models.sizes import capped
 
 BetOutcome = Literal["pending", "complete", "partial", "abandoned"]
@@ -51,6 +51,12 @@ class Bet(Model):
 
     id: Text
     description: Text
+    #: Kata 0.1.0 stored none, so show `label`.
+    title: Text | None = None
+    #: More for the worker to read, such as an issue's text.
+    body: Text | None = None
+    #: Its own commands, which its build must pass too.
+    checks: list[Text] | None = None
     appetite: Percent
     project_ref: str | None = None
     issue_refs: list[str] = []
@@ -65,6 +71,18 @@ class Bet(Model):
     after: list[str] | None = None
     proposal: ProposalRef | None = None
     domain_tags: dict[str, Any] | None = None
+
+    @property
+    def label(self) -> str:
+        """Its title, or else its first line: all that a table or a heading shows."""
+        return title_of(self.title or self.description)
+
+    @property
+    def prompt(self) -> str:
+        """All that its worker is told of it."""
+        title = self.title if self.label != title_of(self.description) else None
+        issues = f"Issues: {', '.join(self.issue_refs)}" if self.issue_refs else None
+        return "\n\n".join(part for part in (title, self.description, self.body, issues) if part)
 
 
 class Cycle(Model):
@@ -98,7 +116,7 @@ class Cycle(Model):
         """Raise `InvalidInput` for a prerequisite that is not in the cycle, and for bets that wait for each other."""
         from graphlib import CycleError, TopologicalSorter
 
-        names = {bet.id: f"'{bet.description}'" for bet in self.bets}
+        names = {bet.id: f"'{bet.label}'" for bet in self.bets}
         for bet in self.bets:
             if missing := [other for other in bet.after or () if other not in names]:
                 raise InvalidInput(

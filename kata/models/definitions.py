@@ -126,6 +126,7 @@ class Flavor(Model):
         default=None, description="Additions to the steps' resources. On a shared name the step's entry wins."
     )
     synthesis_artifact: Text
+    synthesis_required: bool | None = Field(default=None, description="False lets the stage end without it.")
 
     @field_validator("steps")
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp
+from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp, title_of
 
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
@@ -29,6 +29,8 @@ class Run(Model):
     cycle_id: Text
     bet_id: Text
     bet_prompt: str
+    #: The bet's own commands, which join the exit gate of each build flavor's last step.
+    checks: list[Text] | None = None
     kata_pattern: str | None = None
     stage_sequence: list[StageName]
     current_stage: StageName | None = None
@@ -43,6 +45,11 @@ class Run(Model):
     #: In git: that tree's branch and commit when the run began there.
     branch: str | None = None
     base_commit: str | None = None
+
+    @property
+    def title(self) -> str:
+        """The bet's title, which is the first line of its prompt."""
+        return title_of(self.bet_prompt)
 
     @property
     def is_over(self) -> bool:

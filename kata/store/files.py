@@ -48,6 +48,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """A text file, however an editor saved it. One that is too large, or is no text, is a `DamagedFile`."""
     try:
         return decode_text(read_bytes(path))
     except Unreadable as cause:

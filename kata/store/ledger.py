@@ -63,6 +63,7 @@ class Ledger:
         #: By stage and id, the gates that someone set on a stage and a person has rejected, and not approved since.
         self.owed_gates: dict[tuple[str, str], dict[str, Any]] = {}
         self._sequence: list[str] = []
+        self._checks: list[str] | None = None
         self._first_stage: str | None = None
         self._placement: dict[str, str | None] = {}
         self._steps: dict[Place, list[StepState]] = {}
@@ -92,6 +93,8 @@ class Ledger:
             self._finish(place, "skipped", round_number)
         elif kind == "flavor-selected":
             self._steps[place] = [StepState.model_construct(name=name, type=type) for name, type in event["steps"]]
+        elif kind == "run-started":
+            self._checks = event.get("checks")
         elif kind == "gates-kept":
             self._keep(event)
         elif kind == "run-placed":
@@ -151,6 +154,9 @@ class Ledger:
     # Each of these returns a state as far as the events support it, and adds to `faults` what they don't.
 
     def believed_run(self, run: Run, faults: list[str]) -> Run:
+        if self._checks and run.checks != self._checks:
+            faults.append("Its `checks` are not those that it began with.")
+            run = run.model_copy(update={"checks": self._checks})
         if not self.is_binding:
             return run
         changes: dict[str, Any] = {"round": self.round, "stage_sequence": self._sequence, **self._placement}

@@ -1,5 +1,6 @@
 """`kata cycle`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from kata.cli.options import PERCENT, together
 from kata.models.cycle import Cycle
 from kata.models.proposal import Proposal
 from kata.models.usage import CycleView
+from kata.store.files import read_text
 
 
 def _split(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
@@ -27,6 +29,7 @@ _kata_options = together(
     click.option("--kata", help="The name of a kata in .kata/katas/."),
     click.option("--gyo", "--stages", "stages", callback=_split, help="Or a list of stages, such as research,build."),
 )
+_title_option = click.option("--title", help="What tables and headings show. Default: the first line.")
 _after_option = click.option("--after", multiple=True, metavar="BET", help="A bet to wait for. May be repeated.")
 
 
@@ -66,12 +69,17 @@ def update(kata: Invocation, /, **fields: Any) -> None:
 @click.option("-a", "--appetite", type=PERCENT, default=20, show_default=True, help="Percent of the budget.")
 @_kata_options
 @_after_option
+@_title_option
+@click.option("--body-file", type=click.Path(dir_okay=False, path_type=Path), help="More text for the worker.")
+@click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="Its build must pass this too. May be repeated.")
 @click.option("--domain", hidden=True)
 @click.option("--work-type", hidden=True)
 @click.option("--novelty", hidden=True)
 @click.pass_obj
-def add_bet(kata: Invocation, /, **fields: Any) -> None:
-    """Add a bet to a cycle that is being planned."""
+def add_bet(kata: Invocation, /, body_file: Path | None, **fields: Any) -> None:
+    """Add a bet to a cycle. In an active one, a bet with a kata gets its run at once."""
+    fields["body"] = read_text(kata.cwd / body_file) if body_file else None
     # The original kata's tags are stored for analyzers that want them.
     tags = {"domain": fields.pop("domain"), "workType": fields.pop("work_type"), "novelty": fields.pop("novelty")}
     _reply(kata, kata.project.cycles.add_bet(**fields, tags={key: tag for key, tag in tags.items() if tag}))
@@ -80,6 +88,7 @@ def add_bet(kata: Invocation, /, **fields: Any) -> None:
 @cycle.command()
 @click.argument("bet")
 @click.option("-d", "--description")
+@_title_option
 @click.option("-a", "--appetite", type=PERCENT, help="Percent of the budget.")
 @_kata_options
 @_after_option
@@ -96,7 +105,7 @@ def update_bet(kata: Invocation, /, after: tuple[str, ...], no_after: bool, **fi
 @click.argument("bet")
 @click.pass_obj
 def remove_bet(kata: Invocation, bet: str) -> None:
-    """Take a bet out of a cycle that is being planned."""
+    """Take out a bet that has no run."""
     _reply(kata, kata.project.cycles.remove_bet(bet))
 
 

@@ -3,18 +3,23 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
+from kata.engine.cycle.adding import add_bets, new_bet
 from kata.engine.cycle.bets import bet_ids, choose_kata, require_state, save_cycle, stages_of
 from kata.engine.cycle.budget import budget_status
 from kata.engine.cycle.drafts import Draft, draft
 from kata.engine.cycle.proposals import reopen, stored_cooldown
 from kata.engine.cycle.start import CycleStart, start_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
+from kata.engine.run.events import announce
+from kata.engine.run.state import read_run
 from kata.engine.workspace import ProjectAPI
 from kata.errors import warn
-from kata.models.base import StageName, new_id, now
+from kata.models.base import StageName, new_id, now, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
 from kata.models.usage import CycleView
 from kata.store.replay import replayable
+
+_USUAL_APPETITE = 10
 
 
 class Cycles(ProjectAPI):
@@ -86,6 +91,7 @@ class Cycles(ProjectAPI):
             after = before.replace(budget=budget, **_given(name=name, cooldown_reserve=reserve))
             return save_cycle(self._store, change, after, before)
 
+    @replayable(Cycle)
     def add_bet(
         self,
         cycle: str,
@@ -96,15 +102,54 @@ class Cycles(ProjectAPI):
         stages: Sequence[str] | None = None,
         after: Sequence[str] = (),
         tags: Mapping[str, str] | None = None,
+        title: str | None = None,
+        body: str | None = None,
+        issues: Sequence[str] = (),
+        checks: Sequence[str] = (),
     ) -> Cycle:
-        """Add a bet to a planning cycle, to begin `after` other bets of it. It is the last of the cycle returned."""
+        """Add a bet, to begin `after` other bets of the cycle. It is the last of the cycle returned.
+
+        In an active cycle it gets its run at once, if it has a kata. Its build must pass the commands in `checks`.
+        """
         choice = choose_kata(self._store, kata, stages)
-        bet = Bet.build(id=new_id(), description=description, appetite=appetite, kata=choice, domain_tags=tags or None)
-        with self._store.change() as change:
+        bet = new_bet(description, title=title, body=body, issues=issues, checks=checks, appetite=appetite)
+        bet = bet.replace(kata=choice, domain_tags=tags or None)
+        with self._store.change(request=("add-bet", cycle, description)) as change:
             before = self.get(cycle)
-            require_state(before, "take bets", "planning")
-            bet = bet.replace(after=bet_ids(before, after))
-            return save_cycle(self._store, change, before.replace(bets=[*before.bets, bet]), before)
+            saved, events = add_bets(self._workspace, change, before, [bet.replace(after=bet_ids(before, after))])
+            change.reply(saved)
+        announce(self._workspace, events)
+        return saved
+
+    def begin(
+        self,
+        description: str,
+        *,
+        kata: str,
+        appetite: float | None = None,
+        title: str | None = None,
+        body: str | None = None,
+        issues: Sequence[str] = (),
+        checks: Sequence[str] = (),
+    ) -> Bet:
+        """Add a bet with its run to the newest active cycle, or to a new one. If the same bet is open, return that.
+
+        By default it takes a tenth of the budget, or what is free if that is less.
+        """
+        choice = choose_kata(self._store, kata, None)
+        bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
+        with self._store.change() as change:
+            cycles = self.all()
+            active = [cycle for cycle in cycles if cycle.state == "active"]
+            cycle = active[-1] if active else _blank_cycle(cycles, None, Budget(), None).replace(state="active")
+            for other in cycle.bets:
+                is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
+                if is_same and other.run_id and not read_run(self._store, other.run_id).run.is_over:
+                    return other
+            share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
+            cycle, events = add_bets(self._workspace, change, cycle, [bet.replace(appetite=share)], is_new=not active)
+        announce(self._workspace, events)
+        return cycle.bets[-1]
 
     def update_bet(
         self,
@@ -115,13 +160,16 @@ class Cycles(ProjectAPI):
         kata: str | None = None,
         stages: Sequence[str] | None = None,
         after: Sequence[str] | None = None,
+        title: str | None = None,
     ) -> Cycle:
         """Change a bet. Once it has a run, only its appetite and what it waits for can change."""
-        fixed_by_run = _given(description=description, kata=choose_kata(self._store, kata, stages))
+        fixed_by_run = _given(description=description, title=title, kata=choose_kata(self._store, kata, stages))
         with self._store.change() as change:
             before, found = find_bet(self.all(), bet)
             if fixed_by_run and found.run_id:
                 require_state(before, "have a bet's text or kata changed", "planning")
+            if description and found.title and found.label == title_of(found.description):
+                fixed_by_run.setdefault("title", title_of(description) or None)
             order = {} if after is None else {"after": bet_ids(before, after)}
             changed = before.with_bet(found.replace(**fixed_by_run, **_given(appetite=appetite), **order))
             if after:
@@ -130,10 +178,11 @@ class Cycles(ProjectAPI):
 
     @replayable(Cycle)
     def remove_bet(self, bet: str) -> Cycle:
-        """Take a bet out of a planning cycle. A proposal that it was made from is open again."""
+        """Take out a bet that has no run. A proposal that it was made from is open again."""
         with self._store.change(request=("remove-bet", bet)) as change:
             before, found = find_bet(self.all(), bet)
-            require_state(before, "lose a bet", "planning")
+            if found.run_id or before.state != "active":
+                require_state(before, "lose a bet", "planning")
             after = before.replace(bets=[other for other in before.bets if other is not found])
             after.check_order()
             after = change.reply(save_cycle(self._store, change, after, before))

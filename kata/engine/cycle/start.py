@@ -11,8 +11,10 @@ from kata.engine.workspace import Workspace
 from kata.errors import DamagedFile, InvalidInput, KataError
 from kata.models.base import Model, StageName, new_id, now
 from kata.models.cycle import Bet, Cycle
+from kata.models.event import Event
 from kata.models.run import Run
 from kata.store.state import Store
+from kata.store.transaction import Transaction
 
 
 class StartedRun(Model):
@@ -37,7 +39,7 @@ class CycleStart(Model):
 
 
 def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
-    store, events = workspace.store, []
+    store = workspace.store
     with store.change() as change:
         before = find_cycle(store, ref)
         require_state(before, "be started", "planning", "active")
@@ -45,14 +47,12 @@ def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
             raise InvalidInput(f"Cycle {before.label} has no bets.", "Add one with `kata cycle add-bet`.")
         before.check_order()
         runs = _runs_by_bet(store, before)
-        needed = [bet for bet in before.bets if bet.id not in runs]
-        for bet, stages in zip(needed, _checked_stages(store, needed), strict=True):
-            runs[bet.id] = _new_run(before, bet, stages)
-            events.append(create_run(workspace, change, runs[bet.id]))
-        bets = [bet.replace(run_id=runs[bet.id].id) for bet in before.bets]
-        cycle = save_cycle(store, change, before.replace(state="active", bets=bets), before)
+        linked = [bet.replace(run_id=runs[bet.id].id) if bet.id in runs else bet for bet in before.bets]
+        cycle = before.replace(state="active", bets=linked)
+        cycle, events = give_runs(workspace, change, cycle, [bet for bet in linked if bet.id not in runs])
+        cycle = save_cycle(store, change, cycle, before)
     announce(workspace, events)
-    started = [runs[bet.id] for bet in cycle.bets]
+    started = [runs.get(bet.id) or store.run(bet.run_id or "").run() for bet in cycle.bets]
     return CycleStart(
         cycle_id=cycle.id,
         cycle_name=cycle.name,
@@ -70,6 +70,16 @@ def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
         ],
         next=[actions.on_run("step next", run.id).command for run in started],
     )
+
+
+def give_runs(workspace: Workspace, change: Transaction, cycle: Cycle, bets: list[Bet]) -> tuple[Cycle, list[Event]]:
+    """The cycle to save, in which these bets have runs, and the events to announce afterwards."""
+    started, events = {}, []
+    for bet, stages in zip(bets, _checked_stages(workspace.store, bets), strict=True):
+        run = _new_run(cycle, bet, stages)
+        events.append(create_run(workspace, change, run))
+        started[bet.id] = bet.replace(run_id=run.id)
+    return cycle.replace(bets=[started.get(bet.id, bet) for bet in cycle.bets]), events
 
 
 def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
@@ -91,7 +101,7 @@ def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageName]]:
                 raise InvalidInput("It has no kata.", f"Run `kata cycle update-bet {bet.id[:8]} --kata NAME`.")
             sequences.append(stages_of(store, bet.kata))
         except KataError as error:
-            faults.append(f"\n  - {bet.description}: {error}")
+            faults.append(f"\n  - {bet.label}: {error}")
     if faults:
         raise InvalidInput("The cycle can't start:" + "".join(faults), "No run was made.")
     return sequences
@@ -102,7 +112,8 @@ def _new_run(cycle: Cycle, bet: Bet, stages: list[StageName]) -> Run:
         id=new_id(),
         cycle_id=cycle.id,
         bet_id=bet.id,
-        bet_prompt=bet.description,
+        bet_prompt=bet.prompt,
+        checks=bet.checks,
         kata_pattern=bet.kata.pattern if bet.kata else None,
         stage_sequence=stages,
         status="pending",

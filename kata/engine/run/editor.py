@@ -68,7 +68,7 @@ def create_run(workspace: Workspace, change: Transaction, run: Run) -> Event:
     for stage in run.stage_sequence:
         kind = workspace.config.stage_kind(stage)
         change.write(folder.folder(stage) / STATE, StageState(category=stage, kind=None if kind == stage else kind))
-    event = new_event(workspace, run.id, "run-started")
+    event = new_event(workspace, run.id, "run-started", checks=run.checks)
     change.append(folder.event_log, event)
     # A run exists once `run.json` does, so that comes last.
     change.write(folder.run_file, run)

@@ -71,6 +71,7 @@ class StepGates:
             conditions = filled_in(gate.conditions, config.project.test_command, config.project.checks)
             if gate.required:
                 conditions += [self._marked_as_held(condition) for condition in self._held.get(side, ())]
+                conditions += self._bets_checks() if side == "exit" else []
             if conditions:
                 timed = [self._timed(condition) if condition.command else condition for condition in conditions]
                 gates.append(gate.model_copy(update={"conditions": timed}))
@@ -79,6 +80,18 @@ class StepGates:
     def required(self, side: Side) -> list[Condition]:
         """The conditions that can block."""
         return [condition for gate in self.declared(side) if gate.required for condition in gate.conditions]
+
+    def _bets_checks(self) -> list[Condition]:
+        """They end each flavor of a build. A run that builds nothing has them in its last stage."""
+        state, ref = self._state, self.ref
+        if not state.run.checks or ref.index < len(ref.flavor.steps) - 1:
+            return []
+        builds = [stage for stage in state.stages if state.kind(stage) == "build"]
+        if ref.stage not in (builds or state.run.stage_sequence[-1:]):
+            return []
+        return [
+            Condition(type="command-passes", command=one, description="The bet's check") for one in state.run.checks
+        ]
 
     def _marked_as_held(self, condition: Condition) -> Condition:
         why = f"The run began with {described(condition)}, and nobody has approved its removal from the method"

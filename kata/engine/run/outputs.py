@@ -38,9 +38,13 @@ def missing_syntheses(store: Store, state: RunState, stage: StageName) -> dict[s
     missing = {}
     for selected in state.flavors(stage):
         flavor = None if selected.status == "skipped" else store.definitions.flavor(stage, selected.name)
-        if flavor and not any(
-            artifact.logical_name == flavor.synthesis_artifact or (artifact.type == "synthesis" and artifact.flavor)
-            for artifact in present_artifacts(state, stage, selected.name)
+        if (
+            flavor
+            and flavor.synthesis_required is not False
+            and not any(
+                artifact.logical_name == flavor.synthesis_artifact or (artifact.type == "synthesis" and artifact.flavor)
+                for artifact in present_artifacts(state, stage, selected.name)
+            )
         ):
             owed = DeclaredArtifact(name=flavor.synthesis_artifact)
             missing[selected.name] = _output(store, state, stage, selected.name, owed, False)

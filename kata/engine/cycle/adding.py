@@ -1,0 +1,44 @@
+"""Add bets to a cycle. In an active one, each bet that has a kata gets its run at once."""
+
+from collections.abc import Sequence
+
+from kata.engine.cycle.bets import require_state, save_cycle
+from kata.engine.cycle.start import give_runs
+from kata.engine.workspace import Workspace
+from kata.errors import InvalidInput
+from kata.models.base import new_id, title_of
+from kata.models.cycle import Bet, Cycle
+from kata.models.event import Event
+from kata.store.transaction import Transaction
+
+
+def new_bet(
+    description: str,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    issues: Sequence[str] = (),
+    checks: Sequence[str] = (),
+    **others: object,
+) -> Bet:
+    if not all(check.strip() for check in checks):
+        raise InvalidInput("A check is empty.", "Give --check a command.")
+    return Bet.build(
+        id=new_id(),
+        description=description,
+        title=title_of(title or "") or title_of(description) or None,
+        body=(body or "").strip() or None,
+        issue_refs=list(dict.fromkeys(issue.strip() for issue in issues if issue.strip())),
+        checks=list(dict.fromkeys(checks)) or None,
+        **others,
+    )
+
+
+def add_bets(
+    workspace: Workspace, change: Transaction, cycle: Cycle, bets: list[Bet], *, is_new: bool = False
+) -> tuple[Cycle, list[Event]]:
+    """The cycle as it is saved, and the events to announce once the change is stored."""
+    require_state(cycle, "take bets", "planning", "active")
+    ready = [bet for bet in bets if bet.kata and cycle.state == "active"]
+    longer, events = give_runs(workspace, change, cycle.replace(bets=[*cycle.bets, *bets]), ready)
+    return save_cycle(workspace.store, change, longer, None if is_new else cycle), events
