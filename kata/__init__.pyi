@@ -58,6 +58,7 @@ from .hookspecs import hookimpl as hookimpl
 from .masking import mask_secrets as mask_secrets
 from .models.artifact import Artifact as Artifact
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
+from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
 from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from kata.engine.run.runs import Runs
     from kata.engine.run.stages import Stages
     from kata.engine.run.steps import Steps
+    from kata.models.brief import Brief
     from kata.models.checkup import Checkup
     from kata.models.config import Config
     from kata.models.event import Actor
@@ -157,6 +158,38 @@ class Project:
         from kata.engine.run.sandboxing import mark_as_sandboxed
 
         mark_as_sandboxed(self.runs.folder(run).path)
+
+    def next(self, run: str | None = None) -> Brief:
+        """The run's work, with what has happened so far. It starts a stage if only that stands before the work.
+
+        `run` may be left out where `KATA_RUN`, the worktree or a single open run settles it.
+        """
+        from kata.engine.run.state import read_run
+        from kata.engine.short_way.briefing import advance
+        from kata.engine.short_way.choosing import choose_run
+        from kata.engine.short_way.recap import recap
+
+        brief = advance(self._workspace, choose_run(self._workspace, run), closing=False)
+        so_far = [] if brief.scope == "run" else recap(read_run(self._workspace.store, brief.run_id))
+        return brief.model_copy(update={"so_far": so_far or None})
+
+    def done(
+        self,
+        run: str | None = None,
+        *,
+        step: str | None = None,
+        summary: str = "",
+        decisions: Sequence[Mapping[str, Any]] = (),
+        gaps: Sequence[Mapping[str, Any]] = (),
+    ) -> Brief:
+        """Record a step's output folder, pass its gates and give the next work. Raises `Blocked` if a gate refuses.
+
+        Each of `decisions` and `gaps` holds the arguments of its `record`. A repeat records and completes nothing.
+        """
+        from kata.engine.short_way.choosing import choose_run
+        from kata.engine.short_way.finishing import Riders, done
+
+        return done(self._workspace, choose_run(self._workspace, run), step, Riders(summary.strip(), decisions, gaps))
 
     def status(self) -> Overview:
         """What waits for a human, and how the active cycles' runs stand."""

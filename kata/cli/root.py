@@ -10,6 +10,8 @@ from kata.version import __version__
 #: Each is the function of that name in the module of that name in `kata.cli.commands`.
 COMMANDS = {
     "init": "Set up kata in this folder.",
+    "next": "Print a run's work, and what has happened so far.",
+    "done": "Record a step's files, check its gates and print the next work.",
     "status": "Show what waits for a human, and how the runs stand.",
     "cycle": "Plan a cycle of bets and start it.",
     "run": "Look at a bet's run, drive it, verify it, rework it, or give it up.",

@@ -34,6 +34,8 @@ class PromptContext:
     #: The project's folder in the tree where the work is done.
     work_dir: Path
     run_dir: Path
+    #: True for `begin`, `next` and `done`, whose reply lists the outputs itself.
+    is_brief: bool = False
 
     def learnings(self) -> Iterator["Learning"]:
         """Every learning of the project that is not archived."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from ceremony import ceremony
 from projects import Generator
 
 HERE = Path(__file__).parent
@@ -152,3 +153,4 @@ if __name__ == "__main__":
         frequent_commands(Path(top))
         long_history(Path(top))
         driving(Path(top))
+        ceremony(Path(top), KATA, ENV)

@@ -6,7 +6,7 @@ import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
-from kata.cli.options import complete_stage, run_argument
+from kata.cli.options import Word, complete_stage, run_argument
 from kata.cli.views import mark, show_runs
 from kata.models.event import AttemptEnded, BypassEvent, Event, GateChecked, GateEvent
 from kata.models.run_views import RunStatus
@@ -28,10 +28,17 @@ def status(kata: Invocation, run: str) -> None:
 
 @run.command("list")
 @click.option("--cycle", help="Only this cycle.")
+@click.option(
+    "--status",
+    "statuses",
+    type=Word("pending", "running", "completed", "failed"),
+    multiple=True,
+    help="Only runs with this status. May be repeated.",
+)
 @click.pass_obj
-def list_(kata: Invocation, cycle: str | None) -> None:
+def list_(kata: Invocation, cycle: str | None, statuses: tuple[str, ...]) -> None:
     """List runs."""
-    rows = kata.project.runs.all(cycle=cycle)
+    rows = [row for row in kata.project.runs.all(cycle=cycle) if not statuses or row.status in statuses]
     kata.reply(rows, lambda: show_runs(kata, rows))
 
 
@@ -73,7 +80,7 @@ def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
     """Open a new round from an earlier stage, even of a completed run."""
     reopened = kata.project.runs.rework(run, to=to, reason=reason)
     text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
-    kata.reply(reopened, f"{text}\nNext: kata step next {reopened.id[:8]}")
+    kata.reply(reopened, f"{text}\nNext: kata next {reopened.id[:8]}")
 
 
 @run.command()

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from kata.engine.lookup import runs_of
 from kata.engine.run.editor import edit_run
+from kata.engine.run.outputs import expected_names, present_artifacts
 from kata.engine.run.state import RunState, StepRef, read_run
 from kata.engine.workspace import ProjectAPI
 from kata.models.artifact import Artifact
 from kata.models.base import new_id, now
-from kata.store.copies import free_place, staged_copy
+from kata.store.copies import free_place, same_content, staged_copy
 from kata.store.paths import checked_name
 from kata.store.runs import SYNTHESIS
 
@@ -63,6 +64,31 @@ class Artifacts(ProjectAPI):
                 return earlier
             editor.add_artifact(artifact, home, own_step)
         return artifact
+
+    def record_outputs(
+        self,
+        run: str,
+        *,
+        summary: str = "",
+        stage: str | None = None,
+        flavor: str | None = None,
+        step: str | None = None,
+    ) -> list[Artifact]:
+        """Record each file in a step's output folder that is not hidden, and not recorded as it is."""
+        state = read_run(self._store, run)
+        ref = state.step_ref(stage, flavor, step)
+        folder = self._store.output_dir(state.id, ref.stage, ref.flavor.name)
+        names = expected_names(self._store, state, ref)
+        present = present_artifacts(state, ref.stage, ref.flavor.name)
+        copies = {artifact.logical_name: state.folder.file(artifact.file_path) for artifact in present}
+        place = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
+        recorded = []
+        for file in sorted(folder.rglob("*")):
+            is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+            name = names.get(file, file.stem)
+            if file.is_file() and not is_hidden and not (name in copies and same_content(copies[name], file)):
+                recorded.append(self.record(state.id, file, name=name, summary=summary, **place))
+        return recorded
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Artifact]]:
         """Each artifact with its run's id."""

@@ -34,12 +34,12 @@ _ARTIFACTS_SHOWN = 20
 _LONGEST_SUMMARY = 300
 
 
-def next_manifest(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest:
+def next_manifest(workspace: Workspace, state: RunState, flavor: str | None, *, is_brief: bool = False) -> Manifest:
     place = {"work_dir": str(known_tree(workspace, state)), "base_commit": state.run.base_commit}
-    return _next(workspace, state, flavor).model_copy(update=place)
+    return _next(workspace, state, flavor, is_brief).model_copy(update=place)
 
 
-def _next(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest:
+def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: bool) -> Manifest:
     run, stage = state.run, state.current
     if run.status == "failed":
         message = f"The run has failed: {run.failure_reason or 'no reason was recorded'}"
@@ -77,7 +77,7 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None) -> Manifest
         candidates = [wanted]
     withheld = []
     for candidate in candidates:
-        manifest = _step_manifest(workspace, state, StepRef(candidate, candidate.open_step or 0))
+        manifest = _step_manifest(workspace, state, StepRef(candidate, candidate.open_step or 0), is_brief)
         if manifest.status == "ready":
             return manifest
         withheld.append(manifest)
@@ -95,7 +95,7 @@ def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest
     )
 
 
-def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manifest:
+def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief: bool) -> Manifest:
     store = workspace.store
     work_dir = known_tree(workspace, state)
     gates = StepGates(workspace, state, ref, work_dir)
@@ -129,6 +129,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef) -> Manif
         resources=frozen(resources),
         work_dir=work_dir,
         run_dir=state.folder.path,
+        is_brief=is_brief,
     )
     records = [
         actions.on_step("artifact record", state.id, ref, name=output.name, file=output.path)

@@ -1,5 +1,7 @@
 """The artifacts that a step or a stage is expected to leave."""
 
+from pathlib import Path
+
 from kata.engine.run.state import RunState, StepRef
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
@@ -31,6 +33,13 @@ def step_outputs(store: Store, state: RunState, ref: StepRef, step: Step, requir
             expected[name] = declared if declared.required else declared.replace(required=True)
     recorded = {artifact.logical_name for artifact in present_artifacts(state, ref.stage, ref.flavor.name)}
     return [_output(store, state, ref.stage, ref.flavor.name, a, a.name in recorded) for a in expected.values()]
+
+
+def expected_names(store: Store, state: RunState, ref: StepRef) -> dict[Path, str]:
+    """The artifacts that the flavor's steps declare, by their paths in its output folder."""
+    steps = (store.definitions.step(step.type) for step in ref.flavor.steps[: ref.index + 1])
+    declared = [artifact for step in steps if step for artifact in step.artifacts]
+    return {Path(_output(store, state, ref.stage, ref.flavor.name, one, False).path): one.name for one in declared}
 
 
 def missing_syntheses(store: Store, state: RunState, stage: StageName) -> dict[str, Output]:

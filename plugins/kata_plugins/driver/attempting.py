@@ -11,7 +11,7 @@ from kata_plugins.driver.commits import MESSAGE_FILE, Refused, commit_message
 from kata_plugins.driver.confinement import remove_links
 from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.options import DriveOptions
-from kata_plugins.driver.outputs import clear_recorded, record_outputs
+from kata_plugins.driver.outputs import clear_recorded
 from kata_plugins.driver.preflight import preflight
 from kata_plugins.driver.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.driver.trees import Tree
@@ -63,7 +63,8 @@ class Attempter:
             self._say(f"{label(manifest)}: the worker says: {last_words[0]:.160}")
         try:
             executor = self._options.worker_for(manifest.stage).executor
-            record_outputs(project, manifest, f"Left by the {executor.name} executor")
+            place = {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
+            project.artifacts.record_outputs(self._run_id, summary=f"Left by the {executor.name} executor", **place)
         except InvalidInput as error:
             return self._failed(manifest, attempts, str(error))
         attempts.set(WORKED)

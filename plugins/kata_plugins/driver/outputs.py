@@ -1,4 +1,4 @@
-"""Turn the files that a worker leaves in its output folder into artifacts."""
+"""Clear a step's output folder of what earlier steps left there."""
 
 import filecmp
 from pathlib import Path
@@ -10,20 +10,6 @@ def _files(manifest: Manifest) -> list[Path]:
     folder = Path(manifest.output_dir or "")
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
-
-
-def record_outputs(project: Project, manifest: Manifest, summary: str) -> None:
-    names = {Path(output.path): output.name for output in manifest.outputs or ()}
-    for file in _files(manifest):
-        project.artifacts.record(
-            manifest.run_id,
-            file,
-            name=names.get(file),
-            summary=summary,
-            stage=manifest.stage,
-            flavor=manifest.flavor,
-            step=manifest.step_ref,
-        )
 
 
 def clear_recorded(project: Project, manifest: Manifest) -> None:

@@ -83,7 +83,7 @@ class Repository:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
-            problem = "--jobs needs git, and a repository with a commit. So do --worktree and --land."
+            problem = "--jobs needs git, and a repository with a commit. So do --worktree, --land and a driven `begin`."
             raise KataError(problem, "Commit, or leave the flag out.", code="git")
         return None
 

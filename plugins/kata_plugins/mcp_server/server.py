@@ -20,7 +20,8 @@ from kata_plugins.mcp_server.replies import reply, route_warnings
 from kata_plugins.mcp_server.tools import TOOLS, input_schema
 
 _INSTRUCTIONS = (
-    "Find a run with status, then repeat step_next and do what it says until the run is complete. "
+    "Start a task with begin, or take up a run with next. Do the step, then call done, until the run is complete. "
+    "The step_ and stage_ tools are for parallel flavors. "
     "Omitted stage, flavor and step arguments mean the current ones. "
     "Never approve a gate or trust a plugin yourself, by any means: ask a person."
 )

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kata import Action, InvalidInput, Project, to_json
+from kata import Action, Brief, InvalidInput, Manifest, Project, to_json
 
 
 class Call(BaseModel):
@@ -29,6 +29,60 @@ class _AtStep(_AtStage):
     step: str | None = None
 
 
+class Begin(Call):
+    """Start work on a new task. The reply is its first step: do `prompt`, write `outputs`, then call `next`'s tool."""
+
+    text: str
+    kata: str = Field("quick", description="Such as bug-fix or full-feature. Omit for a small change.")
+
+    def answer(self, project: Project) -> object:
+        return _with_tool_calls(project.next(project.cycles.begin(self.text, kata=self.kata).run_id))
+
+
+class Next(Call):
+    """Take up a run, or get its work again, with what has happened so far. Omit `run` if only one is open."""
+
+    run: str | None = None
+    to: str | None = Field(None, description="A stage to send the work back to first, when a reply offers that.")
+    reason: str = ""
+
+    def answer(self, project: Project) -> object:
+        if self.to is not None:
+            project.runs.rework(self.run or "", to=self.to, reason=self.reason)
+        return _with_tool_calls(project.next(self.run))
+
+
+class _Decision(BaseModel):
+    model_config = Call.model_config
+    type: str = Field(description="Such as library.")
+    selection: str
+    confidence: float = Field(ge=0, le=1)
+    reasoning: str = ""
+
+
+class _Gap(BaseModel):
+    model_config = Call.model_config
+    description: str
+    severity: Literal["low", "medium", "high"]
+
+
+class Done(Call):
+    """Finish a step: record its `outputs`, check its gates and get the next work. Safe to repeat. If the status is
+    `blocked`, fix what it says and call again. Commands in `forHuman` are for a person: never run them."""
+
+    run: str | None = None
+    step: str | None = None
+    summary: str = Field("", description="One line on what was done.")
+    decisions: list[_Decision] = []
+    gaps: list[_Gap] = Field([], description="What the method did not cover.")
+
+    def answer(self, project: Project) -> object:
+        decisions = [{"decision_type": one.type, **one.model_dump(exclude={"type"})} for one in self.decisions]
+        gaps = [gap.model_dump() for gap in self.gaps]
+        brief = project.done(self.run, step=self.step, summary=self.summary, decisions=decisions, gaps=gaps)
+        return _with_tool_calls(brief)
+
+
 class Status(Call):
     """List the active runs and the gates that wait for a human. With `run`, show that run in detail."""
 
@@ -48,8 +102,7 @@ class StepNext(Call):
     flavor: str | None = None
 
     def answer(self, project: Project) -> object:
-        manifest = project.steps.next(self.run, flavor=self.flavor)
-        return {**to_json(manifest), "next": [_tool_call(one) for one in manifest.actions if not one.for_human]}
+        return _with_tool_calls(project.steps.next(self.run, flavor=self.flavor))
 
 
 class StageStart(_AtStage):
@@ -140,17 +193,6 @@ class GapRecord(_AtStage):
         return project.gaps.record(self.run, self.description, severity=self.severity, stage=self.stage)
 
 
-class RunRework(Call):
-    """Send the work back to an earlier stage, as step_next offers after a review or a last check that failed."""
-
-    run: str
-    to: str
-    reason: str
-
-    def answer(self, project: Project) -> object:
-        return project.runs.rework(self.run, to=self.to, reason=self.reason)
-
-
 class Ask(Call):
     """Stop the run to ask a person something, or to say that the task can't be done honestly. Then stop working."""
 
@@ -172,6 +214,9 @@ class CooldownPreview(Call):
 
 
 TOOLS: dict[str, type[Call]] = {
+    "begin": Begin,
+    "next": Next,
+    "done": Done,
     "status": Status,
     "step_next": StepNext,
     "stage_start": StageStart,
@@ -181,26 +226,31 @@ TOOLS: dict[str, type[Call]] = {
     "artifact_record": ArtifactRecord,
     "decision_record": DecisionRecord,
     "gap_record": GapRecord,
-    "run_rework": RunRework,
     "ask": Ask,
     "cooldown_preview": CooldownPreview,
 }
+#: Tools are named as commands are, apart from these. Closing a cycle is left to a person.
+_OTHER_NAMES = {"cooldown": "cooldown_preview", "run rework": "next"}
 
 
-def input_schema(tool: type[Call]) -> dict[str, Any]:
-    """The tool's arguments, without the titles, defaults and null branches that tell a model nothing."""
+def input_schema(tool: type[BaseModel]) -> dict[str, Any]:
+    """The tool's arguments, without the titles, defaults, references and null branches that tell a model nothing."""
     schema = tool.model_json_schema()
-    for field in schema["properties"].values():
+    for name, field in schema["properties"].items():
         field.update(field.pop("anyOf", [{}])[0])
         field.pop("title", None)
         field.pop("default", None)
-    return {key: value for key, value in schema.items() if key not in ("title", "description")}
+        if "$ref" in field.get("items", ()):
+            field["items"] = input_schema(get_args(tool.model_fields[name].annotation)[0])
+    return {key: value for key, value in schema.items() if key not in ("title", "description", "$defs")}
+
+
+def _with_tool_calls(reply: Manifest | Brief) -> dict[str, Any]:
+    return {**to_json(reply), "next": [_tool_call(one) for one in reply.actions if not one.for_human]}
 
 
 def _tool_call(action: Action) -> dict[str, Any]:
-    """Tools are named as commands are, except that closing a cycle is left to a person."""
-    tool = "cooldown_preview" if action.name == "cooldown" else action.name.replace(" ", "_")
-    return {"tool": tool, "arguments": action.arguments}
+    return {"tool": _OTHER_NAMES.get(action.name, action.name.replace(" ", "_")), "arguments": action.arguments}
 
 
 def _written(folder: str, name: str, text: str) -> Path:

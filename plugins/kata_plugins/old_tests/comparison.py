@@ -10,7 +10,8 @@ from kata_plugins.old_tests.snapshots import Change, Snapshots
 
 #: The old tests fail, and: failed before too; passed before; or the copy can't run even the new ones.
 Outcome = Literal["failed-before", "passed-before", "unknown"]
-_NO_TESTS = "no tests were collected"
+#: The second is what a command gets that names a test which is not written yet.
+_NO_TESTS = ("no tests were collected", "pytest reported a usage error")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Comparison:
     snapshots: Snapshots
     copies: ScratchCopies
     patterns: Patterns
-    commands: list[str]
+    command: str
     present: str
 
     def since(self, earlier: str, *, is_known_to_fail: bool) -> Finding | None:
@@ -38,16 +39,16 @@ class Comparison:
             return None
         # A renamed test may clash with its old self, so new tests are left out too. New data for them is not.
         added = [change for change in changes if change.is_new and self.patterns.is_test_code(change.path)]
-        failure = self.copies.failure(self.commands, self.snapshots.undo([*touched, *added], self.present))
+        failure = self.copies.failure(self.command, self.snapshots.undo([*touched, *added], self.present))
         if failure is None:
             return None
         if not is_known_to_fail:
-            before = self.copies.failure(self.commands, earlier)
+            before = self.copies.failure(self.command, earlier)
             if before is None:
                 return Finding("passed-before", earlier, touched, failure.output_tail)
             if self._had_no_tests(earlier, before):
                 return None
-        if trouble := self.copies.failure(self.commands, self.present):
+        if trouble := self.copies.failure(self.command, self.present):
             return Finding("unknown", earlier, touched, trouble.output_tail)
         return Finding("failed-before", earlier, touched, failure.output_tail)
 
@@ -61,7 +62,5 @@ class Comparison:
 
     def _had_no_tests(self, earlier: str, before: ProcessResult) -> bool:
         """Setting up a project's first tests changes the runner's files, and there is nothing to judge that by."""
-        cause = (
-            why_no_real_failure(self.commands[0], before.exit_code, before.output_tail) if before.exit_code else None
-        )
-        return cause == _NO_TESTS or bool(cause and not any(map(self.patterns.is_test, self.snapshots.files(earlier))))
+        cause = why_no_real_failure(self.command, before.exit_code, before.output_tail) if before.exit_code else None
+        return cause in _NO_TESTS or bool(cause and not any(map(self.patterns.is_test, self.snapshots.files(earlier))))

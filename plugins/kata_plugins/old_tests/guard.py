@@ -65,7 +65,8 @@ class Guard:
         """Another command, such as a linter or a deployment, is not run again."""
         kept = [step.get("testCommand") for event in self._kept for step in event.get("steps", {}).values()]
         failed = [command for facts in self._failing for command in facts["commands"]]
-        return any(known in command for known in [self._config.project.test_command, *kept, *failed] if known)
+        own = self._context.run.checks or ()
+        return any(known in command for known in [self._config.project.test_command, *kept, *failed, *own] if known)
 
     def _judge(self, snapshots: Snapshots, present: str, commands: list[str]) -> CheckedCondition | None:
         last_round, last = self._last_verdict()
@@ -93,12 +94,15 @@ class Guard:
     def _findings(self, snapshots: Snapshots, present: str, commands: list[str]) -> list[Finding]:
         more = [pattern for settings in self._settings for pattern in settings.get("testFiles", ())]
         copies = ScratchCopies(snapshots, present, self._context, self._config.gates.command_timeout)
-        comparison = Comparison(snapshots, copies, Patterns(more, commands, snapshots.prefix), commands, present)
         start = self._merged_target() or snapshots.start(self._context.run)
         if start is None:
             raise KataError("The run has no base commit.")
-        findings = [comparison.since(facts["tree"], is_known_to_fail=True) for facts in self._failing]
-        findings.append(comparison.since(start, is_known_to_fail=False))
+        patterns, findings = Patterns(more, commands, snapshots.prefix), []
+        # One by one, since a bet's own check is meant to fail before the work, and the suite may not.
+        for command in commands:
+            comparison = Comparison(snapshots, copies, patterns, command, present)
+            findings += [comparison.since(facts["tree"], is_known_to_fail=True) for facts in self._failing]
+            findings.append(comparison.since(start, is_known_to_fail=False))
         return [finding for finding in findings if finding]
 
     def _merged_target(self) -> str | None:

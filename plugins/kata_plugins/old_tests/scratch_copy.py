@@ -20,14 +20,14 @@ class ScratchCopies:
         self._context = context
         self._timeout = timeout
 
-    def failure(self, commands: list[str], tree: str) -> ProcessResult | None:
-        """How the first of the commands that fails on that tree ended."""
+    def failure(self, command: str, tree: str) -> ProcessResult | None:
+        """How the command ended on that tree, unless it passed."""
         with TemporaryDirectory(prefix="kata-tests-", ignore_cleanup_errors=True) as scratch:
             top = Path(scratch).resolve() / self._snapshots.top.name
             self._check_out(tree, top)
             self._furnish(top)
-            results = (self._run(command, top) for command in commands)
-            return next((result for result in results if result.exit_code != 0), None)
+            result = self._run(command, top)
+        return None if result.exit_code == 0 else result
 
     def _check_out(self, tree: str, top: Path) -> None:
         """With the repository's history, since a suite or its build may ask git for a version."""

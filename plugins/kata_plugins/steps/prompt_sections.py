@@ -15,7 +15,8 @@ def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[Pro
         text = f"Work in {context.work_dir}, where the gates are checked. The run began at commit {base}."
         yield PromptSection(title="The Tree", text=text)
     yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
-    yield _listing("Artifacts to Write", map(_output, context.outputs))
+    if not context.is_brief:
+        yield _listing("Artifacts to Write", map(_output, context.outputs))
     yield _listing("Learnings", _learnings(context))
     yield _listing("Suggested Resources", _resources(context.resources))
 

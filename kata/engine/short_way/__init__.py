@@ -1,0 +1,1 @@
+"""`kata next` and `kata done`: one call for each step."""

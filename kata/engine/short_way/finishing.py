@@ -1,0 +1,114 @@
+"""`kata done`: record a step's work, pass its gates and move on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from kata.engine.records.artifacts import Artifacts
+from kata.engine.records.decisions import Decisions
+from kata.engine.records.gaps import Gaps
+from kata.engine.run.outputs import missing_syntheses
+from kata.engine.run.rules import require_turn
+from kata.engine.run.state import RunState, StepRef, read_run
+from kata.engine.run.steps import Steps
+from kata.engine.short_way.briefing import SUMMARY, advance
+from kata.engine.short_way.choosing import named_step, path_of
+from kata.engine.short_way.repeats import LastDone
+from kata.engine.workspace import Workspace
+from kata.models.base import stable_id
+from kata.models.brief import Brief
+from kata.models.run import FINISHED
+from kata.store.locks import hold, private_folder
+from kata.store.transaction import writing
+
+_REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."
+
+
+@dataclass(frozen=True)
+class Riders:
+    """What is recorded along with a step's files."""
+
+    summary: str
+    decisions: Sequence[Mapping[str, Any]]
+    gaps: Sequence[Mapping[str, Any]]
+
+    def __bool__(self) -> bool:
+        return bool(self.summary or self.decisions or self.gaps)
+
+
+def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) -> Brief:
+    store = workspace.store
+    with writing(store.path):
+        lock = store.files.safe(private_folder(store.files, "locks") / f"{run_id}.done")
+    # A caller who gave up waiting may repeat the command while the first is still at its gates.
+    with hold(lock):
+        with store.change(run_id):  # If the last call was killed, this finishes its change.
+            state = read_run(store, run_id)
+        ref = named_step(state, step) if step else _open_step(state)
+        place = f"{state.run.round}/{path_of(ref) if ref else state.current}"
+        last = LastDone(workspace, state, riders or None)
+        is_repeat = ref.step.status in FINISHED if step and ref else last.is_repeated_at(place)
+        if not is_repeat:
+            last.begin(place)
+        try:
+            if step or not is_repeat:
+                _record_riders(workspace, state, ref, place, riders)
+            notices = [] if is_repeat else _finish(workspace, state, ref, riders.summary)
+            _record_owed_syntheses(workspace, run_id)
+            brief = advance(workspace, run_id, closing=True)
+        finally:
+            if not is_repeat:
+                last.end()
+    if is_repeat and brief.status == "ready":
+        notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
+    return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})
+
+
+def _open_step(state: RunState) -> StepRef | None:
+    steps = state.open_steps(state.current) if state.current and not state.run.is_over else []
+    return steps[0] if steps else None
+
+
+def _record_riders(workspace: Workspace, state: RunState, ref: StepRef | None, place: str, riders: Riders) -> None:
+    """Each gets its id from its step and its content, so that a repeat finds it there."""
+    stored = {one for stage in state.stages.values() for one in (*stage.decisions, *(gap.id for gap in stage.gaps))}
+    stage = ref.stage if ref else None
+    at_step = {"flavor": ref.flavor.name, "step": ref.word} if ref else {}
+    calls: list[tuple[Callable[..., object], Mapping[str, Any]]] = []
+    calls += [(Decisions(workspace).record, {**decision, **at_step}) for decision in riders.decisions]
+    calls += [(Gaps(workspace).record, gap) for gap in riders.gaps]
+    try:
+        for record, fields in calls:
+            workspace.record_id = stable_id(state.id, place, ascii(sorted(fields.items())))
+            if workspace.record_id not in stored:
+                record(state.id, stage=stage, **fields)
+                stored.add(workspace.record_id)
+    finally:
+        workspace.record_id = None
+
+
+def _finish(workspace: Workspace, state: RunState, ref: StepRef | None, summary: str) -> list[str]:
+    """Returns what should be known of the step, though it did not block."""
+    if ref is None:
+        return []
+    if ref.index != ref.flavor.open_step:
+        require_turn(state, ref)  # Before its files are put down to the wrong step.
+    artifacts = Artifacts(workspace)
+    place: dict[str, Any] = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
+    artifacts.record_outputs(state.id, summary=summary, **place)
+    if summary:
+        with TemporaryDirectory() as folder:
+            file = Path(folder, f"{SUMMARY}.md")
+            file.write_bytes(f"{summary}\n".encode(errors="replace"))
+            artifacts.record(state.id, file, name=SUMMARY, summary=summary, **place)
+    return Steps(workspace).complete(state.id, **place).notices or []
+
+
+def _record_owed_syntheses(workspace: Workspace, run_id: str) -> None:
+    """A flavor may ask for an artifact that none of its steps did."""
+    state = read_run(workspace.store, run_id)
+    if state.current and not state.run.is_over and not _open_step(state):
+        for flavor in missing_syntheses(workspace.store, state, state.current):
+            Artifacts(workspace).record_outputs(run_id, stage=state.current, flavor=flavor)
