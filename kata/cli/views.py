@@ -23,7 +23,7 @@ def mark(status: str) -> str:
 def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     kata.say("Waiting for a human:" if gates else "Nothing waits for a human.")
     for gate in gates:
-        kata.say(f"  {gate.bet_prompt} ({gate.stage}): {gate.reason or gate.gate_type}")
+        kata.say(f"  {gate.title} ({gate.stage}): {gate.reason or gate.gate_type}")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
         reject = f"kata reject {quote(gate.gate_id)} --run {gate.run_id} --reason TEXT"
         kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
@@ -35,7 +35,7 @@ def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
             run.short_id,
             run.status,
             " ".join(f"{mark(s)} {stage}" for stage, s in run.stage_statuses.items()),
-            run.bet_prompt,
+            run.title,
         ]
         for run in runs
     ]
@@ -63,4 +63,6 @@ def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:
     for rank, proposal in enumerate(proposals, 1):
         verdict = "" if proposal.status == "open" else f", {proposal.status}"
         facts = f"{proposal.id[:8]}, {proposal.source}, appetite {proposal.suggested_appetite:g}%{verdict}"
-        kata.say(f"  {rank}. [{proposal.priority}] {proposal.description} ({facts})\n     {proposal.rationale}")
+        if sum(other.label == proposal.label for other in proposals) > 1:
+            facts += "".join(f", bet {bet_id[:8]}" for bet_id in proposal.related_bet_ids)
+        kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({facts})\n     {proposal.rationale}")

@@ -73,9 +73,10 @@ def find_cycle(store: Store, ref: str, cycles: list["Cycle"] | None = None) -> "
 
 
 def find_bet(cycles: Iterable["Cycle"], ref: str) -> tuple["Cycle", "Bet"]:
-    """By its whole description, or by its id or the start of it."""
+    """By its whole description, else its title, else its id or the start of it."""
     bets = {bet.id: (cycle, bet) for cycle in cycles for bet in cycle.bets}
     described = [bet_id for bet_id, (_, bet) in bets.items() if same_name(bet.description, ref)]
+    described = described or [bet_id for bet_id, (_, bet) in bets.items() if same_name(bet.label, ref)]
     if len(described) > 1:
         raise ambiguous("bet", ref, described)
     return bets[described[0] if described else by_prefix("bet", ref, bets, "kata cycle status")]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from kata.models.base import Model, Text, Timestamp
+from kata.models.base import Model, Text, Timestamp, title_of
 from kata.models.cycle import BetOutcome, Budget
 from kata.models.diagnostic import Diagnostic
 from kata.models.proposal import Proposal
@@ -16,12 +16,19 @@ class BetReport(Model):
 
     bet_id: str
     description: str
+    #: Kata 0.1.0 stored none, so show `label`.
+    title: str | None = None
     appetite: float
     outcome: BetOutcome
     outcome_notes: str | None = None
     pipeline_count: int = 0
     #: Of a run that has a worktree.
     landing: Landing | None = None
+
+    @property
+    def label(self) -> str:
+        """Its title, or else its first line."""
+        return title_of(self.title or self.description)
 
     @property
     def is_unlanded(self) -> bool:

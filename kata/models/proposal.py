@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Literal, Self
 
-from kata.models.base import Count, Model, Percent, Severity, Text
+from kata.models.base import Count, Model, Percent, Severity, Text, title_of
 from kata.models.cycle import KataChoice
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
@@ -60,6 +60,11 @@ class Proposal(Model):
     bet_id: str | None = None
     accepted_into: str | None = None
     dismissal_reason: str | None = None
+
+    @property
+    def label(self) -> str:
+        """Its first line: all that a list or a heading shows."""
+        return title_of(self.description)
 
     def with_identity_of(self, other: "Proposal") -> Self:
         """A copy with `other`'s id, subject and status, which no plugin may change."""

@@ -45,6 +45,8 @@ class RunRow(Model):
     cycle_id: str
     bet_id: str
     bet_prompt: str
+    #: The bet's title.
+    title: str = ""
     status: str
     current_stage: StageName | None
     stage_sequence: list[StageName]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from kata.models.base import STAGES, Confidence, Count, Model, StageCategory, StageName, Timestamp
+from kata.models.base import STAGES, Confidence, Count, Model, StageCategory, StageName, Timestamp, title_of
 from kata.models.bypass import Bypass
 from kata.models.run import CheckedCondition, Gap, Status
 
@@ -103,6 +103,8 @@ class RunSummary(Model):
     bet_id: str
     run_id: str
     bet_description: str = ""
+    #: Kata 0.1.0 stored none, so show `bet_label`.
+    bet_title: str | None = None
     status: str = "pending"
     started_at: Timestamp | None = None
     completed_at: Timestamp | None = None
@@ -127,6 +129,11 @@ class RunSummary(Model):
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.
     extras: dict[str, dict[str, Any]] = {}
+
+    @property
+    def bet_label(self) -> str:
+        """The bet's title, or else its first line: all that a table or a proposal shows."""
+        return title_of(self.bet_title or self.bet_description)
 
     @property
     def gaps(self) -> list[Gap]:

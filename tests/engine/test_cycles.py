@@ -85,13 +85,12 @@ def test_planned_bets_can_be_changed_and_removed(kata):
     kata.json("cycle", "update-bet", bet["id"][:8], "-d", "Find", "-a", 35, "--gyo", "plan,build")
     kata.json("cycle", "remove-bet", "Export")
     stages = {"type": "ad-hoc", "stages": ["plan", "build"]}
-    assert latest(kata)["bets"] == [bet | {"description": "Find", "appetite": 35, "kata": stages}]
+    assert latest(kata)["bets"] == [bet | {"description": "Find", "title": "Find", "appetite": 35, "kata": stages}]
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        ["add-bet", "latest", "Late"],
         ["remove-bet", "A bet"],
         ["update-bet", "A bet", "-d", "Other"],
         ["update-bet", "A bet", "--kata", "spike"],

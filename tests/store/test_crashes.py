@@ -35,6 +35,7 @@ CASES = {
     "cycle new": ([], "cycle new --name Next"),
     "cycle update": ([], "cycle update latest --budget 500"),
     "cycle add-bet": (PLANNING, "cycle add-bet latest Third --gyo build"),
+    "add-bet when active": ([], "cycle add-bet latest Urgent --gyo build --check true"),
     "cycle update-bet": (PLANNING, "cycle update-bet First --appetite 5"),
     "cycle remove-bet": ([*COOLED, ACCEPT], "cycle remove-bet {bet}"),
     "cycle start": (PLANNING, "cycle start latest"),

@@ -27,7 +27,7 @@ def approve(
         given = [
             gates.approve(gate.gate_id, run=gate.run_id, agent=agent, note=note)
             for gate in waiting
-            if click.confirm(plain_text(f"{gate.bet_prompt}: {gate.reason or gate.gate_id}. Approve?"), err=True)
+            if click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
         ]
     lines = [f"Gate {one.gate_id} of run {one.run_id[:8]} is approved ({one.approver})." for one in given]
     kata.reply(given, "\n".join(lines) or "Nothing was approved.")

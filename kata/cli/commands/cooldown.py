@@ -9,6 +9,7 @@ import click
 from kata.cli.invocation import Invocation
 from kata.cli.progress import progress
 from kata.cli.views import show_proposals
+from kata.models.base import title_of
 from kata.models.cooldown import Cooldown
 from kata.models.summary import RunSummary
 
@@ -59,7 +60,7 @@ def _show(kata: Invocation, result: Cooldown, dry_run: bool) -> None:
         if section.rows:
             kata.table(section.columns, section.rows)
     for explanation in result.explanations or ():
-        kata.say(f"\n{explanation.description} ({explanation.id[:8]}, {explanation.fate})")
+        kata.say(f"\n{title_of(explanation.description)} ({explanation.id[:8]}, {explanation.fate})")
         kata.say("\n".join(f"  {line}" for line in explanation.history))
     if dry_run:
         kata.say("\nThis was a dry run: nothing was written.")
@@ -79,7 +80,7 @@ def _show_runs(kata: Invocation, result: Cooldown) -> None:
         if bet.landing:
             lines.append(str(bet.landing))
         mark = "!" if bet.is_unlanded else _MARKS[bet.outcome]
-        blocks.append("\n    ".join([f"  {mark} {bet.description}", *lines]))
+        blocks.append("\n    ".join([f"  {mark} {bet.label}", *lines]))
     if blocks:
         kata.say("\nRun summaries:\n" + "\n\n".join(blocks))
 

@@ -121,7 +121,7 @@ def start(kata: Invocation, cycle: str, name: str | None) -> None:
 
     def show() -> None:
         kata.say(f"Cycle {started.cycle_name or started.cycle_id[:8]} is active.")
-        kata.table(["Run", "Kata", "Bet"], ([run.run_id[:8], run.kata_pattern, run.bet_prompt] for run in started.runs))
+        kata.table(["Run", "Kata", "Bet"], ([run.run_id[:8], run.kata_pattern, run.title] for run in started.runs))
         kata.say(f"Next: {started.next[0]}")
 
     kata.reply(started, show)
@@ -166,7 +166,7 @@ def _reply(kata: Invocation, found: Cycle, did_not_fit: list[Proposal] | None = 
                 (bet.run_id or "")[:8],
                 f"{share.used:,}" if share.usage_recorded else "",
                 bet.outcome,
-                bet.description + (f" (after {', '.join(other[:8] for other in bet.after)})" if bet.after else ""),
+                bet.label + (f" (after {', '.join(other[:8] for other in bet.after)})" if bet.after else ""),
             ]
             for bet, share in zip(found.bets, view.status.per_bet, strict=True)
         )
@@ -175,7 +175,7 @@ def _reply(kata: Invocation, found: Cycle, did_not_fit: list[Proposal] | None = 
         if did_not_fit:
             kata.say("These proposals did not fit, or wait for one that did not, and stay open:")
         for proposal in did_not_fit or ():
-            kata.say(f"  {proposal.id[:8]} ({proposal.suggested_appetite:g}%) {proposal.description}")
+            kata.say(f"  {proposal.id[:8]} ({proposal.suggested_appetite:g}%) {proposal.label}")
 
     kata.reply(view if did_not_fit is None else {**dict(view), "didNotFit": did_not_fit}, show)
 

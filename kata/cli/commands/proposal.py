@@ -28,7 +28,7 @@ def list_(kata: Invocation, named: str | None, cycle: str | None, status: str | 
 
 @proposal.command()
 @click.argument("proposal", metavar="ID")
-@click.option("--cycle", required=True, help="The cycle, still being planned, that takes the bet.")
+@click.option("--cycle", required=True, help="The cycle that takes the bet. In an active one it gets its run at once.")
 @click.option("--kata", help="Default: that of the bet it came from.")
 @click.option("-a", "--appetite", type=PERCENT, help="Default: the one it suggests.")
 @click.pass_obj
@@ -36,7 +36,7 @@ def accept(kata: Invocation, /, **given: Any) -> None:
     """Make a bet of a proposal."""
     result = kata.project.proposals.accept(**given)
     bet = result.bet
-    kata.reply(result, f"Accepted as bet {bet.id[:8]} (kata {bet.kata}, appetite {bet.appetite:g}%): {bet.description}")
+    kata.reply(result, f"Accepted as bet {bet.id[:8]} (kata {bet.kata}, appetite {bet.appetite:g}%): {bet.label}")
 
 
 @proposal.command()
@@ -46,4 +46,4 @@ def accept(kata: Invocation, /, **given: Any) -> None:
 def dismiss(kata: Invocation, proposal: str, reason: str | None) -> None:
     """Set a proposal aside."""
     dismissed = kata.project.proposals.dismiss(proposal, reason=reason)
-    kata.reply(dismissed, f"Dismissed: {dismissed.description}")
+    kata.reply(dismissed, f"Dismissed: {dismissed.label}")

@@ -95,7 +95,7 @@ def fail(kata: Invocation, run: str, reason: str) -> None:
 
 def _show(kata: Invocation, found: RunStatus) -> None:
     in_round = f", in round {found.run.round}" if found.run.round > 1 else ""
-    kata.say(f"{found.run.bet_prompt}\nRun {found.run.id} is {found.run.status}{in_round}.")
+    kata.say(f"{found.run.title}\nRun {found.run.id} is {found.run.status}{in_round}.")
     if found.work_dir:
         kata.say(f"Its tree: {found.work_dir}" + (f", on branch {found.run.branch}" if found.run.branch else ""))
     if found.landing:

@@ -38,5 +38,5 @@ def _show(kata: Invocation, overview: Overview) -> None:
             show_runs(kata, overview.runs)
             show_run_notes(kata, overview.runs)
     else:
-        kata.say("No cycle is under way. Plan one with `kata cycle new`.")
+        kata.say("No cycle is under way. Start work with `kata begin TEXT`, or plan with `kata cycle new`.")
     kata.say(f"\nLearnings: {overview.knowledge.total}.")

@@ -85,7 +85,7 @@ def _stated(cycle: Cycle, outcomes: Mapping[str, str]) -> dict[str, Bet]:
         if outcome.lower() not in _STATED:
             raise InvalidInput(f"'{outcome}' is not an outcome.", f"Choose from: {', '.join(_STATED)}.")
         if bet.id in stated:
-            raise InvalidInput(f"The bet '{bet.description}' was given two outcomes.")
+            raise InvalidInput(f"The bet '{bet.label}' was given two outcomes.")
         kept_note = bet.outcome_notes if outcome.lower() == bet.outcome else None
         stated[bet.id] = bet.replace(outcome=outcome, outcome_notes=note or kept_note, derived_outcome=None)
     return stated

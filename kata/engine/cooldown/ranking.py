@@ -115,7 +115,7 @@ def _dedupe(host: Host, context: CooldownContext, cases: list[_Case]) -> None:
 
 def _keep_apart(case: _Case, group: list[_Case]) -> None:
     proposal = case.proposal
-    case.history.append(f"Not merged into '{group[0].proposal.description}', which does not continue the same bet.")
+    case.history.append(f"Not merged into '{group[0].proposal.label}', which does not continue the same bet.")
     if any(other.proposal.id == proposal.id for other in group):
         case.proposal = proposal.replace(id=stable_id(proposal.id, proposal.continues or ""))
     group.append(case)
@@ -123,8 +123,8 @@ def _keep_apart(case: _Case, group: list[_Case]) -> None:
 
 def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Case, why: str) -> None:
     one, other = survivor.proposal, duplicate.proposal
-    survivor.history.append(f"Took over '{other.description}' ({other.id[:8]}, from {other.plugin}): {why}.")
-    duplicate.history.append(f"Merged into '{one.description}' ({one.id[:8]}): {why}.")
+    survivor.history.append(f"Took over '{other.label}' ({other.id[:8]}, from {other.plugin}): {why}.")
+    duplicate.history.append(f"Merged into '{one.label}' ({one.id[:8]}): {why}.")
     duplicate.fate = "merged"
 
     shaped = one
@@ -135,7 +135,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
     rationale = shaped.rationale
     if rationale == one.rationale and (added or other.rationale not in rationale):
         # It speaks only of its own half of the evidence.
-        rationale = f"{rationale} Also, for '{other.description}': {other.rationale}"
+        rationale = f"{rationale} Also, for '{other.label}': {other.rationale}"
     merged = shaped.replace(
         rationale=rationale,
         related_bet_ids=_joined(one.related_bet_ids, other.related_bet_ids, shaped.related_bet_ids),

@@ -51,7 +51,7 @@ def summarise_cycle(
                 run_status = runs[-1].status
             bets.append(stated.get(bet.id) or _following(bet, run_status))
         except KataError as error:
-            warn(f"The run of '{bet.description}' is damaged and was left out. {error.message}")
+            warn(f"The run of '{bet.label}' is damaged and was left out. {error.message}")
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
             bets.append(stated.get(bet.id, bet))
     cycle = cycle.replace(bets=bets, state="complete")
@@ -110,7 +110,9 @@ def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: 
     loaded = host.load_run_summary(bet, run_dir, context)
     if loaded is None:
         return None
-    summary = frozen(loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description))
+    summary = frozen(
+        loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label)
+    )
     return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
 
 
@@ -132,6 +134,7 @@ def _report(cycle: Cycle, budget: BudgetStatus, branches: Mapping[str, Landing])
             BetReport(
                 bet_id=bet.id,
                 description=bet.description,
+                title=bet.label,
                 appetite=bet.appetite,
                 outcome=bet.outcome,
                 outcome_notes=bet.outcome_notes,

@@ -11,6 +11,8 @@ from kata.models.cycle import Bet, Cycle
 from kata.models.event import Event
 from kata.store.transaction import Transaction
 
+_LONGEST_BODY = 200_000
+
 
 def new_bet(
     description: str,
@@ -23,6 +25,13 @@ def new_bet(
 ) -> Bet:
     if not all(check.strip() for check in checks):
         raise InvalidInput("A check is empty.", "Give --check a command.")
+    if "\0" in (body or ""):
+        raise InvalidInput("The body is binary data, not text.", "Give --body-file a text file.")
+    if len(body or "") > _LONGEST_BODY:
+        raise InvalidInput(
+            f"The body is longer than the limit of {_LONGEST_BODY:,} characters.",
+            "Shorten it, or keep it in a file that the bet names.",
+        )
     return Bet.build(
         id=new_id(),
         description=description,

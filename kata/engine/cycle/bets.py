@@ -44,9 +44,12 @@ def bet_ids(cycle: Cycle, refs: Sequence[str]) -> list[str] | None:
 
 def require_state(cycle: Cycle, action: str, *states: str) -> None:
     if cycle.state not in states:
+        hint = "Plan the work in a new cycle: `kata cycle new`."
+        if cycle.state == "active":
+            hint = f"Add another bet with `kata cycle add-bet {cycle.id[:8]}`. `kata run fail` ends a bet's run."
         raise KataError(
             f"Cycle {cycle.label} is {cycle.state}, and only one that is {' or '.join(states)} can {action}.",
-            "Plan the work in a new cycle: `kata cycle new`.",
+            hint,
             code="wrong-state",
         )
 

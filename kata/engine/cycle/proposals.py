@@ -1,7 +1,9 @@
 """`project.proposals`: rule on what the cooldowns proposed."""
 
-from kata.engine.cycle.bets import choose_kata, require_state, save_cycle
+from kata.engine.cycle.adding import add_bets
+from kata.engine.cycle.bets import choose_kata
 from kata.engine.lookup import all_cycles, by_prefix, find_cycle
+from kata.engine.run.events import announce
 from kata.engine.workspace import ProjectAPI, Workspace
 from kata.errors import DamagedFile, KataError, NotFound, warn
 from kata.models.base import STAGES, Model, new_id
@@ -33,7 +35,7 @@ class Proposals(ProjectAPI):
     def accept(
         self, proposal: str, *, cycle: str, kata: str | None = None, appetite: float | None = None
     ) -> Acceptance:
-        """Make a bet of a proposal in a planning cycle. Accepting it there again returns the same bet."""
+        """Make a bet of a proposal; in an active cycle it gets its run. Accepting it again returns the same bet."""
         store = self._store
         choice = choose_kata(store, kata, None)
         with store.change() as change:
@@ -43,13 +45,13 @@ class Proposals(ProjectAPI):
                 if made := [bet for bet in target.bets if bet.id == found.bet_id]:
                     return Acceptance(proposal=found, bet=made[0], cycle_id=target.id)
                 raise _already_a_bet(found)
-            require_state(target, "take bets", "planning")
             bet = bet_from(self._workspace, cooldown, found)
             bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
-            save_cycle(store, change, target.replace(bets=[*target.bets, bet]), target)
+            target, events = add_bets(self._workspace, change, target, [bet])
             found = accepted(found, bet, target.id)
             save_proposals(store, change, cooldown, [found])
-        return Acceptance(proposal=found, bet=bet, cycle_id=target.id)
+        announce(self._workspace, events)
+        return Acceptance(proposal=found, bet=target.bets[-1], cycle_id=target.id)
 
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
         """Set a proposal aside."""
@@ -81,15 +83,29 @@ def stored_cooldown(store: Store, ref: str) -> Cooldown:
 
 def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Bet:
     cycle_id = cooldown.report.cycle_id
-    katas = {bet.id: bet.kata for bet in workspace.store.cycle(cycle_id).bets}
+    earlier = {bet.id: bet for bet in workspace.store.cycle(cycle_id).bets}
+    katas = {bet.id: bet.kata for bet in earlier.values()}
     inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
-    return Bet(
+    bet = Bet(
         id=new_id(),
         description=proposal.description,
+        title=proposal.label or None,
         appetite=proposal.suggested_appetite,
         kata=proposal.suggested_kata or inherited or _default_kata(workspace),
         proposal=ProposalRef(id=proposal.id, cycle_id=cycle_id, source=proposal.source, subject=proposal.subject),
     )
+    return _continuing(bet, earlier[proposal.continues]) if proposal.continues in earlier else bet
+
+
+def _continuing(bet: Bet, old: Bet) -> Bet:
+    """A proposal names the old bet by its title, and the worker needs the rest of it too."""
+    # Only the word before the colon differs between "Start: Search" and "Continue: Search".
+    is_restated = old.description == old.label and bet.description.endswith(old.label.split(": ", 1)[-1])
+    description = bet.description
+    if not is_restated and old.description not in description:
+        description = "\n".join([old.description, *description.splitlines()[1:]])
+    kept = {"description": description, "body": old.body, "issue_refs": old.issue_refs, "checks": old.checks}
+    return bet.model_copy(update=kept)
 
 
 def _default_kata(workspace: Workspace) -> KataChoice:

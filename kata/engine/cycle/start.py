@@ -23,6 +23,8 @@ class StartedRun(Model):
     run_id: str
     bet_id: str
     bet_prompt: str
+    #: The bet's title.
+    title: str = ""
     kata_pattern: str
     stage_sequence: list[StageName]
     run_dir: str
@@ -62,6 +64,7 @@ def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
                 run_id=run.id,
                 bet_id=run.bet_id,
                 bet_prompt=run.bet_prompt,
+                title=run.title,
                 kata_pattern=run.kata_pattern or ",".join(run.stage_sequence),
                 stage_sequence=run.stage_sequence,
                 run_dir=str(store.run(run.id).path),

@@ -31,6 +31,8 @@ class WaitingGate(PendingGate):
     run_id: str
     stage: StageName
     bet_prompt: str
+    #: The bet's title.
+    title: str = ""
     #: What a person runs to clear it.
     command: str
     #: What shows the evidence to judge it by.
@@ -225,7 +227,8 @@ def _with_id(gates: list[PendingGate], gate_id: str) -> PendingGate | None:
 def _waiting(state: RunState, stage: StageName, gate: PendingGate) -> WaitingGate:
     command = actions.approve(state.id, gate).command
     place = {"run_id": state.id, "stage": stage, "bet_prompt": state.run.bet_prompt, "command": command}
-    return WaitingGate.model_validate(dict(gate) | place | {"report": actions.report(state.id).command})
+    shown = {"title": state.run.title, "report": actions.report(state.id).command}
+    return WaitingGate.model_validate(dict(gate) | place | shown)
 
 
 def _approvals(state: RunState, stages: Iterable[StageState] | None = None) -> Iterator[Approval]:

@@ -58,7 +58,7 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
         offers = [actions.approve(run.id, gate) for gate in gates]
         return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
     if bets := awaited_bets(state):
-        message = f"The run waits for these bets: {'; '.join(bet.description for bet in bets)}."
+        message = f"The run waits for these bets: {'; '.join(bet.label for bet in bets)}."
         return waiting(_while_waiting_for(state, bets), waiting_for="prerequisite", message=message)
     if not state.stages[stage].selected_flavors:
         start = actions.on_run("stage start", run.id, stage=stage)

@@ -30,7 +30,7 @@ def require_current(state: RunState, stage: StageName) -> None:
             code="out-of-order",
         )
     if bets := awaited_bets(state):
-        names = "; ".join(bet.description for bet in bets)
+        names = "; ".join(bet.label for bet in bets)
         raise Blocked(f"The run waits for these bets: {names}.", "Complete them first.", code="prerequisite")
 
 

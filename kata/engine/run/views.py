@@ -45,6 +45,7 @@ def run_row(workspace: Workspace, state: RunState, landing: Landing | None = Non
         cycle_id=run.cycle_id,
         bet_id=run.bet_id,
         bet_prompt=run.bet_prompt,
+        title=run.title,
         status=run.status,
         current_stage=state.current or run.current_stage,
         stage_sequence=run.stage_sequence,

@@ -59,7 +59,7 @@ class _BetSpending:
         return any(measure.spent is not None for measure in self.measures)
 
     def as_row(self) -> list[str | int | float | None]:
-        return [self.bet.description, f"{self.bet.appetite:g}%", str(self.tokens), str(self.cost), str(self.time)]
+        return [self.bet.label, f"{self.bet.appetite:g}%", str(self.tokens), str(self.cost), str(self.time)]
 
     def as_json(self) -> dict[str, object]:
         figures = {measure.name: {"spent": measure.spent, "allowed": measure.allowed} for measure in self.measures}
@@ -78,7 +78,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
         over = [f"{measure.name}: {measure}" for measure in spending.measures if measure.exceeds(settings.over)]
         if over:
             yield Proposal(
-                description=f"Find out why it overran its appetite: {bet.description}",
+                description=f"Find out why it overran its appetite: {bet.label}",
                 rationale=f"With an appetite of {bet.appetite:g}%, it spent {'; '.join(over)}. "
                 "Shape such work smaller, or bet more on it.",
                 priority="medium",

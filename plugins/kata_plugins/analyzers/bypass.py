@@ -40,7 +40,7 @@ def _revisit(run: RunSummary, bypasses: list[Bypass]) -> Proposal:
     tally = ", ".join(f"{count} {_WORDS[kind]}(s)" for kind, count in Counter(b.kind for b in bypasses).items())
     reasons = "; ".join(list(dict.fromkeys(bypass.reason for bypass in bypasses))[:3])
     return Proposal(
-        description=f"Review bypassed gates: {run.bet_description}",
+        description=f"Review bypassed gates: {run.bet_label}",
         rationale=f"{tally}. Either the work needs checking or the gate needs changing. Reasons given: {reasons}",
         priority="medium",
         source="bypass",
@@ -66,7 +66,7 @@ def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
             title="Bypasses",
             summary=f"A gate was gone round {len(found)} time(s).",
             columns=["Bet", "What", "Where", "Reason"],
-            rows=[[run.bet_description, _WORDS[b.kind], _place(b), b.reason] for run, b in found],
+            rows=[[run.bet_label, _WORDS[b.kind], _place(b), b.reason] for run, b in found],
         )
 
 

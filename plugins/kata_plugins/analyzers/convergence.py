@@ -26,39 +26,34 @@ class Settings(BaseModel):
 
 
 def _unfinished_bets(context: CooldownContext, _: Settings) -> Iterator[str]:
-    return (f"{bet.description} ({bet.outcome})" for bet in context.cycle.bets if bet.outcome != "complete")
+    return (f"{bet.label} ({bet.outcome})" for bet in context.cycle.bets if bet.outcome != "complete")
 
 
 def _high_gaps(context: CooldownContext, _: Settings) -> Iterator[str]:
-    return (
-        f"{g.description} ({run.bet_description})"
-        for run in context.summaries
-        for g in run.gaps
-        if g.severity == "high"
-    )
+    return (f"{g.description} ({run.bet_label})" for run in context.summaries for g in run.gaps if g.severity == "high")
 
 
 def _poor_decisions(context: CooldownContext, _: Settings) -> Iterator[str]:
     for run in context.summaries:
         if count := sum(rating.count for rating in run.ratings if rating.outcome == "poor"):
             example = f", such as {run.rated_poor[0]}" if run.rated_poor else ""
-            yield f"{count} in {run.bet_description}{example}"
+            yield f"{count} in {run.bet_label}{example}"
 
 
 def _empty_stages(context: CooldownContext, _: Settings) -> Iterator[str]:
     for run in context.summaries:
         for stage in run.stage_details:
             if stage.status == "completed" and not (stage.artifact_count or stage.has_synthesis):
-                yield f"{stage.category} of {run.bet_description}"
+                yield f"{stage.category} of {run.bet_label}"
 
 
 def _disagreements(context: CooldownContext, _: Settings) -> Iterator[str]:
     for run in context.summaries:
         for stage in run.stage_details:
             if stage.decision_mismatches:
-                yield f"{stage.decision_mismatches} decision(s) in {stage.category} of {run.bet_description}"
+                yield f"{stage.decision_mismatches} decision(s) in {stage.category} of {run.bet_label}"
     # A run that can't be read can't be shown to agree.
-    yield from (f"the run of {context.bet(run.bet_id).description} is damaged" for run in context.damaged_runs)
+    yield from (f"the run of {context.bet(run.bet_id).label} is damaged" for run in context.damaged_runs)
 
 
 def _new_gaps(context: CooldownContext, settings: Settings) -> Iterator[str]:
@@ -73,7 +68,7 @@ def _new_gaps(context: CooldownContext, settings: Settings) -> Iterator[str]:
 def _bypasses(context: CooldownContext, _: Settings) -> Iterator[str]:
     for run in context.summaries:
         for bypass in run.bypasses:
-            yield f"{bypass.kind} in {bypass.stage_category} of {run.bet_description}"
+            yield f"{bypass.kind} in {bypass.stage_category} of {run.bet_label}"
 
 
 _CRITERIA: dict[str, tuple[str, Callable[[CooldownContext, Settings], Iterator[str]]]] = {

@@ -14,7 +14,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
         kinds = {stage.kind for stage in run.stage_details}
         if bet.outcome == "complete" and stages and "build" not in kinds:
             yield Proposal(
-                description=f"Build: {bet.description}",
+                description=f"Build: {bet.prompt}",
                 rationale=f"The bet completed {' and '.join(stages)} but had no build stage.",
                 priority="medium",
                 source="dependency",

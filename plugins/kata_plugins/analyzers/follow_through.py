@@ -42,7 +42,7 @@ class _Finding:
         return self.bet_outcome == "complete"
 
     def as_row(self) -> list[str | int | float | None]:
-        return [self.proposal.description, self.bet_outcome or "in another cycle", str(self.recurrence)]
+        return [self.proposal.label, self.bet_outcome or "in another cycle", str(self.recurrence)]
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -28,7 +28,7 @@ def _review(run: RunSummary, mean: float, threshold: float) -> Proposal:
     limit = round(threshold * 100, 9)
     shown = _round_below(mean * 100, limit)
     return Proposal(
-        description=f"Review low-confidence decisions: {run.bet_description}",
+        description=f"Review low-confidence decisions: {run.bet_label}",
         rationale=f"Average decision confidence was {shown:.10g}% — below the {limit:g}% threshold. "
         "Review decisions from this bet before the next cycle.",
         priority="low",

@@ -37,7 +37,7 @@ def _rationale(count: int, by_severity: GapCounts) -> str:
 def _address(run: RunSummary) -> Proposal:
     is_serious = run.gaps_by_severity.high > 0
     return Proposal(
-        description=f"Address methodology gaps: {run.bet_description}",
+        description=f"Address methodology gaps: {run.bet_label}",
         rationale=_rationale(run.gap_count, run.gaps_by_severity),
         priority="high" if is_serious else "medium",
         source="run-gap",

@@ -22,15 +22,15 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
     for bet in context.cycle.bets:
         if done := _unblocked_by(bet, context):
             yield Proposal(
-                description=f"Now unblocked: {bet.description}",
-                rationale=f"What it waited for is now complete: {'; '.join(b.description for b in done)}.",
+                description=f"Now unblocked: {bet.label}",
+                rationale=f"What it waited for is now complete: {'; '.join(b.label for b in done)}.",
                 priority=settings.priority,
                 source="unblocked",
                 suggested_appetite=bet.appetite,
                 continues=bet.id,
                 related_bet_ids=[bet.id],
                 subject=bet.id,
-                evidence=[Evidence(kind="bet", text=f"Complete: {b.description}", id=b.id, bet_id=b.id) for b in done],
+                evidence=[Evidence(kind="bet", text=f"Complete: {b.label}", id=b.id, bet_id=b.id) for b in done],
             )
 
 

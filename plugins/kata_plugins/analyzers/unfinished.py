@@ -25,7 +25,7 @@ def _go_on(bet: Bet, run: RunSummary | None) -> Proposal:
     is_partial = bet.outcome == "partial"
     progress = f"{run.stages_completed} of {run.stages_total} stages completed" if run else "no run summary"
     return Proposal(
-        description=f"{verb}: {_bare(bet.description)}",
+        description=f"{verb}: {_bare(bet.label)}",
         rationale=f"The bet {fate} ({progress})." + (f" Notes: {bet.outcome_notes}" if bet.outcome_notes else ""),
         priority="high" if is_partial else "medium",
         source="unfinished",

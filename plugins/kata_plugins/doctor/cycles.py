@@ -59,7 +59,7 @@ def _runs_by_bet(project: Project) -> dict[tuple[str, str], list[Run]]:
 
 
 def _check_bet(project: Project, problems: Problems, file: Path, cycle: Cycle, bet: Bet, runs: list[Run]) -> None:
-    who = f"Bet '{bet.description}'"
+    who = f"Bet '{bet.label}'"
     if len(runs) > 1:
         ids = ", ".join(run.id for run in runs)
         problems.fault(file, f"{who} has {len(runs)} runs: {ids}.", "Remove the spare ones.")
@@ -75,7 +75,7 @@ def _check_bet(project: Project, problems: Problems, file: Path, cycle: Cycle, b
 
 
 def _check_run_of(project: Project, problems: Problems, file: Path, bet: Bet, own_runs: list[Run]) -> None:
-    pointer = f"Bet '{bet.description}' points at run {bet.run_id}"
+    pointer = f"Bet '{bet.label}' points at run {bet.run_id}"
     try:
         run = project.runs.folder(bet.run_id or "").run()
     except NotFound:

@@ -26,7 +26,7 @@ def commit_message(run: Run, place: str, workers_own: Path | None = None) -> str
         with workers_own.open(encoding="utf-8-sig", errors="replace") as file:
             if text := file.read(_QUOTED_CHARACTERS).strip():
                 return text
-    subject = f"{place.rpartition('/')[2]}: {' '.join(run.bet_prompt.split())}"[:72]
+    subject = f"{place.rpartition('/')[2]}: {run.title}"[:72]
     return f"{subject}\n\nFrom {place}, in run {run.id}."
 
 

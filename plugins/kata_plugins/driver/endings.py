@@ -24,6 +24,7 @@ class DriveResult(BaseModel):
 
     run_id: str
     bet: str
+    title: str = ""
     status: Status
     message: str
     for_human: list[str] = []
@@ -36,7 +37,7 @@ class DriveResult(BaseModel):
     notices: list[str] = []
 
     def __str__(self) -> str:
-        lines = [f"{self.run_id[:8]} {self.bet}: {self.status}.", *self.message.splitlines()]
+        lines = [f"{self.run_id[:8]} {self.title}: {self.status}.", *self.message.splitlines()]
         lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices

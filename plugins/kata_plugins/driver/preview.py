@@ -5,7 +5,7 @@ from typing import Any
 
 from kata import Blocked, Project
 from kata_plugins.driver.options import DriveOptions
-from kata_plugins.driver.trees import Repository, branch_name
+from kata_plugins.driver.trees import Repository
 
 
 def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict
             for stage, worker in options.stages.items()
         ),
         *(
-            f"{run['runId'][:8]} {run['bet']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}"
+            f"{run['runId'][:8]} {run['title']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}"
             f"{', sandboxed' if run['sandboxed'] else ''}. "
             f"Stages left: {', '.join(run['stagesLeft']) or 'none'}. {run['first']}"
             for run in runs
@@ -50,7 +50,8 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
     return {
         "runId": run_id,
         "bet": run.bet_prompt,
-        "branch": branch_name(run) if has_branch else None,
+        "title": run.title,
+        "branch": repository.branch_name(run) if repository and has_branch else None,
         "stagesLeft": [] if run.is_over else left,
         "sandboxed": options.sandbox or project.sandbox(run_id) is not None,
         "first": first,

@@ -60,10 +60,10 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
 
 def _drive(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> DriveResult:
     """A run's trouble becomes its result, so that it does not stop the others."""
-    bet, tree, landed = "", Tree(project), None
+    bet, title, tree, landed = "", "", Tree(project), None
     try:
         run = project.runs.get(run_id)
-        bet = run.bet_prompt
+        bet, title = run.bet_prompt, run.title
         if run.status == "pending":
             options.pause.wait(options.cancel)
         while True:
@@ -90,6 +90,7 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
     return DriveResult(
         run_id=run_id,
         bet=bet,
+        title=title,
         status=stop.status,
         message=str(stop),
         for_human=stop.for_human,

@@ -93,8 +93,16 @@ class Repository:
             warn(f"Worktrees start from the last commit, so they lack this tree's uncommitted changes: {named}.")
 
     def branch_of(self, run: Run) -> str | None:
-        name = branch_name(run)
-        return name if self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else None
+        name = self.branch_name(run)
+        return name if self._has_branch(name) else None
+
+    def branch_name(self, run: Run) -> str:
+        """From the bet's title. Kata 0.1.0 took the words from its whole text, and such a branch keeps its name."""
+        name, old_name = _named_after(run.title, run), _named_after(run.bet_prompt, run)
+        return old_name if name != old_name and (run.branch == old_name or self._has_branch(old_name)) else name
+
+    def _has_branch(self, name: str) -> bool:
+        return self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}")
 
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
         """A run that has a branch stays on it, whether or not one is `wanted` now."""
@@ -105,7 +113,7 @@ class Repository:
         if run.is_over and not is_made:
             return Tree(project)
         if self.branch_of(run) is None:
-            if is_made or run.branch == branch_name(run):
+            if is_made or run.branch == self.branch_name(run):
                 raise self._lost_branch(run)
             if run.status == "pending" and project.steps.next(run_id).waiting_for == "prerequisite":
                 return Tree(project)
@@ -117,12 +125,13 @@ class Repository:
             base = self._base(run, may_stack=wanted)
             if not wanted:
                 return Tree(project)
-            self._git.run("branch", "--no-track", branch_name(run), base)
-        folder = self._worktrees.open(run_id[:8], branch_name(run), last_seen, project.sandbox(run_id))
-        return Tree(project.in_tree(folder), branch_name(run), project.work_dir)
+            self._git.run("branch", "--no-track", self.branch_name(run), base)
+        branch = self.branch_name(run)
+        folder = self._worktrees.open(run_id[:8], branch, last_seen, project.sandbox(run_id))
+        return Tree(project.in_tree(folder), branch, project.work_dir)
 
     def _lost_branch(self, run: Run) -> KataError:
-        name, tip = branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))
+        name, tip = self.branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))
         return KataError(
             f"The run's branch, {name}, has been renamed or deleted.",
             f"Rename it back, or make it again: git branch {name} {tip or run.base_commit or 'COMMIT'}",
@@ -142,8 +151,8 @@ class Repository:
         raise Stop("waiting", "The work that it builds on is not merged into this checkout yet.", merges)
 
 
-def branch_name(run: Run) -> str:
-    words = "-".join(re.findall(r"[a-z0-9]+", run.bet_prompt.lower()))[:40].strip("-")
+def _named_after(text: str, run: Run) -> str:
+    words = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:40].strip("-")
     return f"kata/{words or 'bet'}-{run.id[:8]}"
 
 

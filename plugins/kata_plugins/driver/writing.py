@@ -36,7 +36,7 @@ def _how_to_record(run: str) -> str:
 def synthesis(project: Project, run_id: str, stage: str) -> str:
     """A digest of what the stage recorded. It adds no judgement of its own."""
     folder = project.runs.folder(run_id)
-    lines = [f"# {stage.capitalize()}: {folder.run().bet_prompt}"]
+    lines = [f"# {stage.capitalize()}: {folder.run().title}"]
     for artifact in {a.logical_name: a for a in folder.current_artifacts() if a.stage_category == stage}.values():
         lines += ["", f"## {artifact.logical_name}", "", f"In the run's folder: {artifact.file_path}"]
         if (file := folder.file(artifact.file_path)).is_file():

@@ -1,8 +1,8 @@
 """Priority, order and dedup of proposals, as the config's `proposals` keys set them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
-from kata import Config, Proposal, hookimpl
+from kata import Config, CooldownContext, Proposal, hookimpl
 
 _SOURCE_ORDER = (
     "unfinished",
@@ -32,10 +32,20 @@ def kata_proposal_rank(proposal: Proposal, config: Config) -> int | None:
 
 
 @hookimpl
-def kata_proposal_key(proposal: Proposal, config: Config) -> Hashable:
+def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Config) -> Hashable:
     match config.proposals.dedupe_by:
         case "description":
-            return proposal.description.strip().casefold()
+            return "\n".join([proposal.description.strip(), *_namesakes(proposal, context)]).casefold()
         case "source-and-bet" if proposal.related_bet_ids:
             return (proposal.source, *sorted(proposal.related_bet_ids))
     return proposal.id
+
+
+def _namesakes(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
+    """The whole text of each of its bets that has the title of a different bet. That keeps their proposals apart."""
+    bets = context.cycle.bets
+    for bet in bets:
+        if bet.id in proposal.related_bet_ids:
+            texts = {other.prompt.casefold() for other in bets if other.label.casefold() == bet.label.casefold()}
+            if len(texts) > 1:
+                yield bet.prompt

@@ -97,7 +97,7 @@ def spend(cooldown: Cooldown) -> list[SpendBar]:
     if not any(share.usage_recorded for share in report.per_bet):
         return []
     in_money = not report.budget.token_budget and report.budget.cost_budget and report.cost_used is not None
-    names = {bet.bet_id: bet.description for bet in report.bets}
+    names = {bet.bet_id: bet.label for bet in report.bets}
     bars = []
     for share in report.per_bet:
         if in_money:

@@ -52,13 +52,14 @@ def gather(project: Project, ref: str) -> Findings:
     cooldown = stored or project.cooldowns.run(cycle.id, dry_run=True)
     earlier = list(islice(project.cooldowns.before(cycle.id), _EARLIER_CYCLES))
     bets = _bets(project, cycle, cooldown)
-    names = {bet.id: bet.description for bet in cycle.bets}
+    names = {bet.id: bet.label for bet in cycle.bets}
+    sections = [_with_titles(section, cycle) for section in cooldown.sections]
     return Findings(
         cycle=cycle,
         cooldown=cooldown,
         provisional=stored is None,
-        verdicts=[section for section in cooldown.sections if section.headline],
-        sections=[section for section in cooldown.sections if not section.headline],
+        verdicts=[section for section in sections if section.headline],
+        sections=[section for section in sections if not section.headline],
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
         gates=to_json(project.gates.pending(cycle=cycle.id)),
@@ -73,6 +74,18 @@ def gather(project: Project, ref: str) -> Findings:
         gaps=charts.gaps([*reversed(earlier), cooldown]),
         spend=charts.spend(cooldown),
     )
+
+
+def _with_titles(section: Section, cycle: Cycle) -> Section:
+    """A cooldown stored by kata 0.1.0 has each bet's whole text in its tables."""
+    rows = section.rows
+    for bet in cycle.bets:
+        if bet.title is None and bet.description != bet.label:
+            rows = [
+                [cell.replace(bet.description, bet.label) if isinstance(cell, str) else cell for cell in row]
+                for row in rows
+            ]
+    return section.replace(rows=rows)
 
 
 def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:

@@ -190,8 +190,8 @@ class _Merge:
             Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox),
             self.status.run,
         )
-        subject = shorten(run.bet_prompt, _SUBJECT_WIDTH, placeholder="...")
-        message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.bet_prompt}"
+        subject = shorten(run.title, _SUBJECT_WIDTH, placeholder="...")
+        message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.title}"
         git.run("reset", "--soft", self.head)
         try:
             if not squash:

@@ -43,7 +43,7 @@ def require_foundation(project: Project, main: MainCheckout, status: RunStatus) 
     for earlier in prerequisite_runs(project, status.run.id):
         landing = project.runs.status(earlier.id).landing
         if landing and landing.state in ("unlanded", "conflict"):
-            message = f"The run builds on '{earlier.bet_prompt}'. {landing}"
+            message = f"The run builds on '{earlier.title}'. {landing}"
             raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
         # One that was reworked and squashed has left no commit in the target that looks like the base.
         if base and landing and landing.tip and landing.state == "landed":

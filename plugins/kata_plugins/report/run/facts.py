@@ -1,14 +1,28 @@
 """What a run's report says, as `--json` gives it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from kata import Bypass, Event, GateChecked, Model, PlacedGap, Project, Run, RunReworked, WaitingGate
+from kata import (
+    Bypass,
+    Event,
+    GateChecked,
+    KataError,
+    Model,
+    PlacedGap,
+    Project,
+    Run,
+    RunReworked,
+    WaitingGate,
+    read_text,
+)
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved, read_approvals, read_rejections
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import Code, read_code
 
 _MOST_FILES = 100
 _MOST_DECISIONS = 20
+_LONGEST_SUMMARY = 500
 _CHANGES = {"A": "added", "D": "deleted"}
 _WORST_FIRST = {"poor": 0, "partial": 1}
 
@@ -55,6 +69,10 @@ class RunFacts(Model):
 
     run_id: str
     bet: str
+    title: str
+    issues: list[str]
+    #: The first line of the newest artifact named `summary`.
+    summary: str | None
     status: str
     failure_reason: str | None
     current_stage: str | None
@@ -97,6 +115,9 @@ def gather_run(project: Project, ref: str) -> RunFacts:
     return RunFacts(
         run_id=run.id,
         bet=run.bet_prompt,
+        title=run.title,
+        issues=[ref for bet in project.cycles.get(run.cycle_id).bets if bet.id == run.bet_id for ref in bet.issue_refs],
+        summary=_summary_line(project, run),
         status=run.status,
         failure_reason=run.failure_reason,
         current_stage=run.current_stage,
@@ -122,6 +143,15 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         total_decisions=status.total_decisions,
         spend=_spend(project, run),
     )
+
+
+def _summary_line(project: Project, run: Run) -> str | None:
+    folder = project.runs.folder(run.id)
+    files = [folder.file(one.file_path) for one in folder.current_artifacts() if one.logical_name == "summary"]
+    with suppress(KataError):  # A file that is gone, or is no text, has no line to show.
+        if files and (lines := read_text(files[-1]).strip().splitlines()):
+            return lines[0].lstrip("# ")[:_LONGEST_SUMMARY]
+    return None
 
 
 def _changed_since_completion(run: Run, events: Sequence[Event], code: Code) -> bool | None:

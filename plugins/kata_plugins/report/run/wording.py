@@ -46,6 +46,7 @@ class Waiting:
 class Page:
     title: str
     bet: str
+    work_done: str | None
     headline: str
     warnings: list[str]
     summary: str
@@ -58,8 +59,9 @@ def describe(facts: RunFacts) -> Page:
     writers = (_files, _checks, _rounds, _approvals, _rejections, _questions, _bypasses, _notices, _gaps, _decisions)
     parts = [write(facts) for write in (*writers, _spend)]
     return Page(
-        title=_shorten(facts.bet.strip().partition("\n")[0], _LONGEST_TITLE),
+        title=_shorten(facts.title, _LONGEST_TITLE),
         bet=facts.bet.strip(),
+        work_done=facts.summary,
         headline=_headline(facts),
         warnings=_warnings(facts),
         summary=_summary(facts),
