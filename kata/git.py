@@ -193,10 +193,11 @@ class Git:
     @contextmanager
     def _present_index(self) -> Iterator["Git"]:
         """Git on a spare index that lists the files as they now are."""
-        places = self.run("rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects")
-        if self._is_ignored():
+        asked = ("--show-toplevel", "--git-path", "index", "--git-path", "objects", "--show-prefix")
+        *places, prefix = self.run("rev-parse", *asked).split("\n")
+        if prefix and self.succeeds("check-ignore", "--quiet", "--no-index", "."):
             raise KataError(f"Git ignores {self._folder}, so it sees no change there.", code="git")
-        top, index, objects = (self._folder / line for line in places.split("\n"))
+        top, index, objects = (self._folder / place for place in places)
         with TemporaryDirectory() as scratch:
             spare_index = Path(scratch, "index")
             if index.exists():
@@ -210,13 +211,12 @@ class Git:
             spare._list_present_files()
             yield spare
 
-    def _is_ignored(self) -> bool:
-        prefix = self.ask("rev-parse", "--show-prefix")
-        return bool(prefix) and self.succeeds("check-ignore", "--quiet", "--no-index", ".")
-
     def _list_present_files(self) -> None:
-        self._distrust_unchanged_marks()
-        self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
+        # Each is a letter for its marks, a mode, an id and a stage, then a tab and its path.
+        entries = [entry.partition("\t")[::2] for entry in self.run("ls-files", "-z", "-v", "--stage").split("\0")[:-1]]
+        self._distrust_unchanged_marks([path for facts, path in entries if facts[0].islower() or facts[0] == "S"])
+        if any(".kata/" in path for _, path in entries):
+            self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
         outside_state = ("--", ".", f":(glob,exclude){_STATE_FOLDERS}")
         listing = self.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", *outside_state)
         changed = [path for path in dict.fromkeys(listing.split("\0")) if path]
@@ -229,8 +229,7 @@ class Git:
         )
 
         # An inner repository's commit says nothing of its uncommitted changes, so its own tree stands in.
-        entries = self.run("ls-files", "-z", "--stage").split("\0")
-        submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)]
+        submodules = [path for facts, path in entries if facts.split()[1] == _SUBMODULE_MODE and ".kata/" not in path]
         for path in filter(self._is_repository, {*submodules, *(path.rstrip("/") for path in changed)}):
             content = Git(self._folder / path, timeout=self._timeout).tree_id()
             self._on_index("update-index", "--add", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
@@ -238,10 +237,8 @@ class Git:
     def _is_repository(self, path: str) -> bool:
         return not (self._folder / path).is_symlink() and os.path.exists(self._folder / path / ".git")
 
-    def _distrust_unchanged_marks(self) -> None:
+    def _distrust_unchanged_marks(self, marked: list[str]) -> None:
         """Git would not look at a file that is marked `assume-unchanged` or `skip-worktree`."""
-        entries = self.run("ls-files", "-z", "-v").split("\0")
-        marked = [entry[2:] for entry in entries if entry[:1].islower() or entry.startswith("S")]
         # A marked file that is absent lies outside a sparse checkout, and has not been deleted.
         present = [path for path in marked if os.path.lexists(self._folder / path)]
         for flag in ("--no-assume-unchanged", "--no-skip-worktree") if present else ():

@@ -127,6 +127,8 @@ def test_a_done_that_is_killed_after_its_step_passed_is_finished_by_its_repeat(t
     assert team.kata.process("done", *RIDERS).code == -9
     plugin.unlink()
     assert (team.kata.json("done", *RIDERS)["step"], records(team)) == ("two", [1, 1, 0])
+    team.kata.write("work", "More")
+    assert team.kata.json("done")["step"] == "three"
 
 
 def test_two_calls_at_once_complete_one_step(team, three_steps):

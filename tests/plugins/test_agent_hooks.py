@@ -194,6 +194,13 @@ def test_the_following_step_counts_only_once_it_is_asked_for(kata, hook, shell, 
     assert ("second" in hook("Stop").get("reason", "")) == asks_for_more
 
 
+def test_done_takes_up_the_step_that_it_hands_out(kata, hook, shell):
+    kata.write(kata.json("begin", "Totals are wrong", "--kata", "bug-fix")["outputs"][0]["path"], "Rounding")
+    shell("kata done -m Found --gap low None")
+    kata.json("done")
+    assert "reproduce-bug" in hook("Stop")["reason"]
+
+
 def test_a_new_prompt_ends_the_reminders(kata, hook, shell):
     shell(f"kata step next {ready_run(kata)}")
     hook("UserPromptSubmit", prompt="Leave that. What is a monad?")

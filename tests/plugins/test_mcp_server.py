@@ -47,10 +47,10 @@ async def written(path):
     return path.read_text()
 
 
-async def test_twelve_tools_are_defined_in_under_ten_thousand_characters(bare):
+async def test_fourteen_tools_are_defined_in_under_ten_thousand_characters(bare):
     async with connected(bare) as client:
         tools = (await client.list_tools()).tools
-    assert len(tools) == 12
+    assert len(tools) == 14
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 10_000
 
 
@@ -68,6 +68,23 @@ async def test_following_next_finishes_a_run_and_previews_the_cooldown(kata):
         assert "No load test" in json.dumps(await call(client, last["tool"], **last["arguments"]))
     assert kata.snapshot() == before
     assert kata.project().runs.get(run).status == "completed"
+
+
+async def test_begin_and_done_take_a_bet_through_a_rework_to_its_end(kata):
+    kata.json("init", "--test-command", "true")
+    verdicts = iter(["Verdict: needs work", "Verdict: ready"])
+    riders = {"decisions": [{"type": "cause", "selection": "Rounding", "confidence": 0.9}]}
+    async with connected(kata) as client:
+        reply = await call(client, "begin", text="Totals are wrong", kata="bug-fix")
+        while reply["status"] != "complete":
+            if reply["status"] == "blocked":
+                reply = await call(client, "next")
+            for output in reply.get("outputs", []):
+                kata.write(output["path"], next(verdicts) if reply["step"] == "inspect-change" else "Done.")
+            [offer] = reply["next"]
+            reply = await call(client, offer["tool"], **offer["arguments"], **riders)
+            riders = {}
+    assert (kata.project().runs.get(reply["runId"]).round, len(kata.json("decision", "list"))) == (2, 1)
 
 
 async def test_a_refused_gate_says_what_to_fix_and_text_can_fix_it(kata):

@@ -7,14 +7,17 @@ from kata_plugins.skill.plugin import pages
 
 
 def test_every_command_that_the_skill_shows_works(kata):
+    kata.json("init", "--test-command", "true")
     [run] = kata.start(stages="research,build")
     kata.write("notes.md", "Found it.")
-    text = "".join(path.read_text() for path in sorted((kata.dir / "skill").iterdir(), reverse=True))
-    commands = [line for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL) for line in block.splitlines()]
-    for command in commands:
-        result = kata(*(run if word == "RUN" else word for word in shlex.split(command)[1:]))
-        assert result.code == 0, command + result.err
-    assert kata.json("run", "status", run)["stages"][0]["status"] == "completed"
+    for page in ("orchestration.md", "skill.md", "file-structure.md"):
+        blocks = re.findall(r"```sh\n(.*?)```", (kata.dir / "skill" / page).read_text(), re.DOTALL)
+        for command in (line for block in blocks for line in block.splitlines()):
+            if command.startswith("kata done"):
+                kata.write(kata.json("next", run)["outputs"][0]["path"], "Changed.")
+            result = kata(*(run if word == "RUN" else word for word in shlex.split(command)[1:]))
+            assert result.code == 0, command + result.err
+    assert kata.json("run", "status", run)["run"]["status"] == "completed"
 
 
 def test_install_writes_standard_skills_that_forbid_approving_and_trusting(kata):

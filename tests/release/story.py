@@ -138,6 +138,7 @@ def use_other_commands(kata):
     for run in runs:
         kata.json("run", "events", run)
     _land(kata)
+    _short_way(kata)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")
@@ -164,3 +165,14 @@ def _land(kata):
     for line in (f"run diff {run}", f"run land {run}", "cycle land Third", f"run status {run}", "status", "run clean"):
         kata.json(*line.split())
     kata.json("cycle", "drive", "Third", "--land", "--exec", "true")
+
+
+def _short_way(kata):
+    kata.json("begin", "Add a file", "--exec", "touch added")
+    kata.json("begin", "Fix the typo", "--check", "test -e fixed", "--issue", "#7")
+    kata.error("done", "--gap", "low", "No spelling check", code=3)
+    kata.json("next")
+    kata.write("fixed", "")
+    kata.json("done", "--summary", "Fixed")
+    kata.write("list.md", "- [ ] Add a footer\n- [x] Add a header\n")
+    kata.json("cycle", "import", "Third", "list.md")

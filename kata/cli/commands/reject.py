@@ -20,4 +20,4 @@ def reject(kata: Invocation, /, **given: Any) -> None:
     text = (
         f"Gate {done.gate_id} is rejected. Run {done.run_id[:8]} is at its {done.stage} stage, in round {done.round}."
     )
-    kata.reply(done, f"{text}\nNext: kata step next {done.run_id[:8]}")
+    kata.reply(done, f"{text}\nNext: kata next {done.run_id[:8]}")

@@ -114,11 +114,13 @@ class Steps(ProjectAPI):
 
         # A gate command may take minutes, so no lock is held, and afterwards everything is read again.
         gates = StepGates(workspace, before, ref, work_dir)
-        trees, judgements = {}, {}
+        trees, judgements, tree = {}, {}, None
         for side in sides:
-            has_event = side == "exit" or gates.declared(side)
-            trees[side] = Git(work_dir).tree_id() if has_event else None
-            judgements[side] = gates.judge(side, dry=False)
+            if side == "exit" or gates.declared(side):
+                tree = tree or Git(work_dir).tree_id()
+            trees[side], judgements[side] = tree, gates.judge(side, dry=False)
+            if any(verdict.facts for verdict in judgements[side].checked):
+                tree = None  # A command may have changed the files.
 
         with edit_run(workspace, before.id, request) as run:
             require_same_round(run, before)

@@ -52,15 +52,13 @@ def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) ->
         is_repeat = ref.step.status in FINISHED if step and ref else last.is_repeated_at(place)
         if not is_repeat:
             last.begin(place)
-        try:
-            if step or not is_repeat:
-                _record_riders(workspace, state, ref, place, riders)
-            notices = [] if is_repeat else _finish(workspace, state, ref, riders.summary)
-            _record_owed_syntheses(workspace, run_id)
-            brief = advance(workspace, run_id, closing=True)
-        finally:
-            if not is_repeat:
-                last.end()
+        if step or not is_repeat:
+            _record_riders(workspace, state, ref, place, riders)
+        notices = [] if is_repeat else _finish(workspace, state, ref, riders.summary)
+        _record_owed_syntheses(workspace, run_id)
+        brief = advance(workspace, run_id, closing=True)
+        if not brief.scope:
+            last.end()
     if is_repeat and brief.status == "ready":
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
     return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})

@@ -39,7 +39,8 @@ class LastDone:
 
     def end(self) -> None:
         """Only now, since the gates' own commands may have left files."""
-        self._write(self._note | {"tree": self._git.tree_id(), "drafts": self._drafts_digest()})
+        if self._note.get("tree") is None:
+            self._write(self._note | {"tree": self._git.tree_id()})
 
     def _write(self, note: dict[str, Any]) -> None:
         self._note = note

@@ -25,7 +25,8 @@ _NOTICE = """\
 ## Kata
 
 Work here is planned as kata runs. Before you work on one, read `.agents/skills/kata/SKILL.md`.
-`kata step next RUN --json` says what to do. Never approve a human gate or trust a plugin yourself: ask a person.
+Start a task with `kata begin TEXT`, or take up a run with `kata next`, and end each step with `kata done`.
+Never approve a human gate or trust a plugin yourself: ask a person.
 """
 _for_option = click.option(
     "--for",

@@ -29,7 +29,9 @@ ALWAYS_ALLOWED = ("approve --agent", "--help", "-h", "--dry-run")
 #: An agent that gives one of these has taken up a step. MCP tools have the same names, with `_` for the space.
 TAKES_UP_A_STEP = ("begin", "next", "done", "stage start", "step next", "step start", "step complete")
 #: Those of them that can finish the step.
-FINISHES_A_STEP = ("done", "step complete")
+FINISHES_A_STEP = ("step complete",)
+#: Those that finish one step and take up the one after it.
+HANDS_OUT_THE_NEXT = ("done",)
 #: Those of them whose argument is not a run.
 STARTS_A_RUN = ("begin",)
 

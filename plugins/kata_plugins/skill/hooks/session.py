@@ -8,7 +8,13 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kata_plugins.skill.hooks.commands import FINISHES_A_STEP, STARTS_A_RUN, TAKES_UP_A_STEP, KataCommand
+from kata_plugins.skill.hooks.commands import (
+    FINISHES_A_STEP,
+    HANDS_OUT_THE_NEXT,
+    STARTS_A_RUN,
+    TAKES_UP_A_STEP,
+    KataCommand,
+)
 
 if TYPE_CHECKING:
     from kata import Manifest, Project, RunRow
@@ -32,7 +38,7 @@ def briefing(cwd: str) -> str | None:
         lines.append(f"- {run.short_id} ({run.bet_prompt.splitlines()[0]}): {state}")
     if len(runs) > _MOST_RUNS_SHOWN:
         lines.append("- `kata status` lists the rest.")
-    lines.append("If you are asked to work on one, `kata step next RUN --json` says what to do.")
+    lines.append("If you are asked to work on one, `kata next RUN` says what to do.")
     return "\n".join(lines)
 
 
@@ -47,8 +53,9 @@ def note_step(session_id: str, commands: list[KataCommand]) -> None:
         run = "".join(command.words[len(entry.split()) :][:1])
         if entry in STARTS_A_RUN:
             note["run"] = None
-        elif run and "$" not in run:
+        elif run and set(run.lower()) <= set("0123456789abcdef-"):
             note["run"] = run
+        finishing += entry in HANDS_OUT_THE_NEXT
         # In `kata step complete RUN && kata step next RUN`, the step that is taken up is the second to be completed.
         note |= {"at": now, "earlier_steps": finishing, "cwd": command.cwd, "flavor": command.options.get("--flavor")}
         finishing += entry in FINISHES_A_STEP
@@ -75,7 +82,7 @@ def reminder(session_id: str) -> str | None:
     path.write_text(json.dumps(note | {"reminders": note["reminders"] + 1}))
     run = manifest.run_id[:8]
     return (
-        f"{_REMINDER}: {manifest.step}, in run {run}. `kata step next {run} --json` says what is left. "
+        f"{_REMINDER}: {manifest.step}, in run {run}. `kata next {run}` says what is left. "
         f"If you need a person, or it can't be done honestly, run `kata ask {run} TEXT` and stop."
     )
 
