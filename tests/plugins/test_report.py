@@ -107,7 +107,7 @@ def test_a_plugins_section_is_shown_even_when_its_rows_outgrow_its_columns(kata)
 
 
 def test_a_bets_text_cannot_break_a_markdown_table_or_steer_a_terminal(kata):
-    kata.start("\x1b[31m<b>a|b</b>\n**c** [d](e)")
+    kata.start("\x1b[31m<b>a|b</b> **c** [d](e)\nA second line")
     kata.json("report", "latest", "-o", "report.md")
     text = (kata.root / "report.md").read_text(encoding="utf-8")
     assert r"| &lt;b&gt;a\|b&lt;/b&gt; \*\*c\*\* \[d\](e) | 10% |" in text
