@@ -143,12 +143,39 @@ def test_the_repeat_of_a_last_done_does_not_complete_another_runs_step(team):
     assert [team.kata.json("done")["status"] for _ in range(3)] == ["complete", "ready", "ready"]
 
 
+def test_the_repeat_of_a_last_done_records_nothing_in_another_run(team):
+    begin(team, "First")
+    team.kata.json("cycle", "add-bet", "latest", "Second", "--kata", "quick")
+    replies = [team.kata.json("done", *RIDERS) for _ in range(3)]
+    assert "had not begun" in replies[1]["notices"][0]
+    assert [len(team.kata.json(kind, "list")) for kind in ("decision", "gap")] == [1, 1]
+
+
+def test_a_step_that_is_named_out_of_turn_records_nothing(team, three_steps):
+    assert team.kata.error("done", "--step", "two", *RIDERS, code=3)["code"] == "out-of-order"
+    assert records(team) == [0, 0, 0]
+
+
+def test_a_repeat_that_brings_one_more_gap_records_only_that(team):
+    begin(team, "Work")
+    team.kata.json("done", *RIDERS)
+    team.kata.json("done", *RIDERS, "--gap", "low", "Forgotten")
+    assert records(team) == [1, 2, 0]
+
+
+def test_a_summary_that_comes_too_late_is_said_to_be_left_out(team, three_steps):
+    team.kata.json("done")
+    assert "summary was not recorded" in team.kata("done", "--step", "one", "-m", "Late").out
+
+
 def test_next_tells_an_agent_what_was_decided_tried_and_refused(team):
     reply = begin(team, "Totals are wrong", "--kata", "bug-fix", "--check", "echo off by one; false")
     reply = do(team, do(team, reply, *RIDERS))
     Path(reply["outputs"][0]["path"]).write_text("Mended")
-    team.kata.error("done", code=3)
+    for _ in range(2):
+        team.kata.error("done", code=3)
     text = team.kata("next").out
+    assert text.count("Refused (repair-bug") == 1
     for expected in ("Done: find-cause", "Decided library: sqlite", "Refused (repair-bug", "\noff by one", "kata done"):
         assert expected in text
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +25,8 @@ from kata.store.locks import hold, private_folder
 from kata.store.transaction import writing
 
 _REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."
+_NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
+_LATE_SUMMARY = "The summary was not recorded, since no step was open for it."
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,11 @@ def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) ->
         last = LastDone(workspace, state, riders or None)
         is_repeat = ref.step.status in FINISHED if step and ref else last.is_repeated_at(place)
         if not is_repeat:
+            _require_open(state, ref)
             last.begin(place)
-        if step or not is_repeat:
-            _record_riders(workspace, state, ref, place, riders)
+        # The repeat of one run's last call may arrive at the next bet's run.
+        if state.has_begun and (step or not is_repeat):
+            _record_riders(workspace, state, ref, riders)
         notices = [] if is_repeat else _finish(workspace, state, ref, riders.summary)
         _record_owed_syntheses(workspace, run_id)
         brief = advance(workspace, run_id, closing=True)
@@ -61,6 +66,8 @@ def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) ->
             last.end()
     if is_repeat and brief.status == "ready":
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
+    if is_repeat or ref is None:
+        notices += _left_out(state, riders)
     return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})
 
 
@@ -69,17 +76,32 @@ def _open_step(state: RunState) -> StepRef | None:
     return steps[0] if steps else None
 
 
-def _record_riders(workspace: Workspace, state: RunState, ref: StepRef | None, place: str, riders: Riders) -> None:
-    """Each gets its id from its step and its content, so that a repeat finds it there."""
+def _require_open(state: RunState, ref: StepRef | None) -> None:
+    """Before files and riders are put down to the wrong step."""
+    if ref and (ref.index != ref.flavor.open_step or ref.flavor not in state.open_flavors(ref.stage)):
+        require_turn(state, ref)
+
+
+def _left_out(state: RunState, riders: Riders) -> list[str]:
+    """What a call that completed no step could not record."""
+    if riders and not state.has_begun:
+        return [_NOT_BEGUN]
+    if riders.summary and all(artifact.summary != riders.summary for artifact in state.folder.artifacts()):
+        return [_LATE_SUMMARY]
+    return []
+
+
+def _record_riders(workspace: Workspace, state: RunState, ref: StepRef | None, riders: Riders) -> None:
+    """Each gets its id from the round and its content, so that a repeat finds it, whichever step is open by then."""
     stored = {one for stage in state.stages.values() for one in (*stage.decisions, *(gap.id for gap in stage.gaps))}
     stage = ref.stage if ref else None
-    at_step = {"flavor": ref.flavor.name, "step": ref.word} if ref else {}
+    at_step: dict[str, Any] = {"flavor": ref.flavor.name, "step": ref.word} if ref else {}
     calls: list[tuple[Callable[..., object], Mapping[str, Any]]] = []
-    calls += [(Decisions(workspace).record, {**decision, **at_step}) for decision in riders.decisions]
+    calls += [(partial(Decisions(workspace).record, **at_step), decision) for decision in riders.decisions]
     calls += [(Gaps(workspace).record, gap) for gap in riders.gaps]
     try:
         for record, fields in calls:
-            workspace.record_id = stable_id(state.id, place, ascii(sorted(fields.items())))
+            workspace.record_id = stable_id(state.id, str(state.run.round), ascii(sorted(fields.items())))
             if workspace.record_id not in stored:
                 record(state.id, stage=stage, **fields)
                 stored.add(workspace.record_id)
@@ -91,8 +113,6 @@ def _finish(workspace: Workspace, state: RunState, ref: StepRef | None, summary:
     """Returns what should be known of the step, though it did not block."""
     if ref is None:
         return []
-    if ref.index != ref.flavor.open_step:
-        require_turn(state, ref)  # Before its files are put down to the wrong step.
     artifacts = Artifacts(workspace)
     place: dict[str, Any] = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
     artifacts.record_outputs(state.id, summary=summary, **place)

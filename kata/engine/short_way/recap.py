@@ -18,7 +18,7 @@ def recap(state: RunState) -> list[str]:
     ]
     decided = [_line(f"Decided {one.decision_type}: {one.selection}. {one.reasoning}") for one in folder.decisions()]
     gaps = [_line(f"Gap: {gap.description}") for stage in state.stages.values() for gap in stage.gaps]
-    tried = [line for event in folder.events() for line in _failed_try(event)]
+    tried = list(dict.fromkeys(line for event in folder.events() for line in _failed_try(event)))
     lines = [line for kind in (done, decided, gaps, tried) for line in kind[-_MOST_OF_EACH:]]
     return lines + list(_standing_refusals(state))
 
