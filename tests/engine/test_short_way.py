@@ -195,6 +195,19 @@ def test_a_review_that_wants_more_work_blocks_and_next_gives_the_new_round(team)
     assert reply["status"] == "complete"
 
 
+def test_after_a_failed_last_check_next_offers_both_ways_on(team):
+    team.kata.write("mended", "")
+    reply = begin(team, "Totals are wrong", "--kata", "bug-fix", "--check", "test -e mended")
+    for _ in range(3):
+        reply = do(team, reply)
+    (team.root / "mended").unlink()
+    Path(reply["outputs"][0]["path"]).write_text("Verdict: ready\n")
+    team.kata.error("done", *RIDERS, code=3)
+    assert [command.split()[1] for command in team.kata.json("next")["next"]] == ["done", "run"]
+    team.kata.write("mended", "")
+    assert (team.kata.json("done", *RIDERS)["status"], records(team)) == ("complete", [1, 1, 4])
+
+
 def test_an_unsure_decision_waits_for_approval_and_is_recorded_once(team):
     begin(team, "Work")
     unsure = ("done", "--decision", "cause", "A race", "0.2", "A guess")

@@ -60,7 +60,7 @@ def _offers(manifest: Manifest) -> list[Action]:
     if manifest.status == "ready":
         return [actions.on_run("done", run, step=f"{manifest.stage}/{manifest.flavor}/{manifest.step_ref}")]
     if manifest.scope == "stage":
-        return [actions.on_run("done", run)]
+        return [actions.on_run("done", run), *(one for one in manifest.actions if one.name == "run rework")]
     if manifest.status != "waiting":
         return []
     if manifest.waiting_for == "entry-gate":
