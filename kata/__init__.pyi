@@ -57,6 +57,7 @@ from .git import Git as Git, TrialMerge as TrialMerge
 from .hookspecs import hookimpl as hookimpl
 from .masking import mask_secrets as mask_secrets
 from .models.artifact import Artifact as Artifact
+from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, SkippedItem as SkippedItem
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass

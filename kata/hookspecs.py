@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kata.contexts.cooldown import CooldownContext
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
+    from kata.models.backlog import BacklogItem
     from kata.models.bypass import Bypass
     from kata.models.checkup import Problem
     from kata.models.config import Config
@@ -208,6 +209,20 @@ def kata_draft_cycle(
         @hookimpl
         def kata_draft_cycle(proposals, room):
             return [proposal for proposal in proposals if proposal.suggested_appetite <= room][:1]
+    """
+
+
+@hookspec(firstresult=True)
+def kata_read_backlog(path: Path, text: str, settings: Settings, config: Config) -> Sequence[BacklogItem] | None:
+    """First result: the items in a file given to `kata cycle import`, or None for a format that is not yours.
+
+    `text` is the file's, decoded. If an implementation raises, or one item is invalid, nothing is imported.
+
+        @hookimpl
+        def kata_read_backlog(path, text):
+            if path.name == "todo.txt":
+                lines = [line for line in text.splitlines() if line.strip()]
+                return [BacklogItem(title=line, skip="closed" if line.startswith("x ") else "") for line in lines]
     """
 
 

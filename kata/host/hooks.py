@@ -12,7 +12,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kata.errors import KataError, warn
+from kata.errors import InvalidInput, KataError, warn
 from kata.host import results
 from kata.host.calls import Answer, Caller
 from kata.host.isolation import isolated
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
     from kata.hookspecs import Project
+    from kata.models.backlog import BacklogItem
     from kata.models.bypass import Bypass
     from kata.models.checkup import Problem
     from kata.models.cooldown import Section
@@ -192,6 +193,23 @@ class Host(Caller):
         return _value(self.call("kata_draft_cycle", check, proposals=frozen(proposals), room=room, cycle=frozen(cycle)))
 
     # Set-up
+
+    def read_backlog(self, path: Path, text: str) -> list[BacklogItem] | None:
+        """A failure is an error, since the next plugin might read the same file as something else."""
+        from kata.models.backlog import BacklogItem
+
+        def refuse(message: str, hint: str) -> None:
+            raise InvalidInput(f"Cannot import {path.name}: {message}", hint, plugin=reader.plugin.name)
+
+        check = record_of(BacklogItem)
+        for reader in self.implementations("kata_read_backlog"):
+            with isolated(refuse):
+                items = self._run(reader, {"path": path, "text": text})
+                if isinstance(items, list | tuple):
+                    return [check(item) for item in items]
+                if items is not None:
+                    raise results.bad_result(items, "a list of kata.BacklogItem, or None")
+        return None
 
     def methodologies(self) -> list[Methodology]:
         from kata.models.methodology import Methodology

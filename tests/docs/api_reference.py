@@ -24,7 +24,7 @@ SECTIONS = {
     GROUPS: ["project"],
     "Results of operations": ["engine", "models.run_views"],
     "Errors and warnings": ["errors"],
-    "Cycles and budgets": ["models.cycle", "models.usage"],
+    "Cycles and budgets": ["models.backlog", "models.cycle", "models.usage"],
     "Run state": ["models.run", "models.manifest"],
     "What a run records": ["models.artifact", "models.bypass", "models.decision", "models.event"],
     "Cooldowns and learnings": ["models.cooldown", "models.learning", "models.proposal", "models.summary"],

@@ -179,6 +179,14 @@ def test_kata_draft_cycle_takes_one_proposal(example):
     assert (len(drafted["cycle"]["bets"]), len(drafted["didNotFit"])) == (1, 1)
 
 
+def test_kata_read_backlog_reads_a_todo_file(example):
+    example.write("todo.txt", "Fix the login\nx Ship it\n")
+    example.json("cycle", "new")
+    result = example.json("cycle", "import", "latest", "todo.txt")
+    assert [bet["title"] for bet in result["added"]] == ["Fix the login"]
+    assert result["skipped"] == [{"title": "x Ship it", "reason": "closed"}]
+
+
 def test_kata_event_notes_the_last_run(example):
     [run] = example.start()
     example.finish(run)

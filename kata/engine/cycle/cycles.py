@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from pathlib import Path
 
 from kata.engine.cycle.adding import add_bets, new_bet
 from kata.engine.cycle.bets import bet_ids, choose_kata, require_state, save_cycle, stages_of
 from kata.engine.cycle.budget import budget_status
 from kata.engine.cycle.drafts import Draft, draft
+from kata.engine.cycle.importing import import_bets
 from kata.engine.cycle.proposals import reopen, stored_cooldown
 from kata.engine.cycle.start import CycleStart, start_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
@@ -14,6 +16,7 @@ from kata.engine.run.events import announce
 from kata.engine.run.state import read_run
 from kata.engine.workspace import ProjectAPI
 from kata.errors import warn
+from kata.models.backlog import BetImport
 from kata.models.base import StageName, new_id, now, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
 from kata.models.usage import CycleView
@@ -150,6 +153,13 @@ class Cycles(ProjectAPI):
             cycle, events = add_bets(self._workspace, change, cycle, [bet.replace(appetite=share)], is_new=not active)
         announce(self._workspace, events)
         return cycle.bets[-1]
+
+    def import_bets(self, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:
+        """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
+
+        `kata` is by default the methodology's. If any item can't be read, none is added.
+        """
+        return import_bets(self._workspace, cycle, self._workspace.cwd / file, kata, dry_run=dry_run)
 
     def update_bet(
         self,

@@ -1,0 +1,1 @@
+"""`kata cycle import`, and the formats that it reads."""

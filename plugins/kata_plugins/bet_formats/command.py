@@ -1,0 +1,40 @@
+"""`kata cycle import`."""
+
+from pathlib import Path
+
+import click
+
+from kata import BetImport, Invocation
+
+
+@click.command("import")
+@click.argument("cycle")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--kata", "kata_name", help="The kata of every new bet. Default: the methodology's.")
+@click.option("--dry-run", is_flag=True, help="Show what would be added and skipped, and change nothing.")
+@click.pass_obj
+def import_bets(kata: Invocation, /, cycle: str, file: Path, kata_name: str | None, dry_run: bool) -> None:
+    """Add bets from a Markdown list, GitHub issues or a CSV export.
+
+    They share the cycle's free appetite. What is closed, or is a bet already, is skipped.
+    """
+    result = kata.project.cycles.import_bets(cycle, (kata.cwd / file).absolute(), kata=kata_name, dry_run=dry_run)
+    kata.reply(result, lambda: kata.say(_summary(result)))
+
+
+def _summary(result: BetImport) -> str:
+    added, skipped = ("Would add", "Would skip") if result.dry_run else ("Added", "Skipped")
+    lines = ["Nothing to add."]
+    if result.added:
+        first, count = result.added[0], len(result.added)
+        bets = "1 bet" if count == 1 else f"{count} bets, each"
+        lines = [f"{added} {bets} with {first.appetite:g}% and the kata {first.kata}:"]
+    for bet in result.added:
+        lines.append(f"  {bet.label}" if result.dry_run else f"  {bet.id[:8]}  {bet.label}")
+    if result.skipped:
+        lines.append(f"{skipped} {len(result.skipped)}:")
+        lines += [f"  {item.title} ({item.reason})" for item in result.skipped]
+    if result.added and not result.dry_run:
+        run_id = result.added[0].run_id
+        lines.append(f"Next: kata next {run_id[:8]}" if run_id else f"Next: kata cycle start {result.cycle_id[:8]}")
+    return "\n".join(lines)

@@ -1,0 +1,92 @@
+"""Read the CSV export of Jira, Linear or GitLab, also after a spreadsheet has saved it."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from itertools import islice
+
+from kata import BacklogItem, InvalidInput
+from kata_plugins.bet_formats.statuses import is_closed, letters_of
+
+#: The columns that may hold each fact, the best first, as `letters_of` spells them.
+_COLUMNS = {
+    "title": ("title", "summary"),
+    "body": ("description", "body"),
+    "issue": ("url", "issuekey", "workitemkey", "key", "issueid", "iid", "id"),
+    "status": ("status", "state", "statuscategory"),
+    # GitLab's "Closed At" is not here, since a reopened issue may keep it.
+    "ending": ("resolution", "resolved", "completed", "canceled", "archived"),
+}
+_NOT_ENDED = ("", "unresolved", "false", "no", "0", "na", "none", "null")
+_DELIMITERS = ",;\t|"
+_ROWS_ABOVE_HEADER = 20
+
+
+@dataclass
+class _Header:
+    delimiter: str
+    row_number: int
+    cells: list[str]
+    #: Where each fact is. Jira repeats a column's name for each of its values.
+    positions: dict[str, list[int]]
+
+    def values(self, row: list[str], fact: str) -> list[str]:
+        cells = (row[position].strip() for position in self.positions[fact] if position < len(row))
+        return [cell for cell in cells if cell]
+
+
+def read_export(text: str) -> list[BacklogItem]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    header = _find_header(text)
+    items, row_number = [], header.row_number
+    try:
+        for row in islice(_rows(text, header.delimiter, strict=True), header.row_number, None):
+            row_number += 1
+            if "".join(row).strip() and row != header.cells:
+                items.append(_item(header, row, row_number))
+    except csv.Error as error:
+        raise InvalidInput(f"row {row_number + 1}: {error}.", "Look for a quote that is not closed.") from None
+    return items
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _find_header(text: str) -> _Header:
+    """Of the first rows, split by each delimiter, the one with a title and the most other known columns."""
+    candidates = []
+    for delimiter in _DELIMITERS:
+        with suppress(csv.Error):
+            for number, row in enumerate(islice(_rows(text, delimiter, strict=False), _ROWS_ABOVE_HEADER), 1):
+                candidates.append(_Header(delimiter, number, row, _positions(row)))
+    titled = [header for header in candidates if header.positions["title"]]
+    if not titled:
+        raise InvalidInput("it has no column named Title or Summary.", "Export it with a header row, in English.")
+    return max(titled, key=lambda header: sum(map(bool, header.positions.values())))
+
+
+def _positions(row: list[str]) -> dict[str, list[int]]:
+    by_name: dict[str, list[int]] = {}
+    for position, cell in enumerate(row):
+        by_name.setdefault(letters_of(cell[:100]), []).append(position)
+    return {fact: [at for name in names for at in by_name.get(name, ())] for fact, names in _COLUMNS.items()}
+
+
+def _item(header: _Header, row: list[str], row_number: int) -> BacklogItem:
+    if "".join(row[len(header.cells) :]).strip():
+        raise InvalidInput(
+            f"row {row_number} has more cells than the header.", f"Quote any cell that holds {header.delimiter!r}."
+        )
+    titles = header.values(row, "title")
+    if not titles:
+        raise InvalidInput(f"row {row_number} has no title.", "Give it one, or delete the row.")
+    has_ended = any(letters_of(value) not in _NOT_ENDED for value in header.values(row, "ending"))
+    return BacklogItem(
+        title=titles[0],
+        body="\n\n".join(dict.fromkeys(header.values(row, "body"))),
+        issue=next(iter(header.values(row, "issue")), ""),
+        skip="closed" if has_ended or any(map(is_closed, header.values(row, "status"))) else "",
+    )
