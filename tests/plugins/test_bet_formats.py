@@ -147,3 +147,7 @@ def test_a_plugins_format_cannot_give_a_command(kata, load):
     with pytest.raises(InvalidInput, match="checks"):
         project.cycles.import_bets("latest", kata.write("a.md", "- One"))
     assert project.cycles.get("latest").bets == []
+
+
+def test_the_fence_around_a_pasted_table_is_no_bet(load):
+    assert titles(load("a.csv", "```csv\nTitle,Status\nOne,Open\n```\n")) == ["One"]

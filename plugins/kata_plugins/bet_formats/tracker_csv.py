@@ -44,7 +44,8 @@ def read_export(text: str) -> list[BacklogItem]:
     try:
         for row in islice(_rows(text, header.delimiter, strict=True), header.row_number, None):
             row_number += 1
-            if "".join(row).strip() and row != header.cells:
+            # A table copied from a chat ends in a code fence.
+            if "".join(row).strip().strip("`") and row != header.cells:
                 items.append(_item(header, row, row_number))
     except csv.Error as error:
         raise InvalidInput(f"row {row_number + 1}: {error}.", "Look for a quote that is not closed.") from None
