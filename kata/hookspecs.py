@@ -116,7 +116,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     def kata_analyze(context):
         for run in context.summaries:
             if not run.artifact_paths:
-                yield Proposal(description=f"Write up: {run.bet_description}", priority="low",
+                yield Proposal(description=f"Write up: {run.bet_label}", priority="low",
                                rationale="The run recorded no artifact.", source="no-artifacts",
                                related_bet_ids=[run.bet_id])
     """
@@ -182,7 +182,7 @@ def kata_report_sections(context: CooldownContext, settings: Settings, config: C
 
     @hookimpl
     def kata_report_sections(context):
-        rows = [[run.bet_description, len(run.artifact_paths)] for run in context.summaries]
+        rows = [[run.bet_label, len(run.artifact_paths)] for run in context.summaries]
         yield Section(title="Artifacts", columns=["Bet", "Count"], rows=rows)
     """
 

@@ -18,7 +18,7 @@ main()
 @pytest.mark.parametrize(
     ("line", "unwanted", "plugins"),
     [
-        ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps"}),
+        ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps", "old_tests"}),
         ("status --json", {"filelock", "pluggy"}, set()),
         ("decision record RUN --type a --selected b --json", {"kata.git", "platformdirs"}, {"gates"}),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),

@@ -66,6 +66,11 @@ def test_a_bug_fix_takes_five_calls_that_say_nothing_twice(team):
     assert (team.status, records(team), team.has_fault) == ("completed", [0, 0, 4], False)
 
 
+def test_a_step_that_lacks_its_artifact_is_told_where_to_write_it(team):
+    [output] = begin(team, "Totals are wrong", "--kata", "bug-fix")["outputs"]
+    assert output["path"] in team.kata.error("done", code=3)["hint"]
+
+
 def test_begin_joins_the_active_cycle_even_when_it_is_full_and_a_repeat_adds_no_bet(team):
     team.kata.json("cycle", "new", "--name", "Now")
     team.kata.json("cycle", "add-bet", "Now", "Large", "--kata", "spike", "--appetite", 90)

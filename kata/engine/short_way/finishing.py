@@ -18,6 +18,7 @@ from kata.engine.short_way.briefing import SUMMARY, advance
 from kata.engine.short_way.choosing import named_step, path_of
 from kata.engine.short_way.repeats import LastDone
 from kata.engine.workspace import Workspace
+from kata.errors import Blocked
 from kata.models.base import stable_id
 from kata.models.brief import Brief
 from kata.models.run import FINISHED
@@ -121,7 +122,13 @@ def _finish(workspace: Workspace, state: RunState, ref: StepRef | None, summary:
             file = Path(folder, f"{SUMMARY}.md")
             file.write_bytes(f"{summary}\n".encode(errors="replace"))
             artifacts.record(state.id, file, name=SUMMARY, summary=summary, **place)
-    return Steps(workspace).complete(state.id, **place).notices or []
+    try:
+        return Steps(workspace).complete(state.id, **place).notices or []
+    except Blocked as refusal:
+        outputs = Steps(workspace).next(state.id, flavor=ref.flavor.name).outputs or ()
+        if missing := [output.path for output in outputs if output.required and not output.recorded]:
+            refusal.hint = f"Write {' and '.join(missing)}. {refusal.hint}"
+        raise
 
 
 def _record_owed_syntheses(workspace: Workspace, run_id: str) -> None:

@@ -65,5 +65,5 @@ def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
             title="Changed tests",
             summary=f"In {len(flagged)} run(s), the tests as they were do not confirm the new code.",
             columns=["Bet", "Finding"],
-            rows=[[run.bet_description, flag.detail] for run, flag in flagged],
+            rows=[[run.bet_label, flag.detail] for run, flag in flagged],
         )

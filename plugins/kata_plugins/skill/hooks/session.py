@@ -35,7 +35,7 @@ def briefing(cwd: str) -> str | None:
     for run in runs[:_MOST_RUNS_SHOWN]:
         manifest = project.steps.next(run.id)
         state = f"at step {manifest.step} of {manifest.stage}" if manifest.status == "ready" else manifest.message
-        lines.append(f"- {run.short_id} ({run.bet_prompt.splitlines()[0]}): {state}")
+        lines.append(f"- {run.short_id} ({run.title}): {state}")
     if len(runs) > _MOST_RUNS_SHOWN:
         lines.append("- `kata status` lists the rest.")
     lines.append("If you are asked to work on one, `kata next RUN` says what to do.")
