@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from threading import TIMEOUT_MAX, Event, Timer
 from typing import TYPE_CHECKING
 
 from kata.errors import KataError
@@ -252,15 +253,24 @@ class Git:
 
     def _wait(self, process: "subprocess.Popen[bytes]") -> bool:
         """False if it had to be stopped. It is asked to stop first, so that git removes its lock files."""
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(self._timeout)
-            return True
-        send_signal(family(process.pid), signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_SECONDS_TO_CLEAN_UP)
-        process.kill()
-        process.wait()
-        return False
+        is_stopped = Event()
+
+        def stop() -> None:
+            is_stopped.set()
+            send_signal(family(process.pid), signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_SECONDS_TO_CLEAN_UP)
+            process.kill()
+
+        # A wait with a time limit polls, which adds a third to a quick command.
+        alarm = Timer(min(self._timeout, TIMEOUT_MAX), stop)
+        alarm.start()
+        try:
+            process.wait()
+        finally:
+            alarm.cancel()
+            alarm.join()
+        return not is_stopped.is_set()
 
 
 def _list(paths: list[str]) -> str:

@@ -25,10 +25,10 @@ SECTIONS = {
     "Results of operations": ["engine", "models.run_views"],
     "Errors and warnings": ["errors"],
     "Cycles and budgets": ["models.backlog", "models.cycle", "models.usage"],
-    "Run state": ["models.run", "models.manifest"],
+    "Run state": ["models.run", "models.manifest", "models.brief"],
     "What a run records": ["models.artifact", "models.bypass", "models.decision", "models.event"],
     "Cooldowns and learnings": ["models.cooldown", "models.learning", "models.proposal", "models.summary"],
-    "The method": ["models.definitions", "models.methodology", "models.resources"],
+    "The method": ["models.change", "models.definitions", "models.methodology", "models.resources"],
     "Settings": ["models.config"],
     "Writing plugins": [
         "assignment",

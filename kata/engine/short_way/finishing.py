@@ -64,7 +64,7 @@ def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) ->
         _record_owed_syntheses(workspace, run_id)
         brief = advance(workspace, run_id, closing=True)
         if not brief.scope:
-            last.end()
+            last.end(needs_a_file=any(output.required is None for output in brief.outputs or ()))
     if is_repeat and brief.status == "ready":
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
     if is_repeat or ref is None:

@@ -20,6 +20,7 @@ class LastDone:
         """`riders` are this call's summary, decisions and gaps, or None if it has none."""
         self._drafts = private_folder(workspace.store.files, "scratch") / state.id
         self._file = self._drafts / ".last-done.json"
+        self._folder = state.folder
         self._git = Git(known_tree(workspace, state))
         self._riders = riders and _digest(riders)
         self._note: dict[str, Any] = {}
@@ -37,10 +38,14 @@ class LastDone:
     def begin(self, step: str) -> None:
         self._write({"step": step, "riders": self._riders, "drafts": self._drafts_digest()})
 
-    def end(self) -> None:
-        """Only now, since the gates' own commands may have left files."""
+    def end(self, *, needs_a_file: bool) -> None:
+        """Note the tree only now, since the gates' own commands may have left files.
+
+        A step that `needs_a_file` can't be completed by accident, so there the tree that was last checked will do.
+        """
         if self._note.get("tree") is None:
-            self._write(self._note | {"tree": self._git.tree_id()})
+            checks = self._folder.checks() if needs_a_file else []
+            self._write(self._note | {"tree": checks[-1].tree if checks else self._git.tree_id()})
 
     def _write(self, note: dict[str, Any]) -> None:
         self._note = note

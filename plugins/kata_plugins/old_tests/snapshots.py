@@ -10,7 +10,6 @@ from typing import NamedTuple
 from zlib import crc32
 
 from kata import Git, KataError, Run, replace_file
-from kata_plugins.old_tests.patterns import RUNNER_FILES
 
 #: Installed packages. Git may not ignore them, and yet they are no part of the work.
 PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
@@ -81,7 +80,7 @@ class Snapshots:
             git.run(*add, "--all", *_OWN_FILES, ok=(0, 1))
             # Ignoring a file does not hide it from the runner.
             ignored = _split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
-            hidden = [path for path in RUNNER_FILES.match_files(ignored) if (self.top / path).is_file()]
+            hidden = _runner_files([path for path in ignored if not path.endswith("/") and ".kata/" not in path])
             if hidden:
                 git.run(*add, "--force", "--", *(f":(literal){path}" for path in hidden))
             return git.run("write-tree")
@@ -125,6 +124,14 @@ class Snapshots:
         with TemporaryDirectory() as scratch:
             index = Path(scratch, "index")
             yield Git(self.top, env=self._env | {"GIT_INDEX_FILE": str(index)}), index
+
+
+def _runner_files(paths: list[str]) -> list[str]:
+    if not paths:
+        return []
+    from kata_plugins.old_tests.patterns import RUNNER_FILES  # Slow to import, and every run's start comes here.
+
+    return [path for path in paths if RUNNER_FILES.match_file(path)]
 
 
 def _split(listing: str) -> list[str]:
