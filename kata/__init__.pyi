@@ -12,6 +12,7 @@ from .engine.cycle.cycles import Cycles as Cycles
 from .engine.cycle.drafts import Draft as Draft
 from .engine.cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
 from .engine.cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
+from .engine.improvement import Method as Method
 from .engine.method.definitions import (
     Definitions as Definitions,
     FlavorResources as FlavorResources,
@@ -61,6 +62,7 @@ from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, 
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
+from .models.change import AppliedChange as AppliedChange, Edit as Edit, MethodChange as MethodChange
 from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (
     Config as Config,

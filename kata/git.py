@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from threading import TIMEOUT_MAX, Event, Timer
 from typing import TYPE_CHECKING
 
+from kata.environment import inherited
 from kata.errors import KataError
 from kata.process import family, send_signal
 
@@ -62,8 +63,8 @@ class Git:
         Raises a `KataError` of code `git` unless its exit code is in `ok`. Its detail `gitExitCode` is None at the time
         limit. With `detach`, a signal to kata's process group does not stop the command halfway.
         """
-        inherited = {name: value for name, value in os.environ.items() if name not in _PLACE_VARIABLES}
-        env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
+        env = {name: value for name, value in inherited().items() if name not in _PLACE_VARIABLES}
+        env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | self._env
         # Files, not pipes, so that a hook's background child can't keep kata waiting.
         with (
             TemporaryFile() as given,

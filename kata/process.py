@@ -56,6 +56,7 @@ def run_process(
     """
     # Imported here, since the guardian runs this file by itself.
     from kata.capture import OutputLog, piped_to
+    from kata.environment import inherited
 
     def take_stdout(data: bytes) -> None:
         if stdout:
@@ -75,7 +76,7 @@ def run_process(
         if sandbox:
             command = stack.enter_context(sandbox.confine(command, cwd))
         started = time.monotonic()
-        environment = {**os.environ, **(env or {})}
+        environment = {**inherited(), **(env or {})}
         with supervised(command, cwd=cwd, env=environment, stdin=given, stdout=prints_to, stderr=errors_to) as process:
             while process.poll() is None and time.monotonic() - started < timeout and not cancelled():
                 with suppress(subprocess.TimeoutExpired):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kata.engine.cooldown.cooldowns import Cooldowns
     from kata.engine.cycle.cycles import Cycles
     from kata.engine.cycle.proposals import Proposals
+    from kata.engine.improvement import Method
     from kata.engine.method.definitions import Definitions
     from kata.engine.method.init import InitResult
     from kata.engine.method.knowledge import Knowledge
@@ -252,6 +253,13 @@ class Project:
         from kata.engine.method.knowledge import Knowledge
 
         return Knowledge(self._workspace)
+
+    @property
+    def method(self) -> Method:
+        """Changes to the method: applying a proposal's, the log, and undoing one."""
+        from kata.engine.improvement import Method
+
+        return Method(self._workspace)
 
     @property
     def plugins(self) -> Plugins:

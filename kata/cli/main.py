@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from kata.environment import set_for_kata_alone
 from kata.errors import KataError, KataWarning
 
 _INTERRUPTED = 130
-_NO_PYDANTIC_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
-#: Agents call these most, and kata starts no other program for them.
-_FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"])
+#: Agents call these most.
+_FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"], ["begin"], ["next"], ["done"])
 
 
 def main() -> NoReturn:
@@ -41,10 +41,11 @@ def main() -> NoReturn:
 def _tune_startup() -> None:
     # Start-up makes many objects and no garbage, so collecting then is wasted time.
     gc.set_threshold(200_000)
-    if sys.argv[1:3] in _FREQUENT_COMMANDS and _NO_PYDANTIC_PLUGINS not in os.environ:
-        # Spares pydantic's search of every installed package. It looks in `os.environ`; a child would not.
-        os.environ[_NO_PYDANTIC_PLUGINS] = "__all__"
-        os.unsetenv(_NO_PYDANTIC_PLUGINS)
+    arguments = sys.argv[1:]
+    is_frequent = arguments[:1] in _FREQUENT_COMMANDS or arguments[:2] in _FREQUENT_COMMANDS
+    if is_frequent and not any(word.startswith("--exec") for word in arguments):
+        # Spares pydantic's search of every installed package.
+        set_for_kata_alone("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
 def _reserve_stdout() -> None:

@@ -66,3 +66,5 @@ def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:
         if sum(other.label == proposal.label for other in proposals) > 1:
             facts += "".join(f", bet {bet_id[:8]}" for bet_id in proposal.related_bet_ids)
         kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({facts})\n     {proposal.rationale}")
+        if proposal.change and proposal.status == "open":
+            kata.say(f"     It carries a change to the method: kata proposal show {proposal.id[:8]}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from kata.errors import NotFound
+from kata.models.change import AppliedChange
 from kata.models.cooldown import Cooldown, DamagedRun
 from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.decision import Decision
@@ -15,7 +16,9 @@ from kata.models.proposal import Proposal
 from kata.models.run import Gap
 from kata.models.summary import RunSummary
 from kata.models.usage import BudgetStatus
+from kata.store.method import method_changes, method_version
 from kata.store.runs import RunFolder
+from kata.store.state import Store
 
 T = TypeVar("T")
 
@@ -29,7 +32,7 @@ class PastCycle:
     outcomes: dict[str, BetOutcome]
     #: By the bet's id, for each run that was summarised.
     gaps: dict[str, list[Gap]]
-    #: The proposals that were accepted or dismissed.
+    #: The proposals that were accepted, applied or dismissed.
     ruled: list[Proposal]
 
 
@@ -86,6 +89,14 @@ class CooldownContext:
     def learnings(self) -> Iterator[Learning]:
         """Every learning that is not archived, with those that this cooldown is about to store."""
         return self._learnings()
+
+    def method_changes(self) -> list[AppliedChange]:
+        """The method's log, oldest first."""
+        return method_changes(Store(self.kata_dir))
+
+    def method_version(self) -> str:
+        """The version of the method as it now is, to compare with a summary's."""
+        return method_version(Store(self.kata_dir))
 
     def earlier_cooldowns(self) -> Iterator[Cooldown]:
         """Earlier finished cycles, newest first. One with no stored cooldown is summarised from its runs."""

@@ -4,12 +4,13 @@ from enum import Enum
 from typing import Literal, Self
 
 from kata.models.base import Count, Model, Percent, Severity, Text, title_of
+from kata.models.change import MethodChange
 from kata.models.cycle import KataChoice
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
 EVIDENCE_LIMIT = 10
 #: Kata's to fill in, whatever a plugin put there.
-STAMPED = ("id", "plugin", "subject", "status", "bet_id", "accepted_into", "dismissal_reason")
+STAMPED = ("id", "plugin", "subject", "status", "bet_id", "accepted_into", "dismissal_reason", "change_id")
 
 
 class Drop(Enum):
@@ -49,17 +50,21 @@ class Proposal(Model):
     related_bet_ids: list[str] = []
     related_learning_ids: list[str] = []
     evidence: list[Evidence] = []
+    #: A change to the method, which a person can apply in place of making a bet.
+    change: MethodChange | None = None
     #: What it is about. With `source`, this identifies it across cycles. By default: its description and bets.
     subject: str = ""
 
     id: str = ""
     plugin: str = ""
     evidence_total: Count = 0
-    status: Literal["open", "accepted", "dismissed"] = "open"
+    status: Literal["open", "accepted", "dismissed", "applied"] = "open"
     #: The bet that accepting it made, and that bet's cycle.
     bet_id: str | None = None
     accepted_into: str | None = None
     dismissal_reason: str | None = None
+    #: The entry of the method's log that applying it made.
+    change_id: str | None = None
 
     @property
     def label(self) -> str:

@@ -45,6 +45,8 @@ class Run(Model):
     #: In git: that tree's branch and commit when the run began there.
     branch: str | None = None
     base_commit: str | None = None
+    #: The version of the method when the run began.
+    method_version: str | None = None
 
     @property
     def title(self) -> str:
@@ -78,10 +80,12 @@ class Run(Model):
 
 
 class Gap(Model):
-    """Something that the method did not cover."""
+    """Something that the method did not cover, or a defect that was found on the way."""
 
     description: Text
     severity: Severity
+    #: A `defect` is a fault in the product, which a bet can fix. It is no gap in the method.
+    kind: Literal["method", "defect"] = "method"
     id: str | None = None
     recorded_at: Timestamp | None = None
     #: When it stopped being a gap. One without this is open.

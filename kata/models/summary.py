@@ -67,6 +67,9 @@ class StepTries(Model):
     #: Its place in the flavor, from 1.
     step_number: Count
     tries: Count
+    #: When its first try ended, and whether that met every condition but approval.
+    first_tried_at: Timestamp | None = None
+    passed_first: bool | None = None
 
 
 class DecisionBrief(Model):
@@ -112,6 +115,11 @@ class RunSummary(Model):
     stages_total: Count = 0
     gap_count: Count = 0
     gaps_by_severity: GapCounts = Field(default_factory=GapCounts)
+    #: Those that are open. They count in none of the above.
+    defects: list[Gap] = []
+    method_version: str | None = None
+    #: Whether the run ended with other files than it began with. None until it completes, and outside git.
+    changed_code: bool | None = None
     decision_count: Count = 0
     #: None when the run made no decision: that is unknown, not unsure.
     avg_confidence: Confidence | None = None

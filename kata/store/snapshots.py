@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from kata.store import disk
-from kata.store.definitions import METHOD_FOLDERS
 from kata.store.locks import private_folder
+from kata.store.method import method_files
 from kata.store.state import Store
 from kata.store.transaction import writing
 
@@ -20,12 +20,9 @@ _METHOD_FILES = ("config.json", "agent.json")
 def method_digests(store: Store) -> dict[str, str]:
     """A digest of each file that says how work is done and judged, by its path in `.kata/`."""
     files = [store.path / name for name in _METHOD_FILES]
-    files += store.plugins_dir.glob("*.py")
-    for name in METHOD_FOLDERS:
-        files += (store.path / name).rglob("*")
-    # An editor's swap and backup files are no part of it.
-    kept = [file for file in files if file.is_file() and file.name[0] not in ".#" and file.name[-1] != "~"]
-    return {file.relative_to(store.path).as_posix(): digest(file) for file in kept}
+    files += store.plugins_dir.glob("[!.#]*.py")
+    files += method_files(store.path).values()
+    return {file.relative_to(store.path).as_posix(): digest(file) for file in files if file.is_file()}
 
 
 def digest(file: Path, length: int | None = None) -> str:

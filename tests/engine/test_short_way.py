@@ -71,6 +71,11 @@ def test_a_step_that_lacks_its_artifact_is_told_where_to_write_it(team):
     assert output["path"] in team.kata.error("done", code=3)["hint"]
 
 
+def test_a_gate_does_not_inherit_what_kata_sets_for_its_own_start(team):
+    begin(team, "Work", "--check", 'test -z "$PYDANTIC_DISABLE_PLUGINS"')
+    assert team.kata.process("done").code == 0
+
+
 def test_begin_joins_the_active_cycle_even_when_it_is_full_and_a_repeat_adds_no_bet(team):
     team.kata.json("cycle", "new", "--name", "Now")
     team.kata.json("cycle", "add-bet", "Now", "Large", "--kata", "spike", "--appetite", 90)

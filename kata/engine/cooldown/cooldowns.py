@@ -8,6 +8,7 @@ from kata.engine.cooldown.rulings import with_rulings
 from kata.engine.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.engine.cycle.bets import save_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle
+from kata.engine.method.edits import with_basis
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, KataError
 from kata.models.cooldown import Cooldown
@@ -58,7 +59,7 @@ class Cooldowns(ProjectAPI):
             proposals, explanations = propose(host, context)
             sections = host.report_sections(context)
             result = summarised.cooldown.replace(
-                proposals=proposals,
+                proposals=[with_basis(self._store, proposal) for proposal in proposals],
                 learnings_captured=len(learnings),
                 sections=sections,
                 diagnostics=host.diagnostics,

@@ -138,6 +138,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
         rationale = f"{rationale} Also, for '{other.label}': {other.rationale}"
     merged = shaped.replace(
         rationale=rationale,
+        change=shaped.change or other.change,
         related_bet_ids=_joined(one.related_bet_ids, other.related_bet_ids, shaped.related_bet_ids),
         related_learning_ids=_joined(one.related_learning_ids, other.related_learning_ids, shaped.related_learning_ids),
         evidence=_joined(one.evidence, other.evidence, shaped.evidence),

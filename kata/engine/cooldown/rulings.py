@@ -4,7 +4,7 @@ from kata.models.cooldown import Cooldown
 from kata.models.proposal import Proposal
 
 #: The identity stays with the ruling, because a bet refers to its proposal by it.
-_RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason")
+_RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason", "change_id")
 
 
 def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
@@ -12,10 +12,14 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
     if stored is None:
         return result
     decided = {proposal.id: proposal for proposal in stored.proposals if proposal.status != "open"}
+    earlier_changes = {proposal.id: proposal.change for proposal in stored.proposals}
     made = {proposal.id for proposal in result.proposals}
     proposals = []
     for proposal in result.proposals:
         old = decided.get(proposal.id)
+        # One that was drafted for it stays, and so does one that was applied.
+        if proposal.change is None or (old and old.change_id):
+            proposal = proposal.replace(change=earlier_changes.get(proposal.id))
         if old is None:
             absorbed = [one for one in decided.values() if one.id not in made and _stands_for(proposal, one)]
             old = absorbed[0] if absorbed else None

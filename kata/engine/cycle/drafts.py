@@ -1,7 +1,8 @@
 """Draft the next cycle from a cooldown's open proposals."""
 
 from kata.engine.cycle.bets import save_cycle
-from kata.engine.cycle.proposals import accepted, bet_from, save_proposals
+from kata.engine.cycle.proposals import accepted, save_proposals
+from kata.engine.cycle.proposed_bets import bet_from
 from kata.engine.workspace import Workspace
 from kata.errors import KataError
 from kata.models.base import Model

@@ -2,13 +2,14 @@
 
 from kata.engine.cycle.adding import add_bets
 from kata.engine.cycle.bets import choose_kata
+from kata.engine.cycle.proposed_bets import bet_from
 from kata.engine.lookup import all_cycles, by_prefix, find_cycle
 from kata.engine.run.events import announce
-from kata.engine.workspace import ProjectAPI, Workspace
+from kata.engine.workspace import ProjectAPI
 from kata.errors import DamagedFile, KataError, NotFound, warn
-from kata.models.base import STAGES, Model, new_id
+from kata.models.base import Model
 from kata.models.cooldown import Cooldown
-from kata.models.cycle import Bet, KataChoice, ProposalRef
+from kata.models.cycle import Bet
 from kata.models.proposal import Proposal
 from kata.store.state import Store
 from kata.store.transaction import Transaction
@@ -32,6 +33,10 @@ class Proposals(ProjectAPI):
         stored = (self._store.cooldown(known.id) for known in reversed(all_cycles(self._store)))
         return next((cooldown.proposals for cooldown in stored if cooldown), [])
 
+    def get(self, proposal: str) -> Proposal:
+        """One proposal, of any cycle."""
+        return find_proposal(self._store, proposal)[1]
+
     def accept(
         self, proposal: str, *, cycle: str, kata: str | None = None, appetite: float | None = None
     ) -> Acceptance:
@@ -39,7 +44,7 @@ class Proposals(ProjectAPI):
         store = self._store
         choice = choose_kata(store, kata, None)
         with store.change() as change:
-            cooldown, found = self._find(proposal)
+            cooldown, found = find_proposal(self._store, proposal)
             target = find_cycle(store, cycle)
             if found.status == "accepted":
                 if made := [bet for bet in target.bets if bet.id == found.bet_id]:
@@ -56,22 +61,27 @@ class Proposals(ProjectAPI):
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
         """Set a proposal aside."""
         with self._store.change() as change:
-            cooldown, found = self._find(proposal)
+            cooldown, found = find_proposal(self._store, proposal)
             if found.status == "accepted":
                 raise _already_a_bet(found)
+            if found.change_id:
+                raise KataError(
+                    "That proposal is applied.", f"Undo it with `kata method revert {found.change_id[:8]}`."
+                )
             found = found.replace(status="dismissed", dismissal_reason=reason or found.dismissal_reason)
             save_proposals(self._store, change, cooldown, [found])
         return found
 
-    def _find(self, ref: str) -> tuple[Cooldown, Proposal]:
-        known: dict[str, tuple[Cooldown, Proposal]] = {}
-        for cycle_id in self._store.cycle_ids():
-            try:
-                if cooldown := self._store.cooldown(cycle_id):
-                    known |= {proposal.id: (cooldown, proposal) for proposal in cooldown.proposals}
-            except DamagedFile as error:
-                warn(error.message)
-        return known[by_prefix("proposal", ref, known, "kata proposal list")]
+
+def find_proposal(store: Store, ref: str) -> tuple[Cooldown, Proposal]:
+    known: dict[str, tuple[Cooldown, Proposal]] = {}
+    for cycle_id in store.cycle_ids():
+        try:
+            if cooldown := store.cooldown(cycle_id):
+                known |= {proposal.id: (cooldown, proposal) for proposal in cooldown.proposals}
+        except DamagedFile as error:
+            warn(error.message)
+    return known[by_prefix("proposal", ref, known, "kata proposal list")]
 
 
 def stored_cooldown(store: Store, ref: str) -> Cooldown:
@@ -79,41 +89,6 @@ def stored_cooldown(store: Store, ref: str) -> Cooldown:
     if (cooldown := store.cooldown(cycle.id)) is None:
         raise NotFound(f"Cycle {cycle.label} has had no cooldown.", f"Run `kata cooldown {cycle.id}` first.")
     return cooldown
-
-
-def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Bet:
-    cycle_id = cooldown.report.cycle_id
-    earlier = {bet.id: bet for bet in workspace.store.cycle(cycle_id).bets}
-    katas = {bet.id: bet.kata for bet in earlier.values()}
-    inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
-    bet = Bet(
-        id=new_id(),
-        description=proposal.description,
-        title=proposal.label or None,
-        appetite=proposal.suggested_appetite,
-        kata=proposal.suggested_kata or inherited or _default_kata(workspace),
-        proposal=ProposalRef(id=proposal.id, cycle_id=cycle_id, source=proposal.source, subject=proposal.subject),
-    )
-    return _continuing(bet, earlier[proposal.continues]) if proposal.continues in earlier else bet
-
-
-def _continuing(bet: Bet, old: Bet) -> Bet:
-    """A proposal names the old bet by its title, and the worker needs the rest of it too."""
-    # Only the word before the colon differs between "Start: Search" and "Continue: Search".
-    is_restated = old.description == old.label and bet.description.endswith(old.label.split(": ", 1)[-1])
-    description = bet.description
-    if not is_restated and old.description not in description:
-        description = "\n".join([old.description, *description.splitlines()[1:]])
-    kept = {"description": description, "body": old.body, "issue_refs": old.issue_refs, "checks": old.checks}
-    return bet.model_copy(update=kept)
-
-
-def _default_kata(workspace: Workspace) -> KataChoice:
-    """The stages of the methodology's default kata, if the project still has that. Otherwise the usual four."""
-    installed = [one for one in workspace.host.methodologies() if one.name == workspace.config.methodology]
-    name = installed[0].default_kata if installed else None
-    kata = workspace.store.definitions.kata(name) if name else None
-    return KataChoice(type="ad-hoc", stages=kata.stages if kata else list(STAGES))
 
 
 def accepted(proposal: Proposal, bet: Bet, cycle_id: str) -> Proposal:
@@ -124,9 +99,10 @@ def reopen(store: Store, change: Transaction, removed: Bet) -> None:
     """Open the proposal that a removed bet was made from."""
     if removed.proposal and (cooldown := store.cooldown(removed.proposal.cycle_id)):
         made_it = [proposal for proposal in cooldown.proposals if proposal.bet_id == removed.id]
-        save_proposals(
-            store, change, cooldown, [p.replace(status="open", bet_id=None, accepted_into=None) for p in made_it]
-        )
+        freed = [
+            p.replace(status="applied" if p.change_id else "open", bet_id=None, accepted_into=None) for p in made_it
+        ]
+        save_proposals(store, change, cooldown, freed)
 
 
 def save_proposals(store: Store, change: Transaction, cooldown: Cooldown, changed: list[Proposal]) -> None:

@@ -10,25 +10,49 @@ from kata.models.parsing import Rejected, parse
 from kata.store.decoding import Unreadable, decode_json
 from kata.store.files import read_json, read_text
 from kata.store.state import Store
+from kata.store.transaction import Transaction
 
 
 def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
     """Merge `settings` into the config file, leaving every other key as it is."""
     store = workspace.store
     with store.change() as change:
-        path = store.files.safe(store.config_file)
         before = stored_settings(store)
-        after = merged(before, settings)
-        if after == before:
-            return
-        try:
-            parse(Config, after)
-        except Rejected as cause:
-            raise InvalidInput(f"Invalid setting {cause}.") from None
-        if path.exists() and not _is_strict_json(read_text(path)):
-            warn(f"Rewriting {path} drops its comments; the old file is kept as {store.back_up(path)}.")
-        change.write(path, after)
+        if (after := merged(before, settings)) != before:
+            write_settings(store, change, after)
     workspace.forget_config()
+
+
+def write_settings(store: Store, change: Transaction, settings: dict[str, Any]) -> None:
+    try:
+        parse(Config, settings)
+    except Rejected as cause:
+        raise InvalidInput(f"Invalid setting {cause}.") from None
+    path = store.files.safe(store.config_file)
+    if path.exists() and not _is_strict_json(read_text(path)):
+        warn(f"Rewriting {path} drops its comments; the old file is kept as {store.back_up(path)}.")
+    change.write(path, settings)
+
+
+def setting(settings: Mapping[str, Any], name: str) -> Any:
+    """The value at a dotted name, or None."""
+    outer, _, rest = name.partition(".")
+    value = settings.get(outer)
+    if not rest:
+        return value
+    return setting(value, rest) if isinstance(value, Mapping) else None
+
+
+def with_setting(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """A copy with this value at a dotted name. None removes it, and any object that this leaves empty."""
+    outer, _, rest = name.partition(".")
+    if rest:
+        inner = settings.get(outer)
+        value = with_setting(inner if isinstance(inner, Mapping) else {}, rest, value) or None
+    changed = {**settings, outer: value}
+    if value is None:
+        del changed[outer]
+    return changed
 
 
 def stored_settings(store: Store) -> dict[str, Any]:

@@ -1,22 +1,19 @@
 """`kata init`: install a methodology, and never reset what is already there."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from kata.engine.method.configuration import configure, merged, stored_settings
-from kata.engine.method.validation import validate_flavor
+from kata.engine.method.validation import tried_out
 from kata.engine.workspace import Workspace
-from kata.errors import DamagedFile, InvalidInput, KataError, KataWarning, unknown, warn
+from kata.errors import DamagedFile, InvalidInput, unknown, warn
 from kata.models.base import Model
 from kata.models.config import Config
-from kata.models.definitions import Flavor
 from kata.models.methodology import InitOptions, Methodology
 from kata.models.parsing import Rejected, parse
 from kata.store.definitions import METHOD_FOLDERS, DefinitionFiles
-from kata.store.files import Files, read_record, read_text
+from kata.store.files import read_record, read_text
 from kata.store.paths import checked_name
 
 _NEW_PROJECT = {
@@ -121,20 +118,7 @@ def _refuse_invalid(
         config = parse(Config, settings)
     except Rejected as cause:
         raise _invalid(methodology, [f"With its defaults, the config has an invalid {cause}."]) from None
-    faults = []
-    with TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore", KataWarning)  # They come again when the installed files are read.
-        for name, text in texts.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_text(text, encoding="utf-8")
-        offered = DefinitionFiles(Files(Path(folder)), lambda: config.stage_names)
-        for path in offered.all_paths():
-            try:
-                definition = offered.read(path)
-                if isinstance(definition, Flavor):
-                    faults += [f"{path}: {error}" for error in validate_flavor(workspace, definition, offered).errors]
-            except KataError as error:
-                faults.append(error.message)
+    with tried_out(workspace, texts, config, shown_as=methodology.path) as (offered, faults):
         sources = (offered, workspace.store.definitions)
         faults += _undefined(_default_flavors(_defaults_of(methodology)), sources)
         if methodology.default_kata and all(methodology.default_kata not in one.kata_names() for one in sources):
@@ -142,7 +126,7 @@ def _refuse_invalid(
         # Kata 0.1.0 installed such a methodology, and its stages do start, with another flavor.
         doubts = _undefined(methodology.default_flavors, sources)
     if faults:
-        raise _invalid(methodology, [fault.replace(folder, str(methodology.path)) for fault in faults])
+        raise _invalid(methodology, faults)
     for doubt in doubts:
         warn(f"Methodology {methodology.name}: {doubt}")
 

@@ -8,6 +8,7 @@ from kata.errors import unknown
 from kata.models.base import Model
 from kata.models.decision import exact_mean
 from kata.models.learning import Learning, Tier
+from kata.store.state import Store
 
 
 class CategoryCount(Model):
@@ -33,7 +34,7 @@ class Knowledge(ProjectAPI):
         self, content: str, *, category: str, confidence: float = 0.5, stage: str | None = None, tier: str | None = None
     ) -> Learning:
         """Store a learning. `stage` aims it at the prompts of one stage, flavor or step type."""
-        implied, stage = self._aim(stage) if stage else ("category", None)
+        implied, stage = aim(self._store, stage) if stage else ("category", None)
         learning = Learning.build(
             content=content, category=category, confidence=confidence, stage_type=stage, tier=tier or implied
         )
@@ -76,15 +77,16 @@ class Knowledge(ProjectAPI):
             average_confidence=exact_mean(Counter(learning.confidence for learning in learnings)) or 0,
         )
 
-    def _aim(self, name: str) -> tuple[str, str]:
-        """The tier that a target implies. A learning aimed at a misspelt name would never be shown."""
-        name = name.strip()
-        definitions = self._store.definitions
-        stages = definitions.stage_names()
-        if name.lower() in stages:
-            return "stage", name.lower()
-        tiers = {flavor.name: "flavor" for flavor in definitions.flavors()}
-        tiers |= {step.type: "step" for step in definitions.steps()}
-        if name not in tiers:
-            raise unknown("stage, flavor or step", name, [*stages, *tiers])
-        return tiers[name], name
+
+def aim(store: Store, name: str) -> tuple[str, str]:
+    """The tier that a target implies. A learning aimed at a misspelt name would never be shown."""
+    name = name.strip()
+    definitions = store.definitions
+    stages = definitions.stage_names()
+    if name.lower() in stages:
+        return "stage", name.lower()
+    tiers = {flavor.name: "flavor" for flavor in definitions.flavors()}
+    tiers |= {step.type: "step" for step in definitions.steps()}
+    if name not in tiers:
+        raise unknown("stage, flavor or step", name, [*stages, *tiers])
+    return tiers[name], name

@@ -1,9 +1,17 @@
 """Check that a flavor can be carried out as it is written. What a condition needs is for its plugin to say."""
 
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from kata.engine.workspace import Workspace
-from kata.errors import KataError
+from kata.errors import KataError, KataWarning
+from kata.models.config import Config
 from kata.models.definitions import Flavor, Step, Validation
 from kata.store.definitions import DefinitionFiles
+from kata.store.files import Files
 
 
 def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFiles | None = None) -> Validation:
@@ -36,3 +44,25 @@ def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFil
             f"No step declares the synthesis artifact '{flavor.synthesis_artifact}'."
         )
     return Validation(valid=not errors, errors=errors, warnings=warnings)
+
+
+@contextmanager
+def tried_out(
+    workspace: Workspace, texts: Mapping[str, str], config: Config, *, shown_as: Path
+) -> Iterator[tuple[DefinitionFiles, list[str]]]:
+    """A temporary method of these files, and the faults that a project would find in reading it."""
+    faults = []
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", KataWarning)  # They come again when the installed files are read.
+        for name, text in texts.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text, encoding="utf-8")
+        offered = DefinitionFiles(Files(Path(folder)), lambda: config.stage_names)
+        for path in offered.all_paths():
+            try:
+                definition = offered.read(path)
+                if isinstance(definition, Flavor):
+                    faults += [f"{path}: {error}" for error in validate_flavor(workspace, definition, offered).errors]
+            except KataError as error:
+                faults.append(error.message)
+        yield offered, [fault.replace(folder, str(shown_as)) for fault in faults]

@@ -18,6 +18,7 @@ from kata.errors import Blocked, KataError, warn
 from kata.models.base import StageName, to_json
 from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor
 from kata.models.run import CHANGE_GATE, FlavorState, PendingGate, StepState
+from kata.store.method import method_version
 
 _SETTINGS = ("allowForce", "allowSkip", "agentBypass", "onChange", "onTestChange", "testFiles")
 
@@ -37,6 +38,7 @@ def keep_run(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
     gates = to_json(workspace.config.gates)
     settings = {name: gates[name] for name in _SETTINGS} | {"defaultFlavors": workspace.config.flavors.default}
     editor.keep(steps=steps, settings=settings)
+    editor.note_method(method_version(workspace.store))
 
 
 def _steps_to_keep(workspace: Workspace, flavor: Flavor) -> dict[str, Kept]:

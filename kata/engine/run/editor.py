@@ -100,6 +100,9 @@ class RunEditor(RunWriter):
         if steps or settings:
             self._emit("gates-kept", steps=steps or None, settings=settings, **start)
 
+    def note_method(self, version: str) -> None:
+        self._save_run(self.run.replace(method_version=version))
+
     def _finished(self) -> list[tuple[list[str | int], str]]:
         places: list[tuple[list[str | int], str]] = [([], self.run.status)]
         places += [([name], stage.status) for name, stage in self.stages.items()]

@@ -7,9 +7,11 @@ from kata import Config, CooldownContext, Proposal, hookimpl
 _SOURCE_ORDER = (
     "unfinished",
     "dependency",
+    "defect",
     "cross-gap",
     "run-gap",
     "unblocked",
+    "friction",
     "bypass",
     "budget",
     "calibration",

@@ -11,6 +11,7 @@ from kata import (
     Artifact,
     Bet,
     DecisionBrief,
+    Event,
     Gap,
     GapCounts,
     GateChecked,
@@ -83,6 +84,9 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         stages_total=len(stages),
         gap_count=severities.total(),
         gaps_by_severity=GapCounts(low=severities["low"], medium=severities["medium"], high=severities["high"]),
+        defects=[_in_brief(gap) for stage in stages for gap in _open_gaps(stage, "defect")],
+        method_version=run.method_version,
+        changed_code=_changed_code(events) if run.status == "completed" else None,
         decision_count=decisions.confidences.total(),
         avg_confidence=exact_mean(decisions.confidences),
         least_confident=decisions.least_confident,
@@ -114,8 +118,13 @@ def _stage_detail(folder: RunFolder, stage: StageState, logged: list[str], artif
     )
 
 
-def _open_gaps(stage: StageState) -> list[Gap]:
-    return [gap for gap in stage.gaps if gap.resolved_at is None]
+def _changed_code(events: list[Event]) -> bool | None:
+    trees = [event.tree for event in events if event.type in ("run-placed", "run-completed") and event.tree]
+    return trees[0] != trees[-1] if len(trees) > 1 else None
+
+
+def _open_gaps(stage: StageState, kind: str = "method") -> list[Gap]:
+    return [gap for gap in stage.gaps if gap.resolved_at is None and gap.kind == kind]
 
 
 def _in_brief(gap: Gap) -> Gap:

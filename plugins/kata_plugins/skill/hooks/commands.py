@@ -13,6 +13,9 @@ PERSON_ONLY = (
     "run drive --land",
     "init --test-command",
     "plugins trust",
+    "proposal apply",
+    "method revert",
+    "method upgrade",
     "skill remove-hooks",
 )
 #: These too, where `gates.agentBypass` is false.

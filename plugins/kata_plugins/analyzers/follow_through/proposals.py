@@ -1,21 +1,12 @@
-"""Say what came of accepted proposals, and keep settled ones quiet until there is new evidence."""
+"""Say whether a proposal's bet changed anything, and whether its problem came back."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from pydantic import BaseModel, Field
-
-from kata import DROP, Config, CooldownContext, Drop, Evidence, PastCycle, Proposal, Section, gap_key, hookimpl
+from kata import CooldownContext, PastCycle, Proposal, gap_key
 
 _CAME_BACK = {True: "yes", False: "no", None: "unknown"}
-
-
-class Settings(BaseModel):
-    #: How many earlier cycles to look at; by default all.
-    lookback: int | None = Field(default=None, ge=0)
-    #: The mean under which confidence is low again. By default, the `low-confidence` plugin's.
-    threshold: float | None = Field(default=None, ge=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -32,17 +23,24 @@ class _Recurrence:
 
 
 @dataclass(frozen=True)
-class _Finding:
+class Finding:
     proposal: Proposal
     bet_outcome: str | None
     recurrence: _Recurrence
+    #: Whether the code or the method is other than when its bet began. None when that is unknown.
+    changed: bool | None
 
     @property
     def is_finished(self) -> bool:
         return self.bet_outcome == "complete"
 
     def as_row(self) -> list[str | int | float | None]:
-        return [self.proposal.label, self.bet_outcome or "in another cycle", str(self.recurrence)]
+        bet = self.bet_outcome or ("in another cycle" if self.proposal.bet_id else "none: its change was applied")
+        return [
+            self.proposal.label,
+            f"{bet}, but nothing was changed" if self.changed is False else bet,
+            str(self.recurrence),
+        ]
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -51,83 +49,39 @@ class _Finding:
             "betId": self.proposal.bet_id,
             "outcome": self.bet_outcome,
             "finished": self.is_finished,
+            "changed": self.changed,
             "cameBack": self.recurrence.came_back,
             "detail": str(self.recurrence),
         }
 
 
-@hookimpl
-def kata_settings_model() -> type[Settings]:
-    return Settings
-
-
-@hookimpl
-def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings: Settings) -> Drop | None:
-    old = _last_ruling(proposal, context, settings)
-    if old is None:
-        return None
-    # Without evidence to compare, an accepted proposal that is made again may really be back.
-    is_settled = old.status == "dismissed" or bool(proposal.evidence)
-    return DROP if is_settled and not _has_new_evidence(proposal, old) else None
-
-
-def _last_ruling(proposal: Proposal, context: CooldownContext, settings: Settings) -> Proposal | None:
-    """The same proposal, as it was last accepted or dismissed."""
-    for earlier in islice(context.earlier_cycles(), settings.lookback):
-        for old in earlier.ruled:
-            if old.subject == proposal.subject and old.source == proposal.source:
-                return old
-    return None
-
-
-def _has_new_evidence(new: Proposal, old: Proposal) -> bool:
-    known = set(map(_identity, old.evidence))
-    unseen = sum(_identity(item) not in known for item in new.evidence)
-    # Only some of a long list of evidence was stored, so that many unseen items prove nothing.
-    not_stored = old.evidence_total - len(old.evidence)
-    return unseen > not_stored or new.evidence_total > old.evidence_total
-
-
-def _identity(item: Evidence) -> tuple[str | None, ...]:
-    return (item.kind, item.id, item.bet_id, item.text)
-
-
-@hookimpl
-def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Section]:
-    findings = list(_findings(context, settings, _threshold(settings, config)))
-    if not findings:
-        return
-    finished = sum(1 for finding in findings if finding.is_finished)
-    came_back = sum(1 for finding in findings if finding.recurrence.came_back)
-    yield Section(
-        title="Follow-through",
-        summary=f"Of {len(findings)} accepted proposal(s), {finished} finished and {came_back} came back.",
-        columns=["Proposal", "Its bet", "Came back"],
-        rows=[finding.as_row() for finding in findings],
-        data={"proposals": [finding.as_json() for finding in findings]},
-    )
-
-
-def _threshold(settings: Settings, config: Config) -> float:
-    if settings.threshold is not None:
-        return settings.threshold
-    return float(config.plugins.settings.get("low-confidence", {}).get("threshold", 0.6))
-
-
-def _findings(context: CooldownContext, settings: Settings, threshold: float) -> Iterator[_Finding]:
+def follow_proposals(context: CooldownContext, lookback: int | None, threshold: float) -> Iterator[Finding]:
     outcomes = {bet.id: bet.outcome for bet in context.cycle.bets}
     own_bets = set(outcomes)
     gaps_now = _gaps_by_key(context)
-    for age, earlier in enumerate(islice(context.earlier_cycles(), settings.lookback)):
+    for age, earlier in enumerate(islice(context.earlier_cycles(), lookback)):
         is_previous_cycle = age == 0
         for proposal in earlier.ruled:
-            if proposal.status != "accepted":
+            if proposal.status == "dismissed":
                 continue
             recurrence = _recurrence(proposal, earlier, context, gaps_now, threshold)
             # An older fix was reported on in its own cycle, and is news only if it has stopped working.
             if is_previous_cycle or proposal.bet_id in own_bets or recurrence.came_back:
-                yield _Finding(proposal, outcomes.get(proposal.bet_id or ""), recurrence)
+                yield Finding(proposal, outcomes.get(proposal.bet_id or ""), recurrence, _changed(proposal, context))
         outcomes |= earlier.outcomes
+
+
+def _changed(proposal: Proposal, context: CooldownContext) -> bool | None:
+    if proposal.change_id:
+        return True
+    run = context.summary(proposal.bet_id or "")
+    if run is None or run.status != "completed" or run.method_version is None:
+        return None
+    if run.changed_code or run.method_version != context.once(CooldownContext.method_version):
+        return True
+    # Outside git only the method can be seen, which is enough for a proposal about the method.
+    is_about_method = any(item.kind == "gap" for item in proposal.evidence) and proposal.source != "defect"
+    return False if run.changed_code is False or is_about_method else None
 
 
 def _gaps_by_key(context: CooldownContext) -> dict[str, str]:

@@ -1,0 +1,42 @@
+"""Make a bet of a proposal."""
+
+from kata.engine.workspace import Workspace
+from kata.models.base import STAGES, new_id
+from kata.models.cooldown import Cooldown
+from kata.models.cycle import Bet, KataChoice, ProposalRef
+from kata.models.proposal import Proposal
+
+
+def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Bet:
+    cycle_id = cooldown.report.cycle_id
+    earlier = {bet.id: bet for bet in workspace.store.cycle(cycle_id).bets}
+    katas = {bet.id: bet.kata for bet in earlier.values()}
+    inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
+    bet = Bet(
+        id=new_id(),
+        description=proposal.description,
+        title=proposal.label or None,
+        appetite=proposal.suggested_appetite,
+        kata=proposal.suggested_kata or inherited or _default_kata(workspace),
+        proposal=ProposalRef(id=proposal.id, cycle_id=cycle_id, source=proposal.source, subject=proposal.subject),
+    )
+    return _continuing(bet, earlier[proposal.continues]) if proposal.continues in earlier else bet
+
+
+def _continuing(bet: Bet, old: Bet) -> Bet:
+    """A proposal names the old bet by its title, and the worker needs the rest of it too."""
+    # Only the word before the colon differs between "Start: Search" and "Continue: Search".
+    is_restated = old.description == old.label and bet.description.endswith(old.label.split(": ", 1)[-1])
+    description = bet.description
+    if not is_restated and old.description not in description:
+        description = "\n".join([old.description, *description.splitlines()[1:]])
+    kept = {"description": description, "body": old.body, "issue_refs": old.issue_refs, "checks": old.checks}
+    return bet.model_copy(update=kept)
+
+
+def _default_kata(workspace: Workspace) -> KataChoice:
+    """The stages of the methodology's default kata, if the project still has that. Otherwise the usual four."""
+    installed = [one for one in workspace.host.methodologies() if one.name == workspace.config.methodology]
+    name = installed[0].default_kata if installed else None
+    kata = workspace.store.definitions.kata(name) if name else None
+    return KataChoice(type="ad-hoc", stages=kata.stages if kata else list(STAGES))

@@ -1,0 +1,105 @@
+"""`project.method`: apply the change that a proposal carries, and look back on or undo such changes."""
+
+from kata.engine.cycle.proposals import find_proposal, save_proposals
+from kata.engine.lookup import by_prefix
+from kata.engine.method.edits import Edits, edited_since, edits_of, require_sound, with_basis
+from kata.engine.method.log import make_edits, require_a_person, undo
+from kata.engine.workspace import ProjectAPI
+from kata.errors import DamagedFile, KataError
+from kata.models.change import AppliedChange, MethodChange
+from kata.models.proposal import Proposal
+from kata.store.files import read_text
+from kata.store.method import method_changes, method_files, method_version
+
+
+class Method(ProjectAPI):
+    """The prompts, steps, flavors, katas, learnings and config, as one thing that changes."""
+
+    def version(self) -> str:
+        """A digest of the method as it now is. Each run records the one that it began with."""
+        return method_version(self._store)
+
+    def texts(self) -> dict[str, str]:
+        """Each prompt, step, flavor and kata, by its path in `.kata/`. A file that is not text is left out."""
+        texts = {}
+        for name, file in method_files(self._store.path).items():
+            try:
+                texts[name] = read_text(self._store.files.safe(file))
+            except DamagedFile:
+                continue
+        return texts
+
+    def log(self) -> list[AppliedChange]:
+        """Every change that was applied, oldest first."""
+        return method_changes(self._store)
+
+    def diff(self, change: MethodChange | AppliedChange) -> str:
+        """What a change would do to the method as it now is, or what a logged one did."""
+        if isinstance(change, AppliedChange):
+            return Edits(change.files, change.config).diff()
+        return edits_of(self._store, change).diff()
+
+    def check(self, change: MethodChange) -> None:
+        """Raises a `KataError` if the change could not be applied, or would do nothing."""
+        if edited := edited_since(self._store, change):
+            raise KataError(
+                f"This was edited after the change was proposed: {', '.join(edited)}.",
+                "Repeat the cooldown or the draft, or make the change by hand.",
+                code="edited-since",
+            )
+        edits = edits_of(self._store, change)
+        if not edits:
+            raise KataError("The change would leave the method as it is.", code="no-change")
+        require_sound(self._workspace, edits)
+
+    def attach(self, proposal: str, change: MethodChange) -> Proposal:
+        """Give a proposal this change, in place of any that it has."""
+        self.check(change)
+        with self._store.change() as transaction:
+            cooldown, found = find_proposal(self._store, proposal)
+            if found.change_id:
+                raise KataError(f"That proposal is applied, as change {found.change_id[:8]}.", "Revert that first.")
+            found = with_basis(self._store, found.replace(change=change))
+            save_proposals(self._store, transaction, cooldown, [found])
+        return found
+
+    def apply(self, proposal: str) -> AppliedChange:
+        """Make the change that a proposal carries, and log it. For a person only. A repeat returns the same entry."""
+        require_a_person(self._workspace)
+        with self._store.change() as transaction:
+            cooldown, found = find_proposal(self._store, proposal)
+            if made := [entry for entry in self.log() if entry.id == found.change_id]:
+                return made[0]
+            if found.change is None:
+                hint = f"Have an agent write one: kata proposal draft {found.id[:8]} --executor NAME"
+                raise KataError("That proposal carries no change to the method.", hint, code="no-change")
+            self.check(found.change)
+            entry = make_edits(
+                self._workspace,
+                transaction,
+                edits_of(self._store, found.change),
+                f"{found.label}\n{found.rationale}",
+                proposal_id=found.id,
+                cycle_id=cooldown.report.cycle_id,
+            )
+            status = "accepted" if found.bet_id else "applied"
+            found = found.replace(status=status, change_id=entry.id, dismissal_reason=None)
+            save_proposals(self._store, transaction, cooldown, [found])
+        self._workspace.forget_config()
+        return entry
+
+    def revert(self, change: str) -> AppliedChange:
+        """Undo a logged change and reopen its proposal, unless what it wrote was edited since. For a person only."""
+        require_a_person(self._workspace)
+        with self._store.change() as transaction:
+            entries = {entry.id: entry for entry in self.log()}
+            entry = entries[by_prefix("change", change, entries, "kata method log")]
+            if entry.reverted_at:
+                return entry
+            entry = undo(self._workspace, transaction, entry)
+            if entry.cycle_id and (cooldown := self._store.cooldown(entry.cycle_id)):
+                own = [one for one in cooldown.proposals if one.change_id == entry.id]
+                reopened = [one.replace(status="accepted" if one.bet_id else "open", change_id=None) for one in own]
+                save_proposals(self._store, transaction, cooldown, reopened)
+        self._workspace.forget_config()
+        return entry

@@ -1,0 +1,1 @@
+"""Propose a fix for each defect that a run found."""

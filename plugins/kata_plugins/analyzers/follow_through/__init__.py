@@ -1,0 +1,91 @@
+"""Say what came of proposals and changes, and keep settled ones quiet until there is new evidence."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pydantic import BaseModel, Field
+
+from kata import DROP, Config, CooldownContext, Drop, Evidence, Proposal, Section, hookimpl
+from kata_plugins.analyzers.follow_through.changes import follow_changes
+from kata_plugins.analyzers.follow_through.proposals import Finding, follow_proposals
+
+
+class Settings(BaseModel):
+    #: How many earlier cycles to look at; by default all.
+    lookback: int | None = Field(default=None, ge=0)
+    #: The mean under which confidence is low again. By default, the `low-confidence` plugin's.
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    #: With fewer runs before or after a change, nothing is said of its effect.
+    min_runs: int = Field(default=3, ge=1)
+
+
+@hookimpl
+def kata_settings_model() -> type[Settings]:
+    return Settings
+
+
+@hookimpl
+def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings: Settings) -> Drop | None:
+    old = _last_ruling(proposal, context, settings)
+    if old is None:
+        return None
+    # Without evidence to compare, an accepted proposal that is made again may really be back.
+    is_settled = old.status == "dismissed" or bool(proposal.evidence)
+    return DROP if is_settled and not _has_new_evidence(proposal, old) else None
+
+
+def _last_ruling(proposal: Proposal, context: CooldownContext, settings: Settings) -> Proposal | None:
+    """The same proposal, as it was last ruled on."""
+    for earlier in islice(context.earlier_cycles(), settings.lookback):
+        for old in earlier.ruled:
+            if old.subject == proposal.subject and old.source == proposal.source:
+                return old
+    return None
+
+
+def _has_new_evidence(new: Proposal, old: Proposal) -> bool:
+    known = set(map(_identity, old.evidence))
+    unseen = sum(_identity(item) not in known for item in new.evidence)
+    # Only some of a long list of evidence was stored, so that many unseen items prove nothing.
+    not_stored = old.evidence_total - len(old.evidence)
+    return unseen > not_stored or new.evidence_total > old.evidence_total
+
+
+def _identity(item: Evidence) -> tuple[str | None, ...]:
+    return (item.kind, item.id, item.bet_id, item.text)
+
+
+@hookimpl
+def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Section]:
+    findings = list(follow_proposals(context, settings.lookback, _threshold(settings, config)))
+    effects = list(follow_changes(context, settings.min_runs))
+    if not (findings or effects):
+        return
+    rows = [finding.as_row() for finding in findings if finding.proposal.bet_id or finding.recurrence.reason]
+    yield Section(
+        title="Follow-through",
+        summary=" ".join([*_summary([one for one in findings if one.proposal.bet_id]), *map(str, effects)]),
+        columns=["Proposal", "Its bet", "Came back"] if rows else [],
+        rows=rows,
+        data={"proposals": [one.as_json() for one in findings], "changes": [one.as_json() for one in effects]},
+    )
+
+
+def _summary(accepted: list[Finding]) -> Iterator[str]:
+    finished = [one for one in accepted if one.is_finished]
+    idle = sum(one.changed is False for one in finished)
+    came_back = sum(bool(one.recurrence.came_back) for one in accepted)
+    if not accepted:
+        return
+    if idle and idle == len(finished):
+        yield f"Of {len(accepted)} accepted proposal(s), {idle} finished, but nothing was changed."
+        yield from [f"{came_back} came back."] if came_back else []
+    else:
+        yield f"Of {len(accepted)} accepted proposal(s), {len(finished)} finished and {came_back} came back."
+        yield from [f"For {idle} of those that finished, nothing was changed."] if idle else []
+
+
+def _threshold(settings: Settings, config: Config) -> float:
+    if settings.threshold is not None:
+        return settings.threshold
+    return float(config.plugins.settings.get("low-confidence", {}).get("threshold", 0.6))

@@ -1,0 +1,1 @@
+"""What the event log shows of each step: `kata stats`, and the analyzer `friction`."""

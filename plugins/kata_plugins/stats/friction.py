@@ -1,0 +1,1 @@
+"""Propose a change where the event log shows a step going badly."""
