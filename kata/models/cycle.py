@@ -44,6 +44,12 @@ class ProposalRef(Model):
     cycle_id: str
     source: str
     subject: str
+    #: Its title without the words that proposals have put before it.
+    topic: str | None = None
+    #: Its rationale and evidence, for the worker to read.
+    grounds: str | None = None
+    #: The ids of the runs that it came from.
+    runs: list[str] | None = None
 
 
 class Bet(Model):
@@ -76,6 +82,13 @@ class Bet(Model):
     def label(self) -> str:
         """Its title, or else its first line: all that a table or a heading shows."""
         return title_of(self.title or self.description)
+
+    @property
+    def topic(self) -> str:
+        """Its title, less what proposals have put before it, such as "Continue: "."""
+        if self.proposal is None:
+            return self.label
+        return self.proposal.topic or self.label.split(": ", 1)[-1]
 
     @property
     def prompt(self) -> str:

@@ -123,6 +123,13 @@ class RunFolder:
         path = self._files.safe(self.folder(stage, flavor) / SYNTHESIS)
         return path if path.is_file() else None
 
+    def summing_up(self, stage: StageName) -> list[Path]:
+        """The stage's synthesis. Where none was written, its flavors' last artifacts stand in."""
+        if own := self.synthesis(stage):
+            return [own]
+        last = {one.flavor: self.file(one.file_path) for one in self.current_artifacts() if one.stage_category == stage}
+        return [file for file in last.values() if file.is_file()]
+
     def artifacts(self) -> Iterator[Artifact]:
         """Oldest first."""
         return self._log(self.artifact_log, Artifact).records()

@@ -18,6 +18,8 @@ def test_demo_shows_a_failing_gate_a_review_that_sends_work_back_and_both_report
         "Proposals:",
         "Accepted as bet",
         "Wrote the report",
+        "$ kata proposal apply",
+        "0 of 4 runs passed quick-change at the first try before it, and 4 of 4 after: better.",
     ]
     assert sorted(story, key=result.err.index) == story
     first, *rest = result.data["proposals"]

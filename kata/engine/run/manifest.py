@@ -202,16 +202,7 @@ def _is_owed(output: Output, *, was_refused: bool) -> bool:
 def _earlier_syntheses(state: RunState, stage: StageName) -> list[Synthesis]:
     sequence = state.run.stage_sequence
     earlier = sequence[: sequence.index(stage)]
-    return [Synthesis(stage=one, file_path=str(file)) for one in earlier for file in _synthesis_files(state, one)]
-
-
-def _synthesis_files(state: RunState, stage: StageName) -> list[Path]:
-    """The stage's synthesis. Where none was written, its flavors' last artifacts stand in."""
-    folder = state.folder
-    if own := folder.synthesis(stage):
-        return [own]
-    last = {one.flavor: folder.file(one.file_path) for one in folder.current_artifacts() if one.stage_category == stage}
-    return [file for file in last.values() if file.is_file()]
+    return [Synthesis(stage=one, file_path=str(file)) for one in earlier for file in state.folder.summing_up(one)]
 
 
 def _stage_done(state: RunState, stage: StageName) -> Manifest:

@@ -1,9 +1,19 @@
 """Propose building what a completed bet only researched or planned."""
 
+import re
 from collections.abc import Iterator
 from math import floor
 
-from kata import CooldownContext, Evidence, KataChoice, Proposal, hookimpl
+from kata import Bet, CooldownContext, Evidence, KataChoice, Proposal, RunFolder, hookimpl
+
+_HEAD_CHARACTERS = 16_000
+#: A whole clause, so that "don't build a mobile app" among a pitch's limits is no verdict on the bet.
+_AGAINST = re.compile(
+    r"(?:^[#> \t]*|[.:;,][*_]* +|\b(?:we|i) (?:should|recommend) )[*_`]*"
+    r"(?:(?:do not|don.?t|not to|not|shouldn.?t)[ -]build(?:ing)?|not worth building)"
+    r"(?: it| this)?[*_`]* *(?:$|[.!;:,]|because\b|for now\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @hookimpl
@@ -12,7 +22,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
         bet = context.bet(run.bet_id)
         stages = [stage.category for stage in run.stage_details]
         kinds = {stage.kind for stage in run.stage_details}
-        if bet.outcome == "complete" and stages and "build" not in kinds:
+        if bet.outcome == "complete" and stages and "build" not in kinds and not _advises_against(bet, context):
             yield Proposal(
                 description=f"Build: {bet.prompt}",
                 rationale=f"The bet completed {' and '.join(stages)} but had no build stage.",
@@ -32,3 +42,13 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
                     *(Evidence(kind="artifact", text=path, bet_id=bet.id) for path in run.artifact_paths),
                 ],
             )
+
+
+def _advises_against(bet: Bet, context: CooldownContext) -> bool:
+    """Whether its outcome's note, a decision or the result of its last stage says not to build it."""
+    folder = RunFolder(context.kata_dir / "runs" / (bet.run_id or ""))
+    texts = [bet.outcome_notes or "", *(decision.selection for decision in folder.decisions())]
+    for file in folder.summing_up(folder.run().stage_sequence[-1]):
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            texts.append(text.read(_HEAD_CHARACTERS))
+    return any(_AGAINST.search(text) for text in texts)

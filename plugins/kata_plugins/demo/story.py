@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from kata import Git
+from kata_plugins.demo.improvement import improve
 from kata_plugins.demo.terminal import Terminal
 
 _FEES = "def late_fee(days):\n    return {}\n"
@@ -31,7 +32,9 @@ def tell(terminal: Terminal) -> dict[str, Any]:
     _review_the_fees(terminal, fees)
     _compare_scanners(terminal, scanners)
     _stall_on_reminders(terminal, reminders)
-    return _cool_down(terminal)
+    results = _cool_down(terminal)
+    improve(terminal)
+    return results
 
 
 def _plan(terminal: Terminal) -> list[str]:
@@ -134,6 +137,6 @@ def _cool_down(terminal: Terminal) -> dict[str, Any]:
     terminal.narrate("The first of them becomes a bet of the next cycle.")
     terminal.ask("cycle new --name Summer")
     terminal.show(f"proposal accept {proposals[0]['id'][:8]} --cycle Summer")
-    terminal.narrate("Last, the report: one page to open in a browser.")
+    terminal.narrate("The report is one page to open in a browser.")
     terminal.show("report Spring --format html -o report.html")
     return {"proposals": terminal.ask("proposal list --cycle Spring"), "report": terminal.folder / "report.html"}

@@ -65,10 +65,11 @@ def draft(kata: Invocation, /, proposal: str, **flags: Any) -> None:
     try:
         drive_to_the_end(scratch, [run_id], options)
     except KataError as error:
-        error.message = f"No change was drafted. {error.message.partition(chr(10))[2] or error.message}"
-        error.hint = f"The agent's copy and its logs are in {copy.folder}."
-        error.details.clear()
-        raise
+        results: Any = error.details.get("runs", ())
+        # Its hints are for a run that the user can't reach.
+        why = "".join(result.message for result in results) or error.message
+        hint = f"\nThe agent's copy and its logs are in {copy.folder}."
+        raise type(error)(f"No change was drafted. {why}", hint, code=error.code) from None
     change = copy.change()
     found = project.method.attach(found.id, change)
     rmtree(copy.folder, ignore_errors=True)
@@ -95,7 +96,10 @@ class _Copy:
             raise KataError(f"{links[0]} is a link.", "Write the text itself.")
         texts = {file.relative_to(self.folder).as_posix(): read_text(file) for file in files if file.is_file()}
         before, after = dict(_dotted(self._settings)), dict(_dotted(read_json(self.folder / _CONFIG)))
-        return MethodChange.build(files=_differences(self._texts, texts), config=_differences(before, after))
+        changed, present = _differences(self._texts, texts), self._method.texts()
+        if edited := [name for name in changed if present.get(name) != self._texts.get(name)]:
+            raise KataError(f"The project's own {edited[0]} was edited after the draft began.", "Draft again.")
+        return MethodChange.build(files=changed, config=_differences(before, after))
 
     @hookimpl
     def kata_check_condition(self, condition: Condition, dry: bool) -> Verdict | None:

@@ -1,16 +1,18 @@
 """Pack the next cycle: take each open proposal, in rank order, that still fits."""
 
-from kata import Cycle, Proposal, hookimpl
+from collections.abc import Mapping
+
+from kata import Config, Cycle, Proposal, hookimpl
 
 
 @hookimpl
-def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle) -> list[Proposal]:
+def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle, config: Config) -> list[Proposal]:
     """A bet stays behind with a prerequisite that did not fit, because in the new cycle nothing would hold it back."""
     prerequisites = {bet.id: set(bet.after or ()) for bet in cycle.bets}
     unfinished = {proposal.continues for proposal in proposals}
     candidates = list(proposals)
     while True:
-        chosen = _fitting(candidates, room)
+        chosen = _fitting(candidates, room, config.proposals.draft)
         left_behind = unfinished - {proposal.continues for proposal in chosen}
         stranded = [one for one in chosen if left_behind & prerequisites.get(one.continues or "", set())]
         if not stranded:
@@ -18,10 +20,15 @@ def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle) -> li
         candidates.remove(stranded[0])
 
 
-def _fitting(proposals: list[Proposal], room: float) -> list[Proposal]:
-    chosen = []
+def _fitting(proposals: list[Proposal], room: float, limits: Mapping[str, float]) -> list[Proposal]:
+    chosen: list[Proposal] = []
     for proposal in proposals:
-        if proposal.suggested_appetite <= room:
+        limit = limits.get(proposal.source, limits.get("*", 100))
+        of_its_source = [one for one in chosen if one.source == proposal.source]
+        if limit > 0 and _appetite([*chosen, proposal]) <= room and _appetite([*of_its_source, proposal]) <= limit:
             chosen.append(proposal)
-            room = round(room - proposal.suggested_appetite, 9)
     return chosen
+
+
+def _appetite(proposals: list[Proposal]) -> float:
+    return round(sum(proposal.suggested_appetite for proposal in proposals), 9)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from kata import Config, CooldownContext, Proposal, hookimpl
+from kata_plugins.proposals.fitting import fitting_kata, unstacked
 
 _SOURCE_ORDER = (
     "unfinished",
@@ -22,9 +23,12 @@ _SOURCE_ORDER = (
 
 # First in the chain, so that other plugins see the team's priority and have the last word.
 @hookimpl(tryfirst=True)
-def kata_adjust_proposal(proposal: Proposal, config: Config) -> Proposal | None:
-    priority = config.proposals.priority_by_source.get(proposal.source)
-    return proposal.replace(priority=priority) if priority else None
+def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, config: Config) -> Proposal:
+    return proposal.replace(
+        priority=config.proposals.priority_by_source.get(proposal.source, proposal.priority),
+        description=unstacked(proposal, context),
+        suggested_kata=proposal.suggested_kata or fitting_kata(proposal, context, config),
+    )
 
 
 @hookimpl

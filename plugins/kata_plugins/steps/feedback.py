@@ -20,6 +20,11 @@ _QUOTED_CHARACTERS = 6000
 
 def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     folder = RunFolder(context.run_dir)
+    if origin := context.origin():
+        grounds, syntheses = origin
+        yield PromptSection(title="Why This Bet Was Proposed", text=grounds)
+        files = [f"- {synthesis.stage}: {synthesis.file_path}" for synthesis in syntheses]
+        yield PromptSection(title="What the Earlier Run Found", text="\n".join(files))
     reworks = context.events("run-reworked")
     if reworks:
         yield PromptSection(title=f"Round {context.run.round}: Why the Work Came Back", text=_reasons(reworks))
