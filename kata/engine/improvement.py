@@ -1,12 +1,18 @@
-"""`project.method`: apply the change that a proposal carries, and look back on or undo such changes."""
+"""`project.method`: change the method by a proposal, an upgrade or a deletion, and look back on or undo that."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 from kata.engine.cycle.proposals import find_proposal, save_proposals
 from kata.engine.lookup import by_prefix
-from kata.engine.method.edits import Edits, edited_since, edits_of, require_sound, with_basis
+from kata.engine.method.definitions import Definitions
+from kata.engine.method.edits import Edits, edited_since, edits_of, present_text, require_sound, with_basis
 from kata.engine.method.log import make_edits, require_a_person, undo
+from kata.engine.method.upgrade import files_behind, plan_upgrade
 from kata.engine.workspace import ProjectAPI
 from kata.errors import DamagedFile, KataError
-from kata.models.change import AppliedChange, MethodChange
+from kata.models.change import AppliedChange, Edit, MethodChange, Upgrade
 from kata.models.proposal import Proposal
 from kata.store.files import read_text
 from kata.store.method import method_changes, method_files, method_version
@@ -87,6 +93,49 @@ class Method(ProjectAPI):
             save_proposals(self._store, transaction, cooldown, [found])
         self._workspace.forget_config()
         return entry
+
+    def behind(self) -> list[str]:
+        """The files of which the methodology has a version that the project has not taken or turned down."""
+        return files_behind(self._workspace)
+
+    def upgrade(self, *, keep: Sequence[str] = (), take: Sequence[str] = (), dry_run: bool = False) -> Upgrade:
+        """Bring in the methodology's present version, as one logged change. For a person only, unless `dry_run`.
+
+        The files in `keep` stay as they are, and those in `take` become the methodology's. Either settles a conflict.
+        """
+        if dry_run:
+            return plan_upgrade(self._workspace, keep, take)[0]
+        require_a_person(self._workspace)
+        with self._store.change() as transaction:
+            self._workspace.forget_config()
+            upgrade, edits = plan_upgrade(self._workspace, keep, take)
+            if edits:
+                counts = Counter(file.action for file in upgrade.files)
+                summary = ", ".join(f"{action}: {count}" for action, count in counts.items())
+                reason = f"Upgrade {upgrade.methodology}\n{summary}"
+                entry = make_edits(self._workspace, transaction, edits, reason)
+                upgrade = upgrade.replace(change_id=entry.id)
+        self._workspace.forget_config()
+        return upgrade
+
+    def delete_step(self, step_type: str, *, flavor: str | None = None) -> AppliedChange:
+        """Delete a step, or a variant of it, unless a flavor or an open run needs it. For a person only."""
+        step = Definitions(self._workspace).step(step_type, flavor=flavor)
+        path = self._store.definitions.step_path(step.type, step.flavor)
+        return self._delete(path, f"Delete the step {path.stem}")
+
+    def delete_flavor(self, name: str, *, stage: str | None = None) -> AppliedChange:
+        """Delete a flavor, unless a kata, the config or an open run needs it. For a person only."""
+        flavor = Definitions(self._workspace).flavor(name, stage=stage)
+        usual, short = self._store.definitions.flavor_paths(flavor.stage_category, flavor.name)
+        reason = f"Delete the {flavor.stage_category} flavor {flavor.name}"
+        return self._delete(usual if usual.exists() else short, reason)
+
+    def _delete(self, path: Path, reason: str) -> AppliedChange:
+        name = path.relative_to(self._store.path).as_posix()
+        with self._store.change() as transaction:
+            edits = Edits({name: Edit(before=present_text(self._store, name))}, {})
+            return make_edits(self._workspace, transaction, edits, reason)
 
     def revert(self, change: str) -> AppliedChange:
         """Undo a logged change and reopen its proposal, unless what it wrote was edited since. For a person only."""

@@ -1,8 +1,10 @@
 """A change to the method: as it is proposed, and as it is logged."""
 
-from typing import Any
+from typing import Any, Literal
 
 from kata.models.base import Model, Text, Timestamp
+
+UpgradeAction = Literal["added", "replaced", "merged", "conflict", "kept", "deleted", "retired"]
 
 
 class MethodChange(Model):
@@ -40,3 +42,26 @@ class AppliedChange(Model):
     #: By the path in `.kata/`, and by the dotted name.
     files: dict[str, Edit] = {}
     config: dict[str, Edit] = {}
+
+
+class FileUpgrade(Model):
+    """What an upgrade does with one file. It writes only one that is `added`, `replaced` or `merged`."""
+
+    #: In `.kata/`.
+    path: str
+    action: UpgradeAction
+    #: Why it is left as it is.
+    conflict: str | None = None
+    #: What is written; for a conflict, what the methodology changed.
+    diff: str
+
+
+class Upgrade(Model):
+    """What `kata method upgrade` did, or would do."""
+
+    methodology: str
+    files: list[FileUpgrade]
+    #: The keys of the config that gain a default.
+    settings: list[str]
+    #: Its entry in the log, if anything was written.
+    change_id: str | None = None

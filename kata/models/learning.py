@@ -30,6 +30,8 @@ class Learning(Model):
     #: The stage, flavor or step type whose prompts show it.
     stage_type: Text | None = None
     archived: bool | None = None
+    #: True if a person archived it, so that a repeated cooldown does not bring it back.
+    archived_by_person: bool | None = None
     #: The cooldown and the plugin that stored it; the host fills in both.
     cycle_id: str | None = None
     plugin: str | None = None

@@ -4,13 +4,13 @@ from kata import KataError, Methodology, Project, hookimpl
 from support.cli import Kata
 
 
-def test_second_init_resets_nothing_and_restores_what_is_missing(kata):
+def test_second_init_resets_nothing_and_brings_back_no_deleted_definition(kata):
     kata.write(".kata/prompts/map-code.md", "Ours")
     kata.write(".kata/config.json", '{"execution": {"confidenceThreshold": 0.9}} // ours')
     (kata.dir / "katas/spike.json").unlink()
     before = kata.snapshot()
-    assert kata.json("init")["created"] == ["katas/spike.json"]
-    assert before.items() < kata.snapshot().items()
+    assert kata.json("init")["created"] == []
+    assert kata.snapshot() == before
 
 
 def test_setting_the_test_command_keeps_other_keys_and_a_copy_of_comments(kata):

@@ -12,7 +12,7 @@ def test_prompt_has_the_bet_and_only_the_learnings_that_apply(kata):
     [run] = kata.start(r"a\1 bet")
     kata.json("stage", "start", run, "--flavor", "quick")
     assert kata.json("step", "next", run)["prompt"] == (
-        "Do a\\1 bet, a\\1 bet, {{other}}\n\n## Learnings\n\n- by stage\n- by category\n- by step"
+        "Do a\\1 bet, a\\1 bet, {{other}}\n\n## Learnings\n\n- by step\n- by stage\n- by category"
     )
 
 

@@ -23,7 +23,7 @@ _in_stage = click.option("--stage", "--gyo", shell_complete=complete_stage, help
 
 @click.group(cls=Group)
 def flavor() -> None:
-    """Look at, check, define or skip a flavor: one way to do a stage."""
+    """Look at, check, define, delete or skip a flavor: one way to do a stage."""
 
 
 @flavor.command("list")
@@ -89,6 +89,21 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
     for fault in kata.project.definitions.validate(added).errors:
         warn(f"Flavor {added.name} is not valid yet. {fault}")
     kata.reply(added, f"Flavor {added.name} is defined for the {added.stage_category} stage.")
+
+
+@flavor.command()
+@click.argument("name")
+@_in_stage
+@click.pass_obj
+def delete(kata: Invocation, name: str, stage: str | None) -> None:
+    """Delete a flavor that nothing needs. Its steps stay."""
+    entry = kata.project.method.delete_flavor(name, stage=stage)
+    kata.reply(entry, f"Flavor {name} is deleted. To undo this: kata method revert {entry.id[:8]}")
+
+
+flavor.add_command(
+    click.Command("wasure", callback=delete.callback, params=list(delete.params), help="Same as delete.")
+)
 
 
 @flavor.command()

@@ -13,7 +13,7 @@ from kata.project import Project
 @click.option("--adapter", hidden=True, expose_value=False)
 @click.pass_obj
 def init(kata: Invocation, methodology: str | None, test_command: str | None) -> None:
-    """Set up kata in this folder. Repeating it adds what is missing and resets nothing."""
+    """Set up kata in this folder. Repeating it adds what is new and resets nothing."""
     project, result = Project.init(kata.cwd, methodology=methodology, test_command=test_command)
     if (found := Project(kata.cwd).kata_dir).resolve() != project.kata_dir.resolve():
         warn(f"Other commands here will use {found}, as KATA_DIR is set or this is a linked git worktree.")

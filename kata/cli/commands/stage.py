@@ -12,7 +12,20 @@ from kata.engine.run.stages import StageResult
 
 @click.group(cls=Group)
 def stage() -> None:
-    """Start, complete or skip a stage of a run."""
+    """List the stages, or start, complete or skip one in a run."""
+
+
+@stage.command("list")
+@click.pass_obj
+def list_(kata: Invocation) -> None:
+    """List the project's stages, each with its flavors."""
+    config, stages, rows = kata.project.config, [], []
+    for name in config.stage_names:
+        flavors = [flavor.name for flavor in kata.project.definitions.flavors(stage=name)]
+        kind, default = config.stage_kind(name), config.flavors.default.get(name)
+        stages.append({"name": name, "kind": kind, "defaultFlavor": default, "flavors": flavors})
+        rows.append([name, kind, default, ", ".join(flavors)])
+    kata.reply(stages, lambda: kata.table(["Stage", "Kind", "Default", "Flavors"], rows, empty="No stages."))
 
 
 @stage.command()

@@ -24,7 +24,7 @@ _force_options = together(
 
 @click.group(cls=Group)
 def step() -> None:
-    """Get the next step, pass its gates, or define one."""
+    """Get the next step, pass its gates, or define or delete one."""
 
 
 @step.command("next")
@@ -82,6 +82,19 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
     """Define a step from a JSON file."""
     added = kata.project.definitions.add_step(Path(file), replace=replace)
     kata.reply(added, f"Step {added.type} is defined.")
+
+
+@step.command()
+@click.argument("step_type", metavar="TYPE")
+@click.option("--flavor", "--ryu", help="A variant of the step.")
+@click.pass_obj
+def delete(kata: Invocation, step_type: str, flavor: str | None) -> None:
+    """Delete a step that nothing needs. Its prompt stays."""
+    entry = kata.project.method.delete_step(step_type, flavor=flavor)
+    kata.reply(entry, f"Step {step_type} is deleted. To undo this: kata method revert {entry.id[:8]}")
+
+
+step.add_command(click.Command("wasure", callback=delete.callback, params=list(delete.params), help="Same as delete."))
 
 
 def _moved(kata: Invocation, result: StepResult) -> None:

@@ -22,6 +22,8 @@ def learn(host: Host, context: CooldownContext) -> tuple[list[Learning], Cooldow
         identity = stable_id(cycle_id, plugin, learning.category, str(seen[plugin, learning.category]))
         learnings.append(frozen(learning.replace(id=identity, cycle_id=cycle_id, plugin=plugin)))
     others = context.learnings
+    archived = {known.id for known in Store(context.kata_dir).learnings() if known.archived_by_person}
+    learnings = [learning for learning in learnings if learning.id not in archived]
     return learnings, replace(context, _learnings=lambda: iter([*others(), *learnings]))
 
 
@@ -32,6 +34,8 @@ def store_learnings(store: Store, change: Transaction, host: Host, cycle_id: str
         if old is None:
             if not store.files.exists(path):  # One that exists but can't be read is never overwritten.
                 change.write(path, learning)
+        elif old.archived_by_person:
+            continue  # It was archived while this cooldown ran.
         elif (old.content, old.confidence, old.archived) != (learning.content, learning.confidence, None):
             change.write(path, old.replace(**learning.__dict__ | {"created_at": old.created_at}))
     # A plugin that failed or is gone has not withdrawn what it said before.

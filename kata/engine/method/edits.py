@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
@@ -9,13 +10,14 @@ from typing import Any
 
 from kata.engine.method.configuration import setting, stored_settings, with_setting
 from kata.engine.method.knowledge import aim
+from kata.engine.method.needs import runs_in_need
 from kata.engine.method.validation import tried_out
 from kata.engine.workspace import Workspace
 from kata.errors import InvalidInput, KataError
 from kata.models.base import to_json
 from kata.models.change import Edit, MethodChange
 from kata.models.config import Config
-from kata.models.definitions import Kata, Step
+from kata.models.definitions import Flavor, Kata, Step
 from kata.models.keys import stray_keys
 from kata.models.learning import Learning
 from kata.models.parsing import Rejected, parse
@@ -27,6 +29,9 @@ from kata.store.paths import checked_name
 from kata.store.state import Store
 
 _LEARNINGS = "knowledge/learnings/"
+#: Only `init` and an upgrade write these.
+SKILL_FOLDER = "skill/"
+BASE_FILE = "method/base.json"
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Edits:
         return settings
 
     def diff(self) -> str:
-        texts = {name: (edit.before, edit.after) for name, edit in self.files.items()}
+        texts = {name: (edit.before, edit.after) for name, edit in self.files.items() if name != BASE_FILE}
         if self.config:
             before = [_setting_line(name, edit.before) for name, edit in self.config.items()]
             after = [_setting_line(name, edit.after) for name, edit in self.config.items()]
@@ -79,16 +84,30 @@ def _shown(name: str, text: str | None) -> list[str]:
 
 def path_in(store: Store, name: str) -> Path:
     """Raises for a file that is no part of the method, such as a plugin or a run's."""
-    parts = name.split("/")
-    if len(parts) < 2 or not (parts[0] in METHOD_FOLDERS or name.startswith(_LEARNINGS)):
-        folders = ", ".join(f"{folder}/" for folder in METHOD_FOLDERS)
-        raise InvalidInput(f"A change to the method can't touch '{name}'.", f"It may edit files in {folders}.")
-    return store.files.safe(store.path.joinpath(*map(checked_name, parts)))
+    if name != BASE_FILE and not name.startswith((_LEARNINGS, SKILL_FOLDER)):
+        _require_in_method_folder(name)
+    return store.files.safe(store.path.joinpath(*map(checked_name, name.split("/"))))
+
+
+def _require_in_method_folder(name: str) -> None:
+    folders = tuple(f"{folder}/" for folder in METHOD_FOLDERS)
+    if not name.startswith(folders):
+        hint = f"It may edit files in {', '.join(folders)}."
+        raise InvalidInput(f"A change to the method can't touch '{name}'.", hint)
 
 
 def present_text(store: Store, name: str) -> str | None:
     path = path_in(store, name)
     return read_text(path).replace("\r\n", "\n") if path.exists() else None
+
+
+def is_as_written(store: Store, name: str, text: str | None) -> bool:
+    """Archiving a learning is no edit to it."""
+    present = present_text(store, name)
+    with suppress(ValueError, LookupError, TypeError):
+        if name.startswith(_LEARNINGS):
+            return _shown(name, present) == _shown(name, text)
+    return present == text
 
 
 def _present_digest(store: Store, name: str) -> str:
@@ -117,6 +136,7 @@ def edits_of(store: Store, change: MethodChange) -> Edits:
     for name in texts:
         if name.startswith(_LEARNINGS):
             raise InvalidInput(f"A change can't edit '{name}' as a file.", "Give it under `learnings`.")
+        _require_in_method_folder(name)
     known = {(one.stage_type, one.content) for one in store.learnings() if not one.archived}
     for target, content in change.learnings.items():
         tier, aimed_at = aim(store, target)
@@ -134,16 +154,22 @@ def edits_of(store: Store, change: MethodChange) -> Edits:
 
 
 def require_sound(workspace: Workspace, edits: Edits) -> None:
-    """Refuse edits that would bring a fault which the method does not have yet."""
-    store = workspace.store
-    present = {name: _readable(file) for name, file in method_files(store.path).items()}
-    edited = present | {name: edit.after for name, edit in edits.files.items() if not name.startswith(_LEARNINGS)}
-    known = set(_faults(workspace, present, stored_settings(store)))
-    if faults := [fault for fault in _faults(workspace, edited, edits.settings(store)) if fault not in known]:
+    """Refuse edits that would bring a fault, or take away what an open run needs."""
+    deleted = [name for name, edit in edits.files.items() if edit.after is None]
+    if faults := [*new_faults(workspace, edits), *runs_in_need(workspace.store, deleted)]:
         listing = "".join(f"\n  - {fault}" for fault in faults)
         raise InvalidInput(
             f"That would leave the method broken:{listing}", "Nothing was changed.", code="invalid-change"
         )
+
+
+def new_faults(workspace: Workspace, edits: Edits) -> list[str]:
+    """The faults that the method would have after the edits, and does not have yet."""
+    store = workspace.store
+    present = {name: _readable(file) for name, file in method_files(store.path).items()}
+    edited = present | {name: edit.after for name, edit in edits.files.items() if not name.startswith(_LEARNINGS)}
+    known = set(_faults(workspace, present, stored_settings(store)))
+    return [fault for fault in _faults(workspace, edited, edits.settings(store)) if fault not in known]
 
 
 def _readable(file: Path) -> str | None:
@@ -166,17 +192,21 @@ def _faults(workspace: Workspace, texts: Mapping[str, str | None], settings: dic
 
 def _missing(method: DefinitionFiles, config: Config) -> Iterator[str]:
     """What is named but not there. A project would only warn of these."""
-    wanted = list(config.flavors.default.items())
+    wanted = [("`flavors.default` in the config", stage, name) for stage, name in config.flavors.default.items()]
     for path in method.all_paths():
         try:
             definition = method.read(path)
             if isinstance(definition, Kata):
                 hints = (definition.flavor_hints or {}).items()
-                wanted += [(stage, name) for stage, hint in hints for name in hint.recommended]
+                wanted += [(f"Kata {path.stem}", stage, name) for stage, hint in hints for name in hint.recommended]
+            elif isinstance(definition, Flavor):
+                for step_type in dict.fromkeys(listed.step_type for listed in definition.steps):
+                    if not method.step_path(step_type).exists():
+                        yield f"The {definition.stage_category} flavor {definition.name} needs the step '{step_type}'."
             elif isinstance(definition, Step) and definition.prompt_template and method.prompt(definition) is None:
                 yield f"The prompt of step {definition.type}, {definition.prompt_template}, is missing."
         except KataError:
             continue  # It is among the faults already.
-    for stage, name in wanted:
+    for user, stage, name in wanted:
         if not any(path.exists() for path in method.flavor_paths(stage, name)):
-            yield f"The {stage} flavor '{name}' is asked for, but is not defined."
+            yield f"{user} needs the {stage} flavor '{name}', which would not be defined."

@@ -1,19 +1,29 @@
-"""`kata init`: install a methodology, and never reset what is already there."""
+"""`kata init`: install a methodology, and never reset what is already there or bring back what was deleted."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kata.engine.method.base import (
+    Texts,
+    base_of,
+    bases_text,
+    has_text,
+    methodology_and_skills,
+    offered_texts,
+    stored_bases,
+)
 from kata.engine.method.configuration import configure, merged, stored_settings
+from kata.engine.method.edits import BASE_FILE, path_in
 from kata.engine.method.validation import tried_out
 from kata.engine.workspace import Workspace
-from kata.errors import DamagedFile, InvalidInput, unknown, warn
+from kata.errors import DamagedFile, InvalidInput, warn
 from kata.models.base import Model
 from kata.models.config import Config
 from kata.models.methodology import InitOptions, Methodology
 from kata.models.parsing import Rejected, parse
-from kata.store.definitions import METHOD_FOLDERS, DefinitionFiles
-from kata.store.files import read_record, read_text
+from kata.store.definitions import DefinitionFiles
+from kata.store.files import read_record
 from kata.store.paths import checked_name
 
 _NEW_PROJECT = {
@@ -47,19 +57,21 @@ class InitResult(Model):
 def initialise(workspace: Workspace, methodology: str | None, test_command: str | None) -> InitResult:
     store = workspace.store
     name = (methodology or workspace.config.methodology).strip()
-    offered = workspace.host.methodologies()
-    chosen = next((method for method in offered if method.name == name), None)
-    if chosen is None:
-        raise unknown("methodology", name, (method.name for method in offered))
+    in_use = methodology_and_skills(workspace, name)
+    chosen = in_use[0]
     if test_command is not None and not test_command.strip():
         raise InvalidInput("The test command is empty.", "Give --test-command a command, or leave it out.")
 
-    texts, settings = _files_of(chosen), _settings_for(workspace, chosen)
-    _refuse_invalid(workspace, chosen, texts, settings)
+    offered, settings = {one.name: offered_texts(one) for one in in_use}, settings_for(workspace, chosen)
+    _refuse_invalid(workspace, chosen, offered[chosen.name], settings)
+    bases = {one.name: base_of(workspace, one) for one in in_use}
     configure(workspace, settings)
-    created = install(workspace, GIT_FILES | texts)
+    created = install(workspace, GIT_FILES) + _install_new(workspace, offered, bases)
 
-    notes = workspace.host.init(workspace.project, InitOptions(methodology=chosen.name, test_command=test_command))
+    options = InitOptions(methodology=chosen.name, test_command=test_command, created=tuple(created))
+    notes = workspace.host.init(workspace.project, options)
+    if any(offered[one].get(name, text) != text for one in bases for name, text in bases[one].items()):
+        notes.append("The methodology has changed since it was installed here. See: kata method diff")
     files = store.definitions
     return InitResult(
         kata_dir=str(store.path),
@@ -72,17 +84,25 @@ def initialise(workspace: Workspace, methodology: str | None, test_command: str 
     )
 
 
-def _files_of(methodology: Methodology) -> dict[str, str]:
-    root = Path(methodology.path)
-    found = sorted(path for folder in METHOD_FOLDERS for path in (root / folder).rglob("*") if path.is_file())
-    if not found:
-        raise InvalidInput(
-            f"Methodology {methodology.name} has no files in {root}.", "Check that its package ships them."
-        )
-    return {path.relative_to(root).as_posix(): read_text(path) for path in found}
+def _install_new(workspace: Workspace, offered: dict[str, Texts], bases: dict[str, Texts]) -> list[str]:
+    """Write the files that the project never had, and note their base. Both arguments are by methodology."""
+    store, created = workspace.store, []
+    with store.change() as change:
+        bases = bases | stored_bases(store)
+        for methodology, texts in offered.items():
+            base = bases[methodology] = dict(bases[methodology])
+            for name in [name for name in texts if name not in base]:
+                if not store.files.exists(path_in(store, name)):
+                    change.write_text(path_in(store, name), texts[name])
+                    created.append(name)
+                if name in created or has_text(store, name, texts[name]):
+                    base[name] = texts[name]
+        if bases != stored_bases(store):
+            change.write_text(path_in(store, BASE_FILE), bases_text(bases))
+    return created
 
 
-def _settings_for(workspace: Workspace, methodology: Methodology) -> dict[str, Any]:
+def settings_for(workspace: Workspace, methodology: Methodology) -> dict[str, Any]:
     """The project's settings, with the methodology's defaults for what it has not set."""
     store = workspace.store
     is_new = not store.files.exists(store.config_file)

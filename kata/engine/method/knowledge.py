@@ -1,11 +1,13 @@
 """`project.knowledge`: the learnings that prompts and cooldowns draw on."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
 
+from kata.engine.lookup import by_prefix
 from kata.engine.workspace import ProjectAPI
-from kata.errors import unknown
-from kata.models.base import Model
+from kata.errors import Blocked, unknown
+from kata.models.base import Model, now
 from kata.models.decision import exact_mean
 from kata.models.learning import Learning, Tier
 from kata.store.state import Store
@@ -25,6 +27,13 @@ class KnowledgeStats(Model):
     by_tier: dict[str, int]
     top_categories: list[CategoryCount]
     average_confidence: float
+
+
+class LearningReview(Model):
+    """A learning, and why it may not be worth keeping."""
+
+    learning: Learning
+    doubt: str | None = None
 
 
 class Knowledge(ProjectAPI):
@@ -65,6 +74,43 @@ class Knowledge(ProjectAPI):
             )
         ]
         return sorted(found, key=lambda learning: (-learning.confidence, learning.created_at))
+
+    def review(self, *, stage: str | None = None) -> list[LearningReview]:
+        """The learnings that are not archived: those in doubt first, then the least confident."""
+        steps, definitions = self._store.definitions.steps(), self._store.definitions
+        places = {
+            *definitions.stage_names(),
+            *(one.name for one in definitions.flavors()),
+            *(one.type for one in steps),
+        }
+        categories = {"general", *(category for step in steps for category in step.learning_hooks)}
+        first_of: dict[tuple[str, ...], Learning] = {}
+        reviews = []
+        for learning in self.query(stage=stage):
+            wording = (learning.stage_type or learning.category, *learning.content.casefold().split())
+            first, doubt = first_of.setdefault(wording, learning), None
+            if first is not learning:
+                doubt = f"It repeats {first.id[:8]}."
+            elif learning.stage_type and learning.stage_type not in places:
+                doubt = f"No prompt shows it, as {learning.stage_type} is not defined."
+            elif not learning.stage_type and learning.category not in categories:
+                doubt = f"No prompt shows it, as no step lists {learning.category}."
+            reviews.append(LearningReview(learning=learning, doubt=doubt))
+        return sorted(reviews, key=lambda review: (review.doubt is None, review.learning.confidence))
+
+    def archive(self, ids: Sequence[str], *, undo: bool = False) -> list[Learning]:
+        """Keep learnings out of prompts and cooldowns, or with `undo` let them in again. For a person only."""
+        if self._workspace.is_agent:
+            message = "Only a person can archive a learning, and KATA_RUN is set."
+            raise Blocked(message, "Ask one to.", code="human-required")
+        with self._store.change() as change:
+            known = {learning.id: learning for learning in self._store.learnings()}
+            named = dict.fromkeys(by_prefix("learning", one, known, "kata knowledge review") for one in ids)
+            marks = {"archived": not undo, "archived_by_person": None if undo else True, "updated_at": now()}
+            learnings = [known[one].replace(**marks) for one in named]
+            for learning in learnings:
+                change.write(self._store.learning_file(learning.id), learning)
+        return learnings
 
     def stats(self) -> KnowledgeStats:
         """Count the learnings that are not archived."""

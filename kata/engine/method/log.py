@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from kata.engine.method.configuration import setting, stored_settings, write_settings
-from kata.engine.method.edits import Edits, path_in, present_text, require_sound
+from kata.engine.method.edits import Edits, is_as_written, path_in, require_sound
 from kata.engine.workspace import Workspace
 from kata.errors import Blocked, KataError
 from kata.models.base import new_id, now
@@ -31,7 +31,7 @@ def make_edits(workspace: Workspace, change: Transaction, edits: Edits, reason: 
 
 def undo(workspace: Workspace, change: Transaction, entry: AppliedChange) -> AppliedChange:
     store, settings = workspace.store, stored_settings(workspace.store)
-    edited = [name for name, edit in entry.files.items() if present_text(store, name) != edit.after]
+    edited = [name for name, edit in entry.files.items() if not is_as_written(store, name, edit.after)]
     edited += [name for name, edit in entry.config.items() if setting(settings, name) != edit.after]
     if edited:
         raise KataError(

@@ -21,6 +21,10 @@ def check_method(project: Project, problems: Problems) -> None:
                 _check_definition(project, problems, file)
     with suppress(KataError), warnings.catch_warnings(action="ignore"):  # Both have been reported above.
         _check_checks_are_used(project, problems, config_file)
+    with problems.reading(project.kata_dir), suppress(NotFound):  # Its methodology's package need not be installed.
+        if behind := project.method.behind():
+            text = f"The method is behind the installed {project.config.methodology} in {len(behind)} of its files."
+            problems.note(project.kata_dir, text, "See `kata method diff`, then run `kata method upgrade`.")
 
 
 def _suggest_strict_gates(project: Project, problems: Problems, config_file: Path) -> None:

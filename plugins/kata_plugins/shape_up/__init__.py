@@ -14,4 +14,5 @@ def kata_methodologies() -> Iterator[Methodology]:
         description="Research, shape a pitch, build against the tests, review.",
         default_flavors={"research": "survey", "plan": "pitch", "build": "implement", "review": "code-review"},
         default_kata="full-feature",
+        first_base=Path(__file__).parent / "method-0.1.0.tar.gz",
     )

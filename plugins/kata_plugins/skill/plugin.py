@@ -1,9 +1,9 @@
-"""At `kata init`, write the pages that teach an agent to work through kata."""
+"""Offer `kata init` and `kata method upgrade` the pages that teach an agent to work through kata."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from kata import Project, hookimpl
+from kata import InitOptions, Methodology, hookimpl
 
 _PAGES = Path(__file__).parent / "pages"
 
@@ -13,6 +13,12 @@ def pages() -> dict[str, str]:
 
 
 @hookimpl
-def kata_init(project: Project) -> Iterator[str]:
-    if [name for name, text in pages().items() if project.install(f"skill/{name}", text)]:
+def kata_methodologies() -> Iterator[Methodology]:
+    first_base = _PAGES.with_name("pages-0.1.0.tar.gz")
+    yield Methodology(name="kata-skill", path=_PAGES, first_base=first_base, is_skill=True)
+
+
+@hookimpl
+def kata_init(options: InitOptions) -> Iterator[str]:
+    if any(name.startswith("skill/") for name in options.created):
         yield "To show your coding agents how to use kata: kata skill install"

@@ -6,6 +6,7 @@ from kata import Config, Output, PromptContext, PromptSection, Resources, hookim
 from kata_plugins.steps.feedback import feedback
 
 _MOST_LEARNINGS = 10
+_MOST_LEARNING_CHARACTERS = 4000
 
 
 @hookimpl
@@ -39,8 +40,16 @@ def _learnings(context: PromptContext) -> list[str]:
         for learning in context.learnings()
         if learning.stage_type in places or (learning.stage_type is None and learning.category in categories)
     ]
-    applying.sort(key=lambda learning: (learning.confidence, learning.updated_at), reverse=True)
-    return [learning.content for learning in applying[:_MOST_LEARNINGS]]
+    applying.sort(key=lambda one: (one.stage_type == context.step.type, one.confidence, one.updated_at), reverse=True)
+    shown: list[str] = []
+    room = _MOST_LEARNING_CHARACTERS
+    for learning in applying:
+        if len(shown) < _MOST_LEARNINGS and len(learning.content) <= room:
+            shown.append(learning.content)
+            room -= len(learning.content)
+    if left_out := len(applying) - len(shown):
+        shown.append(f"({left_out} more did not fit here. `kata knowledge query` lists every learning.)")
+    return shown
 
 
 def _resources(resources: Resources) -> Iterator[str]:

@@ -16,6 +16,12 @@ PERSON_ONLY = (
     "proposal apply",
     "method revert",
     "method upgrade",
+    "step delete",
+    "step wasure",
+    "flavor delete",
+    "flavor wasure",
+    "knowledge archive",
+    "knowledge review --interactive",
     "skill remove-hooks",
 )
 #: These too, where `gates.agentBypass` is false.
@@ -38,7 +44,15 @@ HANDS_OUT_THE_NEXT = ("done",)
 #: Those of them whose argument is not a run.
 STARTS_A_RUN = ("begin",)
 
-ALIASES = {"rei": "init", "keiko": "cycle", "gyo": "stage", "waza": "step", "ryu": "flavor", "hai": "approve"}
+ALIASES = {
+    "rei": "init",
+    "keiko": "cycle",
+    "gyo": "stage",
+    "waza": "step",
+    "ryu": "flavor",
+    "hai": "approve",
+    "bunkai": "knowledge",
+}
 _OPTIONS_WITH_A_VALUE = ("--cwd", "--run", "--stage", "--flavor", "--step", "--mode", "--note", "--reason")
 
 
