@@ -58,7 +58,7 @@ class StageDetail(Model):
 
 
 class StepTries(Model):
-    """How often one step was tried: each check of its exit gate, and each attempt that failed before one."""
+    """How one step went in a run. A try is a check of its exit gate, or an attempt that failed before one."""
 
     stage: StageName
     flavor: str
@@ -70,6 +70,20 @@ class StepTries(Model):
     #: When its first try ended, and whether that met every condition but approval.
     first_tried_at: Timestamp | None = None
     passed_first: bool | None = None
+    #: The commands that failed at its first check and passed once the work was fixed, each with its check's name.
+    failed_first: dict[str, str] = {}
+    #: The commands that both failed and passed on one tree.
+    flaky: list[str] = []
+    #: How often it was sent back after a try, and how often a person rejected it.
+    reworks: Count = 0
+    rejections: Count = 0
+    #: What reviews and people said when they sent the work back to it.
+    findings: list[str] = []
+    #: Whether it left other files than it found. None outside git.
+    changed_files: bool | None = None
+    #: None if no usage was recorded for it.
+    tokens: int | None = None
+    seconds: float | None = None
 
 
 class DecisionBrief(Model):
@@ -129,6 +143,8 @@ class RunSummary(Model):
     rated_poor: list[DecisionBrief] = []
     artifact_paths: list[str] = []
     stage_details: list[StageDetail] = []
+    #: False for a run that 0.1.0 started: what it did under that release is in no event.
+    has_events: bool = False
     #: For each step that was tried. Empty for a run that has no events.
     step_tries: list[StepTries] = []
     bypasses: list[Bypass] = []

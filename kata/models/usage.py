@@ -19,6 +19,9 @@ class Usage(Model):
 
     id: Text
     stage_category: StageName | None = None
+    #: The step that it was spent on, if that is known: its flavor, and its place there from 1.
+    flavor: str | None = None
+    step_number: Count | None = None
     input_tokens: Tokens
     output_tokens: Tokens
     cost: Cost | None = None

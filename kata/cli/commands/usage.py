@@ -6,7 +6,7 @@ import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
-from kata.cli.options import run_argument, stage_option
+from kata.cli.options import flavor_option, run_argument, stage_option
 
 
 @click.group(cls=Group)
@@ -20,6 +20,8 @@ def usage() -> None:
 @click.option("--output-tokens", required=True, type=int)
 @click.option("--cost", type=float, help="In the currency of the cycle's cost budget.")
 @stage_option
+@flavor_option
+@click.option("--step", help="The name, type or number of the step that spent it, for `kata stats`.")
 @click.pass_obj
 def record(kata: Invocation, /, **given: Any) -> None:
     """Add to what a run has spent."""

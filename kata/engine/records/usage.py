@@ -15,13 +15,24 @@ class UsageLog(ProjectAPI):
     """What runs have spent."""
 
     def record(
-        self, run: str, *, input_tokens: int, output_tokens: int, cost: float | None = None, stage: str | None = None
+        self,
+        run: str,
+        *,
+        input_tokens: int,
+        output_tokens: int,
+        cost: float | None = None,
+        stage: str | None = None,
+        flavor: str | None = None,
+        step: str | None = None,
     ) -> Usage:
-        """Add to what a run has spent."""
+        """Add to what a run has spent. With `flavor` or `step`, it counts toward that step too."""
         with edit_run(self._workspace, run) as editor:
+            ref = editor.step_ref(stage, flavor, step) if flavor or step else None
             usage = Usage.build(
                 id=new_id(),
                 stage_category=editor.stage(stage).category,
+                flavor=ref.flavor.name if ref else None,
+                step_number=ref.index + 1 if ref else None,
                 input_tokens=input_tokens,
                 output_tokens=output_tokens,
                 cost=cost,

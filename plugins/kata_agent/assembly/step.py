@@ -52,7 +52,13 @@ def record_usage(project: Project, manifest: Manifest, event: Event) -> None:
         # As with the other executors, tokens read from a cache count only toward the cost.
         fresh = usage.input + usage.cache_write
         project.usage.record(
-            manifest.run_id, input_tokens=fresh, output_tokens=usage.output, cost=usage.cost, stage=manifest.stage
+            manifest.run_id,
+            input_tokens=fresh,
+            output_tokens=usage.output,
+            cost=usage.cost,
+            stage=manifest.stage,
+            flavor=manifest.flavor,
+            step=manifest.step_ref,
         )
 
 

@@ -6,12 +6,13 @@ from math import fsum, sqrt
 
 from pydantic import BaseModel, Field
 
-from kata import Config, CooldownContext, Evidence, Proposal, RatingTally, RunSummary, Section, hookimpl
+from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RatingTally, RunSummary, Section, hookimpl
 
 _BANDS = ((0.0, 0.5), (0.5, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.0))
 #: One-sided 95%: well-calibrated decisions fall this far short by chance one time in twenty.
 _STANDARD_ERRORS = 1.645
 _FEWEST_TO_SUPPORT_A_THRESHOLD = 3
+_SETTING = "`execution.confidenceThreshold`"
 
 
 class Settings(BaseModel):
@@ -71,7 +72,9 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     worst = [kind for kind in kinds if by_type[kind].excess >= settings.margin]
     worst.sort(key=lambda kind: -by_type[kind].excess * by_type[kind].count)
     type_evidence = [Evidence(kind="calibration", text=f"{kind}: {by_type[kind]}") for kind in worst]
-    advice = _advice(pooled, config.execution.confidence_threshold)
+    threshold = config.execution.confidence_threshold
+    supported, advice = _advice(pooled, threshold)
+    change = MethodChange(config={"execution.confidenceThreshold": supported})
     yield Proposal(
         description=f"Correct over-confidence in decisions of type {', '.join(worst[:5])}",
         rationale=f"Decisions: {pooled}; Brier score {pooled.brier:.3f}. {advice}",
@@ -79,6 +82,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
         source="calibration",
         related_bet_ids=[run.bet_id for run in context.summaries if _has_rating_of_type(run, worst)],
         subject="over-confidence",
+        change=change if supported != threshold else None,
         evidence=[*type_evidence, *_poor_decisions(context, worst)],
     )
 
@@ -94,20 +98,20 @@ def _poor_decisions(context: CooldownContext, decision_types: list[str]) -> Iter
                 yield Evidence(kind="decision", text=f"{decision}; rated poor", id=decision.id, bet_id=run.bet_id)
 
 
-def _advice(sample: _Sample, threshold: float) -> str:
-    """Whether to keep the confidence threshold, or how far to raise it."""
+def _advice(sample: _Sample, threshold: float) -> tuple[float, str]:
+    """The confidence threshold that the data supports, and a sentence that says so."""
     levels = sorted({rating.confidence for rating in sample.ratings if rating.confidence >= threshold})
     reliable = _lowest_reliable_level(sample, levels, threshold)
     if not levels or reliable == levels[0]:
-        return f"The threshold of {threshold:g} holds; the decisions under it are the ones to review."
+        return threshold, f"The threshold of {threshold:g} holds; the decisions under it are the ones to review."
     if reliable is not None:
         passing = sample.at_least(reliable)
-        return f"The data supports an `execution.confidenceThreshold` of {reliable:g}, not {threshold:g} ({passing})."
+        return reliable, f"The data supports an {_SETTING} of {reliable:g}, not {threshold:g} ({passing})."
     highest = levels[-1]
     if highest < 1:
         above = min(1, round(highest + 0.01, 2))
-        return f"No stated level was reliable, so the data supports an `execution.confidenceThreshold` of {above:g}."
-    return "Even full confidence was unreliable: use a threshold of 1, and have a human approve these steps."
+        return above, f"No stated level was reliable, so the data supports an {_SETTING} of {above:g}."
+    return 1, "Even full confidence was unreliable: use a threshold of 1, and have a human approve these steps."
 
 
 def _lowest_reliable_level(sample: _Sample, levels: list[float], threshold: float) -> float | None:

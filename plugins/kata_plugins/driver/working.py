@@ -79,6 +79,8 @@ def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkR
             output_tokens=report.output_tokens or 0,
             cost=report.cost,
             stage=manifest.stage,
+            flavor=manifest.flavor,
+            step=manifest.step_ref,
         )
     outbox.collect(project, manifest)
     return report

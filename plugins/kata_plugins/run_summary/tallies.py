@@ -22,7 +22,7 @@ from kata import (
     StageState,
     exact_mean,
 )
-from kata_plugins.run_summary.tries import count_tries
+from kata_plugins.run_summary.tries import step_tries
 
 _CITED = 10
 _LONGEST_GAP = 100_000
@@ -94,7 +94,8 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         rated_poor=decisions.poor,
         artifact_paths=[artifact.file_path for artifact in artifacts],
         stage_details=[_stage_detail(folder, stage, decisions.ids[stage.category], artifacts) for stage in stages],
-        step_tries=count_tries(events),
+        has_events=any(event.type == "run-started" for event in events),
+        step_tries=step_tries(folder, run, events, artifacts),
         flags=[verdict for verdict in newest.values() if verdict.approval],
         bypasses=bypasses,
         yolo_decision_count=sum(bypass.kind == "yolo" for bypass in bypasses),

@@ -1,45 +1,128 @@
-"""Count, from a run's events, how often each step was tried."""
+"""Work out, from a run's events and usage, how each step went."""
 
-from collections import Counter
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from kata import AttemptEnded, Event, GateChecked, StepTries
+from kata import Artifact, AttemptEnded, Event, GateChecked, Run, RunFolder, RunReworked, StepTries
+from kata_plugins.run_summary.checks import Checks
+from kata_plugins.run_summary.findings import findings
+
+#: A stage, a flavor and a step's number in it.
+_Place = tuple[str | None, str | None, int | None]
 
 
-def count_tries(events: Iterable[Event]) -> list[StepTries]:
-    tries: Counter[tuple[object, ...]] = Counter()
-    #: Steps whose work has passed, and waits only for a person. Checking that work again is no new try.
-    awaiting_approval: set[tuple[object, ...]] = set()
-    first: dict[tuple[object, ...], dict[str, object]] = {}
-    for event in events:
-        step = (event.stage, event.flavor, event.step, event.step_number)
-        if event.type == "run-reworked":
-            awaiting_approval.clear()
-        if event.step_number is None:
-            continue
-        if isinstance(event, AttemptEnded) and not event.ok:
-            first.setdefault(step, {"first_tried_at": event.at, "passed_first": False})
-            tries[step] += 1
+@dataclass
+class _Step:
+    """One step's record, as it is gathered."""
+
+    tree_before: str | None
+    #: The event that ended each try.
+    tries: list[Event] = field(default_factory=list)
+    checks: list[GateChecked] = field(default_factory=list)
+    attempts: list[AttemptEnded] = field(default_factory=list)
+    #: Its work has passed, and waits only for a person. Checking that work again is no new try.
+    awaits_approval: bool = False
+    reworks: int = 0
+    rejections: int = 0
+    findings: list[str] = field(default_factory=list)
+    tokens: list[int] = field(default_factory=list)
+    #: The time that led up to its start and to each of its checks.
+    elapsed: float = 0
+
+    def add(self, event: Event, previous: Event) -> None:
+        if event.type in ("step-started", "gate-checked"):
+            self.elapsed += max(0, (event.at - previous.at).total_seconds())
+        if isinstance(event, AttemptEnded):
+            self.attempts.append(event)
+            if not event.ok:
+                self.tries.append(event)
         elif isinstance(event, GateChecked) and event.side == "exit":
-            first.setdefault(step, {"first_tried_at": event.at, "passed_first": _is_met(event)})
-            if step not in awaiting_approval:
-                tries[step] += 1
-            awaiting_approval.discard(step)
-        elif event.type == "gate-raised" and step in tries:
-            awaiting_approval.add(step)
-    return [
-        StepTries.build(
-            stage=stage,
-            flavor=flavor,
-            step=step_type,
-            step_number=number,
-            tries=count,
-            **first[stage, flavor, step_type, number],
+            self.checks.append(event)
+            if not self.awaits_approval:
+                self.tries.append(event)
+            self.awaits_approval = False
+        elif event.type == "gate-raised" and self.tries:
+            self.awaits_approval = True
+
+    @property
+    def seconds(self) -> float:
+        if not self.attempts:
+            return self.elapsed
+        commands = [(one.facts or {}).get("durationMs", 0) for check in self.checks for one in check.conditions]
+        return float(sum(attempt.duration_ms for attempt in self.attempts) + sum(commands)) / 1000
+
+    def summary(self, checks: Checks) -> StepTries:
+        first = self.tries[0]
+        tree_after = self.checks[-1].tree if self.checks else None
+        return StepTries.build(
+            stage=first.stage,
+            flavor=first.flavor,
+            step=first.step,
+            step_number=first.step_number,
+            tries=len(self.tries),
+            first_tried_at=first.at,
+            passed_first=isinstance(first, GateChecked) and _is_met(first),
+            failed_first=checks.broken_by_the_work(self.checks[0]) if self.checks else {},
+            flaky=sorted({command for check in self.checks for command in checks.flaky(check)}),
+            reworks=self.reworks,
+            rejections=self.rejections,
+            findings=list(dict.fromkeys(self.findings)),
+            changed_files=self.tree_before != tree_after if self.tree_before and tree_after else None,
+            tokens=sum(self.tokens) if self.tokens else None,
+            seconds=round(self.seconds, 3),
         )
-        for (stage, flavor, step_type, number), count in tries.items()
-    ]
+
+
+def step_tries(folder: RunFolder, run: Run, events: list[Event], artifacts: list[Artifact]) -> list[StepTries]:
+    steps: dict[_Place, _Step] = {}
+    #: The step that was last worked on, and the files as they last were.
+    latest: _Step | None = None
+    tree: str | None = None
+    for index, event in enumerate(events):
+        if isinstance(event, RunReworked):
+            last_round = [one for one in events[:index] if one.round == event.round - 1]
+            _send_back(steps, event, findings(event, last_round, folder, artifacts))
+        elif event.step_number is not None:
+            latest = steps.setdefault(_place(event), _Step(tree))
+            latest.add(event, previous=events[max(0, index - 1)])
+        if event.type == "gate-rejected" and latest:
+            latest.rejections += 1
+        tree = event.tree or tree
+    _add_tokens(steps, folder)
+    checks = Checks(events, run.checks or [])
+    return [step.summary(checks) for step in steps.values() if step.tries]
+
+
+def _place(event: Event) -> _Place:
+    return event.stage, event.flavor, event.step_number
+
+
+def _send_back(steps: dict[_Place, _Step], rework: RunReworked, said: list[str]) -> None:
+    """The findings go to the last step of the stage that the work returns to."""
+    target = None
+    for place, step in steps.items():
+        step.awaits_approval = False
+        if place[0] in rework.stages or place == _place(rework):
+            # A step that still waits for its redo from an earlier round is not sent back twice.
+            step.reworks = len({one.round for one in step.tries})
+            if place[0] == rework.stage and step.tries:
+                target = step
+    if target:
+        target.findings += said
+
+
+def _add_tokens(steps: dict[_Place, _Step], folder: RunFolder) -> None:
+    """Usage that names no step counts only if its stage had a single one."""
+    for usage in folder.usage():
+        owners = [
+            step
+            for (stage, flavor, number), step in steps.items()
+            if stage == usage.stage_category and usage.flavor in (None, flavor) and usage.step_number in (None, number)
+        ]
+        if len(owners) == 1:
+            owners[0].tokens.append(usage.input_tokens + usage.output_tokens)
 
 
 def _is_met(check: GateChecked) -> bool:
-    binding = [one for one in check.conditions if not one.advisory and one.type != "human-approved"]
+    """What only asks for a person's approval is no failure."""
+    binding = [one for one in check.conditions if not (one.advisory or one.approval or one.type == "human-approved")]
     return all(condition.status == "met" for condition in binding)

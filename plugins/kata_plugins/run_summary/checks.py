@@ -1,0 +1,58 @@
+"""What a run's events show of its commands: which are flaky, and which the work broke."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kata import Event, GateChecked, why_no_real_failure
+
+
+@dataclass(frozen=True)
+class _Result:
+    command: str
+    #: Its name in `project.checks`, or empty.
+    name: str
+    passed: bool
+
+
+class Checks:
+    def __init__(self, events: list[Event], bets_checks: list[str]) -> None:
+        seen: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
+        self._ever_passed: set[str] = set()
+        for event in events:
+            for result in _results(event):
+                if result.passed:
+                    self._ever_passed.add(result.command)
+                if event.tree:
+                    seen[result.command, event.tree].add(result.passed)
+        self._flaky = {key for key, results in seen.items() if len(results) == 2 and not _reads_state(key[0])}
+        start = next((event.tree for event in events if event.type == "run-placed"), None)
+        failing = {command for (command, tree), results in seen.items() if tree == start and False in results}
+        # A bet's own check is meant to fail before the work.
+        self._failing_before = failing | set(bets_checks)
+
+    def broken_by_the_work(self, check: GateChecked) -> dict[str, str]:
+        """The name of each, by its command. One that never passed in the run may have been failing before it."""
+        fixable = self._ever_passed - self._failing_before - self.flaky(check)
+        return {one.command: one.name for one in _results(check) if not one.passed and one.command in fixable}
+
+    def flaky(self, check: GateChecked) -> set[str]:
+        """The commands that failed here, and passed on the same tree."""
+        failed = [one.command for one in _results(check) if not one.passed]
+        return {command for command in failed if (command, check.tree) in self._flaky}
+
+
+def _results(event: Event) -> Iterator[_Result]:
+    """Of the commands that had to pass, those that ran to their end."""
+    for condition in event.conditions if isinstance(event, GateChecked) else ():
+        facts = condition.facts or {}
+        command, code = facts.get("command"), facts.get("exitCode")
+        if condition.type != "command-passes" or condition.advisory or not command or code is None:
+            continue
+        if code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
+            yield _Result(command, facts.get("check", ""), passed=code == 0)
+
+
+def _reads_state(command: str) -> bool:
+    """A tree leaves out `.kata/`, so a command that reads an artifact may rightly change its mind."""
+    return ".kata" in command or "KATA_" in command

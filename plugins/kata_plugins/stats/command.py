@@ -1,0 +1,36 @@
+"""`kata stats`."""
+
+import click
+
+from kata import Cooldown, Cycle, Invocation, Project, RunFolder
+from kata_plugins.stats.table import CycleStats, as_section
+
+
+@click.command()
+@click.option("--cycle", metavar="CYCLE", help="Only this cycle.")
+@click.pass_obj
+def stats(kata: Invocation, cycle: str | None) -> None:
+    """Show how each step went, cycle by cycle: first-try pass rate, rework, tokens and time."""
+    project = kata.project
+    cycles = project.cycles.all() if cycle is None else [project.cycles.get(cycle)]
+    started = sorted((one for one in cycles if one.state != "planning"), key=lambda one: one.created_at)
+    section = as_section([CycleStats.of_cooldown(_cooldown(project, one)) for one in started])
+
+    def show() -> None:
+        if section.rows or not section.summary:
+            kata.table(section.columns, section.rows, empty="No step has been tried yet.")
+        if section.summary:
+            kata.say(section.summary)
+
+    kata.reply(section.data, show)
+
+
+def _cooldown(project: Project, cycle: Cycle) -> Cooldown:
+    """The stored one, unless a run has logged something since."""
+    stored = project.cooldowns.get(cycle.id) if cycle.state == "complete" else None
+    if stored is not None:
+        folders = [RunFolder(project.kata_dir / "runs" / run.run_id) for run in stored.run_summaries]
+        logs = [log for folder in folders for log in (folder.event_log, folder.usage_log) if log.exists()]
+        if all(log.stat().st_mtime <= stored.generated_at.timestamp() for log in logs):
+            return stored
+    return project.cooldowns.run(cycle.id, dry_run=True)
