@@ -33,7 +33,12 @@ from .engine.plugins import (
 )
 from .engine.records.artifacts import Artifacts as Artifacts
 from .engine.records.decisions import Decisions as Decisions
-from .engine.records.gaps import Gaps as Gaps, PlacedGap as PlacedGap
+from .engine.records.gaps import (
+    Gaps as Gaps,
+    PlacedGap as PlacedGap,
+    RecordedGap as RecordedGap,
+    SimilarGap as SimilarGap,
+)
 from .engine.records.usage import UsageLog as UsageLog
 from .engine.run.approvals import (
     Approval as Approval,

@@ -27,12 +27,16 @@ def outbox_if_read_only(kata: Invocation, kind: "Kind", arguments: Mapping[str, 
         is_read_only = error.code == "write-failed" and getattr(error.__cause__, "errno", None) in _NOT_ALLOWED
         if not (is_read_only and run_id and folder):
             raise
+        from kata.engine.records.gaps import RecordedGap
         from kata.engine.records.outbox import leave
 
-        reply = to_json(leave(kata.project._workspace, run_id, Path(folder), kind, arguments))
+        answer = leave(kata.project._workspace, run_id, Path(folder), kind, arguments)
+        reply = to_json(answer)
         text = f"The {kind} will be recorded when this attempt ends."
         if kind == "question":
             text += " The run will then wait for an answer, so stop here."
+        elif isinstance(answer, RecordedGap) and answer.similar:
+            text += f"{answer.advice}\nIf one is the same problem, record this gap again with --same-as ID."
         elif reply.get("lowConfidenceGateCreated"):
             text += " Its confidence is low, so the run will then wait at a gate."
         kata.reply(reply | {"deferred": True}, text)

@@ -1,6 +1,6 @@
 """What a cooldown's hooks get to look at."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -30,10 +30,12 @@ class PastCycle:
     cycle_id: str
     #: By the bet's id.
     outcomes: dict[str, BetOutcome]
-    #: By the bet's id, for each run that was summarised.
+    #: By the bet's id, for each run that was summarised. One that was resolved since has `resolved_at`.
     gaps: dict[str, list[Gap]]
     #: The proposals that were accepted, applied or dismissed.
     ruled: list[Proposal]
+    #: By the bet's id, the defects that are still open.
+    defects: dict[str, list[Gap]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,8 @@ class CooldownContext:
     _learnings: Callable[[], Iterator[Learning]] = field(repr=False)
     _earlier_cooldowns: Callable[[], Iterator[Cooldown]] = field(repr=False)
     _earlier_cycles: Callable[[], Iterator[PastCycle]] = field(repr=False)
+    _gap_key: Callable[[str], str] = field(repr=False)
+    _similar_gaps: Callable[[Sequence[Gap]], Iterator[list[Gap]]] = field(repr=False)
     #: The runs whose state can't be read. They have no summary, and their bets' outcomes don't follow them.
     damaged_runs: list[DamagedRun] = field(default_factory=list)
     _results: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -89,6 +93,14 @@ class CooldownContext:
     def learnings(self) -> Iterator[Learning]:
         """Every learning that is not archived, with those that this cooldown is about to store."""
         return self._learnings()
+
+    def gap_key(self, description: str) -> str:
+        """As `kata.gap_key`, but gaps that are linked, directly or through others, share one key."""
+        return self._gap_key(description)
+
+    def similar_gaps(self, gaps: Sequence[Gap]) -> Iterator[list[Gap]]:
+        """For each of these, up to three of the project's gaps that share two or more words with it, best first."""
+        return self._similar_gaps(gaps)
 
     def method_changes(self) -> list[AppliedChange]:
         """The method's log, oldest first."""

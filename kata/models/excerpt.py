@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from kata.models.base import Model
+from kata.models.base import Model, Timestamp
 from kata.models.cooldown import BetReport
 from kata.models.proposal import Proposal
 from kata.models.run import Gap
@@ -18,13 +18,14 @@ class _Report(_Part):
     bets: list[BetReport]
 
 
-class _Stage(_Part):
+class StageExcerpt(_Part):
     gaps: list[Gap] = []
 
 
 class _Run(_Part):
     bet_id: str
-    stage_details: list[_Stage] = []
+    run_id: str
+    stage_details: list[StageExcerpt] = []
 
 
 class _Open(_Part):
@@ -35,5 +36,6 @@ class _Open(_Part):
 
 class CooldownExcerpt(_Part):
     report: _Report
+    generated_at: Timestamp | None = None
     run_summaries: list[_Run] = []
     proposals: list[Annotated[_Open | Proposal, Field(union_mode="left_to_right")]] = []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp, title_of
+from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp, stable_id, title_of
 
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
@@ -90,6 +90,13 @@ class Gap(Model):
     recorded_at: Timestamp | None = None
     #: When it stopped being a gap. One without this is open.
     resolved_at: Timestamp | None = None
+    #: The ids of gaps that are the same problem in other words.
+    same_as: list[str] | None = None
+
+    def with_id(self, run_id: str) -> Self:
+        """One that was stored without an id gets the same one each time, from its run and its words."""
+        # A cooldown keeps only the start of a very long description.
+        return self if self.id else self.model_copy(update={"id": stable_id(run_id, self.description[:10_000])})
 
 
 class PendingGate(Model):

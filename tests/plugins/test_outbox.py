@@ -136,3 +136,14 @@ def test_the_workers_path_gains_kata_and_nothing_else(worker):
     added, *rest = worker.env["PATH"].split(os.pathsep)
     assert (os.listdir(added), rest) == (["kata"], os.environ["PATH"].split(os.pathsep))
     assert worker.shell("command -v kata").out.strip() == worker.env["KATA_BIN"]
+
+
+def test_a_sandboxed_worker_is_shown_similar_gaps_and_can_link_its_defect(worker):
+    earlier = worker.project.gaps.record(worker.other_run, "Exports drop a row", severity="low", kind="defect")
+    record = "kata gap record $KATA_RUN 'The export dropped rows' --severity low --kind defect"
+    reply = json.loads(worker.sandboxed(f"{record} --json").out)
+    assert (reply["deferred"], [one["id"] for one in reply["similar"]]) == (True, [earlier.id])
+    assert worker.sandboxed(f"{record} --same-as {earlier.id[:8]}").code == 0
+    worker.collected()
+    [stored] = worker.project.gaps.all(run=worker.run)
+    assert (stored.id, stored.kind, stored.same_as) == (reply["id"], "defect", [earlier.id])

@@ -26,6 +26,14 @@ from kata.cli.options import CONFIDENCE, Word
     metavar="low|medium|high TEXT",
     help="Something that the method did not cover. May be repeated.",
 )
+@click.option(
+    "--defect",
+    "defects",
+    type=(Word("low", "medium", "high"), str),
+    multiple=True,
+    metavar="low|medium|high TEXT",
+    help="A fault in the product that you leave unfixed. May be repeated.",
+)
 @click.pass_obj
 def done(
     kata: Invocation,
@@ -34,17 +42,20 @@ def done(
     summary: str,
     decisions: list[tuple[str, str, float, str]],
     gaps: list[tuple[str, str]],
+    defects: list[tuple[str, str]],
 ) -> None:
     """Record a step's files, check its gates and print the next work. Exits 3 if a gate refuses.
 
     It is safe to repeat. RUN may be left out where KATA_RUN, the worktree or a single open run settles it.
     """
     decision_keys = ("decision_type", "selection", "confidence", "reasoning")
+    found = [{"severity": severity, "description": text} for severity, text in gaps]
+    found += [{"severity": severity, "description": text, "kind": "defect"} for severity, text in defects]
     brief = kata.project.done(
         run,
         step=step,
         summary=summary,
         decisions=[dict(zip(decision_keys, given, strict=True)) for given in decisions],
-        gaps=[{"severity": severity, "description": text} for severity, text in gaps],
+        gaps=found,
     )
     kata.reply(brief, str(brief))

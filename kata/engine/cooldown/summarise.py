@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kata.contexts.cooldown import CooldownContext
 from kata.engine.cooldown.history import History
 from kata.engine.cycle.budget import budget_status
+from kata.engine.records.resolutions import Resolutions
 from kata.engine.run.branches import landings
 from kata.engine.run.state import RunState
 from kata.engine.workspace import Workspace
@@ -16,8 +18,9 @@ from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.frozen import frozen
+from kata.models.run import Gap
 from kata.models.run_views import Landing
-from kata.models.summary import RunSummary
+from kata.models.summary import GapCounts, RunSummary
 from kata.models.usage import BudgetStatus
 
 #: Told how many runs have been read, and of how many.
@@ -39,6 +42,7 @@ def summarise_cycle(
     cycle: Cycle,
     stated: Mapping[str, Bet],
     progress: Progress | None = None,
+    gaps: Resolutions | None = None,
 ) -> CycleSummary:
     """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
     store = workspace.store
@@ -55,7 +59,8 @@ def summarise_cycle(
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
             bets.append(stated.get(bet.id, bet))
     cycle = cycle.replace(bets=bets, state="complete")
-    history = history_before(workspace, host, cycles, cycle)
+    gaps = gaps or Resolutions(store, [cycle if one.id == cycle.id else one for one in cycles])
+    history = history_before(workspace, host, cycles, cycle, gaps)
     context = CooldownContext(
         cycle=frozen(cycle),
         summaries=[],
@@ -65,13 +70,15 @@ def summarise_cycle(
         _learnings=lambda: (learning for learning in store.learnings() if not learning.archived),
         _earlier_cooldowns=history.cooldowns,
         _earlier_cycles=history.outlines,
+        _gap_key=gaps.known.key,
+        _similar_gaps=partial(gaps.known.similar, shared_words=2),
         damaged_runs=frozen(damaged),
     )
     unreadable = {run.bet_id for run in damaged}
     readable = [bet for bet in context.cycle.bets if bet.run_id and bet.id not in unreadable]
     summaries: list[RunSummary] = []
     for done, bet in enumerate(readable, 1):
-        if summary := _summarise(workspace, host, context, bet):
+        if summary := _summarise(workspace, host, context, bet, gaps):
             summaries.append(summary)
         if progress:
             progress(done, len(readable))
@@ -91,10 +98,15 @@ def summarise_cycle(
     return CycleSummary(replace(context, summaries=frozen(summaries)), cooldown)
 
 
-def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle) -> History:
-    return History(
-        workspace.store, cycles, cycle, lambda past: summarise_cycle(workspace, host, cycles, past, {}).cooldown
-    )
+def history_before(
+    workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle, gaps: Resolutions | None = None
+) -> History:
+    gaps = gaps or Resolutions(workspace.store, cycles)
+
+    def summarise(past: Cycle) -> Cooldown:
+        return summarise_cycle(workspace, host, cycles, past, {}, gaps=gaps).cooldown
+
+    return History(workspace.store, cycles, cycle, summarise, gaps)
 
 
 def _following(bet: Bet, run_status: str) -> Bet:
@@ -105,15 +117,31 @@ def _following(bet: Bet, run_status: str) -> Bet:
     return bet.replace(outcome=derived or "pending", derived_outcome=derived)
 
 
-def _summarise(workspace: Workspace, host: Host, context: CooldownContext, bet: Bet) -> RunSummary | None:
+def _summarise(
+    workspace: Workspace, host: Host, context: CooldownContext, bet: Bet, gaps: Resolutions
+) -> RunSummary | None:
     run_dir = workspace.store.run(bet.run_id or "").path
     loaded = host.load_run_summary(bet, run_dir, context)
     if loaded is None:
         return None
-    summary = frozen(
-        loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label)
-    )
+    named = loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label)
+    summary = frozen(_with_open_gaps(named, gaps))
     return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
+
+
+def _with_open_gaps(summary: RunSummary, resolutions: Resolutions) -> RunSummary:
+    """Each gap gets its id, and those that a bet or a change has resolved are left out."""
+
+    def still_open(gaps: list[Gap]) -> list[Gap]:
+        current = [resolutions.current(gap, summary.run_id) for gap in gaps]
+        return [gap for gap in current if gap.resolved_at is None]
+
+    stages = [stage.model_copy(update={"gaps": still_open(stage.gaps)}) for stage in summary.stage_details]
+    kept = summary.model_copy(update={"stage_details": stages, "defects": still_open(summary.defects)})
+    if len(kept.gaps) == len(summary.gaps):
+        return kept
+    counts = GapCounts.model_validate(Counter(gap.severity for gap in kept.gaps))
+    return kept.replace(gap_count=len(kept.gaps), gaps_by_severity=counts)
 
 
 def _report(cycle: Cycle, budget: BudgetStatus, branches: Mapping[str, Landing]) -> CycleReport:

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from kata.engine.lookup import find_run
 from kata.engine.records.decisions import Decisions
-from kata.engine.records.gaps import Gaps
+from kata.engine.records.gaps import Gaps, PlacedGap
 from kata.engine.run.approvals import Gates
 from kata.engine.run.editor import edit_run
 from kata.engine.workspace import Workspace
@@ -57,7 +57,7 @@ def leave(workspace: Workspace, run_id: str, folder: Path, kind: Kind, arguments
     line = f"\n{json.dumps(to_json(entry), ensure_ascii=False)}\n".encode(errors="replace")
     with writing(folder), (folder / _OUTBOX).open("ab") as file:
         file.write(line)
-    return answer
+    return Gaps(workspace).with_similar(answer) if isinstance(answer, PlacedGap) else answer
 
 
 def collect(workspace: Workspace, run_id: str, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -52,13 +51,9 @@ class RunWriter(RunState):
     def add_gap(self, stage: StageName, gap: Gap) -> None:
         self._save_stage(self.stages[stage].replace(gaps=[*self.stages[stage].gaps, gap]))
 
-    def set_gaps_resolved(self, description: str, at: datetime | None) -> None:
-        """Resolve the open gaps that have this description, or with None open the resolved ones again."""
+    def change_gap(self, gap_id: str | None, **changes: Any) -> None:
         for state in list(self.stages.values()):
-            gaps = []
-            for gap in state.gaps:
-                changes = gap.description == description and (gap.resolved_at is None) != (at is None)
-                gaps.append(gap.replace(resolved_at=at) if changes else gap)
+            gaps = [gap.replace(**changes) if gap.with_id(self.id).id == gap_id else gap for gap in state.gaps]
             if gaps != state.gaps:
                 self._save_stage(state.replace(gaps=gaps))
 

@@ -17,7 +17,8 @@ def recap(state: RunState) -> list[str]:
         for ref in state.completed_steps()
     ]
     decided = [_line(f"Decided {one.decision_type}: {one.selection}. {one.reasoning}") for one in folder.decisions()]
-    gaps = [_line(f"Gap: {gap.description}") for stage in state.stages.values() for gap in stage.gaps]
+    found = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
+    gaps = [_line(f"{'Defect' if gap.kind == 'defect' else 'Gap'}: {gap.description}") for gap in found]
     tried = list(dict.fromkeys(line for event in folder.events() for line in _failed_try(event)))
     lines = [line for kind in (done, decided, gaps, tried) for line in kind[-_MOST_OF_EACH:]]
     return lines + list(_standing_refusals(state))

@@ -23,6 +23,8 @@ class DecisionParameters(BaseModel):
 class GapParameters(BaseModel):
     description: str
     severity: Literal["low", "medium", "high"]
+    kind: Literal["method", "defect"] = "method"
+    same_as: str | None = Field(default=None, description="The id of an earlier gap that is the same problem.")
 
 
 class ArtifactParameters(BaseModel):
@@ -45,8 +47,9 @@ def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
         return "The decision is recorded." + (held if recorded.low_confidence_gate_created else "")
 
     async def gap(given: GapParameters, _: ToolContext) -> str:
-        await asyncio.to_thread(project.gaps.record, run, **given.model_dump(), stage=manifest.stage, once=True)
-        return "The gap is recorded."
+        made = await asyncio.to_thread(project.gaps.record, run, **given.model_dump(), stage=manifest.stage, once=True)
+        advice = "" if made.same_as else (await asyncio.to_thread(project.gaps.with_similar, made)).advice
+        return "The gap is recorded." + (advice and f"{advice}\nIf one is the same problem, repeat this with same_as.")
 
     async def artifact(given: ArtifactParameters, context: ToolContext) -> str:
         # Recording copies the file to where it can be read, so it takes the right to read it.
@@ -63,7 +66,7 @@ def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
     return [
         _tool("ask_person", "Do what `kata ask` does: stop the run for a person's answer.", QuestionParameters, ask),
         _tool("record_decision", "Record a choice that shapes the work.", DecisionParameters, decision),
-        _tool("record_gap", "Record something that the method or this step leaves uncovered.", GapParameters, gap),
+        _tool("record_gap", "Record what the method misses, or a defect left in the product.", GapParameters, gap),
         _tool("record_artifact", "Record a file as an artifact of this step.", ArtifactParameters, artifact),
     ]
 

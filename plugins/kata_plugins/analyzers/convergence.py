@@ -6,7 +6,7 @@ from itertools import islice
 
 from pydantic import BaseModel, Field, field_validator
 
-from kata import Config, CooldownContext, Section, gap_key, hookimpl
+from kata import Config, CooldownContext, Section, hookimpl
 
 _CITED = 5
 
@@ -30,7 +30,9 @@ def _unfinished_bets(context: CooldownContext, _: Settings) -> Iterator[str]:
 
 
 def _high_gaps(context: CooldownContext, _: Settings) -> Iterator[str]:
-    return (f"{g.description} ({run.bet_label})" for run in context.summaries for g in run.gaps if g.severity == "high")
+    for run in context.summaries:
+        high = [gap for gap in (*run.gaps, *run.defects) if gap.severity == "high"]
+        yield from (f"{gap.description} ({run.bet_label})" for gap in high)
 
 
 def _poor_decisions(context: CooldownContext, _: Settings) -> Iterator[str]:
@@ -57,11 +59,11 @@ def _disagreements(context: CooldownContext, _: Settings) -> Iterator[str]:
 
 
 def _new_gaps(context: CooldownContext, settings: Settings) -> Iterator[str]:
-    new = {gap_key(gap.description): gap.description for run in context.summaries for gap in run.gaps}
+    new = {context.gap_key(gap.description): gap.description for run in context.summaries for gap in run.gaps}
     earlier = islice(context.earlier_cycles(), settings.lookback)
     while new and (past := next(earlier, None)):
         for gap in (gap for gaps in past.gaps.values() for gap in gaps):
-            new.pop(gap_key(gap.description), None)
+            new.pop(context.gap_key(gap.description), None)
     return iter(new.values())
 
 

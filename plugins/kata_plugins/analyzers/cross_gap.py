@@ -5,10 +5,12 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import CooldownContext, Evidence, Gap, Proposal, gap_key, hookimpl
+from kata import CooldownContext, Evidence, Gap, Proposal, Section, hookimpl
 
 #: Where each gap was recorded: by the gap's key, then by the bet's id.
 _Sightings = dict[str, dict[str, Evidence]]
+_MOST_COMPARED = 100
+_MOST_PAIRS = 10
 
 
 class Settings(BaseModel):
@@ -28,12 +30,12 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
     sightings: _Sightings = {}
     for run in context.summaries:
         for gap in run.gaps:
-            sightings[gap_key(gap.description)] = {}
+            sightings[context.gap_key(gap.description)] = {}
     if not sightings:
         return
-    _add_sightings(sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
+    _add_sightings(context, sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
     for earlier in islice(context.earlier_cycles(), settings.lookback):
-        _add_sightings(sightings, earlier.gaps, earlier.cycle_id)
+        _add_sightings(context, sightings, earlier.gaps, earlier.cycle_id)
     most_seen_first = sorted(sightings, key=lambda key: -len(sightings[key]))
     for key in most_seen_first:
         by_bet = sightings[key]
@@ -41,11 +43,47 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
             yield _proposal(key, list(by_bet.values()), context.cycle.id)
 
 
-def _add_sightings(sightings: _Sightings, gaps_by_bet: dict[str, list[Gap]], cycle_id: str) -> None:
+@hookimpl
+def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
+    pairs = list(islice(_likely_pairs(context), _MOST_PAIRS))
+    if pairs:
+        yield Section(
+            title="Gaps that may be the same",
+            summary="These are worded alike. Link each pair that is one problem, then repeat the cooldown.",
+            columns=["Gap", "Like", "To confirm"],
+            rows=[[one.description[:200], other.description[:200], _command(one, other)] for one, other in pairs],
+            data={
+                "pairs": [{"id": one.id, "otherId": other.id, "command": _command(one, other)} for one, other in pairs]
+            },
+        )
+
+
+def _likely_pairs(context: CooldownContext) -> Iterator[tuple[Gap, Gap]]:
+    """Each gap of this cycle, with the one most like it that does not yet count as the same."""
+    wordings = {gap.description: gap for run in context.summaries for gap in (*run.gaps, *run.defects)}
+    gaps = list(wordings.values())[:_MOST_COMPARED]
+    listed = set()
+    for gap, similar in zip(gaps, context.similar_gaps(gaps), strict=False):
+        for other in similar:
+            keys = frozenset(context.gap_key(one.description) for one in (gap, other))
+            if len(keys) == 2 and other.kind == gap.kind:
+                if keys not in listed:
+                    listed.add(keys)
+                    yield gap, other
+                break
+
+
+def _command(one: Gap, other: Gap) -> str:
+    return f"kata gap link {(one.id or '')[:8]} {(other.id or '')[:8]}"
+
+
+def _add_sightings(
+    context: CooldownContext, sightings: _Sightings, gaps_by_bet: dict[str, list[Gap]], cycle_id: str
+) -> None:
     for bet_id, gaps in gaps_by_bet.items():
         for gap in gaps:
-            by_bet = sightings.get(gap_key(gap.description))
-            if by_bet is not None and bet_id not in by_bet:
+            by_bet = sightings.get(context.gap_key(gap.description))
+            if by_bet is not None and bet_id not in by_bet and gap.resolved_at is None:
                 by_bet[bet_id] = Evidence(
                     kind="gap",
                     text=gap.description,

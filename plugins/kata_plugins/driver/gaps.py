@@ -10,12 +10,12 @@ _OF_A_PLACE = "The run does not move past "
 
 def resolve_passed(project: Project, run_id: str, but: str | None) -> None:
     folder = project.runs.folder(run_id)
-    for gap in project.gaps.all(run=run_id):
-        match = _OF_A_STEP.fullmatch(gap.description)
-        if gap.description == but or not (match or gap.description.startswith(_OF_A_PLACE)):
-            continue
-        stage = folder.stage(gap.stage)
-        flavors = [folder.flavor(gap.stage, name) for name in stage.selected_flavors]
-        steps = [step for flavor in flavors if flavor for step in flavor.steps if match and step.type == match[1]]
-        if stage.status == "completed" or (steps and all(step.status == "completed" for step in steps)):
-            project.gaps.resolve(run_id, gap.description)
+    for stage in map(folder.stage, folder.run().stage_sequence):
+        for gap in stage.gaps:
+            match = _OF_A_STEP.fullmatch(gap.description)
+            if gap.description == but or not (match or gap.description.startswith(_OF_A_PLACE)):
+                continue
+            flavors = [folder.flavor(stage.category, name) for name in stage.selected_flavors]
+            steps = [step for flavor in flavors if flavor for step in flavor.steps if match and step.type == match[1]]
+            if stage.status == "completed" or (steps and all(step.status == "completed" for step in steps)):
+                project.gaps.resolve(run_id, gap.description)

@@ -26,7 +26,8 @@ def _how_to_record(run: str) -> str:
     return (
         "Record each choice that matters, and each gap (something that the method did not cover):\n"
         f"- `kata decision record {run} --type KIND --selected 'CHOICE' --confidence 0.8 --reasoning 'WHY'`\n"
-        f"- `kata gap record {run} 'TEXT' --severity low` (or medium, or high)\n\n"
+        f"- `kata gap record {run} 'TEXT' --severity low` (or medium, or high). "
+        "Add `--kind defect` for a fault in the product that you leave unfixed.\n\n"
         f"If you need a person's answer, or the task can't be done honestly, run `kata ask {run} 'TEXT'` "
         "and stop. That is no failure, and it is always better than weakening a test or a gate.\n\n"
         'If your shell does not find `kata`, write `"$KATA_BIN"` in its place.'
@@ -49,7 +50,9 @@ def synthesis(project: Project, run_id: str, stage: str) -> str:
         for d in folder.decisions()
         if d.stage_category == stage
     ]
-    gaps = [f"- {gap.description} ({gap.severity})" for gap in folder.stage(stage).gaps if not gap.resolved_at]
-    for title, items in (("Decisions", decisions), ("Gaps", gaps)):
+    still_open = [gap for gap in folder.stage(stage).gaps if not gap.resolved_at]
+    gaps = [f"- {gap.description} ({gap.severity})" for gap in still_open if gap.kind == "method"]
+    defects = [f"- {gap.description} ({gap.severity})" for gap in still_open if gap.kind == "defect"]
+    for title, items in (("Decisions", decisions), ("Gaps", gaps), ("Defects", defects)):
         lines += ["", f"## {title}", "", *items] if items else []
     return "\n".join(lines) + "\n"

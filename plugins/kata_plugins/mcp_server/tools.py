@@ -64,6 +64,7 @@ class _Gap(BaseModel):
     model_config = Call.model_config
     description: str
     severity: Literal["low", "medium", "high"]
+    kind: Literal["method", "defect"] = "method"
 
 
 class Done(Call):
@@ -74,7 +75,7 @@ class Done(Call):
     step: str | None = None
     summary: str = Field("", description="One line on what was done.")
     decisions: list[_Decision] = []
-    gaps: list[_Gap] = Field([], description="What the method did not cover.")
+    gaps: list[_Gap] = Field([], description="What the method did not cover, or a defect left in the product.")
 
     def answer(self, project: Project) -> object:
         decisions = [{"decision_type": one.type, **one.model_dump(exclude={"type"})} for one in self.decisions]
@@ -184,13 +185,17 @@ class DecisionRecord(_AtStep):
 
 
 class GapRecord(_AtStage):
-    """Record something that the method did not cover, for the cooldown to act on."""
+    """Record what the method did not cover, or a defect left in the product. The reply lists `similar` gaps."""
 
     description: str
     severity: Literal["low", "medium", "high"]
+    kind: Literal["method", "defect"] = "method"
+    same_as: str | None = Field(None, description="The id of an earlier gap that is the same problem.")
 
     def answer(self, project: Project) -> object:
-        return project.gaps.record(self.run, self.description, severity=self.severity, stage=self.stage)
+        # With a link, a gap that was just recorded in these words is linked and not stored twice.
+        recorded = project.gaps.record(**self.model_dump(), once=self.same_as is not None)
+        return project.gaps.with_similar(recorded)
 
 
 class Ask(Call):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from kata import CooldownContext, PastCycle, Proposal, gap_key
+from kata import CooldownContext, PastCycle, Proposal
 
 _CAME_BACK = {True: "yes", False: "no", None: "unknown"}
 
@@ -85,11 +85,11 @@ def _changed(proposal: Proposal, context: CooldownContext) -> bool | None:
 
 
 def _gaps_by_key(context: CooldownContext) -> dict[str, str]:
-    """The descriptions of this cycle's gaps."""
+    """The descriptions of this cycle's gaps and defects."""
     descriptions = {}
     for run in context.summaries:
-        for gap in run.gaps:
-            descriptions[gap_key(gap.description)] = gap.description
+        for gap in (*run.gaps, *run.defects):
+            descriptions[context.gap_key(gap.description)] = gap.description
     return descriptions
 
 
@@ -114,7 +114,7 @@ def _gaps_behind(proposal: Proposal, origin: PastCycle) -> list[str]:
 
 
 def _gap_recurrence(old_gaps: list[str], gaps_now: dict[str, str], context: CooldownContext) -> _Recurrence:
-    distinct_keys = dict.fromkeys(gap_key(description) for description in old_gaps)
+    distinct_keys = dict.fromkeys(context.gap_key(description) for description in old_gaps)
     seen_again = [gaps_now[key] for key in distinct_keys if key in gaps_now]
     if seen_again:
         return _Recurrence(came_back=True, reason="; ".join(seen_again))

@@ -1,0 +1,85 @@
+"""Every gap of the project as it now stands, and which of them are one problem."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from kata.engine.lookup import by_prefix
+from kata.errors import DamagedFile
+from kata.models.excerpt import StageExcerpt
+from kata.models.run import Gap
+from kata.models.summary import gap_key
+from kata.store.runs import STATE
+from kata.store.state import Store
+
+_MOST_SIMILAR = 3
+
+
+class KnownGaps:
+    """Read when it is first needed. Nothing else of a run is checked, which keeps a long history quick."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @cached_property
+    def by_run(self) -> dict[str, list[Gap]]:
+        return {run_id: list(self._read(run_id)) for run_id in self._store.run_ids()}
+
+    @cached_property
+    def by_id(self) -> dict[str, Gap]:
+        """Oldest first."""
+        gaps = [gap for gaps in self.by_run.values() for gap in gaps]
+        gaps.sort(key=lambda gap: gap.recorded_at.timestamp() if gap.recorded_at else 0)
+        return {gap.id: gap for gap in gaps if gap.id}
+
+    def find(self, ref: str) -> tuple[str, str]:
+        """The ids of the run and of the gap that an id, or the start of one, stands for."""
+        runs = {gap.id: run_id for run_id, gaps in self.by_run.items() for gap in gaps if gap.id}
+        gap_id = by_prefix("gap", ref, runs, "kata gap list")
+        return runs[gap_id], gap_id
+
+    def key(self, description: str) -> str:
+        """What all the wordings of one problem share: the `gap_key` of the oldest."""
+        own = gap_key(description)
+        return self._oldest_wording.get(own, own)
+
+    def similar(self, gaps: Sequence[Gap], shared_words: int = 1) -> Iterator[list[Gap]]:
+        """For each gap, a few others that are worded like it, best first and one for each problem."""
+        from kata.engine.records.gap_search import matches
+
+        # Of many gaps with one wording, the oldest stands for all.
+        wordings = {gap.description: gap for gap in reversed(self.by_id.values())}
+        others = list(wordings.values())
+        found = matches([gap.description for gap in gaps], list(wordings), shared_words)
+        for gap, indexes in zip(gaps, found, strict=True):
+            best: dict[str, Gap] = {}
+            for other in (others[index] for index in indexes):
+                if other.id != gap.id:
+                    best.setdefault(self.key(other.description), other)
+            yield list(best.values())[:_MOST_SIMILAR]
+
+    @cached_property
+    def _oldest_wording(self) -> dict[str, str]:
+        neighbours = defaultdict[str, set[str]](set)
+        for gap in self.by_id.values():
+            for other in filter(None, map(self.by_id.get, gap.same_as or ())):
+                neighbours[gap_key(gap.description)].add(gap_key(other.description))
+                neighbours[gap_key(other.description)].add(gap_key(gap.description))
+        oldest: dict[str, str] = {}
+        for gap in self.by_id.values() if neighbours else ():
+            first = gap_key(gap.description)
+            reached = [first]
+            while reached:
+                key = reached.pop()
+                if key not in oldest:
+                    oldest[key] = first
+                    reached.extend(neighbours[key])
+        return oldest
+
+    def _read(self, run_id: str) -> Iterator[Gap]:
+        for file in sorted((self._store.runs_dir / run_id / "stages").glob(f"*/{STATE}")):
+            # Damage is reported by whatever reads the run itself.
+            with suppress(DamagedFile):
+                for gap in self._store.files.machine_record(file, StageExcerpt).gaps:
+                    yield gap.with_id(run_id)
