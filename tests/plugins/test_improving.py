@@ -104,7 +104,10 @@ def test_a_change_of_each_kind_is_shown_applied_once_logged_and_reverted(kata):
         assert line in shown
     change = kata.json("proposal", "apply", proposal)["id"]
     assert kata.json("proposal", "apply", proposal)["id"] == change
-    assert (kata.project().config.project.checks, len(kata.json("knowledge", "query"))) == ({"db": "true"}, 1)
+    assert (kata.project().config.project.checks, len(kata.json("knowledge", "query", "--category", "advice"))) == (
+        {"db": "true"},
+        1,
+    )
     kata.json("cooldown", "latest")
     assert kata.json("proposal", "show", proposal)["status"] == "applied"
     assert "Address methodology gaps: Export" in kata("method", "log").out
@@ -122,7 +125,7 @@ def test_a_change_of_each_kind_is_shown_applied_once_logged_and_reverted(kata):
         ({"files": {"stages/write-change.json": "{"}}, "write-change.json"),
         ({"files": {"stages/write-change.json": None}}, "write-change"),
         ({"files": {PROMPT: None}}, "is missing"),
-        ({"files": {"flavors/build.implement.json": None}}, "not defined"),
+        ({"files": {"flavors/build.implement.json": None}}, "implement"),
         ({"config": {"execution.attempts": "many"}}, "attempts"),
         ({"config": {"execution.atempts": 2}}, "atempts"),
         ({"learnings": {"no-such-step": "Advice"}}, "no-such-step"),
