@@ -52,6 +52,7 @@ def test_proposal_names_the_types_at_fault_and_the_supported_threshold(judge):
     [proposal] = judge(("library", 0.8, "poor", 6), ("retry", 0.95, "good", 4)).proposals
     assert proposal.description == "Correct over-confidence in decisions of type library"
     assert "`execution.confidenceThreshold` of 0.95, not 0.7" in proposal.rationale
+    assert proposal.change.config == {"execution.confidenceThreshold": 0.95}
     assert [item.text for item in proposal.evidence] == ["library: 6 rated, stated 80%, turned out 0%"]
 
 

@@ -1,13 +1,15 @@
 """Have the executor make one attempt, and tell the work's faults from the environment's."""
 
+import json
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from kata import Assignment, Git, KataError, Manifest, WorkReport, warn
+from kata import Assignment, Git, KataError, Manifest, WorkReport, replace_file, warn
 from kata_plugins.driver import outbox
 from kata_plugins.driver.confinement import remove_links
 from kata_plugins.driver.options import DriveOptions
+from kata_plugins.driver.preflight import preflight, project_checks
 from kata_plugins.driver.trees import Tree
 
 _LINES_SHOWN = 10
@@ -25,6 +27,8 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
     name = options.worker_for(manifest.stage).executor.name
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
     files, in_main = Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main()
+    if is_building and tree.main is not None:
+        _note_failing_checks(tree, assignment)
     report = _execute(tree, assignment, options)
     if options.cancel.is_set():
         return Outcome(report)
@@ -50,6 +54,15 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
         if has_built_nothing and report.problem is None:
             report = report.replace(problem=f"{text} Nothing changed in {project.work_dir}, where the work belongs.")
     return Outcome(report)
+
+
+def _note_failing_checks(tree: Tree, assignment: Assignment) -> None:
+    """Keep the preflight's answer with the run, so that its summary does not blame the worker for those checks."""
+    failures = preflight(tree, assignment.env, is_untried=False)
+    failing = [command for command in project_checks(tree.project) if f"\n`{command}` " in f"\n{failures}"]
+    if failing:
+        folder = tree.project.private_folder("preflight", run=assignment.manifest.run_id)
+        replace_file(folder / "failing.json", json.dumps(failing).encode())
 
 
 def _lacks_an_output(manifest: Manifest) -> bool:

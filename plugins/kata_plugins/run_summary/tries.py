@@ -88,7 +88,7 @@ def step_tries(folder: RunFolder, run: Run, events: list[Event], artifacts: list
             latest.rejections += 1
         tree = event.tree or tree
     _add_tokens(steps, folder)
-    checks = Checks(events, run.checks or [])
+    checks = Checks(folder, run, events)
     return [step.summary(checks) for step in steps.values() if step.tries]
 
 
