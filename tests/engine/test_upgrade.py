@@ -212,6 +212,15 @@ def test_init_neither_restores_an_old_projects_deleted_file_nor_hides_that_it_is
     assert "conflict" not in {file["action"] for file in old.json("method", "upgrade")["files"]}
 
 
+@pytest.mark.parametrize("command", ["init", "method upgrade"])
+def test_a_teams_own_flavor_is_not_doubled_by_a_new_one_of_its_name(old, command):
+    old.write(".kata/flavors/quick.json", flavor("quick", "write-change"))
+    old.json(*command.split())
+    [found] = old.json("flavor", "inspect", "quick")
+    assert found["steps"][0]["stepType"] == "write-change"
+    assert (old.dir / "stages/quick-change.json").exists()
+
+
 def test_a_run_under_way_finishes_after_an_upgrade(old):
     [run] = [bet.run_id for bet in old.project().cycles.get("Second").bets if bet.description == "Schema"]
     old.json("method", "upgrade")

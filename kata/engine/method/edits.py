@@ -191,7 +191,7 @@ def _faults(workspace: Workspace, texts: Mapping[str, str | None], settings: dic
 
 
 def _missing(method: DefinitionFiles, config: Config) -> Iterator[str]:
-    """What is named but not there. A project would only warn of these."""
+    """What is named but not there, or is there twice. Reading each file alone does not show these."""
     wanted = [("`flavors.default` in the config", stage, name) for stage, name in config.flavors.default.items()]
     for path in method.all_paths():
         try:
@@ -200,6 +200,8 @@ def _missing(method: DefinitionFiles, config: Config) -> Iterator[str]:
                 hints = (definition.flavor_hints or {}).items()
                 wanted += [(f"Kata {path.stem}", stage, name) for stage, hint in hints for name in hint.recommended]
             elif isinstance(definition, Flavor):
+                if path.stem == definition.name and method.flavor_path(definition.stage_category, path.stem).exists():
+                    yield f"Two files would define the flavor that flavors/{path.name} does."
                 for step_type in dict.fromkeys(listed.step_type for listed in definition.steps):
                     if not method.step_path(step_type).exists():
                         yield f"The {definition.stage_category} flavor {definition.name} needs the step '{step_type}'."
@@ -209,4 +211,4 @@ def _missing(method: DefinitionFiles, config: Config) -> Iterator[str]:
             continue  # It is among the faults already.
     for user, stage, name in wanted:
         if not any(path.exists() for path in method.flavor_paths(stage, name)):
-            yield f"{user} needs the {stage} flavor '{name}', which would not be defined."
+            yield f"{user} needs the {stage} flavor '{name}', which is then not defined."

@@ -1,6 +1,7 @@
 """`kata init`: install a methodology, and never reset what is already there or bring back what was deleted."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from kata.models.parsing import Rejected, parse
 from kata.store.definitions import DefinitionFiles
 from kata.store.files import read_record
 from kata.store.paths import checked_name
+from kata.store.state import Store
 
 _NEW_PROJECT = {
     "execution": {"confidenceThreshold": 0.7, "worktreeDir": "{{stateDir}}/worktrees"},
@@ -92,7 +94,7 @@ def _install_new(workspace: Workspace, offered: dict[str, Texts], bases: dict[st
         for methodology, texts in offered.items():
             base = bases[methodology] = dict(bases[methodology])
             for name in [name for name in texts if name not in base]:
-                if not store.files.exists(path_in(store, name)):
+                if not (store.files.exists(path_in(store, name)) or _has_under_short_name(store, name)):
                     change.write_text(path_in(store, name), texts[name])
                     created.append(name)
                 if name in created or has_text(store, name, texts[name]):
@@ -100,6 +102,17 @@ def _install_new(workspace: Workspace, offered: dict[str, Texts], bases: dict[st
         if bases != stored_bases(store):
             change.write_text(path_in(store, BASE_FILE), bases_text(bases))
     return created
+
+
+def _has_under_short_name(store: Store, name: str) -> bool:
+    """A flavor's file may leave out the stage, and two files for one flavor are a fault."""
+    path = store.path / name
+    stage, _, flavor = path.stem.partition(".")
+    if path.parent != store.definitions.flavors_dir or not flavor:
+        return False
+    with suppress(DamagedFile):
+        return store.definitions.flavor(stage, flavor) is not None
+    return False
 
 
 def settings_for(workspace: Workspace, methodology: Methodology) -> dict[str, Any]:
