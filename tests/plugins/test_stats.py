@@ -83,6 +83,7 @@ def test_a_check_that_keeps_failing_first_gets_the_same_advice_until_that_is_in_
         found.append(shop.friction())
         if is_applied:
             kata.json("proposal", "apply", found[-1][0].id)
+            assert [proposal.status for proposal in shop.friction()] == ["applied"]
     [first], [second], third = found
     assert f"run the lint check, `{LINT}`" in first.change.learnings["work"]
     assert (second.change.learnings, third) == (first.change.learnings, [])

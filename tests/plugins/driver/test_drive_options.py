@@ -45,7 +45,7 @@ def test_the_usage_that_an_executor_reports_is_recorded_for_failed_attempts_too(
     executor = Executor("fails", lambda _: WorkReport(problem="No luck", input_tokens=5, output_tokens=2, cost=0.5))
     drive_all(kata.project(), [run], DriveOptions(executor, [], None, attempts=2, timeout=30))
     usage = kata.project().runs.folder(run).usage()
-    assert [(u.input_tokens, u.output_tokens, u.cost) for u in usage] == [(5, 2, 0.5)] * 2
+    assert [(u.input_tokens, u.output_tokens, u.cost, u.step_number) for u in usage] == [(5, 2, 0.5, 1)] * 2
 
 
 def test_the_drive_ends_when_its_progress_cannot_be_written(kata, method):
