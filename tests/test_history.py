@@ -25,9 +25,10 @@ def test_four_cycles_yield_exactly_the_planted_findings(kata):
     history.project.usage.record(export, input_tokens=200, output_tokens=50)
     history.finish(export, fix)
     second = history.cool()
-    assert findings(second) == [("cross-gap", "no  LOAD-test!"), ("run-gap", "Export"), ("budget", "Export")]
+    # The finished bet resolved the first sighting, so it is follow-through that tells of the second.
+    assert findings(second) == [("run-gap", "Export"), ("budget", "Export")]
     assert section(second, "Follow-through").rows == [
-        ["Address methodology gaps: Search", "complete", "yes: no  LOAD-test!"]
+        ["Address methodology gaps: Search", "complete, but nothing was changed", "yes: no  LOAD-test!"]
     ]
     assert criteria(second) == {}
 
