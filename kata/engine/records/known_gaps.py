@@ -1,9 +1,13 @@
 """Every gap of the project as it now stands, and which of them are one problem."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
 
 from kata.engine.lookup import by_prefix
 from kata.errors import DamagedFile
@@ -14,6 +18,7 @@ from kata.store.runs import STATE
 from kata.store.state import Store
 
 _MOST_SIMILAR = 3
+_QUICK_BYTES = 64 * 1024
 
 
 class KnownGaps:
@@ -24,7 +29,7 @@ class KnownGaps:
 
     @cached_property
     def by_run(self) -> dict[str, list[Gap]]:
-        return {run_id: list(self._read(run_id)) for run_id in self._store.run_ids()}
+        return {run.name: list(self._read(run)) for run in _folders(self._store.files.safe(self._store.runs_dir))}
 
     @cached_property
     def by_id(self) -> dict[str, Gap]:
@@ -77,9 +82,28 @@ class KnownGaps:
                     reached.extend(neighbours[key])
         return oldest
 
-    def _read(self, run_id: str) -> Iterator[Gap]:
-        for file in sorted((self._store.runs_dir / run_id / "stages").glob(f"*/{STATE}")):
+    def _read(self, run_folder: os.DirEntry[str]) -> Iterator[Gap]:
+        stages = f"{run_folder.path}/stages"
+        for stage in () if os.path.islink(stages) else _folders(stages):
             # Damage is reported by whatever reads the run itself.
-            with suppress(DamagedFile):
-                for gap in self._store.files.machine_record(file, StageExcerpt).gaps:
-                    yield gap.with_id(run_id)
+            with suppress(DamagedFile, OSError):
+                yield from [gap.with_id(run_folder.name) for gap in self._gaps_in(f"{stage.path}/{STATE}")]
+
+    def _gaps_in(self, path: str) -> list[Gap]:
+        """There may be thousands of these files, so one that is as kata wrote it is spared the careful reading."""
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            content = os.read(file, _QUICK_BYTES)
+        finally:
+            os.close(file)
+        try:
+            return StageExcerpt.model_validate_json(content).gaps
+        except ValidationError:
+            return self._store.files.record(Path(path), StageExcerpt).gaps
+
+
+def _folders(path: str | Path) -> list[os.DirEntry[str]]:
+    """By name, without links, which could lead out of the project."""
+    with suppress(OSError), os.scandir(path) as entries:
+        return sorted((one for one in entries if one.is_dir(follow_symlinks=False)), key=lambda one: one.name)
+    return []
