@@ -1,6 +1,7 @@
 """Every gap of the project as it now stands, and which of them are one problem."""
 
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -91,15 +92,10 @@ class KnownGaps:
 
     def _gaps_in(self, path: str) -> list[Gap]:
         """There may be thousands of these files, so one that is as kata wrote it is spared the careful reading."""
-        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        try:
-            content = os.read(file, _QUICK_BYTES)
-        finally:
-            os.close(file)
-        try:
-            return StageExcerpt.model_validate_json(content).gaps
-        except ValidationError:
-            return self._store.files.record(Path(path), StageExcerpt).gaps
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(path, "rb", buffering=0) as file, suppress(ValidationError):
+                return StageExcerpt.model_validate_json(file.read(_QUICK_BYTES)).gaps
+        return self._store.files.record(Path(path), StageExcerpt).gaps
 
 
 def _folders(path: str | Path) -> list[os.DirEntry[str]]:
