@@ -23,6 +23,7 @@ from .engine.method.knowledge import (
     CategoryCount as CategoryCount,
     Knowledge as Knowledge,
     KnowledgeStats as KnowledgeStats,
+    LearningReview as LearningReview,
 )
 from .engine.overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
 from .engine.plugins import (
@@ -67,7 +68,13 @@ from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, 
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
-from .models.change import AppliedChange as AppliedChange, Edit as Edit, MethodChange as MethodChange
+from .models.change import (
+    AppliedChange as AppliedChange,
+    Edit as Edit,
+    FileUpgrade as FileUpgrade,
+    MethodChange as MethodChange,
+    Upgrade as Upgrade,
+)
 from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (
     Config as Config,

@@ -1,5 +1,7 @@
 import pytest
 
+from support.history import History, made
+
 
 def proposed(kata, *options):
     return [p for p in kata.json("cooldown", "latest", *options)["proposals"] if p["source"] == "unfinished"]
@@ -27,6 +29,15 @@ def test_bet_carried_over_twice_has_one_prefix_and_its_note(kata):
     [found] = proposed(kata, "--outcome", "Continue: Search=partial:No index")
     assert found["description"] == "Continue: Search"
     assert found["rationale"] == "The bet was left partly done (0 of 1 stages completed). Notes: No index"
+
+
+@pytest.mark.parametrize(
+    "record", [lambda history, run: history.gap(run, "A gap"), lambda history, run: history.decide(run, 1)]
+)
+def test_a_run_with_a_record_has_begun_though_no_stage_has(kata, record):
+    history = History(kata)
+    record(history, history.start("Search")[0])
+    assert [proposal.description for proposal in made(history.cool(), "unfinished")] == ["Continue: Search"]
 
 
 def test_damaged_run_is_not_called_never_begun(kata):

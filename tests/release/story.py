@@ -139,6 +139,7 @@ def use_other_commands(kata):
         kata.json("run", "events", run)
     _land(kata)
     _short_way(kata)
+    _improve(kata)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")
@@ -176,3 +177,33 @@ def _short_way(kata):
     kata.json("done", "--summary", "Fixed")
     kata.write("list.md", "- [ ] Add a footer\n- [x] Add a header\n")
     kata.json("cycle", "import", "Third", "list.md")
+
+
+def _improve(kata):
+    run = kata.json("begin", "Export")["runId"]
+    record = ("gap", "record", run, "--severity", "low")
+    first = kata.json(*record, "Export drops a row", "--kind", "defect")["id"]
+    kata.json("gap", "link", kata.json(*record, "Exports drop rows", "--kind", "defect")["id"], first)
+    kata.json(*record, "Rows go missing", "--kind", "defect", "--same-as", first)
+    kata.json("gap", "resolve", first)
+    kata.json(*record, "Nobody checks exports")
+    proposals = kata.json("cooldown", "Third")["proposals"]
+    proposal = next(one["id"] for one in proposals if one["source"] == "run-gap")
+    kata.json("proposal", "draft", proposal, "--exec", "sh -c 'echo Check exports. >> prompts/write-change.md'")
+    kata.json("proposal", "show", proposal)
+    change = kata.json("proposal", "apply", proposal)["id"]
+    kata.json("method", "revert", change)
+    learning = kata.json("knowledge", "add", "Export in batches")["id"]
+    for line in (
+        "gap list",
+        "stats",
+        "stage list",
+        "knowledge review",
+        f"knowledge archive {learning}",
+        "flavor delete scopes",
+        "step delete map-scopes",
+        "method diff",
+        "method upgrade --take stages/map-scopes.json",
+        "method log",
+    ):
+        kata.json(*line.split())

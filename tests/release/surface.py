@@ -26,7 +26,8 @@ from support.cli import Kata
 
 #: Objects whose keys are data, such as names of stages or of plugins.
 _MAPS = re.compile(
-    r"(\.by[A-Z]\w*|\.decisionsByStage|\.default|\.extras|\.context|\.stageStatuses|\.overrides|\.flavorHints)$"
+    r"(\.by[A-Z]\w*|\.decisionsByStage|\.default|\.extras|\.context|\.stageStatuses|\.overrides|\.flavorHints"
+    r"|\.failedFirst|\.change\.\w+|\.draft|\.files|\.sandboxPaths)$"
 )
 _GLOBAL_FLAGS = {flag for option in root.params for flag in option.opts}
 

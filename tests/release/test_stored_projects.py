@@ -12,13 +12,14 @@ def old(request, bare):
 
 
 def findings(old):
-    """Less the note that suggests the stricter settings."""
-    return [found for found in old.json("doctor")["findings"] if "onChange" not in found["hint"]]
+    """Less the notes that suggest the stricter settings and the upgrade."""
+    found = old.json("doctor")["findings"]
+    return [one for one in found if "onChange" not in one["hint"] and "method upgrade" not in one["hint"]]
 
 
-def test_doctor_only_suggests_the_stricter_settings_and_changes_nothing(old):
+def test_doctor_only_suggests_the_stricter_settings_and_the_upgrade_and_changes_nothing(old):
     before = old.snapshot()
-    assert [found["severity"] for found in old.json("doctor")["findings"]] == ["note"]
+    assert [found["severity"] for found in old.json("doctor")["findings"]] == ["note", "note"]
     assert findings(old) == []
     assert old.snapshot() == before
 

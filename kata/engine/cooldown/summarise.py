@@ -51,8 +51,11 @@ def summarise_cycle(
         try:
             run_status = "pending"
             if bet.run_id:
-                runs.append(RunState(store, store.run(bet.run_id)).run)
-                run_status = runs[-1].status
+                state = RunState(store, store.run(bet.run_id))
+                runs.append(state.run)
+                # Whoever recorded a gap or a decision has begun, whether or not they started a stage.
+                has_records = any(stage.gaps or stage.decisions for stage in state.stages.values())
+                run_status = "running" if state.run.status == "pending" and has_records else state.run.status
             bets.append(stated.get(bet.id) or _following(bet, run_status))
         except KataError as error:
             warn(f"The run of '{bet.label}' is damaged and was left out. {error.message}")
