@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from kata.engine.cooldown.rulings import as_attached
 from kata.engine.cycle.proposals import find_proposal, save_proposals
 from kata.engine.lookup import by_prefix
 from kata.engine.method.definitions import Definitions
@@ -65,7 +66,7 @@ class Method(ProjectAPI):
             cooldown, found = find_proposal(self._store, proposal)
             if found.change_id:
                 raise KataError(f"That proposal is applied, as change {found.change_id[:8]}.", "Revert that first.")
-            found = with_basis(self._store, found.replace(change=change))
+            found = with_basis(self._store, found.replace(change=as_attached(change)))
             save_proposals(self._store, transaction, cooldown, [found])
         return found
 

@@ -152,6 +152,42 @@ def test_later_edits_are_never_overwritten(kata):
     assert (kata.project().config.execution.attempts, kata.project().config.execution.rounds) == (3, 2)
 
 
+def test_a_setting_that_is_edited_after_the_proposal_is_not_overwritten(kata):
+    proposal = proposed(kata, {"config": {"execution.attempts": 5}})
+    kata.project().configure({"execution": {"attempts": 9}})
+    assert "execution.attempts" in kata.error("proposal", "apply", proposal)["message"]
+    assert kata.project().config.execution.attempts == 9
+    kata.json("cooldown", "latest")
+    kata.project().configure({"execution": {"rounds": 2}})
+    assert kata.json("proposal", "apply", proposal)["config"] == {"execution.attempts": {"before": 9, "after": 5}}
+
+
+def test_a_setting_that_is_edited_during_a_draft_is_not_overwritten(kata):
+    script = f"sed -i s/0.7/0.8/ config.json; sed -i s/0.7/0.9/ {kata.dir}/config.json"
+    result = kata("proposal", "draft", proposed(kata), "--exec", f"sh -c '{script}'", "--attempts", 1)
+    assert result.code and "confidenceThreshold was edited after" in result.err
+
+
+def test_a_repeated_cooldown_keeps_a_draft_in_place_of_the_analyzers_change(kata):
+    proposal = proposed(kata, {"config": {"execution.attempts": 5}})
+    kata.json("proposal", "draft", proposal, "--exec", f"sh -c 'echo Drafted >> {PROMPT}'")
+    for _ in range(2):
+        kata.json("cooldown", "latest")
+    applied = kata.json("proposal", "apply", proposal)
+    assert (list(applied["files"]), applied["config"]) == ([PROMPT], {})
+
+
+def test_a_defect_whose_fix_is_unfinished_is_not_said_to_have_stayed_away(kata):
+    history = History(kata)
+    [run] = history.start("Export")
+    kata.json("gap", "record", run, "It drops the last row", "--severity", "high", "--kind", "defect")
+    history.finish(run)
+    other, _ = history.start("Other", accept=made(history.cool(), "defect"))
+    history.finish(other)
+    [finding] = section(history.cool(), "Follow-through").data["proposals"]
+    assert (finding["cameBack"], finding["detail"]) == (None, "unknown: its fix is not finished")
+
+
 def test_only_a_person_may_apply_or_revert(kata, monkeypatch):
     proposal = proposed(kata, {"config": {"execution.attempts": 5}})
     change = kata.json("proposal", "apply", proposal)["id"]

@@ -1,10 +1,18 @@
 """Keep what people accepted and dismissed when a cooldown is repeated."""
 
+from kata.models.change import MethodChange
 from kata.models.cooldown import Cooldown
 from kata.models.proposal import Proposal
 
 #: The identity stays with the ruling, because a bet refers to its proposal by it.
 _RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason", "change_id")
+#: The key that marks a stored change as one that no analyzer would make again, such as a draft.
+_ATTACHED = "attached"
+
+
+def as_attached(change: MethodChange) -> MethodChange:
+    """A copy that a repeated cooldown keeps, in place of an analyzer's own."""
+    return change.model_copy(update={_ATTACHED: True})
 
 
 def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
@@ -12,14 +20,11 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
     if stored is None:
         return result
     decided = {proposal.id: proposal for proposal in stored.proposals if proposal.status != "open"}
-    earlier_changes = {proposal.id: proposal.change for proposal in stored.proposals}
+    kept_changes = {proposal.id: proposal.change for proposal in stored.proposals if _keeps_its_change(proposal)}
     made = {proposal.id for proposal in result.proposals}
     proposals = []
     for proposal in result.proposals:
         old = decided.get(proposal.id)
-        # One that was drafted for it stays, and so does one that was applied.
-        if proposal.change is None or (old and old.change_id):
-            proposal = proposal.replace(change=earlier_changes.get(proposal.id))
         if old is None:
             absorbed = [one for one in decided.values() if one.id not in made and _stands_for(proposal, one)]
             old = absorbed[0] if absorbed else None
@@ -27,8 +32,12 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
             del decided[old.id]
             ruling = {name: getattr(old, name) for name in _RULING}
             proposal = proposal.replace(**ruling).model_copy(update=old.model_extra)
-        proposals.append(proposal)
+        proposals.append(proposal.replace(change=kept_changes.get(proposal.id, proposal.change)))
     return result.replace(proposals=[*proposals, *decided.values()]).model_copy(update=stored.model_extra)
+
+
+def _keeps_its_change(proposal: Proposal) -> bool:
+    return bool(proposal.change_id or getattr(proposal.change, _ATTACHED, False))
 
 
 def _stands_for(new: Proposal, old: Proposal) -> bool:

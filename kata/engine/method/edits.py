@@ -29,6 +29,8 @@ from kata.store.paths import checked_name
 from kata.store.state import Store
 
 _LEARNINGS = "knowledge/learnings/"
+#: In a change's `based_on`, this comes before a setting's dotted name.
+_SETTING = "config.json: "
 #: Only `init` and an upgrade write these.
 SKILL_FOLDER = "skill/"
 BASE_FILE = "method/base.json"
@@ -111,16 +113,20 @@ def is_as_written(store: Store, name: str, text: str | None) -> bool:
 
 
 def _present_digest(store: Store, name: str) -> str:
+    if name.startswith(_SETTING):
+        value = setting(stored_settings(store), name.removeprefix(_SETTING))
+        return text_digest(json.dumps(value, sort_keys=True).encode())
     text = present_text(store, name)
     return "" if text is None else text_digest(text.encode())
 
 
 def with_basis(store: Store, proposal: Proposal) -> Proposal:
-    """Note what the files that it changes are like now. A bad path is reported when the change is shown."""
+    """Note what the files and settings that it changes are like now. A bad path is reported when it is shown."""
     if proposal.change is None:
         return proposal
+    names = [*proposal.change.files, *(_SETTING + name for name in proposal.change.config)]
     try:
-        basis = {name: _present_digest(store, name) for name in proposal.change.files}
+        basis = {name: _present_digest(store, name) for name in names}
     except KataError:
         basis = {}
     return proposal.replace(change=proposal.change.replace(based_on=basis))

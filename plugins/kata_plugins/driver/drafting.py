@@ -84,10 +84,14 @@ class _Copy:
         self.folder = Path(mkdtemp(prefix="kata-draft-")).resolve()
         self._method = project.method
         self._texts = project.method.texts()
-        self._settings = read_json(project.kata_dir / _CONFIG) if (project.kata_dir / _CONFIG).exists() else {}
+        self._config_file = project.kata_dir / _CONFIG
+        self._settings = self._present_settings()
         for name, text in {**self._texts, _CONFIG: json.dumps(self._settings, indent=2) + "\n"}.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text, encoding="utf-8", newline="")
+
+    def _present_settings(self) -> Any:
+        return read_json(self._config_file) if self._config_file.exists() else {}
 
     def change(self) -> MethodChange:
         folders = {"prompts", "stages", "flavors", "katas"}
@@ -96,10 +100,12 @@ class _Copy:
             raise KataError(f"{links[0]} is a link.", "Write the text itself.")
         texts = {file.relative_to(self.folder).as_posix(): read_text(file) for file in files if file.is_file()}
         before, after = dict(_dotted(self._settings)), dict(_dotted(read_json(self.folder / _CONFIG)))
-        changed, present = _differences(self._texts, texts), self._method.texts()
-        if edited := [name for name in changed if present.get(name) != self._texts.get(name)]:
+        changed, settings = _differences(self._texts, texts), _differences(before, after)
+        edited_meanwhile = _differences(self._texts, self._method.texts())
+        edited_meanwhile |= _differences(before, dict(_dotted(self._present_settings())))
+        if edited := [name for name in [*changed, *settings] if name in edited_meanwhile]:
             raise KataError(f"The project's own {edited[0]} was edited after the draft began.", "Draft again.")
-        return MethodChange.build(files=changed, config=_differences(before, after))
+        return MethodChange.build(files=changed, config=settings)
 
     @hookimpl
     def kata_check_condition(self, condition: Condition, dry: bool) -> Verdict | None:

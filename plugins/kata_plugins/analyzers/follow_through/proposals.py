@@ -65,9 +65,13 @@ def follow_proposals(context: CooldownContext, lookback: int | None, threshold: 
             if proposal.status == "dismissed":
                 continue
             recurrence = _recurrence(proposal, earlier, context, gaps_now, threshold)
+            outcome = outcomes.get(proposal.bet_id or "")
+            if proposal.source == "defect" and outcome != "complete" and not recurrence.came_back:
+                # A fault stays in the product until it is fixed, whether or not anyone records it again.
+                recurrence = _Recurrence(came_back=None, reason="its fix is not finished")
             # An older fix was reported on in its own cycle, and is news only if it has stopped working.
             if is_previous_cycle or proposal.bet_id in own_bets or recurrence.came_back:
-                yield Finding(proposal, outcomes.get(proposal.bet_id or ""), recurrence, _changed(proposal, context))
+                yield Finding(proposal, outcome, recurrence, _changed(proposal, context))
         outcomes |= earlier.outcomes
 
 
