@@ -41,10 +41,9 @@ def code(kata: Invocation, /, words: str | None, print_mode: bool, trust: bool, 
     """Have kata's own coding agent work in this folder: in a chat, or with -p on one prompt."""
     _require_extra()
     if trust:
-        from kata_agent.config import trust_project_config
+        from kata_agent.assembly.trusting import trust_project
 
-        file = trust_project_config(kata.project.kata_dir)
-        return kata.reply({"file": file}, f"Trusted {file}, until it changes.")
+        return trust_project(kata)
     if events and kata.json:
         raise click.UsageError("--json gives one document and --events many; choose one.")
     if options["latest"] and options["resume"]:

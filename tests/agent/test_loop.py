@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from kata import replace_file
 from kata_agent.assembly.agent import Agent
-from kata_agent.assembly.equipment import Equipment, Extras, connect
+from kata_agent.assembly.connection import connect
+from kata_agent.assembly.equipment import Equipment, Extras
 from kata_agent.assembly.home import Home
 from kata_agent.config import load_config
 from kata_agent.config.files import user_folder

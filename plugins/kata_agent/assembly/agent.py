@@ -8,7 +8,8 @@ from functools import partial
 from typing import Self
 
 from kata import InvalidInput
-from kata_agent.assembly.equipment import Connection, Equipment, connect
+from kata_agent.assembly.connection import Connection, connect
+from kata_agent.assembly.equipment import Equipment
 from kata_agent.assembly.system_prompt import system_prompt
 from kata_agent.config import AgentConfig, load_config
 from kata_agent.loop.asking import ask

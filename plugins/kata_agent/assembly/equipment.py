@@ -4,27 +4,20 @@ import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from kata import InvalidInput, Sandbox
+from kata import Sandbox
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
 from kata_agent.mcp_client import Servers
 from kata_agent.permissions import Answer, Guard, Rule, default_rules, parse_rule
-from kata_agent.provider.calls import Endpoint, Model
 from kata_agent.provider.keys import without_keys
-from kata_agent.provider.registry import endpoint_for, split_name
 from kata_agent.skills import Skills
 from kata_agent.subagents.types import child_types
 from kata_agent.toolkit.tool import Action, Tool
 from kata_agent.tools import builtin
 
 Asker = Callable[[Action], Awaitable[Answer]]
-
-
-class Connection(NamedTuple):
-    model: Model
-    endpoint: Endpoint
 
 
 @dataclass(frozen=True)
@@ -43,16 +36,6 @@ class Extras:
     before_request: Callable[[], None] = lambda: None
     #: The limits on its commands, its file tools and its local MCP servers.
     sandbox: Sandbox | None = None
-
-
-def connect(config: AgentConfig, name: str | None) -> Connection:
-    if not name:
-        hint = "Give --model anthropic/NAME or openai/NAME, or set `model` in agent.json."
-        raise InvalidInput("No model was chosen.", hint)
-    provider, model_id = split_name(name)
-    settings = config.provider(provider)
-    endpoint = endpoint_for(provider, base_url=settings.base_url, silence_limit=settings.silence_limit)
-    return Connection(config.model_record(provider, model_id), endpoint)
 
 
 class Equipment:

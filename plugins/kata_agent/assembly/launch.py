@@ -5,7 +5,8 @@ from pathlib import Path
 
 from kata import Blocked, Manifest, Project
 from kata_agent.assembly.agent import Agent
-from kata_agent.assembly.equipment import Asker, Equipment, Extras, connect
+from kata_agent.assembly.connection import connect
+from kata_agent.assembly.equipment import Asker, Equipment, Extras
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config

@@ -10,7 +10,8 @@ from functools import partial
 
 from kata import Assignment, InvalidInput, OutputLog, WorkReport, to_json
 from kata_agent.assembly.agent import Agent
-from kata_agent.assembly.equipment import Equipment, connect
+from kata_agent.assembly.connection import connect
+from kata_agent.assembly.equipment import Equipment
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config

@@ -1,10 +1,14 @@
 """What goes into a call to a model, and what streams out of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, Usage
+
+#: Anthropic's Messages, and OpenAI's Chat Completions and Responses.
+Api = Literal["anthropic", "chat", "responses"]
+Effort = Literal["none", "low", "medium", "high", "max"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Model:
     prompt_caching: bool = True
     output_limit_key: Literal["max_tokens", "max_completion_tokens"] | None = None
     thinking_budget: int | None = None
+    #: None means that of the built-in provider of this name: `anthropic`, or else `chat`.
+    api: Api | None = None
+    #: How hard to think. None leaves that to the vendor.
+    effort: Effort | None = None
 
     @property
     def name(self) -> str:
@@ -41,6 +49,10 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
     #: Seconds without a byte after which a stream counts as stalled.
     silence_limit: float = 300
+    #: Laid over those that the API's own module gives. They may hold secrets.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: Laid over each request's body.
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
