@@ -9,8 +9,9 @@ import os
 import pytest
 
 from kata_agent.provider.calls import Failure, Model, Request, ToolSchema
+from kata_agent.provider.endpoints import endpoint_for
 from kata_agent.provider.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-from kata_agent.provider.registry import Reply, endpoint_for
+from kata_agent.provider.registry import Reply
 
 # Read at import, since every test starts with the KATA_ variables cleared.
 URL = os.environ.get("KATA_TEST_LLAMA_URL")

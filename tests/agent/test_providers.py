@@ -13,9 +13,10 @@ import pytest
 
 from kata import InvalidInput, KataError
 from kata_agent.provider.calls import Failure, Model, Prices, Request, ToolSchema
+from kata_agent.provider.endpoints import endpoint_for, split_name
 from kata_agent.provider.keys import redact, without_keys
 from kata_agent.provider.messages import AssistantMessage, Text, Thinking, ToolCall, ToolResult, Usage, UserMessage
-from kata_agent.provider.registry import Reply, endpoint_for, split_name
+from kata_agent.provider.registry import Reply
 from support.scripted import (
     ANTHROPIC_KEY,
     OPENAI_KEY,

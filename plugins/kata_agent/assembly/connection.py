@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kata import InvalidInput
 from kata_agent.config import AgentConfig
 from kata_agent.provider.calls import Effort, Endpoint, Model
-from kata_agent.provider.registry import endpoint_for, split_name
+from kata_agent.provider.endpoints import endpoint_for, split_name
 
 
 class Connection(NamedTuple):

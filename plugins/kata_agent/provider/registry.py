@@ -1,14 +1,12 @@
 """Find a provider by name, and call it."""
 
-import os
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import Any, Protocol, Self
-from urllib.parse import urlsplit
 
-from kata import InvalidInput, KataError
+from kata import InvalidInput
 from kata_agent.provider import anthropic, openai, transport
-from kata_agent.provider.calls import Endpoint, Failure, Request, StreamEvent
+from kata_agent.provider.calls import Failure, Request, StreamEvent
 from kata_agent.provider.draft import Draft
 from kata_agent.provider.keys import redact
 from kata_agent.provider.messages import AssistantMessage
@@ -28,48 +26,10 @@ class Provider(Protocol):
 PROVIDERS: dict[str, Provider] = {"anthropic": anthropic, "openai": openai}
 
 
-def split_name(name: str) -> tuple[str, str]:
-    """The provider and the model's id, which may hold slashes of its own."""
-    provider, _, model = name.partition("/")
-    if provider not in PROVIDERS or not model.strip():
-        forms = " or ".join(f"{known}/NAME" for known in PROVIDERS)
-        raise InvalidInput(f"'{name}' does not name a model.", f"Write it as {forms}.")
-    return provider, model
-
-
-def endpoint_for(provider: str, *, base_url: str | None = None, silence_limit: float = 300) -> Endpoint:
-    own = _provider(provider).BASE_URL
-    key_variable, url_variable = f"{provider.upper()}_API_KEY", f"{provider.upper()}_BASE_URL"
-    base = (base_url or os.environ.get(url_variable, "").strip() or own).rstrip("/")
-    key = os.environ.get(key_variable, "").strip() or None
-    if not _is_address(base):
-        raise InvalidInput(
-            f"The base URL for {provider} is not an http:// or https:// address.",
-            f"Check {url_variable} and the configuration.",
-        )
-    if key and not (key.isascii() and key.isprintable()):
-        raise InvalidInput(f"{key_variable} holds a character that no key has.", "Copy the key again.")
-    if key is None and urlsplit(base).hostname == urlsplit(own).hostname:
-        raise KataError(
-            f"{key_variable} is not set.",
-            f"Set it to your key, or set {url_variable} to the address of a server that needs none.",
-            code="no-api-key",
-        )
-    return Endpoint(base, key, silence_limit)
-
-
 def _provider(name: str) -> Provider:
     if name not in PROVIDERS:
         raise InvalidInput(f"There is no provider '{name}'.", f"Choose from: {', '.join(PROVIDERS)}.")
     return PROVIDERS[name]
-
-
-def _is_address(url: str) -> bool:
-    try:
-        address = urlsplit(url)
-        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        return False
 
 
 class Reply:
