@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from kata_agent.provider import failures
-from kata_agent.provider.calls import Request, StreamEvent
+from kata_agent.provider import failures, quirks
+from kata_agent.provider.calls import Effort, Model, Request, StreamEvent
 from kata_agent.provider.draft import Draft, Part
 from kata_agent.provider.history import normalize_history
 from kata_agent.provider.messages import AssistantMessage, Message, StopReason, Text, ToolCall, ToolResult, UserMessage
@@ -15,11 +15,15 @@ BASE_URL = "https://api.anthropic.com"
 _CACHED = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
 _STOP_REASONS: dict[str, StopReason] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "tool_use": "tool-use",
     "max_tokens": "output-limit",
     "model_context_window_exceeded": "output-limit",
-    "refusal": "error",
-    "schema_enforcement_failed": "error",
 }
+#: In tokens, for models that take a budget instead of an effort.
+_BUDGETS: dict[Effort, int] = {"low": 2048, "medium": 8192, "high": 16_384, "max": 30_000}
+_LEAST_BUDGET = 1024
 _COUNTS = {
     "input_tokens": "input",
     "output_tokens": "output",
@@ -40,15 +44,16 @@ def body(request: Request) -> dict[str, Any]:
     model, history = request.model, normalize_history(request)
     sent: dict[str, Any] = {"model": model.id, "max_tokens": model.output_limit, "stream": True}
     messages = _messages(history)
-    if budget := model.thinking_budget:
-        if _may_think(messages):
-            sent["thinking"] = {"type": "enabled", "budget_tokens": budget}
-            # Thinking counts toward the limit, which must be the larger of the two.
-            if model.output_limit <= budget:
-                sent["max_tokens"] += budget
-        else:
-            for message in messages:
-                message["content"] = [block for block in message["content"] if block["type"] not in _THINKING]
+    thinking = _thinking(model)
+    budget = thinking.get("thinking", {}).get("budget_tokens", 0)
+    if budget and not _may_think(messages):
+        for message in messages:
+            message["content"] = [block for block in message["content"] if block["type"] not in _THINKING]
+    else:
+        sent |= thinking
+        # Thinking counts toward the limit, which must be the larger of the two.
+        if model.output_limit <= budget:
+            sent["max_tokens"] += budget
     sent["messages"] = messages
     if request.system.strip():
         sent["system"] = [{"type": "text", "text": request.system}]
@@ -68,6 +73,22 @@ def body(request: Request) -> dict[str, Any]:
             if blocks:
                 blocks[-1]["cache_control"] = _CACHED
     return sent
+
+
+def _thinking(model: Model) -> dict[str, Any]:
+    """Claude takes an effort from 4.6, and refuses a budget from 4.7. An effort wins over a budget."""
+    effort, budget = model.effort, model.thinking_budget
+    version = quirks.claude_version(model) or (0, 0)
+    if effort == "none":
+        if quirks.can_stop_thinking(model):
+            return {"thinking": {"type": "disabled"}}
+        effort = "low"
+    if budget and not effort and version >= (4, 7):
+        effort = next((level for level, tokens in _BUDGETS.items() if budget <= tokens), "max")
+    if effort and version >= (4, 6):
+        return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": effort}}
+    budget = _BUDGETS[effort] if effort else budget
+    return {"thinking": {"type": "enabled", "budget_tokens": max(budget, _LEAST_BUDGET)}} if budget else {}
 
 
 def _messages(history: list[Message]) -> list[dict[str, Any]]:
@@ -131,8 +152,12 @@ def read(data: str, draft: Draft) -> Iterator[StreamEvent]:
             yield from draft.end_prose()
         case "message_delta":
             _count(event.get("usage"), draft)
-            if reason := event["delta"].get("stop_reason"):
-                draft.stop_reason = _STOP_REASONS.get(reason, "finished")
+            reason = event["delta"].get("stop_reason")
+            if reason in _STOP_REASONS:
+                draft.stop_reason = _STOP_REASONS[reason]
+            elif reason:
+                details = event["delta"].get("stop_details") or {}
+                draft.fail(": ".join(filter(None, [reason, details.get("category"), details.get("explanation")])))
         case "message_stop":
             draft.is_closed = True
         case kind if kind == "error" or event.get("error"):

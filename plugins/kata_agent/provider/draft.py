@@ -1,10 +1,10 @@
-"""Put a reply together from its pieces, for either vendor."""
+"""Put a reply together from its pieces, for any vendor."""
 
 import json
 import uuid
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from kata_agent.provider.calls import Failure, Model, StreamEvent
 from kata_agent.provider.messages import AssistantMessage, Block, StopReason, Text, Thinking, ToolCall, Usage
@@ -18,6 +18,7 @@ class Part:
     name: str = ""
     signature: str = ""
     redacted: str | None = None
+    replay: dict[str, Any] = field(default_factory=dict)
 
 
 class Draft:
@@ -30,6 +31,12 @@ class Draft:
         #: Whether the stream's closing event has come.
         self.is_closed = False
         self._open: Part | None = None
+        self._failure: Failure | None = None
+
+    def fail(self, reason: str, *, is_passing: bool = False) -> None:
+        """The failure waits for the end of the stream, where the usage is."""
+        message = f"The model refused to answer, or its provider stopped the reply: {reason}"
+        self._failure = Failure("server" if is_passing else "other", message)
 
     def begin(self, key: Hashable, part: Part) -> Iterator[StreamEvent]:
         yield from self.end_prose()
@@ -64,23 +71,22 @@ class Draft:
         counts, prices = self.counts, self.model.prices
         if prices is None or not counts.total:
             return counts
+        # A cached token with no price of its own costs as much as any other of the prompt.
         items = [
             (counts.input, prices.input),
             (counts.output, prices.output),
-            (counts.cache_read, prices.cache_read),
-            (counts.cache_write, prices.cache_write),
+            (counts.cache_read, prices.input if prices.cache_read is None else prices.cache_read),
+            (counts.cache_write, prices.input if prices.cache_write is None else prices.cache_write),
         ]
-        if any(tokens and price is None for tokens, price in items):
-            return counts
-        cost = sum(tokens * (price or 0) for tokens, price in items) / 1_000_000
+        cost = sum(tokens * price for tokens, price in items) / 1_000_000
         return counts.model_copy(update={"cost": round(cost, 9)})
 
     def message(self) -> AssistantMessage:
         """Calls exist only from here on, so a stream that fails gives none."""
-        if not self.is_closed or self.stop_reason is None:
+        if self._failure:
+            raise self._failure
+        if self.stop_reason is None:
             raise Failure("network", "The model's reply ended before it was complete.")
-        if self.stop_reason == "error":
-            raise Failure("other", "The model refused to answer, or its provider stopped the reply.")
         parts = list(self.parts.values())
         is_cut = self.stop_reason == "output-limit"
         content: list[Block] = []
@@ -89,9 +95,10 @@ class Draft:
             if part.kind == "tool-call":
                 content.append(_call(part, text, is_cut=is_cut and part is parts[-1]))
             elif part.kind == "thinking":
-                content.append(Thinking(text=text, signature=part.signature or None, redacted=part.redacted))
+                signature = part.signature or None
+                content.append(Thinking(text=text, signature=signature, redacted=part.redacted, replay=part.replay))
             elif text:
-                content.append(Text(text=text))
+                content.append(Text(text=text, replay=part.replay))
         # Servers disagree on the reason they give for a reply with calls, so the content decides.
         has_calls = any(isinstance(block, ToolCall) for block in content)
         reason: StopReason = "output-limit" if is_cut else "tool-use" if has_calls else "finished"
@@ -110,9 +117,9 @@ def _call(part: Part, text: str, *, is_cut: bool) -> ToolCall:
             problem = f"The arguments are not valid JSON: {error}."
         else:
             if isinstance(arguments, dict):
-                return ToolCall(id=part.id, name=part.name, arguments=arguments)
+                return ToolCall(id=part.id, name=part.name, arguments=arguments, replay=part.replay)
             problem = "The arguments must be a JSON object."
-    return ToolCall(id=part.id, name=part.name, problem=problem)
+    return ToolCall(id=part.id, name=part.name, problem=problem, replay=part.replay)
 
 
 def _refuse(constant: str) -> None:

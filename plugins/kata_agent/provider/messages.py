@@ -43,12 +43,17 @@ class Usage(Record):
         )
 
 
-class Text(Record):
+class Content(Record):
+    #: The vendor's own fields, which go back unchanged to the model that wrote them, and to no other.
+    replay: dict[str, Any] = {}
+
+
+class Text(Content):
     type: Literal["text"] = "text"
     text: str
 
 
-class Thinking(Record):
+class Thinking(Content):
     """Only the model that wrote it may be shown it again."""
 
     type: Literal["thinking"] = "thinking"
@@ -58,7 +63,7 @@ class Thinking(Record):
     redacted: str | None = None
 
 
-class ToolCall(Record):
+class ToolCall(Content):
     """A call that was received whole."""
 
     type: Literal["tool-call"] = "tool-call"
@@ -84,6 +89,8 @@ class AssistantMessage(Record):
     model: str
     stop_reason: StopReason = "finished"
     usage: Usage = Field(default_factory=Usage)
+    #: A digest of all that the model was shown, if its thinking is valid only after exactly that.
+    prompt_digest: str | None = None
 
     @property
     def text(self) -> str:

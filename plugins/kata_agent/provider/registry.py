@@ -1,13 +1,13 @@
-"""Find a provider by name, and call it."""
+"""Call a model through the API that it speaks."""
 
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import Any, Protocol, Self
 
-from kata import InvalidInput
-from kata_agent.provider import anthropic, openai, transport
-from kata_agent.provider.calls import Failure, Request, StreamEvent
+from kata_agent.provider import anthropic, openai, quirks, responses, transport
+from kata_agent.provider.calls import Api, Failure, Request, StreamEvent
 from kata_agent.provider.draft import Draft
+from kata_agent.provider.history import prompt_digest
 from kata_agent.provider.keys import redact
 from kata_agent.provider.messages import AssistantMessage
 
@@ -15,21 +15,13 @@ _LONGEST_FAILURE = 2000
 
 
 class Provider(Protocol):
-    BASE_URL: str
-
     def url(self, base: str) -> str: ...
     def headers(self, key: str | None) -> dict[str, str]: ...
     def body(self, request: Request) -> dict[str, Any]: ...
     def read(self, data: str, draft: Draft) -> Iterator[StreamEvent]: ...
 
 
-PROVIDERS: dict[str, Provider] = {"anthropic": anthropic, "openai": openai}
-
-
-def _provider(name: str) -> Provider:
-    if name not in PROVIDERS:
-        raise InvalidInput(f"There is no provider '{name}'.", f"Choose from: {', '.join(PROVIDERS)}.")
-    return PROVIDERS[name]
+APIS: dict[Api, Provider] = {"anthropic": anthropic, "chat": openai, "responses": responses}
 
 
 class Reply:
@@ -37,7 +29,7 @@ class Reply:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._provider = _provider(request.model.provider)
+        self._provider = APIS[quirks.api_of(request.model)]
         self._outcome: AssistantMessage | Failure | None = None
         self._events = self._stream()
 
@@ -64,17 +56,20 @@ class Reply:
     async def _stream(self) -> AsyncGenerator[StreamEvent, None]:
         provider, endpoint = self._provider, self._request.endpoint
         draft = Draft(self._request.model)
-        url, body = provider.url(endpoint.base_url), provider.body(self._request)
+        base, mark, query = endpoint.base_url.partition("?")
+        url = provider.url(base) + mark + query
+        headers = provider.headers(endpoint.key) | {name.lower(): value for name, value in endpoint.headers.items()}
+        body = {**provider.body(self._request), **endpoint.extra_body}
         yield StreamEvent("start")
         try:
-            stream = transport.events(url, provider.headers(endpoint.key), body, endpoint.silence_limit)
+            stream = transport.events(url, headers, body, endpoint.silence_limit)
             async with aclosing(stream):
                 async for data in stream:
                     for event in self._read(data, draft):
                         yield event
                     if draft.is_closed:
                         break
-            message = draft.message()
+            message = draft.message().model_copy(update={"prompt_digest": prompt_digest(self._request)})
         except Failure as failure:
             # Shortened last, or part of a key could be left at the cut.
             text = redact(str(failure), endpoint.key)[:_LONGEST_FAILURE]
