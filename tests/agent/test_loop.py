@@ -16,7 +16,7 @@ from kata_agent.loop.events import FollowUp, Interrupt, Steer
 from kata_agent.permissions import parse_rule
 from kata_agent.sessions import Sessions
 from kata_agent.toolkit.tool import Output, Tool
-from support.scripted import call, calls, cut_off, http_error, overflow, say, stall
+from support.scripted import at_output_limit, call, calls, cut_off, http_error, overflow, say, stall
 
 
 class Nothing(BaseModel):
@@ -147,3 +147,21 @@ def test_overflow_that_cannot_shrink_ends_the_loop(served, tmp_path):
     end = Rig(tmp_path).prompt()
     assert (end.ending, len(served.requests)) == ("failed", 1)
     assert "can't be made shorter" in end.problem
+
+
+@pytest.mark.parametrize("model", ["anthropic/one", "openai/one"])
+@pytest.mark.parametrize("reply", [say(""), say(" \n"), say("", thinking="Hmm")])
+def test_an_empty_reply_fails_and_the_session_goes_on(served, tmp_path, model, reply):
+    served.script(reply, say("Back"))
+    rig = Rig(tmp_path, model=model)
+    end = rig.prompt()
+    assert (end.ending, end.problem) == ("failed", "The model's reply was empty.")
+    assert rig.prompt("Again").text == "Back"
+
+
+@pytest.mark.parametrize(
+    ("between", "ending", "requests"), [(0, "output-limit", 3), (1, "output-limit", 5), (2, "finished", 13)]
+)
+def test_cut_replies_stop_the_loop_unless_they_are_far_apart(served, tmp_path, between, ending, requests):
+    served.script(*[at_output_limit(call("act")), *[call("ls")] * between] * 4, say("Finished"))
+    assert (Rig(tmp_path).prompt().ending, len(served.requests)) == (ending, requests)

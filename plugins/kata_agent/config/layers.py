@@ -10,12 +10,16 @@ from kata_agent.config.files import FILE_NAME, read_config, user_folder
 from kata_agent.config.schema import CompactionSettings, ModelSettings, ProviderSettings, Settings, check
 from kata_agent.loop.asking import Retries
 from kata_agent.permissions import Rule
-from kata_agent.provider.calls import Model, Prices
+from kata_agent.provider.calls import Effort, Model, Prices
+from kata_agent.provider.catalog import Listing
+from kata_agent.provider.keys import protect
 
 
 @dataclass(frozen=True)
 class AgentConfig:
     model: str | None
+    effort: Effort | None
+    providers: dict[str, ProviderSettings]
     max_turns: int
     compaction: CompactionSettings
     #: Resolved, each with whether it may lie outside the project.
@@ -30,13 +34,19 @@ class AgentConfig:
         """Weakest first, since the last match decides."""
         return list(self._rules)
 
-    def model_record(self, provider: str, id: str) -> Model:
+    def model_record(self, provider: str, id: str, listing: Listing | None = None) -> Model:
+        """The config beats the listing. A model with no listing is local, and gets cautious limits."""
         given = self._settings.models.get(f"{provider}/{id}", ModelSettings())
-        prices = Prices(**given.prices.model_dump()) if given.prices else None
-        return Model(provider, id, prices=prices, **given.model_dump(exclude={"prices"}))
+        fields = given.model_dump(exclude_none=True)
+        if given.prices:
+            fields["prices"] = Prices(**fields["prices"])
+        if listing:
+            window, output_limit = listing.limits(given.context_window)
+            fields = {"context_window": window, "output_limit": output_limit, "prices": listing.prices} | fields
+        return Model(provider, id, **fields)
 
     def provider(self, name: str) -> ProviderSettings:
-        return self._settings.providers.get(name, ProviderSettings())
+        return self.providers.get(name, ProviderSettings())
 
     def retries(self) -> Retries:
         return Retries(**self._settings.retry.model_dump())
@@ -58,6 +68,8 @@ def load_config(root: Path, kata_dir: Path) -> AgentConfig:
     for layer in layers:
         merged = _merge(merged, layer.settings.model_dump(by_alias=True, exclude_unset=True))
         rules.extend(layer.settings.listed_rules())
+        for provider in layer.settings.providers.values():
+            protect(provider.key_variable, provider.headers)
         for name in layer.settings.instructions:
             path = _locate(name, root)
             instructions[path] = instructions.get(path, False) or layer.is_trusted
@@ -68,6 +80,8 @@ def load_config(root: Path, kata_dir: Path) -> AgentConfig:
             raise DamagedFile(f"{sources}: models.{name}.prices: needs both input and output")
     return AgentConfig(
         model=settings.model,
+        effort=settings.effort,
+        providers=settings.providers,
         max_turns=settings.max_turns,
         compaction=settings.compaction,
         instructions=instructions,

@@ -8,9 +8,11 @@ from pydantic.alias_generators import to_camel
 from kata import DamagedFile, InvalidInput
 from kata_agent.loop.asking import Retries
 from kata_agent.permissions import Rule, Verdict, parse_rules
-from kata_agent.provider.calls import Endpoint, Model
+from kata_agent.provider.calls import Api, Effort, Endpoint, Model
 
 ModelName = Annotated[str, Field(pattern=r"^[^/\s]+/.+$")]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 Count = Annotated[int, Field(gt=0)]
 Amount = Annotated[float, Field(ge=0)]
 
@@ -30,8 +32,8 @@ class PriceSettings(_Section):
 
 
 class ModelSettings(_Section):
-    context_window: Count = Model.context_window
-    output_limit: Count = Model.output_limit
+    context_window: Count | None = None
+    output_limit: Count | None = None
     prices: PriceSettings | None = None
     prompt_caching: bool = Model.prompt_caching
     output_limit_key: Literal["max_tokens", "max_completion_tokens"] | None = None
@@ -39,6 +41,10 @@ class ModelSettings(_Section):
 
 
 class ProviderSettings(_Section):
+    api: Api | None = None
+    key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    headers: dict[HeaderName, HeaderValue] = {}
+    extra_body: dict[str, Any] = {}
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     silence_limit: Annotated[float, Field(gt=0)] = Endpoint.silence_limit
 
@@ -57,6 +63,7 @@ class CompactionSettings(_Section):
 
 class Settings(_Section):
     model: ModelName | None = None
+    effort: Effort | None = None
     models: dict[ModelName, ModelSettings] = {}
     providers: dict[str, ProviderSettings] = {}
     retry: RetrySettings = RetrySettings()

@@ -1,6 +1,7 @@
 """The loop. It keeps no state: history and settings belong to the conversation that it is given."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +25,9 @@ from kata_agent.provider.calls import Failure, Request
 from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 _COMPACTIONS_PER_TURN = 2
+#: The loop stops when this many of the recent replies were cut off, as a model may try the same long call for ever.
+_MOST_CUT_REPLIES = 3
+_RECENT_REPLIES = 6
 _SECONDS_FOR_A_TOOL_TO_STOP = 1.0
 
 #: Runs a call, given the cancellation signal and a function to report progress to.
@@ -72,6 +76,7 @@ async def run_loop(conversation: Conversation, control: Control, emit: Emit, *, 
 
 
 async def _take_turns(conversation: Conversation, control: Control, emit: Emit, most_turns: int) -> AgentEnd:
+    recent: deque[str] = deque(maxlen=_RECENT_REPLIES)
     for number in range(1, most_turns + 1):
         _deliver(control.steering, conversation)
         turn = await unless_cancelled(conversation.next_turn(), control.cancel)
@@ -84,18 +89,30 @@ async def _take_turns(conversation: Conversation, control: Control, emit: Emit, 
             await _answer_calls(conversation, turn, reply.calls, control, emit)
         finally:
             emit(TurnEnd(turn=number))
+        recent.append(reply.stop_reason)
+        if recent.count("output-limit") == _MOST_CUT_REPLIES:
+            return _cut_off(reply, turn)
         if reply.calls or control.steering:
             continue
         if control.follow_ups:
             _deliver(control.follow_ups, conversation)
         elif reply.stop_reason == "output-limit":
-            problem = f"The reply was cut off at the output limit of {turn.request.model.output_limit} tokens."
-            return AgentEnd(ending="output-limit", text=reply.text, problem=problem)
+            return _cut_off(reply, turn)
         elif reply.stop_reason in ("error", "aborted"):
             return AgentEnd(ending="failed", text=reply.text, problem="The model declined to go on.")
+        elif not reply.text.strip():
+            return AgentEnd(ending="failed", problem="The model's reply was empty.")
         else:
             return AgentEnd(ending="finished", text=reply.text)
     return AgentEnd(ending="turn-limit", problem=f"The agent was still working after {most_turns} turns.")
+
+
+def _cut_off(reply: AssistantMessage, turn: Turn) -> AgentEnd:
+    problem = (
+        f"The reply was cut off at the output limit of {turn.request.model.output_limit} tokens. "
+        "To allow more, set the model's `outputLimit` in agent.json."
+    )
+    return AgentEnd(ending="output-limit", text=reply.text, problem=problem)
 
 
 def _deliver(queued: list[str], conversation: Conversation) -> None:

@@ -12,13 +12,20 @@ from kata_agent.provider.calls import Failure
 
 _OVERFLOW = re.compile(
     # Anthropic
-    r"prompt is too long|exceeds? context limit|request_too_large"
+    r"prompt (is )?too long|exceeds? context limit|request_too_large"
     # OpenAI
     r"|context_length_exceeded|maximum context length|exceeds the context window"
     # llama.cpp
     r"|exceed_context_size_error|exceeds the available context size|context size has been exceeded"
     # vLLM, which also uses OpenAI's wording
-    r"|maximum model length|context length is only",
+    r"|maximum model length|context length is only"
+    # Gemini, xAI, Groq and Bedrock
+    r"|input token count.{0,40} exceeds|maximum prompt length|reduce the length of the messages|input is too long"
+    # OpenRouter, Together, LM Studio, LiteLLM and MiniMax
+    r"|maximum allowed input length|(longer|greater) than the (model's )?context length|context window exceed"
+    # Copilot, Kimi, z.ai, Qwen and DS4
+    r"|prompt token count.{0,40} exceeds|model token limit|prompt exceeds max|range of input length"
+    r"|configured context size",
     re.IGNORECASE,
 )
 #: An error inside a stream comes after a 200, so its type stands in for the status.
@@ -39,7 +46,15 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> Failure
         data = json.loads(body)
     except ValueError:
         data = body.strip()
-    return _label(status, _error_in(data), f"The model's server answered {status}", _retry_after(headers))
+    wait = _retry_after(headers)
+    failure = _label(status, _error_in(data), f"The model's server answered {status}", wait)
+    # A server may overrule what its status suggests.
+    should_retry = headers.get("x-should-retry")
+    if should_retry == "true" and failure.kind in ("auth", "other"):
+        return Failure("server", str(failure), retry_after=wait)
+    if should_retry == "false" and failure.is_retryable:
+        return Failure("other", str(failure))
+    return failure
 
 
 def from_event(data: dict[str, Any]) -> Failure:
@@ -50,6 +65,9 @@ def from_event(data: dict[str, Any]) -> Failure:
 
 
 def _error_in(data: Any) -> dict[str, Any]:
+    if isinstance(data, list) and data:
+        # Gemini wraps its error in a list.
+        data = data[0]
     error = data.get("error", data) if isinstance(data, dict) else data
     return error if isinstance(error, dict) else {"message": str(error)}
 
