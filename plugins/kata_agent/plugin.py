@@ -27,8 +27,10 @@ def _carry_out(assignment: "Assignment") -> "WorkReport":
 
 @click.command()
 @click.argument("words", metavar="[PROMPT]", required=False)
-@click.option("-p", "--print", "print_mode", is_flag=True, help="Answer PROMPT, or standard input, and exit.")
-@click.option("--model", help="anthropic/NAME or openai/NAME.")
+@click.argument("dash", metavar="[-]", required=False)
+@click.option("-p", "--print", "print_mode", is_flag=True, help="Answer PROMPT and standard input, and exit.")
+@click.option("--model", help="PROVIDER/NAME, such as anthropic/NAME or openai/NAME.")
+@click.option("--effort", type=click.Choice(["none", "low", "medium", "high", "max"]), help="How hard to think.")
 @click.option("--events", is_flag=True, help="Print a JSON line for each event.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Go on with the latest session.")
 @click.option("--resume", metavar="ID", help="Go on with this session.")
@@ -37,8 +39,20 @@ def _carry_out(assignment: "Assignment") -> "WorkReport":
 @click.option("--deny", multiple=True, metavar="TOOL[:PATTERN]", help="Deny an action. It wins over --allow.")
 @click.option("--trust", is_flag=True, help="Trust .kata/agent.json as it now is, and exit.")
 @click.pass_obj
-def code(kata: Invocation, /, words: str | None, print_mode: bool, trust: bool, events: bool, **options: Any) -> None:
-    """Have kata's own coding agent work in this folder: in a chat, or with -p on one prompt."""
+def code(
+    kata: Invocation,
+    /,
+    words: str | None,
+    dash: str | None,
+    print_mode: bool,
+    trust: bool,
+    events: bool,
+    **options: Any,
+) -> None:
+    """Have kata's own coding agent work in this folder: in a chat, or with -p on one prompt.
+
+    Piped input joins PROMPT. With - after PROMPT, kata waits for it however late it starts.
+    """
     _require_extra()
     if trust:
         from kata_agent.assembly.trusting import trust_project
@@ -48,27 +62,39 @@ def code(kata: Invocation, /, words: str | None, print_mode: bool, trust: bool, 
         raise click.UsageError("--json gives one document and --events many; choose one.")
     if options["latest"] and options["resume"]:
         raise click.UsageError("Give --continue or --resume, not both.")
+    if dash not in (None, "-"):
+        raise click.UsageError("Put the prompt in quotes. Only - may follow it.")
     from kata_agent.assembly.launch import Launch, Options
 
     if print_mode or not sys.stdin.isatty():
         from kata_agent.headless.print_mode import answer
 
-        prompt = _prompt(words, is_optional=bool(options["run"]))
-        return answer(kata, Launch(kata.cwd, Options(**options)), prompt, as_events=events)
-    if words or events or kata.json:
-        raise click.UsageError("A PROMPT, --json and --events go with -p. Without them, `kata code` opens a chat.")
+        prompt, piped = _input(kata, words, waits=bool(dash), is_optional=bool(options["run"]))
+        return answer(kata, Launch(kata.cwd, Options(**options)), prompt, piped, as_events=events)
+    if "-" in (words, dash) or events or kata.json:
+        raise click.UsageError("-, --json and --events go with -p. Without them, `kata code` opens a chat.")
     from kata_agent.terminal import chat
 
-    return chat(Launch(kata.cwd, Options(**options)))
+    return chat(Launch(kata.cwd, Options(**options)), (words or "").strip())
 
 
-def _prompt(words: str | None, *, is_optional: bool) -> str:
-    # Standard input is read only when it must be: a harness may hold it open for ever.
-    if words == "-" or (words is None and not is_optional and not sys.stdin.isatty()):
-        words = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    if not (words or "").strip() and not is_optional:
+def _input(kata: Invocation, words: str | None, *, waits: bool, is_optional: bool) -> tuple[str, str]:
+    """The prompt, and what was piped in beside it."""
+    from kata_agent.headless.piped import read_if_any
+
+    is_piped = not sys.stdin.isatty()
+    is_prompt = words == "-" or (words is None and is_piped and not is_optional)
+    if is_prompt or waits:
+        data = sys.stdin.buffer.read()
+    elif is_piped:
+        data = read_if_any(kata.note)
+    else:
+        data = b""
+    text = data.decode("utf-8-sig", "replace")
+    prompt, piped = (text, "") if is_prompt else (words or "", text)
+    if not (prompt + piped).strip() and not is_optional:
         raise InvalidInput("The prompt is empty.", 'Give one: kata code -p "PROMPT". The chat needs a terminal.')
-    return words or ""
+    return prompt, piped
 
 
 def _require_extra() -> None:

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from kata_agent.config.files import user_folder
 from support.scripted import call, calls, http_error, say
 
 TESTS = f'"{sys.executable}" -B check.py'
@@ -95,3 +96,22 @@ def test_the_log_has_no_secret_that_the_agent_read(bare, served, run, monkeypatc
     [log] = bare.dir.rglob("1.log")
     assert "token [redacted]" in log.read_text()
     assert "tr0ub4dor" not in log.read_text()
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_limit_or_outage_that_outlasts_the_retries_is_waited_for(bare, served, run, status):
+    bare.write(user_folder() / "agent.json", {"retry": {"count": 1, "firstWait": 0}})
+    served.script(write_notes, http_error(status), http_error(status))
+    [ending] = bare.error("run", "drive", run, *DRIVE, "--max-wait", 0, code=3)["runs"]
+    assert (ending["status"], len(served.requests), bare.json("gap", "list")) == ("waiting", 3, [])
+
+
+def test_an_unknown_effort_is_refused_with_the_choices(bare, served, run):
+    error = bare.error("run", "drive", run, *DRIVE, "--exec", "--effort huge")
+    assert "none|low|medium|high|max" in str(error)
+
+
+def test_exec_sets_the_effort(bare, served, run):
+    served.script(say("Done."))
+    bare("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--effort high")
+    assert served.requests[0]["reasoning_effort"] == "high"

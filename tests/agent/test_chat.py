@@ -191,3 +191,40 @@ def test_run_option_opens_the_chat_on_the_current_step(kata, served, pane):
     pane.open("--run", run)
     pane.idle("Planted.", "have its gates checked")
     assert "Plant a plum." in str(served.requests[0]["messages"])
+
+
+def test_an_opening_prompt_is_sent_and_esc_stops_a_reply_an_approval_and_a_command(bare, served, pane):
+    served.script(stall(say("A first line.\nAnd then a good deal more that never comes.")))
+    pane.open("Talk of plums")
+    pane.wait("> Talk of plums", "A first line.", "Writing")
+    pane.keys("one", "M-Enter", "two")
+    pane.wait("\n  two", "Writing")
+    pane.keys("Escape")
+    pane.idle("Interrupted.", "\n> one")
+    assert served.hung_up.wait(30)
+
+    served.script(call("bash", command="touch ran"))
+    pane.keys("Enter")
+    pane.wait("answer:")
+    pane.keys("Escape")
+    assert pane.idle().count("Interrupted.") == 2
+
+    pane.enter("!echo $((6 * 7))nd; sleep 600")
+    pane.wait("42nd", "Running your command")
+    pane.keys("Escape")
+    pane.idle("42nd", "[Cancelled]")
+    assert (len(served.requests), (bare.root / "ran").exists()) == (2, False)
+
+
+def test_a_file_is_completed_and_attached_and_one_outside_needs_approval(bare, served, pane):
+    bare.write("fruit.txt", "apple\n")
+    (bare.root.parent / "outside.txt").write_text("quince\n")
+    served.script(say("Seen."))
+    pane.open()
+    pane.keys("Compare @../outside.txt with @fru")
+    pane.wait("fruit.txt")
+    pane.keys("Tab", "Enter")
+    pane.wait("Allow read?", "answer:")
+    pane.enter("y")
+    pane.idle("● read fruit.txt", "Seen.")
+    assert [word in str(served.requests[0]["messages"]) for word in ("apple", "quince")] == [True, True]

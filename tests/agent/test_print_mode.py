@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from kata_agent.config.files import user_folder
 from support.scripted import call, calls, http_error, say
 
 MODEL = ("--model", "anthropic/one")
@@ -110,3 +111,13 @@ def test_other_commands_import_only_the_module_that_registers_it(kata):
     script = "import sys; from kata.cli.main import run; run(['plugins', 'list']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", script], cwd=kata.root, capture_output=True, text=True).stdout
     assert [name for name in out.split() if name.startswith(("kata_agent.", "httpx"))] == ["kata_agent.plugin"]
+
+
+def test_effort_overrides_the_config_also_for_a_child_with_its_own_model(bare, served):
+    bare.write(user_folder() / "agent.json", {"effort": "low", "agent": {"explore": {"model": "openai/two"}}})
+    task = call("task", description="Look", prompt="Look", subagent_type="explore")
+    served.script(task, say("Seen."), say("Done."), say("Hi"))
+    bare.json("code", "-p", "Go", "--model", "openai/one", "--effort", "high")
+    bare.json("code", "-p", "Go", "--model", "openai/one")
+    efforts = [(body["model"], body["reasoning_effort"]) for body in served.requests]
+    assert efforts == [("one", "high"), ("two", "high"), ("one", "high"), ("one", "low")]

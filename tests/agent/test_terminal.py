@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 from prompt_toolkit.application import create_app_session
@@ -65,8 +66,8 @@ def test_a_question_takes_no_keys_until_the_typing_stops():
 def typed(bare, served, capsys):
     """What a chat prints for some lines. Those in a tuple are typed without waiting for the agent."""
 
-    async def converse(groups):
-        chat = Conversation(Launch(bare.root, Options(model="anthropic/one")), COMMANDS)
+    async def converse(groups, options):
+        chat = Conversation(Launch(bare.root, Options(model="anthropic/one", **options)), COMMANDS)
         working = asyncio.create_task(chat.work())
         for group in groups:
             for line in group if isinstance(group, tuple) else [group]:
@@ -77,9 +78,9 @@ def typed(bare, served, capsys):
         await asyncio.wait([working])
         assert working.cancelled(), working.exception()
 
-    def type_in(*groups):
+    def type_in(*groups, **options):
         with create_app_session(DummyInput(), DummyOutput()):
-            asyncio.run(converse(groups))
+            asyncio.run(converse(groups, options))
         return " ".join(capsys.readouterr().out.split())
 
     return type_in
@@ -99,6 +100,8 @@ def typed(bare, served, capsys):
         ("/resume zz", "error: There is no session 'zz'"),
         ("/config plum 1", "plum: unknown key"),
         ("/skill:plum", "error:"),
+        ("/fork", "error: There is nothing to fork yet."),
+        ("!", "error: Give a command"),
     ],
 )
 def test_a_command_answers_without_the_model(typed, served, line, shown):
@@ -123,3 +126,43 @@ def test_model_and_new_change_the_next_request(typed, served):
 def test_config_saves_a_setting_and_takes_it_up(typed):
     assert '"keep": 1234' in typed("/config compaction.keep 1234", "/config")
     assert json.loads((user_folder() / "agent.json").read_text()) == {"compaction": {"keep": 1234}}
+
+
+@pytest.mark.parametrize(
+    ("setting", "saved"),
+    [
+        ("models.openai/gpt-4.1.contextWindow 9000", {"models": {"openai/gpt-4.1": {"contextWindow": 9000}}}),
+        ('models.openai/a.1.b {"outputLimit": 9}', {"models": {"openai/a.1.b": {"outputLimit": 9}}}),
+        ('permission.read."*.pem" deny', {"permission": {"read": {"*.pem": "deny"}}}),
+    ],
+)
+def test_config_keeps_the_dots_of_a_name(typed, setting, saved):
+    typed(f"/config {setting}")
+    assert json.loads((user_folder() / "agent.json").read_text()) == saved
+
+
+def test_fork_goes_on_in_a_copy_and_leaves_the_original(typed, served, bare):
+    served.script(say("Hi"), say("Hi"))
+    shown = typed("Plum", "/fork", "Pear")
+    copy, original = re.search(r"into session (\w+)\. To go back: /resume (\w+)", shown).groups()
+    texts = [(bare.root / f".kata-sessions/{name}.jsonl").read_text() for name in (original, copy)]
+    assert [("Plum" in text, "Pear" in text) for text in texts] == [(True, False), (True, True)]
+    assert "Plum" in str(served.requests[1])
+
+
+def test_a_command_is_shown_whole_and_goes_with_the_next_prompt(typed, served):
+    served.script(say("Hi"))
+    assert "101 102 103 104 105 106 107 108 109 110 [Exit code 3]" in typed("!seq 101 110; exit 3", "Why?")
+    [request] = served.requests
+    assert r"109\n110\n[Exit code 3]" in str(request["messages"])
+
+
+def test_a_file_named_while_steering_is_attached(typed, served, bare):
+    bare.write("fruit.txt", "quince")
+    served.script(say("Hi"))
+    typed(("Plum", "and @fruit.txt"))
+    assert "quince" in str(served.requests[0]["messages"])
+
+
+def test_effort_holds_for_another_model(typed):
+    assert "Effort: high" in typed("/model anthropic/two", "/reload", "/status", effort="high")

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -10,14 +10,15 @@ from typing import Self
 from kata import InvalidInput
 from kata_agent.assembly.connection import Connection, connect
 from kata_agent.assembly.equipment import Equipment
+from kata_agent.assembly.mentions import calls_for_mentions
 from kata_agent.assembly.system_prompt import system_prompt
 from kata_agent.config import AgentConfig, load_config
 from kata_agent.loop.asking import ask
 from kata_agent.loop.control import Control
-from kata_agent.loop.events import AgentEnd, Emit, Error, Event, Spent, Status, ToolStart
+from kata_agent.loop.events import AgentEnd, Emit, Error, Event, Spent, Status, ToolEnd, ToolStart, ToolUpdate
 from kata_agent.loop.turns import Turn, run_loop
 from kata_agent.mcp_client import Servers
-from kata_agent.provider.calls import Failure, Request
+from kata_agent.provider.calls import Effort, Failure, Request
 from kata_agent.provider.keys import redact
 from kata_agent.provider.messages import Message, ToolCall, ToolResult, Usage, UserMessage
 from kata_agent.sessions import Limits, Session, Sessions, compact, needs_compaction
@@ -27,6 +28,9 @@ from kata_agent.subagents.task import TaskParameters, task_tool
 from kata_agent.subagents.types import AgentType
 from kata_agent.toolkit.registry import Registry
 from kata_agent.toolkit.tool import Action, Refusal, ToolContext, Workplace
+
+#: A user who runs a command is there to stop it.
+_USER_COMMAND_MILLISECONDS = 24 * 60 * 60 * 1000
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Agent:
         emit: Emit,
         *,
         child: Subagent | None = None,
+        effort: Effort | None = None,
     ) -> None:
         self.model, self._endpoint = connection
         self.control = Control()
@@ -56,6 +61,10 @@ class Agent:
         self._equipment = equipment
         self._listener = emit
         self._child = child
+        #: The user's choice, for any model and any child. None lets the config decide.
+        self._effort = effort
+        #: Calls that show what the user has named with `@`. They run before the next request.
+        self._mentions: dict[str, ToolCall] = {}
         self.session = session
 
     @property
@@ -94,21 +103,36 @@ class Agent:
     async def __aexit__(self, *_: object) -> None:
         await self.servers.close()
 
-    async def prompt(self, text: str) -> AgentEnd:
-        """Answer a user, who may name skills."""
-        text = self.skills.expand(text)
+    async def prompt(self, text: str, piped: str = "") -> AgentEnd:
+        """Answer a user, who may name skills and files. Piped input is only data, and names neither."""
+        message = self.skills.expand(text)
+        if piped.strip():
+            message += f"\n\n<stdin>\n{piped}\n</stdin>"
+        self._mentions = calls_for_mentions(text, self._workplace.cwd)
         self.control.cancel.clear()
-        return await self.work_on(text)
+        return await self.work_on(message)
+
+    async def run_command(self, command: str) -> str:
+        """Run the user's own command, which needs no approval. The model sees it with the next prompt."""
+
+        async def approve(_: Action) -> None:
+            pass
+
+        self.control.cancel.clear()
+        call = ToolCall(id="!", name="bash", arguments={"command": command, "timeout": _USER_COMMAND_MILLISECONDS})
+        output = (await self._run_for_user(call, approve)).text
+        self._add_user_text(f"I ran a command.\n<command>\n{command}\n</command>\n<output>\n{output}\n</output>")
+        return output
 
     async def work_on(self, text: str) -> AgentEnd:
         self.session.set_model(self.model.name)
-        self.append(UserMessage(text=text))
+        self._add_user_text(text)
         own_limit = self._child.kind.steps if self._child else None
         most_turns = own_limit or self.config.max_turns
         return await run_loop(self, self.control, self._emit, most_turns=most_turns)
 
     def switch_model(self, name: str) -> None:
-        self.model, self._endpoint = connect(self.config, name)
+        self.model, self._endpoint = connect(self.config, name, self._effort)
 
     def reload(self) -> None:
         """Read the config, the instruction files and the skills again."""
@@ -123,6 +147,7 @@ class Agent:
 
     async def next_turn(self) -> Turn:
         self._equipment.extras.before_request()
+        await self._attach_mentions()
         rights = self._rights
         types = {
             name: kind
@@ -150,8 +175,29 @@ class Agent:
 
     def append(self, message: Message) -> None:
         if isinstance(message, UserMessage):
-            message = UserMessage(text=redact(message.text.encode(errors="replace").decode()))
-        self.session.append(message)
+            self._mentions |= calls_for_mentions(message.text, self._workplace.cwd)
+            self._add_user_text(message.text)
+        else:
+            self.session.append(message)
+
+    def _add_user_text(self, text: str) -> None:
+        self.session.append(UserMessage(text=redact(text.encode(errors="replace").decode())))
+
+    async def _attach_mentions(self) -> None:
+        """The rules apply as to any read, since a prompt may hold text that someone else wrote."""
+        mentions, self._mentions = self._mentions, {}
+        for name, call in mentions.items():
+            self._emit(ToolStart(call=call))
+            result = await self._run_for_user(call, self._rights.approve)
+            self._emit(ToolEnd(result=result))
+            self._add_user_text(f'<attached path="{name}">\n{result.text}\n</attached>')
+
+    async def _run_for_user(self, call: ToolCall, approve: Callable[[Action], Awaitable[None]]) -> ToolResult:
+        def progress(text: str) -> None:
+            self._emit(ToolUpdate(call_id=call.id, text=redact(text)))
+
+        context = ToolContext(self._workplace, self.control.cancel, approve, self._rights.is_denied, progress)
+        return _redacted(await Registry(self._equipment.tools()).run(call, context))
 
     def _equip(self) -> None:
         self._rights: Rights = self._child.rights if self._child else self._equipment.new_guard()
@@ -194,10 +240,7 @@ class Agent:
             metadata = {"refusedBy": refusal.by}
             return ToolResult(call_id=call.id, name=call.name, text=str(refusal), is_error=True, metadata=metadata)
         context = ToolContext(self._workplace, cancel, approve, rights.is_denied, lambda text: progress(redact(text)))
-        result = await tools.run(call, context)
-        # A key can turn up in a file that is read, and must go no further.
-        facts = {key: redact(value) if isinstance(value, str) else value for key, value in result.metadata.items()}
-        return result.model_copy(update={"text": redact(result.text), "metadata": facts})
+        return _redacted(await tools.run(call, context))
 
     async def _delegate(self, kind: AgentType, task: TaskParameters, context: ToolContext) -> tuple[str, AgentEnd]:
         def listen(event: Event) -> None:
@@ -207,9 +250,11 @@ class Agent:
                 context.progress(f"{kind.name}: {event.call.name}\n")
 
         equipment = self._equipment
-        connection = connect(self.config, kind.model) if kind.model else Connection(self.model, self._endpoint)
+        own = Connection(self.model, self._endpoint)
+        connection = connect(self.config, kind.model, self._effort) if kind.model else own
         rights = ChildRights(self._rights, kind, equipment.home.root, equipment.extras.asker)
-        child = Agent(equipment, self._child_session(task.task_id), connection, listen, child=Subagent(kind, rights))
+        session = self._child_session(task.task_id)
+        child = Agent(equipment, session, connection, listen, child=Subagent(kind, rights), effort=self._effort)
         child.control.cancel = context.cancel
         return child.session.id, await child.work_on(task.prompt)
 
@@ -226,3 +271,9 @@ class Agent:
         if isinstance(event, Spent):
             self.usage += event.usage
         self._listener(event)
+
+
+def _redacted(result: ToolResult) -> ToolResult:
+    """A key can turn up in a file that is read, and must go no further."""
+    facts = {key: redact(value) if isinstance(value, str) else value for key, value in result.metadata.items()}
+    return result.model_copy(update={"text": redact(result.text), "metadata": facts})

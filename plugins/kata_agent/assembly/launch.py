@@ -12,6 +12,7 @@ from kata_agent.assembly.step import describe_resources, record_usage, step_extr
 from kata_agent.config import load_config
 from kata_agent.loop.events import Emit, Event
 from kata_agent.permissions import parse_rule
+from kata_agent.provider.calls import Effort
 from kata_agent.sessions import Session, Sessions
 
 
@@ -23,6 +24,7 @@ class Options:
     run: str | None = None
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    effort: Effort | None = None
 
 
 class Launch:
@@ -34,7 +36,8 @@ class Launch:
         config = load_config(home.root, home.kata_dir)
         self._earlier = _earlier_session(self.sessions, options)
         earlier_model = self._earlier.model if self._earlier else None
-        self._connection = connect(config, options.model or earlier_model or config.model)
+        self._effort = options.effort
+        self._connection = connect(config, options.model or earlier_model or config.model, options.effort)
         # Denials come last, so that they win.
         rules = [parse_rule(text, "allow") for text in options.allow]
         rules += [parse_rule(text, "deny") for text in options.deny]
@@ -53,6 +56,9 @@ class Launch:
             self.opening = opening + describe_resources(project, manifest, self._equipment)
             self.after_step = f"When the work is done, have its gates checked: {manifest.next[-1]}"
 
+    def first_prompt(self, words: str) -> str:
+        return "\n\n".join(part for part in (self.opening, words) if part)
+
     def agent(self, emit: Emit, asker: Asker | None = None) -> Agent:
         """The launch's one agent."""
 
@@ -62,7 +68,8 @@ class Launch:
             emit(event)
 
         self._equipment.extras = replace(self._equipment.extras, asker=asker)
-        return Agent(self._equipment, self._earlier or self.sessions.create(self.home.cwd), self._connection, listen)
+        session = self._earlier or self.sessions.create(self.home.cwd)
+        return Agent(self._equipment, session, self._connection, listen, effort=self._effort)
 
 
 def _earlier_session(sessions: Sessions, options: Options) -> Session | None:

@@ -3,10 +3,9 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from typing import cast, get_args
 
 from kata import Assignment, InvalidInput, OutputLog, WorkReport, to_json
 from kata_agent.assembly.agent import Agent
@@ -15,8 +14,9 @@ from kata_agent.assembly.equipment import Equipment
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config
-from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, ToolUpdate
+from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, MessageEnd, Status, ToolUpdate, TurnStart
 from kata_agent.permissions import Rule, allow_inside, parse_rule
+from kata_agent.provider.calls import Effort
 from kata_agent.sessions import Sessions
 
 
@@ -24,8 +24,9 @@ def carry_out(assignment: Assignment) -> WorkReport:
     project, manifest = assignment.project, assignment.manifest
     home = Home.of(project)
     config = load_config(home.root, home.kata_dir)
-    connection = connect(config, assignment.model or config.model)
-    denials_last = sorted(_rules(assignment.arguments), key=lambda rule: rule.action == "deny")
+    rules, effort = _parse(assignment.arguments)
+    connection = connect(config, assignment.model or config.model, effort)
+    denials_last = sorted(rules, key=lambda rule: rule.action == "deny")
     extras = step_extras(project, manifest, home, denials_last)
     granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
     if assignment.sandbox:
@@ -36,28 +37,48 @@ def carry_out(assignment: Assignment) -> WorkReport:
     session = Sessions(home.sessions_dir).create(home.cwd)
     with closing(OutputLog(assignment.log)) as log:
         log.write(json.dumps({"type": "session", "id": session.id}).encode() + b"\n")
-        agent = Agent(equipment, session, connection, partial(_listen, assignment, log))
+        listener = _Listener(assignment, log)
+        agent = Agent(equipment, session, connection, listener.take, effort=effort)
         end = asyncio.run(_within_limits(agent, prompt, assignment))
     if end.ending == "cancelled":
         return WorkReport(problem=f"The agent was stopped; its time limit is {assignment.timeout:g} s.")
-    # The loop has already retried whatever was worth it, so a model that never answered would only fail again.
+    if end.ending == "failed" and 0 < config.retries().count <= listener.retries:
+        # Only a rate limit or an outage is retried. The driver waits for it to end, and does not blame the step.
+        return WorkReport(problem=end.problem, retry_after=0)
+    # A model that never answered would only fail again.
     return WorkReport(problem=end.problem, fatal=end.ending == "failed" and not agent.usage.total, summary=end.text)
 
 
-def _rules(arguments: list[str]) -> Iterator[Rule]:
+def _parse(arguments: list[str]) -> tuple[list[Rule], Effort | None]:
+    rules, effort = [], None
     words = iter(arguments)
     for flag in words:
-        text = next(words, None)
-        if flag not in ("--allow", "--deny") or text is None:
-            hint = "Its --exec takes --allow RULE and --deny RULE."
-            raise InvalidInput(f"The builtin executor can't use '{flag}'.", hint)
-        yield parse_rule(text, "allow" if flag == "--allow" else "deny")
+        text = next(words, "")
+        if flag in ("--allow", "--deny") and text:
+            rules.append(parse_rule(text, "allow" if flag == "--allow" else "deny"))
+        elif flag == "--effort" and text in get_args(Effort):
+            effort = cast(Effort, text)
+        else:
+            given = f"{flag} {text}".strip()
+            hint = f"Its --exec takes --allow RULE, --deny RULE and --effort {'|'.join(get_args(Effort))}."
+            raise InvalidInput(f"The builtin executor can't use '{given}'.", hint)
+    return rules, effort
 
 
-def _listen(assignment: Assignment, log: OutputLog, event: Event) -> None:
-    record_usage(assignment.project, assignment.manifest, event)
-    if not isinstance(event, MessageDelta | ToolUpdate):
-        log.write(json.dumps(to_json(event)).encode() + b"\n")
+class _Listener:
+    def __init__(self, assignment: Assignment, log: OutputLog) -> None:
+        self._assignment, self._log = assignment, log
+        #: Of the request that has no reply yet.
+        self.retries = 0
+
+    def take(self, event: Event) -> None:
+        record_usage(self._assignment.project, self._assignment.manifest, event)
+        if not isinstance(event, MessageDelta | ToolUpdate):
+            self._log.write(json.dumps(to_json(event)).encode() + b"\n")
+        if isinstance(event, Status) and event.status == "retrying":
+            self.retries += 1
+        elif isinstance(event, TurnStart) or (isinstance(event, MessageEnd) and event.message):
+            self.retries = 0
 
 
 async def _within_limits(agent: Agent, prompt: str, assignment: Assignment) -> AgentEnd:

@@ -14,9 +14,9 @@ from kata_agent.provider.messages import Usage
 _INTERRUPTED = 130
 
 
-def answer(kata: Invocation, launch: Launch, prompt: str, *, as_events: bool) -> None:
+def answer(kata: Invocation, launch: Launch, prompt: str, piped: str, *, as_events: bool) -> None:
     agent = launch.agent(_listener(kata, as_events))
-    end = asyncio.run(_until_signalled(agent, "\n\n".join(part for part in (launch.opening, prompt) if part)))
+    end = asyncio.run(_until_signalled(agent, launch.first_prompt(prompt), piped))
     session = agent.session
     if launch.after_step:
         kata.note(launch.after_step)
@@ -34,13 +34,13 @@ def answer(kata: Invocation, launch: Launch, prompt: str, *, as_events: bool) ->
         raise error
 
 
-async def _until_signalled(agent: Agent, prompt: str) -> AgentEnd:
+async def _until_signalled(agent: Agent, prompt: str, piped: str) -> AgentEnd:
     async with agent:
         for number in (signal.SIGINT, signal.SIGTERM):
             # Windows has no such handlers; there Ctrl-C cancels the task, which also leaves the session whole.
             with suppress(NotImplementedError, RuntimeError):
                 asyncio.get_running_loop().add_signal_handler(number, agent.control.send, Interrupt())
-        return await agent.prompt(prompt)
+        return await agent.prompt(prompt, piped)
 
 
 def _listener(kata: Invocation, as_events: bool) -> Emit:

@@ -11,17 +11,19 @@ from kata_agent.terminal.commands import COMMANDS
 from kata_agent.terminal.conversation import Conversation
 
 
-def chat(launch: Launch) -> None:
-    asyncio.run(_chat(launch))
+def chat(launch: Launch, prompt: str = "") -> None:
+    asyncio.run(_chat(launch, prompt))
 
 
-async def _chat(launch: Launch) -> None:
+async def _chat(launch: Launch, prompt: str) -> None:
     conversation = Conversation(launch, COMMANDS)
     screen, transcript, loop = conversation.screen, conversation.transcript, asyncio.get_running_loop()
     transcript.note(f"kata {__version__} in {launch.home.cwd}. /help lists the commands and keys.", "dim")
     transcript.replay(conversation.agent.session.context())
     if launch.opening:
-        conversation.open_step(launch.opening)
+        conversation.open_step(launch.first_prompt(prompt))
+    elif prompt:
+        conversation.submit(prompt)
     # Windows has neither such handlers nor SIGHUP.
     with suppress(NotImplementedError, AttributeError):
         for number in (signal.SIGTERM, signal.SIGHUP):

@@ -1,11 +1,12 @@
 """The slash commands. `/skill:NAME` is a prompt, which the agent expands."""
 
+import csv
 import json
 from collections.abc import Callable
 
 from kata import InvalidInput, __version__, parse_json
 from kata_agent.config.files import FILE_NAME, read_config, save_setting, user_folder
-from kata_agent.config.schema import check
+from kata_agent.config.schema import ModelSettings, check
 from kata_agent.loop.control import Cancelled
 from kata_agent.terminal.conversation import Conversation, Handler, SlashCommand
 from kata_agent.terminal.transcript import format_cost
@@ -13,7 +14,7 @@ from kata_agent.terminal.transcript import format_cost
 _KEYS = """\
 Enter sends, or steers while the agent works. Ctrl-Q queues a follow-up.
 Alt-Enter or Ctrl-J adds a line. Tab completes. Up recalls.
-Ctrl-C stops the turn. Ctrl-D leaves."""
+Esc or Ctrl-C stops the turn. Ctrl-D leaves."""
 
 COMMANDS: dict[str, SlashCommand] = {}
 
@@ -42,6 +43,8 @@ def _pick(chat: Conversation, kind: str, choices: dict[str, str], then: Handler)
 def _help(chat: Conversation, _: str) -> None:
     rows = {f"/{name} {command.arguments}": command.description for name, command in COMMANDS.items()}
     rows["/skill:NAME [TEXT]"] = "Use a skill, as $NAME does anywhere in a prompt."
+    rows["@PATH"] = "Attach a file, or a folder's listing, anywhere in a prompt."
+    rows["!COMMAND"] = "Run a shell command. The model sees its output with your next prompt."
     chat.transcript.note("\n".join([*(f"{usage:<22}{words}" for usage, words in rows.items()), _KEYS]))
 
 
@@ -66,6 +69,15 @@ def _switch_model(chat: Conversation, name: str) -> None:
 def _new(chat: Conversation, _: str) -> None:
     chat.change_session(chat.launch.sessions.create(chat.launch.home.cwd))
     chat.transcript.note(f"Started session {chat.agent.session.id}.")
+
+
+@_command("fork", "Go on in a copy of this session.")
+def _fork(chat: Conversation, _: str) -> None:
+    original = chat.agent.session
+    if original.leaf is None:
+        raise InvalidInput("There is nothing to fork yet.")
+    chat.change_session(chat.launch.sessions.fork(original))
+    chat.transcript.note(f"Forked into session {chat.agent.session.id}. To go back: /resume {original.id}")
 
 
 @_command("resume", "Go on with an earlier session.", "[ID]")
@@ -97,6 +109,7 @@ def _status(chat: Conversation, _: str) -> None:
     lines = [
         f"Session: {agent.session.id}, {len(agent.session.context())} messages",
         f"Model: {agent.model.name}, with a window of {agent.model.context_window:,} tokens",
+        f"Effort: {agent.model.effort or 'the default'}",
         f"Folder: {chat.launch.home.cwd}",
         f"Skills: {len(agent.skills.all)}",
         *(f"MCP server {name}: {state}" for name, state in agent.servers.status().items()),
@@ -157,9 +170,18 @@ def _config(chat: Conversation, arguments: str) -> None:
         value = json.loads(given[0])
     except ValueError:
         value = given[0]
-    save_setting(file, key, value)
+    save_setting(file, _split_key(key), value)
     chat.agent.reload()
     chat.transcript.note(f"Saved {key} in {file}.")
+
+
+def _split_key(key: str) -> list[str]:
+    """Dots divide a key, except in double quotes or in a model's name, which runs up to one of a model's settings."""
+    parts = next(csv.reader([key], delimiter="."))
+    settings = {field.alias for field in ModelSettings.model_fields.values()}
+    while parts[0] == "models" and len(parts) > 2 and parts[2] not in settings:
+        parts[1:3] = [f"{parts[1]}.{parts[2]}"]
+    return parts
 
 
 @_command("cost", "Show the tokens and cost since the chat opened.", during_task=True)

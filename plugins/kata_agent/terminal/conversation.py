@@ -85,6 +85,9 @@ class Conversation:
             if found := _SLASH_COMMAND.fullmatch(text):
                 self.transcript.user(text)
                 self._run_command(found["name"], found["arguments"] or "")
+            elif text.startswith("!"):
+                self.transcript.user(text)
+                self._run_shell(text[1:].strip())
             else:
                 self.say(text, is_follow_up=is_follow_up)
 
@@ -122,9 +125,22 @@ class Conversation:
             raise InvalidInput(f"There is no command /{name}.", "/help lists them.")
         if arguments and not command.arguments:
             raise InvalidInput(f"/{name} takes no arguments.")
-        if self.is_busy and not command.during_task:
-            raise InvalidInput(f"/{name} can't run while the agent works.", "Wait, or press Ctrl-C.")
+        if not command.during_task:
+            self._require_idle(f"/{name}")
         command.handler(self, arguments)
+
+    def _run_shell(self, command: str) -> None:
+        async def run() -> None:
+            self.transcript.output(await self.agent.run_command(command))
+
+        if not command:
+            raise InvalidInput("Give a command after the !.", "For example: !git status")
+        self._require_idle("A command")
+        self.start("Running your command", run)
+
+    def _require_idle(self, what: str) -> None:
+        if self.is_busy:
+            raise InvalidInput(f"{what} can't run while the agent works.", "Wait, or press Esc.")
 
     def _restore_unsent_input(self) -> None:
         """Input that never reached the model must not slip into a later turn."""

@@ -19,7 +19,7 @@ class InputHistory(FileHistory):
 
 
 class Completions(Completer):
-    """Commands and skills as they are typed, and paths on Tab."""
+    """Commands and skills as they are typed, and paths after `@` or on Tab."""
 
     def __init__(self, words: Callable[[], Mapping[str, str]], folder: str) -> None:
         self._words = words
@@ -31,5 +31,7 @@ class Completions(Completer):
             for name, description in self._words().items():
                 if name.startswith(word):
                     yield Completion(name, -len(word), display_meta=escape_controls(" ".join(description.split())))
+        elif word.startswith("@"):
+            yield from self._paths.get_completions(Document(word[1:]), complete_event)
         elif complete_event.completion_requested:
             yield from self._paths.get_completions(Document(word), complete_event)

@@ -24,6 +24,8 @@ from kata_agent.terminal.transcript import Transcript
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAME_SECONDS = 0.1
+#: Alt with a key arrives as Esc and that key, so Esc alone is known only after a wait.
+_ESCAPE_SECONDS = 0.1
 
 
 class Owner(Protocol):
@@ -50,6 +52,7 @@ class Screen:
         self.app: Application[None] = Application(
             self._layout(), key_bindings=self._keys(), erase_when_done=True, min_redraw_interval=0.02
         )
+        self.app.ttimeoutlen = self.app.timeoutlen = _ESCAPE_SECONDS
         self.app.key_processor.before_key_press += self._typing.note_key
         self.scrollback = Scrollback(self.app)
         self.transcript = Transcript(self.scrollback.add)
@@ -124,7 +127,7 @@ class Screen:
         if self._dialog or not self._owner.is_busy:
             return []
         frame = _SPINNER[int(time.monotonic() / _FRAME_SECONDS) % len(_SPINNER)]
-        return [("ansicyan", f"{frame} {self.transcript.activity}"), ("ansibrightblack", "  Ctrl-C stops")]
+        return [("ansicyan", f"{frame} {self.transcript.activity}"), ("ansibrightblack", "  Esc or Ctrl-C stops")]
 
     def _question(self) -> StyleAndTextTuples:
         style = "bold ansiyellow" if self._is_answering() else "ansibrightblack"
@@ -156,6 +159,7 @@ class Screen:
         def break_line(_: KeyPressEvent) -> None:
             self.draft.insert_text("\n")
 
+        @keys.add("escape", filter=Condition(lambda: self._owner.is_busy))
         @keys.add("c-c")
         @keys.add("<sigint>")
         def stop(_: KeyPressEvent) -> None:
@@ -176,7 +180,6 @@ class Screen:
             keys.add(key, filter=answering)(lambda _: act(self._dialog) if self._dialog else None)
 
         in_dialog("enter", Dialog.accept)
-        in_dialog("escape", Dialog.close)
         in_dialog("up", lambda dialog: dialog.move(-1))
         in_dialog("down", lambda dialog: dialog.move(1))
         return keys

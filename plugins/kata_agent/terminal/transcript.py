@@ -43,6 +43,11 @@ class Transcript:
         self.note("")
         self.note(f"{label}> {text}", "bold")
 
+    def output(self, text: str) -> None:
+        """What the user's own command printed. Unlike a tool's result, it is not cut to a few lines."""
+        self._live_text = ""
+        self._exact(sanitize_output(text))
+
     def take(self, event: events.Event) -> None:
         match event:
             case events.MessageStart():
