@@ -33,8 +33,9 @@ def discover(root, **settings):
 
 
 def test_the_first_place_searched_wins_a_name_clash(root, home):
-    places = [root / ".kata/skills", root / ".agents/skills", user_folder() / "skills", home / ".agents/skills"]
-    paths = [write(place) for place in [*places, home / "extra"]]
+    places = [root / ".kata/skills", root / ".agents/skills", root / ".claude/skills", user_folder() / "skills"]
+    places += [home / ".agents/skills", home / ".claude/skills", home / "extra"]
+    paths = [write(place, header=f"description: From {place}") for place in places]
     while len(paths) > 1:
         with pytest.warns(KataWarning, match="same name") as warnings:
             assert discover(root, paths=["~/extra"]).all["review"].path == paths[0]
@@ -63,14 +64,9 @@ def test_headers_are_read_as_people_write_them(root, encoding, written):
     [
         ("bad", {"content": b"# Title"}, "does not start with a header"),
         ("bad", {"content": b"caf\xe9"}, "not UTF-8"),
-        ("bad", {"content": b"---\nname: other\ndescription: x\n---"}, "differs from its folder"),
-        ("Bad_Name", {}, "kebab-case"),
-        ("a" * 65, {}, "at most 64"),
         ("bad", {"header": ""}, "no description"),
-        ("bad", {"header": "description: " + "x" * 1025}, "1025 characters"),
         ("bad", {"header": "description: [a, b]"}, "must be text"),
         ("bad", {"header": 'description: "open'}, "not valid YAML at line 4"),
-        ("bad", {"header": "description: x\ndisable-model-invocation: maybe"}, "true or false"),
     ],
 )
 def test_a_bad_skill_is_a_warning_with_its_file_and_cause(root, name, given, cause):
@@ -79,6 +75,33 @@ def test_a_bad_skill_is_a_warning_with_its_file_and_cause(root, name, given, cau
     with pytest.warns(KataWarning, match=cause) as warnings:
         assert list(discover(root).all) == ["review"]
     assert str(path) in str(warnings[0].message)
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "flaw"),
+    [
+        ("name: other\ndescription: x", "other", "differs from its folder"),
+        ("name: My PDF_tool\ndescription: x", "My-PDF_tool", "kebab-case"),
+        (f"name: {'a' * 65}\ndescription: x", "a" * 65, "at most 64"),
+        ("description: x", "review", "no name"),
+        ("name: review\ndescription: " + "x" * 1025, "review", "1025 characters"),
+        ("name: review\ndescription: x\ndisable-model-invocation: maybe", "review", "taken as true"),
+    ],
+)
+def test_a_flawed_skill_loads_with_one_warning_even_from_two_folders(root, header, name, flaw):
+    for folder in (".agents/skills", ".claude/skills"):
+        write(root / folder, content=f"---\n{header}\n---\nSteps.".encode())
+    with pytest.warns(KataWarning, match=flaw) as warnings:
+        skills = discover(root)
+    assert (list(skills.all), len(warnings)) == ([name], 1)
+    assert skills.all[name].model_may_use == ("maybe" not in header)
+    assert "Steps." in skills.expand(f"Use ${name}.")
+
+
+def test_a_copy_in_a_second_folder_is_listed_once_in_silence(root):
+    path = write(root / ".agents/skills")
+    write(root / ".claude/skills", content=path.read_bytes().replace(b"\n", b"\r\n"))
+    assert discover(root).folders == [path.parent]
 
 
 @pytest.mark.parametrize("link", [".kata", ".kata/skills", ".kata/skills/review", ".kata/skills/review/SKILL.md"])

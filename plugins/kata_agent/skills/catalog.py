@@ -8,10 +8,10 @@ from typing import Any
 
 from kata import NotFound
 from kata_agent.skills.search import find_skills
-from kata_agent.skills.skill import NAME_PATTERN, Skill
+from kata_agent.skills.skill import Skill
 
 _COMMAND = re.compile(r"\s*/skill:(?P<name>\S*)\s*(?P<rest>.*)", re.DOTALL)
-_MENTION = re.compile(rf"(?<![\w$\\])\$({NAME_PATTERN})(?![\w-])")
+_MENTION = re.compile(r"(?<![\w$\\])\$(\w+(?:-\w+)*)(?![\w-])")
 _INTRODUCTION = (
     "# Skills\n"
     "When a task matches a skill's description, read the skill's file first and follow it. "
@@ -57,6 +57,6 @@ class Skills:
 
 def _block(skill: Skill) -> str:
     return (
-        f'<skill name="{skill.name}" file="{escape(str(skill.path))}">\n'
+        f'<skill name="{escape(skill.name)}" file="{escape(str(skill.path))}">\n'
         f"Paths in this skill are relative to {skill.path.parent}.\n\n{skill.body}\n</skill>"
     )

@@ -10,14 +10,17 @@ from kata_agent.config.files import user_folder
 from kata_agent.skills.skill import Skill, read_skill
 
 _FILE_NAME = "SKILL.md"
+#: Other agents read these too, both in a project and in the home folder.
+_SHARED_FOLDERS = (".agents/skills", ".claude/skills")
 
 
 def find_skills(root: Path, kata_dir: Path, settings: dict[str, Any]) -> dict[str, Skill]:
     root, kata_dir = _real(root), _real(kata_dir.parent) / kata_dir.name
     configured = [root / os.path.expanduser(path) for path in _configured_paths(settings)]
-    personal = [user_folder() / "skills", Path(os.path.expanduser("~/.agents/skills"))]
+    personal = [user_folder() / "skills", *(Path(os.path.expanduser("~"), name) for name in _SHARED_FOLDERS)]
+    in_project = [kata_dir / "skills", *(root / name for name in _SHARED_FOLDERS)]
     # A folder's flag says that the project supplies it, so its skills must lie within the project.
-    places = [(folder, folder not in personal) for folder in (kata_dir / "skills", root / ".agents" / "skills")]
+    places = [(folder, folder not in personal) for folder in in_project]
     places += [(folder, False) for folder in personal]
     places += [(folder, Path(os.path.normpath(folder)).is_relative_to(root)) for folder in configured]
     for folder in configured:
@@ -42,10 +45,16 @@ def find_skills(root: Path, kata_dir: Path, settings: dict[str, Any]) -> dict[st
             except OSError as error:
                 warn(f"Skipped the skill {path}: {error.strerror}.")
             else:
-                first = skills.setdefault(skill.name, skill)
-                if first is not skill:
-                    warn(f"Skipped the skill {path}: {first.path} has the same name and was found first.")
+                _add(skill, path, skills)
     return skills
+
+
+def _add(skill: Skill, path: Path, skills: dict[str, Skill]) -> None:
+    first = skills.setdefault(skill.name, skill)
+    if first is skill and skill.flaws:
+        warn(f"Loaded the skill {path} as {skill.name}, but {'; '.join(skill.flaws)}.")
+    elif not skill.is_copy_of(first):
+        warn(f"Skipped the skill {path}: {first.path} has the same name and was found first.")
 
 
 def _configured_paths(settings: object) -> list[str]:
