@@ -68,3 +68,22 @@ def test_a_malformed_pattern_is_explained(bench, tool):
     result = bench.run(tool, pattern="[a")
     assert result.is_error
     assert "unclosed character class" in result.text
+
+
+@needs_ripgrep
+def test_gitignore_counts_outside_a_repository_but_not_from_above_one(bench):
+    bench.file(".gitignore", b"*.log\n")
+    for name in ("a.log", "repo/b.log", "repo/.git/HEAD"):
+        bench.file(name, b"word\n")
+    assert "a.log" not in bench.run("glob", pattern="*").text + bench.run("grep", pattern="word").text
+    assert bench.run("glob", pattern="*.log", path="repo").text == "repo/b.log"
+
+
+@needs_ripgrep
+def test_an_absolute_glob_matches_within_the_folder_and_is_explained_outside_it(bench):
+    for name in ("a.py", "src/b.py"):
+        bench.file(name, b"word\n")
+    assert bench.run("glob", pattern=f"{bench.root}/*.py").text == "a.py"
+    assert bench.run("glob", pattern="/src/*.py").text == "src/b.py"
+    assert bench.run("grep", pattern="word", include=f"{bench.root}/src/**").text == "src/b.py:1:word"
+    assert "Give the folder as `path`" in bench.run("glob", pattern=f"{bench.root}/*.py", path="src").text

@@ -65,3 +65,9 @@ def test_long_output_is_cut_and_kept_whole_in_a_file(bench, keep, kept, lost, mi
 
 def test_output_that_the_tool_has_cut_is_left_alone(bench):
     assert run_giving(bench, lambda: Output("x\n" * 3000, is_cut=True)).text == "x\n" * 3000
+
+
+def test_null_leaves_out_an_optional_argument_but_not_a_required_one(bench):
+    bench.file("f", b"plum\n")
+    assert "plum" in bench.run("read", file_path="f", offset=None, limit=None).text
+    assert "file_path: Input should be a valid string" in bench.run("read", file_path=None).text

@@ -22,10 +22,7 @@ class Registry:
             raise ValueError(f"two tools are named {tool.name}")
 
     def schemas(self) -> list[ToolSchema]:
-        return [
-            ToolSchema(t.name, t.description, t.schema or _untitled(t.parameters.model_json_schema()))
-            for t in self.tools.values()
-        ]
+        return [ToolSchema(tool.name, tool.description, _schema(tool)) for tool in self.tools.values()]
 
     async def run(self, call: ToolCall, context: ToolContext) -> ToolResult:
         """A failure of any kind comes back as text, so that the model can react to it."""
@@ -47,12 +44,24 @@ class Registry:
         )
 
 
+def _schema(tool: Tool[Any]) -> dict[str, Any]:
+    return tool.schema or _untitled(tool.parameters.model_json_schema())
+
+
 def _arguments(tool: Tool[Any], call: ToolCall) -> Any:
+    given = {name: value for name, value in call.arguments.items() if value is not None or _keeps_null(tool, name)}
     try:
-        return tool.parameters.model_validate(call.arguments)
+        return tool.parameters.model_validate(given)
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise ToolError(f"Invalid arguments for {tool.name}. {faults}") from None
+
+
+def _keeps_null(tool: Tool[Any], name: str) -> bool:
+    """Models write `null` for an optional argument that they mean to leave out. Some tools give it a meaning."""
+    schema = _schema(tool)
+    form = schema.get("properties", {}).get(name)
+    return name in schema.get("required", ()) or not isinstance(form, dict) or "null" in form.get("type", "null")
 
 
 def _untitled(schema: dict[str, Any]) -> dict[str, Any]:

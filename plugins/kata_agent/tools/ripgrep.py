@@ -35,6 +35,9 @@ async def search(
 
     # --no-messages hides unreadable files, so whatever is left on stderr is a fault of the search itself.
     command = [program, "--no-config", "--no-messages", "--hidden", "--glob=!.git", *arguments]
+    # Inside a repository, this flag would also bring in the ignore files of the folders above it.
+    if not any(os.path.exists(place / ".git") for place in (folder, *folder.parents)):
+        command.insert(1, "--no-require-git")
     with TemporaryFile() as errors:
         ending = await stream(command, folder, context, split, seconds=_SECONDS, stderr=errors)
         errors.seek(0)
@@ -60,8 +63,22 @@ async def files(folder: Path, pattern: str, context: ToolContext) -> set[Path]:
         await search(["--files", "--null", *options], folder, context, b"\0", take)
         return names
 
-    names = await listed(f"--glob={pattern.removeprefix('./')}") & await listed()
+    glob = _relative_glob(pattern, folder)
+    names = await listed(f"--glob={glob or pattern}") & await listed()
+    if glob is None and not names:
+        raise ToolError(f"{pattern} is not within {folder}. Give the folder as `path`, and a glob relative to it.")
     return {folder / os.fsdecode(name) for name in names}
+
+
+def _relative_glob(pattern: str, folder: Path) -> str | None:
+    """None for an absolute glob outside `folder`. To ripgrep, a leading slash stands for the folder searched."""
+    whole = Path(os.path.expanduser(pattern))
+    if not whole.is_absolute():
+        return pattern.removeprefix("./")
+    for parent in whole.parents:
+        if Path(os.path.realpath(parent)) == folder:
+            return f"/{whole.relative_to(parent).as_posix()}"
+    return None
 
 
 def is_readable(path: Path, context: ToolContext) -> bool:
