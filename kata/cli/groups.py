@@ -45,7 +45,7 @@ class Group(click.Group):
         return list(self.commands)
 
     def own_command(self, name: str) -> click.Command | None:
-        return self.commands.get(name)
+        return self.commands.get("delete" if name == "wasure" else name)  # The original kata's word for it.
 
     def own_summary(self, name: str) -> str:
         return self.commands[name].get_short_help_str(100)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from kata.engine.cooldown.rulings import as_attached
 from kata.engine.cycle.proposals import find_proposal, save_proposals
 from kata.engine.lookup import by_prefix
 from kata.engine.method.definitions import Definitions
@@ -66,7 +65,7 @@ class Method(ProjectAPI):
             cooldown, found = find_proposal(self._store, proposal)
             if found.change_id:
                 raise KataError(f"That proposal is applied, as change {found.change_id[:8]}.", "Revert that first.")
-            found = with_basis(self._store, found.replace(change=as_attached(change)))
+            found = with_basis(self._store, found.replace(change=change.replace(attached=True)))
             save_proposals(self._store, transaction, cooldown, [found])
         return found
 
@@ -135,6 +134,8 @@ class Method(ProjectAPI):
     def _delete(self, path: Path, reason: str) -> AppliedChange:
         name = path.relative_to(self._store.path).as_posix()
         with self._store.change() as transaction:
+            if not path.exists():  # Taking the lock has finished a killed try.
+                return next(entry for entry in reversed(self.log()) if name in entry.files)
             edits = Edits({name: Edit(before=present_text(self._store, name))}, {})
             return make_edits(self._workspace, transaction, edits, reason)
 

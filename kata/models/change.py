@@ -16,8 +16,10 @@ class MethodChange(Model):
     learnings: dict[Text, Text] = {}
     #: The new text of prompts, steps, flavors and katas, by their paths in `.kata/`. None deletes one.
     files: dict[Text, str | None] = {}
-    #: Kata fills this in: a digest of each of those files as it was, so that a later edit is not overwritten.
+    #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.
     based_on: dict[str, str] = {}
+    #: True for one that was drafted afterwards. A repeated cooldown keeps it, in place of an analyzer's own.
+    attached: bool | None = None
 
 
 class Edit(Model):

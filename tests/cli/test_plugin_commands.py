@@ -83,4 +83,4 @@ def test_help_takes_a_commands_line_from_its_docstring_without_importing_it(kata
     env = add_package(site, "greet", "[kata.commands]\nhello = greet:hello\n", documented)
     helped = kata.process("--help", env=env)
     assert ["hello", "Say", "hello."] in [line.split() for line in helped.out.splitlines()]
-    assert ("Watch a three-bet cycle" in helped.out, helped.err) == (True, "")
+    assert ("Watch three cycles" in helped.out, helped.err) == (True, "")

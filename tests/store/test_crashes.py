@@ -69,6 +69,7 @@ CASES = {
     "cooldown": (["run fail {run} --reason Stuck"], "cooldown latest"),
     "proposal accept": (COOLED, ACCEPT),
     "proposal dismiss": (COOLED, "proposal dismiss {proposal}"),
+    "flavor delete": (["run fail {run} --reason Stuck"], "flavor delete signed"),
     "knowledge add": ([], "knowledge add 'Small steps pay'"),
 }
 REFUSED = ("step refused", "step for a human")

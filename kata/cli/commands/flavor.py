@@ -101,11 +101,6 @@ def delete(kata: Invocation, name: str, stage: str | None) -> None:
     kata.reply(entry, f"Flavor {name} is deleted. To undo this: kata method revert {entry.id[:8]}")
 
 
-flavor.add_command(
-    click.Command("wasure", callback=delete.callback, params=list(delete.params), help="Same as delete.")
-)
-
-
 @flavor.command()
 @run_argument
 @click.argument("name", required=False)

@@ -94,9 +94,6 @@ def delete(kata: Invocation, step_type: str, flavor: str | None) -> None:
     kata.reply(entry, f"Step {step_type} is deleted. To undo this: kata method revert {entry.id[:8]}")
 
 
-step.add_command(click.Command("wasure", callback=delete.callback, params=list(delete.params), help="Same as delete."))
-
-
 def _moved(kata: Invocation, result: StepResult) -> None:
     forced = "".join(f"\nForced past {condition}" for condition in result.forced or ())
     where = f" It was checked in {result.work_dir}." if _is_elsewhere(kata, result.work_dir) else ""

@@ -1,18 +1,10 @@
 """Keep what people accepted and dismissed when a cooldown is repeated."""
 
-from kata.models.change import MethodChange
 from kata.models.cooldown import Cooldown
 from kata.models.proposal import Proposal
 
 #: The identity stays with the ruling, because a bet refers to its proposal by it.
 _RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason", "change_id")
-#: The key that marks a stored change as one that no analyzer would make again, such as a draft.
-_ATTACHED = "attached"
-
-
-def as_attached(change: MethodChange) -> MethodChange:
-    """A copy that a repeated cooldown keeps, in place of an analyzer's own."""
-    return change.model_copy(update={_ATTACHED: True})
 
 
 def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
@@ -37,7 +29,7 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
 
 
 def _keeps_its_change(proposal: Proposal) -> bool:
-    return bool(proposal.change_id or getattr(proposal.change, _ATTACHED, False))
+    return bool(proposal.change_id or (proposal.change and proposal.change.attached))
 
 
 def _stands_for(new: Proposal, old: Proposal) -> bool:

@@ -42,7 +42,10 @@ class _File:
 
 
 def files_behind(workspace: Workspace) -> list[str]:
-    return [file.name for file in _files(workspace) if file.is_behind]
+    """A method that was written by hand, with no file of the methodology's, is not behind it."""
+    files = _files(workspace)
+    in_use = {file.methodology for file in files if file.base is not None or file.present is not None}
+    return [file.name for file in files if file.is_behind and file.methodology in in_use]
 
 
 def plan_upgrade(workspace: Workspace, keep: Sequence[str], take: Sequence[str]) -> tuple[Upgrade, Edits]:

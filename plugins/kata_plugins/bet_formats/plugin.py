@@ -4,7 +4,6 @@ from pathlib import Path
 
 from kata import BacklogItem, hookimpl
 from kata_plugins.bet_formats.github import read_issues
-from kata_plugins.bet_formats.markdown import read_markdown
 from kata_plugins.bet_formats.tracker_csv import read_export
 
 
@@ -12,6 +11,8 @@ from kata_plugins.bet_formats.tracker_csv import read_export
 def kata_read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
     match path.suffix.lower():
         case ".md" | ".markdown" | ".txt":
+            from kata_plugins.bet_formats.markdown import read_markdown  # Slow, and a cooldown loads every plugin.
+
             return read_markdown(text)
         case ".json":
             return read_issues(path, text)
