@@ -98,6 +98,11 @@ def test_a_flawed_skill_loads_with_one_warning_even_from_two_folders(root, heade
     assert "Steps." in skills.expand(f"Use ${name}.")
 
 
+def test_a_header_may_have_no_break_spaces(root):
+    write(root / ".kata/skills", header="description:\xa0Review\xa0it.")
+    assert discover(root).all["review"].description == "Review it."
+
+
 def test_a_copy_in_a_second_folder_is_listed_once_in_silence(root):
     path = write(root / ".agents/skills")
     write(root / ".claude/skills", content=path.read_bytes().replace(b"\n", b"\r\n"))

@@ -17,6 +17,8 @@ def split_header(text: str) -> tuple[dict[str, Any], str]:
         raise DamagedFile("it does not start with a header between two `---` lines")
     # Padded so that YAML's line numbers are those of the file.
     source = "\n" * text.count("\n", 0, found.start("header")) + found["header"]
+    # Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+    source = source.replace("\xa0", " ")
     header = _load(_ENTRY.sub(_quote_prose, source))
     if not isinstance(header, dict):
         raise DamagedFile("its header has no `key: value` lines")
