@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -158,7 +159,24 @@ def test_a_slow_server_joins_later_and_closing_ends_one_that_never_does(bench, m
             assert len(survivors(bench.root)) == 2
         await until(lambda: not survivors(bench.root))
 
-    asyncio.run(scenario())
+    with pytest.warns(KataWarning, match="is still starting"):
+        asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("sample", ["http", "sse"], indirect=True)
+def test_a_loopback_server_is_reached_without_the_proxy(bench, sample, monkeypatch):
+    async def scenario():
+        async with bench.serving(s=sample) as servers:
+            return servers.status()
+
+    # Bound but not listening, so it refuses every connection.
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        for name in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        assert asyncio.run(scenario()) == {"s": "connected"}
 
 
 @pytest.mark.parametrize(

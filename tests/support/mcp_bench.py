@@ -17,10 +17,9 @@ async def until(condition):
 class McpBench(Bench):
     @asynccontextmanager
     async def serving(self, *, settle=True, **settings):
-        self.servers = Servers(settings, self.root, self.env)
+        self.servers = Servers(settings, self.root, self.env, is_attended=lambda: not settle)
         try:
             await self.servers.start()
-            await until(lambda: not settle or "connecting" not in self.servers.status().values())
             yield self.servers
         finally:
             await self.servers.close()

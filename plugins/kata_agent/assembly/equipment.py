@@ -9,6 +9,7 @@ from typing import Any
 from kata import Sandbox
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
+from kata_agent.config.mcp_json import with_shared_servers
 from kata_agent.mcp_client import Servers
 from kata_agent.permissions import Answer, Guard, Rule, default_rules, parse_rule
 from kata_agent.provider.keys import without_keys
@@ -18,6 +19,8 @@ from kata_agent.toolkit.tool import Action, Tool
 from kata_agent.tools import builtin
 
 Asker = Callable[[Action], Awaitable[Answer]]
+#: Chat Completions refuses a request with more.
+_MOST_TOOLS = 128
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class Equipment:
         self.home = home
         self.extras = extras
         self.env = without_keys({**os.environ, **extras.env})
-        self.servers = Servers(config.mcp, home.cwd, self.env, extras.sandbox)
+        servers = with_shared_servers(config.mcp, home.mcp_file, self.env)
+        self.servers = Servers(servers, home.cwd, self.env, extras.sandbox, lambda: self.extras.asker is not None)
         self._own_tools = [*builtin(), *extras.tools]
         self.configure(config)
 
@@ -72,4 +76,5 @@ class Equipment:
     def tools(self) -> list[Tool[Any]]:
         """As they are now: a server may have changed its list. A server's tool never displaces one of ours."""
         taken = {"task", *(tool.name for tool in self._own_tools)}
-        return [*self._own_tools, *(tool for tool in self.servers.tools() if tool.name not in taken)]
+        room = _MOST_TOOLS - len(taken)
+        return [*self._own_tools, *self.servers.tools(taken, self.new_guard().hides, room)]

@@ -33,6 +33,12 @@ class Home:
             return cls(cwd, root, root / ".kata", root / ".kata-sessions")
         return cls.of(project, cwd)
 
+    @property
+    def mcp_file(self) -> Path:
+        """A driver's worktree uses the project's own file, which is the one that the user trusted."""
+        folder = self.kata_dir.parent if self.root.is_relative_to(self.kata_dir) else self.root
+        return folder / ".mcp.json"
+
     def is_state(self, path: Path) -> bool:
         """Whether a resolved path is kata's own. A driver's worktree lies within `.kata/`, but is not."""
         if path.is_relative_to(self.root):

@@ -9,6 +9,7 @@ from pydantic import RootModel
 
 from kata_agent.loop.control import Cancelled, unless_cancelled
 from kata_agent.mcp_client.connection import Connection
+from kata_agent.mcp_client.schemas import split_schema
 from kata_agent.toolkit.tool import Action, Output, Tool, ToolContext, ToolError
 
 
@@ -16,7 +17,9 @@ class Arguments(RootModel[dict[str, Any]]):
     """The server checks them against its own schema."""
 
 
-def as_tool(name: str, listed: types.Tool, connection: Connection) -> Tool[Arguments]:
+def as_tool(name: str, listed: types.Tool, connection: Connection, *, is_first: bool) -> Tool[Arguments]:
+    """The first tool carries the server's instructions, so they come and go with its tools and have no more weight."""
+
     async def run(given: Arguments, context: ToolContext) -> Output:
         await context.approve(Action(name, preview=json.dumps(given.root, indent=2, ensure_ascii=False)))
         if context.cancel.is_set():
@@ -38,16 +41,37 @@ def as_tool(name: str, listed: types.Tool, connection: Connection) -> Tool[Argum
             raise ToolError(f"MCP server {connection.name}: {error}") from None
         return Output(_text(result), is_error=result.is_error)
 
-    # Some providers refuse an object's schema that has no `properties`.
-    schema = {"type": "object", "properties": {}} | listed.input_schema
-    return Tool(name, listed.description or listed.title or listed.name, Arguments, run, schema=schema)
+    schema, rules = split_schema(listed.input_schema)
+    description = listed.description or listed.title or listed.name
+    if rules:
+        description += f"\n\nThe arguments must also fit this schema: {json.dumps(rules, ensure_ascii=False)}"
+    if is_first and connection.client and connection.client.instructions:
+        description += f"\n\nAbout all tools of the server {connection.name}:\n{connection.client.instructions}"
+    return Tool(name, description, Arguments, run, schema=schema)
 
 
 def _text(result: types.CallToolResult) -> str:
     parts = [_block(block) for block in result.content]
-    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
+    if result.structured_content is not None and not _is_shown(result.structured_content, parts):
         parts.append(json.dumps(result.structured_content, ensure_ascii=False))
     return "\n".join(parts) or "(no output)"
+
+
+def _is_shown(data: object, parts: list[str]) -> bool:
+    """Most servers repeat their data as text, whole or without a wrapper such as `{"result": ...}`."""
+    if not parts:
+        return False
+    values = [_as_value(part) for part in parts]
+    shown = [parts, values, *parts, *values]
+    is_wrapped = isinstance(data, dict) and len(data) == 1 and next(iter(data.values())) in shown
+    return is_wrapped or data in shown
+
+
+def _as_value(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _block(block: types.ContentBlock) -> str:

@@ -143,11 +143,20 @@ class Connection:
 async def _list(client: Client) -> dict[str, types.Tool]:
     tools: dict[str, types.Tool] = {}
     cursor = None
+    used: set[str] = set()
     while client.server_capabilities.tools is not None:
-        page = await client.list_tools(cursor=cursor)
+        # An empty cursor is a valid one. But older servers end with it, and then refuse it or start again.
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError:
+            if cursor == "":
+                break
+            raise
         tools |= {tool.name: tool for tool in page.tools}
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if cursor is None or cursor in used:
             break
+        used.add(cursor)
     return tools
 
 

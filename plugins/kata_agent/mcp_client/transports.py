@@ -1,10 +1,12 @@
 """The ways to reach a server."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -25,6 +27,7 @@ Transport = AbstractAsyncContextManager[Streams]
 #: writes the id, which is also the group's, as the first line of stderr, and then becomes the server.
 _PID_WRAPPER = [] if sys.platform == "win32" else ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
 _BYTES_OF_STDERR = 400
+_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 
 
 @asynccontextmanager
@@ -53,7 +56,7 @@ async def streamable_http(settings: Remote) -> AsyncIterator[Streams]:
     # A stream of notifications may be silent for as long as the session lasts.
     timeout = httpx2.Timeout(settings.timeout, read=None)
     async with (
-        httpx2.AsyncClient(headers=settings.headers, timeout=timeout) as http,
+        _http_client(settings.url, headers=settings.headers, timeout=timeout) as http,
         streamable_http_client(settings.url, http_client=http) as streams,
     ):
         yield streams
@@ -62,7 +65,14 @@ async def streamable_http(settings: Remote) -> AsyncIterator[Streams]:
 def sse(settings: Remote) -> Transport:
     # The SDK insists on a limit to a stream's silence.
     a_week = 7 * 24 * 3600
-    return sse_client(settings.url, settings.headers, timeout=settings.timeout, sse_read_timeout=a_week)
+    client = partial(_http_client, settings.url)
+    return sse_client(settings.url, settings.headers, settings.timeout, a_week, httpx_client_factory=client)
+
+
+def _http_client(url: str, **options: Any) -> httpx2.AsyncClient:
+    # A proxy can't reach this machine's loopback. A client that is given a transport uses no proxy.
+    is_loopback = _LOOPBACK.fullmatch(httpx2.URL(url).host)
+    return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport() if is_loopback else None, **options)
 
 
 @asynccontextmanager
