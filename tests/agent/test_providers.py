@@ -155,9 +155,9 @@ def test_each_vendor_gets_its_own_key_and_no_other(server):
 
 
 @pytest.mark.parametrize(
-    ("prices", "cost"), [(Prices(2, 10, cache_read=0.5), 0.005), (Prices(2, 10), None), (None, None)]
+    ("prices", "cost"), [(Prices(2, 10, cache_read=0.5), 0.005), (Prices(2, 10), 0.011), (None, None)]
 )
-def test_cached_tokens_count_once_and_a_missing_price_leaves_the_cost_unknown(server, provider, prices, cost):
+def test_cached_tokens_count_once_at_the_input_price_unless_they_have_their_own(server, provider, prices, cost):
     server.script(say("Hi", usage=(1000, 100, 4000)))
     assert ask(provider, prices=prices).usage == Usage(input=1000, output=100, cache_read=4000, cost=cost)
 
@@ -189,9 +189,9 @@ def test_a_stream_that_ends_early_or_stalls_is_retryable_and_gives_no_call(serve
     assert [event for event in events if event.call or event.message] == []
 
 
-def test_a_stream_with_everything_but_its_closing_event_is_retryable(server):
+def test_a_finish_reason_completes_a_reply_without_the_closing_event(server):
     server.script(stream({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}))
-    assert ask("openai").kind == "network"
+    assert ask("openai").text == "Hi"
 
 
 def test_a_failed_call_reports_what_it_used(server):
