@@ -306,3 +306,12 @@ def test_a_refusal_says_why(served, ask):
     details = {"type": "refusal", "category": "cyber", "explanation": "Not this."}
     served.script(stream({"type": "message_delta", "delta": {"stop_reason": "refusal", "stop_details": details}}))
     assert str(ask(CLAUDE)).endswith("refusal: cyber: Not this.")
+
+
+def test_the_agent_keeps_claudes_thinking_between_prompts_until_its_instructions_change(kata, served):
+    served.script(calls(("ls", {"path": "."}), thinking="A private thought."), say("a"), say("b"), say("c"))
+    kata.json("code", "-p", "Look", "--model", CLAUDE.name)
+    kata.json("code", "-p", "Go on", "--continue")
+    kata.write("AGENTS.md", "Answer in French.")
+    assert kata.json("code", "-p", "Go on", "--continue")["text"] == "c"
+    assert ["A private thought." in json.dumps(sent) for sent in served.requests] == [False, True, True, False]

@@ -10,8 +10,6 @@ from kata_agent.provider.draft import Draft, Part
 from kata_agent.provider.history import normalize_history
 from kata_agent.provider.messages import AssistantMessage, Message, StopReason, Text, ToolCall, ToolResult, UserMessage
 
-BASE_URL = "https://api.anthropic.com"
-
 _CACHED = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
 _STOP_REASONS: dict[str, StopReason] = {

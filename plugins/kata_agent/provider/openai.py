@@ -11,8 +11,6 @@ from kata_agent.provider.draft import Draft, Part
 from kata_agent.provider.history import normalize_history
 from kata_agent.provider.messages import Message, Text, Thinking, ToolCall, ToolResult, Usage, UserMessage
 
-BASE_URL = "https://api.openai.com/v1"
-
 #: Servers have several words for a reply that ended well.
 _FINISHED = ("stop", "tool_calls", "function_call", "end", "end_turn", "eos", "eos_token", "stop_sequence", "tool_use")
 _PASSING_FAULTS = ("insufficient_system_resource", "network_error")
