@@ -19,7 +19,7 @@ def isolated_environment(monkeypatch, tmp_path_factory):
         if name.startswith(_CLEARED) and name != "GIT_SSL_CAINFO":
             monkeypatch.delenv(name)
     user = tmp_path_factory.mktemp("user")
-    for kind in ("STATE", "CONFIG", "DATA"):
+    for kind in ("STATE", "CONFIG", "DATA", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(user / kind.lower()))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

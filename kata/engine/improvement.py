@@ -16,6 +16,8 @@ from kata.models.change import AppliedChange, Edit, MethodChange, Upgrade
 from kata.models.proposal import Proposal
 from kata.store.files import read_text
 from kata.store.method import method_changes, method_files, method_version
+from kata.store.replay import replayable
+from kata.store.transaction import Transaction
 
 
 class Method(ProjectAPI):
@@ -118,26 +120,27 @@ class Method(ProjectAPI):
         self._workspace.forget_config()
         return upgrade
 
+    @replayable(AppliedChange)
     def delete_step(self, step_type: str, *, flavor: str | None = None) -> AppliedChange:
         """Delete a step, or a variant of it, unless a flavor or an open run needs it. For a person only."""
-        step = Definitions(self._workspace).step(step_type, flavor=flavor)
-        path = self._store.definitions.step_path(step.type, step.flavor)
-        return self._delete(path, f"Delete the step {path.stem}")
+        with self._store.change(request=("delete-step", step_type, flavor)) as transaction:
+            step = Definitions(self._workspace).step(step_type, flavor=flavor)
+            path = self._store.definitions.step_path(step.type, step.flavor)
+            return self._delete(transaction, path, f"Delete the step {path.stem}")
 
+    @replayable(AppliedChange)
     def delete_flavor(self, name: str, *, stage: str | None = None) -> AppliedChange:
         """Delete a flavor, unless a kata, the config or an open run needs it. For a person only."""
-        flavor = Definitions(self._workspace).flavor(name, stage=stage)
-        usual, short = self._store.definitions.flavor_paths(flavor.stage_category, flavor.name)
-        reason = f"Delete the {flavor.stage_category} flavor {flavor.name}"
-        return self._delete(usual if usual.exists() else short, reason)
+        with self._store.change(request=("delete-flavor", name, stage)) as transaction:
+            flavor = Definitions(self._workspace).flavor(name, stage=stage)
+            usual, short = self._store.definitions.flavor_paths(flavor.stage_category, flavor.name)
+            reason = f"Delete the {flavor.stage_category} flavor {flavor.name}"
+            return self._delete(transaction, usual if usual.exists() else short, reason)
 
-    def _delete(self, path: Path, reason: str) -> AppliedChange:
+    def _delete(self, transaction: Transaction, path: Path, reason: str) -> AppliedChange:
         name = path.relative_to(self._store.path).as_posix()
-        with self._store.change() as transaction:
-            if not path.exists():  # Taking the lock has finished a killed try.
-                return next(entry for entry in reversed(self.log()) if name in entry.files)
-            edits = Edits({name: Edit(before=present_text(self._store, name))}, {})
-            return make_edits(self._workspace, transaction, edits, reason)
+        edits = Edits({name: Edit(before=present_text(self._store, name))}, {})
+        return transaction.reply(make_edits(self._workspace, transaction, edits, reason))
 
     def revert(self, change: str) -> AppliedChange:
         """Undo a logged change and reopen its proposal, unless what it wrote was edited since. For a person only."""

@@ -1,4 +1,4 @@
-"""Both providers against a real llama.cpp server. Opt in by setting KATA_TEST_LLAMA_URL to its address.
+"""Each API against a real llama.cpp server. Opt in by setting KATA_TEST_LLAMA_URL to its address.
 
 Start `llama-server` with `--jinja`, a chat template that has tools, and a context of at most 32,768 tokens.
 """
@@ -18,7 +18,7 @@ URL = os.environ.get("KATA_TEST_LLAMA_URL")
 
 pytestmark = [
     pytest.mark.skipif(not URL, reason="KATA_TEST_LLAMA_URL does not name a llama.cpp server"),
-    pytest.mark.parametrize("provider", ["anthropic", "openai"]),
+    pytest.mark.parametrize("api", ["anthropic", "chat", "responses"]),
 ]
 
 WEATHER = ToolSchema(
@@ -28,28 +28,34 @@ WEATHER = ToolSchema(
 )
 
 
-def ask(provider, messages, tools=()):
+def provider_of(api):
+    return "anthropic" if api == "anthropic" else "openai"
+
+
+def ask(api, messages, tools=()):
+    provider = provider_of(api)
+
     async def run():
-        model = Model(provider, "local", output_limit=48)
+        model = Model(provider, "local", output_limit=48, api=api)
         async with Reply(Request(model, endpoint_for(provider, base_url=URL), "", messages, tools)) as reply:
             return [event async for event in reply], await reply.message()
 
     return asyncio.run(run())
 
 
-def test_a_streamed_tool_call_completes_and_its_result_is_accepted(provider):
+def test_a_streamed_tool_call_completes_and_its_result_is_accepted(api):
     # A tiny model calls a tool only by imitation, and then not every time.
     history = []
     for city in ("Oslo", "Lima", "Cairo", "Tokyo"):
         shown = ToolCall(id=city, name="weather", arguments={"city": city})
         history += [
             UserMessage(text=f"Weather in {city}?"),
-            AssistantMessage(model=f"{provider}/local", content=[shown]),
+            AssistantMessage(model=f"{provider_of(api)}/local", content=[shown]),
             ToolResult(call_id=city, name="weather", text="Sunny"),
         ]
     history.append(UserMessage(text="Weather in Paris?"))
     for _ in range(8):
-        events, message = ask(provider, history, [WEATHER])
+        events, message = ask(api, history, [WEATHER])
         if message.stop_reason == "tool-use":
             break
 
@@ -61,11 +67,11 @@ def test_a_streamed_tool_call_completes_and_its_result_is_accepted(provider):
     assert message.usage.output > 5
 
     results = [ToolResult(call_id=each.id, name=each.name, text="Rain") for each in message.calls]
-    _, after = ask(provider, [*history, message, *results], [WEATHER])
+    _, after = ask(api, [*history, message, *results], [WEATHER])
     assert after.usage.prompt > message.usage.prompt
 
 
-def test_a_prompt_beyond_the_context_is_an_overflow(provider):
+def test_a_prompt_beyond_the_context_is_an_overflow(api):
     with pytest.raises(Failure) as caught:
-        ask(provider, [UserMessage(text="one two three four " * 10_000)])
+        ask(api, [UserMessage(text="one two three four " * 10_000)])
     assert caught.value.kind == "overflow"

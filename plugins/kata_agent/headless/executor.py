@@ -5,6 +5,7 @@ import json
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import cast, get_args
 
 from kata import Assignment, InvalidInput, OutputLog, WorkReport, to_json
@@ -14,7 +15,7 @@ from kata_agent.assembly.equipment import Equipment
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config
-from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, MessageEnd, Status, ToolUpdate, TurnStart
+from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, ToolUpdate
 from kata_agent.permissions import Rule, allow_inside, parse_rule
 from kata_agent.provider.calls import Effort
 from kata_agent.sessions import Sessions
@@ -37,14 +38,13 @@ def carry_out(assignment: Assignment) -> WorkReport:
     session = Sessions(home.sessions_dir).create(home.cwd)
     with closing(OutputLog(assignment.log)) as log:
         log.write(json.dumps({"type": "session", "id": session.id}).encode() + b"\n")
-        listener = _Listener(assignment, log)
-        agent = Agent(equipment, session, connection, listener.take, effort=effort)
+        agent = Agent(equipment, session, connection, partial(_listen, assignment, log), effort=effort)
         end = asyncio.run(_within_limits(agent, prompt, assignment))
     if end.ending == "cancelled":
         return WorkReport(problem=f"The agent was stopped; its time limit is {assignment.timeout:g} s.")
-    if end.ending == "failed" and 0 < config.retries().count <= listener.retries:
-        # Only a rate limit or an outage is retried. The driver waits for it to end, and does not blame the step.
-        return WorkReport(problem=end.problem, retry_after=0)
+    # The driver waits for an outage to end. An address that has never answered is more likely mistyped.
+    if end.outage and (end.outage != "network" or agent.usage.total):
+        return WorkReport(problem=end.problem, retry_after=end.retry_after or 0)
     # A model that never answered would only fail again.
     return WorkReport(problem=end.problem, fatal=end.ending == "failed" and not agent.usage.total, summary=end.text)
 
@@ -65,20 +65,10 @@ def _parse(arguments: list[str]) -> tuple[list[Rule], Effort | None]:
     return rules, effort
 
 
-class _Listener:
-    def __init__(self, assignment: Assignment, log: OutputLog) -> None:
-        self._assignment, self._log = assignment, log
-        #: Of the request that has no reply yet.
-        self.retries = 0
-
-    def take(self, event: Event) -> None:
-        record_usage(self._assignment.project, self._assignment.manifest, event)
-        if not isinstance(event, MessageDelta | ToolUpdate):
-            self._log.write(json.dumps(to_json(event)).encode() + b"\n")
-        if isinstance(event, Status) and event.status == "retrying":
-            self.retries += 1
-        elif isinstance(event, TurnStart) or (isinstance(event, MessageEnd) and event.message):
-            self.retries = 0
+def _listen(assignment: Assignment, log: OutputLog, event: Event) -> None:
+    record_usage(assignment.project, assignment.manifest, event)
+    if not isinstance(event, MessageDelta | ToolUpdate):
+        log.write(json.dumps(to_json(event)).encode() + b"\n")
 
 
 async def _within_limits(agent: Agent, prompt: str, assignment: Assignment) -> AgentEnd:

@@ -39,6 +39,9 @@ class AgentEnd(Record):
     #: The model's final message.
     text: str = ""
     problem: str | None = None
+    #: When a rate limit or an outage outlasted the retries: its kind, and any seconds that the server asked for.
+    outage: str | None = None
+    retry_after: float | None = None
 
 
 class TurnStart(Record):

@@ -67,7 +67,8 @@ async def run_loop(conversation: Conversation, control: Control, emit: Emit, *, 
     except Halt as reason:
         end = AgentEnd(ending="halted", problem=str(reason))
     except Failure as failure:
-        end = AgentEnd(ending="failed", problem=str(failure))
+        outage = failure.kind if failure.is_retryable else None
+        end = AgentEnd(ending="failed", problem=str(failure), outage=outage, retry_after=failure.retry_after)
     if end.problem and end.ending != "cancelled":
         emit(Error(message=end.problem, fatal=True))
     emit(Status(status="idle"))
