@@ -37,7 +37,7 @@ def _carry_out(assignment: "Assignment") -> "WorkReport":
 @click.option("--run", help="Open on this run's current step.")
 @click.option("--allow", multiple=True, metavar="TOOL[:PATTERN]", help="Allow an action. May be repeated.")
 @click.option("--deny", multiple=True, metavar="TOOL[:PATTERN]", help="Deny an action. It wins over --allow.")
-@click.option("--trust", is_flag=True, help="Trust .kata/agent.json as it now is, and exit.")
+@click.option("--trust", is_flag=True, help="Trust .kata/agent.json and .mcp.json as they are, and exit.")
 @click.pass_obj
 def code(
     kata: Invocation,

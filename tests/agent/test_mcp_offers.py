@@ -93,6 +93,9 @@ def test_the_longest_list_gives_way_at_128_tools_and_denying_makes_room(kata, se
     assert (result.code, len(names), "small_a" in names, result.err.count("Left out")) == (0, 128, True, 1)
     assert all((f"big_t{n}" in names) != (f"big_t{n}," in result.err.replace(".", ",")) for n in range(130))
     assert kata(*CODE, "--deny", "big_t1?", "--deny", "big_t2?").err == ""
+    served.script(say("Done."))
+    assert kata("code", "-p", "Go", "--model", "anthropic/any").err == ""
+    assert len(served.requests[-1]["tools"]) > 131
     assert "big_t129" in offered(served.requests[2])
 
 

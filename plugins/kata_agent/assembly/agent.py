@@ -154,7 +154,7 @@ class Agent:
             for name, kind in self._equipment.types.items()
             if not rights.is_denied(Action("task", subject=name))
         }
-        offered = self._equipment.tools()
+        offered = self._equipment.tools(self.model)
         if types:
             offered.append(task_tool(types, self._delegate))
         tools = Registry(tool for tool in offered if not rights.hides(tool.name))
@@ -197,7 +197,7 @@ class Agent:
             self._emit(ToolUpdate(call_id=call.id, text=redact(text)))
 
         context = ToolContext(self._workplace, self.control.cancel, approve, self._rights.is_denied, progress)
-        return _redacted(await Registry(self._equipment.tools()).run(call, context))
+        return _redacted(await Registry(self._equipment.tools(self.model)).run(call, context))
 
     def _equip(self) -> None:
         self._rights: Rights = self._child.rights if self._child else self._equipment.new_guard()

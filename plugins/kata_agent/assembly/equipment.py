@@ -1,6 +1,7 @@
 """What an agent is equipped with. Its children share all of it."""
 
 import os
+import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from kata_agent.config import AgentConfig
 from kata_agent.config.mcp_json import with_shared_servers
 from kata_agent.mcp_client import Servers
 from kata_agent.permissions import Answer, Guard, Rule, default_rules, parse_rule
+from kata_agent.provider.calls import Model
 from kata_agent.provider.keys import without_keys
 from kata_agent.skills import Skills
 from kata_agent.subagents.types import child_types
@@ -19,7 +21,7 @@ from kata_agent.toolkit.tool import Action, Tool
 from kata_agent.tools import builtin
 
 Asker = Callable[[Action], Awaitable[Answer]]
-#: Chat Completions refuses a request with more.
+#: Chat Completions refuses a request with more, and a server that speaks Responses may pass it on to that.
 _MOST_TOOLS = 128
 
 
@@ -73,8 +75,8 @@ class Equipment:
             sandbox=self.extras.sandbox,
         )
 
-    def tools(self) -> list[Tool[Any]]:
+    def tools(self, model: Model) -> list[Tool[Any]]:
         """As they are now: a server may have changed its list. A server's tool never displaces one of ours."""
         taken = {"task", *(tool.name for tool in self._own_tools)}
-        room = _MOST_TOOLS - len(taken)
+        room = sys.maxsize if model.api == "anthropic" else _MOST_TOOLS - len(taken)
         return [*self._own_tools, *self.servers.tools(taken, self.new_guard().hides, room)]
