@@ -49,6 +49,15 @@ def test_a_checklist_gives_bets_that_share_the_appetite_and_start(kata, load):
         ),
         ("# Tasks: Shop\n- [ ] T001 [P] One\n## Notes\n- [P] is parallel\n- [ ] Valid?", ["T001 [P] One"], ["Valid?"]),
         ("## API\n- [ ] Test it\n## UI\n- [ ] Test it\n- [ ] test  it\n", ["Test it", "Test it"], ["test it"]),
+        ("- [ ] One\n- [!] Two\n- [?] Three\n- [ ][P] Four\n- [x](link)", ["One", "Two", "Three", "[P] Four"], []),
+        ("---\n\ndescription: x\n---\n# Tasks: Shop\n- [ ] T001 One\n- [ ] Valid?", ["T001 One"], ["Valid?"]),
+        ("- [ ] One\n- [ ]\n  - [ ] Two\n", ["One", "Two"], []),
+        ("# Plan\n## To do\n### One\nWhy.\n### Two\n## Done\n### Old\n## Next\n", ["One", "Two", "Next"], ["Old"]),
+        (
+            "- [ ] One\n## More\n    - [ ] Code\n\n<details>\n- [ ] Html\n\n[ ] Bare\n<!--\n- [ ] Hidden\n-->",
+            ["One"],
+            ["Code", "Html", "Bare"],
+        ),
     ],
 )
 def test_each_shape_of_markdown_gives_its_bets(load, text, added, skipped):
@@ -90,6 +99,11 @@ def test_an_issue_is_known_in_any_cycle_until_its_bet_is_abandoned(kata, load):
     elsewhere = {"title": "One", "url": "https://example.com/other/app/issues/1"}
     result = load("b.json", [{"title": "Renamed", "number": 1}, {"title": "Two", "number": 2}, elsewhere])
     assert (titles(result), reasons(result)) == (["Two", "One"], {"Renamed": "already in cycle first"})
+
+
+def test_marking_a_heading_with_an_emoji_adds_no_bet_twice(load):
+    load("a.md", "## Setup\n- [ ] One")
+    assert reasons(load("a.md", "## \u2714\ufe0f Setup \u2705\n- [ ] One")) == {"One": "already in cycle first"}
 
 
 def test_row_numbers_alone_do_not_make_two_items_the_same(load):

@@ -1,17 +1,20 @@
 """Read a Markdown file's checkboxes, or else its headings, or else its bullets."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from textwrap import dedent
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from kata import BacklogItem, InvalidInput
-from kata_plugins.bet_formats.statuses import is_closed
+from kata_plugins.bet_formats.statuses import is_closed, is_status
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
-_CHECKBOX = re.compile(r"\[\s*([xX/~-]?)\s*\](?![(\[])\*?\s*")
+_FRONT_MATTER = re.compile(r"\A---\s*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
+_CHECKBOX = re.compile(r"\[\s*([xX/~!?>-]?)\s*\](?!\()\*?\s*")
+_OPEN_BOX_LINE = re.compile(r"\s*(?:[-*+]\s*|\d+[.)]\s*)?\[ ?\]\s+(\S.*)")
 _TICKS = ("x", "X", "-")
 _STRUCK_OUT = re.compile(r"~~[^~]+~~")
 _SPEC_KIT_ID = re.compile(r"\W*T\d{3}")
@@ -38,24 +41,42 @@ class _Entry:
     def is_heading(self) -> bool:
         return self.depth <= _DEEPEST_HEADING
 
+    @property
+    def title(self) -> str:
+        box = _CHECKBOX.match(self.text)
+        return _one_line(self.text[box.end() if box else 0 :])
+
 
 def read_markdown(text: str) -> list[BacklogItem]:
     text = _FRONT_MATTER.sub("", text)
     lines = text.split("\n")
-    entries = _outline(text, len(lines))
+    tokens = MarkdownIt().disable("inline").parse(text)
+    entries = _outline(tokens, len(lines))
     checkboxes = [entry for entry in entries if _CHECKBOX.match(entry.text)]
-    chosen = _outermost(checkboxes or _headings_or_bullets(entries))
-    items = [item for entry in chosen if (item := _item(entry, lines))]
+    candidates = checkboxes or _headings_or_bullets(entries)
+    chosen = list(_outermost([entry for entry in candidates if entry.title]))
+    items = [_item(entry, lines) for entry in chosen]
     if not items:
         raise InvalidInput("it has no checkboxes, headings or list items.", "Write each bet as `- [ ] TITLE`.")
-    if not any(_SPEC_KIT_ID.match(item.title) for item in items) or not entries[0].text.startswith("Tasks:"):
-        return items
-    # Spec-kit's tasks.md may end with checkboxes that review the file itself.
-    return [item if _SPEC_KIT_ID.match(item.title) else item.replace(skip="no spec-kit task id") for item in items]
+    if any(_SPEC_KIT_ID.match(item.title) for item in items) and entries[0].text.startswith("Tasks:"):
+        # Spec-kit's tasks.md may end with checkboxes that review the file itself.
+        items = [item if _SPEC_KIT_ID.match(item.title) else item.replace(skip="no spec-kit task id") for item in items]
+    return [*items, *_stray_checkboxes(tokens, chosen, lines)]
 
 
-def _outline(text: str, line_count: int) -> list[_Entry]:
-    tokens = MarkdownIt().disable("inline").parse(text)
+def _stray_checkboxes(tokens: list[Token], chosen: list[_Entry], lines: list[str]) -> Iterator[BacklogItem]:
+    """Open checkboxes that Markdown takes for prose, code or HTML. One in a fence or a comment is there on purpose."""
+    taken = {number for entry in chosen for number in range(entry.start, entry.end)}
+    for token in tokens:
+        if token.type not in ("inline", "code_block", "html_block") or token.content.lstrip().startswith("<!--"):
+            continue
+        for number in range(*token.map or (0, 0)):
+            box = _OPEN_BOX_LINE.match(lines[number])
+            if box and number not in taken:
+                yield BacklogItem(title=box[1], skip="not a Markdown list item")
+
+
+def _outline(tokens: list[Token], line_count: int) -> list[_Entry]:
     entries: list[_Entry] = []
     above: list[_Entry] = []
     for index, token in enumerate(tokens):
@@ -81,13 +102,16 @@ def _outline(text: str, line_count: int) -> list[_Entry]:
 
 
 def _headings_or_bullets(entries: list[_Entry]) -> list[_Entry]:
-    """Headings with nothing but lists under them only group the work."""
+    """Headings with nothing but lists under them only group the work, as does a "To do" over other headings."""
     headings = [entry for entry in entries if entry.is_heading]
     bullets = [entry for entry in entries if not entry.is_heading]
     has_page_title = bool(headings) and all(other.depth > headings[0].depth for other in headings[1:])
     if has_page_title and (bullets or headings[1:]):
         headings = headings[1:]
-    return headings if not bullets or any(heading.has_prose for heading in headings) else bullets
+    if bullets and not any(heading.has_prose for heading in headings):
+        return bullets
+    parents = {parent for heading in headings for parent in heading.parents}
+    return [heading for heading in headings if not (is_status(heading.text) and heading.title in parents)]
 
 
 def _outermost(entries: list[_Entry]) -> Iterator[_Entry]:
@@ -99,18 +123,21 @@ def _outermost(entries: list[_Entry]) -> Iterator[_Entry]:
             yield entry
 
 
-def _item(entry: _Entry, lines: list[str]) -> BacklogItem | None:
-    box = _CHECKBOX.match(entry.text)
-    title = _one_line(entry.text[box.end() if box else 0 :])
-    if not title:
-        return None
+def _item(entry: _Entry, lines: list[str]) -> BacklogItem:
+    box, title = _CHECKBOX.match(entry.text), entry.title
     is_done = box[1] in _TICKS if box else any(map(is_closed, [*entry.parents, title]))
     return BacklogItem(
         title=title,
         body=dedent("\n".join(lines[entry.body_start : entry.end])).strip(),
-        section=" > ".join(entry.parents),
+        section=" > ".join(map(_without_emoji, entry.parents)),
         skip="closed" if is_done or _STRUCK_OUT.match(title) else "",
     )
+
+
+def _without_emoji(heading: str) -> str:
+    """People mark a heading's progress with one, which must not make new items of those under it."""
+    kept = (char for char in heading if unicodedata.category(char) != "So" and char not in "\ufe0f\u200d")
+    return _one_line("".join(kept)) or heading
 
 
 def _one_line(text: str) -> str:

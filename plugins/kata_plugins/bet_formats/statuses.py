@@ -1,4 +1,4 @@
-"""The words by which trackers and lists say that work is over."""
+"""The words by which trackers and lists say whether work is over."""
 
 _CLOSED = {
     "archived",
@@ -16,6 +16,11 @@ _CLOSED = {
     "wontdo",
     "wontfix",
 }
+_OPEN = {"backlog", "doing", "inprogress", "later", "next", "now", "open", "planned", "todo"}
+
+
+def is_status(label: str) -> bool:
+    return letters_of(label) in _OPEN | _CLOSED
 
 
 def is_closed(status: str) -> bool:
