@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kata.engine.lookup import find_bet
+from kata.engine.workspace import Workspace
 from kata.errors import InvalidInput, KataError, unknown
 from kata.models.base import STAGES, StageName, now
 from kata.models.config import not_a_stage
@@ -22,6 +23,15 @@ def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) ->
         choice = KataChoice.build(type="ad-hoc", stages=list(stages or ()))
     stages_of(store, choice)
     return choice
+
+
+def default_kata(workspace: Workspace) -> KataChoice:
+    """The methodology's default kata, if the project still has it. Otherwise the usual four stages."""
+    defaults = (one.default_kata for one in workspace.host.methodologies() if one.name == workspace.config.methodology)
+    name = next(defaults, None)
+    if name and workspace.store.definitions.kata(name):
+        return KataChoice(type="named", pattern=name)
+    return KataChoice(type="ad-hoc", stages=list(STAGES))
 
 
 def stages_of(store: Store, choice: KataChoice) -> list[StageName]:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kata.engine.cycle.adding import add_bets, new_bet
-from kata.engine.cycle.bets import choose_kata, require_state
+from kata.engine.cycle.bets import choose_kata, default_kata, require_state
 from kata.engine.lookup import find_cycle
 from kata.engine.run.events import announce
 from kata.engine.workspace import Workspace
 from kata.errors import InvalidInput, NotFound, warn
 from kata.models.backlog import BacklogItem, BetImport, SkippedItem
-from kata.models.base import STAGES, title_of
-from kata.models.cycle import Cycle, KataChoice
+from kata.models.base import title_of
+from kata.models.cycle import Cycle
 from kata.models.event import Event
 from kata.store.files import read_text
 
@@ -22,7 +22,7 @@ _ISSUE_URL = re.compile(r"/(?:issues|work_items)/(\d+)/?$")
 
 def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *, dry_run: bool) -> BetImport:
     store = workspace.store
-    choice = choose_kata(store, kata, None) or _default_kata(workspace)
+    choice = choose_kata(store, kata, None) or default_kata(workspace)
     items = _read_items(workspace, path)
     with store.change() as change:
         cycle = find_cycle(store, ref)
@@ -57,15 +57,6 @@ def _read_items(workspace: Workspace, path: Path) -> list[BacklogItem]:
             "Kata reads files that end in .md, .txt, .json, .csv or .tsv. The hook kata_read_backlog adds others.",
         )
     return items
-
-
-def _default_kata(workspace: Workspace) -> KataChoice:
-    """The methodology's default kata, if the project still has it. Otherwise the usual four stages."""
-    defaults = (one.default_kata for one in workspace.host.methodologies() if one.name == workspace.config.methodology)
-    name = next(defaults, None)
-    if name and workspace.store.definitions.kata(name):
-        return KataChoice(type="named", pattern=name)
-    return KataChoice(type="ad-hoc", stages=list(STAGES))
 
 
 def _description(item: BacklogItem) -> str:

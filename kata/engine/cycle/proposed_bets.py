@@ -1,7 +1,8 @@
 """Make a bet of a proposal."""
 
+from kata.engine.cycle.bets import default_kata, stages_of
 from kata.engine.workspace import Workspace
-from kata.models.base import STAGES, new_id
+from kata.models.base import new_id
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet, KataChoice, ProposalRef
 from kata.models.proposal import Proposal
@@ -21,7 +22,7 @@ def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Be
         description=proposal.description,
         title=proposal.label or None,
         appetite=proposal.suggested_appetite,
-        kata=proposal.suggested_kata or inherited or _default_kata(workspace),
+        kata=proposal.suggested_kata or inherited or _default_stages(workspace),
         proposal=ProposalRef(
             id=proposal.id,
             cycle_id=cycle_id,
@@ -63,9 +64,5 @@ def _continuing(bet: Bet, old: Bet) -> Bet:
     return bet.model_copy(update=kept)
 
 
-def _default_kata(workspace: Workspace) -> KataChoice:
-    """The stages of the methodology's default kata, if the project still has that. Otherwise the usual four."""
-    installed = [one for one in workspace.host.methodologies() if one.name == workspace.config.methodology]
-    name = installed[0].default_kata if installed else None
-    kata = workspace.store.definitions.kata(name) if name else None
-    return KataChoice(type="ad-hoc", stages=kata.stages if kata else list(STAGES))
+def _default_stages(workspace: Workspace) -> KataChoice:
+    return KataChoice(type="ad-hoc", stages=stages_of(workspace.store, default_kata(workspace)))
