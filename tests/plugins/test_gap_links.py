@@ -155,9 +155,15 @@ def test_applying_its_proposals_change_resolves_a_gap_until_that_is_reverted(kat
     adjust = f"def kata_adjust_proposal(proposal):\n    return proposal.replace(change={change})\n"
     kata.write(".kata/plugins/ours.py", f"from kata import MethodChange, hookimpl\n@hookimpl\n{adjust}")
     kata.json("plugins", "trust")
-    history.gap(history.start("Export")[0], "No docs")
+    [run] = history.start("Export")
+    record(kata, run, "No docs")
     [proposal] = [one for one in kata.json("cooldown", "latest")["proposals"] if one["source"] == "run-gap"]
+
+    def shown():
+        commands = (["run", "list", "--json"], ["run", "status", run], ["run", "report", run])
+        return ["high gap: No docs" in kata(*command).out for command in commands]
+
     applied = kata.json("proposal", "apply", proposal["id"])
-    assert open_gaps(kata) == []
+    assert (open_gaps(kata), shown()) == ([], [False] * 3)
     kata.json("method", "revert", applied["id"])
-    assert open_gaps(kata) == ["No docs"]
+    assert (open_gaps(kata), shown()) == (["No docs"], [True] * 3)

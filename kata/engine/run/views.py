@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from kata.engine.lookup import all_cycles
 from kata.engine.run.approvals import waiting_gates
 from kata.engine.run.branches import landings
 from kata.engine.run.state import RunState
@@ -12,7 +13,7 @@ from kata.errors import NotFound
 from kata.models.artifact import Artifact
 from kata.models.base import StageName, to_json
 from kata.models.decision import Decision, exact_mean
-from kata.models.run import FlavorState, StageState
+from kata.models.run import FlavorState, Gap, StageState
 from kata.models.run_views import FlavorView, Landing, RunRow, RunStatus, StageView
 
 
@@ -33,7 +34,7 @@ def run_status(workspace: Workspace, state: RunState) -> RunStatus:
         for_human=[gate.command for gate in waiting_gates(state)],
         work_dir=_work_dir(workspace, state),
         landing=landings(workspace, [state.run]).get(state.id),
-        notices=_notices(state),
+        notices=_notices(workspace, state),
     )
 
 
@@ -58,7 +59,7 @@ def run_row(workspace: Workspace, state: RunState, landing: Landing | None = Non
         branch=run.branch,
         landing=landing,
         bypasses=list(state.folder.bypasses()),
-        notices=_notices(state),
+        notices=_notices(workspace, state),
     )
 
 
@@ -70,7 +71,7 @@ def _work_dir(workspace: Workspace, state: RunState) -> str | None:
     return str(known_tree(workspace, state)) if state.has_begun else None
 
 
-def _notices(state: RunState) -> list[str]:
+def _notices(workspace: Workspace, state: RunState) -> list[str]:
     notices = [changed_nothing(name) for name, stage in state.stages.items() if stage.changed_nothing]
     for flavor in state.stored_flavors():
         for step in flavor.steps:
@@ -78,13 +79,23 @@ def _notices(state: RunState) -> list[str]:
             notices += [f"Step {step.label}: {condition.notice}" for condition in conditions if condition.notice]
             notices += [f"Step {step.label} calls for rework. {one.detail}" for one in conditions if one.send_back]
     if not state.run.is_over:
-        gaps = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
-        notices += [f"It has a high gap: {gap.description}" for gap in gaps if gap.severity == "high"][-1:]
+        notices += [f"It has a high gap: {gap.description}" for gap in _open_high_gaps(workspace, state)][-1:]
     for last_check in [stage.last_check for stage in state.stages.values() if stage.last_check]:
         notices += [f"The last check: {one.notice}" for one in last_check.conditions if one.notice]
         if last_check.failures and not last_check.passed:
             notices.append("The run's last check failed.")
     return notices
+
+
+def _open_high_gaps(workspace: Workspace, state: RunState) -> list[Gap]:
+    stored = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
+    high = [gap for gap in stored if gap.severity == "high"]
+    if not high:
+        return []
+    from kata.engine.records.resolutions import Resolutions
+
+    resolutions = Resolutions(workspace.store, all_cycles(workspace.store))
+    return [gap for gap in high if resolutions.current(gap, state.id).resolved_at is None]
 
 
 def _flavor_state(state: RunState, stage: StageName, name: str) -> FlavorState:
