@@ -14,7 +14,7 @@ from kata_agent.config import load_config
 from kata_agent.config.files import user_folder
 from kata_agent.provider import catalog, keys
 from kata_agent.provider.calls import Prices
-from support.scripted import OPENAI_KEY, ScriptedServer, call, http_error
+from support.scripted import OPENAI_KEY, ScriptedServer, call, http_error, say
 
 HOSTED = {"hosted": {"baseUrl": "https://models.example.com/v1"}}
 
@@ -192,3 +192,45 @@ def test_the_config_beats_what_is_looked_up():
     given = {"outputLimit": 100_000, "prices": {"input": 1, "output": 2}}
     model = connect(configure(models={"openai/gpt-5": given}), "openai/gpt-5").model
     assert (model.context_window, model.output_limit, model.prices) == (400_000, 100_000, Prices(1, 2))
+
+
+@pytest.fixture
+def hosted(monkeypatch):
+    """A scripted server that is taken for a hosted one, so that its models' limits are guessed."""
+    monkeypatch.setattr("kata_agent.assembly.connection.is_local", lambda _: False)
+    with ScriptedServer() as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "max_tokens is too large: 32000. This model supports at most 4096 completion tokens.",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "The parameter `max_completion_tokens` is not valid: expected a value <= 12288",
+        "This model's maximum context length is 32768 tokens. You requested 34000 (32000 in the completion).",
+    ],
+)
+def test_a_refused_guess_at_the_output_limit_is_lowered_for_the_rest_of_the_work(bare, hosted, refusal):
+    hosted.script(http_error(400, message=refusal), call("ls"), say("Done."))
+    configure(providers={"mine": {"baseUrl": hosted.url}})
+    result = bare("code", "-p", "Go", "--model", "mine/old")
+    assert [request["max_tokens"] for request in hosted.requests] == [32_000, 4096, 4096]
+    assert result.out.strip() == "Done."
+    assert "`outputLimit`" in result.err
+
+
+@pytest.mark.parametrize(("given", "sent"), [({"outputLimit": 9000}, [9000]), ({}, [32_000, 4096])])
+def test_a_configured_or_lowered_output_limit_that_is_refused_names_the_setting(bare, hosted, given, sent):
+    hosted.script(*[http_error(400, message="Range of max_tokens should be [1, 2000]")] * 3)
+    configure(providers={"mine": {"baseUrl": hosted.url}}, models={"mine/old": given})
+    result = bare("code", "-p", "Go", "--model", "mine/old")
+    assert [request["max_tokens"] for request in hosted.requests] == sent
+    assert "[1, 2000] Set a lower `outputLimit` for mine/old" in result.err
+
+
+def test_a_refusal_of_the_output_limits_key_lowers_nothing(bare, hosted):
+    hosted.script(http_error(400, message="Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."))
+    configure(providers={"mine": {"baseUrl": hosted.url}})
+    assert "Unsupported parameter" in bare("code", "-p", "Go", "--model", "mine/old").err
+    assert len(hosted.requests) == 1

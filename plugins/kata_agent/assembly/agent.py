@@ -173,6 +173,14 @@ class Agent:
         has_shrunk = self.config.compaction.enabled and await self._compact(overflowed=True)
         return self.session.context() if has_shrunk else None
 
+    def lower_output_limit(self) -> bool:
+        """Fall back on a local model's limit, unless the config sets one."""
+        cautious = self.config.model_record(self.model.provider, self.model.id).output_limit
+        if cautious >= self.model.output_limit:
+            return False
+        self.model = replace(self.model, output_limit=cautious)
+        return True
+
     def append(self, message: Message) -> None:
         if isinstance(message, UserMessage):
             self._mentions |= calls_for_mentions(message.text, self._workplace.cwd)

@@ -22,6 +22,7 @@ from kata_agent.loop.events import (
     TurnStart,
 )
 from kata_agent.provider.calls import Failure, Request
+from kata_agent.provider.failures import blames_output_limit
 from kata_agent.provider.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 _COMPACTIONS_PER_TURN = 2
@@ -53,6 +54,9 @@ class Conversation(Protocol):
 
     async def shrink(self) -> list[Message] | None:
         """After an overflow: a shorter history, or None when there is no way to make one."""
+
+    def lower_output_limit(self) -> bool:
+        """After a refusal of the output limit: whether later turns will ask for less."""
 
     def append(self, message: Message) -> None: ...
 
@@ -88,6 +92,15 @@ async def _take_turns(conversation: Conversation, control: Control, emit: Emit, 
             reply = await _reply(conversation, turn, control, emit)
             conversation.append(reply)
             await _answer_calls(conversation, turn, reply.calls, control, emit)
+        except Failure as failure:
+            model = turn.request.model
+            if not blames_output_limit(failure, model.output_limit):
+                raise
+            problem = f"{failure} Set a lower `outputLimit` for {model.name} in agent.json."
+            if not conversation.lower_output_limit():
+                raise Failure(failure.kind, problem) from None
+            emit(Error(message=f"{problem} Trying again with a cautious one.", fatal=False))
+            continue
         finally:
             emit(TurnEnd(turn=number))
         recent.append(reply.stop_reason)

@@ -28,6 +28,7 @@ _OVERFLOW = re.compile(
     r"|configured context size",
     re.IGNORECASE,
 )
+_OUTPUT_LIMIT_KEY = re.compile(r"max_?(completion|output|new)?_?tokens", re.IGNORECASE)
 #: An error inside a stream comes after a 200, so its type stands in for the status.
 _STATUS_OF_TYPE = {
     "authentication_error": 401,
@@ -62,6 +63,15 @@ def from_event(data: dict[str, Any]) -> Failure:
     code = error.get("code")
     named = _STATUS_OF_TYPE.get(str(code)) or _STATUS_OF_TYPE.get(str(error.get("type")), 0)
     return _label(code if isinstance(code, int) else named, error, "The model's server broke off its reply", None)
+
+
+def blames_output_limit(failure: Failure, limit: int) -> bool:
+    """Whether the server refused a request for allowing too long a reply."""
+    text = str(failure)
+    if failure.kind == "overflow":
+        # Some servers count the limit against the window, and quote it.
+        return bool(re.search(rf"\b{limit} in the (completion|output)|too large: {limit}\b|\+ {limit} >", text))
+    return failure.kind == "other" and bool(_OUTPUT_LIMIT_KEY.search(text)) and "Unsupported parameter" not in text
 
 
 def _error_in(data: Any) -> dict[str, Any]:
