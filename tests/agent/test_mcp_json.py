@@ -55,9 +55,18 @@ def test_a_providers_key_is_never_filled_in(bare, served, monkeypatch):
     assert "OPENAI_API_KEY is not set, or holds a provider's key" in bare(*CODE).err
 
 
-def test_a_drivers_worktree_uses_the_projects_file(tmp_path):
-    tree = tmp_path / ".kata/worktrees/one"
-    assert Home(tree, tree, tmp_path / ".kata", tmp_path).mcp_file == tmp_path / ".mcp.json"
+@pytest.mark.parametrize("place", ["project/.kata/worktrees/one", "state/kata/worktrees/one"])
+def test_a_drivers_worktree_uses_the_projects_file(tmp_path, place):
+    tree, project = tmp_path / place, tmp_path / "project"
+    assert Home(tree, tree, project / ".kata", tmp_path).mcp_file == project / ".mcp.json"
+
+
+def test_a_kata_folder_that_is_linked_elsewhere_leaves_the_file_in_the_project(tmp_path):
+    project, elsewhere = tmp_path / "project", tmp_path / "store/.kata"
+    elsewhere.mkdir(parents=True)
+    project.mkdir()
+    (project / ".kata").symlink_to(elsewhere)
+    assert Home(project, project, elsewhere, tmp_path).mcp_file == project / ".mcp.json"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -36,7 +36,8 @@ class Home:
     @property
     def mcp_file(self) -> Path:
         """A driver's worktree uses the project's own file, which is the one that the user trusted."""
-        folder = self.kata_dir.parent if self.root.is_relative_to(self.kata_dir) else self.root
+        is_own_tree = (self.root / ".kata").resolve() == self.kata_dir
+        folder = self.root if is_own_tree else self.kata_dir.parent
         return folder / ".mcp.json"
 
     def is_state(self, path: Path) -> bool:
