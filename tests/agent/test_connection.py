@@ -10,6 +10,8 @@ import pytest
 
 from kata import KataError, replace_file
 from kata_agent.assembly.connection import connect
+from kata_agent.assembly.equipment import Equipment, Extras
+from kata_agent.assembly.home import Home
 from kata_agent.config import load_config
 from kata_agent.config.files import user_folder
 from kata_agent.provider import catalog, keys
@@ -133,6 +135,16 @@ def test_a_named_provider_gets_its_own_key_and_tools_and_errors_show_no_provider
     assert server.requests[0]["seed"] == 7
     assert "<>" in server.requests[1]["messages"][-1]["content"]
     assert "400: [redacted] [redacted] [redacted] [redacted]" in result.err
+
+
+def test_a_provider_added_by_a_reload_has_its_key_taken_from_running_sessions(tmp_path, monkeypatch):
+    monkeypatch.setenv("LATE_KEY", "secret-of-late")
+    equipment = Equipment(Home.around(tmp_path), configure(), Extras())
+    held_by_a_session = equipment.env
+    assert "LATE_KEY" in held_by_a_session
+    equipment.configure(configure(providers={"late": {"keyVariable": "LATE_KEY"}}))
+    assert "LATE_KEY" not in held_by_a_session
+    assert "PATH" in held_by_a_session
 
 
 def test_a_known_model_needs_no_config():

@@ -56,6 +56,9 @@ class Equipment:
     def configure(self, config: AgentConfig) -> None:
         """Take up a config and look for skills. MCP servers stay as they were started."""
         home, extras = self.home, self.extras
+        # The config may name new keys. Sessions hold this very dict, so it is changed in place.
+        for name in self.env.keys() - without_keys(self.env).keys():
+            del self.env[name]
         self.skills = Skills.discover(home.root, home.kata_dir, config.skills)
         self.types = child_types(config.agent)
         rules = list(default_rules(home.root))
