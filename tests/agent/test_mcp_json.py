@@ -6,7 +6,7 @@ import pytest
 
 from kata import KataWarning, grant_trust
 from kata_agent.assembly.home import Home
-from kata_agent.config.mcp_json import with_shared_servers
+from kata_agent.mcp_client.mcp_json import with_shared_servers
 from support.scripted import call, say
 
 pytestmark = pytest.mark.filterwarnings("error::kata.KataWarning")

@@ -10,8 +10,8 @@ from typing import Any
 from kata import Sandbox
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
-from kata_agent.config.mcp_json import with_shared_servers
 from kata_agent.mcp_client import Servers
+from kata_agent.mcp_client.mcp_json import with_shared_servers
 from kata_agent.permissions import Answer, Guard, Rule, default_rules, parse_rule
 from kata_agent.provider.calls import Model
 from kata_agent.provider.keys import without_keys

@@ -6,7 +6,7 @@ from kata import Invocation, NotFound, grant_trust
 from kata_agent.assembly.home import Home
 from kata_agent.config import trust_project_config
 from kata_agent.config.files import FILE_NAME, read_config
-from kata_agent.config.mcp_json import listed_servers
+from kata_agent.mcp_client.mcp_json import listed_servers
 
 
 def trust_project(kata: Invocation) -> None:
