@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from kata.contexts.cooldown import PastCycle
-from kata.engine.records.resolutions import Resolutions
+from kata.engine.run.resolutions import Resolutions
 from kata.errors import DamagedFile, warn
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Cycle

@@ -8,8 +8,8 @@ from functools import partial
 from kata.contexts.cooldown import CooldownContext
 from kata.engine.cooldown.history import History
 from kata.engine.cycle.budget import budget_status
-from kata.engine.records.resolutions import Resolutions
 from kata.engine.run.branches import landings
+from kata.engine.run.resolutions import Resolutions
 from kata.engine.run.state import RunState
 from kata.engine.workspace import Workspace
 from kata.errors import KataError, warn

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kata.engine.lookup import all_cycles
-from kata.engine.records.known_gaps import KnownGaps
 from kata.engine.run.editor import edit_run
+from kata.engine.run.known_gaps import KnownGaps
 from kata.engine.run.state import RunState, read_run, read_runs
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, NotFound
@@ -106,7 +106,7 @@ class Gaps(ProjectAPI):
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> list[PlacedGap]:
         """The gaps of one run, of one cycle or of every run, resolved ones included."""
-        from kata.engine.records.resolutions import Resolutions
+        from kata.engine.run.resolutions import Resolutions
 
         gaps = [gap for state in read_runs(self._store, run, cycle) for gap in _placed(state)]
         resolutions = Resolutions(self._store, all_cycles(self._store) if gaps else [])

@@ -92,7 +92,7 @@ def _open_high_gaps(workspace: Workspace, state: RunState) -> list[Gap]:
     high = [gap for gap in stored if gap.severity == "high"]
     if not high:
         return []
-    from kata.engine.records.resolutions import Resolutions
+    from kata.engine.run.resolutions import Resolutions
 
     resolutions = Resolutions(workspace.store, all_cycles(workspace.store))
     return [gap for gap in high if resolutions.current(gap, state.id).resolved_at is None]

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import TypeVar
 
-from kata.engine.records.known_gaps import KnownGaps
+from kata.engine.run.known_gaps import KnownGaps
 from kata.errors import DamagedFile, KataError
 from kata.models.cycle import Cycle
 from kata.models.excerpt import CooldownExcerpt
