@@ -52,7 +52,7 @@ class KnownGaps:
 
     def similar(self, gaps: Sequence[Gap], shared_words: int = 1) -> Iterator[list[Gap]]:
         """For each gap, a few others that are worded like it, best first and one for each problem."""
-        from kata.engine.records.gap_search import matches
+        from kata.engine.run.gap_search import matches
 
         # Of many gaps with one wording, the oldest stands for all.
         wordings = {gap.description: gap for gap in reversed(self.by_id.values())}
