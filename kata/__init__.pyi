@@ -207,4 +207,5 @@ from .store.files import (
 from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted
+from .suite_files import SuiteFiles as SuiteFiles
 from .version import __version__ as __version__

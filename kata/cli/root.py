@@ -28,7 +28,7 @@ COMMANDS = {
     "ask": "Stop a run to ask a person something.",
     "cooldown": "Close a cycle and propose work for the next.",
     "proposal": "Read, apply, accept or dismiss proposals.",
-    "method": "See how the method has changed, undo a change, or upgrade it.",
+    "method": "See how the method has changed, try or undo a change, or upgrade it.",
     "knowledge": "Add to and search what the project has learned.",
     "plugins": "List, trust or write plugins.",
     "doctor": "Check every file, and make safe repairs.",

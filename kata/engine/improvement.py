@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from kata.engine.cycle.proposals import find_proposal, save_proposals
@@ -11,7 +12,7 @@ from kata.engine.method.edits import Edits, edited_since, edits_of, present_text
 from kata.engine.method.log import make_edits, require_a_person, undo
 from kata.engine.method.upgrade import files_behind, plan_upgrade
 from kata.engine.workspace import ProjectAPI
-from kata.errors import DamagedFile, KataError
+from kata.errors import DamagedFile, KataError, NotFound
 from kata.models.change import AppliedChange, Edit, MethodChange, Upgrade
 from kata.models.proposal import Proposal
 from kata.store.files import read_text
@@ -88,7 +89,7 @@ class Method(ProjectAPI):
                 edits_of(self._store, found.change),
                 f"{found.label}\n{found.rationale}",
                 proposal_id=found.id,
-                cycle_id=cooldown.report.cycle_id,
+                cycle_id=cooldown.report.cycle_id if cooldown else None,
             )
             status = "accepted" if found.bet_id else "applied"
             found = found.replace(status=status, change_id=entry.id, dismissal_reason=None)
@@ -151,9 +152,10 @@ class Method(ProjectAPI):
             if entry.reverted_at:
                 return entry
             entry = undo(self._workspace, transaction, entry)
-            if entry.cycle_id and (cooldown := self._store.cooldown(entry.cycle_id)):
-                own = [one for one in cooldown.proposals if one.change_id == entry.id]
-                reopened = [one.replace(status="accepted" if one.bet_id else "open", change_id=None) for one in own]
-                save_proposals(self._store, transaction, cooldown, reopened)
+            with suppress(NotFound):
+                cooldown, found = find_proposal(self._store, entry.proposal_id or "")
+                if found.change_id == entry.id:
+                    reopened = found.replace(status="accepted" if found.bet_id else "open", change_id=None)
+                    save_proposals(self._store, transaction, cooldown, [reopened])
         self._workspace.forget_config()
         return entry

@@ -39,7 +39,16 @@ SECTIONS = {
         "models.diagnostic",
         "models.work",
     ],
-    "Files, processes and git": ["capture", "false_failures", "git", "masking", "process", "sandbox", "store"],
+    "Files, processes and git": [
+        "capture",
+        "false_failures",
+        "git",
+        "masking",
+        "process",
+        "sandbox",
+        "store",
+        "suite_files",
+    ],
     "Basics": ["models.base", "version"],
 }
 

@@ -140,6 +140,7 @@ def use_other_commands(kata):
     _land(kata)
     _short_way(kata)
     _improve(kata)
+    _try_out(kata)
     kata.write(".kata/stages/broken.json", "{")
     kata("--json", "doctor")
     kata("--json", "doctor", "--fix")
@@ -207,3 +208,18 @@ def _improve(kata):
         "method log",
     ):
         kata.json(*line.split())
+
+
+def _try_out(kata):
+    kata.json("init", "--test-command", "sh -c 'cat tests/* | sh -e'")
+    for number in range(3):
+        kata.write(f"feature-{number}", "")
+        kata.write(f"tests/{number}", f"test -e feature-{number}\n")
+        git(kata.root, "add", f"feature-{number}", "tests")
+        git(kata.root, "commit", "-m", f"Add feature {number}")
+    [task, *_] = kata.json("method", "mine", "--limit", 4)["tasks"]
+    worker = ("--exec", "true", "--no-sandbox", "--attempts", 1)
+    kata.json("method", "trial", "exec:touch feature-0", "--limit", 2, *worker)
+    for number in range(40):  # Enough that both sets have some.
+        kata.write(f".kata/tasks/{number}.json", {"id": str(number), "statement": "A", "base": task["base"], "commit": f"{number:040}"})
+    kata.json("method", "improve", "--dry-run", *worker)

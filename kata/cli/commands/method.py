@@ -9,7 +9,7 @@ from kata.models.change import Upgrade
 
 @click.group(cls=Group)
 def method() -> None:
-    """See how the method has changed, undo a change, or upgrade it."""
+    """See how the method has changed, try or undo a change, or upgrade it."""
 
 
 @method.command()

@@ -4,15 +4,19 @@ from kata.engine.cycle.adding import add_bets
 from kata.engine.cycle.bets import choose_kata
 from kata.engine.cycle.proposed_bets import bet_from
 from kata.engine.lookup import all_cycles, by_prefix, find_cycle
+from kata.engine.method.edits import with_basis
 from kata.engine.run.events import announce
 from kata.engine.workspace import ProjectAPI
-from kata.errors import DamagedFile, KataError, NotFound, warn
-from kata.models.base import Model
+from kata.errors import DamagedFile, InvalidInput, KataError, NotFound, warn
+from kata.models.base import Model, stable_id
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet
 from kata.models.proposal import Proposal
+from kata.store.paths import checked_name
 from kata.store.state import Store
 from kata.store.transaction import Transaction
+
+_OF_NO_CYCLE = "proposals"
 
 
 class Acceptance(Model):
@@ -27,11 +31,24 @@ class Proposals(ProjectAPI):
     """A proposal is named by its id, or the start of it."""
 
     def all(self, cycle: str | None = None) -> list[Proposal]:
-        """A cycle's proposals in rank order; by default those of the newest cycle that has had a cooldown."""
+        """A cycle's proposals in rank order; by default those of the newest cooldown, after any of no cycle."""
         if cycle is not None:
             return stored_cooldown(self._store, cycle).proposals
         stored = (self._store.cooldown(known.id) for known in reversed(all_cycles(self._store)))
-        return next((cooldown.proposals for cooldown in stored if cooldown), [])
+        return [*_of_no_cycle(self._store), *next((cooldown.proposals for cooldown in stored if cooldown), [])]
+
+    def add(self, proposal: Proposal) -> Proposal:
+        """Store a proposal that comes from no cooldown, and carries a change. One of the same subject stands."""
+        if proposal.change is None:
+            raise InvalidInput("A proposal of no cycle needs a change to the method.")
+        subject = proposal.subject or proposal.description
+        proposal = proposal.replace(id=stable_id(proposal.source, subject), subject=subject)
+        with self._store.change() as change:
+            stored = [one for one in _of_no_cycle(self._store) if one.id == proposal.id] or [
+                with_basis(self._store, proposal)
+            ]
+            save_proposals(self._store, change, None, stored)
+        return stored[0]
 
     def get(self, proposal: str) -> Proposal:
         """One proposal, of any cycle."""
@@ -45,6 +62,10 @@ class Proposals(ProjectAPI):
         choice = choose_kata(store, kata, None)
         with store.change() as change:
             cooldown, found = find_proposal(self._store, proposal)
+            if cooldown is None:
+                raise InvalidInput(
+                    "That proposal is a change, and no bet.", f"See `kata proposal show {found.id[:8]}`."
+                )
             target = find_cycle(store, cycle)
             if found.status == "accepted":
                 if made := [bet for bet in target.bets if bet.id == found.bet_id]:
@@ -73,8 +94,8 @@ class Proposals(ProjectAPI):
         return found
 
 
-def find_proposal(store: Store, ref: str) -> tuple[Cooldown, Proposal]:
-    known: dict[str, tuple[Cooldown, Proposal]] = {}
+def find_proposal(store: Store, ref: str) -> tuple[Cooldown | None, Proposal]:
+    known: dict[str, tuple[Cooldown | None, Proposal]] = {one.id: (None, one) for one in _of_no_cycle(store)}
     for cycle_id in store.cycle_ids():
         try:
             if cooldown := store.cooldown(cycle_id):
@@ -82,6 +103,16 @@ def find_proposal(store: Store, ref: str) -> tuple[Cooldown, Proposal]:
         except DamagedFile as error:
             warn(error.message)
     return known[by_prefix("proposal", ref, known, "kata proposal list")]
+
+
+def _of_no_cycle(store: Store) -> list[Proposal]:
+    proposals = []
+    for name in store.files.names(store.path / _OF_NO_CYCLE, ".json"):
+        try:
+            proposals.append(store.files.record(store.path / _OF_NO_CYCLE / f"{name}.json", Proposal))
+        except DamagedFile as error:
+            warn(error.message)
+    return proposals
 
 
 def stored_cooldown(store: Store, ref: str) -> Cooldown:
@@ -105,7 +136,11 @@ def reopen(store: Store, change: Transaction, removed: Bet) -> None:
         save_proposals(store, change, cooldown, freed)
 
 
-def save_proposals(store: Store, change: Transaction, cooldown: Cooldown, changed: list[Proposal]) -> None:
+def save_proposals(store: Store, change: Transaction, cooldown: Cooldown | None, changed: list[Proposal]) -> None:
+    if cooldown is None:
+        for proposal in changed:
+            change.write(store.path / _OF_NO_CYCLE / f"{checked_name(proposal.id, 'id')}.json", proposal)
+        return
     by_id = {proposal.id: proposal for proposal in changed}
     proposals = [by_id.get(proposal.id, proposal) for proposal in cooldown.proposals]
     change.write(store.cooldown_file(cooldown.report.cycle_id), cooldown.replace(proposals=proposals))

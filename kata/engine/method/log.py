@@ -20,7 +20,9 @@ def require_a_person(workspace: Workspace) -> None:
         raise Blocked("Only a person can change the method, and KATA_RUN is set.", "Ask one to.", code="human-required")
 
 
-def make_edits(workspace: Workspace, change: Transaction, edits: Edits, reason: str, **origin: str) -> AppliedChange:
+def make_edits(
+    workspace: Workspace, change: Transaction, edits: Edits, reason: str, **origin: str | None
+) -> AppliedChange:
     """`origin` may name the `proposal_id` and its `cycle_id`."""
     store = workspace.store
     facts = {"files": edits.files, "config": edits.config, "steps": _steps_touched(store, edits), **origin}

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kata import ProcessResult, why_no_real_failure
-from kata_plugins.old_tests.patterns import Patterns
+from kata import ProcessResult, SuiteFiles, why_no_real_failure
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Change, Snapshots
 
@@ -27,7 +26,7 @@ class Finding:
 class Comparison:
     snapshots: Snapshots
     copies: ScratchCopies
-    patterns: Patterns
+    patterns: SuiteFiles
     command: str
     present: str
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from kata import CheckedCondition, ConditionContext, Config, GateChecked, Git, KataError, RunFolder, to_json
+from kata import CheckedCondition, ConditionContext, Config, GateChecked, Git, KataError, RunFolder, SuiteFiles, to_json
 from kata_plugins.old_tests.comparison import Comparison, Finding
-from kata_plugins.old_tests.patterns import Patterns
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Snapshots
 
@@ -97,7 +96,7 @@ class Guard:
         start = self._merged_target() or snapshots.start(self._context.run)
         if start is None:
             raise KataError("The run has no base commit.")
-        patterns, findings = Patterns(more, commands, snapshots.prefix), []
+        patterns, findings = SuiteFiles(more, commands, snapshots.prefix), []
         # One by one, since a bet's own check is meant to fail before the work, and the suite may not.
         for command in commands:
             comparison = Comparison(snapshots, copies, patterns, command, present)

@@ -129,9 +129,9 @@ class Snapshots:
 def _runner_files(paths: list[str]) -> list[str]:
     if not paths:
         return []
-    from kata_plugins.old_tests.patterns import RUNNER_FILES  # Slow to import, and every run's start comes here.
+    from kata import SuiteFiles  # Slow to import, and every run's start comes here.
 
-    return [path for path in paths if RUNNER_FILES.match_file(path)]
+    return list(filter(SuiteFiles().configures_runner, paths))
 
 
 def _split(listing: str) -> list[str]:

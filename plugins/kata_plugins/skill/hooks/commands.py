@@ -16,6 +16,8 @@ PERSON_ONLY = (
     "proposal apply",
     "method revert",
     "method upgrade",
+    "method trial",
+    "method improve",
     "step delete",
     "step wasure",
     "flavor delete",

@@ -33,11 +33,13 @@ _TAKES_OVER = {"__init__.py": "load_tests|skip|exit", "_test.go": "func TestMain
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|[cf]s|php|exs|swift|c|cc|cpp|sh|bats)$")
 _INTERPRETED = re.compile(r"\b(?:python[\d.]*|node|ruby|perl|php|bash|sh)(?:\s+-[A-Za-ln-z]+)*\s+([\w./][\w./-]*)")
 _ABOUT_TESTS = "test|skip|exclude|harness|surefire"
-RUNNER_FILES = GitIgnoreSpec.from_lines(_RUNNER.split())
+_RUNNER_FILES = GitIgnoreSpec.from_lines(_RUNNER.split())
 
 
-class Patterns:
-    def __init__(self, more: Iterable[str], commands: Iterable[str], prefix: str) -> None:
+class SuiteFiles:
+    """Tells tests and the runner's files from the code, by paths from the top of the repository."""
+
+    def __init__(self, more: Iterable[str] = (), commands: Iterable[str] = (), prefix: str = "") -> None:
         """`more` and the paths in `commands` start from `prefix`, the project's folder in the repository."""
         self._prefix = prefix
         self._more = GitIgnoreSpec.from_lines(more)
@@ -46,14 +48,17 @@ class Patterns:
         self._scripts = {posixpath.normpath(prefix + script) for command in commands for script in _scripts(command)}
 
     def is_test(self, path: str) -> bool:
+        """Whether it is a test, a support file of one, or a script that runs them."""
         is_named = path.startswith(self._prefix) and self._more.match_file(path.removeprefix(self._prefix))
         return is_named or path in self._scripts or self._tests.match_file(path)
 
     def is_test_code(self, path: str) -> bool:
+        """As `is_test`, but not for data."""
         return self.is_test(path) and _CODE.search(path) is not None
 
     def configures_runner(self, path: str) -> bool:
-        return RUNNER_FILES.match_file(path) or RUNNER_FILES.match_file(path.removeprefix(self._prefix))
+        """Whether even a new file of this name can change what the runner does."""
+        return _RUNNER_FILES.match_file(path) or _RUNNER_FILES.match_file(path.removeprefix(self._prefix))
 
     def telling_words(self, path: str) -> str | None:
         """For a file that configures the runner only in part: what a changed line of that part would match."""

@@ -1,0 +1,108 @@
+"""The user's repository, as the source of sealed copies. It is only read."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import rmtree
+from tempfile import TemporaryDirectory, gettempdir
+
+from kata import Git, KataError, ProcessResult, Project, Sandbox, SuiteFiles, run_process
+from kata_plugins.driver.furnishing import furnish
+from kata_plugins.driver.own_code import run_on_own_code
+from kata_plugins.driver.trials.tasks import Task
+
+#: How much earlier history a copy has.
+_DEPTH = 50
+#: Python may take a stale compiled file for a source that was swapped within the second.
+_TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
+class History:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.git = Git(project.kata_dir.parent)
+        if not self.git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
+            raise KataError("Tasks come from git's history, and there is none here.", code="git")
+        command = project.config.project.test_command
+        if command is None:
+            raise KataError("Tasks are judged by the test command, and there is none.", "See `kata init --help`.")
+        self.test_command = command
+        places = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
+        top, self._git_dir, common, self.prefix = self.git.run("rev-parse", *places).split("\n")
+        self.top, self._common = Path(top), (project.kata_dir.parent / common).resolve()
+        self.suite = SuiteFiles(project.config.gates.test_files, [command], self.prefix)
+        #: Every copy lies in here, so that one rule hides the others from a worker.
+        self._copies = Path(gettempdir()).resolve() / f"kata-replays-{os.getuid() if hasattr(os, 'getuid') else 0}"
+
+    def places_with_answers(self) -> list[Path]:
+        listing = self.git.run("worktree", "list", "--porcelain", "-z").split("\0")
+        trees = [Path(line.removeprefix("worktree ")) for line in listing if line.startswith("worktree ")]
+        self._copies.mkdir(mode=0o700, exist_ok=True)
+        return [path for path in (*trees, self.top, self._common, self._copies) if path.exists()]
+
+    @contextmanager
+    def copy_at(self, base: str) -> Iterator[Path]:
+        """The top of a set-up repository that has nothing later than `base`, no remote and no `.kata/`."""
+        self._copies.mkdir(mode=0o700, exist_ok=True)
+        with TemporaryDirectory(dir=self._copies, ignore_cleanup_errors=True) as scratch:
+            top = Path(scratch, self.top.name)
+            Git(Path(scratch)).run("init", "--quiet", "--template=", "--initial-branch=main", str(top))
+            git = Git(top)
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", f"--depth={_DEPTH}")
+            git.run("-c", "protocol.version=2", "fetch", *options, str(self._common), base)
+            git.run("reset", "--quiet", "--hard", base)
+            rmtree(top / self.prefix / ".kata", ignore_errors=True)
+            (top / self.prefix).mkdir(parents=True, exist_ok=True)
+            furnish(self._project, self.top, top, top / self.prefix, None)
+            yield top
+
+    def lay_over(self, top: Path, task: Task, *, with_code: bool = False) -> None:
+        """Make a copy's tests and runner's files those of the task's commit, whatever a worker did to them."""
+        with TemporaryDirectory() as scratch:
+            places = {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": f"{scratch}/index"}
+            git = Git(top, env=places)
+
+            def run(*arguments: str, paths: list[str] | None = None) -> list[str]:
+                settings = (
+                    "core.splitIndex=false",
+                    "core.sparseCheckout=false",
+                    "core.fsmonitor=false",
+                    f"core.hooksPath={os.devnull}",
+                )
+                options = [word for setting in settings for word in ("-c", setting)]
+                return git.run(*options, *arguments, stdin="".join(f"{path}\0" for path in paths or ())).split("\0")[
+                    :-1
+                ]
+
+            run("read-tree", task.commit)
+            in_base = set(run("ls-tree", "-r", "-z", "--name-only", task.base))
+            strays = [path for path in run("ls-files", "-z", "--others", "--exclude-standard") if self._judges(path)]
+            ignored = run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+            strays += filter(self.suite.configures_runner, ignored)
+            own = run("ls-files", "-z")
+            for path in [*strays, *(in_base.difference(own) if with_code else ())]:
+                if not path.endswith("/") and not (top / path).is_dir():
+                    (top / path).unlink(missing_ok=True)
+            run(
+                "checkout-index",
+                "--force",
+                "-z",
+                "--stdin",
+                paths=[path for path in own if ".kata/" not in path and (with_code or self._judges(path))],
+            )
+
+    def _judges(self, path: str) -> bool:
+        is_own = {".kata", "node_modules", ".venv"}.isdisjoint(path.split("/"))
+        return is_own and (self.suite.is_test(path) or self.suite.configures_runner(path))
+
+    def run_tests(self, top: Path, sandbox: Sandbox | None = None) -> ProcessResult:
+        timeout = self._project.config.gates.command_timeout
+        return run_process(
+            self.test_command, cwd=top / self.prefix, timeout=timeout, env=_TEST_ENVIRONMENT, sandbox=sandbox
+        )
+
+    def run_tests_on_own_code(self, top: Path) -> ProcessResult:
+        """Raises a `KataError` if they reach the user's checkout, which has the answer."""
+        timeout = self._project.config.gates.command_timeout
+        return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)
