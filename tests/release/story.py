@@ -221,5 +221,8 @@ def _try_out(kata):
     worker = ("--exec", "true", "--no-sandbox", "--attempts", 1)
     kata.json("method", "trial", "exec:touch feature-0", "--limit", 2, *worker)
     for number in range(40):  # Enough that both sets have some.
-        kata.write(f".kata/tasks/{number}.json", {"id": str(number), "statement": "A", "base": task["base"], "commit": f"{number:040}"})
+        kata.write(
+            f".kata/tasks/{number}.json",
+            {"id": str(number), "statement": "A", "base": task["base"], "commit": f"{number:040}"},
+        )
     kata.json("method", "improve", "--dry-run", *worker)
