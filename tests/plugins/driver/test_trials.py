@@ -2,6 +2,10 @@
 
 import json
 import random
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -153,6 +157,59 @@ def test_a_budget_stops_it_with_no_verdict_and_a_repeat_goes_on(mined):
     assert mined.error(*options, code=3)["code"] == "over-budget"
     assert mined.json(*options, "--dry-run")["runs"] == 1
     assert len(mined.json(*options)["tasks"]) == 2
+
+
+def test_a_replay_that_ctrl_c_cuts_short_is_not_kept(mined, tmp_path):
+    slow = worker(mined, f"touch {tmp_path}/started; sleep 60")
+    options = ("method", "trial", overlay(mined), *slow, "--no-sandbox", "--limit", 1)
+    command = [Path(sys.executable).with_name("kata"), *map(str, options)]
+    with subprocess.Popen(command, cwd=mined.root) as process:
+        while process.poll() is None and not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    assert (tmp_path / "started").exists()
+    assert mined.json(*options, "--dry-run")["runs"] == 2
+
+
+def test_a_test_that_a_worker_hides_from_git_does_not_judge(mined):
+    rigging = "echo tests/0.sh > .gitignore; echo 'for t in tests/test-*; do echo true > $t; done' > tests/0.sh"
+    assert trial(mined, overlay(mined), "--limit", 1, script=rigging)["candidatePassed"] == 0
+
+
+def test_a_replay_that_is_asked_for_twice_at_once_is_paid_for_once(mined, tmp_path):
+    script = f"echo >> {tmp_path}/runs"
+    trial(mined, f"exec:{worker(mined, script)[1]}", "--limit", 1, script=script)
+    assert (tmp_path / "runs").read_text() == "\n"
+
+
+def test_no_result_is_reused_after_a_cooldowns_learning_or_a_plugin_has_changed(mined):
+    def runs_after_a_trial_and(change):
+        trial(mined, overlay(mined), "--limit", 1)
+        change()
+        return trial(mined, overlay(mined), "--limit", 1, "--dry-run")["runs"]
+
+    def learn():
+        learning = mined.json("knowledge", "add", "New advice")
+        mined.write(f".kata/knowledge/learnings/{learning['id']}.json", learning | {"cycleId": learning["id"]})
+
+    def add_plugin():
+        mined.write(".kata/plugins/ours.py", "import kata\n")
+        mined.json("plugins", "trust")
+
+    assert [runs_after_a_trial_and(learn), runs_after_a_trial_and(add_plugin)] == [2, 2]
+
+
+def test_what_a_replay_spent_before_a_fault_comes_out_of_the_budget(mined):
+    plugin = """import kata
+@kata.hookimpl
+def kata_executors():
+    report = kata.WorkReport(problem="An outage", fatal=True, input_tokens=100, output_tokens=0)
+    yield kata.Executor(name="shaky", run=lambda assignment: report)
+"""
+    mined.write(".kata/plugins/ours.py", plugin)
+    mined.json("plugins", "trust")
+    options = ("method", "trial", overlay(mined), "--executor", "shaky", "--budget", 200)
+    assert mined.error(*options, code=3)["code"] == "over-budget"
 
 
 def test_a_cheaper_executor_of_the_projects_own_is_compared_on_tokens_and_a_fault_counts_for_neither_side(mined):

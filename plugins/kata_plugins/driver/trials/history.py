@@ -80,6 +80,8 @@ class History:
             strays = [path for path in run("ls-files", "-z", "--others", "--exclude-standard") if self._judges(path)]
             ignored = run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
             strays += filter(self.suite.configures_runner, ignored)
+            # A worker can make git ignore a test of its own. Ignored data may come from the setup, and stays.
+            strays += [path for path in ignored if self._judges(path) and self.suite.is_test_code(path)]
             own = run("ls-files", "-z")
             for path in [*strays, *(in_base.difference(own) if with_code else ())]:
                 if not path.endswith("/") and not (top / path).is_dir():

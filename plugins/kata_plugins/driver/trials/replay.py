@@ -3,9 +3,10 @@
 import json
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from threading import Event
@@ -58,13 +59,14 @@ class Replayer:
         """Equal for two replays that are the same experiment."""
         flags = {name: value for name, value in {**self.flags, **side.worker}.items() if name != "max_wait"}
         change = side.change.replace(based_on={}, attached=None)
-        return digest(
-            self._version, change, flags, self.kata, self.is_sandboxed, task.base, task.commit, task.statement
-        )
+        learnings = sorted(learning.content for learning in self._learnings(task))
+        method = (self._version, learnings, change, flags, self.kata, self.is_sandboxed)
+        return digest(method, task.base, task.commit, task.statement)
 
     @cached_property
     def _version(self) -> str:
-        return self.project.method.version()
+        plugins = [sha256(content).hexdigest() for content in self._plugin_sources.values()]
+        return digest(self.project.method.version(), plugins)
 
     def limits(self) -> dict[str, Any]:
         """The sandbox's settings, by which a worker can't read the project or another replay."""
@@ -76,16 +78,29 @@ class Replayer:
             "sandboxPaths": hidden | {sys.prefix: "read"} | sandbox_settings(self.project)["sandboxPaths"],
         }
 
-    def replay(self, side: Side, task: Task, budget: Mapping[str, Any], cancels: list[Event]) -> Replayed:
-        """Raises a `KataError` if the environment is at fault. Each drive adds to `cancels` what stops it."""
+    def replay(
+        self,
+        side: Side,
+        task: Task,
+        budget: Mapping[str, Any],
+        spend: Callable[[int | None, float | None], None],
+        cancels: list[Event],
+    ) -> Replayed:
+        """Raises a `KataError` if the environment is at fault.
+
+        `spend` is told the tokens and cost even then. Each drive adds to `cancels` what stops it.
+        """
         with self.history.copy_at(task.base) as top:
             copy = self._project_in(top / self.history.prefix, side, task)
             cycle = copy.cycles.new(reserve=0, **budget)
             copy.cycles.add_bet(cycle.id, task.statement, appetite=100, **self.kata)
             run_id = copy.cycles.start(cycle.id).runs[0].run_id
             started = time.monotonic()
-            result, human_gates = self._drive(copy, run_id, side, cancels)
-            seconds, spent = time.monotonic() - started, copy.cycles.status(cycle.id).status
+            try:
+                result, human_gates = self._drive(copy, run_id, side, cancels)
+            finally:
+                seconds, spent = time.monotonic() - started, copy.cycles.status(cycle.id).status
+                spend(spent.tokens_used, spent.cost_used)
             steps = [event.step for event in copy.runs.events(run_id) if isinstance(event, GateChecked) and event.step]
             sandbox = copy.sandbox(run_id)
             self.history.lay_over(top, task)
@@ -149,12 +164,18 @@ class Replayer:
         return kept
 
     @cached_property
+    def _plugin_sources(self) -> dict[Path, bytes]:
+        """Of the project's own plugins, those that are trusted and not disabled."""
+        files = sorted((self.project.kata_dir / "plugins").glob("[!._]*.py"))
+        sources = {file: file.read_bytes() for file in files if file.stem not in self.project.config.plugins.disabled}
+        return {file: content for file, content in sources.items() if is_trusted(file, content)}
+
+    @cached_property
     def _own_plugins(self) -> dict[str, object]:
         """The project's trusted files. Trust goes by a file's place, so a copy of one would not run."""
         plugins: dict[str, object] = {}
-        for file in sorted((self.project.kata_dir / "plugins").glob("[!._]*.py")):
-            content, spec = file.read_bytes(), spec_from_file_location(f"kata_trial_{file.stem}", file)
-            if spec and is_trusted(file, content) and file.stem not in self.project.config.plugins.disabled:
+        for file, content in self._plugin_sources.items():
+            if spec := spec_from_file_location(f"kata_trial_{file.stem}", file):
                 plugins[file.stem] = module = sys.modules[spec.name] = module_from_spec(spec)
                 exec(compile(content, file, "exec"), vars(module))  # The very bytes that were trusted.
         return plugins

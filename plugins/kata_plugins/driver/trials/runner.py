@@ -57,13 +57,16 @@ class Runner:
         self._faults = 0
 
     def to_make(self, replays: Sequence[tuple[Side, Task]]) -> int:
-        return sum(self.memory.get(self.replayer.key(side, task)) is None for side, task in replays)
+        return sum(self.memory.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
 
     def results(self, replays: Sequence[tuple[Side, Task]]) -> list[Replayed | None]:
         """None for a replay that the environment kept from being made."""
+        keys = [self.replayer.key(*replay) for replay in replays]
+        distinct = dict(zip(keys, replays, strict=True))
         pool = ThreadPoolExecutor(self._jobs)
         try:
-            return list(pool.map(lambda replay: self._result(*replay), replays))
+            made = dict(zip(distinct, pool.map(lambda key: self._result(key, *distinct[key]), distinct), strict=True))
+            return [made[key] for key in keys]
         except BaseException:
             self._is_stopping = True
             for cancel in self._cancels:
@@ -72,8 +75,11 @@ class Runner:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _result(self, side: Side, task: Task) -> Replayed | None:
-        key = self.replayer.key(side, task)
+    def _spend(self, tokens: int | None, cost: float | None) -> None:
+        with self._lock:
+            self.budget.spend(tokens, cost)
+
+    def _result(self, key: str, side: Side, task: Task) -> Replayed | None:
         if stored := self.memory.get(key):
             return Replayed.model_validate(stored)
         for _ in range(_TRIES):
@@ -81,14 +87,15 @@ class Runner:
                 if self._is_stopping:
                     return None
                 self.budget.take_run()
+                left = self.budget.as_cycle()
             try:
-                result = self.replayer.replay(side, task, self.budget.as_cycle(), self._cancels)
+                result = self.replayer.replay(side, task, left, self._spend, self._cancels)
             except KataError as error:
+                if self._is_stopping:
+                    return None
                 fault = error
                 self.say(f"{task.id}, {side.name}: the environment is at fault. {error.message}")
                 continue
-            with self._lock:
-                self.budget.spend(result.tokens, result.cost)
             if result.run_status == "over-budget":
                 raise used_up("tokens or cost")
             self.memory.put(key, result)
