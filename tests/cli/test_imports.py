@@ -34,6 +34,14 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} == plugins
 
 
+def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):
+    [run] = kata.start()
+    kata.json("stage", "start", run)
+    argv = [sys.executable, "-c", SCRIPT, "done", run, "--json"]
+    modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=False).stderr.split()
+    assert ("kata.engine.short_way.finishing" in modules, "kata.models.cooldown" in modules) == (True, False)
+
+
 def test_a_program_that_a_plugin_starts_does_not_inherit_pydantics_switch(kata):
     [run] = kata.start()
     kata.json("stage", "start", run)

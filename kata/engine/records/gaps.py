@@ -1,15 +1,18 @@
 """`project.gaps`: what the method did not cover, and the defects that were found on the way."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from kata.engine.lookup import all_cycles
 from kata.engine.run.editor import edit_run
-from kata.engine.run.known_gaps import KnownGaps
 from kata.engine.run.state import RunState, read_run, read_runs
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, NotFound
 from kata.models.base import Model, StageName, new_id, now
 from kata.models.run import Gap
+
+if TYPE_CHECKING:
+    from kata.engine.run.known_gaps import KnownGaps
 
 
 class PlacedGap(Gap):
@@ -56,7 +59,7 @@ class Gaps(ProjectAPI):
 
         With `once`, one that the run already has is returned instead, and is open again.
         """
-        links = None if same_as is None else [KnownGaps(self._store).find(same_as)[1]]
+        links = None if same_as is None else [self._known().find(same_as)[1]]
         gap_id = self._workspace.record_id or new_id()
         gap = Gap.build(
             id=gap_id, description=description, severity=severity, kind=kind, same_as=links, recorded_at=now()
@@ -73,13 +76,13 @@ class Gaps(ProjectAPI):
 
     def with_similar(self, gap: PlacedGap) -> RecordedGap:
         """The gap, with the project's others that are most like it in wording, resolved ones included."""
-        [found] = KnownGaps(self._store).similar([gap])
+        [found] = self._known().similar([gap])
         similar = [SimilarGap(id=one.id or "", description=one.description[:1000]) for one in found]
         return RecordedGap(**dict(gap), similar=similar)
 
     def link(self, gap: str, same_as: str) -> PlacedGap:
         """Store that two gaps, given by their ids, are one problem. Returns the first."""
-        known = KnownGaps(self._store)
+        known = self._known()
         run_id, gap_id = known.find(gap)
         _, other_id = known.find(same_as)
         if gap_id == other_id:
@@ -90,7 +93,7 @@ class Gaps(ProjectAPI):
 
     def close(self, gap: str) -> PlacedGap:
         """Mark the gap that has this id as resolved. A repeat changes nothing."""
-        run_id, gap_id = KnownGaps(self._store).find(gap)
+        run_id, gap_id = self._known().find(gap)
         with edit_run(self._workspace, run_id) as editor:
             editor.change_gap(gap_id, resolved_at=_one(editor, gap_id).resolved_at or now())
         return _one(editor, gap_id)
@@ -111,6 +114,12 @@ class Gaps(ProjectAPI):
         gaps = [gap for state in read_runs(self._store, run, cycle) for gap in _placed(state)]
         resolutions = Resolutions(self._store, all_cycles(self._store) if gaps else [])
         return [resolutions.current(gap, gap.run_id) for gap in gaps]
+
+    def _known(self) -> "KnownGaps":
+        """Imported late: it brings the cooldown's models, which `kata done` would pay for at every step."""
+        from kata.engine.run.known_gaps import KnownGaps
+
+        return KnownGaps(self._store)
 
 
 def _joined(gap: Gap, links: list[str]) -> list[str] | None:
