@@ -87,6 +87,11 @@ class RunEditor(RunWriter):
             self._save_stage(stage.replace(status="failed"))
         self._emit("run-failed", stage=stage.category, reason=reason)
 
+    def record_stop(self, event: str, reason: str) -> None:
+        from kata.masking import mask_secrets
+
+        self._emit(event, reason=mask_secrets(reason)[:_LONGEST_FACT])
+
     def place(self, work_dir: str, *, branch: str | None, base_commit: str | None, tree: str | None) -> None:
         """`tree` is the id of the files before any work, when that is known."""
         self._save_run(self.run.replace(work_dir=work_dir, branch=branch, base_commit=base_commit))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from kata.engine.lookup import find_run
 from kata.engine.run.rules import stated_reason
@@ -11,7 +11,7 @@ from kata.engine.run.state import read_run, read_runs
 from kata.engine.run.trees import tree_to_check
 from kata.engine.run.views import run_row, run_status
 from kata.engine.workspace import ProjectAPI
-from kata.errors import KataError
+from kata.errors import InvalidInput, KataError
 from kata.models.run import Run
 from kata.models.run_views import RunRow, RunStatus, Verification
 from kata.store.locks import hold, private_folder
@@ -98,6 +98,15 @@ class Runs(ProjectAPI):
         with edit_run(self._workspace, run, ("rework", to, reason)) as editor:
             send_back(self._workspace, editor, to, reason)
             return editor.reply(editor.run)
+
+    def record_stop(self, run: str, event: Literal["run-blocked", "drive-ended"], *, reason: str) -> None:
+        """For a driver: store that it gave up on the run, or that its drive is over. The run's state is unchanged."""
+        from kata.engine.run.editor import edit_run
+
+        if event not in ("run-blocked", "drive-ended"):
+            raise InvalidInput(f"'{event}' is not a stop.", "Give `run-blocked` or `drive-ended`.")
+        with edit_run(self._workspace, run) as editor:
+            editor.record_stop(event, reason)
 
     def fail(self, run: str, *, reason: str) -> Run:
         """Give a run up. Its bet counts as partial in the cooldown."""

@@ -215,6 +215,8 @@ def _is_out_of_place(workspace: Workspace, state: RunState, event: dict[str, Any
     match event:
         case {"type": "gate-raised" | "gate-withdrawn"}:
             return False  # Another run's driver may have seen the method change.
+        case {"type": "run-blocked" | "drive-ended"}:
+            return False  # The run's previous driver may end later. Neither moves the run.
         case {"actor": "driver"} | {"type": "run-placed"} | {"type": "gates-kept", "settings": _}:
             return True
         case {"type": "gates-kept"}:

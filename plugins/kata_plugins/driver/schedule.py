@@ -1,6 +1,7 @@
 """Drive several runs, a few at a time, each after those that it waits for."""
 
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
@@ -15,6 +16,8 @@ from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Repository, Tree, prerequisite_runs
 
 _SECONDS_TO_WIND_DOWN = 5
+#: The endings of a run that the driver has given up on.
+_BLOCKED = ("blocked", "over-budget", "error")
 
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
@@ -22,6 +25,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
     if repository and options.wants_worktrees:
         repository.warn_of_uncommitted_work()
     needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
+    were_over = {run_id for run_id in run_ids if _is_over(project, run_id)}
     queued, threads = list(run_ids), list[Thread]()
     results: dict[str, DriveResult] = {}
     done: SimpleQueue[DriveResult | BaseException] = SimpleQueue()
@@ -55,7 +59,27 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
         deadline = time.monotonic() + _SECONDS_TO_WIND_DOWN
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
-    return [results[run_id] for run_id in run_ids]
+    in_order = [results[run_id] for run_id in run_ids]
+    _record_end(project, in_order, were_over)
+    return in_order
+
+
+def _is_over(project: Project, run_id: str) -> bool:
+    with suppress(KataError):  # Driving a damaged run reports it.
+        return project.runs.get(run_id).is_over
+    return False
+
+
+def _record_end(project: Project, results: list[DriveResult], were_over: set[str]) -> None:
+    """On the first run that this drive had work on and that can be written. With no such run, there is no news."""
+    counts = Counter("blocked" if result.status in _BLOCKED else result.status for result in results)
+    tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    for result in results:
+        is_as_it_was = result.run_id in were_over and result.status in ("completed", "failed")
+        if result.status != "busy" and not is_as_it_was:
+            with suppress(KataError):
+                project.runs.record_stop(result.run_id, "drive-ended", reason=tally)
+                return
 
 
 def _drive(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> DriveResult:
@@ -83,6 +107,9 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
         stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
     if not options.cancel.is_set():
         options.tell(run_id, stop.status)
+        if stop.status in _BLOCKED:
+            with suppress(KataError):  # A damaged run can't be written.
+                project.runs.record_stop(run_id, "run-blocked", reason=str(stop))
     found: dict[str, Any] = {}
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
