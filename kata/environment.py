@@ -14,4 +14,5 @@ def set_for_kata_alone(name: str, value: str) -> None:
 
 
 def inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _own_names}
+    """The addresses for notifications are secrets. Left empty, they also keep a child's kata from sending any."""
+    return {name: value for name, value in os.environ.items() if name not in _own_names} | {"KATA_NOTIFY_URLS": ""}

@@ -100,7 +100,7 @@ class StreamMasker:
 
 def _secret_values(env: Mapping[str, str]) -> set[str]:
     """Each line of each secret, also as JSON writes it."""
-    lines = set()
+    lines = set(re.split(r",?\s+|,(?=\w+://)", env.get("KATA_NOTIFY_URLS", "")))
     for name, value in env.items():
         if re.search(_SECRET_NAME, name.upper()) and not re.search(_SETTING_NAME, name.upper()) and not _is_path(value):
             lines |= {line.strip() for line in value.splitlines()}

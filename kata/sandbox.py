@@ -163,6 +163,8 @@ class Sandbox:
 def _secrets(home: Path) -> list[Path]:
     runtime = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
     paths = [home / name for name in _CREDENTIALS] + [runtime / name for name in _USER_SOCKETS]
+    for config in (home / ".config", os.environ.get("XDG_CONFIG_HOME")):
+        paths += [Path(config, "kata", "notify.txt")] if config else []
     named = [*_SYSTEM_SOCKETS, f"/tmp/tmux-{os.getuid()}", os.environ.get("SSH_AUTH_SOCK"), os.environ.get("GNUPGHOME")]
     return [*paths, *(Path(name) for name in named if name), *Path("/tmp").glob("ssh-*/agent.*")]
 

@@ -49,6 +49,7 @@ def make_project(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.M
     # Tests may themselves be running under kata, as a gate command.
     for name in [name for name in os.environ if name.startswith("KATA_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("KATA_NOTIFY_URLS", "")  # No message goes to the addresses in the user's own file either.
 
     def make(
         *bets: str,

@@ -1,9 +1,17 @@
+import select
+import socket
+
+
 def test_demo_shows_a_failing_gate_a_review_that_sends_work_back_and_both_reports(kata, tmp_path, monkeypatch):
     for variable in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
         monkeypatch.delenv(f"GIT_{variable}")
     monkeypatch.setenv("KATA_DIR", str(kata.dir))
     before = kata.snapshot()
-    result = kata.process("demo", tmp_path / "show", "--json")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        kata.write(tmp_path / "kata/notify.txt", f"json://127.0.0.1:{service.getsockname()[1]}")
+        result = kata.process("demo", tmp_path / "show", "--json")
+        assert not select.select([service], [], [], 0)[0], "the demo sent a notification"
     assert result.code == 0, result.out
     story = [
         "AssertionError: 2500 != 500",

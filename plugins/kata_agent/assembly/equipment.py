@@ -47,7 +47,7 @@ class Equipment:
     def __init__(self, home: Home, config: AgentConfig, extras: Extras) -> None:
         self.home = home
         self.extras = extras
-        self.env = without_keys({**os.environ, **extras.env})
+        self.env = without_keys({**os.environ, "KATA_NOTIFY_URLS": "", **extras.env})
         servers = with_shared_servers(config.mcp, home.mcp_file, self.env)
         self.servers = Servers(servers, home.cwd, self.env, extras.sandbox, lambda: self.extras.asker is not None)
         self._own_tools = [*builtin(), *extras.tools]

@@ -49,7 +49,7 @@ class Terminal:
         done = subprocess.run(
             [sys.executable, "-m", "kata", *shlex.split(line)],
             cwd=self.folder,
-            env=env | {"PYTHONIOENCODING": "utf-8", "KATA_DIR": str(self.folder / ".kata")},
+            env=env | {"PYTHONIOENCODING": "utf-8", "KATA_DIR": str(self.folder / ".kata"), "KATA_NOTIFY_URLS": ""},
             capture_output=True,
             encoding="utf-8",
             check=False,

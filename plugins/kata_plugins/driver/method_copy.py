@@ -111,6 +111,7 @@ def have_edited(
     """The agent's change, and what it spent. `limits` are the sandbox's settings."""
     scratch, _ = Project.init(copy.folder, test_command="true", plugins={"kata-draft": copy})
     scratch.configure({"execution": dict(limits), "flavors": {"default": {"plan": "draft"}}})
+    scratch.configure({"plugins": {"disabled": ["kata-notify"]}})
     gate = {"conditions": [{"type": _SOUND, "description": "The method is changed, and still valid"}]}
     scratch.definitions.add_step(Step.build(type="change-method", description=_TASK, exit_gate=gate))
     steps = [{"stepName": "change-method", "stepType": "change-method"}]

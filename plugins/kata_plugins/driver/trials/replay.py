@@ -149,7 +149,8 @@ class Replayer:
             facts = {"description": "A candidate", "rationale": "On trial", "priority": "low", "source": "trial"}
             copy.method.apply(copy.proposals.add(Proposal.build(change=change, **facts)).id)
         # Last, so that no candidate can loosen the seal.
-        copy.configure({"execution": self.limits()})
+        disabled = [*copy.config.plugins.disabled, "kata-notify"]
+        copy.configure({"execution": self.limits(), "plugins": {"disabled": disabled}})
         return copy
 
     def _learnings(self, task: Task) -> list[Learning]:
