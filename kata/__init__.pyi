@@ -60,7 +60,7 @@ from .errors import (
     warn as warn,
 )
 from .false_failures import why_no_real_failure as why_no_real_failure
-from .git import Git as Git, TrialMerge as TrialMerge
+from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .hookspecs import hookimpl as hookimpl
 from .masking import mask_secrets as mask_secrets
 from .models.artifact import Artifact as Artifact
@@ -165,6 +165,7 @@ from .models.run_views import (
     FlavorView as FlavorView,
     Landing as Landing,
     Recheck as Recheck,
+    RunDiff as RunDiff,
     RunRow as RunRow,
     RunStatus as RunStatus,
     StageView as StageView,

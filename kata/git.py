@@ -1,6 +1,7 @@
 """The one place where kata runs git."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -27,6 +28,12 @@ _SUBMODULE_MODE = "160000"
 _SECONDS_TO_CLEAN_UP = 5
 _MOST_PATHS = 100
 _MOST_CANDIDATES = 50
+_SECRET_FILE = r"\.env(?!.*\.(?:example|sample|template|dist)$)(?:\..+)?|\.netrc|\.pypirc|id_(?:rsa|ecdsa|ed25519)"
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether a new file of this name is left out of kata's commits and diffs."""
+    return re.fullmatch(_SECRET_FILE, Path(path).name) is not None
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,11 @@ class Event(Model):
         """Such as `build/implement/write-change`. Empty for an event of the whole run."""
         return "/".join(part for part in (self.stage, self.flavor, self.step) if part)
 
+    @property
+    def detail(self) -> str:
+        """What happened, in words, beyond its type and place. May be empty."""
+        return self.reason or ""
+
 
 class GateChecked(Event):
     """`gate-checked`: a step's gate was checked for real. A run's last check names no step."""
@@ -51,6 +56,13 @@ class GateChecked(Event):
     #: Each verdict. A command's `facts` have `command`, `durationMs` and `exitCode`, which is None if it timed out.
     conditions: list[CheckedCondition] = []
 
+    @property
+    def detail(self) -> str:
+        """The result, and each condition that was not met."""
+        result = "was forced" if self.forced else "passed" if self.passed else "blocked"
+        unmet = [str(condition) for condition in self.conditions if condition.status != "met"]
+        return " ".join([f"The {self.side} gate {result}.", *unmet])
+
 
 class GateEvent(Event):
     """`gate-raised`, `gate-approved`, `gate-rejected` or `gate-withdrawn`. `reason` is the answer's note or reason."""
@@ -58,6 +70,12 @@ class GateEvent(Event):
     gate: PendingGate
     #: Of an answer: git's `user.name`.
     by: str | None = None
+
+    @property
+    def detail(self) -> str:
+        """The gate, and what was asked or answered."""
+        said = self.gate.reason if self.type == "gate-raised" else self.reason
+        return f"{self.gate.gate_id}: {said or self.gate.gate_type}"
 
 
 class RunReworked(Event):
@@ -74,6 +92,11 @@ class BypassEvent(Event):
 
     bypass: Bypass
 
+    @property
+    def detail(self) -> str:
+        """The kind of bypass, and its reason."""
+        return f"{self.bypass.kind}: {self.reason}"
+
 
 class AttemptEnded(Event):
     """`attempt-ended`: an executor has finished one try at a step. If it failed, `reason` says why."""
@@ -84,6 +107,12 @@ class AttemptEnded(Event):
     duration_ms: Count
     #: Whether the executor saw no problem. The gates have yet to judge the work.
     ok: bool
+
+    @property
+    def detail(self) -> str:
+        """How long it took, and how it ended."""
+        result = "ended" if self.ok else f"failed: {self.reason}"
+        return f"After {self.duration_ms / 1000:.1f} s, attempt {self.attempt} by {self.executor} {result}"
 
 
 _CLASSES: dict[str, type[Event]] = {

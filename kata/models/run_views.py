@@ -58,7 +58,7 @@ class RunRow(Model):
     #: Where its work is done and its gates are checked, once it has begun.
     work_dir: str | None = None
     branch: str | None = None
-    #: In `kata status`, for a run that has a worktree.
+    #: In `kata status` and the list of one cycle, for a run that has a worktree.
     landing: Landing | None = None
     bypasses: list[Bypass] = []
     #: What did not block but should be known, such as a build that changed nothing.
@@ -129,3 +129,12 @@ class Verification(Model):
     checks: list[Recheck]
     #: Where they ran.
     work_dir: str | None = None
+
+
+class RunDiff(Model):
+    """What a run changed since the commit `base`."""
+
+    run_id: str
+    branch: str | None
+    base: str
+    patch: str

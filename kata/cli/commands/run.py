@@ -8,7 +8,7 @@ from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.options import Word, complete_stage, run_argument
 from kata.cli.views import mark, show_runs
-from kata.models.event import AttemptEnded, BypassEvent, Event, GateChecked, GateEvent
+from kata.models.event import Event
 from kata.models.run_views import RunStatus
 
 
@@ -116,22 +116,5 @@ def _show(kata: Invocation, found: RunStatus) -> None:
 
 def _event_line(event: Event) -> str:
     line = f"{event.at.astimezone():%Y-%m-%d %H:%M:%S}  {event.actor:6}  {event.type:15}  {event.place}"
-    detail = " ".join(_event_detail(event).split())
+    detail = " ".join(event.detail.split())
     return f"{line}  {detail:.300}".rstrip()
-
-
-def _event_detail(event: Event) -> str:
-    match event:
-        case GateChecked():
-            result = "was forced" if event.forced else "passed" if event.passed else "blocked"
-            unmet = [str(condition) for condition in event.conditions if condition.status != "met"]
-            return " ".join([f"The {event.side} gate {result}.", *unmet])
-        case GateEvent():
-            said = event.gate.reason if event.type == "gate-raised" else event.reason
-            return f"{event.gate.gate_id}: {said or event.gate.gate_type}"
-        case BypassEvent():
-            return f"{event.bypass.kind}: {event.reason}"
-        case AttemptEnded():
-            result = "ended" if event.ok else f"failed: {event.reason}"
-            return f"After {event.duration_ms / 1000:.1f} s, attempt {event.attempt} by {event.executor} {result}"
-    return event.reason or ""

@@ -68,7 +68,9 @@ class Edits:
             texts["config.json"] = ("".join(before), "".join(after))
         lines: list[str] = []
         for name, (old, new) in texts.items():
-            names = ("/dev/null" if old is None else f"a/{name}", "/dev/null" if new is None else f"b/{name}")
+            # A learning gets its id only when it is applied, and one change must always give one diff.
+            path = _LEARNINGS if name.startswith(_LEARNINGS) else name
+            names = ("/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}")
             lines += unified_diff(_shown(name, old), _shown(name, new), *names, lineterm="")
         return "\n".join(lines)
 

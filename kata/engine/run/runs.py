@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kata.engine.lookup import find_run
+from kata.engine.run.branches import landings
 from kata.engine.run.rules import stated_reason
 from kata.engine.run.state import read_run, read_runs
 from kata.engine.run.trees import tree_to_check
@@ -13,7 +14,7 @@ from kata.engine.run.views import run_row, run_status
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, KataError
 from kata.models.run import Run
-from kata.models.run_views import RunRow, RunStatus, Verification
+from kata.models.run_views import RunDiff, RunRow, RunStatus, Verification
 from kata.store.locks import hold, private_folder
 from kata.store.replay import replayable
 from kata.store.runs import RunFolder
@@ -35,13 +36,21 @@ class Runs(ProjectAPI):
         return find_run(self._store, run)
 
     def all(self, *, cycle: str | None = None) -> list[RunRow]:
-        """A cycle's runs in the order of its bets, or every run, oldest first."""
-        rows = [run_row(self._workspace, state) for state in read_runs(self._store, None, cycle)]
+        """A cycle's runs in the order of its bets, each with its `landing`; or every run, oldest first."""
+        states = list(read_runs(self._store, None, cycle))
+        branches = landings(self._workspace, [state.run for state in states]) if cycle else {}
+        rows = [run_row(self._workspace, state, branches.get(state.id)) for state in states]
         return rows if cycle else sorted(rows, key=lambda row: row.started_at)
 
     def status(self, run: str) -> RunStatus:
         """The run's stages, flavors and steps, with its decisions and bypasses."""
         return run_status(self._workspace, read_run(self._store, run))
+
+    def diff(self, run: str) -> RunDiff:
+        """The run's own change, with what is not committed yet. It needs git."""
+        from kata.engine.run.diff import run_diff
+
+        return run_diff(self._store.path.parent, self.status(run))
 
     def work_dir(self, run: str) -> Path:
         """The project's folder in the run's own tree, where its gate commands run."""

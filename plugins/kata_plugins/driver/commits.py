@@ -3,14 +3,11 @@
 import re
 from pathlib import Path
 
-from kata import Git, KataError, Run, Sandbox, warn
+from kata import Git, KataError, Run, Sandbox, is_secret_file, warn
 
 OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
 #: A worker writes this file in its output folder when a hook refuses the driver's message.
 MESSAGE_FILE = ".commit-message"
-_SECRET_FILE = re.compile(
-    r"\.env(?!.*\.(?:example|sample|template|dist)$)(?:\..+)?|\.netrc|\.pypirc|id_(?:rsa|ecdsa|ed25519)"
-)
 _HOOK_REFUSED = 1
 _GITLINK = "160000"
 _QUOTED_CHARACTERS = 4000
@@ -55,11 +52,6 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
         _commit(committer, message)
 
 
-def is_secret(path: str) -> bool:
-    """Whether a new file of this name is left out of commits."""
-    return _SECRET_FILE.fullmatch(Path(path).name) is not None
-
-
 def stranded_repositories(folder: Path, since: str) -> list[str]:
     """The inner repositories that have changed since a commit, to something that exists only in this worktree."""
     top = Path(Git(folder).run("rev-parse", "--show-toplevel"))
@@ -92,7 +84,7 @@ def _stage(git: Git, is_merging: bool) -> None:
     new = git.run("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *OUTSIDE_STATE)
     if not is_merging:
         new += git.run("diff", "-z", "--cached", "--name-only", "--no-relative", "--diff-filter=A")
-    secrets = [path for path in new.split("\0") if is_secret(path)]
+    secrets = [path for path in new.split("\0") if is_secret_file(path)]
     for path in secrets:
         warn(f"{path} may hold secrets, so it was left out of the commit. Ignore it, or commit it yourself.")
         git.run("rm", "--cached", "--sparse", "--force", "--quiet", "--ignore-unmatch", "--", f":(top,literal){path}")

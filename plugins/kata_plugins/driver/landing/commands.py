@@ -7,7 +7,6 @@ import click
 from kata import Blocked, Invocation, KataError
 from kata_plugins.driver.landing.clean import clean
 from kata_plugins.driver.landing.cycle import Refused, land_all
-from kata_plugins.driver.landing.diff import diff
 from kata_plugins.driver.landing.merge import Landed, land
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
@@ -54,7 +53,7 @@ def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None
 @click.pass_obj
 def diff_run(kata: Invocation, run: str) -> None:
     """Show a run's change, with what is not committed yet."""
-    change = diff(kata.project, run)
+    change = kata.project.runs.diff(run)
     kata.reply(change, change.patch or "The run has changed nothing.")
 
 

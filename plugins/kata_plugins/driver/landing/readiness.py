@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, Git, Project, RunStatus, Sandbox, StageState
-from kata_plugins.driver.commits import is_secret, stranded_repositories
+from kata import ApprovedGate, Blocked, Git, Project, RunStatus, Sandbox, StageState, is_secret_file
+from kata_plugins.driver.commits import stranded_repositories
 from kata_plugins.driver.landing.checkout import MainCheckout, is_at
 from kata_plugins.driver.trees import prerequisite_runs
 
@@ -26,7 +26,7 @@ def require_committed(status: RunStatus, branch: str) -> None:
     if git.ask("branch", "--show-current") not in (branch, ""):
         return  # The tree is gone, or is used for other work now.
     changes = git.changed_files("HEAD") or {}
-    files = [path for path, how in changes.items() if how != "A" or not is_secret(path)]
+    files = [path for path, how in changes.items() if how != "A" or not is_secret_file(path)]
     files += stranded_repositories(Path(status.work_dir), status.run.base_commit or "HEAD")
     if files:
         raise Blocked(

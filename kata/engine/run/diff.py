@@ -3,25 +3,16 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Git, KataError, Model, Project
-from kata_plugins.driver.commits import is_secret
+from kata.errors import KataError
+from kata.git import Git, is_secret_file
+from kata.models.run_views import RunDiff, RunStatus
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
 _OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 
 
-class Change(Model):
-    """What a run changed since the commit `base`."""
-
-    run_id: str
-    branch: str | None
-    base: str
-    patch: str
-
-
-def diff(project: Project, run_id: str) -> Change:
-    status = project.runs.status(run_id)
-    run, git = status.run, Git(project.kata_dir.parent)
+def run_diff(root: Path, status: RunStatus) -> RunDiff:
+    run, git = status.run, Git(root)
     landing = status.landing
     # Kata 0.1.0 recorded no base.
     base = run.base_commit or (git.ask("merge-base", "HEAD", landing.tip) if landing and landing.tip else None)
@@ -37,7 +28,7 @@ def diff(project: Project, run_id: str) -> Change:
         patch = git.run(*_DIFF, base, landing.tip, *_OUTSIDE_STATE)
     else:
         raise KataError(f"The tree and the branch of run {run.id[:8]} are gone.", code="branch-missing")
-    return Change(run_id=run.id, branch=branch, base=base, patch=patch)
+    return RunDiff(run_id=run.id, branch=branch, base=base, patch=patch)
 
 
 def _start_of_own_work(git: Git, base: str, tip: str) -> str:
@@ -55,6 +46,6 @@ def _with_uncommitted_work(folder: Path, base: str) -> str:
         git = Git(folder, env={"GIT_INDEX_FILE": str(Path(scratch, "index"))})
         git.run("read-tree", "HEAD")
         new = git.run("ls-files", "-z", "--others", "--exclude-standard", *_OUTSIDE_STATE).split("\0")[:-1]
-        shown = [path for path in new if not path.endswith("/") and not is_secret(path)]
+        shown = [path for path in new if not path.endswith("/") and not is_secret_file(path)]
         git.run("update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in shown))
         return git.run(*_DIFF, base, *_OUTSIDE_STATE)
