@@ -80,11 +80,14 @@ class Generator:
             self.project.cooldowns.run(f"past-{number}", outcomes={f"Feature {bet}": "complete" for bet in range(3)})
         self.project.configure({"plugins": {"settings": {name: {"lookback": None} for name in unread}}})
 
-    def driveable(self, bets):
-        """Make it a git repository with a started cycle of one-stage bets, and return its folder."""
+    def put_in_git(self):
         identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
         for command in (["init", "-q"], [*identity, "commit", "-q", "--allow-empty", "-m", "Start"]):
             subprocess.run(["git", *command], cwd=self.root, check=True)
+
+    def driveable(self, bets):
+        """Make it a git repository with a started cycle of one-stage bets, and return its folder."""
+        self.put_in_git()
         self.project.cycles.new(token_budget=1_000_000)
         for number in range(bets):
             self.project.cycles.add_bet("latest", f"Feature {number}", stages=["build"], appetite=0.5)

@@ -20,5 +20,6 @@ def test_public_surface_keeps_every_pinned_line_and_pins_every_new_one(tmp_path)
 def test_every_command_has_its_json_keys_pinned():
     pinned = PINNED.read_text()
     leaves = [name for name, command in commands().items() if not isinstance(command, click.Group)]
-    # `mcp` speaks a protocol and `schema` prints JSON Schema. `demo` is slow, so its own test names its keys.
-    assert {name for name in leaves if f"\njson {name} " not in pinned} == {"kata demo", "kata mcp", "kata schema"}
+    # `mcp` and `ui` are servers, and `schema` prints JSON Schema. `demo` is slow, so its own test names its keys.
+    unpinned = {name for name in leaves if f"\njson {name} " not in pinned}
+    assert unpinned == {"kata demo", "kata mcp", "kata schema", "kata ui"}

@@ -1,12 +1,14 @@
 """Fill the templates. Every value is escaped on its way out, so a template can't forget to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kata_plugins.report.escaping import code_block, markdown, printable
 from kata_plugins.report.findings import Findings
+from kata_plugins.report.run.wording import check_row
 
 _MARKS = {
     "complete": "✓",
@@ -34,13 +36,18 @@ def as_markdown(findings: Findings) -> str:
 def render(report: str, form: str, content: object) -> str:
     """The template of this report and format, filled with the fields of `content`."""
     if form == "markdown":
-        return _fill(f"{report}.md.j2", content, markdown, autoescape=False)
-    page = _fill(f"{report}.html.j2", content, printable, autoescape=True)
+        return _environment(markdown, autoescape=False).get_template(f"{report}.md.j2").render(vars(content)).strip()
+    return fill_html(report, vars(content))
+
+
+def fill_html(template: str, values: Mapping[str, object]) -> str:
+    page = _environment(printable, autoescape=True).get_template(f"{template}.html.j2").render(values).strip()
     # As ASCII, the page survives a redirection in any locale.
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _fill(template: str, content: object, escape: Callable[[object], str], *, autoescape: bool) -> str:
+@cache
+def _environment(escape: Callable[[object], str], *, autoescape: bool) -> Environment:
     environment = Environment(
         loader=PackageLoader("kata_plugins.report"),
         autoescape=autoescape,
@@ -50,4 +57,5 @@ def _fill(template: str, content: object, escape: Callable[[object], str], *, au
         lstrip_blocks=True,
     )
     environment.filters["code_block"] = lambda text: Markup(code_block(text))
-    return environment.get_template(template).render(vars(content), marks=_MARKS).strip()
+    environment.globals.update(marks=_MARKS, check_row=check_row)
+    return environment

@@ -13,6 +13,7 @@ import pytest
 from kata_plugins.driver.trials.statistics import detectable_gain, interval, judge, power
 from support.cli import git
 from support.sandbox import home  # noqa: F401
+from support.ui import Server
 
 PROMPT = "prompts/quick-change.md"
 #: It does the task only if its prompt has the magic word. Asked to change the method, it adds that word.
@@ -121,6 +122,8 @@ def test_a_gain_is_better_and_a_trial_leaves_the_project_alone(mined, monkeypatc
     result = trial(mined, overlay(mined))
     assert (result["verdict"], result["presentPassed"], result["candidatePassed"]) == ("better", 0, 6)
     assert "<svg" in Path(result["report"]).read_text() and "Add feature 5" in Path(result["report"]).read_text()
+    with Server(mined.argv(), mined.root) as ui:
+        assert "Verdict: better" in ui.text("/proposals")
     assert state == (
         git(mined.root, "for-each-ref"),
         git(mined.root, "status", "--short"),

@@ -1,11 +1,12 @@
 """Put a trial into words, and into a page."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kata import Project, replace_file
+from kata import Project, Section, replace_file, to_json
 from kata_plugins.driver.trials.memory import digest
 from kata_plugins.driver.trials.replay import Replayed
 from kata_plugins.driver.trials.trial import Spending, Trial
@@ -62,4 +63,8 @@ def write_page(project: Project, trial: Trial) -> Path:
     page = template.render(trial=trial, sentences=list(sentences(trial)), bars=bars, columns=COLUMNS, rows=rows(trial))
     file = project.private_folder("trials") / f"{digest(trial)[:12]}.html"
     replace_file(file, page.encode("ascii", "xmlcharrefreplace"))
+    result = Section.build(
+        title=f"Trial of {trial.candidate}", summary="\n".join(sentences(trial)), columns=COLUMNS, rows=rows(trial)
+    )
+    replace_file(file.with_suffix(".result.json"), json.dumps(to_json(result)).encode())  # For `kata ui`.
     return file

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from kata import (
     CheckedCondition,
     Event,
@@ -42,6 +44,8 @@ class Check(Model):
     is_present_tree: bool | None
     #: Of a command that did not meet its condition: the end of what it printed.
     output: str | None
+    #: All of its output that was stored, whether or not it passed.
+    printed: str = Field(default="", exclude=True)
     #: What a review said.
     verdict: str | None
     #: The change that a person is asked to judge.
@@ -97,6 +101,8 @@ def _check(
     facts, is_met = condition.facts or {}, condition.status == "met"
     differs = code.differs_from(gate.tree)
     duration = facts.get("durationMs")
+    # Kata 0.1.0 stored output unmasked.
+    printed = mask_secrets(_text(facts.get("outputTail")) or "")
     return Check(
         type=condition.type,
         stage=stage,
@@ -111,7 +117,8 @@ def _check(
         duration_ms=duration if isinstance(duration, int) else None,
         tree=gate.tree,
         is_present_tree=None if differs is None else not differs,
-        output=None if is_met and not condition.approval else _ending(_text(facts.get("outputTail")) or ""),
+        output=None if is_met and not condition.approval else _ending(printed),
+        printed=printed,
         verdict=_text(facts.get("verdict")),
         diff=_text(facts.get("diff")),
     )
@@ -129,6 +136,5 @@ def _text(fact: object) -> str | None:
 
 
 def _ending(output: str) -> str | None:
-    # Kata 0.1.0 stored output unmasked.
-    lines = mask_secrets(output).rstrip().splitlines()
+    lines = output.rstrip().splitlines()
     return "\n".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:] or None

@@ -131,7 +131,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         files=[ChangedFile(path=path, change=_CHANGES.get(how, "modified")) for path, how in changes[:_MOST_FILES]],
         total_files=None if code.changes is None else len(changes),
         checks=checks,
-        verdict=_worst([check.verdict for check in checks]),
+        verdict=worst_verdict([check.verdict for check in checks]),
         rounds=_rounds(events),
         approvals=[answer for answer in approvals if answer.gate_type != QUESTION],
         rejections=[answer for answer in rejections if answer.gate_type != QUESTION],
@@ -159,7 +159,7 @@ def _changed_since_completion(run: Run, events: Sequence[Event], code: Code) -> 
     return code.differs_from(trees[-1]) if trees and run.status == "completed" else None
 
 
-def _worst(verdicts: Sequence[object]) -> str | None:
+def worst_verdict(verdicts: Sequence[object]) -> str | None:
     """One review's "ready" must not hide another's "needs work"."""
     return next((verdict for verdict in ("needs work", "no verdict", "ready") if verdict in verdicts), None)
 
@@ -178,7 +178,7 @@ def _verdict_in(round_number: int, events: Sequence[Event]) -> str | None:
     for event in events:
         if isinstance(event, GateChecked) and event.round == round_number:
             newest[event.place, event.step_number, event.side] = event
-    return _worst([(one.facts or {}).get("verdict") for event in newest.values() for one in event.conditions])
+    return worst_verdict([(one.facts or {}).get("verdict") for event in newest.values() for one in event.conditions])
 
 
 def _decisions(project: Project, run: Run) -> list[RatedDecision]:

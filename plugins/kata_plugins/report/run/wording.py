@@ -127,10 +127,10 @@ def _files(facts: RunFacts) -> Part:
 
 
 def _checks(facts: RunFacts) -> Part:
-    shown = [check for check in facts.checks if check.type not in _ROUTINE or check.result != "passed"]
+    shown = [check for check in facts.checks if is_worth_listing(check)]
     routine = len(facts.checks) - len(shown)
     summary = f"Met and not listed: {_count(routine, 'condition', 'conditions')} on artifacts and earlier steps."
-    rows = [[_subject(check), _place(check), _result(check), _duration(check), _tree(check)] for check in shown]
+    rows = [check_row(check) for check in shown]
     outputs = [
         CommandOutput(
             f"The last output of {check.name or check.command or check.type} ({_place(check)}):", check.output
@@ -140,6 +140,14 @@ def _checks(facts: RunFacts) -> Part:
     ]
     outputs += [CommandOutput(f"The change to judge ({_place(check)}):", check.diff) for check in shown if check.diff]
     return Part("Checks", summary if routine else "", ["Check", "Step", "Result", "Time", "Tree"], rows, outputs)
+
+
+def is_worth_listing(check: Check) -> bool:
+    return check.type not in _ROUTINE or check.result != "passed"
+
+
+def check_row(check: Check) -> list[str]:
+    return [_subject(check), _place(check), _result(check), _duration(check), _tree(check)]
 
 
 def _subject(check: Check) -> str:

@@ -1,0 +1,1 @@
+"""`kata ui`: an inbox in the browser."""

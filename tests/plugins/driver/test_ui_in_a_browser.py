@@ -1,0 +1,178 @@
+import shutil
+import subprocess
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support.cli import HUMAN, gate, passes
+from support.ui import Server
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH, so no page was opened")
+expect.set_options(timeout=30_000)
+
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>"><b id=pwned>'
+
+
+@pytest.fixture
+def ui(kata):
+    with Server(kata.argv(), kata.root) as server:
+        yield server
+
+
+@pytest.fixture
+def page(ui):
+    """Fails if a script breaks, or anything is loaded from elsewhere."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        page, faults = browser.new_context().new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url.startswith(ui.origin) or faults.append(request.url))
+        page.goto(ui.address)
+        yield page
+        assert faults == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def test_a_driven_run_is_rejected_reworked_approved_and_landed(kata, page, desk, drive, method, commit):
+    method({"type": "one", "exitGate": gate(passes("cat greeting.txt; sleep 1"), HUMAN)})
+    commit()
+    [run] = kata.start("Greet the user")
+    desk.plan(run, {"write": {"greeting.txt": "Helo\n"}}, {"write": {"greeting.txt": "Hello\n"}})
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+
+    drive("--worktree", code=3)
+    page.get_by_role("link", name="Greet the user").click()
+    expect(page.locator(".diff .added")).to_have_text("+Helo")
+    page.locator(".checks summary", has_text="cat greeting.txt").click()
+    expect(page.locator(".checks pre")).to_have_text("Helo")
+    page.get_by_label("Reason to send it back").fill("It has two l's")
+    page.get_by_label("and redo").select_option("from build")
+    button(page, "Reject").click()
+    expect(page.locator("#outcome")).to_contain_text("Sent back to build")
+
+    drive(code=3)
+    assert "It has two l's" in desk.calls(run)[1]["prompt"]
+    expect(page.locator(".diff .added")).to_have_text("+Hello")
+    expect(page.locator("#timeline h3")).to_have_text(["Round 2", "Round 1"])
+    page.get_by_label("Note (optional)").focus()
+    page.keyboard.type("Reads well")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#outcome")).to_contain_text("Approved")
+    assert kata.project().gates.approved(run=run)[-1].note == "Reads well"
+
+    drive()
+    page.get_by_role("link", name="Inbox").click()
+    button(page, "Land in main").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_text("Landed kata/greet-the-user")).to_be_visible()
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert (kata.root / "greeting.txt").read_text() == "Hello\n"
+
+
+def test_a_landing_that_is_refused_says_why(kata, page, desk, drive, commit):
+    commit()
+    [run] = kata.start()
+    desk.plan(run, {"write": {"a.txt": "theirs"}})
+    drive("--worktree")
+    kata.write("a.txt", "mine, and not committed")
+    button(page, "Land in main").click()
+    expect(page.locator(".refusal", has_text="did not land")).to_contain_text("a.txt")
+    expect(button(page, "Land in main")).to_be_visible()
+
+
+def test_the_log_is_followed_while_the_worker_runs(kata, page, ui, method, tmp_path):
+    [run] = kata.start()
+    page.goto(f"{ui.origin}/runs/{run}")
+    worker = "sh -c 'echo Reading the code; sleep 200'"
+    with subprocess.Popen(kata.argv("run", "drive", run, "--exec", worker), cwd=kata.root) as driver:
+        try:
+            expect(page.locator("#log")).to_contain_text("Reading the code")
+        finally:
+            driver.terminate()
+
+
+def test_typing_survives_other_writes_and_the_end_of_its_gate(kata, page):
+    first, second = kata.start("First", "Second")
+    asked = kata.json("ask", first, "Red or blue?")["gateId"]
+    page.get_by_label("Your answer").click()
+    page.keyboard.type("Red, ")
+    kata.json("ask", second, "Big or small?")
+    kata.json("gate", "set", first, "--gate-id", "look")
+    expect(page.locator("article h3")).to_have_count(3)
+    page.keyboard.type("I think")
+    expect(page.get_by_label("Your answer").first).to_have_value("Red, I think")
+    expect(page.locator("form.changed").first).to_be_visible()
+
+    kata.json("approve", asked, "--note", "Blue")
+    expect(page.locator("#drafts")).to_contain_text("Red, I think")
+
+
+def test_an_action_on_a_stale_page_is_refused_with_the_new_state(kata, page):
+    [run] = kata.start()
+    kata.json("gate", "set", run, "--gate-id", "look", "--reason", "The old plan")
+    page.get_by_label("Note (optional)").fill("Go ahead")
+    page.route("**/*", lambda route: route.abort() if route.request.method == "GET" else route.continue_())
+    expect(page.get_by_role("alert")).to_contain_text("out of date")
+    kata.json("reject", "look", "--reason", "No")
+    kata.json("gate", "set", run, "--gate-id", "look", "--reason", "Another plan")
+    button(page, "Approve").click()
+    expect(page.locator("#outcome")).to_contain_text("this has changed since the page showed it")
+    expect(page.get_by_text("Another plan")).to_be_visible()
+    expect(page.get_by_label("Note (optional)")).to_have_value("Go ahead")
+    assert kata.project().gates.approved(run=run) == []
+
+
+def test_what_an_agent_wrote_stays_text_and_every_page_fits_a_phone(kata, page, ui, desk, drive, method, commit):
+    method({"type": "one", "exitGate": gate(passes("cat evil.html"), HUMAN)})
+    commit()
+    [run] = kata.start(f"{MARKUP} {'long' * 30}")
+    notes = f"# Notes\n\n**Bold** {MARKUP}\n\n[go](javascript:alert(1)) ![x](http://127.0.0.1:1/x) <http://127.0.0.1:1>"
+    desk.plan(
+        run, {"write": {"evil.html": MARKUP, "<b id=pwned>": "x" * 500}, "leave": {"notes.md": notes}, "say": MARKUP}
+    )
+    drive("--worktree", code=3)
+    kata.json("decision", "record", run, "--type", MARKUP, "--selected", MARKUP, "--reasoning", MARKUP)
+    kata.json("gap", "record", run, MARKUP, "--severity", "high")
+    kata.json("ask", run, MARKUP)
+    kata.json("cooldown", "latest")
+    page.set_viewport_size({"width": 360, "height": 740})
+    for path in ("/", "/cycles/latest", "/proposals", f"/runs/{run}"):
+        page.goto(ui.origin + path)
+        page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+        assert MARKUP in page.locator("main").inner_text()
+        assert page.locator("main :is(img, script, #pwned, a:not([href^='/'], [href^='#']))").count() == 0
+        assert page.locator("html, .card").evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)") is False
+    expect(page.locator(".markdown strong").first).to_have_text("Bold")
+    background = "getComputedStyle(document.body).backgroundColor"
+    light = page.evaluate(background)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) != light
+
+
+def test_a_browser_without_the_token_and_a_page_of_another_origin_get_nothing(kata, page, ui, tmp_path):
+    [run] = kata.start("A secret plan")
+    kata.json("gate", "set", run, "--gate-id", "look")
+    stranger = page.context.browser.new_page()
+    assert stranger.goto(ui.origin).status == 401
+    assert "secret plan" not in stranger.content()
+
+    # Another port is the same site, so the browser does send the cookie.
+    fields = "".join(f'<input name="{name}" value="{value}">' for name, value in ui.form("/", "approve").items())
+    (tmp_path / "index.html").write_text(
+        f'<form method="post" action="{ui.origin}/">{fields}<button>Win</button></form>'
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
+        Thread(target=other.serve_forever, daemon=True).start()
+        tab = page.context.new_page()
+        tab.goto(f"http://127.0.0.1:{other.server_port}/")
+        button(tab, "Win").click()
+        expect(tab.get_by_text("only from its own pages")).to_be_visible()
+        other.shutdown()
+    assert kata.project().gates.approved(run=run) == []
