@@ -164,12 +164,10 @@ from .models.run import (
 from .models.run_views import (
     FlavorView as FlavorView,
     Landing as Landing,
-    Recheck as Recheck,
     RunDiff as RunDiff,
     RunRow as RunRow,
     RunStatus as RunStatus,
     StageView as StageView,
-    Verification as Verification,
 )
 from .models.summary import (
     DecisionBrief as DecisionBrief,
@@ -189,6 +187,7 @@ from .models.usage import (
     Spend as Spend,
     Usage as Usage,
 )
+from .models.verification import Recheck as Recheck, Verification as Verification
 from .models.work import Executor as Executor, WorkReport as WorkReport
 from .process import (
     ProcessResult as ProcessResult,

@@ -221,21 +221,18 @@ class Git:
             yield spare
 
     def _list_present_files(self) -> None:
-        # Each is a letter for its marks, a mode, an id and a stage, then a tab and its path.
-        entries = [entry.partition("\t")[::2] for entry in self.run("ls-files", "-z", "-v", "--stage").split("\0")[:-1]]
-        self._distrust_unchanged_marks([path for facts, path in entries if facts[0].islower() or facts[0] == "S"])
+        entries, changed = self._index_and_changes()
+        if self._distrust_unchanged_marks([path for facts, path in entries if facts[0].islower() or facts[0] == "S"]):
+            entries, changed = self._index_and_changes()
         if any(".kata/" in path for _, path in entries):
             self._on_index("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", f":(glob){_STATE_FOLDERS}")
-        outside_state = ("--", ".", f":(glob,exclude){_STATE_FOLDERS}")
-        listing = self.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", *outside_state)
-        changed = [path for path in dict.fromkeys(listing.split("\0")) if path]
         # The deleted come first, as a folder may have taken a file's name.
         changed.sort(key=lambda path: (self._folder / path).is_file())
         files = [path for path in changed if not self._is_repository(path)]
         # With `--info-only` a file is hashed, but not compressed and stored.
-        self._on_index(
-            "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin", stdin=_list(files)
-        )
+        if files:
+            options = ("--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
+            self._on_index("update-index", *options, stdin=_list(files))
 
         # An inner repository's commit says nothing of its uncommitted changes, so its own tree stands in.
         submodules = [path for facts, path in entries if facts.split()[1] == _SUBMODULE_MODE and ".kata/" not in path]
@@ -243,15 +240,31 @@ class Git:
             content = Git(self._folder / path, timeout=self._timeout).tree_id()
             self._on_index("update-index", "--add", "--cacheinfo", f"{_SUBMODULE_MODE},{content},{path}")
 
+    def _index_and_changes(self) -> tuple[list[tuple[str, str]], list[str]]:
+        """The index's entries, as their facts and their path; and the paths outside `.kata/` that differ from it."""
+        options = ("-z", "-v", "--stage", "--modified", "--others", "--exclude-standard", "--exclude=.kata/")
+        entries, changed = [], []
+        # Each line begins with a letter. That of a tracked file then has a mode, an id, a stage and a tab.
+        for line in self.run("ls-files", *options).split("\0")[:-1]:
+            facts, _, path = line.partition("\t")
+            if line[0] == "?":
+                changed.append(line[2:])
+            elif line[0] not in "Cc":
+                entries.append((facts, path))
+            elif "/.kata/" not in f"/{path}":
+                changed.append(path)
+        return entries, list(dict.fromkeys(changed))
+
     def _is_repository(self, path: str) -> bool:
         return not (self._folder / path).is_symlink() and os.path.exists(self._folder / path / ".git")
 
-    def _distrust_unchanged_marks(self, marked: list[str]) -> None:
-        """Git would not look at a file that is marked `assume-unchanged` or `skip-worktree`."""
+    def _distrust_unchanged_marks(self, marked: list[str]) -> bool:
+        """Git would not look at a file that is marked `assume-unchanged` or `skip-worktree`. False if none was."""
         # A marked file that is absent lies outside a sparse checkout, and has not been deleted.
         present = [path for path in marked if os.path.lexists(self._folder / path)]
         for flag in ("--no-assume-unchanged", "--no-skip-worktree") if present else ():
             self._on_index("update-index", flag, "-z", "--stdin", stdin=_list(present))
+        return bool(present)
 
     def _on_index(self, *arguments: str, stdin: str = "") -> str:
         # A split index would write its shared half into the repository, and `safecrlf` can refuse a file.

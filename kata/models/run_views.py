@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from kata.models.base import Model, StageName, Timestamp
 from kata.models.bypass import Bypass
-from kata.models.run import CheckedCondition, Gap, PendingGate, Run, Status, StepState
+from kata.models.run import Gap, PendingGate, Run, Status, StepState
 
 LandingState = Literal["landed", "unlanded", "conflict", "empty", "missing"]
 
@@ -112,23 +112,6 @@ class RunStatus(Model):
     work_dir: str | None = None
     landing: Landing | None = None
     notices: list[str] = []
-
-
-class Recheck(CheckedCondition):
-    """A gate command that was run again, and its step."""
-
-    stage: StageName
-    flavor: str
-    step: str
-
-
-class Verification(Model):
-    """The commands that a run still passes."""
-
-    run_id: str
-    checks: list[Recheck]
-    #: Where they ran.
-    work_dir: str | None = None
 
 
 class RunDiff(Model):

@@ -14,7 +14,8 @@ from kata.engine.run.views import run_row, run_status
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, KataError
 from kata.models.run import Run
-from kata.models.run_views import RunDiff, RunRow, RunStatus, Verification
+from kata.models.run_views import RunDiff, RunRow, RunStatus
+from kata.models.verification import Verification
 from kata.store.locks import hold, private_folder
 from kata.store.replay import replayable
 from kata.store.runs import RunFolder

@@ -9,11 +9,10 @@ from kata.engine.run.changes import bypass_reason, keep_run, require_kept_flavor
 from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.gates import StepGates
 from kata.engine.run.outputs import missing_syntheses
-from kata.engine.run.rules import require_current, require_no_waiting_gate, require_same_round
+from kata.engine.run.rules import changed_nothing, require_current, require_no_waiting_gate, require_same_round
 from kata.engine.run.state import RunState, StepRef, read_run
 from kata.engine.run.trees import known_tree, tree_to_check
 from kata.engine.run.verify import LastCheck
-from kata.engine.run.views import changed_nothing
 from kata.engine.run.watch import require_method_unedited
 from kata.engine.workspace import ProjectAPI
 from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
@@ -151,8 +150,9 @@ class Stages(ProjectAPI):
 
         # Commands may take minutes, so no lock is held, and afterwards everything is read again.
         work_dir = tree_to_check(workspace, before)
-        tree = Git(work_dir).tree_id()
-        last_check = LastCheck(workspace, before, work_dir, tree) if _ends_run(before, name) else None
+        is_last = _ends_run(before, name)
+        tree = Git(work_dir).tree_id() if is_last or before.kind(name) == "build" else None
+        last_check = LastCheck(workspace, before, work_dir, tree) if is_last else None
 
         with edit_run(workspace, before.id, request) as editor:
             refusal = None

@@ -17,7 +17,7 @@ from kata.models.base import StageName, now
 from kata.models.definitions import Condition, Side
 from kata.models.event import GateChecked
 from kata.models.run import CheckedCondition, GateCheck
-from kata.models.run_views import Recheck, Verification
+from kata.models.verification import Recheck, Verification
 
 
 def verify(workspace: Workspace, state: RunState) -> Verification:

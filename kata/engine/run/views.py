@@ -6,6 +6,7 @@ from typing import Any
 from kata.engine.lookup import all_cycles
 from kata.engine.run.approvals import waiting_gates
 from kata.engine.run.branches import landings
+from kata.engine.run.rules import changed_nothing
 from kata.engine.run.state import RunState
 from kata.engine.run.trees import known_tree
 from kata.engine.workspace import Workspace
@@ -61,10 +62,6 @@ def run_row(workspace: Workspace, state: RunState, landing: Landing | None = Non
         bypasses=list(state.folder.bypasses()),
         notices=_notices(workspace, state),
     )
-
-
-def changed_nothing(stage: StageName) -> str:
-    return f"The {stage} stage changed nothing in the tree."
 
 
 def _work_dir(workspace: Workspace, state: RunState) -> str | None:

@@ -8,8 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from kata.engine.records.artifacts import Artifacts
-from kata.engine.records.decisions import Decisions
-from kata.engine.records.gaps import Gaps
 from kata.engine.run.outputs import missing_syntheses
 from kata.engine.run.rules import require_turn
 from kata.engine.run.state import RunState, StepRef, read_run
@@ -58,7 +56,7 @@ def done(workspace: Workspace, run_id: str, step: str | None, riders: Riders) ->
             _require_open(state, ref)
             last.begin(place)
         # The repeat of one run's last call may arrive at the next bet's run.
-        if state.has_begun and (step or not is_repeat):
+        if (riders.decisions or riders.gaps) and state.has_begun and (step or not is_repeat):
             _record_riders(workspace, state, ref, riders)
         notices = [] if is_repeat else _finish(workspace, state, ref, riders.summary)
         _record_owed_syntheses(workspace, run_id)
@@ -94,6 +92,9 @@ def _left_out(state: RunState, riders: Riders) -> list[str]:
 
 def _record_riders(workspace: Workspace, state: RunState, ref: StepRef | None, riders: Riders) -> None:
     """Each gets its id from the round and its content, so that a repeat finds it, whichever step is open by then."""
+    from kata.engine.records.decisions import Decisions
+    from kata.engine.records.gaps import Gaps
+
     stored = {one for stage in state.stages.values() for one in (*stage.decisions, *(gap.id for gap in stage.gaps))}
     stage = ref.stage if ref else None
     at_step: dict[str, Any] = {"flavor": ref.flavor.name, "step": ref.word} if ref else {}

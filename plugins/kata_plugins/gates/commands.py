@@ -36,8 +36,9 @@ def _judge(command: str, condition: Condition, result: ProcessResult) -> Verdict
 
 def _tree_facts(folder: Path) -> dict[str, object]:
     """The commit, and whether anything outside `.kata/` differs from it. Empty where there is no git."""
-    git = Git(folder)
-    changes = git.ask("status", "--porcelain", "--", ":/", ":(exclude).kata")
-    if changes is None:
+    status = Git(folder).ask("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", ":/", ":(exclude).kata")
+    if status is None:
         return {}
-    return {"commit": git.ask("rev-parse", "--verify", "--quiet", "HEAD"), "dirty": bool(changes)}
+    lines = status.split("\n")
+    commit = lines[0].removeprefix("# branch.oid ")
+    return {"commit": None if commit == "(initial)" else commit, "dirty": not lines[-1].startswith("#")}

@@ -106,8 +106,11 @@ class Guard:
 
     def _merged_target(self) -> str | None:
         """The commit of the main checkout that the run's branch has taken in. Its changes are not the run's."""
+        main = self._context.run_dir.parents[2]
+        if self._context.work_dir == main:
+            return None
         git, base = Git(self._context.work_dir), self._context.run.base_commit
-        target = Git(self._context.run_dir.parents[2]).ask("rev-parse", "HEAD")
+        target = Git(main).ask("rev-parse", "HEAD")
         shared = git.ask("merge-base", "HEAD", target) if target and base else None
         if shared is None or shared in (base, git.ask("rev-parse", "HEAD")):
             return None
