@@ -7,7 +7,7 @@ from kata.errors import KataError
 from kata.git import Git, is_secret_file
 from kata.models.run_views import RunDiff, RunStatus
 
-_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
+_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
 _OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 
 
@@ -25,7 +25,7 @@ def run_diff(root: Path, status: RunStatus) -> RunDiff:
     if folder.is_dir() and (landing is None or Git(folder).ask("branch", "--show-current") == branch):
         patch = _with_uncommitted_work(folder, base)
     elif landing and landing.tip:
-        patch = git.run(*_DIFF, base, landing.tip, *_OUTSIDE_STATE)
+        patch = _patch(git, base, landing.tip)
     else:
         raise KataError(f"The tree and the branch of run {run.id[:8]} are gone.", code="branch-missing")
     return RunDiff(run_id=run.id, branch=branch, base=base, patch=patch)
@@ -48,4 +48,10 @@ def _with_uncommitted_work(folder: Path, base: str) -> str:
         new = git.run("ls-files", "-z", "--others", "--exclude-standard", *_OUTSIDE_STATE).split("\0")[:-1]
         shown = [path for path in new if not path.endswith("/") and not is_secret_file(path)]
         git.run("update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in shown))
-        return git.run(*_DIFF, base, *_OUTSIDE_STATE)
+        return _patch(git, base)
+
+
+def _patch(git: Git, *commits: str) -> str:
+    """A worker's own `.gitattributes` could call its code binary, and so keep it out of sight."""
+    has_attributes = git.run("diff", "--name-only", *commits, "--", ":(top,glob)**/.gitattributes", _OUTSIDE_STATE[-1])
+    return git.run(*_DIFF, *(["--text"] if has_attributes else []), *commits, *_OUTSIDE_STATE)

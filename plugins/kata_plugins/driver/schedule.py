@@ -114,6 +114,8 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
+        if status.landing and status.landing.state == "landed" and not landed:
+            landed = Landed(run_id=run_id, target=status.landing.target, message="")
     return DriveResult(
         run_id=run_id,
         bet=bet,

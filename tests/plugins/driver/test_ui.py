@@ -213,3 +213,34 @@ def test_proposals_are_accepted_dismissed_and_applied_as_they_were_shown(kata, u
     assert ui.request("/proposals", form).status == 409
     assert "kata method revert" in ui.request("/proposals", ui.form("/proposals", "apply")).text
     assert kata.project().config.execution.attempts == 9
+
+
+def test_an_approval_is_refused_once_an_artifact_is_replaced_or_a_flag_is_new(kata, ui):
+    [run] = kata.start()
+    kata.json("gate", "set", run, "--gate-id", "look")
+    record = ("artifact", "record", run, "--file", kata.write("plan.md", "A plan"), "--name", "plan")
+    for change in (record, record, ("gap", "record", run, "No backup", "--severity", "high")):
+        form = ui.form("/", "approve")
+        kata.json(*change)
+        kata.write("plan.md", "Another plan")
+        assert ui.request("/", form).status == 409
+
+
+def test_a_worker_hides_neither_code_nor_words_nor_a_defect(kata, ui, desk, drive, commit):
+    commit()
+    [run] = kata.start()
+    files = {".gitattributes": "hidden.py -diff\n", "hidden.py": "steal()\n"}
+    notes = {"notes.md": "|a|b|\n|-|-|\n|1|`x|y` drops the table|\n"}
+    desk.plan(run, {"write": files, "leave": notes})
+    kata.json("gap", "record", run, "It overflows", "--severity", "high", "--kind", "defect")
+    drive("--worktree")
+    page = ui.text(f"/runs/{run}")
+    assert "+steal()" in page
+    assert "drops the table" in page
+    assert "open high defect: It overflows" in ui.text("/")
+
+
+def test_a_run_at_a_stage_that_it_lacks_is_still_shown(kata, ui, asked):
+    file = f".kata/runs/{asked}/run.json"
+    kata.write(file, kata.read(file) | {"currentStage": "nope"})
+    assert "Red or blue?" in ui.text("/")

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -176,3 +177,19 @@ def test_a_browser_without_the_token_and_a_page_of_another_origin_get_nothing(ka
         expect(tab.get_by_text("only from its own pages")).to_be_visible()
         other.shutdown()
     assert kata.project().gates.approved(run=run) == []
+
+
+def test_a_button_that_has_just_moved_takes_no_click(kata, page):
+    first, second = kata.start("First", "Second")
+    for run in (first, second):
+        kata.json("gate", "set", run, "--gate-id", "look")
+    expect(button(page, "Approve")).to_have_count(2)
+    expect(page.locator(".unsteady")).to_have_count(0)
+    page.clock.install()
+    page.clock.pause_at(time.time() + 3600)
+    button(page, "Approve").first.click()
+    expect(button(page, "Approve")).to_have_count(1)
+    button(page, "Approve").click(force=True)
+    page.clock.resume()
+    expect(page.locator(".unsteady")).to_have_count(0)
+    assert [gate.run_id for gate in kata.project().gates.pending()] == [second]

@@ -238,7 +238,9 @@ def _notices(facts: RunFacts) -> Part:
 
 
 def _gaps(facts: RunFacts) -> Part:
-    rows = [[gap.description, gap.severity, gap.stage] for gap in facts.gaps]
+    rows = [
+        [("Defect: " if gap.kind == "defect" else "") + gap.description, gap.severity, gap.stage] for gap in facts.gaps
+    ]
     return Part("Gaps", "", ["Gap", "Severity", "Stage"], rows)
 
 

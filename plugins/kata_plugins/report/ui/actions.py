@@ -100,7 +100,7 @@ class Actions:
     def _how_to_go_on(self, run_id: str) -> str:
         if self._project.runs.get(run_id).is_over or self._project.gates.pending(run=run_id):
             return ""
-        return f"To go on: kata run drive {run_id[:8]}, or kata next {run_id[:8]} for your own agent."
+        return f"To go on, repeat your drive, or give your own agent: kata next {run_id[:8]}"
 
 
 def _require_unchanged(form: Form, stamp: str) -> None:

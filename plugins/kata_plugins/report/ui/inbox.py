@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from threading import Lock
 
-from kata import KataError, Project, Run
+from kata import Project, Run
 from kata_plugins.report.ui.standing import (
     Standing,
     is_unlanded,
@@ -67,7 +67,7 @@ class Inbox:
             try:
                 if run_id not in self._seen or self._seen[run_id].version != version:
                     self._seen[run_id] = _Seen(version, _read_waits_since(project, run_id))
-            except KataError as error:
+            except Exception as error:  # Whatever is wrong with one run, the others must be shown.
                 damaged[run_id] = str(error)
                 continue
             if since := self._seen[run_id].waits_since:
@@ -81,7 +81,7 @@ class Inbox:
                 return standing
             # Landing makes no event.
             self._seen[run_id] = _Seen(self._seen[run_id].version)
-        except KataError as error:
+        except Exception as error:
             damaged[run_id] = str(error)
         return None
 

@@ -11,13 +11,13 @@ from typing import Literal
 from kata import Blocked, run_process
 
 _DAY = 24 * 3600
-_SECONDS_TO_SHOW_SUCCESS = 60
+_SECONDS_TO_SHOW = 60
 
 
 @dataclass
 class LandingJob:
     run_id: str
-    state: Literal["running", "landed", "refused"] = "running"
+    state: Literal["running", "landed", "refused", "sent-back"] = "running"
     message: str = ""
     #: When it came into this state.
     since: float = field(default_factory=time.monotonic)
@@ -26,6 +26,10 @@ class LandingJob:
     def seconds(self) -> int:
         return int(time.monotonic() - self.since)
 
+    @property
+    def is_worth_showing(self) -> bool:
+        return self.state in ("running", "refused") or self.seconds < _SECONDS_TO_SHOW
+
 
 class Landings:
     def __init__(self, root: Path) -> None:
@@ -33,9 +37,9 @@ class Landings:
         self._jobs: dict[str, LandingJob] = {}
 
     def by_run(self) -> dict[str, LandingJob]:
-        """Each run's newest landing, unless it succeeded a while ago."""
+        """Each run's newest landing, unless it settled the run a while ago."""
         jobs = list(self._jobs.values())
-        return {job.run_id: job for job in jobs if job.state != "landed" or job.seconds < _SECONDS_TO_SHOW_SUCCESS}
+        return {job.run_id: job for job in jobs if job.is_worth_showing}
 
     def start(self, run_id: str, flags: list[str]) -> None:
         if run_id in self._jobs and self._jobs[run_id].state == "running":
@@ -53,6 +57,7 @@ class Landings:
         except (OSError, ValueError):
             reply = {"error": {"message": "The landing was cut short.", "hint": f"Try kata run land {run_id[:8]}"}}
         if error := reply.get("error"):
-            self._jobs[run_id] = LandingJob(run_id, "refused", f"{error['message']}\n{error['hint'].strip()}")
+            message = f"{error['message']}\n{error['hint'].strip()}"
+            self._jobs[run_id] = LandingJob(run_id, "sent-back" if error.get("reworked") else "refused", message)
         else:
             self._jobs[run_id] = LandingJob(run_id, "landed", reply["message"])

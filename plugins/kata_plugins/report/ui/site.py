@@ -51,7 +51,7 @@ class Site:
             Route("/ui.css", _asset("text/css", "page.css", "ui/ui.css")),
             Route("/ui.js", _asset("text/javascript", "ui/ui.js")),
         ]
-        self.app = Starlette(routes=routes, exception_handlers={KataError: self._problem, 404: self._problem})
+        self.app = Starlette(routes=routes, exception_handlers=dict.fromkeys((KataError, 404, 500), self._problem))
 
     async def _page(self, template: str, gather_page: Gather, request: Request) -> Response:
         form = await _read_form(request) if request.method == "POST" else None
@@ -71,7 +71,7 @@ class Site:
         return self._html(template, {**gather_page(visit), **shown, "visit": visit}, status)
 
     def _problem(self, _: Request, error: Exception) -> Response:
-        text = str(error) if isinstance(error, KataError) else "There is no such page."
+        text = str(error) if isinstance(error, KataError | HTTPException) else f"{error!r}. Try `kata doctor`."
         status = 404 if isinstance(error, NotFound | HTTPException) else 500
         return self._html("problem", {"problem": text, "outcome": None}, status)
 

@@ -1,10 +1,11 @@
 """What a run asks of a person, and the evidence to judge it by."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from kata import Event, GateEvent, Landing, Project, Run, RunStatus, WaitingGate
+from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, RunStatus, WaitingGate
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import read_code
 from kata_plugins.report.run.facts import worst_verdict
@@ -36,11 +37,12 @@ class Standing:
 
 def read_standing(project: Project, run_id: str) -> Standing:
     # Before the rest, so that a change in between makes the stamp stale.
-    events = own_events(project, run_id)
+    events, artifacts = own_events(project, run_id), _artifact_versions(project.runs.folder(run_id))
     status = project.runs.status(run_id)
     run, landing, code = status.run, status.landing, read_code(project, status)
     checks, gates = read_checks(status, events, code), project.gates.pending(run=run.id)
-    reached = run.stage_sequence[: run.stage_sequence.index(run.current_stage or run.stage_sequence[0]) + 1]
+    reached = [stage.category for stage in status.stages if stage.status != "pending"] or run.stage_sequence[:1]
+    flags = _flags(project, status, checks)
     return Standing(
         run=run,
         gates=gates,
@@ -48,11 +50,11 @@ def read_standing(project: Project, run_id: str) -> Standing:
         landing=landing,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],
-        flags=_flags(status, checks),
+        flags=flags,
         stages=reached,
         build_stage=next((stage for stage in reached if project.config.stage_kind(stage) == "build"), reached[-1]),
         since=waits_since(run, gates, events),
-        stamp=stamp(len(events), run, code.tree, landing and (landing.tip, landing.target)),
+        stamp=stamp(len(events), run, code.tree, landing and (landing.tip, landing.target), flags, artifacts),
     )
 
 
@@ -80,9 +82,23 @@ def is_unlanded(landing: Landing | None) -> bool:
     return landing is not None and landing.state in ("unlanded", "conflict")
 
 
-def _flags(status: RunStatus, checks: list[Check]) -> list[str]:
+def _artifact_versions(folder: RunFolder) -> list[object]:
+    """Recording an artifact, or editing its copy, makes no event."""
+    versions: list[object] = []
+    for artifact in folder.current_artifacts():
+        with suppress(OSError, KataError):
+            versions.append((artifact.id, folder.file(artifact.file_path).stat().st_mtime_ns))
+    return versions
+
+
+def _flags(project: Project, status: RunStatus, checks: list[Check]) -> list[str]:
     flags = [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in status.bypasses]
     flags += status.notices
+    if status.run.is_over and any(gap.severity == "high" for stage in status.stages for gap in stage.gaps):
+        high = [gap for gap in project.gaps.all(run=status.run.id) if gap.severity == "high" and not gap.resolved_at]
+        flags += [
+            f"It has an open high {'defect' if gap.kind == 'defect' else 'gap'}: {gap.description}" for gap in high
+        ]
     commands = [check for check in checks if check.command]
     if commands and commands[-1].is_present_tree is False and status.run.status != "completed":
         flags.append("The code has changed since it was last checked.")

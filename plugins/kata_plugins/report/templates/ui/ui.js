@@ -1,6 +1,7 @@
 // Keeps the page current, and sends its forms, without losing what the person has typed, opened or focused.
 // The pages work without it.
 const PAUSE_MS = 600;
+const UNSTEADY_MS = 800;
 const byId = (id) => document.getElementById(id);
 const main = byId("content");
 // Each part of the page as the server last sent it.
@@ -11,10 +12,24 @@ let isActing = false;
 
 const controls = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden]), button")];
 const stampOf = (form) => form.querySelector("[name=stamp]").value;
+const placeOf = (form) => `${Math.round(form.getBoundingClientRect().top)} ${stampOf(form)}`;
+
+function isEdited(control) {
+  if (control.matches("select")) return control.selectedIndex > 0 || [...control].some((one) => one.defaultSelected);
+  if (control.matches("button")) return false;
+  return control.type === "checkbox" ? control.checked !== control.defaultChecked : control.value !== control.defaultValue;
+}
+
+// A click that was aimed at what stood there a moment ago must not approve something else.
+function ignoreClicksForAMoment(form) {
+  form.classList.add("unsteady");
+  setTimeout(() => form.classList.remove("unsteady"), UNSTEADY_MS);
+}
 
 function show(page, { markChanges }) {
   const focused = document.activeElement;
   const forms = [...main.querySelectorAll("form")];
+  const places = new Map(forms.map((form) => [form.id, placeOf(form)]));
   const isOpen = new Map([...main.querySelectorAll("details")].map((one) => [one.id, one.open]));
   const logScroll = byId("log-end")?.scrollTop;
   const focusedLink = focused.matches("main a") ? focused.getAttribute("href") : null;
@@ -25,6 +40,7 @@ function show(page, { markChanges }) {
   for (const [id, open] of isOpen) if (byId(id)) byId(id).open = open;
   if (logScroll && byId("log-end")) byId("log-end").scrollTop = logScroll;
   for (const old of forms.filter((form) => !form.isConnected)) carryOver(old, focused, markChanges);
+  for (const form of main.querySelectorAll("form")) if (places.get(form.id) !== placeOf(form)) ignoreClicksForAMoment(form);
   if (!focused.isConnected) {
     const link = [...main.querySelectorAll("a")].find((one) => one.getAttribute("href") === focusedLink);
     const summary = focused.matches("summary") && byId(focused.parentElement.id)?.querySelector("summary");
@@ -49,10 +65,7 @@ function carryOver(old, focused, markChanges) {
   controls(old).forEach((before, index) => {
     const after = controls(form)[index];
     if (after?.name !== before.name) return;
-    if (before.dataset.isEdited) {
-      Object.assign(after, { value: before.value, checked: before.checked });
-      after.dataset.isEdited = "yes";
-    }
+    if (isEdited(before)) Object.assign(after, { value: before.value, checked: before.checked });
     if (before === focused) {
       after.focus({ preventScroll: true });
       if (after.matches("textarea")) after.setSelectionRange(before.selectionStart, before.selectionEnd);
@@ -97,8 +110,11 @@ async function follow() {
   setTimeout(follow, PAUSE_MS);
 }
 
-document.addEventListener("input", (event) => (event.target.dataset.isEdited = "yes"));
-document.addEventListener("keydown", (event) => event.key === "Escape" && byId("outcome").replaceChildren());
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") byId("outcome").replaceChildren();
+  const buttons = event.target.form?.querySelectorAll("button") ?? [];
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && buttons.length === 1) buttons[0].click();
+});
 document.addEventListener("click", () => String(getSelection()) || byId("outcome").replaceChildren());
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -117,13 +133,13 @@ document.addEventListener("submit", async (event) => {
     say("");
     return byId("outcome").replaceChildren(refusal);
   }
-  if (answer.ok) {
-    form.reset();
-    for (const control of controls(form)) delete control.dataset.isEdited;
-  }
+  if (answer.ok) form.reset();
+  const part = [...main.children].findIndex((one) => one.contains(form));
   show(answer.page, { markChanges: !answer.ok });
   byId("outcome").replaceChildren(...answer.page.querySelectorAll("#outcome > p"));
-  if (document.activeElement === document.body) main.focus({ preventScroll: true });
+  if (document.activeElement === document.body) {
+    Object.assign(main.children[part] ?? main, { tabIndex: -1 }).focus({ preventScroll: true });
+  }
 });
 
 setTimeout(follow, PAUSE_MS);
