@@ -13,6 +13,7 @@ from .engine.cycle.drafts import Draft as Draft
 from .engine.cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
 from .engine.cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
 from .engine.improvement import Method as Method
+from .engine.lending.loans import Loans as Loans
 from .engine.method.definitions import (
     Definitions as Definitions,
     FlavorResources as FlavorResources,
@@ -188,7 +189,7 @@ from .models.usage import (
     Usage as Usage,
 )
 from .models.verification import Recheck as Recheck, Verification as Verification
-from .models.work import Executor as Executor, WorkReport as WorkReport
+from .models.work import Executor as Executor, Scheduler as Scheduler, WorkReport as WorkReport
 from .process import (
     ProcessResult as ProcessResult,
     interrupt_when as interrupt_when,

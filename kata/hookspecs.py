@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from kata.models.resources import Contribution, Resources
     from kata.models.run import CheckedCondition, Run, Verdict
     from kata.models.summary import RunSummary
-    from kata.models.work import Executor
+    from kata.models.work import Executor, Scheduler
     from kata.store.runs import RunFolder
 
 #: A `kata.Project`. That class stands above the hooks, so it can't be named here.
@@ -383,6 +383,22 @@ def kata_executors(settings: Settings, config: Config) -> Iterable[Executor] | N
             return WorkReport(summary="Left a stub of each artifact.")
 
         yield Executor(name="stubs", run=write_stubs)
+    """
+
+
+@hookspec(firstresult=True)
+def kata_scheduler(
+    project: Project, options: Mapping[str, Any], settings: Settings, config: Config
+) -> Scheduler | None:
+    """First result: where a drive's runs are driven. `options` has the drive's flags, such as `jobs`.
+
+    @hookimpl
+    def kata_scheduler(options):
+        def drive(run_id, drive_here):
+            options["say"](f"Now driving {run_id}")
+            drive_here()
+
+        return None if options["fleet"] else Scheduler(slots=1, drive=drive)
     """
 
 

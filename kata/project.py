@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kata.engine.cycle.cycles import Cycles
     from kata.engine.cycle.proposals import Proposals
     from kata.engine.improvement import Method
+    from kata.engine.lending.loans import Loans
     from kata.engine.method.definitions import Definitions
     from kata.engine.method.init import InitResult
     from kata.engine.method.knowledge import Knowledge
@@ -253,6 +254,13 @@ class Project:
         from kata.engine.method.knowledge import Knowledge
 
         return Knowledge(self._workspace)
+
+    @property
+    def loans(self) -> Loans:
+        """The runs that are being driven on other machines."""
+        from kata.engine.lending.loans import Loans
+
+        return Loans(self._workspace)
 
     @property
     def method(self) -> Method:

@@ -5,7 +5,7 @@ import pytest
 
 from support.cli import Kata
 
-_CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_")
+_CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_", "TEMPORAL_")
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

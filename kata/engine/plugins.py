@@ -1,11 +1,11 @@
 """`project.plugins`: what is installed, in what order it is called, and what the user trusts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata.engine.workspace import ProjectAPI
-from kata.errors import unknown
+from kata.errors import NotFound, unknown
 from kata.host.discovery import Origin, project_files
 from kata.host.registry import Plugin, Registry, State
 from kata.host.vetting import HOOKS, hook_arguments
@@ -14,7 +14,7 @@ from kata.store.files import read_bytes
 from kata.store.trust import digest, grant_trust
 
 if TYPE_CHECKING:
-    from kata.models.work import Executor
+    from kata.models.work import Executor, Scheduler
 
 
 class PluginInfo(Model):
@@ -79,6 +79,13 @@ class Plugins(ProjectAPI):
         for executor in self._workspace.host.executors():
             found.setdefault(executor.name, executor)
         return dict(sorted(found.items()))
+
+    def scheduler(self, options: Mapping[str, object]) -> "Scheduler":
+        """The one that a drive with these options is to use."""
+        found = self._workspace.host.scheduler(self._workspace.project, options)
+        if found is None:
+            raise NotFound("No plugin offers a scheduler.", "Take `kata-schedulers` out of `plugins.disabled`.")
+        return found
 
     def trust(self, files: Sequence[str | Path] = ()) -> list[TrustedFile]:
         """Agree to run project plugins, named or by default all, for as long as their bytes stay the same."""

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from kata.models.methodology import InitOptions, Methodology
     from kata.models.proposal import Drop, Proposal
     from kata.models.summary import RunSummary
-    from kata.models.work import Executor
+    from kata.models.work import Executor, Scheduler
     from kata.store.runs import RunFolder
 
 T = TypeVar("T")
@@ -132,6 +132,11 @@ class Host(Caller):
         from kata.models.work import Executor
 
         return [_guarded(*answer) for answer in self.call("kata_executors", instance_of(Executor))]
+
+    def scheduler(self, project: Project, options: Mapping[str, object]) -> Scheduler | None:
+        from kata.models.work import Scheduler
+
+        return _value(self.call("kata_scheduler", instance_of(Scheduler), project=project, options=dict(options)))
 
     # Cooldown
 

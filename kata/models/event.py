@@ -33,6 +33,8 @@ class Event(Model):
     reason: str | None = None
     #: In git, the id of the files that were checked, approved or left: see `Git.tree_id`.
     tree: str | None = None
+    #: The fleet's worker on which it happened.
+    worker: str | None = None
 
     @property
     def place(self) -> str:

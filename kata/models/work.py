@@ -48,3 +48,15 @@ class Executor:
     description: str = ""
     #: Whether it keeps the worker within `Assignment.sandbox`. If not, a sandboxed drive refuses it.
     supports_sandbox: bool = False
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    """Decides where a drive's runs are driven, and how many at once."""
+
+    slots: int
+    #: Is called in a thread of its own with a run's id, and a function that drives that run on this machine.
+    #: It returns when the run can go no further, and may raise a `KataError`.
+    drive: Callable[[str, Callable[[], None]], None]
+    #: Is called first. What it raises stops the whole drive.
+    start: Callable[[], None] = lambda: None

@@ -64,6 +64,10 @@ class Store:
     def run_ids(self) -> list[str]:
         return [name for name in self.files.names(self.runs_dir) if (self.runs_dir / name / "run.json").exists()]
 
+    def loan_file(self, run_id: str) -> Path:
+        """It exists while the run is lent to another machine."""
+        return self.path / "locks" / "loans" / f"{checked_name(run_id, 'run id')}.json"
+
     def may_have_gate(self, run_id: str) -> bool:
         """False only if no stage of the run waits for approval. It parses nothing, so it can be asked of many runs."""
         stages = os.path.join(self.runs_dir, checked_name(run_id, "run id"), "stages")

@@ -14,6 +14,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from ceremony import ceremony
+from fleet import fleet
 from projects import Generator
 
 HERE = Path(__file__).parent
@@ -171,4 +172,5 @@ if __name__ == "__main__":
         frequent_commands(Path(top))
         long_history(Path(top))
         driving(Path(top))
+        fleet(Path(top))
         ceremony(Path(top), KATA, ENV)

@@ -116,5 +116,5 @@ def _show(kata: Invocation, found: RunStatus) -> None:
 
 def _event_line(event: Event) -> str:
     line = f"{event.at.astimezone():%Y-%m-%d %H:%M:%S}  {event.actor:6}  {event.type:15}  {event.place}"
-    detail = " ".join(event.detail.split())
+    detail = " ".join([*([f"[{event.worker}]"] if event.worker else []), *event.detail.split()])
     return f"{line}  {detail:.300}".rstrip()

@@ -56,6 +56,12 @@ def edit_run(workspace: Workspace, run: str, request: object = None) -> Iterator
         yield RunEditor(workspace, folder, never_committed)
         return
     with workspace.store.change(folder.id, request) as change:
+        if workspace.store.loan_file(folder.id).exists():
+            raise Blocked(
+                f"Run {folder.id[:8]} is out with the fleet, so nothing was written to it.",
+                f"Wait until its drive brings it back, or take it back: kata fleet cancel {folder.id[:8]}",
+                code="lent",
+            )
         editor = RunEditor(workspace, folder, change)
         yield editor
         editor.write_events()

@@ -14,7 +14,7 @@ from kata.engine.run.state import RunState, StepRef, read_run
 from kata.engine.run.trees import known_tree, tree_to_check
 from kata.engine.run.verify import LastCheck
 from kata.engine.run.watch import require_method_unedited
-from kata.engine.workspace import ProjectAPI
+from kata.engine.workspace import ProjectAPI, Workspace
 from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
 from kata.git import Git
 from kata.models.base import Model, StageName
@@ -189,13 +189,7 @@ class Stages(ProjectAPI):
         require_current(state, state.current or stage)
         require_no_waiting_gate(state, stage)
         if self._workspace.is_agent:
-            self._require_no_approval_left(state, state.flavors(stage) or self._would_select(state, stage))
-
-    def _would_select(self, state: RunState, stage: StageName) -> list[FlavorState]:
-        try:
-            return [with_kept_steps(state, flavor) for flavor in self._select_flavors(state.run, stage, [])]
-        except NotFound:
-            return []
+            self._require_no_approval_left(state, state.flavors(stage) or would_select(self._workspace, state, stage))
 
     def _require_no_approval_left(self, state: RunState, flavors: list[FlavorState]) -> None:
         work_dir = known_tree(self._workspace, state)
@@ -299,3 +293,11 @@ def _require_known_overrides(store: Store, flavor: Flavor) -> None:
                 f"Flavor {flavor.name} has `overrides` for '{key}', which is not one of its steps.",
                 (f"Did you mean '{guess}'? " if guess else "") + f"Correct it in {store.definitions.flavors_dir}.",
             )
+
+
+def would_select(workspace: Workspace, state: RunState, stage: StageName) -> list[FlavorState]:
+    """The flavors that the stage would start with."""
+    try:
+        return [with_kept_steps(state, flavor) for flavor in Stages(workspace)._select_flavors(state.run, stage, [])]
+    except NotFound:
+        return []

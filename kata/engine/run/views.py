@@ -70,6 +70,8 @@ def _work_dir(workspace: Workspace, state: RunState) -> str | None:
 
 def _notices(workspace: Workspace, state: RunState) -> list[str]:
     notices = [changed_nothing(name) for name, stage in state.stages.items() if stage.changed_nothing]
+    if workspace.store.loan_file(state.id).exists():
+        notices.append("It is out with the fleet.")
     for flavor in state.stored_flavors():
         for step in flavor.steps:
             conditions = step.exit_check.conditions if step.exit_check else []

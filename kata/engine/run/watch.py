@@ -176,11 +176,11 @@ def _state_facts(state: RunState) -> dict[str, Any]:
     return {
         "logs": {log.name: (size, digest(log, size)) for log, size in sizes.items()},
         "bet": state.run.bet_prompt,
-        "unsupported": _unsupported(state),
+        "unsupported": unsupported_claims(state),
     }
 
 
-def _unsupported(state: RunState) -> list[str]:
+def unsupported_claims(state: RunState) -> list[str]:
     faults = [f"{state.folder.stored_path(file)}: {text}" for file, text in state.folder.unsupported()]
     for stage in state.stages.values():
         unlogged = sorted(state.ledger.approvals_without_event(stage))
@@ -198,7 +198,7 @@ def _state_edits(
     workspace: Workspace, state: RunState, before: dict[str, Any], events: list[dict[str, Any]]
 ) -> list[str]:
     """What has changed in a way that no command of a worker's would change it."""
-    edits = [fault for fault in _unsupported(state) if fault not in before["unsupported"]]
+    edits = [fault for fault in unsupported_claims(state) if fault not in before["unsupported"]]
     for name, (size, summed) in before["logs"].items():
         if digest(state.folder.path / name, size) != summed:
             edits.append(f"{name} was rewritten.")

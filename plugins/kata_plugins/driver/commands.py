@@ -7,12 +7,12 @@ import click
 from kata import Blocked, Invocation, KataError, Project
 from kata_plugins.driver.confinement import runs_to_confine
 from kata_plugins.driver.endings import DriveResult
-from kata_plugins.driver.flags import worker_options
+from kata_plugins.driver.flags import fleet_options, require_extra, worker_options
 from kata_plugins.driver.landing.commands import require_a_person
-from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions
+from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.driver.preview import preview
 from kata_plugins.driver.schedule import drive_all
-from kata_plugins.driver.workers import choose_workers
+from kata_plugins.driver.workers import choose_workers, fleets_worker
 
 _worktree = click.option("--worktree", is_flag=True, help="Work on a branch, in a git worktree of the run's own.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
@@ -31,13 +31,14 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 
 @click.command("drive")
 @click.argument("cycle")
-@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Above 1, each bet gets its own git worktree.")
+@click.option("--jobs", type=click.IntRange(min=1), help="Bets at once. Above 1, each gets its own git worktree.")
 @click.option("--land", is_flag=True, help="Work in worktrees, and land each run as it finishes.")
 @worker_options
+@fleet_options
 @_worktree
 @_dry_run
 @click.pass_obj
-def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **given: Any) -> None:
+def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool, **given: Any) -> None:
     """Take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
     found = kata.project.cycles.get(cycle)
     run_ids = [bet.run_id for bet in found.bets if bet.run_id and bet.outcome != "abandoned"]
@@ -48,7 +49,7 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int, dry_run: bool, **giv
     _drive(kata, run_ids, jobs, dry_run, given)
 
 
-def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given: dict[str, Any]) -> None:
+def _drive(kata: Invocation, run_ids: list[str], jobs: int | None, dry_run: bool, given: dict[str, Any]) -> None:
     options = drive_options(kata.project, **given, jobs=jobs, say=kata.note)
     if dry_run:
         runs_to_confine(kata.project, run_ids, options)
@@ -61,8 +62,8 @@ def _drive(kata: Invocation, run_ids: list[str], jobs: int, dry_run: bool, given
 def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
     """Raises unless every run is completed."""
     to_confine = runs_to_confine(project, run_ids, options)
-    if options.land:
-        require_a_person()
+    if options.land or options.fleet:
+        require_a_person("land work" if options.land else "drive a fleet")
     for run_id in to_confine:
         project.confine(run_id)
     results = drive_all(project.acting_as("driver"), run_ids, options)
@@ -94,7 +95,13 @@ def drive_options(
     **others: Any,
 ) -> DriveOptions:
     config = project.config.execution
-    usual, by_stage = choose_workers(project, executor, command, model)
+    if others.get("fleet"):
+        require_extra("fleet", "temporalio")
+        usual, by_stage = fleets_worker(executor, command, model), dict[str, Worker]()
+    elif others.get("address"):
+        raise click.UsageError("--address needs --fleet.")
+    else:
+        usual, by_stage = choose_workers(project, executor, command, model)
     return DriveOptions(
         *usual,
         stages=by_stage,

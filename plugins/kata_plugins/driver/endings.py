@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from kata import Bypass
+from kata import Bypass, KataError
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -17,6 +17,14 @@ class Stop(Exception):
         super().__init__(message)
         self.status = status
         self.for_human = for_human or []
+
+
+def as_stop(error: BaseException) -> Stop:
+    if isinstance(error, Stop):
+        return error
+    if isinstance(error, KataError):
+        return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error))
+    return Stop("error", f"Unexpected {type(error).__name__}: {error}")
 
 
 class DriveResult(BaseModel):

@@ -1,17 +1,42 @@
 """The options of every command that drives. `kata begin` imports them even when it drives nothing."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import click
 
+from kata import KataError
 
-def worker_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
+Command = Callable[..., None]
+
+address_option = click.option("--address", metavar="HOST:PORT", help="The Temporal server. Default: TEMPORAL_ADDRESS.")
+remote_option = click.option(
+    "--remote", metavar="NAME", default="origin", help="The fleet's git remote. Default: origin."
+)
+
+
+def program_options(command: Command) -> Command:
+    """Those that belong to the machine where the work is done."""
+    return with_options(
+        command,
         click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
         click.option(
             "--exec", "command", metavar="'CMD ARGS'", help="A program to run, or more arguments for --executor."
         ),
         click.option("--model", help="The model, for an executor that takes one."),
+        click.option(
+            "--max-wait",
+            type=click.FloatRange(min=0, max=10**9),
+            help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
+        ),
+        click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
+    )
+
+
+def worker_options(command: Command) -> Command:
+    return with_options(
+        command,
+        program_options,
         click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
         click.option(
             "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
@@ -19,13 +44,21 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
         ),
-        click.option(
-            "--max-wait",
-            type=click.FloatRange(min=0, max=10**9),
-            help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
-        ),
-        click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
-    ]
+    )
+
+
+def fleet_options(command: Command) -> Command:
+    fleet = click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it.")
+    return with_options(command, fleet, address_option, remote_option)
+
+
+def with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        hint = f'Run `pip install "/path/to/kata[{extra}]"` or `pip install "kata-engine[{extra}] @ git+URL"`.'
+        raise KataError(f"This needs the extra `{extra}`, which is not installed.", hint, code="missing-extra")

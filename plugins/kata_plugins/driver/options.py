@@ -25,7 +25,8 @@ class DriveOptions:
     attempts: int
     timeout: float
     rounds: int = 3
-    jobs: int = 1
+    #: By default one on this machine, and no limit on a fleet.
+    jobs: int | None = None
     say: Callable[[str], None] = lambda _: None
     cancel: Event = field(default_factory=Event)
     #: The stages that have a worker of their own.
@@ -35,10 +36,20 @@ class DriveOptions:
     sandbox: bool = False
     max_wait: float = DEFAULT_MAX_WAIT
     pause: Pause = field(default_factory=Pause)
+    fleet: bool = False
+    address: str | None = None
+    remote: str = "origin"
+    #: Is called whenever the run's state and tree agree.
+    after_turn: Callable[[], None] = lambda: None
+
+    @property
+    def for_scheduler(self) -> dict[str, object]:
+        names = ("jobs", "fleet", "address", "remote", "attempts", "rounds", "timeout", "max_wait", "say", "cancel")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def wants_worktrees(self) -> bool:
-        return self.worktree or self.land or self.jobs > 1
+        return self.worktree or self.land or self.fleet or (self.jobs or 1) > 1
 
     def worker_for(self, stage: str | None) -> Worker:
         return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)

@@ -21,6 +21,11 @@ class Pause:
         self._waited = 0.0
         self._ending: Callable[[], Exception] | None = None
 
+    @property
+    def fault(self) -> str | None:
+        """Why no more attempts are to be made, once that is so."""
+        return str(self._ending()) if self._ending else None
+
     def halt(self, problem: str) -> KataError:
         """No more attempts are made in this drive. Returns the error for the run that met the problem."""
         self._ending = lambda: KataError(f"It was held back, as another run met this: {problem}", code="environment")

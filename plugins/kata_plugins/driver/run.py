@@ -50,6 +50,7 @@ class RunDriver:
             self._commit_finished_steps()
             if self._project.runs.get(self._run_id).status == "completed":
                 return
+            self._options.after_turn()
             manifest = self._project.steps.next(self._run_id)
             place = tuple(_place(manifest).values())
             self._idle[place] += 1
@@ -64,9 +65,9 @@ class RunDriver:
         raise Stop("waiting", "The drive was interrupted.")
 
     def _take_turn(self, manifest: Manifest) -> None:
-        stage = manifest.stage
-        if manifest.status == "failed" or stage is None:
-            raise Stop("failed", manifest.message or "")
+        stage = manifest.stage or ""
+        if stop := stop_at(manifest):
+            raise stop
         if manifest.status == "ready":
             self._do_step(manifest, stage)
         elif manifest.status == "complete":
@@ -77,14 +78,8 @@ class RunDriver:
             self._say(f"{stage}: started, with {', '.join(started.selected_flavors)}")
         elif manifest.waiting_for == "entry-gate":
             self._enter(manifest)
-        elif manifest.waiting_for == "rework" and manifest.next:
-            self._rework(manifest)
-        elif gate := manifest.gate:
-            lines = [f"Gate {gate.gate_id} waits. {gate.reason or ''}", f"The evidence: kata run report {self._run_id}"]
-            lines.append(f"To say no: kata reject {gate.gate_id} --run {self._run_id} --reason TEXT")
-            raise Stop("waiting", "\n".join(lines), manifest.for_human)
         else:
-            raise Stop("waiting", manifest.message or "", manifest.for_human)
+            self._rework(manifest)
 
     def _rework(self, manifest: Manifest) -> None:
         """Do the rework that the manifest offers, unless the rounds are used up."""
@@ -200,6 +195,21 @@ class RunDriver:
 
     def _say(self, text: str) -> None:
         self._options.tell(self._run_id, text)
+
+
+def stop_at(manifest: Manifest) -> Stop | None:
+    """None if the driver has something to do."""
+    if manifest.status == "failed" or manifest.stage is None:
+        return Stop("failed", manifest.message or "")
+    if manifest.status in ("ready", "complete") or manifest.waiting_for in ("stage-start", "entry-gate"):
+        return None
+    if manifest.waiting_for == "rework" and manifest.next:
+        return None
+    if gate := manifest.gate:
+        lines = [f"Gate {gate.gate_id} waits. {gate.reason or ''}", f"The evidence: kata run report {manifest.run_id}"]
+        lines.append(f"To say no: kata reject {gate.gate_id} --run {manifest.run_id} --reason TEXT")
+        return Stop("waiting", "\n".join(lines), manifest.for_human)
+    return Stop("waiting", manifest.message or "", manifest.for_human)
 
 
 def _stop_unless_moved(refusal: Blocked) -> None:

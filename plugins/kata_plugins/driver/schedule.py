@@ -4,12 +4,13 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
-from kata import Blocked, KataError, Project
-from kata_plugins.driver.endings import DriveResult, Stop
+from kata import Blocked, KataError, Project, Scheduler
+from kata_plugins.driver.endings import DriveResult, Stop, as_stop
 from kata_plugins.driver.landing.merge import Landed, land
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.run import RunDriver
@@ -22,6 +23,8 @@ _BLOCKED = ("blocked", "over-budget", "error")
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
     repository = Repository.of(project, required=options.wants_worktrees)
+    scheduler = project.plugins.scheduler(options.for_scheduler)
+    scheduler.start()
     if repository and options.wants_worktrees:
         repository.warn_of_uncommitted_work()
     needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
@@ -32,7 +35,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
 
     def work(run_id: str) -> None:
         try:
-            done.put(_drive(project, repository, run_id, options))
+            done.put(_drive(project, repository, scheduler, run_id, options))
         except BaseException as error:
             # A thread that ended without a word would be waited for forever.
             done.put(error)
@@ -42,7 +45,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
             busy = len(threads) - len(results)
             # Bets edited by hand into a loop are never ready; driving one says what it waits for.
             ready = [run_id for run_id in queued if needs[run_id] <= results.keys()] or ([] if busy else queued[:1])
-            for run_id in ready[: options.jobs - busy]:
+            for run_id in ready[: max(scheduler.slots, 1) - busy]:
                 queued.remove(run_id)
                 # A daemon, so that Ctrl-C need not wait for a gate command; that dies with this process.
                 threads.append(Thread(target=work, args=[run_id], daemon=True))
@@ -82,9 +85,19 @@ def _record_end(project: Project, results: list[DriveResult], were_over: set[str
                 return
 
 
-def _drive(project: Project, repository: Repository | None, run_id: str, options: DriveOptions) -> DriveResult:
+def _drive(
+    project: Project, repository: Repository | None, scheduler: Scheduler, run_id: str, options: DriveOptions
+) -> DriveResult:
     """A run's trouble becomes its result, so that it does not stop the others."""
     bet, title, tree, landed = "", "", Tree(project), None
+
+    def drive_here() -> None:
+        nonlocal tree
+        if repository:
+            tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
+        tree = replace(tree, sandbox=tree.project.sandbox(run_id))
+        RunDriver(tree, run_id, options).drive()
+
     try:
         run = project.runs.get(run_id)
         bet, title = run.bet_prompt, run.title
@@ -92,19 +105,16 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
             options.pause.wait(options.cancel)
         while True:
             with project.runs.claim(run_id):
-                if repository:
-                    tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
-                tree = replace(tree, sandbox=tree.project.sandbox(run_id))
-                RunDriver(tree, run_id, options).drive()
+                if not options.fleet and project.loans.note(run_id) is not None:
+                    raise Stop("busy", f"It is out with the fleet. Add --fleet, or: kata fleet cancel {run_id[:8]}")
+                scheduler.drive(run_id, drive_here)
+            if project.runs.get(run_id).status != "completed":
+                raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)
             if not options.land or (landed := _land(project, run_id, options)):
                 break
         stop = Stop("completed", "")
-    except Stop as raised:
-        stop = raised
-    except KataError as error:
-        stop = Stop("busy" if error.code == "claimed" else "error", str(error))
     except BaseException as error:
-        stop = Stop("error", f"Unexpected {type(error).__name__}: {error}")
+        stop = as_stop(error)
     if not options.cancel.is_set():
         options.tell(run_id, stop.status)
         if stop.status in _BLOCKED:
@@ -114,6 +124,8 @@ def _drive(project: Project, repository: Repository | None, run_id: str, options
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
+        if options.fleet and status.landing and status.work_dir:
+            tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
         if status.landing and status.landing.state == "landed" and not landed:
             landed = Landed(run_id=run_id, target=status.landing.target, message="")
     return DriveResult(

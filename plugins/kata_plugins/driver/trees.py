@@ -73,17 +73,17 @@ def _last_tip(run: Run) -> str:
 
 
 class Repository:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, furnish: bool = True) -> None:
         self._project = project
         self._git = Git(project.work_dir)
-        self._worktrees = Worktrees(project)
+        self._worktrees = Worktrees(project, furnish=furnish)
 
     @classmethod
     def of(cls, project: Project, *, required: bool) -> Self | None:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
-            problem = "--jobs needs git, and a repository with a commit. So do --worktree, --land and a driven `begin`."
+            problem = "--jobs needs git, and a repository with a commit. So does all that works in a worktree."
             raise KataError(problem, "Commit, or leave the flag out.", code="git")
         return None
 

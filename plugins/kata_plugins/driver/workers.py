@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from kata import InvalidInput, NotFound, Project, warn
+from kata import Executor, InvalidInput, NotFound, Project, WorkReport, warn
 from kata_plugins.driver.options import Worker
 
 
@@ -21,6 +21,15 @@ def choose_workers(
     if own and not (config.execution.executor or config.execution.command) and own.keys() >= set(config.stage_names):
         return next(iter(own.values())), own
     return _worker(project, None, None, model), own
+
+
+def fleets_worker(*flags: str | None) -> Worker:
+    """Stands for the programs of a fleet's workers, which the coordinator does not know."""
+    if any(flags):
+        hint = "Give --executor, --exec and --model to `kata fleet worker`."
+        raise InvalidInput("Each worker of a fleet chooses its own program.", hint)
+    report = WorkReport(problem="Only a fleet's worker has a program to run.", fatal=True)
+    return Worker(Executor(name="fleet", run=lambda _: report, supports_sandbox=True), [], None)
 
 
 def _worker(

@@ -19,8 +19,10 @@ _ADDING = Lock()
 
 
 class Worktrees:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, furnish: bool = True) -> None:
+        """Without `furnish` they get only the files that git has."""
         self._project = project
+        self._furnishes = furnish
         self._git = Git(project.work_dir)
         places = self._git.run("rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix").split("\n")
         self._top = Path(places[0])
@@ -129,7 +131,8 @@ class Worktrees:
     def _furnished(self, place: Path, sandbox: Sandbox | None) -> Path:
         folder = place / self._prefix
         folder.mkdir(parents=True, exist_ok=True)
-        furnish(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
+        if self._furnishes:
+            furnish(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
         return folder
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from kata_plugins.driver.trials.statistics import detectable_gain, interval, judge, power
 from support.cli import git
+from support.fleet import TEMPORAL, Fleet, Temporal
 from support.sandbox import home  # noqa: F401
 from support.ui import Server
 
@@ -313,3 +314,19 @@ def test_what_a_trial_can_detect_agrees_with_simulation():
         None,
     )
     assert interval([1, 2, 3]) == pytest.approx((-0.484, 4.484), abs=0.001)
+
+
+@pytest.mark.skipif(not TEMPORAL, reason="Temporal's CLI is not on PATH, so the fleet was not tested")
+def test_a_fleet_makes_the_replays_and_a_killed_trial_pays_for_none_twice(mined, tmp_path):
+    calls = tmp_path / "calls"
+    command = worker(mined, f"echo $PWD >> {calls}\n{WORKER}")[1]
+    with Temporal(tmp_path) as server, Fleet(mined.root, tmp_path, server.address) as fleet:
+        fleet.worker("a", command, "--jobs", 2)
+        flags = ("--fleet", "--address", server.address, "--attempts", 1, "--no-sandbox")
+        first = fleet.start(mined.root, "method", "trial", overlay(mined), *flags)
+        first.await_words(": failed")
+        first.kill()
+        result = mined.json("method", "trial", overlay(mined), *flags)
+        assert "chooses its own program" in mined.error("method", "trial", "exec:true", *flags)["message"]
+    assert (result["verdict"], result["candidatePassed"], result["presentPassed"]) == ("better", 6, 0)
+    assert len(calls.read_text().splitlines()) == 12

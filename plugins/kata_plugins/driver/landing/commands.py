@@ -13,10 +13,10 @@ _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit,
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
 
 
-def require_a_person() -> None:
+def require_a_person(to: str = "land work") -> None:
     """Kata sets `KATA_RUN` for the workers and gate commands that it starts."""
     if os.environ.get("KATA_RUN"):
-        raise Blocked("Only a person can land work, and KATA_RUN is set.", "Ask one to.", code="human-required")
+        raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
 
 
 @click.command("land")

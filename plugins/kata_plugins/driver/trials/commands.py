@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kata import Blocked, Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, Sandbox, to_json
 from kata_plugins.driver.commands import drive_options
-from kata_plugins.driver.flags import worker_options
+from kata_plugins.driver.flags import fleet_options, require_extra, with_options, worker_options
 from kata_plugins.driver.trials.history import History
 from kata_plugins.driver.trials.memory import digest
 from kata_plugins.driver.trials.mining import find_tasks
-from kata_plugins.driver.trials.replay import Replayer
+from kata_plugins.driver.trials.replay import Replayer, can_confine
 from kata_plugins.driver.trials.runner import Budget, Runner
 from kata_plugins.driver.trials.sides import PRESENT, Side, candidate_named, worker_named
 from kata_plugins.driver.trials.tasks import required_tasks, stored_tasks, tasks_folder
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
 #: With fewer, not even a candidate that wins every task is better at 5%.
 _FEWEST_TASKS = 6
+_REPLAYS_ON_A_FLEET = 500
 _POSITIVE = click.IntRange(min=1)
 
 
@@ -30,16 +30,14 @@ def _replay_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--kata", "kata_name", help="The kata of each replay. Default: quick."),
         click.option("--stages", help="Or a list of stages, such as build,review."),
-        click.option("--jobs", type=_POSITIVE, default=1, help="Replays at once."),
+        click.option("--jobs", type=_POSITIVE, help="Replays at once."),
         click.option("--max-runs", type=_POSITIVE, help="Stop after this many agent runs."),
         click.option("--budget", type=_POSITIVE, help="Stop after this many tokens."),
         click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Stop after this much money."),
         click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
         click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and make none."),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return worker_options(command)
+    return with_options(command, worker_options, *options)
 
 
 @click.command()
@@ -60,13 +58,14 @@ def mine(kata: Invocation, limit: int) -> None:
 @click.argument("candidate")
 @click.option("--limit", type=_POSITIVE, help="Use only this many tasks.")
 @_replay_options
+@fleet_options
 @click.pass_obj
 def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool, **given: Any) -> None:
     """Replay mined tasks under the present method and under a candidate, and compare them.
 
     CANDIDATE is a folder to lay over .kata/, a proposal's id, executor:NAME, model:NAME or 'exec:COMMAND'.
     """
-    _require_extra("scipy")
+    require_extra("improve", "scipy")
     from kata_plugins.driver.trials.trial import replays_of, run_trial
 
     side = candidate_named(kata.project, candidate, kata.cwd)
@@ -74,6 +73,7 @@ def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool,
     tasks = [task for task in tasks if task.is_held_out or not side.was_searched][:limit]
     runner = _runner(kata, side, **given)
     if _announce(kata, len(tasks), runner.to_make(replays_of(side, tasks)), dry_run):
+        runner.replayer.prepare()
         _reply(kata, run_trial(runner, side, tasks), {}, "")
 
 
@@ -86,7 +86,7 @@ def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool,
 @click.pass_obj
 def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: bool, **given: Any) -> None:
     """Search for better prompts, and propose them only if a trial on held-out tasks confirms it."""
-    _require_extra("scipy", "gepa")
+    require_extra("improve", "scipy", "gepa")
     from kata_plugins.driver.trials.report import sentences
     from kata_plugins.driver.trials.search import Search
     from kata_plugins.driver.trials.trial import run_trial
@@ -133,11 +133,14 @@ def _runner(
     *,
     kata_name: str | None,
     stages: str | None,
-    jobs: int,
+    jobs: int | None,
     max_runs: int | None,
     budget: int | None,
     cost_budget: float | None,
     no_sandbox: bool,
+    fleet: bool = False,
+    address: str | None = None,
+    remote: str = "origin",
     **flags: Any,
 ) -> Runner:
     """Whatever is wrong with the options is found here, before any agent is paid."""
@@ -154,23 +157,27 @@ def _runner(
                 type="ad-hoc" if stages else "named", pattern=choice.get("kata"), stages=choice.get("stages")
             )
         )
-    workers = [drive_options(project, **{**flags, **side.worker}) for side in (PRESENT, other)]
+    spending = Budget(max_runs, budget, cost_budget)
+    flags_of_sides = [{**flags, **side.worker} for side in (PRESENT, other)]
+    if fleet:  # A candidate's model may travel, but no program.
+        flags_of_sides[1]["model"] = flags["model"]
+    workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
     is_required = flags["sandbox"] or (project.config.execution.sandbox and not no_sandbox)
+    if fleet:
+        from kata_plugins.driver.fleet.link import Link
+        from kata_plugins.driver.fleet.replays import FleetReplayer
+
+        link, wanted = Link(project, address, remote, kata.note), is_required or (False if no_sandbox else None)
+        flags |= {"fleet": True, "sandbox": wanted}  # These tell its results from others.
+        remotely = FleetReplayer(project, History(project), flags, choice, is_required, link, wanted)
+        # Each replay may spend what was left when it began, so a budget allows few at once.
+        return Runner(remotely, spending, jobs or (1 if budget or cost_budget else _REPLAYS_ON_A_FLEET), kata.note)
     if is_required:
         Sandbox.require()
-    is_sandboxed = is_required or (
-        not no_sandbox and _has_sandbox() and all(one.executor.supports_sandbox for one in workers)
+    replayer = Replayer(
+        project, History(project), flags, choice, is_required or (not no_sandbox and can_confine(workers))
     )
-    replayer = Replayer(project, History(project), flags, choice, is_sandboxed)
-    return Runner(replayer, Budget(max_runs, budget, cost_budget), jobs, kata.note)
-
-
-def _has_sandbox() -> bool:
-    try:
-        Sandbox.require()
-    except KataError:
-        return False
-    return True
+    return Runner(replayer, spending, jobs or 1, kata.note)
 
 
 def _announce(kata: Invocation, tasks: int, runs: int, dry_run: bool) -> bool:
@@ -200,9 +207,3 @@ def _reply(kata: Invocation, result: "Trial", more: dict[str, object], last_line
         kata.say("\n".join(["", *sentences(result), f"The report: {page}", last_line]).rstrip())
 
     kata.reply({**to_json(result), "report": page, **more}, show)
-
-
-def _require_extra(*modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        hint = 'Run `pip install "/path/to/kata[improve]"` or `pip install "kata-engine[improve] @ git+URL"`.'
-        raise KataError("This needs the extra `improve`, which is not installed.", hint, code="missing-extra")

@@ -19,9 +19,11 @@ _TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 class History:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, root: Path | None = None) -> None:
+        """`root` is the project's folder in the repository, if `.kata/` is elsewhere."""
         self._project = project
-        self.git = Git(project.kata_dir.parent)
+        root = root or project.kata_dir.parent
+        self.git = Git(root)
         if not self.git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             raise KataError("Tasks come from git's history, and there is none here.", code="git")
         command = project.config.project.test_command
@@ -30,7 +32,7 @@ class History:
         self.test_command = command
         places = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
         top, self._git_dir, common, self.prefix = self.git.run("rev-parse", *places).split("\n")
-        self.top, self._common = Path(top), (project.kata_dir.parent / common).resolve()
+        self.top, self._common = Path(top), (root / common).resolve()
         self.suite = SuiteFiles(project.config.gates.test_files, [command], self.prefix)
         #: Every copy lies in here, so that one rule hides the others from a worker.
         self._copies = Path(gettempdir()).resolve() / f"kata-replays-{os.getuid() if hasattr(os, 'getuid') else 0}"

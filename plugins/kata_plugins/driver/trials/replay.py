@@ -12,11 +12,12 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from kata import GateChecked, KataError, Learning, Model, Project, Proposal, is_trusted, read_json, to_json
+from kata import GateChecked, KataError, Learning, Model, Project, Proposal, Sandbox, is_trusted, read_json, to_json
 from kata_plugins.driver.commands import drive_options
 from kata_plugins.driver.confinement import runs_to_confine
 from kata_plugins.driver.endings import DriveResult
 from kata_plugins.driver.method_copy import sandbox_settings
+from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.schedule import drive_all
 from kata_plugins.driver.trials.history import History
 from kata_plugins.driver.trials.memory import digest
@@ -44,6 +45,7 @@ class Replayed(Model):
     steps: list[str]
     #: The end of the hidden tests' output, if they failed.
     output: str = ""
+    sandboxed: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Replayer:
         """Equal for two replays that are the same experiment."""
         flags = {name: value for name, value in {**self.flags, **side.worker}.items() if name != "max_wait"}
         change = side.change.replace(based_on={}, attached=None)
-        learnings = sorted(learning.content for learning in self._learnings(task))
+        learnings = sorted(learning.content for learning in self.learnings(task))
         method = (self._version, learnings, change, flags, self.kata, self.is_sandboxed)
         return digest(method, task.base, task.commit, task.statement)
 
@@ -67,6 +69,9 @@ class Replayer:
     def _version(self) -> str:
         plugins = [sha256(content).hexdigest() for content in self._plugin_sources.values()]
         return digest(self.project.method.version(), plugins)
+
+    def prepare(self) -> None:
+        """Before the first replay. Raises if none could be made."""
 
     def limits(self) -> dict[str, Any]:
         """The sandbox's settings, by which a worker can't read the project or another replay."""
@@ -112,6 +117,7 @@ class Replayer:
             seconds=round(seconds, 2),
             tokens=spent.tokens_used if spent.usage_recorded else None,
             cost=spent.cost_used,
+            sandboxed=self.is_sandboxed,
             steps=list(dict.fromkeys(steps)),
             output="" if tests.exit_code == 0 else tests.output_tail[-_QUOTED_CHARACTERS:],
         )
@@ -138,7 +144,7 @@ class Replayer:
     def _project_in(self, folder: Path, side: Side, task: Task) -> Project:
         config_file = self.project.kata_dir / "config.json"
         texts = self.project.method.texts() | {"config.json": json.dumps(read_json(config_file))}
-        for learning in self._learnings(task):
+        for learning in self.learnings(task):
             texts[f"knowledge/learnings/{learning.id}.json"] = json.dumps(to_json(learning))
         for name, text in texts.items():
             (folder / ".kata" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -153,7 +159,7 @@ class Replayer:
         copy.configure({"execution": self.limits(), "plugins": {"disabled": disabled}})
         return copy
 
-    def _learnings(self, task: Task) -> list[Learning]:
+    def learnings(self, task: Task) -> list[Learning]:
         """Without those drawn from the task's own cycle or run."""
         changes = [change for change in self.project.method.log() if task.cycle_id and change.cycle_id == task.cycle_id]
         applied = {Path(name).stem for change in changes for name in change.files}
@@ -180,3 +186,11 @@ class Replayer:
                 plugins[file.stem] = module = sys.modules[spec.name] = module_from_spec(spec)
                 exec(compile(content, file, "exec"), vars(module))  # The very bytes that were trusted.
         return plugins
+
+
+def can_confine(drives: list[DriveOptions]) -> bool:
+    try:
+        Sandbox.require()
+    except KataError:
+        return False
+    return all(drive.executor.supports_sandbox for drive in drives)

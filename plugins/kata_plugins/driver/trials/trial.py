@@ -105,7 +105,7 @@ def run_trial(runner: Runner, candidate: Side, tasks: list[Task]) -> Trial:
         tasks=pairs,
         left_out=left_out,
         held_out_uses=uses,
-        sandboxed=runner.replayer.is_sandboxed,
+        sandboxed=all(pair.present.sandboxed and pair.candidate.sandboxed for pair in pairs),
     )
 
 

@@ -1,0 +1,1 @@
+"""Lending a run to a driver on another machine, and taking in what comes back."""
