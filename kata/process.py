@@ -79,8 +79,8 @@ def run_process(
         environment = {**inherited(), **(env or {})}
         with supervised(command, cwd=cwd, env=environment, stdin=given, stdout=prints_to, stderr=errors_to) as process:
             while process.poll() is None and time.monotonic() - started < timeout and not cancelled():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.05)
+                # A short program is waited for closely, and a long one cheaply.
+                time.sleep(min(0.001 + (time.monotonic() - started) / 20, 0.05))
                 _raise_if_interrupted()
             exit_code = process.returncode
         seconds = time.monotonic() - started

@@ -30,4 +30,7 @@ def fleet(top):
         seconds = time.perf_counter() - started
     ideal = _BETS * _STEPS * _SECONDS / (_WORKERS * _JOBS)
     verdict = f"{_TARGET}, {'met' if seconds / ideal <= _TARGET else 'MISSED'}"
-    print(f"| {label} | {seconds * 1000:.0f} ms | {ideal * 1000:.0f} ms | {seconds / ideal:.2f} | {verdict} | |", flush=True)
+    print(
+        f"| {label} | {seconds * 1000:.0f} ms | {ideal * 1000:.0f} ms | {seconds / ideal:.2f} | {verdict} | |",
+        flush=True,
+    )

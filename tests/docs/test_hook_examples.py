@@ -145,6 +145,15 @@ def test_kata_executors_leaves_a_stub_of_each_artifact(example):
     assert stubs == ["To be written."]
 
 
+def test_kata_scheduler_announces_each_run(example):
+    example.define("ours", {"type": "work"})
+    [run] = example.start()
+    example.json("stage", "start", run, "--flavor", "ours")
+    result = example("run", "drive", run, "--exec", "sh -c 'echo Done > $KATA_OUTPUT_DIR/notes.md'")
+    assert result.code == 0
+    assert f"Now driving {run}" in result.err
+
+
 def test_kata_methodologies_offers_a_method_to_init(example):
     example.write(".kata/plugins/method/katas/quick.json", {"name": "quick", "stages": ["build"]})
     example.json("init", "--methodology", "ours")

@@ -122,6 +122,7 @@ def use_other_commands(kata):
         "skill install",
         "skill install --hooks --for codex",
         "skill remove-hooks",
+        "fleet cancel",
         "cycle drive Second --dry-run --exec true",
     ):
         kata.json(*line.split())

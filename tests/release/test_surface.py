@@ -21,5 +21,6 @@ def test_every_command_has_its_json_keys_pinned():
     pinned = PINNED.read_text()
     leaves = [name for name, command in commands().items() if not isinstance(command, click.Group)]
     # `mcp` and `ui` are servers, and `schema` prints JSON Schema. `demo` is slow, so its own test names its keys.
+    # Those of `fleet` need a server, so the fleet's tests name theirs.
     unpinned = {name for name in leaves if f"\njson {name} " not in pinned}
-    assert unpinned == {"kata demo", "kata mcp", "kata schema", "kata ui"}
+    assert unpinned == {f"kata {name}" for name in ("demo", "mcp", "schema", "ui", "fleet status", "fleet worker")}

@@ -31,6 +31,9 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
     git = Git(folder, sandbox=sandbox)
     committer = Git(folder, timeout=timeout, sandbox=sandbox)
     is_merging = git.succeeds("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+    everything = ("--untracked-files=normal", "--ignore-submodules=none")
+    if not (is_merging or git.run("status", "--porcelain", *everything, "--", ":/")):
+        return
     _stage(git, is_merging)
     if is_merging:
         _require_no_conflict(git)

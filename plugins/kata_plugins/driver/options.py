@@ -39,8 +39,8 @@ class DriveOptions:
     fleet: bool = False
     address: str | None = None
     remote: str = "origin"
-    #: Is called whenever the run's state and tree agree.
-    after_turn: Callable[[], None] = lambda: None
+    #: Is called before each of the driver's moves but the closing of a stage, when the run's state and tree agree.
+    before_work: Callable[[], None] = lambda: None
 
     @property
     def for_scheduler(self) -> dict[str, object]:

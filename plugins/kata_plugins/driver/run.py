@@ -50,8 +50,9 @@ class RunDriver:
             self._commit_finished_steps()
             if self._project.runs.get(self._run_id).status == "completed":
                 return
-            self._options.after_turn()
             manifest = self._project.steps.next(self._run_id)
+            if manifest.status != "complete" or manifest.outputs:
+                self._options.before_work()
             place = tuple(_place(manifest).values())
             self._idle[place] += 1
             try:

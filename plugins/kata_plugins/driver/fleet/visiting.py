@@ -100,7 +100,7 @@ class Visit:
 
         self._events_sent = len(list(tree.project.runs.events(self._run_id)))
         try:
-            RunDriver(tree, self._run_id, replace(options, after_turn=send_progress)).drive()
+            RunDriver(tree, self._run_id, replace(options, before_work=send_progress)).drive()
             stop = Stop("completed", "")
         except BaseException as error:
             if isinstance(error, Replaced) or getattr(error, "code", None) == "remote":
