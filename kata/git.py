@@ -8,11 +8,10 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import TIMEOUT_MAX, Event, Timer
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kata.environment import inherited
 from kata.errors import KataError
@@ -36,8 +35,7 @@ def is_secret_file(path: str) -> bool:
     return re.fullmatch(_SECRET_FILE, Path(path).name) is not None
 
 
-@dataclass(frozen=True)
-class TrialMerge:
+class TrialMerge(NamedTuple):
     """What a merge would give."""
 
     tree: str
@@ -129,6 +127,15 @@ class Git:
     def succeeds(self, *arguments: str) -> bool:
         """Whether the command exits 0."""
         return self.ask(*arguments) is not None
+
+    def branch(self) -> str | None:
+        """The branch that is checked out. None on a detached head, and where git can't tell."""
+        # Every move of a run asks, and at the top of an ordinary checkout git's own file answers twenty times as fast.
+        with suppress(OSError):
+            head = os.fsdecode((self._folder / ".git" / "HEAD").read_bytes()).strip()
+            if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
+                return head.removeprefix("ref: refs/heads/")
+        return self.ask("branch", "--show-current") or None
 
     def tree_id(self) -> str | None:
         """An id of the repository's files as they now are, committed or not, without ignored files and `.kata/`.

@@ -9,6 +9,8 @@ from statistics import median
 from tempfile import mkdtemp
 
 _PAIRS = 5
+#: Research and review change no code.
+_BUILD_STEPS = ("reproduce-bug", "repair-bug", "write-change", "quick-change")
 
 
 class Agent:
@@ -33,7 +35,8 @@ class Agent:
     def work(self, reply):
         for output in reply.get("outputs", ()):
             Path(output["path"]).write_text("Verdict: ready\n")
-        Path(self._root, "code.txt").write_text(str(self.calls))
+        if reply.get("step") in _BUILD_STEPS:
+            Path(self._root, "code.txt").write_text(str(self.calls))
         return [self.call(*shlex.split(command)[1:]) for command in reply["next"]]
 
     def short_way(self, kata):

@@ -22,7 +22,7 @@ def run_diff(root: Path, status: RunStatus) -> RunDiff:
     folder, branch = Path(status.work_dir), landing.branch if landing else run.branch
     if landing and landing.tip:
         base = _start_of_own_work(git, base, landing.tip)
-    if folder.is_dir() and (landing is None or Git(folder).ask("branch", "--show-current") == branch):
+    if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
         patch = _with_uncommitted_work(folder, base)
     elif landing and landing.tip:
         patch = _patch(git, base, landing.tip)

@@ -70,7 +70,7 @@ def _require_its_branch(state: RunState, tree: Path) -> None:
     from kata.git import Git
 
     run, git = state.run, Git(tree)
-    if run.is_over or run.branch is None or git.ask("branch", "--show-current") == run.branch:
+    if run.is_over or run.branch is None or git.branch() == run.branch:
         return
     tip = git.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{run.branch}")
     if tip not in (None, run.base_commit) and not git.holds(f"refs/heads/{run.branch}"):
@@ -100,7 +100,7 @@ def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
     from kata.git import Git
 
     git, place = Git(tree), _stored_form(workspace, tree)
-    branch = git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+    branch = git.branch()
     if editor.run.work_dir == place:
         if branch not in (None, editor.run.branch):
             editor.place(place, branch=branch, base_commit=editor.run.base_commit, tree=None)

@@ -10,12 +10,12 @@ from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.models.artifact import Artifact
 from kata.models.base import StageName, now, to_json
-from kata.models.decision import Decision, DecisionOutcome
 from kata.models.run import NOTHING_DONE, FlavorState, Gap, Run, StageState
 from kata.store.runs import ARTIFACT_INDEX, STATE, RunFolder
 from kata.store.transaction import Transaction
 
 if TYPE_CHECKING:
+    from kata.models.decision import Decision, DecisionOutcome
     from kata.models.event import Event
     from kata.models.usage import Usage
 

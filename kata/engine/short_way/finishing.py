@@ -1,11 +1,10 @@
 """`kata done`: record a step's work, pass its gates and move on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from kata.engine.records.artifacts import Artifacts
 from kata.engine.run.outputs import missing_syntheses
@@ -28,8 +27,7 @@ _NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
 _LATE_SUMMARY = "The summary was not recorded, since no step was open for it."
 
 
-@dataclass(frozen=True)
-class Riders:
+class Riders(NamedTuple):
     """What is recorded along with a step's files."""
 
     summary: str

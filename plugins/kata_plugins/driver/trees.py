@@ -28,7 +28,7 @@ class Tree:
             return
         if not folder.is_dir():
             raise KataError(f"The run's worktree, {folder}, is gone.", "Drive again to have it made anew.")
-        if git.ask("branch", "--show-current") != self.branch or not git.succeeds("rev-parse", "--verify", "HEAD"):
+        if git.branch() != self.branch or not git.succeeds("rev-parse", "--verify", "HEAD"):
             raise KataError(
                 f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
             )

@@ -1,7 +1,6 @@
 """Run the tests of an earlier moment on the present code, and say what their failure means."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kata import ProcessResult, SuiteFiles, why_no_real_failure
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
@@ -13,8 +12,7 @@ Outcome = Literal["failed-before", "passed-before", "unknown"]
 _NO_TESTS = ("no tests were collected", "pytest reported a usage error")
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     outcome: Outcome
     #: The tree whose tests were used.
     earlier: str
@@ -22,8 +20,7 @@ class Finding:
     output: str
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     snapshots: Snapshots
     copies: ScratchCopies
     patterns: SuiteFiles

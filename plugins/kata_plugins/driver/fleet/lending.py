@@ -111,7 +111,7 @@ class Lender:
     def _check_out(self, run_id: str, last: Work, new: Work) -> None:
         run = self._project.runs.get(run_id)
         folder = self._project.kata_dir.parent / Path(run.work_dir or ".").expanduser()
-        if Git(folder).ask("branch", "--show-current") != run.branch:
+        if Git(folder).branch() != run.branch:
             folder = self._tree(run_id).project.work_dir
         present = capture(folder)
         if present not in (last, new):

@@ -145,9 +145,9 @@ class _Merge:
         if not git.succeeds("show-ref", "--verify", f"refs/heads/{self.branch}"):
             git.run("branch", "--no-track", self.branch, self.tip)
         folder = Path(self.status.work_dir or "")
-        if Git(folder).ask("branch", "--show-current") != self.branch:
+        if Git(folder).branch() != self.branch:
             folder = self.main.worktrees.open(run_id[:8], self.branch, folder, self.sandbox)
-        if Git(folder).ask("branch", "--show-current") != self.branch:
+        if Git(folder).branch() != self.branch:
             raise Blocked(
                 f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
             )
