@@ -68,6 +68,9 @@ class Store:
         """It exists while the run is lent to another machine."""
         return self.path / "locks" / "loans" / f"{checked_name(run_id, 'run id')}.json"
 
+    def lent_run_ids(self) -> list[str]:
+        return self.files.names(self.path / "locks" / "loans", ".json")
+
     def may_have_gate(self, run_id: str) -> bool:
         """False only if no stage of the run waits for approval. It parses nothing, so it can be asked of many runs."""
         stages = os.path.join(self.runs_dir, checked_name(run_id, "run id"), "stages")

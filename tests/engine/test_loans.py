@@ -85,6 +85,16 @@ SKIP = {"id": "1", "kind": "stage-skip", "stageCategory": "build", "reason": "Du
 FORGERIES = {
     "does not stay": lambda lent: lent.files() | {f"../{lent.other}/run.json": b"{}"},
     "not stay in the run": lambda lent: lent.files() | {"drafts/../../config.json": b"{}"},
+    "share a name": lambda lent: lent.files() | {"attempts/a": b"", "attempts/a/b": b""},
+    "too long": lambda lent: lent.files() | {f"attempts/{'a' * 300}": b""},
+    "step two without": lambda lent: lent.with_state(
+        "stages/build/flavors/work/state.json",
+        lent.with_event("flavor-selected", stage="build", flavor="work", steps=[["one", "one"]]),
+        steps=[{"type": "one", "name": "one"}],
+    ),
+    "approves gate build.work.2.exit": lambda lent: lent.with_event(
+        "gate-approved", stage="build", gate=APPROVAL | {"gateType": "confidence-gate"}
+    ),
     "no such file": lambda lent: lent.files() | {"notes.txt": b""},
     "no such stage": lambda lent: lent.files() | {"stages/plan/state.json": b'{"category": "plan"}'},
     "usage.jsonl": lambda lent: lent.files() | {"usage.jsonl": b'{"inputTokens": -5}\n'},
@@ -112,4 +122,23 @@ def test_a_forgery_is_refused_and_nothing_is_stored(kata, lent, words):
     with pytest.raises(KataError, match=words) as refusal:
         lent.loans.take_in(lent.run, files)
     assert refusal.value.code == "refused-work"
+    assert kata.snapshot() == before
+
+
+def test_an_approval_of_an_earlier_round_is_not_taken_for_one_of_this(kata, lent):
+    lent.loans.take_in(lent.run, lent.files())
+    lent.loans.end(lent.run)
+    kata.error("step", "complete", lent.run, code=3)
+    kata.json("approve", "build.work.2.exit")
+    given = kata.read(f".kata/runs/{lent.run}/stages/build/state.json")["approvedGates"]
+    kata.json("run", "rework", lent.run, "--to", "build", "--reason", "Again")
+    lent.loans.lend(lent.run, {})
+    files = lent.with_state("stages/build/state.json", lent.loans.files(lent.run), approvedGates=given)
+    with pytest.raises(KataError, match="as approved"):
+        lent.loans.take_in(lent.run, files)
+
+
+def test_the_test_command_is_not_changed_while_a_run_is_out(kata, lent):
+    before = kata.snapshot()
+    assert kata.error("init", "--test-command", "true", code=3)["code"] == "lent"
     assert kata.snapshot() == before

@@ -27,7 +27,7 @@ class Loans(ProjectAPI):
 
     def all(self) -> list[str]:
         """The ids of the runs that are lent."""
-        return self._store.files.names(self._store.loan_file("any").parent, ".json")
+        return self._store.lent_run_ids()
 
     def note(self, run: str) -> dict[str, Any] | None:
         """None if the run is not lent."""
@@ -63,6 +63,7 @@ class Loans(ProjectAPI):
     def take_in(self, run: str, files: Mapping[str, bytes]) -> None:
         """Store what is new in `files`, which are as `files` gave them elsewhere. A repeat records nothing twice.
 
+        Without `run.json` they count as a part, and nothing that they lack is removed.
         Raises a `KataError` of code `refused-work`, and stores nothing, if they hold what no driver may do.
         """
         folder = find_run(self._store, run)

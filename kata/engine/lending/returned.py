@@ -1,9 +1,10 @@
 """Sort the files that came back for a lent run into what is new. Nothing that the run had is taken on trust."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from kata.engine.run.state import RunState
@@ -25,6 +26,7 @@ from kata.store.transaction import Transaction
 
 M = TypeVar("M", bound=Model)
 
+_LONGEST_NAME = 255
 DRAFTS = "drafts/"
 _EVENTS = "events.jsonl"
 _LOGS: dict[str, type[Model]] = {
@@ -63,7 +65,12 @@ class Returned:
         self._lines[_EVENTS] = self.events
 
     def _sort(self, name: str, content: bytes) -> None:
+        if any(len(os.fsencode(part)) > _LONGEST_NAME for part in name.split("/")):
+            raise Rejected("its name is too long")
         place, match = self._place(name), _IN_A_STAGE.fullmatch(name)
+        has_file_above = any(folder.as_posix() in self._names for folder in PurePosixPath(name).parents)
+        if has_file_above or place.is_dir() or place.parent.is_file():
+            raise Rejected("a file and a folder would share a name")
         if match and match["stage"] not in self._before.stages:
             raise Rejected("the run has no such stage")
         if name == "run.json":
@@ -124,7 +131,7 @@ class Returned:
             place = self._place(name)
             if not place.is_file() or place.read_bytes() != content:
                 disk.replace_file(place, content)
-        for name in self._removable() - self._names:
+        for name in self._removable() - self._names if "run.json" in self._names else ():
             disk.remove(self._place(name))
         for name, state in self._states.items():
             change.write(self._place(name), state)

@@ -7,11 +7,11 @@ from typing import Literal
 
 from kata.engine.run import actions
 from kata.engine.run.conditions import SIDES
-from kata.engine.run.editor import RunEditor, edit_run
+from kata.engine.run.editor import RunEditor, edit_run, require_not_lent
 from kata.engine.run.gates import StepGates
 from kata.engine.run.kept import Change, Kept, compare, conditions_of, described, step_key, to_keep
 from kata.engine.run.rules import stated_reason
-from kata.engine.run.state import RunState, fresh_state, override_in, read_run, read_runs
+from kata.engine.run.state import RunState, StepRef, fresh_state, override_in, read_run, read_runs
 from kata.engine.run.trees import settle_in
 from kata.engine.workspace import Workspace
 from kata.errors import Blocked, KataError, warn
@@ -57,8 +57,7 @@ def state_to_select(workspace: Workspace, editor: RunEditor, flavor: Flavor) -> 
     state = with_kept_steps(editor, flavor)
     listed = {step.step_name for step in flavor.steps}
     for step in [step for step in state.steps if step.name not in listed]:
-        key = step_key(flavor.stage_category, flavor.name, step.label)
-        change = Change(key, _all_described(editor.ledger.kept_steps[key]), [])
+        change = _loss_of(editor, flavor, step)
         if change.applies(workspace, editor):
             _record(editor, change, flavor.stage_category, flavor.name, step.type)
             state = state.replace(steps=[other for other in state.steps if other != step])
@@ -66,6 +65,20 @@ def state_to_select(workspace: Workspace, editor: RunEditor, flavor: Flavor) -> 
         steps = _steps_to_keep(workspace, flavor)
         editor.keep(steps={key: step for key, step in steps.items() if key not in editor.ledger.kept_steps})
     return state
+
+
+def may_drop_step(workspace: Workspace, state: RunState, ref: StepRef) -> bool:
+    """Whether `state_to_select` would leave it out."""
+    flavor = state.definition(ref.stage, ref.flavor.name)
+    if flavor is None or state.stages[ref.stage].selected_flavors:
+        return False
+    is_listed = any(step.step_name == ref.step.name for step in flavor.steps)
+    return not is_listed and _loss_of(state, flavor, ref.step).applies(workspace, state)
+
+
+def _loss_of(state: RunState, flavor: Flavor, step: StepState) -> Change:
+    key = step_key(flavor.stage_category, flavor.name, step.label)
+    return Change(key, _all_described(state.ledger.kept_steps[key]), [])
 
 
 def with_kept_steps(run: RunState, flavor: Flavor) -> FlavorState:
@@ -186,6 +199,8 @@ def setting_test_command(workspace: Workspace, given: str | None) -> Iterator[No
             "Say why it should change with `kata ask RUN TEXT`.",
             code="human-required",
         )
+    for run_id in workspace.store.lent_run_ids() if given is not None else ():
+        require_not_lent(workspace.store, run_id)
     yield
     command = workspace.config.project.test_command
     if workspace.is_agent or (given is None and command == before):

@@ -35,6 +35,7 @@ from kata.models.run import (
     StepState,
 )
 from kata.store.runs import STATE, SYNTHESIS
+from kata.store.state import Store
 from kata.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -56,16 +57,20 @@ def edit_run(workspace: Workspace, run: str, request: object = None) -> Iterator
         yield RunEditor(workspace, folder, never_committed)
         return
     with workspace.store.change(folder.id, request) as change:
-        if workspace.store.loan_file(folder.id).exists():
-            raise Blocked(
-                f"Run {folder.id[:8]} is out with the fleet, so nothing was written to it.",
-                f"Wait until its drive brings it back, or take it back: kata fleet cancel {folder.id[:8]}",
-                code="lent",
-            )
+        require_not_lent(workspace.store, folder.id)
         editor = RunEditor(workspace, folder, change)
         yield editor
         editor.write_events()
     announce(workspace, editor.events)
+
+
+def require_not_lent(store: Store, run_id: str) -> None:
+    if store.loan_file(run_id).exists():
+        raise Blocked(
+            f"Run {run_id[:8]} is out with the fleet, so nothing was written.",
+            f"Wait until its drive brings it back, or take it back: kata fleet cancel {run_id[:8]}",
+            code="lent",
+        )
 
 
 def create_run(workspace: Workspace, change: Transaction, run: Run) -> Event:

@@ -194,14 +194,17 @@ def test_a_drive_outlives_a_restart_of_the_server(kata, method, desk, tmp_path, 
 
 def test_cancelling_stops_the_agent_and_keeps_the_finished_steps(kata, fleet, desk):
     [run] = kata.start()
+    kata.json("cycle", "add-bet", "latest", "Not yet sent", "--stages", "build")
+    unsent = kata.project().cycles.get("latest").bets[1].run_id
     desk.plan(run, ONE, {"hold": True})
     with desk:
         fleet.worker("a", desk.command)
-        coordinator = fleet.drive()
+        coordinator = fleet.drive("--jobs", 1)
         desk.await_hold()
         assert kata.json("fleet", "cancel", "--address", fleet.address) == {"runs": [run], "replays": 0}
         desk.await_death()
     assert "It was cancelled" in coordinator.finish(3)
+    assert desk.calls(unsent) == []
     assert completions(kata, run) == [("one", "a")]
     assert is_sound(kata)
 
@@ -228,6 +231,46 @@ def test_a_gate_that_is_added_meanwhile_applies(kata, fleet, desk, method):
         desk.await_hold()
         method({"type": "one"}, {"type": "two", "exitGate": gate(HUMAN)})
     assert "approve build.work.2.exit" in coordinator.finish(3)
+
+
+def test_a_late_gate_costs_only_its_own_step_and_no_spending_is_forgotten(kata, fleet, desk, method):
+    [run] = kata.start()
+    spend = {"kata": "usage record {run} --input-tokens 10 --output-tokens 0"}
+    desk.plan(run, ONE | spend | {"hold": True}, spend)
+    with desk:
+        worker, coordinator = fleet.worker("a", desk.command), fleet.drive()
+        desk.await_hold()
+        coordinator.kill()
+    worker.await_words("] completed\n")
+    method({"type": "one"}, {"type": "two", "exitGate": gate(HUMAN)})
+    again = fleet.drive("--max-wait", 0)
+    again.finish(3)
+    assert "a step is done again" in again.said
+    assert desk.steps(run) == ["one", "two", "two"]
+    assert len(list(kata.project().runs.folder(run).usage())) == 3
+
+
+def test_no_record_is_stored_whose_code_could_not_be(kata, fleet, desk):
+    [run] = kata.start()
+    desk.plan(run, ONE | {"hold": True}, TWO)
+    with desk:
+        fleet.worker("a", desk.command)
+        coordinator = fleet.drive()
+        desk.await_hold()
+        lock = kata.write(f".git/worktrees/{run[:8]}/index.lock", "")
+    assert "index.lock" in coordinator.finish(1)
+    assert completions(kata, run) == []
+    lock.unlink()
+    fleet.drive().finish()
+    assert desk.steps(run) == ["one", "two"]
+
+
+def test_a_remote_that_refuses_pushes_ends_the_drive(kata, fleet, desk):
+    kata.start()
+    git(fleet.remote, "config", "receive.hideRefs", "refs/kata")
+    fleet.worker("a", desk.command)
+    assert "remote rejected" in fleet.drive().finish(1)
+    assert is_sound(kata)
 
 
 def test_a_conflict_at_landing_goes_back_to_a_worker_with_its_merge(kata, fleet, method):

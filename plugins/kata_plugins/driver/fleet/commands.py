@@ -86,10 +86,12 @@ def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) 
     from kata_plugins.driver.fleet.link import Link
 
     require_a_person("cancel work")
-    project = kata.project
+    project, link = kata.project, Link(kata.project, address, remote, kata.note)
+    if run is None:
+        link.cancel_drives()
     run_ids = [project.runs.get(run).id] if run else project.loans.all()
     cancelled = [run_id for run_id in run_ids if _take_back(kata, run_id, address)]
-    replays = [] if run else _cancel_replays(Link(project, address, remote, kata.note))
+    replays = [] if run else _cancel_replays(link)
     text = f"Cancelled {len(cancelled)} run(s) and {len(replays)} replay(s)."
     kata.reply({"runs": cancelled, "replays": len(replays)}, text)
 
@@ -102,7 +104,7 @@ def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:
     note = kata.project.loans.note(run_id)
     if note is None:
         return False
-    link = Link(kata.project, address, note["remote"], kata.note)
+    link = Link(kata.project, address or note["address"], note["remote"], kata.note)
     lender = Lender(kata.project, link)
     loan = lender.loan(run_id)
     if loan is None:

@@ -76,7 +76,7 @@ class Coordinator:
         self._tell(run_id, "\n    ".join(["waits for a person.", *str(stop).splitlines(), *stop.for_human]))
         deadline = time.monotonic() + self._max_wait
         while asked and [gate.command for gate in self._project.gates.pending(run=run_id)] == asked:
-            if time.monotonic() >= deadline or self._cancel.wait(0.5):
+            if time.monotonic() >= deadline or self._cancel.wait(0.5) or self._link.was_cancelled():
                 raise stop
 
     def _lend_and_follow(self, run_id: str) -> Ending | None:
@@ -85,6 +85,8 @@ class Coordinator:
         if loan is None:
             with self._packing:
                 self._require_not_interrupted()
+                if self._link.was_cancelled():
+                    raise Stop("waiting", "It was cancelled.")
                 with self._link.bearing_outages():
                     self._lender.lend(run_id, **self._settings)
             loan = self._lender.loan(run_id)
@@ -99,6 +101,8 @@ class Coordinator:
                 raise
             # A gate that was added meanwhile is no fault of the worker's.
             is_outdated = error.code == "refused-work" and self._lender.have_terms_changed(run_id, loan)
+            if is_outdated:
+                self._tell(run_id, f"the method has changed, so a step is done again. {error.message}")
             ending = None if is_outdated else Ending("error", str(error))
         self._lender.end(run_id, loan)
         return ending

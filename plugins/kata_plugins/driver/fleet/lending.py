@@ -22,9 +22,12 @@ from kata_plugins.driver.fleet.parcels import NO_HOOKS, Ending, Parcel, Work
 from kata_plugins.driver.fleet.work import capture, restore
 from kata_plugins.driver.trees import Repository, Tree
 
+_MOST_SALVAGED = 100
+
 
 class Loan(msgspec.Struct):
     job: str
+    address: str
     remote: str
     #: A digest of the method and the budget that went with the run.
     terms: str
@@ -52,7 +55,8 @@ class Lender:
         with self._locked(run_id):
             tree, context = self._tree(run_id), self._context(run_id)
             work = capture(tree.project.work_dir)
-            loan = Loan(f"{self._link.prefix}-run-{run_id[:8]}-{token_hex(4)}", remote.name, _digest(context), work)
+            job = f"{self._link.prefix}-run-{run_id[:8]}-{token_hex(4)}"
+            loan = Loan(job, self._link.server.address, remote.name, _digest(context), work)
             tree.project.loans.lend(run_id, msgspec.to_builtins(loan))
             try:
                 target = self._git.run("rev-parse", "HEAD")
@@ -75,12 +79,35 @@ class Lender:
             parcel = self._link.remote.read(commit)
             if parcel.attempt == 0:
                 return None
-            # Until the code is here too, the commit does not count as seen, and nothing else can write to the run.
-            self._project.loans.take_in(run_id, parcel.files)
-            self._check_out(run_id, loan.work, parcel.work)
-            loan = replace(loan, work=parcel.work, seen=commit, ending=parcel.ending)
-            self._project.loans.replace_note(run_id, msgspec.to_builtins(loan))
+            try:
+                self._store(run_id, loan, commit, parcel)
+            except KataError as error:
+                if error.code == "refused-work":
+                    self._salvage(run_id, loan, commit, parcel)
+                raise
             return parcel
+
+    def _store(self, run_id: str, loan: Loan, commit: str, parcel: Parcel) -> None:
+        """The code comes first, so that no record ever claims work that is not here."""
+        self._check_out(run_id, loan.work, parcel.work)
+        try:
+            self._project.loans.take_in(run_id, parcel.files)
+        except KataError:
+            self._check_out(run_id, parcel.work, loan.work)
+            raise
+        loan = replace(loan, work=parcel.work, seen=commit, ending=parcel.ending)
+        self._project.loans.replace_note(run_id, msgspec.to_builtins(loan))
+
+    def _salvage(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
+        """Keep the steps before the one that is refused, and the count of all that was spent."""
+        for earlier in self._git.run("rev-list", "--first-parent", f"--max-count={_MOST_SALVAGED}", commit).split()[1:]:
+            with suppress(KataError):
+                if earlier == loan.seen or (parcel := self._link.remote.read(earlier)).attempt == 0:
+                    break
+                self._store(run_id, loan, earlier, parcel)
+                break
+        with suppress(KataError):
+            self._project.loans.take_in(run_id, {"usage.jsonl": refused.files.get("usage.jsonl", b"")})
 
     def end(self, run_id: str, loan: Loan) -> None:
         """What a worker sends from now on is ignored, whether or not it can be told."""
@@ -91,8 +118,10 @@ class Lender:
         with suppress(KataError):
             self._link.remote.delete(loan.job)
         if not (present and present.ending):
-            with suppress(KataError):
+            try:
                 self._link.server.cancel(loan.job)
+            except KataError as error:
+                warn(f"An agent may work on run {run_id[:8]} until its step ends. {error.message}")
 
     def have_terms_changed(self, run_id: str, loan: Loan) -> bool:
         return _digest(self._context(run_id)) != loan.terms

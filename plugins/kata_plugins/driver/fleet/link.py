@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
+from secrets import token_bytes
 from socket import gethostname
 
-from kata import KataError, Project
+from kata import KataError, Project, replace_file
 from kata_plugins.driver.fleet.parcels import Remote
 from kata_plugins.driver.fleet.server import JobState, Server
 
@@ -22,6 +23,8 @@ class Link:
         self._say = say
         self._said: dict[str, float] = {}
         self._last_held = time.monotonic()
+        self._cancellation = project.private_folder("locks") / "fleet-cancelled"
+        self._last_cancellation = self._read_cancellation()
         self.remote = Remote(self._root, remote)
         #: Begins the id of each of this checkout's jobs.
         self.prefix = sha256(ascii([gethostname(), str(self._root)]).encode()).hexdigest()[:8]
@@ -42,6 +45,16 @@ class Link:
             self._remind("Waiting for a worker.")
             time.sleep(0.2)
         self._last_held = time.monotonic()
+
+    def cancel_drives(self) -> None:
+        """Have the coordinators that now run in this project send out nothing more."""
+        replace_file(self._cancellation, token_bytes(8))
+
+    def was_cancelled(self) -> bool:
+        return self._read_cancellation() != self._last_cancellation
+
+    def _read_cancellation(self) -> bytes:
+        return self._cancellation.read_bytes() if self._cancellation.exists() else b""
 
     def state(self, job: str) -> JobState:
         state = self.server.state(job)

@@ -116,12 +116,13 @@ class Remote:
         lease = "--force" if after is None else f"--force-with-lease={_REFS}{job}:{after}"
         try:
             self._push(lease, "--", self.name, f"{commit}:{_REFS}{job}")
-        except KataError:
+        except KataError as error:
             tip = self.tips().get(job)
             if after is not None and tip not in (after, commit):
                 raise Replaced from None
             if tip != commit:
-                raise
+                # The remote has just answered, so this is no outage.
+                raise KataError(error.message, error.hint, code="push-refused") from None
 
     def delete(self, job: str) -> None:
         self._push("--", self.name, f":{_REFS}{job}")

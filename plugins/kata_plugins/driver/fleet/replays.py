@@ -41,6 +41,8 @@ class FleetReplayer(Replayer):
     ) -> Replayed:
         job, cancel = f"{self.link.prefix}-replay-{self.key(side, task)}", Event()
         cancels.append(cancel)
+        if self.link.was_cancelled():
+            raise KataError("The trial was cancelled.", code="cancelled")
         if not self._is_under_way(job):
             self._start(job, side, task, budget)
         while not cancel.wait(1):

@@ -23,6 +23,7 @@ from kata_plugins.driver.trees import Tree
 from kata_plugins.driver.worktrees import Worktrees
 
 _SECONDS_TO_KEEP_PUSHING = 600
+_OF_THE_REMOTE = ("remote", "push-refused")
 _LONGEST_MESSAGE = 20_000
 
 
@@ -48,7 +49,7 @@ class Visit:
             project = self._job.slot.open(opening.context, self._job.order["target"])
             self._drive(project, self._job.slot, self._job.drive_options(project))
         except KataError as error:
-            if error.code == "remote" or self._job.cancel.is_set():
+            if error.code in _OF_THE_REMOTE or self._job.cancel.is_set():
                 raise
             if self._parcel.ending is None:
                 self._push(Parcel(self._parcel.work, self._parcel.files, ending=self._ending(as_stop(error))))
@@ -103,7 +104,7 @@ class Visit:
             RunDriver(tree, self._run_id, replace(options, before_work=send_progress)).drive()
             stop = Stop("completed", "")
         except BaseException as error:
-            if isinstance(error, Replaced) or getattr(error, "code", None) == "remote":
+            if isinstance(error, Replaced) or getattr(error, "code", None) in _OF_THE_REMOTE:
                 raise
             stop = as_stop(error)
         options.tell(self._run_id, "interrupted" if options.cancel.is_set() else stop.status)
@@ -152,7 +153,7 @@ class Visit:
                 break
             except KataError as error:
                 self._job.say(f"[{self._run_id[:8]}] {error.message}")
-                if time.monotonic() > deadline or self._job.cancel.wait(5):
+                if error.code == "push-refused" or time.monotonic() > deadline or self._job.cancel.wait(5):
                     raise
         self._tip, self._parcel = commit, parcel
 

@@ -93,6 +93,8 @@ class Runner:
             except KataError as error:
                 if self._is_stopping:
                     return None
+                if error.code == "cancelled":
+                    raise
                 fault = error
                 self.say(f"{task.id}, {side.name}: the environment is at fault. {error.message}")
                 continue
