@@ -9,7 +9,6 @@ from .contexts.prompt import PromptContext as PromptContext
 from .contexts.selection import SelectionContext as SelectionContext
 from .engine.cooldown.cooldowns import Cooldowns as Cooldowns
 from .engine.cycle.cycles import Cycles as Cycles
-from .engine.cycle.drafts import Draft as Draft
 from .engine.cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
 from .engine.cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
 from .engine.improvement import Method as Method
@@ -143,7 +142,7 @@ from .models.manifest import (
     Synthesis as Synthesis,
 )
 from .models.methodology import InitOptions as InitOptions, Methodology as Methodology
-from .models.proposal import DROP as DROP, Drop as Drop, Evidence as Evidence, Proposal as Proposal
+from .models.proposal import DROP as DROP, Draft as Draft, Drop as Drop, Evidence as Evidence, Proposal as Proposal
 from .models.resources import (
     Contribution as Contribution,
     Resources as Resources,

@@ -1,6 +1,7 @@
 """Load plugins when their hooks are first needed, and keep each one's state."""
 
 from collections.abc import Callable, Mapping
+from threading import RLock
 from typing import Any, Literal
 
 import pluggy
@@ -38,6 +39,8 @@ class Registry:
         self.plugins = [Plugin(candidate) for candidate in discover(store, given)]
         self._manager = pluggy.PluginManager(hookspecs.hookspec.project_name)
         self._manager.add_hookspecs(hookspecs)
+        #: A drive's threads share the registry, and loading one plugin unregisters others for a moment.
+        self._lock = RLock()
 
     def is_first_result(self, hook: str) -> bool:
         """Whether the hook's spec says that calling stops at the first answer."""
@@ -46,12 +49,13 @@ class Registry:
 
     def implementations(self, hook: str) -> list[tuple[Plugin, Callable[..., Any]]]:
         """In the order in which they are called."""
-        for plugin in self.plugins:
-            declared = plugin.candidate.hooks
-            if not declared or hook in declared:
-                self.load(plugin)
-        active = {plugin.name: plugin for plugin in self.plugins if plugin.state == "active"}
-        ordered = reversed(getattr(self._manager.hook, hook).get_hookimpls())
+        with self._lock:
+            for plugin in self.plugins:
+                declared = plugin.candidate.hooks
+                if not declared or hook in declared:
+                    self.load(plugin)
+            active = {plugin.name: plugin for plugin in self.plugins if plugin.state == "active"}
+            ordered = reversed(getattr(self._manager.hook, hook).get_hookimpls())
         # One that pluggy refused halfway may have left an implementation behind.
         return [(active[impl.plugin_name], impl.function) for impl in ordered if impl.plugin_name in active]
 
@@ -66,8 +70,11 @@ class Registry:
                     warn(f"`plugins.{key}` names '{name}', which is not an installed plugin.{guess}")
 
     def load(self, plugin: Plugin) -> None:
-        if plugin.state is not None:
-            return
+        with self._lock:
+            if plugin.state is None:
+                self._load(plugin)
+
+    def _load(self, plugin: Plugin) -> None:
         if plugin.name in self._config.plugins.disabled:
             plugin.state = "disabled"
             return

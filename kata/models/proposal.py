@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from kata.models.base import Count, Model, Percent, Severity, Text, title_of
 from kata.models.change import MethodChange
-from kata.models.cycle import KataChoice
+from kata.models.cycle import Cycle, KataChoice
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
 EVIDENCE_LIMIT = 10
@@ -74,3 +74,11 @@ class Proposal(Model):
     def with_identity_of(self, other: "Proposal") -> Self:
         """A copy with `other`'s id, subject and status, which no plugin may change."""
         return self.replace(**{name: getattr(other, name) for name in STAMPED})
+
+
+class Draft(Model):
+    """A cycle made of an earlier one's proposals."""
+
+    cycle: Cycle
+    #: The open proposals that had no room, or that wait for one that had none. They stay open.
+    did_not_fit: list[Proposal]

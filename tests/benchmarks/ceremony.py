@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 
-_PAIRS = 5
+_PAIRS = 7
 #: Research and review change no code.
 _BUILD_STEPS = ("reproduce-bug", "repair-bug", "write-change", "quick-change")
 
@@ -66,7 +66,7 @@ def ceremony(top, kata, env):
     rows = [
         ("Calls", long.calls, short.calls, 5),
         ("Characters read, with `--json`", long.characters, short.characters, 9000),
-        ("Time in kata", 1, round(median(short.seconds / long.seconds for long, short in pairs), 2), 0.3),
+        ("Time in kata", 1, round(median(short.seconds / long.seconds for long, short in pairs), 3), 0.3),
         ("Calls for a `quick` bet", agent().long_way("--stages", "build").calls, agent().short_way("quick").calls, 2),
     ]
     print("\n| For a `bug-fix` bet | With `step next` | With `begin` and `done` | Target |\n|---|---|---|---|")

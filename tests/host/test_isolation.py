@@ -103,3 +103,27 @@ def test_a_disabled_plugin_is_not_imported(kata):
     assert kata.json("cooldown", "latest", "--strict")["proposals"] == []
     assert kata.json("plugins", "list")[-1]["state"] == "disabled"
     assert not mark.exists()
+
+
+def test_threads_that_need_a_plugin_at_once_load_it_once(kata, recwarn):
+    from concurrent.futures import ThreadPoolExecutor
+    from time import sleep
+
+    from kata import Executor, hookimpl
+
+    class Slow:
+        loads = 0
+
+        @hookimpl
+        def kata_settings_model(self):
+            Slow.loads += 1
+            sleep(0.2)
+
+        @hookimpl
+        def kata_executors(self):
+            yield Executor(name="slow", run=print)
+
+    project = kata.project(slow=Slow())
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: "slow" in project.plugins.executors(), range(4)))
+    assert (found, Slow.loads, list(recwarn)) == ([True] * 4, 1, [])

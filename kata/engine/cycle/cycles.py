@@ -7,9 +7,7 @@ from pathlib import Path
 from kata.engine.cycle.adding import add_bets, new_bet
 from kata.engine.cycle.bets import bet_ids, choose_kata, require_state, save_cycle, stages_of
 from kata.engine.cycle.budget import budget_status
-from kata.engine.cycle.drafts import Draft, draft
 from kata.engine.cycle.importing import import_bets
-from kata.engine.cycle.proposals import reopen, stored_cooldown
 from kata.engine.cycle.start import CycleStart, start_cycle
 from kata.engine.lookup import all_cycles, find_bet, find_cycle, same_name
 from kata.engine.run.events import announce
@@ -19,6 +17,7 @@ from kata.errors import warn
 from kata.models.backlog import BetImport
 from kata.models.base import StageName, new_id, now, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
+from kata.models.proposal import Draft
 from kata.models.usage import CycleView
 from kata.store.replay import replayable
 
@@ -68,6 +67,10 @@ class Cycles(ProjectAPI):
         reserve: float | None = None,
     ) -> Draft:
         """A new cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
+        # Not before, since they bring the cooldown's models, which `kata begin` would pay for.
+        from kata.engine.cycle.drafts import draft
+        from kata.engine.cycle.proposals import stored_cooldown
+
         budgets = _given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
         with self._store.change(request=("draft", source, name, budgets, reserve)) as change:
             last = self.get(source)
@@ -189,6 +192,8 @@ class Cycles(ProjectAPI):
     @replayable(Cycle)
     def remove_bet(self, bet: str) -> Cycle:
         """Take out a bet that has no run. A proposal that it was made from is open again."""
+        from kata.engine.cycle.proposals import reopen
+
         with self._store.change(request=("remove-bet", bet)) as change:
             before, found = find_bet(self.all(), bet)
             if found.run_id or before.state != "active":

@@ -5,19 +5,10 @@ from kata.engine.cycle.proposals import accepted, save_proposals
 from kata.engine.cycle.proposed_bets import bet_from
 from kata.engine.workspace import Workspace
 from kata.errors import KataError
-from kata.models.base import Model
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Cycle
-from kata.models.proposal import Proposal
+from kata.models.proposal import Draft
 from kata.store.transaction import Transaction
-
-
-class Draft(Model):
-    """A cycle made of an earlier one's proposals."""
-
-    cycle: Cycle
-    #: The open proposals that had no room, or that wait for one that had none. They stay open.
-    did_not_fit: list[Proposal]
 
 
 def draft(workspace: Workspace, change: Transaction, cycle: Cycle, cooldown: Cooldown) -> Draft:

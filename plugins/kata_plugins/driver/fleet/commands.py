@@ -56,8 +56,9 @@ def status(kata: Invocation, address: str | None) -> None:
     from kata_plugins.driver.fleet.server import Server
 
     project = Project.around(kata.cwd)
-    server = Server(address, project.work_dir)
-    lent = {note["job"]: run_id for run_id in project.loans.all() if (note := project.loans.note(run_id))}
+    notes = {run_id: note for run_id in project.loans.all() if (note := project.loans.note(run_id))}
+    lent = {note["job"]: run_id for run_id, note in notes.items()}
+    server = Server(address or next((note["address"] for note in notes.values()), None), project.work_dir)
     jobs = []
     for job in dict.fromkeys([*lent, *server.jobs()]):
         state = server.state(job)
@@ -67,7 +68,7 @@ def status(kata: Invocation, address: str | None) -> None:
     workers = server.workers()
 
     def show() -> None:
-        kata.say(f"Workers: {', '.join(workers) or 'none'}.")
+        kata.say(f"Workers seen in the last minute or so: {', '.join(workers) or 'none'}.")
         rows = [[(job["runId"] or "")[:8], job["status"], job["worker"], job["title"]] for job in jobs]
         kata.table(["Run", "Status", "Worker", "Title"], rows, empty="No work is out.")
         if any(job["status"] in ("ended", "unknown") for job in jobs):

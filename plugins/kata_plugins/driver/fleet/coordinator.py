@@ -51,16 +51,18 @@ class Coordinator:
 
     def _drive(self, run_id: str) -> None:
         while True:
-            if self._lender.loan(run_id) is None:
-                if self._project.runs.get(run_id).status == "completed":
-                    return
-                if stop := stop_at(self._project.steps.next(run_id)):
-                    self._wait_for_a_person(run_id, stop)
-                    continue
             with self._lent:
-                ending = self._lend_and_follow(run_id)
-            if ending is None or self._project.runs.get(run_id).status == "completed":
+                is_here = self._lender.loan(run_id) is None
+                if is_here and self._project.runs.get(run_id).status == "completed":
+                    return
+                held_back = stop_at(self._project.steps.next(run_id)) if is_here else None
+                ending = None if held_back else self._lend_and_follow(run_id)
+            if held_back:
+                self._wait_for_a_person(run_id, held_back)
+            if ending is None:
                 continue
+            if self._project.runs.get(run_id).status == "completed":
+                return
             status = "error" if ending.status == "completed" else ending.status
             stop = Stop(status, ending.message, self._project.runs.status(run_id).for_human)
             if not ending.is_at_a_gate:
@@ -117,7 +119,7 @@ class Coordinator:
                     next_question = time.monotonic() + _SECONDS_BETWEEN_QUESTIONS
                     state = self._link.state(loan.job)
                     if state.worker not in (None, worker):
-                        self._tell(run_id, f"{state.worker} holds it" + f" now: {state.problem}" * bool(state.problem))
+                        self._tell(run_id, f"{state.worker} holds it" + (f", in place of {worker}" if worker else ""))
                         worker = state.worker
                 is_over = state is not None and state.status in ("ended", "unknown")
                 tip = self._link.remote.tips().get(loan.job) if is_over else tip
@@ -129,7 +131,7 @@ class Coordinator:
                     self._tell(run_id, "the method or the budget has changed, so it is sent out again")
                     return None
                 if parcel:
-                    self._tell(run_id, f"{parcel.worker}: {self._progress(run_id)}")
+                    self._tell(run_id, self._progress(run_id))
                 if state and is_over:
                     return self._ending_without_a_parcel(run_id, loan, is_known=state.status == "ended")
             self._cancel.wait(_SECONDS_BETWEEN_LOOKS)
@@ -145,11 +147,13 @@ class Coordinator:
 
     def _progress(self, run_id: str) -> str:
         event = list(self._project.runs.events(run_id))[-1]
-        return f"{event.place}: {event.type.replace('-', ' ')}. {' '.join(event.detail.split()):.160}".strip()
+        detail = " ".join(event.detail.split())[:160]
+        return f"{event.worker}: {event.place}: {event.type.replace('-', ' ')}. {detail}".strip()
 
     def _require_not_interrupted(self) -> None:
         if self._cancel.is_set():
-            raise Stop("waiting", "The drive was interrupted. The fleet goes on.")
+            self._link.remind("The workers go on with the runs that are out. To stop them: kata fleet cancel")
+            raise Stop("waiting", "The drive was interrupted.")
 
     def _tell(self, run_id: str, text: str) -> None:
         self._say(f"[{run_id[:8]}] {text}")

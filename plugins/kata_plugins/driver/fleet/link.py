@@ -42,7 +42,7 @@ class Link:
             if time.monotonic() > deadline:
                 problem = f"No worker for this repository is connected to {server.address}."
                 raise KataError(problem, self._how_to_start_a_worker(), code="no-worker")
-            self._remind("Waiting for a worker.")
+            self.remind("Waiting for a worker.")
             time.sleep(0.2)
         self._last_held = time.monotonic()
 
@@ -61,7 +61,7 @@ class Link:
         if state.status == "held":
             self._last_held = time.monotonic()
         elif state.status == "queued" and time.monotonic() - self._last_held > _SECONDS_FOR_A_FIRST_WORKER:
-            self._remind(f"No worker is free, so the work waits. {self._how_to_start_a_worker()}")
+            self.remind(f"No worker is free, so the work waits. {self._how_to_start_a_worker()}")
         return state
 
     @contextmanager
@@ -72,13 +72,13 @@ class Link:
         except KataError as error:
             if error.code not in ("no-server", "remote"):
                 raise
-            self._remind(f"{error.message} Kata keeps trying.", about=error.code)
+            self.remind(f"{error.message} Kata keeps trying.", about=error.code)
             time.sleep(1)
 
     def _how_to_start_a_worker(self) -> str:
         return f"Start one in a clone: kata fleet worker --address {self.server.address} --executor NAME"
 
-    def _remind(self, text: str, about: str = "") -> None:
+    def remind(self, text: str, about: str = "") -> None:
         now, topic = time.monotonic(), about or text
         if topic not in self._said or now - self._said[topic] > _SECONDS_BETWEEN_REMINDERS:
             self._said[topic] = now

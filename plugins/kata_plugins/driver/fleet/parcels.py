@@ -4,6 +4,7 @@ A ref moves only from the commit that its pusher last saw. That is what keeps ou
 """
 
 import os
+import signal
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -135,6 +136,8 @@ class Remote:
         try:
             return git.run(*NO_HOOKS, *arguments)
         except KataError as error:
+            if error.details.get("gitExitCode") == -signal.SIGINT:
+                raise KeyboardInterrupt from None  # A terminal sends Ctrl-C to git too.
             hint = "Every machine of the fleet must be able to fetch from it and push to it. See --remote."
             raise KataError(
                 f"The git remote '{self.name}' can't be used. {error.message}", hint, code="remote"

@@ -94,6 +94,7 @@ def replay_here(job: Job) -> dict[str, Any]:
     def spend(tokens: int | None, cost: float | None) -> None:
         spent[:] = tokens, cost
 
+    job.say(f"Replaying task {request['task']['id']}.")
     try:
         project = job.slot.open(context, job.order["target"])
         is_required = request["sandbox"] or project.config.execution.sandbox

@@ -32,8 +32,6 @@ class JobState(NamedTuple):
     status: Literal["unknown", "queued", "held", "ended"]
     worker: str | None = None
     title: str = ""
-    #: Why its last attempt failed.
-    problem: str = ""
 
 
 def queue_of(folder: Path) -> str:
@@ -101,8 +99,7 @@ class Server:
             return JobState("ended", title=title)
         for activity in found.raw_description.pending_activities:
             if activity.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED:
-                return JobState("held", activity.last_worker_identity, title, activity.last_failure.message)
-            return JobState("queued", None, title, activity.last_failure.message)
+                return JobState("held", activity.last_worker_identity, title)
         return JobState("queued", title=title)
 
     def result(self, job: str) -> Any:

@@ -1,6 +1,7 @@
 """`kata fleet worker`: take jobs from the server, a few at a time, until it is stopped."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,8 @@ class FleetWorker:
             self._lock.acquire(timeout=0)
         except Timeout:
             raise KataError("A worker already runs in this clone.", "Give that one more --jobs.") from None
+        # It would print a traceback for each job that is given back.
+        logging.getLogger("temporalio").setLevel(logging.ERROR)
         serving = asyncio.run_coroutine_threadsafe(self._serve(server), server.loop)
         with suppress(KeyboardInterrupt):
             serving.result()
@@ -123,7 +126,7 @@ class FleetWorker:
                     result = replay_here(job)
         except Replaced:
             self._say(f"Job {job.id} was cancelled, or another worker has it now.")
-            raise ApplicationError(f"{self.name} was replaced.") from None
+            return None
         except (KataError, KeyboardInterrupt) as error:
             self._say(f"Job {job.id} was given back. {error}")
             raise ApplicationError(f"{self.name} gave it back. {error}") from None

@@ -19,7 +19,9 @@ def rows(trial: Trial) -> list[list[str]]:
 
 
 def _cell(replayed: Replayed) -> str:
-    return "passed" if replayed.passed else "failed"
+    if replayed.passed:
+        return "passed"
+    return "failed" if replayed.run_status == "completed" else f"failed ({replayed.run_status})"
 
 
 def sentences(trial: Trial) -> Iterator[str]:
