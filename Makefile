@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-clients lint bench format docs
+.PHONY: demo test test-slow test-clients lint bench format docs
 
 demo: .venv/.installed
 	$(BIN)/kata demo
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(BIN)/python -m pytest -q -n auto -m slow
 
 test-clients: .venv/.installed-dev
 	$(BIN)/python tests/clients/run.py

@@ -6,10 +6,24 @@ import pytest
 from support.cli import Kata
 
 _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_", "TEMPORAL_")
+#: These files are left to `make test-slow`.
+_SLOW = """
+    test_chat test_clean_install test_crashes test_demo test_drive_sandbox test_drive_worktrees test_driven_edits
+    test_examples test_fleet test_improving test_invariants test_landing test_mcp_client test_notify test_old_tests
+    test_oversized test_prompt_input test_trials test_tutorial test_ui_in_a_browser
+""".split()  # noqa: SIM905
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that is skipped costs nothing, so `make test` keeps it, and says why it was skipped."""
+    for item in items:
+        if item.path.stem in _SLOW and not any(mark.args[0] for mark in item.iter_markers("skipif")):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

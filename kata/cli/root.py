@@ -7,33 +7,52 @@ import click
 from kata.cli.groups import Group, with_global_options
 from kata.version import __version__
 
-#: Each is the function of that name in the module of that name in `kata.cli.commands`.
-COMMANDS = {
-    "init": "Set up kata in this folder.",
-    "next": "Print a run's work, and what has happened so far.",
-    "done": "Record a step's files, check its gates and print the next work.",
-    "status": "Show what waits for a human, and how the runs stand.",
-    "cycle": "Plan a cycle of bets and start it.",
-    "run": "Look at a bet's run, drive it, verify it, rework it, or give it up.",
-    "stage": "Start, complete or skip a stage of a run.",
-    "step": "Get the next step, pass its gates, or define one.",
-    "flavor": "Look at, check, define or skip a flavor.",
-    "artifact": "Record the files that steps produce.",
-    "decision": "Record decisions and how they turned out.",
-    "gap": "Record what the method did not cover.",
-    "usage": "Record tokens and cost.",
-    "gate": "Set a gate, or list those that wait.",
-    "approve": "Clear a gate that waits.",
-    "reject": "Say no to a gate that waits, and send the work back.",
-    "ask": "Stop a run to ask a person something.",
-    "cooldown": "Close a cycle and propose work for the next.",
-    "proposal": "Read, apply, accept or dismiss proposals.",
-    "method": "See how the method has changed, try or undo a change, or upgrade it.",
-    "knowledge": "Add to and search what the project has learned.",
-    "plugins": "List, trust or write plugins.",
-    "doctor": "Check every file, and make safe repairs.",
-    "schema": "Print the JSON Schema of a hand-written file.",
+#: Each command is the function of that name in the module of that name in `kata.cli.commands`.
+_BY_SECTION = {
+    "start": {"init": "Set up kata in this folder."},
+    "work": {
+        "next": "Print a run's work, and what has happened so far.",
+        "done": "Record a step's files, check its gates and print the next work.",
+        "ask": "Stop a run to ask a person something.",
+    },
+    "review": {
+        "status": "Show what waits for a person, and how the runs stand.",
+        "approve": "Clear a gate that waits.",
+        "reject": "Say no to a gate that waits, and send the work back.",
+        "run": "Look at a bet's run; drive, rework or land it.",
+    },
+    "improve": {
+        "cycle": "Plan a cycle of bets; start, drive or land it.",
+        "cooldown": "Close a cycle and propose work for the next.",
+        "proposal": "Read, apply, accept or dismiss proposals.",
+        "method": "See, try or undo changes to the method, or upgrade it.",
+        "knowledge": "Add to and search what the project has learned.",
+    },
+    "moves": {
+        "stage": "Start, complete or skip a stage of a run.",
+        "step": "Get the next step, pass its gates, or define one.",
+        "flavor": "Look at, check, define or skip a flavor.",
+        "artifact": "Record the files that steps produce.",
+        "decision": "Record decisions and how they turned out.",
+        "gap": "Record what the method did not cover.",
+        "usage": "Record tokens and cost.",
+        "gate": "Set a gate, or list those that wait.",
+    },
+    "more": {
+        "doctor": "Check every file, and make safe repairs.",
+        "plugins": "List, trust or write plugins.",
+        "schema": "Print the JSON Schema of a hand-written file.",
+    },
 }
+_HEADINGS = {
+    "start": "Start",
+    "work": "Do the work",
+    "review": "Review and land",
+    "improve": "Plan and improve",
+    "moves": "One move at a time",
+    "more": "More",
+}
+COMMANDS = {name: summary for section in _BY_SECTION.values() for name, summary in section.items()}
 ALIASES = {
     "rei": "init",
     "keiko": "cycle",
@@ -59,6 +78,18 @@ class _Root(Group):
     def own_command(self, name: str) -> click.Command | None:
         name = ALIASES.get(name, name)
         return getattr(import_module(f"kata.cli.commands.{name}"), name) if name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """A package's entry point may name its command's section in brackets."""
+        summaries = self.summaries()
+        sections = {section: list(commands) for section, commands in _BY_SECTION.items()}
+        for name, (entry, *_) in self.offered().items():
+            if name not in COMMANDS:
+                sections[next((word for word in entry.hooks if word in sections), "more")].append(name)
+        width = max(map(len, summaries))
+        for section, names in sections.items():
+            with formatter.section(_HEADINGS[section]):
+                formatter.write_dl([(name.ljust(width), summaries[name]) for name in names])
 
 
 @click.group("kata", cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

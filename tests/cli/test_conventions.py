@@ -36,6 +36,9 @@ def test_help_lists_every_command_and_imports_none():
     script = "import sys; from kata.cli.main import run; run(['--help']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert all(f"\n  {name} " in out for name in [*COMMANDS, "demo"])
+    daily, _, rest = out.partition("Plan and improve:")
+    assert all(f"\n  {name} " in daily for name in ("init", "begin", "done", "status", "ui"))
+    assert "\n  mcp " in rest.partition("More:")[2]
     assert not [name for name in out.split() if name.startswith(("kata.cli.commands", "kata_plugins", "pydantic"))]
 
 

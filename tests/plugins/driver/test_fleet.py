@@ -12,10 +12,7 @@ from support.cli import HUMAN, gate, git, passes
 from support.fleet import TEMPORAL, Fleet, Temporal, free_port, wait_until
 from support.sandbox import home  # noqa: F401
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not TEMPORAL, reason="Temporal's CLI is not on PATH, so the fleet was not tested"),
-]
+pytestmark = pytest.mark.skipif(not TEMPORAL, reason="Temporal's CLI is not on PATH, so the fleet was not tested")
 
 ONE, TWO = {"write": {"one.txt": "1"}}, {"write": {"two.txt": "2"}}
 
