@@ -85,7 +85,7 @@ class _Root(Group):
         sections = {section: list(commands) for section, commands in _BY_SECTION.items()}
         for name, (entry, *_) in self.offered().items():
             if name not in COMMANDS:
-                sections[next((word for word in entry.hooks if word in sections), "more")].append(name)
+                sections[next((word for word in sections if f"[{word}]" in entry.target), "more")].append(name)
         width = max(map(len, summaries))
         for section, names in sections.items():
             with formatter.section(_HEADINGS[section]):

@@ -22,7 +22,7 @@ class EntryPoint(NamedTuple):
     #: The hooks that the entry point lists in brackets; empty when it doesn't say.
     hooks: tuple[str, ...]
     load: Callable[[], Any]
-    #: What it points at, as `module:object`.
+    #: What it points at, as `module:object`, with any brackets.
     target: str = ""
 
     @property
@@ -33,7 +33,7 @@ class EntryPoint(NamedTuple):
         """That of the function that it points at, read from the source so that nothing is imported. Or nothing."""
         import ast
 
-        module, _, name = self.target.partition(":")
+        module, _, name = self.target.partition("[")[0].strip().partition(":")
         with suppress(OSError, SyntaxError, ValueError):
             for node in ast.parse(_source_of(module)).body:
                 if isinstance(node, ast.FunctionDef) and node.name == name:
