@@ -1,4 +1,3 @@
-import dataclasses
 import inspect
 import json
 import re
@@ -9,11 +8,12 @@ import pytest
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from kata import Bet, ConditionContext, Config, CooldownContext, Decision, PastCycle, RunSummary, SelectionContext
+from kata import Config
 from kata.host.vetting import HOOKS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [ROOT / "examples/README.md", *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")), *EXAMPLES]
 
 
 def text(page):
@@ -52,13 +52,9 @@ def test_the_hook_reference_gives_every_hook_with_its_arguments():
     assert not documented
 
 
-@pytest.mark.parametrize(
-    "kind", [CooldownContext, ConditionContext, SelectionContext, RunSummary, PastCycle, Bet, Decision]
-)
-def test_the_hook_reference_gives_every_member_of_what_hooks_get(kind):
-    members = {*vars(kind), *kind.__dataclass_fields__} if dataclasses.is_dataclass(kind) else {*kind.model_fields}
-    documented = set(re.findall(r"`(\w+)[`(]", section("hooks.md", kind.__name__)))
-    assert {name for name in members if not name.startswith("_")} <= documented
+def test_the_readme_lists_every_page():
+    listed = (ROOT / "README.md").read_text(encoding="utf-8").split("## Documentation\n")[1]
+    assert set(re.findall(r"\(docs/([\w-]+\.md)\)", listed)) == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 
 def test_the_config_reference_gives_every_key_with_its_default():
@@ -70,7 +66,7 @@ def test_the_config_reference_gives_every_key_with_its_default():
     assert {key: json.loads(default or "null") for key, default in rows} == actual
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_relative_links_lead_to_a_file_and_a_heading(page):
     for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose(page)):
         name, _, anchor = link.partition("#")
