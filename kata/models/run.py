@@ -174,8 +174,8 @@ class GateCheck(Model):
 
     @property
     def failures(self) -> list[CheckedCondition]:
-        """The conditions that the work did not meet, without those that only wait for a person."""
-        unmet = [condition for condition in self.conditions if condition.status != "met"]
+        """The conditions that the work did not meet, without those that can't block or only wait for a person."""
+        unmet = [condition for condition in self.conditions if condition.status != "met" and not condition.advisory]
         return [condition for condition in unmet if condition.type != "human-approved" and condition.approval is None]
 
 

@@ -81,3 +81,11 @@ def test_approve_never_guesses_the_gate_or_the_run(kata):
     kata.json("approve", "look", "--run", runs[0])
     assert [waiting["runId"] for waiting in kata.json("gate", "list")] == runs[1:]
     assert [given["runId"] for given in kata.json("gate", "list", "--approved")] == runs[:1]
+
+
+def test_an_advisory_failure_is_not_held_against_work_that_waited_only_for_approval(kata):
+    run = Trial(kata, work(exit=gate(HUMAN, passes("echo grumble; exit 7", advisory=True))))
+    run.refused("step complete")
+    run.approve()
+    assert "unmet" not in run.do("step next")
+    assert not any(line.startswith("The last output") for line in run.do("next")["soFar"])
