@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from shlex import quote
 from typing import TYPE_CHECKING
 
 from kata.cli.invocation import Invocation
+from kata.engine.run import actions
 
 if TYPE_CHECKING:
     from kata.engine.run.approvals import WaitingGate
@@ -25,7 +25,7 @@ def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     for gate in gates:
         kata.say(f"  {gate.title} ({gate.stage}): {gate.reason or gate.gate_type}")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
-        reject = f"kata reject {quote(gate.gate_id)} --run {gate.run_id} --reason TEXT"
+        reject = actions.reject(gate.run_id, gate).command
         kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
 
 

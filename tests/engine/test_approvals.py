@@ -89,3 +89,13 @@ def test_an_advisory_failure_is_not_held_against_work_that_waited_only_for_appro
     run.approve()
     assert "unmet" not in run.do("step next")
     assert not any(line.startswith("The last output") for line in run.do("next")["soFar"])
+
+
+def test_the_offered_rejection_works_for_an_id_that_looks_like_a_flag(kata):
+    run = Trial(kata)
+    run.do("gate set", "--gate-id=-legal")
+    hint = run.refused("step complete")["hint"]
+    [offered] = [line.strip() for line in kata("status").out.splitlines() if "kata reject" in line]
+    assert f"`{offered}`" in hint
+    assert kata(*shlex.split(offered)[1:]).code == 0
+    assert run.gates == []

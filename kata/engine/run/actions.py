@@ -18,6 +18,11 @@ def approve(run_id: str, gate: PendingGate) -> Action:
     return Action.model_construct(name="approve", arguments={"gate": gate.gate_id, "run": run_id}, for_human=True)
 
 
+def reject(run_id: str, gate: PendingGate) -> Action:
+    arguments = {"gate": gate.gate_id, "run": run_id, "reason": "TEXT"}
+    return Action.model_construct(name="reject", arguments=arguments, for_human=True)
+
+
 def stop_waiting(bet_id: str) -> Action:
     return Action.model_construct(name="cycle update-bet", arguments={"bet": bet_id, "no-after": True}, for_human=True)
 
@@ -41,6 +46,5 @@ def report(run_id: str) -> Action:
 
 def ask_a_human(run_id: str, gate: PendingGate) -> str:
     """The hint that goes with a gate that waits."""
-    evidence, approval = report(run_id).command, approve(run_id, gate).command
-    rejection = approval.replace("kata approve", "kata reject", 1)
-    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection} --reason TEXT`."
+    evidence, approval, rejection = report(run_id).command, approve(run_id, gate).command, reject(run_id, gate).command
+    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection}`."
