@@ -198,3 +198,10 @@ def test_unusable_body_file_is_refused_with_its_cause(active, content, cause):
     before = active.snapshot()
     assert cause in active.error("cycle", "add-bet", "Now", TITLE, "--body-file", "body.md")["message"]
     assert active.snapshot() == before
+
+
+def test_a_changed_title_is_cut_to_one_line_as_a_new_one_is(kata):
+    kata.json("cycle", "new")
+    kata.json("cycle", "add-bet", "latest", "Search")
+    [bet] = kata.json("cycle", "update-bet", "Search", "--title", "Find  it\nand more")["cycle"]["bets"]
+    assert bet["title"] == "Find it"

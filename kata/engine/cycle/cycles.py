@@ -176,6 +176,7 @@ class Cycles(ProjectAPI):
         title: str | None = None,
     ) -> Cycle:
         """Change a bet. Once it has a run, only its appetite and what it waits for can change."""
+        title = title and title_of(title)
         fixed_by_run = _given(description=description, title=title, kata=choose_kata(self._store, kata, stages))
         with self._store.change() as change:
             before, found = find_bet(self.all(), bet)
