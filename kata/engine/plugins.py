@@ -84,7 +84,7 @@ class Plugins(ProjectAPI):
         """The one that a drive with these options is to use."""
         found = self._workspace.host.scheduler(self._workspace.project, options)
         if found is None:
-            raise NotFound("No plugin offers a scheduler.", "Take `kata-schedulers` out of `plugins.disabled`.")
+            raise NotFound("No plugin offers a scheduler.", "See which is off with `kata plugins list`.")
         return found
 
     def trust(self, files: Sequence[str | Path] = ()) -> list[TrustedFile]:

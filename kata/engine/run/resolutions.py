@@ -79,7 +79,8 @@ class Resolutions:
         if proposal.evidence_total <= len(proposal.evidence):
             return gaps
         # Only the start of its evidence was stored.
-        if proposal.source == "run-gap":
+        is_about_whole_runs = proposal.subject in self._bets
+        if is_about_whole_runs:
             rest = [gap for bet_id in proposal.related_bet_ids for gap in self._gaps_of(bet_id) if gap.kind == "method"]
         else:
             keys = {self.known.key(item.text) for item in cited}
