@@ -230,7 +230,7 @@ def test_rejecting_the_landing_redoes_the_build(team):
     team.start("build,review")
     team.drive(NEW_BEHAVIOUR, "--worktree")
     team.refused("run land")
-    assert team.answer("reject", "--reason", "Adding must add.")["stage"] == "build"
+    assert team.answer("reject", "--reason", "Adding must add.")["currentStage"] == "build"
     assert team.drive(f"git checkout -q main -- calc.py {CALC}")["status"] == "completed"
     assert team.do("run land")["commit"]
 

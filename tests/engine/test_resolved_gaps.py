@@ -8,13 +8,13 @@ def test_resolving_marks_every_open_gap_with_those_words_and_no_other(kata):
     gaps.record(run, "Stuck", severity="low", stage="build")
     gaps.record(run, "Stuck again", severity="low", stage="build")
     gaps.record(other, "Stuck", severity="low")
-    gaps.resolve(run, "Stuck")
+    gaps.resolve_described(run, "Stuck")
     assert ["resolvedAt" in gap for gap in kata.json("gap", "list", "--run", run)] == [True, True, False]
     assert gaps.all(run=other)[0].resolved_at is None
     assert kata("gap", "list").out.count("resolved") == 2
     before = kata.snapshot()
-    gaps.resolve(run, "Stuck")
-    gaps.resolve(run, "stuck again")
+    gaps.resolve_described(run, "Stuck")
+    gaps.resolve_described(run, "stuck again")
     assert kata.snapshot() == before
 
 
@@ -30,7 +30,7 @@ def test_a_resolved_gap_counts_nowhere_until_it_is_recorded_again(kata):
         assert report.code == 0, report.err
         return "Stuck on tests" in json.dumps(cooldown), cooldown["runSummaries"][0]["gapCount"], "Stuck" in report.out
 
-    gaps.resolve(run, "Stuck on tests")
+    gaps.resolve_described(run, "Stuck on tests")
     assert mentions() == (False, 0, False)
     assert gaps.record(run, "Stuck on tests", severity="high", once=True) == first
     assert mentions() == (True, 1, True)

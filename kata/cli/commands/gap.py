@@ -53,8 +53,8 @@ def link(kata: Invocation, gap_id: str, same_as: str) -> None:
 @click.pass_obj
 def resolve(kata: Invocation, gap_id: str) -> None:
     """Close a gap, so that it proposes nothing."""
-    closed = kata.project.gaps.close(gap_id)
-    kata.reply(closed, f"Resolved gap {_short(closed.id)}.")
+    resolved = kata.project.gaps.resolve(gap_id)
+    kata.reply(resolved, f"Resolved gap {_short(resolved.id)}.")
 
 
 @gap.command("list")

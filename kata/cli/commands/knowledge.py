@@ -56,7 +56,7 @@ def stats(kata: Invocation) -> None:
 
 
 @knowledge.command()
-@click.option("--stage", "--gyo", help="The stage, flavor or step type that it is aimed at.")
+@click.option("--stage", help="The stage, flavor or step type that it is aimed at.")
 @click.option("--interactive", is_flag=True, help="Ask of each whether to archive it.")
 @click.pass_obj
 def review(kata: Invocation, stage: str | None, interactive: bool) -> None:

@@ -17,7 +17,6 @@ from kata.cli.options import complete_stage
 def reject(kata: Invocation, /, **given: Any) -> None:
     """Say no to a gate that waits, and send the work back."""
     done = kata.project.gates.reject(**given)
-    text = (
-        f"Gate {done.gate_id} is rejected. Run {done.run_id[:8]} is at its {done.stage} stage, in round {done.round}."
-    )
-    kata.reply(done, f"{text}\nNext: kata next {done.run_id[:8]}")
+    run = done.run_id[:8]
+    text = f"Gate {done.gate_id} is rejected. Run {run} is at its {done.current_stage} stage, in round {done.round}."
+    kata.reply(done, f"{text}\nNext: kata next {run}")

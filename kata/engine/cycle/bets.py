@@ -14,7 +14,7 @@ from kata.store.transaction import Transaction
 
 def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) -> KataChoice | None:
     if kata is not None and stages is not None:
-        raise InvalidInput("A bet takes a named kata or a list of stages, not both.", "Give --kata or --gyo.")
+        raise InvalidInput("A bet takes a named kata or a list of stages, not both.", "Give --kata or --stages.")
     if kata is None and stages is None:
         return None
     if kata is not None:

@@ -91,14 +91,14 @@ class Gaps(ProjectAPI):
             editor.change_gap(gap_id, same_as=_joined(_one(editor, gap_id), [other_id]))
         return _one(editor, gap_id)
 
-    def close(self, gap: str) -> PlacedGap:
+    def resolve(self, gap: str) -> PlacedGap:
         """Mark the gap that has this id as resolved. A repeat changes nothing."""
         run_id, gap_id = self._known().find(gap)
         with edit_run(self._workspace, run_id) as editor:
             editor.change_gap(gap_id, resolved_at=_one(editor, gap_id).resolved_at or now())
         return _one(editor, gap_id)
 
-    def resolve(self, run: str, description: str) -> None:
+    def resolve_described(self, run: str, description: str) -> None:
         """Mark the run's open gaps that have this description as resolved. If it has none, nothing is written."""
         gaps = [gap for gap in _placed(read_run(self._store, run)) if gap.description == description.strip()]
         open_ids = [gap.id for gap in gaps if gap.resolved_at is None]

@@ -50,10 +50,10 @@ class Rejection(PendingGate):
     """A gate that a person said no to."""
 
     run_id: str
-    #: The stage that the run is now at.
     stage: StageName
+    #: Where the run now stands.
+    current_stage: StageName
     round: int
-    rejected_for: str
 
 
 class Gates(ProjectAPI):
@@ -156,8 +156,8 @@ class Gates(ProjectAPI):
                 redo_current_step(self._workspace, editor, wanted.stage, gate, reason)
             else:
                 send_back(self._workspace, editor, to, reason)
-            place = {"run_id": editor.id, "stage": editor.stage(None).category, "round": editor.run.round}
-            return editor.reply(Rejection.build(**dict(gate), **place, rejected_for=reason))
+            now_at = {"current_stage": editor.stage(None).category, "round": editor.run.round}
+            return editor.reply(Rejection.build(**dict(gate), run_id=editor.id, stage=wanted.stage, **now_at))
 
     def _clear(self, wanted: WaitingGate, *, is_agent: bool, note: str | None) -> Approval:
         from kata.engine.run.editor import edit_run

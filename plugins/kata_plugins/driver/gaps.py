@@ -18,4 +18,4 @@ def resolve_passed(project: Project, run_id: str, but: str | None) -> None:
             flavors = [folder.flavor(stage.category, name) for name in stage.selected_flavors]
             steps = [step for flavor in flavors if flavor for step in flavor.steps if match and step.type == match[1]]
             if stage.status == "completed" or (steps and all(step.status == "completed" for step in steps)):
-                project.gaps.resolve(run_id, gap.description)
+                project.gaps.resolve_described(run_id, gap.description)

@@ -50,7 +50,7 @@ class Actions:
     def _reject(self, form: Form) -> str:
         run = self._unchanged_run(form)
         rejection = self._project.gates.reject(form["gate"], run=run, reason=form["text"], to=form["stage"] or None)
-        return f"Sent back to {rejection.stage}. {self._how_to_go_on(run)}"
+        return f"Sent back to {rejection.current_stage}. {self._how_to_go_on(run)}"
 
     def _rework(self, form: Form) -> str:
         run = self._project.runs.rework(self._unchanged_run(form), to=form["stage"], reason=form["text"])
