@@ -162,7 +162,7 @@ class Host(Caller):
 
     def adjust_proposal(self, proposal: Proposal, context: CooldownContext) -> Iterator[Answer[Proposal | Drop]]:
         """Each adjustment in turn. Every implementation gets what the last one returned, under its first identity."""
-        from kata.models.proposal import Drop
+        from kata.models.proposal import Drop, with_identity_of
 
         for implementation in self.implementations("kata_adjust_proposal"):
             result = self.ask(implementation, results.as_adjustment, {"proposal": proposal, "context": context})
@@ -170,7 +170,7 @@ class Host(Caller):
                 yield Answer(implementation.plugin.name, result)
                 return
             if result is not None:
-                proposal = frozen(result.with_identity_of(proposal))
+                proposal = frozen(with_identity_of(proposal, result))
                 yield Answer(implementation.plugin.name, proposal)
 
     def proposal_rank(self, proposal: Proposal, context: CooldownContext) -> Answer[float] | None:

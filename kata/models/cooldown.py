@@ -33,7 +33,7 @@ class BetReport(Model):
     @property
     def is_unlanded(self) -> bool:
         """Whether it is complete, but its work is not known to be in the target branch."""
-        return self.outcome == "complete" and self.landing is not None and self.landing.is_outstanding
+        return self.outcome == "complete" and self.landing is not None and self.landing.state not in ("landed", "empty")
 
 
 class CycleReport(Model):

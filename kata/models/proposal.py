@@ -1,7 +1,7 @@
 """Work that a cooldown suggests for the next cycle."""
 
 from enum import Enum
-from typing import Literal, Self
+from typing import Literal
 
 from kata.models.base import Count, Model, Percent, Severity, Text, title_of
 from kata.models.change import MethodChange
@@ -71,9 +71,10 @@ class Proposal(Model):
         """Its first line: all that a list or a heading shows."""
         return title_of(self.description)
 
-    def with_identity_of(self, other: "Proposal") -> Self:
-        """A copy with `other`'s id, subject and status, which no plugin may change."""
-        return self.replace(**{name: getattr(other, name) for name in STAMPED})
+
+def with_identity_of(original: Proposal, changed: Proposal) -> Proposal:
+    """`changed` with the original's id, subject and status, which no plugin may change."""
+    return changed.replace(**{name: getattr(original, name) for name in STAMPED})
 
 
 class Draft(Model):

@@ -1,10 +1,11 @@
 """The state of a run, its stages, their flavors and their steps."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp, stable_id, title_of
 
+G = TypeVar("G", bound="Gap")
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
 CONFIDENCE_GATE = "confidence-gate"
@@ -93,10 +94,11 @@ class Gap(Model):
     #: The ids of gaps that are the same problem in other words.
     same_as: list[str] | None = None
 
-    def with_id(self, run_id: str) -> Self:
-        """One that was stored without an id gets the same one each time, from its run and its words."""
-        # A cooldown keeps only the start of a very long description.
-        return self if self.id else self.model_copy(update={"id": stable_id(run_id, self.description[:10_000])})
+
+def gap_with_id(gap: G, run_id: str) -> G:
+    """One that was stored without an id gets the same one each time, from its run and its words."""
+    # A cooldown keeps only the start of a very long description.
+    return gap if gap.id else gap.model_copy(update={"id": stable_id(run_id, gap.description[:10_000])})
 
 
 class PendingGate(Model):
@@ -108,10 +110,10 @@ class PendingGate(Model):
     #: What the approver is being asked to accept.
     reason: str | None = None
 
-    @property
-    def belongs_to_a_step(self) -> bool:
-        """Whether a step's own `human-approved` condition raised it."""
-        return self.gate_id.endswith((".entry", ".exit")) and self.required_by != "stage"
+
+def belongs_to_a_step(gate: PendingGate) -> bool:
+    """Whether a step's own `human-approved` condition raised it."""
+    return gate.gate_id.endswith((".entry", ".exit")) and gate.required_by != "stage"
 
 
 class ApprovedGate(PendingGate):
@@ -264,6 +266,7 @@ class FlavorState(Model):
             return None
         return next((index for index, step in enumerate(self.steps) if step.status not in FINISHED), None)
 
-    def with_step(self, index: int, step: StepState) -> "FlavorState":
-        """A copy in which `step` takes the place of the one at `index`, counted from 0."""
-        return self.replace(steps=[*self.steps[:index], step, *self.steps[index + 1 :]])
+
+def with_step(flavor: FlavorState, index: int, step: StepState) -> FlavorState:
+    """A copy in which `step` takes the place of the one at `index`, counted from 0."""
+    return flavor.replace(steps=[*flavor.steps[:index], step, *flavor.steps[index + 1 :]])

@@ -19,11 +19,6 @@ class Landing(Model):
     #: The branch's last commit, unless it is `missing`.
     tip: str | None = None
 
-    @property
-    def is_outstanding(self) -> bool:
-        """Whether the run has work that is not known to be in the target."""
-        return self.state not in ("landed", "empty")
-
     def __str__(self) -> str:
         words = {
             "landed": f"has landed in {self.target}",

@@ -24,6 +24,8 @@ from kata.models.run import (
     Run,
     StageState,
     StepState,
+    belongs_to_a_step,
+    with_step,
 )
 from kata.store import limits
 from kata.store.files import opened
@@ -185,7 +187,7 @@ class Ledger:
                 faults.append(f"Flavor {flavor} was selected, but is no longer listed.")
         for gate in state.approved_gates:
             # The original kata may raise and approve gates of its own, but never one of a step.
-            if "run-started" in self.types and (stage, gate.gate_id) not in self._raised and gate.belongs_to_a_step:
+            if "run-started" in self.types and (stage, gate.gate_id) not in self._raised and belongs_to_a_step(gate):
                 faults.append(f"Gate {gate.gate_id} is approved, but no event raised it.")
         if state.status in FINISHED and not self._supports((stage,), state.status):
             faults.append(f"It says that the stage is {state.status}, but no event does.")
@@ -212,7 +214,7 @@ class Ledger:
             if step.status in FINISHED and not self._supports((stage, name, index + 1), step.status):
                 faults.append(f"It says that step {step.label} is {step.status}, but no event does.")
                 status = "running" if step.has_entered else "pending"
-                state = state.with_step(index, step.replace(status=status, completed_at=None)).replace(status=status)
+                state = with_step(state, index, step.replace(status=status, completed_at=None)).replace(status=status)
         return state
 
     def _steps_by_events(self, flavor: Place, steps: list[StepState]) -> list[StepState]:

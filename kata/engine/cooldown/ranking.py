@@ -10,7 +10,7 @@ from kata.host.hooks import Host
 from kata.models.base import stable_id
 from kata.models.cooldown import Explanation
 from kata.models.frozen import frozen
-from kata.models.proposal import EVIDENCE_LIMIT, STAMPED, Drop, Proposal
+from kata.models.proposal import EVIDENCE_LIMIT, STAMPED, Drop, Proposal, with_identity_of
 
 T = TypeVar("T")
 _PRIORITIES = ("high", "medium", "low")
@@ -129,7 +129,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
 
     shaped = one
     if answer := host.merge_proposals(one, other, context):
-        shaped = answer.value.with_identity_of(one).replace(continues=one.continues)
+        shaped = with_identity_of(one, answer.value).replace(continues=one.continues)
         _note_changes(survivor, answer.plugin, shaped)
     added = [evidence for evidence in other.evidence if evidence not in one.evidence]
     rationale = shaped.rationale

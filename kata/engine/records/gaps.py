@@ -9,7 +9,7 @@ from kata.engine.run.state import RunState, read_run, read_runs
 from kata.engine.workspace import ProjectAPI
 from kata.errors import InvalidInput, NotFound
 from kata.models.base import Model, StageName, new_id, now
-from kata.models.run import Gap
+from kata.models.run import Gap, gap_with_id
 
 if TYPE_CHECKING:
     from kata.engine.run.known_gaps import KnownGaps
@@ -136,4 +136,4 @@ def _one(state: RunState, gap_id: str | None) -> PlacedGap:
 def _placed(state: RunState) -> Iterator[PlacedGap]:
     for name, stage in state.stages.items():
         for gap in stage.gaps:
-            yield PlacedGap(**{**dict(gap.with_id(state.id)), "run_id": state.id, "stage": name})
+            yield PlacedGap(**{**dict(gap_with_id(gap, state.id)), "run_id": state.id, "stage": name})

@@ -33,6 +33,7 @@ from kata.models.run import (
     Run,
     StageState,
     StepState,
+    belongs_to_a_step,
 )
 from kata.store.runs import STATE, SYNTHESIS
 from kata.store.state import Store
@@ -139,7 +140,7 @@ class RunEditor(RunWriter):
         self.withdraw(lambda gate: gate.gate_type == LANDING_GATE)
         for name in stages:
             self._void_approvals(name, lambda gate: True)
-            self._withdraw(name, lambda gate: gate.belongs_to_a_step or gate.gate_type == ROUNDS_GATE)
+            self._withdraw(name, lambda gate: belongs_to_a_step(gate) or gate.gate_type == ROUNDS_GATE)
             unset = dict.fromkeys(("started_at", "completed_at", "synthesis_artifact", "last_check", "changed_nothing"))
             self._save_stage(self.stages[name].replace(status="pending", **unset))
         for flavor in flavors:

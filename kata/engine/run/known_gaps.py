@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from kata.engine.lookup import by_prefix
 from kata.errors import DamagedFile
 from kata.models.excerpt import StageExcerpt
-from kata.models.run import Gap
+from kata.models.run import Gap, gap_with_id
 from kata.models.summary import gap_key
 from kata.store.runs import STATE
 from kata.store.state import Store
@@ -88,7 +88,7 @@ class KnownGaps:
         for stage in () if os.path.islink(stages) else _folders(stages):
             # Damage is reported by whatever reads the run itself.
             with suppress(DamagedFile, OSError):
-                yield from [gap.with_id(run_folder.name) for gap in self._gaps_in(f"{stage.path}/{STATE}")]
+                yield from [gap_with_id(gap, run_folder.name) for gap in self._gaps_in(f"{stage.path}/{STATE}")]
 
     def _gaps_in(self, path: str) -> list[Gap]:
         """There may be thousands of these files, so one that is as kata wrote it is spared the careful reading."""

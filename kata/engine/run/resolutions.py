@@ -6,18 +6,15 @@ Only the first is stored with the gap. So reverting the change, or removing the 
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, cached_property
-from typing import TypeVar
 
 from kata.engine.run.known_gaps import KnownGaps
 from kata.errors import DamagedFile, KataError
 from kata.models.cycle import Cycle
 from kata.models.excerpt import CooldownExcerpt
 from kata.models.proposal import Proposal
-from kata.models.run import Gap
+from kata.models.run import G, Gap, gap_with_id
 from kata.store.method import method_changes
 from kata.store.state import Store
-
-G = TypeVar("G", bound=Gap)
 
 
 class Resolutions:
@@ -30,7 +27,7 @@ class Resolutions:
 
     def current(self, gap: G, run_id: str) -> G:
         """A gap of that run, or a cooldown's copy of one, with its id and its `resolved_at` as they now are."""
-        gap = gap.with_id(run_id)
+        gap = gap_with_id(gap, run_id)
         stored = self.known.by_id.get(gap.id or "", gap)
         resolved_at = gap.resolved_at or stored.resolved_at or self._by_proposals.get(gap.id)
         return gap if resolved_at == gap.resolved_at else gap.model_copy(update={"resolved_at": resolved_at})

@@ -10,7 +10,7 @@ from kata.engine.run.state import RunState, StepRef
 from kata.engine.workspace import Workspace
 from kata.models.artifact import Artifact
 from kata.models.base import StageName, now, to_json
-from kata.models.run import NOTHING_DONE, FlavorState, Gap, Run, StageState
+from kata.models.run import NOTHING_DONE, FlavorState, Gap, Run, StageState, gap_with_id, with_step
 from kata.store.runs import ARTIFACT_INDEX, STATE, RunFolder
 from kata.store.transaction import Transaction
 
@@ -53,7 +53,7 @@ class RunWriter(RunState):
 
     def change_gap(self, gap_id: str | None, **changes: Any) -> None:
         for state in list(self.stages.values()):
-            gaps = [gap.replace(**changes) if gap.with_id(self.id).id == gap_id else gap for gap in state.gaps]
+            gaps = [gap.replace(**changes) if gap_with_id(gap, self.id).id == gap_id else gap for gap in state.gaps]
             if gaps != state.gaps:
                 self._save_stage(state.replace(gaps=gaps))
 
@@ -61,7 +61,7 @@ class RunWriter(RunState):
         """`home` is the folder of its stage or flavor, and `ref` the step that lists it."""
         if ref and artifact.file_path not in ref.step.artifacts:
             listed = ref.step.replace(artifacts=[*ref.step.artifacts, artifact.file_path])
-            self._save_flavor(ref.flavor.with_step(ref.index, listed))
+            self._save_flavor(with_step(ref.flavor, ref.index, listed))
         self.change.append(home / ARTIFACT_INDEX, artifact)
         # Gates read the run's index, so it comes last.
         self.change.append(self.folder.artifact_log, artifact)
@@ -85,7 +85,7 @@ class RunWriter(RunState):
 
     def _change_step(self, ref: StepRef, **changes: Any) -> None:
         ref = self.reread(ref)
-        flavor = ref.flavor.with_step(ref.index, ref.step.replace(**changes))
+        flavor = with_step(ref.flavor, ref.index, ref.step.replace(**changes))
         status = "completed" if flavor.open_step is None else "running"
         self._save_flavor(flavor.replace(status=status, current_step=flavor.open_step))
         self.follow_stages()
