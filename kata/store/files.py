@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -104,6 +104,14 @@ class Files:
 
     def record(self, path: Path, model: type[M], *, hand_written: bool = False) -> M:
         return read_record(self.safe(path), model, hand_written=hand_written)
+
+    def readable_records(self, folder: Path, model: type[M], names: Iterable[str] | None = None) -> Iterator[M]:
+        """The folder's JSON files, or those named. A damaged one is a warning, so that it doesn't hide the others."""
+        for name in self.names(folder, ".json") if names is None else names:
+            try:
+                yield self.record(folder / f"{name}.json", model)
+            except DamagedFile as error:
+                warn(error.message)
 
     def machine_record(self, path: Path, model: type[M]) -> M:
         """A record that nobody edits by hand. Only if it is not as kata wrote it does it get the careful reading."""

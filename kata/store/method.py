@@ -6,13 +6,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kata.errors import DamagedFile, warn
 from kata.store.definitions import METHOD_FOLDERS
 from kata.store.paths import checked_name
 from kata.store.state import Store
 
 if TYPE_CHECKING:
     from kata.models.change import AppliedChange
+
+_CHANGES = "method/changes"
 
 
 def method_files(folder: Path) -> dict[str, Path]:
@@ -38,17 +39,12 @@ def method_version(store: Store) -> str:
 
 
 def change_file(store: Store, change_id: str) -> Path:
-    return store.path / "method" / "changes" / f"{checked_name(change_id, 'change id')}.json"
+    return store.path / _CHANGES / f"{checked_name(change_id, 'change id')}.json"
 
 
 def method_changes(store: Store) -> list[AppliedChange]:
-    """Oldest first. One that can't be read is a warning, so that it doesn't hide the others."""
+    """Oldest first."""
     from kata.models.change import AppliedChange
 
-    changes = []
-    for name in store.files.names(change_file(store, "any").parent, ".json"):
-        try:
-            changes.append(store.files.record(change_file(store, name), AppliedChange))
-        except DamagedFile as error:
-            warn(error.message)
+    changes = store.files.readable_records(store.path / _CHANGES, AppliedChange)
     return sorted(changes, key=lambda change: change.applied_at)

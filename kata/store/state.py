@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kata.errors import DamagedFile, warn
 from kata.models.config import Config
 from kata.store.definitions import DefinitionFiles
 from kata.store.files import Files, damaged
@@ -120,28 +119,25 @@ class Store:
 
     def learnings(self) -> Iterator["Learning"]:
         """Learnings only advise, so a broken one is a warning and stops nothing."""
-        for name in self.files.names(self.learnings_dir, ".json"):
+        if names := self.files.names(self.learnings_dir, ".json"):  # Without any, `step next` is spared the import.
             from kata.models.learning import Learning
 
-            try:
-                yield self.files.record(self.learning_file(name), Learning)
-            except DamagedFile as error:
-                warn(error.message)
+            yield from self.files.readable_records(self.learnings_dir, Learning, names)
 
     def history(self) -> Iterator["HistoryEntry"]:
         """The original kata's usage entries. Its `<stage>.<id>.json` files there hold something else."""
         from kata.models.usage import HistoryEntry
 
-        for name in self.files.names(self.history_dir, ".json"):
-            if "." not in name:
-                try:
-                    yield self.files.record(self.history_dir / f"{name}.json", HistoryEntry)
-                except DamagedFile as error:
-                    warn(error.message)
+        names = [name for name in self.files.names(self.history_dir, ".json") if "." not in name]
+        return self.files.readable_records(self.history_dir, HistoryEntry, names)
+
+    def drafts_dir(self, run_id: str) -> Path:
+        """It holds the output folders of a run's flavors."""
+        return self.path / "scratch" / checked_name(run_id)
 
     def output_dir(self, run_id: str, stage: str, flavor: str) -> Path:
         """Where a flavor's work is drafted until it is recorded. It is kept out of git."""
-        return self.files.safe(self.path.joinpath("scratch", *map(checked_name, (run_id, stage, flavor))))
+        return self.files.safe(self.drafts_dir(run_id) / checked_name(stage) / checked_name(flavor))
 
     def temporary_files(self) -> list[Path]:
         from kata.store.disk import TEMPORARY_SUFFIX

@@ -44,11 +44,12 @@ class Proposals(ProjectAPI):
         subject = proposal.subject or proposal.description
         proposal = proposal.replace(id=stable_id(proposal.source, subject), subject=subject)
         with self._store.change() as change:
-            stored = [one for one in _of_no_cycle(self._store) if one.id == proposal.id] or [
-                with_basis(self._store, proposal)
-            ]
-            save_proposals(self._store, change, None, stored)
-        return stored[0]
+            for stored in _of_no_cycle(self._store):
+                if stored.id == proposal.id:
+                    return stored
+            proposal = with_basis(self._store, proposal)
+            save_proposals(self._store, change, None, [proposal])
+        return proposal
 
     def get(self, proposal: str) -> Proposal:
         """One proposal, of any cycle."""
@@ -106,13 +107,7 @@ def find_proposal(store: Store, ref: str) -> tuple[Cooldown | None, Proposal]:
 
 
 def _of_no_cycle(store: Store) -> list[Proposal]:
-    proposals = []
-    for name in store.files.names(store.path / _OF_NO_CYCLE, ".json"):
-        try:
-            proposals.append(store.files.record(store.path / _OF_NO_CYCLE / f"{name}.json", Proposal))
-        except DamagedFile as error:
-            warn(error.message)
-    return proposals
+    return list(store.files.readable_records(store.path / _OF_NO_CYCLE, Proposal))
 
 
 def stored_cooldown(store: Store, ref: str) -> Cooldown:

@@ -52,7 +52,7 @@ class Loans(ProjectAPI):
     def files(self, run: str) -> dict[str, bytes]:
         """A run's files by their paths in its folder, and under `drafts/` those of its output folders."""
         folder = find_run(self._store, run)
-        places = {"": folder.path, DRAFTS: self._store.path / "scratch" / folder.id}
+        places = {"": folder.path, DRAFTS: self._store.drafts_dir(folder.id)}
         return {
             prefix + file.relative_to(place).as_posix(): file.read_bytes()
             for prefix, place in places.items()

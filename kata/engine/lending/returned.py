@@ -92,7 +92,7 @@ class Returned:
             raise InvalidInput(f"The path {name!r} does not stay in the run's folder.")
         store, folder = self._before.store, self._before.folder
         if name.startswith(DRAFTS):
-            return store.files.safe(store.path / "scratch" / folder.id / name.removeprefix(DRAFTS))
+            return store.files.safe(store.drafts_dir(folder.id) / name.removeprefix(DRAFTS))
         return folder.file(name)
 
     def _new_lines(self, log: Path, content: bytes) -> list[Model]:
@@ -142,7 +142,7 @@ class Returned:
     def _removable(self) -> set[str]:
         """The files that a driver deletes: drafts, its marks on a step, and the synthesis of work that is redone."""
         own = self._before.folder.path
-        drafts = self._before.store.path / "scratch" / own.name
+        drafts = self._before.store.drafts_dir(own.name)
         files = [*own.glob("attempts/**/worked"), *own.glob("stages/*/synthesis.md")]
         names = {file.relative_to(own).as_posix() for file in files}
         plain = [file for file in drafts.rglob("*") if file.is_file() and not file.is_symlink()]

@@ -6,7 +6,7 @@ from kata.engine.run.changes import may_drop_step
 from kata.engine.run.gates import StepGates
 from kata.engine.run.kept import compare
 from kata.engine.run.stages import would_select
-from kata.engine.run.state import RunState, StepRef
+from kata.engine.run.state import RunState, StepRef, steps_of
 from kata.engine.run.trees import known_tree
 from kata.engine.run.watch import unsupported_claims
 from kata.engine.workspace import Workspace
@@ -83,15 +83,14 @@ def _passed_approvals(workspace: Workspace, before: RunState, after: RunState) -
     for name, stage in after.stages.items():
         if not (stage.selected_flavors or stage.status in FINISHED):
             continue
-        for flavor in before.flavors(name) or would_select(workspace, before, name):
-            for ref in (StepRef(flavor, index) for index in range(len(flavor.steps))):
-                if _lacks_approval(workspace, before, after, ref):
-                    yield f"It passes step {ref.step.label} without its approval."
+        for ref in steps_of(before.flavors(name) or would_select(workspace, before, name)):
+            if _lacks_approval(workspace, before, after, ref):
+                yield f"It passes step {ref.step.label} without its approval."
 
 
 def _lacks_approval(workspace: Workspace, before: RunState, after: RunState, ref: StepRef) -> bool:
     """`ref` is the step as it was, or would have been."""
-    is_same_work = after.ledger.still_counts((ref.stage, ref.flavor.name, ref.index + 1), before.run.round)
+    is_same_work = after.ledger.still_counts(ref.place, before.run.round)
     if is_same_work and _is_passed(before, ref):
         return False
     theirs = _counterpart(after, ref)

@@ -111,9 +111,9 @@ class Definitions(ProjectAPI):
         """Add a flavor, given as a record or as a JSON file. Its steps may be added later."""
         flavor = self._given(flavor, Flavor)
         files = self._store.definitions
-        path = files.flavor_path(flavor.stage_category, flavor.name)
+        path, short = files.flavor_paths(flavor.stage_category, flavor.name)
         if not path.exists() and files.flavor(flavor.stage_category, flavor.name):
-            path = files.flavors_dir / f"{flavor.name}.json"
+            path = short
         for ref in flavor.steps:
             files.step_path(ref.step_type)  # Refuses a type that could never be a file.
         return self._add(flavor, path, replace)

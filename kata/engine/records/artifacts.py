@@ -81,13 +81,12 @@ class Artifacts(ProjectAPI):
         names = expected_names(self._store, state, ref)
         present = present_artifacts(state, ref.stage, ref.flavor.name)
         copies = {artifact.logical_name: state.folder.file(artifact.file_path) for artifact in present}
-        place = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
         recorded = []
         for file in sorted(folder.rglob("*")):
             is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
             name = names.get(file, file.stem)
             if file.is_file() and not is_hidden and not (name in copies and same_content(copies[name], file)):
-                recorded.append(self.record(state.id, file, name=name, summary=summary, **place))
+                recorded.append(self.record(state.id, file, name=name, summary=summary, **ref.arguments))
         return recorded
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Artifact]]:

@@ -10,8 +10,7 @@ def on_run(name: str, run_id: str, /, **options: str) -> Action:
 
 
 def on_step(name: str, run_id: str, ref: StepRef, /, **options: str) -> Action:
-    place = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
-    return Action.model_construct(name=name, arguments={"run": run_id, **place, **options})
+    return on_run(name, run_id, **ref.arguments, **options)
 
 
 def approve(run_id: str, gate: PendingGate) -> Action:
@@ -36,7 +35,7 @@ def rework(run_id: str, stage: str, reason: str) -> Action:
 
 
 def force(run_id: str, ref: StepRef, reason: str) -> Action:
-    arguments = {**on_step("step complete", run_id, ref).arguments, "force": True, "reason": reason}
+    arguments = {"run": run_id, **ref.arguments, "force": True, "reason": reason}
     return Action.model_construct(name="step complete", arguments=arguments, for_human=True)
 
 

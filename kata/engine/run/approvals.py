@@ -96,10 +96,8 @@ class Gates(ProjectAPI):
             stage = rework_target(editor, last) or last
             newest = {verdict.type: verdict for check in editor.folder.checks() for verdict in check.conditions}
             for verdict in newest.values():
-                gate_id = verdict.approval
-                if gate_id and not (
-                    editor.is_approved(gate_id) or _with_id(editor.stages[stage].waiting_gates, gate_id)
-                ):
+                gate_id, waiting = verdict.approval, editor.stages[stage].waiting_gates
+                if gate_id and not editor.is_approved(gate_id) and not _with_id(waiting, gate_id):
                     gate = PendingGate(
                         gate_id=gate_id, gate_type=LANDING_GATE, required_by="stage", reason=verdict.detail
                     )

@@ -114,9 +114,7 @@ def _ask(editor: RunEditor, gate: PendingGate) -> PendingGate | None:
     """None if a person has already said no."""
     if gate.gate_id in editor.ledger.rejected_gates:
         return None
-    stage = editor.stage(None)
-    if all(waiting.gate_id != gate.gate_id for waiting in stage.waiting_gates):
-        editor.raise_gate(stage.category, gate)
+    editor.raise_once(gate)
     return gate
 
 

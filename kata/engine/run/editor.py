@@ -272,6 +272,11 @@ class RunEditor(RunWriter):
         self._save_stage(state.with_waiting([*state.waiting_gates, gate]))
         self._emit("gate-raised", gate=gate, **(place_of(ref) if ref else {"stage": stage}))
 
+    def raise_once(self, gate: PendingGate) -> None:
+        """Raise a gate on the current stage, unless it waits already."""
+        if not self.is_waiting(gate.gate_id):
+            self.raise_gate(self.stage(None).category, gate)
+
     def approve(self, stage: StageName, gate: ApprovedGate) -> None:
         [waiting, *_] = self._take_off(stage, lambda other: other.gate_id == gate.gate_id)
         self._save_stage(self.stages[stage].replace(approved_gates=[*self.stages[stage].approved_gates, gate]))

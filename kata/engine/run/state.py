@@ -1,12 +1,14 @@
 """Where a run stands, and what `--stage`, `--flavor` and `--step` mean there. `editor.py` changes it."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from kata.engine.lookup import find_run, runs_of
 from kata.errors import Blocked, InvalidInput, KataError, NotFound, unknown, warn
 from kata.models.base import StageName
 from kata.models.definitions import Flavor, Override
 from kata.models.run import FINISHED, FlavorState, Run, StageState, StepState
+from kata.store.ledger import Place
 from kata.store.paths import checked_name
 from kata.store.runs import RunFolder, ledger_of
 from kata.store.state import Store
@@ -31,6 +33,16 @@ class StepRef:
         """What to give `--step` to mean this occurrence and no other: its name, else its number."""
         label = self.step.label
         return label if sum(label in (s.name, s.type) for s in self.flavor.steps) == 1 else str(self.index + 1)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The `stage`, `flavor` and `step` that name it to a command."""
+        return {"stage": self.stage, "flavor": self.flavor.name, "step": self.word}
+
+    @property
+    def place(self) -> Place:
+        """How the ledger names it."""
+        return (self.stage, self.flavor.name, self.index + 1)
 
     def approval_id(self, side: str) -> str:
         """The id of the gate that waits for a person on one side of this step."""
@@ -163,6 +175,10 @@ class RunState:
         given = [gate for stage in self.stages.values() for gate in stage.approved_gates]
         return any(gate.gate_id == gate_id and gate.approver == "human" for gate in given)
 
+    def is_waiting(self, gate_id: str) -> bool:
+        """Whether that gate waits, in any stage."""
+        return any(gate.gate_id == gate_id for stage in self.stages.values() for gate in stage.waiting_gates)
+
     def kind(self, stage: StageName) -> str:
         return self.stages[stage].kind or stage
 
@@ -183,8 +199,11 @@ class RunState:
         return [state for state in self._flavors.values() if state is not None]
 
     def completed_steps(self) -> list[StepRef]:
-        refs = [StepRef(flavor, index) for flavor in self.stored_flavors() for index in range(len(flavor.steps))]
-        return [ref for ref in refs if ref.step.status == "completed"]
+        return [ref for ref in steps_of(self.stored_flavors()) if ref.step.status == "completed"]
+
+
+def steps_of(flavors: Iterable[FlavorState]) -> list[StepRef]:
+    return [StepRef(flavor, index) for flavor in flavors for index in range(len(flavor.steps))]
 
 
 def read_run(store: Store, run: str) -> RunState:

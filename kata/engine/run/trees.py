@@ -13,6 +13,7 @@ from kata.errors import KataError, warn
 # Git is imported where it is used, since `step next` starts no program.
 if TYPE_CHECKING:
     from kata.engine.run.editor import RunEditor
+    from kata.git import Git
 
 
 def known_tree(workspace: Workspace, state: RunState) -> Path:
@@ -54,9 +55,7 @@ def _require_its_work_here(workspace: Workspace, state: RunState, gone: Path) ->
     if run.is_over:
         warn(f"The run's own tree, {gone}, is gone, so {workspace.work_dir} is used.")
     # Every tree holds a branch on which nothing was committed.
-    elif run.branch and (
-        git.ask("rev-parse", "--verify", "--quiet", branch) == run.base_commit or not git.holds(branch)
-    ):
+    elif run.branch and (_commit(git, branch) == run.base_commit or not git.holds(branch)):
         raise KataError(
             f"The run's tree, {gone}, is gone, and this one has no work from its branch {run.branch}.",
             "Check out or merge that branch here, and repeat the command. If the driver made it, drive the run again. "
@@ -72,7 +71,7 @@ def _require_its_branch(state: RunState, tree: Path) -> None:
     run, git = state.run, Git(tree)
     if run.is_over or run.branch is None or git.branch() == run.branch:
         return
-    tip = git.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{run.branch}")
+    tip = _commit(git, f"refs/heads/{run.branch}")
     if tip not in (None, run.base_commit) and not git.holds(f"refs/heads/{run.branch}"):
         raise KataError(
             f"The run's work is on branch {run.branch}, but {tree} is no longer on it.",
@@ -105,14 +104,14 @@ def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
         if branch not in (None, editor.run.branch):
             editor.place(place, branch=branch, base_commit=editor.run.base_commit, tree=None)
         return
-    head = git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+    head = _commit(git, "HEAD")
     is_new_tree = workspace.is_tree_chosen and editor.run.work_dir is not None
     if not editor.has_begun or (is_new_tree and not editor.completed_steps()):
         base = head
     elif editor.run.base_commit and not known_tree(workspace, editor).is_dir():
         base = editor.run.base_commit
     else:
-        main = Git(workspace.store.path.parent).ask("rev-parse", "--verify", "--quiet", "HEAD")
+        main = _commit(Git(workspace.store.path.parent), "HEAD")
         base = git.ask("merge-base", "HEAD", main) if main else head
     editor.place(
         place,
@@ -120,6 +119,10 @@ def settle_in(workspace: Workspace, editor: RunEditor, tree: Path) -> None:
         base_commit=base,
         tree=git.tree_id() if is_new_tree or not editor.has_begun else None,
     )
+
+
+def _commit(git: Git, ref: str) -> str | None:
+    return git.ask("rev-parse", "--verify", "--quiet", ref)
 
 
 def _stored_form(workspace: Workspace, tree: Path) -> str:

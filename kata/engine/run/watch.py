@@ -12,12 +12,12 @@ from zlib import crc32
 
 from kata.engine.run import actions
 from kata.engine.run.changes import keep_run
-from kata.engine.run.editor import RunEditor, edit_run
+from kata.engine.run.editor import edit_run
 from kata.engine.run.gates import StepGates
 from kata.engine.run.kept import Change, is_change_approved
 from kata.engine.run.rework import send_back
 from kata.engine.run.rules import rework_target
-from kata.engine.run.state import RunState, StepRef, read_run
+from kata.engine.run.state import RunState, read_run, steps_of
 from kata.engine.run.trees import known_tree, tree_to_check
 from kata.engine.run.verify import LastCheck
 from kata.engine.workspace import Workspace
@@ -72,16 +72,11 @@ def _review(workspace: Workspace, run_id: str, snapshot: Snapshot) -> None:
                 required_by="driver",
                 reason=f"The run's state was edited during a worker's attempt. {' '.join(edits)} Approve if it was you",
             )
-            _raise_once(editor, gate)
+            editor.raise_once(gate)
     # A person may approve an edit, so the work is checked all the same, unless the edit has broken a file.
     with suppress(KataError) if edits or is_edited else nullcontext():
         _check_again(workspace, editor, events)
     write_snapshot(workspace.store, run_id, {"id": snapshot["id"], "method": snapshot["method"]} if is_edited else None)
-
-
-def _raise_once(editor: RunEditor, gate: PendingGate) -> None:
-    if all(waiting.gate_id != gate.gate_id for stage in editor.stages.values() for waiting in stage.waiting_gates):
-        editor.raise_gate(editor.stage(None).category, gate)
 
 
 # The method
@@ -150,7 +145,7 @@ def _ask_about_method(workspace: Workspace, run_id: str, snapshot: Snapshot) -> 
         fields = {"gate_type": METHOD_EDITED_GATE, "required_by": "driver", "covers": covers}
         gate = PendingGate.build(gate_id=gate_id, reason=". ".join(sentences), **fields)
         editor.withdraw(lambda other: other.gate_type == METHOD_EDITED_GATE and other.gate_id != gate_id)
-        _raise_once(editor, gate)
+        editor.raise_once(gate)
     return gate
 
 
@@ -161,10 +156,9 @@ def _gate_changes(workspace: Workspace, state: RunState) -> list[Change]:
 
 def _present_gates(workspace: Workspace, state: RunState) -> Iterator[StepGates]:
     fresh = workspace.with_fresh_config()
-    for flavor in state.stored_flavors():
-        for index in range(len(flavor.steps)):
-            with suppress(KataError):  # An edit may have broken a file, which is named anyway.
-                yield StepGates(fresh, state, StepRef(flavor, index), known_tree(fresh, state))
+    for ref in steps_of(state.stored_flavors()):
+        with suppress(KataError):  # An edit may have broken a file, which is named anyway.
+            yield StepGates(fresh, state, ref, known_tree(fresh, state))
 
 
 # The run's state
@@ -237,7 +231,7 @@ def _is_out_of_place(workspace: Workspace, state: RunState, event: dict[str, Any
 def _check_again(workspace: Workspace, state: RunState, events: list[dict[str, Any]]) -> None:
     """Check the steps that the worker completed itself, and the run if it completed that. Send back what fails."""
     places = [place_in(event) for event in events if event.get("type") == "step-completed"]
-    steps = [ref for ref in state.completed_steps() if (ref.stage, ref.flavor.name, ref.index + 1) in places]
+    steps = [ref for ref in state.completed_steps() if ref.place in places]
     # Not its status, since a gate that asks about an edit has reopened it.
     is_completed = all(stage.status in FINISHED for stage in state.stages.values()) and state.run.status != "failed"
     if not (steps or is_completed):

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from kata.engine.lookup import all_cycles, find_run
-from kata.engine.run.state import RunState, StepRef, readable
+from kata.engine.run.state import RunState, StepRef, readable, steps_of
 from kata.engine.run.trees import known_tree
 from kata.engine.workspace import Workspace
 from kata.errors import InvalidInput, KataError, NotFound, unknown
@@ -44,8 +44,7 @@ def path_of(ref: StepRef) -> str:
 
 def named_step(state: RunState, given: str) -> StepRef:
     """By its path, or by the end of it."""
-    flavors = [flavor for stage in state.stages for flavor in state.flavors(stage)]
-    steps = [StepRef(flavor, index) for flavor in flavors for index in range(len(flavor.steps))]
+    steps = steps_of(flavor for stage in state.stages for flavor in state.flavors(stage))
     matches = [ref for ref in steps if f"/{path_of(ref)}".endswith(f"/{given.strip()}")]
     if not matches:
         raise unknown("step of this run", given, map(path_of, steps))

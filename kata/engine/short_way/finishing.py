@@ -114,15 +114,14 @@ def _finish(workspace: Workspace, state: RunState, ref: StepRef | None, summary:
     if ref is None:
         return []
     artifacts = Artifacts(workspace)
-    place: dict[str, Any] = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
-    artifacts.record_outputs(state.id, summary=summary, **place)
+    artifacts.record_outputs(state.id, summary=summary, **ref.arguments)
     if summary:
         with TemporaryDirectory() as folder:
             file = Path(folder, f"{SUMMARY}.md")
             file.write_bytes(f"{summary}\n".encode(errors="replace"))
-            artifacts.record(state.id, file, name=SUMMARY, summary=summary, **place)
+            artifacts.record(state.id, file, name=SUMMARY, summary=summary, **ref.arguments)
     try:
-        return Steps(workspace).complete(state.id, **place).notices or []
+        return Steps(workspace).complete(state.id, **ref.arguments).notices or []
     except Blocked as refusal:
         outputs = Steps(workspace).next(state.id, flavor=ref.flavor.name).outputs or ()
         if missing := [output.path for output in outputs if output.required and not output.recorded]:
