@@ -56,6 +56,7 @@ def complete_stage(_context: click.Context, _option: click.Parameter, typed: str
 
 CONFIDENCE = _Share(1)
 PERCENT = _Share(100)
+SEVERITY = Word("low", "medium", "high")
 
 run_argument = click.argument("run")
 stage_option = click.option("--stage", shell_complete=complete_stage, help="Default: the current stage.")

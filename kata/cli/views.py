@@ -10,6 +10,7 @@ from kata.engine.run import actions
 
 if TYPE_CHECKING:
     from kata.engine.run.approvals import WaitingGate
+    from kata.models.bypass import Bypass
     from kata.models.proposal import Proposal
     from kata.models.run_views import RunRow
 
@@ -18,6 +19,14 @@ _MARKS = {"completed": "[x]", "running": "[>]", "pending": "[ ]", "skipped": "[-
 
 def mark(status: str) -> str:
     return _MARKS[status]
+
+
+def tree_line(work_dir: str, branch: str | None) -> str:
+    return f"Its tree: {work_dir}" + (f", on branch {branch}" if branch else "")
+
+
+def bypass_line(bypass: Bypass) -> str:
+    return f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}"
 
 
 def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
@@ -47,13 +56,13 @@ def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
     for run in runs:
         notes = []
         has_landed = run.landing is not None and run.landing.state == "landed"
-        if run.work_dir not in (None, str(kata.project.work_dir)) and not has_landed:
-            notes.append(f"Its tree: {run.work_dir}" + (f", on branch {run.branch}" if run.branch else ""))
+        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not has_landed:
+            notes.append(tree_line(run.work_dir, run.branch))
         if run.landing:
             notes.append(str(run.landing))
         if run.round > 1:
             notes.append(f"Round {run.round}.")
-        notes += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in run.bypasses]
+        notes += map(bypass_line, run.bypasses)
         for note in (*notes, *run.notices):
             kata.say(f"{run.short_id}  {note}")
 

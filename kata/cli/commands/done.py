@@ -3,7 +3,7 @@
 import click
 
 from kata.cli.invocation import Invocation
-from kata.cli.options import CONFIDENCE, Word
+from kata.cli.options import CONFIDENCE, SEVERITY
 
 
 @click.command()
@@ -21,7 +21,7 @@ from kata.cli.options import CONFIDENCE, Word
 @click.option(
     "--gap",
     "gaps",
-    type=(Word("low", "medium", "high"), str),
+    type=(SEVERITY, str),
     multiple=True,
     metavar="low|medium|high TEXT",
     help="Something that the method did not cover. May be repeated.",
@@ -29,7 +29,7 @@ from kata.cli.options import CONFIDENCE, Word
 @click.option(
     "--defect",
     "defects",
-    type=(Word("low", "medium", "high"), str),
+    type=(SEVERITY, str),
     multiple=True,
     metavar="low|medium|high TEXT",
     help="A fault in the product that you leave unfixed. May be repeated.",

@@ -6,7 +6,7 @@ import click
 
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
-from kata.cli.options import Word, run_argument, scope_options, stage_option
+from kata.cli.options import SEVERITY, Word, run_argument, scope_options, stage_option
 from kata.cli.read_only import outbox_if_read_only
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def gap() -> None:
 @gap.command()
 @run_argument
 @click.argument("description", metavar="TEXT")
-@click.option("--severity", required=True, type=Word("low", "medium", "high"))
+@click.option("--severity", required=True, type=SEVERITY)
 @click.option("--kind", type=Word("method", "defect"), default="method", help="A defect is a fault in the product.")
 @click.option("--same-as", metavar="ID", help="An earlier gap that is the same problem.")
 @stage_option

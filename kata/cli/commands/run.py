@@ -7,7 +7,7 @@ import click
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.options import Word, complete_stage, run_argument
-from kata.cli.views import mark, show_runs
+from kata.cli.views import bypass_line, mark, show_runs, tree_line
 from kata.models.event import Event
 from kata.models.run_views import RunStatus
 
@@ -97,7 +97,7 @@ def _show(kata: Invocation, found: RunStatus) -> None:
     in_round = f", in round {found.run.round}" if found.run.round > 1 else ""
     kata.say(f"{found.run.title}\nRun {found.run.id} is {found.run.status}{in_round}.")
     if found.work_dir:
-        kata.say(f"Its tree: {found.work_dir}" + (f", on branch {found.run.branch}" if found.run.branch else ""))
+        kata.say(tree_line(found.work_dir, found.run.branch))
     if found.landing:
         kata.say(found.landing)
     for stage in found.stages:
@@ -107,7 +107,7 @@ def _show(kata: Invocation, found: RunStatus) -> None:
             steps = "  ".join(f"{mark(step.status)} {step.label}" for step in flavor.steps)
             kata.say(f"    {flavor.name}{' (skipped)' if flavor.status == 'skipped' else ''}: {steps}")
     for bypass in found.bypasses:
-        kata.say(f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}")
+        kata.say(bypass_line(bypass))
     for notice in found.notices:
         kata.say(notice)
     for command in found.for_human:
