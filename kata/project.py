@@ -60,7 +60,7 @@ class Project:
     ) -> tuple[Self, InitResult]:
         """Make `path` itself a project, or add to it what is missing. No existing file is reset."""
         from kata.engine.method.init import initialise
-        from kata.engine.run.changes import setting_test_command
+        from kata.engine.run.new_test_command import setting_test_command
 
         project = cls._at(_folder(path), plugins or {})
         with setting_test_command(project._workspace, test_command):

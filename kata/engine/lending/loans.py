@@ -11,9 +11,9 @@ from kata.engine.lookup import find_run
 from kata.engine.run.changes import keep_run
 from kata.engine.run.editor import edit_run
 from kata.engine.run.events import announce
+from kata.engine.run.method_edits import require_method_unedited
 from kata.engine.run.state import RunState
 from kata.engine.run.trees import tree_to_check
-from kata.engine.run.watch import require_method_unedited
 from kata.engine.workspace import ProjectAPI
 from kata.errors import KataError
 from kata.store.files import read_json

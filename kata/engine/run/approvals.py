@@ -132,8 +132,8 @@ class Gates(ProjectAPI):
     def reject(self, gate_id: str, *, reason: str, run: str | None = None, to: str | None = None) -> Rejection:
         """Say no to a gate. The current step is redone, or with `to` everything from that stage. For a person only."""
         from kata.engine.run.editor import edit_run
+        from kata.engine.run.method_edits import is_method_edited
         from kata.engine.run.rework import redo_current_step, send_back
-        from kata.engine.run.watch import is_method_edited
 
         reason = stated_reason(reason, "A rejection")
         states = list(read_runs(self._store, run, None))
@@ -159,7 +159,7 @@ class Gates(ProjectAPI):
 
     def _clear(self, wanted: WaitingGate, *, is_agent: bool, note: str | None) -> Approval:
         from kata.engine.run.editor import edit_run
-        from kata.engine.run.watch import forget_settled_edits
+        from kata.engine.run.method_edits import forget_settled_edits
         from kata.git import Git
 
         if is_agent and wanted.gate_type != CONFIDENCE_GATE:

@@ -1,20 +1,19 @@
 """Have a run keep its gates, and decide what becomes of a later change to them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from kata.engine.run import actions
 from kata.engine.run.conditions import SIDES
-from kata.engine.run.editor import RunEditor, edit_run, require_not_lent
+from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.gates import StepGates
-from kata.engine.run.kept import Change, Kept, compare, conditions_of, described, step_key, to_keep
+from kata.engine.run.kept import Change, Kept, conditions_of, described, step_key, to_keep
 from kata.engine.run.rules import stated_reason
-from kata.engine.run.state import RunState, StepRef, fresh_state, override_in, read_run, read_runs
+from kata.engine.run.state import RunState, StepRef, fresh_state, override_in, read_run
 from kata.engine.run.trees import settle_in
 from kata.engine.workspace import Workspace
-from kata.errors import Blocked, KataError, warn
+from kata.errors import Blocked, KataError
 from kata.models.base import StageName, to_json
 from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor
 from kata.models.run import CHANGE_GATE, FlavorState, PendingGate, StepState
@@ -59,7 +58,7 @@ def state_to_select(workspace: Workspace, editor: RunEditor, flavor: Flavor) -> 
     for step in [step for step in state.steps if step.name not in listed]:
         change = _loss_of(editor, flavor, step)
         if change.applies(workspace, editor):
-            _record(editor, change, flavor.stage_category, flavor.name, step.type)
+            record_change(editor, change, flavor.stage_category, flavor.name, step.type)
             state = state.replace(steps=[other for other in state.steps if other != step])
     with suppress(KataError):  # A broken step is reported when its turn comes.
         steps = _steps_to_keep(workspace, flavor)
@@ -105,7 +104,7 @@ def settle_change(editor: RunEditor, gates: StepGates, *, is_held_back: bool) ->
         return _ask(editor, asking) if is_held_back else None
     if editor.ledger.kept_steps.get(gates.key) != gates.present:
         if change:
-            _record(editor, change, ref.stage, ref.flavor.name, ref.step.type)
+            record_change(editor, change, ref.stage, ref.flavor.name, ref.step.type)
         editor.keep(steps={gates.key: gates.present})
     return None
 
@@ -118,7 +117,7 @@ def _ask(editor: RunEditor, gate: PendingGate) -> PendingGate | None:
     return gate
 
 
-def _record(
+def record_change(
     editor: RunEditor, change: Change, stage: StageName, flavor: str | None = None, step: str | None = None
 ) -> None:
     place = {"stage_category": stage, "flavor": flavor, "step": step}
@@ -174,7 +173,7 @@ def _take_or_refuse(
 ) -> None:
     with edit_run(workspace, state.id) as editor:
         if change.applies(workspace, editor):
-            _record(editor, change, editor.stage(None).category)
+            record_change(editor, change, editor.stage(None).category)
             editor.keep(settings=settings)
             return
         asking = _ask(editor, change.gate)
@@ -184,50 +183,3 @@ def _take_or_refuse(
         code="human-required",
         forHuman=[actions.approve(state.id, asking).command] if asking else [],
     )
-
-
-@contextmanager
-def setting_test_command(workspace: Workspace, given: str | None) -> Iterator[None]:
-    """Around `kata init`: a test command that a person sets takes effect in the open runs, as a recorded change."""
-    is_existing = workspace.store.files.exists(workspace.store.config_file)
-    before = workspace.config.project.test_command
-    if is_existing and workspace.is_agent and given is not None and given.strip() != before:
-        raise Blocked(
-            "Only a person can change the test command, and KATA_RUN is set.",
-            "Say why it should change with `kata ask RUN TEXT`.",
-            code="human-required",
-        )
-    for run_id in workspace.store.lent_run_ids() if given is not None else ():
-        require_not_lent(workspace.store, run_id)
-    yield
-    command = workspace.config.project.test_command
-    if workspace.is_agent or (given is None and command == before):
-        return
-    for state in read_runs(workspace.store, None, None):
-        if not state.run.is_over and _with_test_command(state, command):
-            with edit_run(workspace, state.id) as editor:
-                _take_test_command(editor, command)
-
-
-def _with_test_command(state: RunState, command: str | None) -> dict[str, Kept]:
-    """The kept steps that have another test command, as they would be with this one."""
-    kept = state.ledger.kept_steps
-    return {
-        key: step | {"testCommand": command}
-        for key, step in kept.items()
-        if step.get("testCommand", command) != command
-    }
-
-
-def _take_test_command(editor: RunEditor, command: str | None) -> None:
-    steps = _with_test_command(editor, command)
-    changed = [key for key, step in steps.items() if compare(key, editor.ledger.kept_steps[key], step)[0]]
-    if changed:
-        old = editor.ledger.kept_steps[changed[0]]["testCommand"]
-        change = Change(
-            "project.testCommand", [f"`{old}`" if old else "none, so a person's approval"], [f"`{command}`"]
-        )
-        _record(editor, change, editor.stage(None).category)
-        warn(f"Run {editor.id[:8]} has begun, so its new test command is recorded as a bypass.")
-    editor.withdraw(lambda gate: gate.gate_type == CHANGE_GATE and gate.required_by in changed)
-    editor.keep(steps=steps)

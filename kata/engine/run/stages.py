@@ -8,12 +8,12 @@ from kata.contexts.selection import SelectionContext
 from kata.engine.run.changes import bypass_reason, keep_run, require_kept_flavor, state_to_select, with_kept_steps
 from kata.engine.run.editor import RunEditor, edit_run
 from kata.engine.run.gates import StepGates
+from kata.engine.run.method_edits import require_method_unedited
 from kata.engine.run.outputs import missing_syntheses
 from kata.engine.run.rules import changed_nothing, require_current, require_no_waiting_gate, require_same_round
 from kata.engine.run.state import RunState, StepRef, read_run
 from kata.engine.run.trees import known_tree, tree_to_check
 from kata.engine.run.verify import LastCheck
-from kata.engine.run.watch import require_method_unedited
 from kata.engine.workspace import ProjectAPI, Workspace
 from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
 from kata.git import Git
@@ -61,11 +61,11 @@ class Stages(ProjectAPI):
         # Plugins choose before the lock is taken: they may be slow.
         named = [flavor.strip() for flavor in flavors]
         is_started = bool(before.stages[name].selected_flavors)
-        chosen = self._select_flavors(before.run, name, named) if named or not is_started else []
+        chosen = _select_flavors(workspace, before.run, name, named) if named or not is_started else []
         for flavor in chosen:
             _require_known_overrides(self._store, flavor)
         is_persons_choice = bool(named) and not workspace.is_agent
-        if not is_started and not is_persons_choice and not self._is_hinted(before.run, name, chosen):
+        if not is_started and not is_persons_choice and not _is_hinted(self._store, before.run, name, chosen):
             require_kept_flavor(workspace, before, name, chosen)
         work_dir = tree_to_check(workspace, before)
         with edit_run(workspace, before.id) as editor:
@@ -220,35 +220,6 @@ class Stages(ProjectAPI):
             notices=notices or None,
         )
 
-    def _is_hinted(self, run: Run, stage: StageName, chosen: list[Flavor]) -> bool:
-        """Whether the run's kata recommends these flavors, as a person planned it."""
-        hint = self._flavor_hint(run, stage)
-        return hint is not None and all(flavor.name in hint.recommended for flavor in chosen)
-
-    def _flavor_hint(self, run: Run, stage: StageName) -> FlavorHint | None:
-        kata = self._store.definitions.kata(run.kata_pattern) if run.kata_pattern else None
-        return (kata.flavor_hints or {}).get(stage) if kata else None
-
-    def _select_flavors(self, run: Run, stage: StageName, named: list[str]) -> list[Flavor]:
-        """The `named` flavors, or else those that a plugin chooses. The run's kata may restrict either."""
-        definitions, hint = self._store.definitions, self._flavor_hint(run, stage)
-        if not named:
-            available = frozen(definitions.flavors(stage))
-            context = SelectionContext(run=frozen(run), stage=stage, available=available, hint=frozen(hint))
-            named = self._workspace.host.select_flavors(context) or []
-        if not named:
-            raise NotFound(f"No flavor was chosen for the {stage} stage.", "Name one with --flavor, or define one.")
-        chosen = []
-        for name in dict.fromkeys(named):
-            flavor = definitions.flavor(stage, name)
-            if flavor is None:
-                raise unknown(f"{stage} flavor", name, (known.name for known in definitions.flavors(stage)))
-            if hint and hint.strategy == "restrict" and name not in hint.recommended:
-                allowed = ", ".join(hint.recommended)
-                raise InvalidInput(f"Kata {run.kata_pattern} does not allow flavor {name}.", f"Choose from: {allowed}.")
-            chosen.append(flavor)
-        return chosen
-
     def _require_work_done(self, state: RunState, stage: StageName) -> None:
         require_current(state, stage)
         require_no_waiting_gate(state, stage)
@@ -265,6 +236,38 @@ class Stages(ProjectAPI):
                 code="stage-unfinished",
                 unmet=[{"type": "flavor-finished", "status": "unmet", "detail": line} for line in unmet],
             )
+
+
+def _is_hinted(store: Store, run: Run, stage: StageName, chosen: list[Flavor]) -> bool:
+    """Whether the run's kata recommends these flavors, as a person planned it."""
+    hint = _flavor_hint(store, run, stage)
+    return hint is not None and all(flavor.name in hint.recommended for flavor in chosen)
+
+
+def _flavor_hint(store: Store, run: Run, stage: StageName) -> FlavorHint | None:
+    kata = store.definitions.kata(run.kata_pattern) if run.kata_pattern else None
+    return (kata.flavor_hints or {}).get(stage) if kata else None
+
+
+def _select_flavors(workspace: Workspace, run: Run, stage: StageName, named: list[str]) -> list[Flavor]:
+    """The `named` flavors, or else those that a plugin chooses. The run's kata may restrict either."""
+    definitions, hint = workspace.store.definitions, _flavor_hint(workspace.store, run, stage)
+    if not named:
+        available = frozen(definitions.flavors(stage))
+        context = SelectionContext(run=frozen(run), stage=stage, available=available, hint=frozen(hint))
+        named = workspace.host.select_flavors(context) or []
+    if not named:
+        raise NotFound(f"No flavor was chosen for the {stage} stage.", "Name one with --flavor, or define one.")
+    chosen = []
+    for name in dict.fromkeys(named):
+        flavor = definitions.flavor(stage, name)
+        if flavor is None:
+            raise unknown(f"{stage} flavor", name, (known.name for known in definitions.flavors(stage)))
+        if hint and hint.strategy == "restrict" and name not in hint.recommended:
+            allowed = ", ".join(hint.recommended)
+            raise InvalidInput(f"Kata {run.kata_pattern} does not allow flavor {name}.", f"Choose from: {allowed}.")
+        chosen.append(flavor)
+    return chosen
 
 
 def _flavor_to_skip(state: RunState, stage: StageName, flavor: str | None) -> FlavorState:
@@ -298,6 +301,6 @@ def _require_known_overrides(store: Store, flavor: Flavor) -> None:
 def would_select(workspace: Workspace, state: RunState, stage: StageName) -> list[FlavorState]:
     """The flavors that the stage would start with."""
     try:
-        return [with_kept_steps(state, flavor) for flavor in Stages(workspace)._select_flavors(state.run, stage, [])]
+        return [with_kept_steps(state, flavor) for flavor in _select_flavors(workspace, state.run, stage, [])]
     except NotFound:
         return []

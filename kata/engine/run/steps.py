@@ -96,8 +96,8 @@ class Steps(ProjectAPI):
     ) -> StepResult:
         from kata.engine.run.changes import bypass_reason, keep_run
         from kata.engine.run.editor import edit_run
+        from kata.engine.run.method_edits import require_method_unedited
         from kata.engine.run.move import StepMove
-        from kata.engine.run.watch import require_method_unedited
         from kata.git import Git
 
         workspace, request = self._workspace, ("step", goal, *place)
