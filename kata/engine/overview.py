@@ -8,7 +8,7 @@ from kata.engine.run.state import readable
 from kata.engine.run.views import run_row
 from kata.engine.workspace import Workspace
 from kata.models.base import Model, Timestamp
-from kata.models.cycle import Bet
+from kata.models.cycle import Bet, Cycle
 from kata.models.run_views import RunRow
 
 _RECENT = 5
@@ -49,7 +49,7 @@ def overview(workspace: Workspace) -> Overview:
     store = workspace.store
     cycles = all_cycles(store)
     active = [cycle for cycle in cycles if cycle.state == "active"]
-    shown = (active or [cycle for cycle in cycles if cycle.state != "complete"])[-1:]
+    unfinished = active or [cycle for cycle in cycles if cycle.state != "complete"]
     current = list(readable(store, (store.run(bet.run_id) for cycle in active for bet in cycle.bets if bet.run_id)))
     recent = {cycle.id for cycle in cycles[-_RECENT:]}
     # A run can outlive its cycle, and still wait for someone.
@@ -68,11 +68,15 @@ def overview(workspace: Workspace) -> Overview:
     branches = landings(workspace, (state.run for state in current))
     return Overview(
         waiting_for_human=[gate for state in (*current, *readable(store, left_over)) for gate in waiting_gates(state)],
-        active_cycle=next((CycleBrief(id=c.id, name=c.name, state=c.state, bets=len(c.bets)) for c in shown), None),
+        active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
         runs=[run_row(workspace, state, branches.get(state.id)) for state in current],
         recent_artifacts=sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT],
         knowledge=Knowledge(workspace).stats(),
     )
+
+
+def _in_brief(cycle: Cycle) -> CycleBrief:
+    return CycleBrief(id=cycle.id, name=cycle.name, state=cycle.state, bets=len(cycle.bets))
 
 
 def _may_wait(bet: Bet, *, is_recent: bool) -> bool:

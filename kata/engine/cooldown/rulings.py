@@ -16,10 +16,8 @@ def with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
     made = {proposal.id for proposal in result.proposals}
     proposals = []
     for proposal in result.proposals:
-        old = decided.get(proposal.id)
-        if old is None:
-            absorbed = [one for one in decided.values() if one.id not in made and _stands_for(proposal, one)]
-            old = absorbed[0] if absorbed else None
+        absorbed = (one for one in decided.values() if one.id not in made and _stands_for(proposal, one))
+        old = decided.get(proposal.id) or next(absorbed, None)
         if old is not None:
             del decided[old.id]
             ruling = {name: getattr(old, name) for name in _RULING}

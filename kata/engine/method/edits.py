@@ -47,11 +47,7 @@ class Edits:
         return bool(self.files or self.config)
 
     def undone(self) -> "Edits":
-        files, config = (
-            {name: Edit(before=edit.after, after=edit.before) for name, edit in edits.items()}
-            for edits in (self.files, self.config)
-        )
-        return Edits(files, config)
+        return Edits(_reversed(self.files), _reversed(self.config))
 
     def settings(self, store: Store) -> dict[str, Any]:
         """The project's settings with these edits made."""
@@ -73,6 +69,14 @@ class Edits:
             names = ("/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}")
             lines += unified_diff(_shown(name, old), _shown(name, new), *names, lineterm="")
         return "\n".join(lines)
+
+
+def _reversed(edits: dict[str, Edit]) -> dict[str, Edit]:
+    return {name: Edit(before=edit.after, after=edit.before) for name, edit in edits.items()}
+
+
+def _effective(edits: dict[str, Edit]) -> dict[str, Edit]:
+    return {name: edit for name, edit in edits.items() if edit.before != edit.after}
 
 
 def _setting_line(name: str, value: Any) -> str:
@@ -158,7 +162,7 @@ def edits_of(store: Store, change: MethodChange) -> Edits:
     stored = stored_settings(store)
     files = {name: Edit(before=present_text(store, name), after=text) for name, text in texts.items()}
     config = {name: Edit(before=setting(stored, name), after=value) for name, value in change.config.items()}
-    return Edits(*({name: one for name, one in edits.items() if one.before != one.after} for edits in (files, config)))
+    return Edits(_effective(files), _effective(config))
 
 
 def require_sound(workspace: Workspace, edits: Edits) -> None:

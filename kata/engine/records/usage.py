@@ -57,10 +57,8 @@ class UsageLog(ProjectAPI):
         if cycle.budget.token_budget and share.used >= share.allocated:
             spent, flag = f"{share.used:,} of its {share.allocated:,} tokens", "--budget TOKENS"
         elif share.cost_allocated is not None and (share.cost_used or 0) >= share.cost_allocated:
-            spent, flag = (
-                f"{share.cost_used or 0:g} of its cost budget of {share.cost_allocated:g}",
-                "--cost-budget AMOUNT",
-            )
+            spent = f"{share.cost_used or 0:g} of its cost budget of {share.cost_allocated:g}"
+            flag = "--cost-budget AMOUNT"
         else:
             return
         raise Blocked(

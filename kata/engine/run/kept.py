@@ -117,7 +117,8 @@ def compare(key: str, kept: Kept, present: Kept) -> tuple[Change | None, dict[Si
         removed[side] = [old[identity] for identity in old if identity not in {*new, *implied}]
         added += [new[identity] for identity in new if identity not in old]
     before = [described(condition) for conditions in removed.values() for condition in conditions]
-    return Change(key, before, [described(condition) for condition in added]) if before else None, removed
+    change = Change(key, before, [described(condition) for condition in added]) if before else None
+    return change, removed
 
 
 def _checked_keys(condition: Condition) -> dict[str, Any]:
@@ -133,7 +134,7 @@ def described(condition: Condition) -> str:
     subject = keys.pop("command", None) or keys.pop("artifactName", None)
     words = [keys.pop("type"), f"`{subject}`" if subject else "", json.dumps(keys, ensure_ascii=False) if keys else ""]
     text = " ".join(word for word in words if word)
+    if len(text) <= _LONGEST_DESCRIPTION:
+        return text
     # Two long ones that begin alike must still be told apart.
-    return (
-        text if len(text) <= _LONGEST_DESCRIPTION else f"{text[:_LONGEST_DESCRIPTION]}... ({crc32(text.encode()):08x})"
-    )
+    return f"{text[:_LONGEST_DESCRIPTION]}... ({crc32(text.encode()):08x})"

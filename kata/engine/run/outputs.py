@@ -5,7 +5,7 @@ from pathlib import Path
 from kata.engine.run.state import RunState, StepRef
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
-from kata.models.definitions import Condition, DeclaredArtifact, Step
+from kata.models.definitions import Condition, DeclaredArtifact, Flavor, Step
 from kata.models.manifest import Output
 from kata.store.paths import checked_name
 from kata.store.state import Store
@@ -47,17 +47,17 @@ def missing_syntheses(store: Store, state: RunState, stage: StageName) -> dict[s
     missing = {}
     for selected in state.flavors(stage):
         flavor = None if selected.status == "skipped" else store.definitions.flavor(stage, selected.name)
-        if (
-            flavor
-            and flavor.synthesis_required is not False
-            and not any(
-                artifact.logical_name == flavor.synthesis_artifact or (artifact.type == "synthesis" and artifact.flavor)
-                for artifact in present_artifacts(state, stage, selected.name)
-            )
-        ):
+        if flavor is None or flavor.synthesis_required is False:
+            continue
+        if not any(_sums_up(flavor, artifact) for artifact in present_artifacts(state, stage, selected.name)):
             owed = DeclaredArtifact(name=flavor.synthesis_artifact)
             missing[selected.name] = _output(store, state, stage, selected.name, owed, False)
     return missing
+
+
+def _sums_up(flavor: Flavor, artifact: Artifact) -> bool:
+    is_marked_as_its_synthesis = artifact.type == "synthesis" and bool(artifact.flavor)
+    return is_marked_as_its_synthesis or artifact.logical_name == flavor.synthesis_artifact
 
 
 def _output(

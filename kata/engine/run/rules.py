@@ -66,7 +66,9 @@ def rework_target(state: RunState, stage: StageName) -> StageName | None:
     sequence = state.run.stage_sequence
     so_far = sequence[: sequence.index(stage) + 1]
     builds = [one for one in so_far if state.kind(one) == "build"]
-    return builds[0] if builds else so_far[-2] if len(so_far) > 1 else None
+    if builds:
+        return builds[0]
+    return so_far[-2] if len(so_far) > 1 else None
 
 
 def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition]) -> Action:
