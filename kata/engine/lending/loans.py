@@ -11,9 +11,9 @@ from kata.engine.lookup import find_run
 from kata.engine.run.changes import keep_run
 from kata.engine.run.editor import edit_run
 from kata.engine.run.events import announce
+from kata.engine.run.method_edits import require_method_unedited
 from kata.engine.run.state import RunState
 from kata.engine.run.trees import tree_to_check
-from kata.engine.run.watch import require_method_unedited
 from kata.engine.workspace import ProjectAPI
 from kata.errors import KataError
 from kata.store.files import read_json
@@ -52,7 +52,7 @@ class Loans(ProjectAPI):
     def files(self, run: str) -> dict[str, bytes]:
         """A run's files by their paths in its folder, and under `drafts/` those of its output folders."""
         folder = find_run(self._store, run)
-        places = {"": folder.path, DRAFTS: self._store.path / "scratch" / folder.id}
+        places = {"": folder.path, DRAFTS: self._store.drafts_dir(folder.id)}
         return {
             prefix + file.relative_to(place).as_posix(): file.read_bytes()
             for prefix, place in places.items()

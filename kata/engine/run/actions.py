@@ -10,12 +10,16 @@ def on_run(name: str, run_id: str, /, **options: str) -> Action:
 
 
 def on_step(name: str, run_id: str, ref: StepRef, /, **options: str) -> Action:
-    place = {"stage": ref.stage, "flavor": ref.flavor.name, "step": ref.word}
-    return Action.model_construct(name=name, arguments={"run": run_id, **place, **options})
+    return on_run(name, run_id, **ref.arguments, **options)
 
 
 def approve(run_id: str, gate: PendingGate) -> Action:
     return Action.model_construct(name="approve", arguments={"gate": gate.gate_id, "run": run_id}, for_human=True)
+
+
+def reject(run_id: str, gate: PendingGate) -> Action:
+    arguments = {"gate": gate.gate_id, "run": run_id, "reason": "TEXT"}
+    return Action.model_construct(name="reject", arguments=arguments, for_human=True)
 
 
 def stop_waiting(bet_id: str) -> Action:
@@ -31,7 +35,7 @@ def rework(run_id: str, stage: str, reason: str) -> Action:
 
 
 def force(run_id: str, ref: StepRef, reason: str) -> Action:
-    arguments = {**on_step("step complete", run_id, ref).arguments, "force": True, "reason": reason}
+    arguments = {"run": run_id, **ref.arguments, "force": True, "reason": reason}
     return Action.model_construct(name="step complete", arguments=arguments, for_human=True)
 
 
@@ -41,6 +45,5 @@ def report(run_id: str) -> Action:
 
 def ask_a_human(run_id: str, gate: PendingGate) -> str:
     """The hint that goes with a gate that waits."""
-    evidence, approval = report(run_id).command, approve(run_id, gate).command
-    rejection = approval.replace("kata approve", "kata reject", 1)
-    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection} --reason TEXT`."
+    evidence, approval, rejection = report(run_id).command, approve(run_id, gate).command, reject(run_id, gate).command
+    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection}`."

@@ -50,10 +50,10 @@ class Rejection(PendingGate):
     """A gate that a person said no to."""
 
     run_id: str
-    #: The stage that the run is now at.
     stage: StageName
+    #: Where the run now stands.
+    current_stage: StageName
     round: int
-    rejected_for: str
 
 
 class Gates(ProjectAPI):
@@ -96,10 +96,8 @@ class Gates(ProjectAPI):
             stage = rework_target(editor, last) or last
             newest = {verdict.type: verdict for check in editor.folder.checks() for verdict in check.conditions}
             for verdict in newest.values():
-                gate_id = verdict.approval
-                if gate_id and not (
-                    editor.is_approved(gate_id) or _with_id(editor.stages[stage].waiting_gates, gate_id)
-                ):
+                gate_id, waiting = verdict.approval, editor.stages[stage].waiting_gates
+                if gate_id and not editor.is_approved(gate_id) and not _with_id(waiting, gate_id):
                     gate = PendingGate(
                         gate_id=gate_id, gate_type=LANDING_GATE, required_by="stage", reason=verdict.detail
                     )
@@ -134,8 +132,8 @@ class Gates(ProjectAPI):
     def reject(self, gate_id: str, *, reason: str, run: str | None = None, to: str | None = None) -> Rejection:
         """Say no to a gate. The current step is redone, or with `to` everything from that stage. For a person only."""
         from kata.engine.run.editor import edit_run
+        from kata.engine.run.method_edits import is_method_edited
         from kata.engine.run.rework import redo_current_step, send_back
-        from kata.engine.run.watch import is_method_edited
 
         reason = stated_reason(reason, "A rejection")
         states = list(read_runs(self._store, run, None))
@@ -156,12 +154,12 @@ class Gates(ProjectAPI):
                 redo_current_step(self._workspace, editor, wanted.stage, gate, reason)
             else:
                 send_back(self._workspace, editor, to, reason)
-            place = {"run_id": editor.id, "stage": editor.stage(None).category, "round": editor.run.round}
-            return editor.reply(Rejection.build(**dict(gate), **place, rejected_for=reason))
+            now_at = {"current_stage": editor.stage(None).category, "round": editor.run.round}
+            return editor.reply(Rejection.build(**dict(gate), run_id=editor.id, stage=wanted.stage, **now_at))
 
     def _clear(self, wanted: WaitingGate, *, is_agent: bool, note: str | None) -> Approval:
         from kata.engine.run.editor import edit_run
-        from kata.engine.run.watch import forget_settled_edits
+        from kata.engine.run.method_edits import forget_settled_edits
         from kata.git import Git
 
         if is_agent and wanted.gate_type != CONFIDENCE_GATE:

@@ -33,6 +33,7 @@ from kata.models.run import (
     Run,
     StageState,
     StepState,
+    belongs_to_a_step,
 )
 from kata.store.runs import STATE, SYNTHESIS
 from kata.store.state import Store
@@ -139,7 +140,7 @@ class RunEditor(RunWriter):
         self.withdraw(lambda gate: gate.gate_type == LANDING_GATE)
         for name in stages:
             self._void_approvals(name, lambda gate: True)
-            self._withdraw(name, lambda gate: gate.belongs_to_a_step or gate.gate_type == ROUNDS_GATE)
+            self._withdraw(name, lambda gate: belongs_to_a_step(gate) or gate.gate_type == ROUNDS_GATE)
             unset = dict.fromkeys(("started_at", "completed_at", "synthesis_artifact", "last_check", "changed_nothing"))
             self._save_stage(self.stages[name].replace(status="pending", **unset))
         for flavor in flavors:
@@ -270,6 +271,11 @@ class RunEditor(RunWriter):
         state = self.stages[stage]
         self._save_stage(state.with_waiting([*state.waiting_gates, gate]))
         self._emit("gate-raised", gate=gate, **(place_of(ref) if ref else {"stage": stage}))
+
+    def raise_once(self, gate: PendingGate) -> None:
+        """Raise a gate on the current stage, unless it waits already."""
+        if not self.is_waiting(gate.gate_id):
+            self.raise_gate(self.stage(None).category, gate)
 
     def approve(self, stage: StageName, gate: ApprovedGate) -> None:
         [waiting, *_] = self._take_off(stage, lambda other: other.gate_id == gate.gate_id)
