@@ -52,7 +52,7 @@ def test_a_flood_is_stopped_at_the_time_limit_and_never_passes_the_cap(tmp_path,
     log, sizes = tmp_path / "log", []
     result = run_process(flood, cwd=tmp_path, timeout=1, log=log, cancelled=lambda: sizes.append(log.stat().st_size))
     assert result.exit_code is None
-    assert 0 < max(sizes) <= LOG_BYTES
+    assert 0 < max(log.stat().st_size, *sizes) <= LOG_BYTES
 
 
 def test_the_log_can_be_read_while_the_program_runs(tmp_path):

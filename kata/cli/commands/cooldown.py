@@ -62,6 +62,9 @@ def _show(kata: Invocation, result: Cooldown, dry_run: bool) -> None:
     for explanation in result.explanations or ():
         kata.say(f"\n{title_of(explanation.description)} ({explanation.id[:8]}, {explanation.fate})")
         kata.say("\n".join(f"  {line}" for line in explanation.history))
+    for other in kata.project.cycles.all():
+        if other.state == "active" and other.id != result.report.cycle_id:
+            kata.say(f"\nCycle {other.label} is still active. To close it too: kata cooldown {other.id[:8]}")
     if dry_run:
         kata.say("\nThis was a dry run: nothing was written.")
     elif any(proposal.status == "open" for proposal in result.proposals):

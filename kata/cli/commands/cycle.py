@@ -122,7 +122,7 @@ def start(kata: Invocation, cycle: str, name: str | None) -> None:
     def show() -> None:
         kata.say(f"Cycle {started.cycle_name or started.cycle_id[:8]} is active.")
         kata.table(["Run", "Kata", "Bet"], ([run.run_id[:8], run.kata_pattern, run.title] for run in started.runs))
-        kata.say(f"Next: {started.next[0]}")
+        kata.say(f"Next: kata next {started.runs[0].run_id[:8]}, or kata cycle drive {started.cycle_id[:8]}")
 
     kata.reply(started, show)
 
@@ -171,6 +171,7 @@ def _reply(kata: Invocation, found: Cycle, did_not_fit: list[Proposal] | None = 
             for bet, share in zip(found.bets, view.status.per_bet, strict=True)
         )
         hint = f'No bets yet. Next: kata cycle add-bet {found.id[:8]} "TEXT" --kata NAME'
+        hint += f", or kata cycle import {found.id[:8]} FILE"
         kata.table(["Bet", "Appetite", "Kata", "Run", "Tokens", "Outcome", "Description"], rows, empty=hint)
         if did_not_fit:
             kata.say("These proposals did not fit, or wait for one that did not, and stay open:")

@@ -30,10 +30,17 @@ def _report(kata: Invocation) -> None:
 
 
 def _show(kata: Invocation, overview: Overview) -> None:
-    show_waiting(kata, overview.waiting_for_human)
+    finished = [run for run in overview.runs if run.status == "completed" and run.landing]
+    to_land = [run for run in finished if run.landing and run.landing.state in ("unlanded", "conflict")]
+    if overview.waiting_for_human or not to_land:
+        show_waiting(kata, overview.waiting_for_human)
+    for run in to_land:
+        kata.say(f"Waits to land: {run.title}\n    kata run land {run.short_id}")
     kata.say()
     if cycle := overview.active_cycle:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
+        if others := sorted({run.cycle_id[:8] for run in overview.runs if run.cycle_id != cycle.id}):
+            kata.say(f"Also active, and listed here: {', '.join(others)}.")
         if overview.runs:
             show_runs(kata, overview.runs)
             show_run_notes(kata, overview.runs)

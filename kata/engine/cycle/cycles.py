@@ -155,6 +155,15 @@ class Cycles(ProjectAPI):
             share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
             cycle, events = add_bets(self._workspace, change, cycle, [bet.replace(appetite=share)], is_new=not active)
         announce(self._workspace, events)
+        planned = [other for other in cycles if other.state == "planning" and other.bets]
+        if planned and not active:
+            warn(
+                f"Cycle {planned[-1].label} has not been started, so this bet is in a new cycle, {cycle.label}, "
+                f"which is now `latest`. To work on the planned bets: kata cycle start {planned[-1].id[:8]}"
+            )
+        if not share and (cycle.budget.token_budget or cycle.budget.cost_budget):
+            fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
+            warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
         return cycle.bets[-1]
 
     def import_bets(self, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:

@@ -46,7 +46,10 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
         return _reply(state, _after_run(state.store, run), status="failed", message=message)
     if stage is None:
         offers = _after_run(state.store, run)
-        return _reply(state, offers, status="complete", scope="run", message="The run is complete.")
+        message = "The run is complete."
+        if run.branch and run.work_dir not in (None, "."):
+            message += f" Once its work is committed on {run.branch}, a person lands it: kata run land {run.id[:8]}"
+        return _reply(state, offers, status="complete", scope="run", message=message)
 
     waiting = partial(_reply, state, status="waiting", stage=stage)
     if gates := state.stages[stage].blocking_gates:

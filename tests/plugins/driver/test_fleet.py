@@ -189,20 +189,20 @@ def test_a_drive_outlives_a_restart_of_the_server(kata, method, desk, tmp_path, 
     assert completions(kata, run) == [("one", "a"), ("two", "a")]
 
 
-def test_cancelling_stops_the_agent_and_keeps_the_finished_steps(kata, fleet, desk):
-    [run] = kata.start()
-    kata.json("cycle", "add-bet", "latest", "Not yet sent", "--stages", "build")
-    unsent = kata.project().cycles.get("latest").bets[1].run_id
-    desk.plan(run, ONE, {"hold": True})
+def test_cancelling_stops_the_agent_and_the_drive_and_keeps_the_finished_steps(kata, fleet, desk):
+    runs = kata.start("One", "Another")
+    for run in runs:
+        desk.plan(run, ONE, {"hold": True})
     with desk:
         fleet.worker("a", desk.command)
         coordinator = fleet.drive("--jobs", 1)
         desk.await_hold()
-        assert kata.json("fleet", "cancel", "--address", fleet.address) == {"runs": [run], "replays": 0}
+        reply = kata.json("fleet", "cancel", "--address", fleet.address)
         desk.await_death()
     assert "It was cancelled" in coordinator.finish(3)
-    assert desk.calls(unsent) == []
-    assert completions(kata, run) == [("one", "a")]
+    [sent] = [run for run in runs if desk.calls(run)]
+    assert reply == {"runs": [sent], "replays": 0}
+    assert completions(kata, sent) == [("one", "a")]
     assert is_sound(kata)
 
 

@@ -1,0 +1,48 @@
+"""What a newcomer is told when two ways of working meet."""
+
+from kata import MethodChange
+from support.cli import git
+
+WORK = "sh -c 'echo new > new.txt'"
+
+
+def in_git(kata):
+    git(kata.root, "init", "-b", "main")
+    git(kata.root, "commit", "--allow-empty", "-m", "Start")
+
+
+def test_a_second_cycle_is_never_made_or_left_in_silence(kata):
+    kata.json("cycle", "new", "--name", "Planned")
+    kata.json("cycle", "add-bet", "Planned", "Export", "--kata", "quick")
+    assert "Cycle Planned has not been started" in kata("begin", "Fix a typo").err
+    assert "Next: kata next " in kata("cycle", "start", "Planned").out
+    assert "Also active" in kata("status").out
+    kata.json("done", kata.project().cycles.get("latest").bets[0].run_id, "--summary", "Fixed")
+    assert "Cycle Planned is still active" in kata("cooldown", "latest").out
+    assert "has no open proposal" in kata("cycle", "new", "--from", "latest").err
+
+
+def test_a_bet_with_no_share_of_a_budget_is_warned_of(kata):
+    kata.json("cycle", "new", "--budget", 1000)
+    kata.json("cycle", "add-bet", "latest", "Everything", "--kata", "quick", "--appetite", 90)
+    kata.json("cycle", "start", "latest")
+    assert "0% of the cycle's budget" in kata("begin", "One more").err
+
+
+def test_gaps_that_a_change_has_resolved_become_no_bets(kata):
+    for title in ("One", "Two", "Three"):
+        kata.json("done", kata.json("begin", title)["runId"], "--gap", "medium", "No changelog entry")
+    kata.json("done", kata.json("begin", "Four")["runId"], "--gap", "medium", "Nobody measures speed")
+    project = kata.project()
+    [recurring] = [one for one in project.cooldowns.run("latest").proposals if one.source == "cross-gap"]
+    project.method.attach(recurring.id, MethodChange(learnings={"build": "Add to the changelog."}))
+    project.method.apply(recurring.id)
+    assert "3 proposal(s) were left out" in kata("cycle", "new", "--from", "latest").err
+    assert [bet.label for bet in project.cycles.get("latest").bets] == ["Address methodology gaps: Four"]
+
+
+def test_finished_work_on_a_branch_says_how_it_lands(kata):
+    in_git(kata)
+    run = kata.json("begin", "Add a file", "--exec", WORK)["runId"]
+    assert f"kata run land {run[:8]}" in kata.json("next", run)["message"]
+    assert kata("status").out.startswith(f"Waits to land: Add a file\n    kata run land {run[:8]}")
