@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from kata import Bypass, KataError
+from kata import Bypass, KataError, Project
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -25,6 +25,12 @@ def as_stop(error: BaseException) -> Stop:
     if isinstance(error, KataError):
         return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error))
     return Stop("error", f"Unexpected {type(error).__name__}: {error}")
+
+
+def with_answers(project: Project, run_id: str, commands: list[str]) -> list[str]:
+    """A person's commands, where one that approves a worker's question has a place for the answer."""
+    questions = {gate.command for gate in project.gates.pending(run=run_id) if gate.gate_type == "question"}
+    return [f"{command} --note ANSWER" if command in questions else command for command in commands]
 
 
 class DriveResult(BaseModel):

@@ -10,7 +10,7 @@ from threading import Thread
 from typing import Any
 
 from kata import Blocked, KataError, Project, Scheduler
-from kata_plugins.driver.endings import DriveResult, Stop, as_stop
+from kata_plugins.driver.endings import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.driver.landing.merge import Landed, land
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.run import RunDriver
@@ -124,6 +124,8 @@ def _drive(
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
+        if stop.for_human:
+            stop.for_human = with_answers(project, run_id, stop.for_human)
         if options.fleet and status.landing and status.work_dir:
             tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
         if status.landing and status.landing.state == "landed" and not landed:

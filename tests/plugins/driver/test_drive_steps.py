@@ -99,3 +99,11 @@ def test_no_step_starts_once_the_bet_has_spent_its_share(kata, desk, method, dri
     assert kata.follow(ending["message"].split("`")[1].replace("PERCENT", "50")).code == 0
     drive()
     assert desk.steps(greedy) == desk.steps(frugal) == ["one", "two"]
+
+
+def test_the_command_for_a_workers_question_has_a_place_for_the_answer(kata, desk, method):
+    [run] = kata.start()
+    desk.plan(run, {"kata": "ask {run} Which?"})
+    result = kata("run", "drive", run, "--exec", desk.command)
+    [question] = kata.project().gates.pending(run=run)
+    assert f"For a human: {question.command} --note ANSWER\n" in result.out + result.err

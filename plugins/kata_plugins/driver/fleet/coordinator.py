@@ -6,7 +6,7 @@ from threading import Event, Lock, Semaphore
 from typing import Any
 
 from kata import KataError, Project, Scheduler
-from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.endings import Stop, with_answers
 from kata_plugins.driver.fleet.lending import Lender, Loan
 from kata_plugins.driver.fleet.link import Link
 from kata_plugins.driver.fleet.parcels import Ending
@@ -75,7 +75,8 @@ class Coordinator:
         asked = self._project.runs.status(run_id).for_human
         if stop.status != "waiting" or not (asked or any(" approve " in command for command in stop.for_human)):
             raise stop
-        self._tell(run_id, "\n    ".join(["waits for a person.", *str(stop).splitlines(), *stop.for_human]))
+        commands = with_answers(self._project, run_id, stop.for_human)
+        self._tell(run_id, "\n    ".join(["waits for a person.", *str(stop).splitlines(), *commands]))
         deadline = time.monotonic() + self._max_wait
         while asked and [gate.command for gate in self._project.gates.pending(run=run_id)] == asked:
             if time.monotonic() >= deadline or self._cancel.wait(0.5) or self._link.was_cancelled():
