@@ -68,7 +68,8 @@ def _recipient_at(address: str, name: str) -> _Recipient | None:
     try:
         from apprise import Apprise, AppriseAsset
     except ImportError:
-        warn("No notification was sent, as Apprise is not installed. Run `pip install 'kata-engine[notify]'`.")
+        hint = 'Run `pip install "/path/to/kata[notify]"` or `pip install "kata-engine[notify] @ git+URL"`.'
+        warn(f"No notification was sent, as the notify extra is not installed. {hint}")
         return None
     logging.getLogger("apprise").propagate = False  # Its log quotes addresses.
     # Its async mode, and the time limit of newer versions, use threads that Python would wait for at exit.

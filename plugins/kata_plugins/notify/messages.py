@@ -28,6 +28,9 @@ _WORDINGS = {
     "run-completed": _Wording("completed", "Completed.", "kata run report {run}"),
     "drive-ended": _Wording("", "The drive ended:", "kata status"),
 }
+_WAITS_TO_LAND = _Wording(
+    "completed", "Completed, and waits to land.", "kata run report {run}, then kata run land {run}"
+)
 #: The ids of the events that this process has told of, and the status that it last gave for each run.
 _told_events: set[str] = set()
 _told_status: dict[str, str] = {}
@@ -61,12 +64,19 @@ def _message(event: Event, project: Project, secrets: Iterable[str]) -> Message:
     wording, reason = _WORDINGS[event.type], event.reason or ""
     if isinstance(event, GateEvent):
         reason = event.gate.reason or f"Gate {event.gate.gate_id} needs approval."
+    if event.type == "run-completed" and _is_unlanded(project, event.run_id):
+        wording = _WAITS_TO_LAND
     title = project.kata_dir.parent.name
     if event.type != "drive-ended" or re.fullmatch(r"1 \w+", reason):
         title += f": {project.runs.get(event.run_id).title}"
     happened = f"{wording.headline} {_plain(reason, _LONGEST_REASON, secrets)}".rstrip()
     command = wording.command.format(run=event.run_id[:8])
     return Message(_plain(title, _LONGEST_TITLE, secrets), f"{happened}\nRun: {command} (or kata ui)")
+
+
+def _is_unlanded(project: Project, run_id: str) -> bool:
+    landing = project.runs.status(run_id).landing
+    return landing is not None and landing.state in ("unlanded", "conflict")
 
 
 def _plain(text: str, longest: int, secrets: Iterable[str]) -> str:

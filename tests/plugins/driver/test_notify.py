@@ -49,9 +49,10 @@ def user_file():
 def notified(kata, desk, method, service):
     """Drive the cycle in a process that has addresses."""
 
-    def drive(addresses=service.address):
+    def drive(addresses=service.address, options=()):
         env = os.environ | {"KATA_NOTIFY_URLS": addresses}
-        return kata.process("cycle", "drive", "latest", "--exec", desk.command, "--attempts", 1, env=env, timeout=100)
+        worker = ("--exec", desk.command, "--attempts", 1)
+        return kata.process("cycle", "drive", "latest", *worker, *options, env=env, timeout=100)
 
     return drive
 
@@ -70,6 +71,16 @@ def test_a_drive_of_one_run_sends_one_message_and_a_repeat_none(kata, desk, noti
     assert stops(kata, run) == [("drive-ended", "1 completed")]
     assert desk.calls(run)[0]["env"]["KATA_NOTIFY_URLS"] == ""
     assert not any(SECRET.encode() in content for content in kata.snapshot().values())
+
+
+def test_a_run_that_is_completed_on_a_branch_is_said_to_wait_to_land(kata, desk, notified, service, commit):
+    commit()
+    [run] = kata.start()
+    desk.plan(run, {"write": {"search.py": "found"}}, {})
+    assert notified(options=["--worktree"]).code == 0
+    [message] = service.received
+    assert message["message"].startswith("Completed, and waits to land.\n")
+    assert f"kata run land {run[:8]}" in message["message"]
 
 
 def test_a_cycle_tells_of_each_run_and_then_its_tally(kata, desk, method, notified, service):
