@@ -10,6 +10,7 @@ def test_gap_matches_whatever_its_case_punctuation_and_spacing(run_plugin, make_
     [proposal] = run_plugin(cross_gap, *runs).proposals
     assert (proposal.priority, proposal.related_bet_ids) == ("high", [run.bet_id for run in runs[:3]])
     assert [item.text for item in proposal.evidence] == wordings[:3]
+    assert proposal.rationale.endswith("The bets: Bet 0; Bet 1; Bet 2.")
     assert run_plugin(cross_gap, *runs, settings={"min_bets": 4}).proposals == []
 
 
@@ -33,3 +34,13 @@ def test_lookback_limits_the_cycles_compared(kata):
     assert "2 bets across 2 cycles" in made(cooldown, "cross-gap")[0].rationale
     narrow = History(kata, plugins={"settings": {"cross-gap": {"lookback": 1}}})
     assert made(narrow.cool(), "cross-gap") == []
+
+
+def test_the_report_names_the_bet_of_each_sighting(kata):
+    history = History(kata)
+    for bet in ("Search", "Login"):
+        history.gap(history.start(bet)[0], "No docs")
+        history.cool()
+    for form in ("markdown", "html"):
+        report = kata.json("report", "latest", "--format", form)["content"]
+        assert "No docs (in Login)" in report and "No docs (in Search)" in report

@@ -11,6 +11,7 @@ from kata import CooldownContext, Evidence, Gap, Proposal, Section, hookimpl
 _Sightings = dict[str, dict[str, Evidence]]
 _MOST_COMPARED = 100
 _MOST_PAIRS = 10
+_MOST_NAMED = 5
 
 
 class Settings(BaseModel):
@@ -40,7 +41,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
     for key in most_seen_first:
         by_bet = sightings[key]
         if len(by_bet) >= settings.min_bets:
-            yield _proposal(key, list(by_bet.values()), context.cycle.id)
+            yield _proposal(key, list(by_bet.values()), context)
 
 
 @hookimpl
@@ -94,16 +95,22 @@ def _add_sightings(
                 )
 
 
-def _proposal(key: str, evidence: list[Evidence], cycle_id: str) -> Proposal:
+def _proposal(key: str, evidence: list[Evidence], context: CooldownContext) -> Proposal:
     cycles = len({item.cycle_id for item in evidence})
     span = "of this cycle" if cycles == 1 else f"across {cycles} cycles"
+    own_bets = [item.bet_id for item in evidence if item.bet_id and item.cycle_id == context.cycle.id]
+    # Here, since the text of a gap's evidence must stay its description, by which it is found again.
+    titles = [context.bet(bet_id).label for bet_id in own_bets[:_MOST_NAMED]]
+    if others := len(evidence) - len(titles):
+        titles.append(f"and {others} more")
     return Proposal(
         description=f"Close a recurring gap: {evidence[0].text}",
-        rationale=f"It was recorded in {len(evidence)} bets {span}, so it belongs to the method, not to one bet.",
+        rationale=f"It was recorded in {len(evidence)} bets {span}, so it belongs to the method, not to one bet. "
+        f"The bets: {'; '.join(titles)}.",
         priority="high",
         source="cross-gap",
         suggested_appetite=15,
-        related_bet_ids=[item.bet_id for item in evidence if item.bet_id and item.cycle_id == cycle_id],
+        related_bet_ids=own_bets,
         subject=key,
         evidence=evidence,
     )

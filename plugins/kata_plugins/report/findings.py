@@ -1,12 +1,14 @@
 """What a report says, whatever its format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from kata import Bet, Cooldown, Cycle, InvalidInput, Project, Section, to_json
+from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, Project, Section, to_json
 from kata_plugins.report import charts
+from kata_plugins.report.evidence import evidence_text
 
 _EARLIER_CYCLES = 7
 
@@ -38,6 +40,7 @@ class Findings:
     confidence: list[charts.Band]
     gaps: list[charts.GapBar]
     spend: list[charts.SpendBar]
+    evidence_text: Callable[[Evidence], str]
 
 
 def gather(project: Project, ref: str) -> Findings:
@@ -73,6 +76,7 @@ def gather(project: Project, ref: str) -> Findings:
         confidence=charts.confidence(cooldown),
         gaps=charts.gaps([*reversed(earlier), cooldown]),
         spend=charts.spend(cooldown),
+        evidence_text=partial(evidence_text, project),
     )
 
 

@@ -1,9 +1,11 @@
 """Proposals with their changes to the method, and the results of trials."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kata import KataError, Project, Proposal, Section, read_record
+from kata_plugins.report.evidence import evidence_text
 from kata_plugins.report.ui.patch import Line, plain_lines
 from kata_plugins.report.ui.stamps import stamp
 from kata_plugins.report.ui.visit import Visit
@@ -28,6 +30,7 @@ def proposals_page(visit: Visit) -> dict[str, object]:
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],
+        "evidence_text": partial(evidence_text, project),
         "open_cycles": [cycle for cycle in project.cycles.all()[::-1] if cycle.state in ("planning", "active")],
         "trials": trials,
         "shown_trials": {file.name: _read_trial(file) for file in trials.items},
