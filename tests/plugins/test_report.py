@@ -5,7 +5,7 @@ import pytest
 from kata import Section, hookimpl
 from kata_plugins.report.escaping import markdown
 from kata_plugins.report.findings import gather
-from kata_plugins.report.render import as_html, as_markdown
+from kata_plugins.report.render import render
 
 MARKUP = '"><img src=x.png><script>document.title="run"</script> a|b **c**'
 
@@ -102,8 +102,8 @@ def test_a_plugins_section_is_shown_even_when_its_rows_outgrow_its_columns(kata)
 
     kata.start()
     findings = gather(kata.project(coverage=Coverage()), "latest")
-    assert "| File |  |  |\n|---|---|---|\n| &lt;a&gt;.py | 0 |  |" in as_markdown(findings)
-    assert '<td data-label="File">&lt;a&gt;.py</td><td data-label="">0</td>' in as_html(findings)
+    assert "| File |  |  |\n|---|---|---|\n| &lt;a&gt;.py | 0 |  |" in render("cycle", "markdown", findings)
+    assert '<td data-label="File">&lt;a&gt;.py</td><td data-label="">0</td>' in render("cycle", "html", findings)
 
 
 def test_a_bets_text_cannot_break_a_markdown_table_or_steer_a_terminal(kata):

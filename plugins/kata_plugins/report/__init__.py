@@ -7,7 +7,7 @@ import click
 from kata import Invocation, to_json
 from kata_plugins.report.findings import gather
 from kata_plugins.report.output import Destination, file_option, format_option
-from kata_plugins.report.render import as_html, as_markdown, render
+from kata_plugins.report.render import render
 from kata_plugins.report.run.facts import gather_run
 from kata_plugins.report.run.wording import describe
 
@@ -21,7 +21,7 @@ def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) 
     """Report on an active or a finished cycle, as one offline page or as Markdown."""
     destination = Destination(kata, form, output)
     findings = gather(kata.project, cycle)
-    text = as_html(findings) if destination.form == "html" else as_markdown(findings)
+    text = render("cycle", destination.form, findings)
     kind = "provisional report" if findings.provisional else "report"
     about = {"cycleId": findings.cycle.id, "provisional": findings.provisional}
     destination.deliver(text, about, f"{kind} on {findings.cycle.label}")

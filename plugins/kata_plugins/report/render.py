@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kata_plugins.report.escaping import code_block, markdown, printable
-from kata_plugins.report.findings import Findings
 from kata_plugins.report.run.wording import check_row
 
 _MARKS = {
@@ -23,14 +22,6 @@ _MARKS = {
     "medium": "◆",
     "low": "▽",
 }
-
-
-def as_html(findings: Findings) -> str:
-    return render("cycle", "html", findings)
-
-
-def as_markdown(findings: Findings) -> str:
-    return render("cycle", "markdown", findings)
 
 
 def render(report: str, form: str, content: object) -> str:

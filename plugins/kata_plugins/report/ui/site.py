@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from kata import KataError, NotFound, Project
 from kata_plugins.report.findings import gather
-from kata_plugins.report.render import as_html, fill_html
+from kata_plugins.report.render import fill_html, render
 from kata_plugins.report.ui.access import POLICY
 from kata_plugins.report.ui.actions import Actions, Form
 from kata_plugins.report.ui.artifacts import artifact_text
@@ -86,7 +86,7 @@ class Site:
         raise NotFound("The run has no such artifact.")
 
     def _report(self, request: Request) -> Response:
-        page = as_html(gather(Project(self._root), request.path_params["id"]))
+        page = render("cycle", "html", gather(Project(self._root), request.path_params["id"]))
         return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY}; style-src 'unsafe-inline'"})
 
 
