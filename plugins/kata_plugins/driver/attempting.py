@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from kata import Assignment, InvalidInput, Manifest
 from kata_plugins.driver import outbox
 from kata_plugins.driver.attempts import WORKED, Attempts
+from kata_plugins.driver.brief import brief
 from kata_plugins.driver.commits import MESSAGE_FILE, Refused, commit_message
 from kata_plugins.driver.confinement import remove_links
-from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.options import DriveOptions
 from kata_plugins.driver.outputs import clear_recorded
 from kata_plugins.driver.preflight import preflight
+from kata_plugins.driver.results import Stop
 from kata_plugins.driver.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.driver.trees import Tree
 from kata_plugins.driver.working import work
-from kata_plugins.driver.writing import brief
 
 
 class Attempter:
@@ -63,8 +63,8 @@ class Attempter:
             self._say(f"{label(manifest)}: the worker says: {last_words[0]:.160}")
         try:
             executor = self._options.worker_for(manifest.stage).executor
-            place = {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
-            project.artifacts.record_outputs(self._run_id, summary=f"Left by the {executor.name} executor", **place)
+            summary = f"Left by the {executor.name} executor"
+            project.artifacts.record_outputs(self._run_id, summary=summary, **place_of(manifest))
         except InvalidInput as error:
             return self._failed(manifest, attempts, str(error))
         attempts.set(WORKED)
@@ -157,3 +157,7 @@ class Attempter:
 
 def label(manifest: Manifest) -> str:
     return "/".join(part for part in (manifest.stage, manifest.flavor, manifest.step) if part)
+
+
+def place_of(manifest: Manifest) -> dict[str, Any]:
+    return {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}

@@ -47,8 +47,8 @@ def _default_kata(project: Project) -> str:
 
 
 def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, Any]) -> None:
-    from kata_plugins.driver.commands import drive_options, drive_to_the_end
     from kata_plugins.driver.confinement import runs_to_confine
+    from kata_plugins.driver.driving import drive_options, drive_to_the_end
     from kata_plugins.driver.trees import Repository
 
     project = kata.project

@@ -1,8 +1,6 @@
-"""The texts that the driver writes: a worker's brief, and a stage's synthesis."""
+"""What the driver tells a worker."""
 
-from kata import Manifest, Project
-
-_QUOTED_BYTES = 4000
+from kata import Manifest
 
 
 def brief(manifest: Manifest, feedback: str | None) -> str:
@@ -32,27 +30,3 @@ def _how_to_record(run: str) -> str:
         "and stop. That is no failure, and it is always better than weakening a test or a gate.\n\n"
         'If your shell does not find `kata`, write `"$KATA_BIN"` in its place.'
     )
-
-
-def synthesis(project: Project, run_id: str, stage: str) -> str:
-    """A digest of what the stage recorded. It adds no judgement of its own."""
-    folder = project.runs.folder(run_id)
-    lines = [f"# {stage.capitalize()}: {folder.run().title}"]
-    for artifact in {a.logical_name: a for a in folder.current_artifacts() if a.stage_category == stage}.values():
-        lines += ["", f"## {artifact.logical_name}", "", f"In the run's folder: {artifact.file_path}"]
-        if (file := folder.file(artifact.file_path)).is_file():
-            with file.open("rb") as content:
-                start, is_cut = content.read(_QUOTED_BYTES), bool(content.read(1))
-            if b"\0" not in start:
-                lines += ["", start.decode(errors="replace").strip() + ("\n\n(The file goes on.)" if is_cut else "")]
-    decisions = [
-        f"- {d.decision_type}: {d.selection} ({d.confidence:.0%}). {d.reasoning}".rstrip()
-        for d in folder.decisions()
-        if d.stage_category == stage
-    ]
-    still_open = [gap for gap in folder.stage(stage).gaps if not gap.resolved_at]
-    gaps = [f"- {gap.description} ({gap.severity})" for gap in still_open if gap.kind == "method"]
-    defects = [f"- {gap.description} ({gap.severity})" for gap in still_open if gap.kind == "defect"]
-    for title, items in (("Decisions", decisions), ("Gaps", gaps), ("Defects", defects)):
-        lines += ["", f"## {title}", "", *items] if items else []
-    return "\n".join(lines) + "\n"

@@ -1,11 +1,14 @@
 """Commit a worker's changes on the run's branch, through the project's own hooks."""
 
+import os
 import re
 from pathlib import Path
 
 from kata import Git, KataError, Run, Sandbox, is_secret_file, warn
 
 OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
+#: For git's work on kata's own refs and copies, where no hook should run, least of all one that a worker wrote.
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 #: A worker writes this file in its output folder when a hook refuses the driver's message.
 MESSAGE_FILE = ".commit-message"
 _HOOK_REFUSED = 1

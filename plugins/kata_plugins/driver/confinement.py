@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from kata import KataError, Project, Sandbox, warn
 from kata_plugins.driver.options import DriveOptions
@@ -18,7 +19,7 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
     if not wanted:
         return []
     Sandbox.require()
-    for executor in (options.executor, *(worker.executor for worker in options.stages.values())):
+    for executor in options.executors:
         if not executor.supports_sandbox:
             raise KataError(
                 f"Executor {executor.name} does not say that it keeps to the sandbox.",
@@ -27,6 +28,21 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
             )
     _warn_of_missing_paths(project)
     return wanted
+
+
+def can_confine(drives: list[DriveOptions]) -> bool:
+    try:
+        Sandbox.require()
+    except KataError:
+        return False
+    return all(executor.supports_sandbox for drive in drives for executor in drive.executors)
+
+
+def sandbox_settings(project: Project) -> dict[str, Any]:
+    """The project's, in a form that holds in another folder."""
+    execution, root = project.config.execution, project.kata_dir.parent
+    paths = {str(root / Path(path).expanduser()): access for path, access in execution.sandbox_paths.items()}
+    return {"sandbox": execution.sandbox, "sandboxPaths": paths}
 
 
 def _warn_of_missing_paths(project: Project) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from kata import Invocation, KataError, to_json
-from kata_plugins.driver.commands import drive_options
+from kata_plugins.driver.confinement import sandbox_settings
+from kata_plugins.driver.driving import drive_options
 from kata_plugins.driver.flags import worker_options
-from kata_plugins.driver.method_copy import MethodCopy, have_edited, sandbox_settings
+from kata_plugins.driver.method_copy import MethodCopy, have_edited
 
 
 @click.command()

@@ -1,11 +1,8 @@
 """The options of every command that drives. `kata begin` imports them even when it drives nothing."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import click
-
-from kata import KataError
 
 Command = Callable[..., None]
 
@@ -56,9 +53,3 @@ def with_options(command: Command, *options: Callable[[Command], Command]) -> Co
     for option in reversed(options):
         command = option(command)
     return command
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        hint = f'Run `pip install "/path/to/kata[{extra}]"` or `pip install "kata-engine[{extra}] @ git+URL"`.'
-        raise KataError(f"This needs the extra `{extra}`, which is not installed.", hint, code="missing-extra")

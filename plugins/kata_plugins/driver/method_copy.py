@@ -23,7 +23,8 @@ from kata import (
     read_json,
     read_text,
 )
-from kata_plugins.driver.commands import drive_to_the_end
+from kata_plugins.driver.driving import drive_to_the_end
+from kata_plugins.driver.method_files import write_files
 from kata_plugins.driver.options import DriveOptions
 
 _SOUND = "method-is-sound"
@@ -55,13 +56,8 @@ class MethodCopy:
         self._texts = project.method.texts()
         self._config_file = project.kata_dir / _CONFIG
         self._settings = self._present_settings()
-        for name, text in {
-            **self._texts,
-            **(start or {}),
-            _CONFIG: json.dumps(self._settings, indent=2) + "\n",
-        }.items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_text(text, encoding="utf-8", newline="")
+        texts = {**self._texts, **(start or {}), _CONFIG: json.dumps(self._settings, indent=2) + "\n"}
+        write_files(self.folder, {name: text.encode() for name, text in texts.items()})
 
     def _present_settings(self) -> Any:
         return read_json(self._config_file) if self._config_file.exists() else {}
@@ -133,10 +129,3 @@ def have_edited(
     change, spent = copy.change(), scratch.cycles.status(cycle.id).status
     rmtree(copy.folder, ignore_errors=True)
     return change, spent
-
-
-def sandbox_settings(project: Project) -> dict[str, Any]:
-    """The project's, in a form that holds in another folder."""
-    execution, root = project.config.execution, project.kata_dir.parent
-    paths = {str(root / Path(path).expanduser()): access for path, access in execution.sandbox_paths.items()}
-    return {"sandbox": execution.sandbox, "sandboxPaths": paths}

@@ -51,6 +51,10 @@ class DriveOptions:
     def wants_worktrees(self) -> bool:
         return self.worktree or self.land or self.fleet or (self.jobs or 1) > 1
 
+    @property
+    def executors(self) -> list[Executor]:
+        return [self.executor, *(worker.executor for worker in self.stages.values())]
+
     def worker_for(self, stage: str | None) -> Worker:
         return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from threading import Event, Lock
 
 from kata import KataError
-from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.results import Stop
 
 #: Where no reset is stated, the wait doubles from the first to the longest.
 _FIRST_SECONDS, _LONGEST_SECONDS = 30, 900

@@ -1,7 +1,7 @@
 """How many rounds the driver may give a run before a person must look."""
 
 from kata import GateEvent, Project
-from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.results import Stop
 
 _GATE_TYPE = "rounds"
 

@@ -4,18 +4,17 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from kata import Blocked, KataError, Manifest
-from kata_plugins.driver.attempting import Attempter, label
+from kata_plugins.driver.attempting import Attempter, label, place_of
 from kata_plugins.driver.attempts import COMMITTED, WORKED, Attempts
 from kata_plugins.driver.commits import Refused, commit_message
-from kata_plugins.driver.endings import Stop
 from kata_plugins.driver.gaps import resolve_passed
 from kata_plugins.driver.options import DriveOptions
+from kata_plugins.driver.results import Stop
 from kata_plugins.driver.rounds import rounds_unattended, stop_for_a_person
+from kata_plugins.driver.synthesis import synthesis
 from kata_plugins.driver.trees import Tree
-from kata_plugins.driver.writing import synthesis
 
 #: Only attempts are counted against `--attempts`, so turns that stay in one place without one need their own limit.
 _IDLE_TURNS = 5
@@ -53,7 +52,7 @@ class RunDriver:
             manifest = self._project.steps.next(self._run_id)
             if manifest.status != "complete" or manifest.outputs:
                 self._options.before_work()
-            place = tuple(_place(manifest).values())
+            place = tuple(place_of(manifest).values())
             self._idle[place] += 1
             try:
                 self._take_turn(manifest)
@@ -95,7 +94,7 @@ class RunDriver:
     def _enter(self, manifest: Manifest) -> None:
         self._project.usage.check(self._run_id)
         try:
-            self._project.steps.start(self._run_id, **_place(manifest))
+            self._project.steps.start(self._run_id, **place_of(manifest))
         except Blocked as refusal:
             self._require_works_fault(refusal, "gate-unmet")
             self._attempter.give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
@@ -111,7 +110,7 @@ class RunDriver:
         if not (attempts.has(WORKED) or lacked_only_approval):
             return self._attempt(manifest, attempts)
         try:
-            self._project.steps.complete(self._run_id, **_place(manifest))
+            self._project.steps.complete(self._run_id, **place_of(manifest))
         except Blocked as refusal:
             self._require_works_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
@@ -221,7 +220,3 @@ def _stop_unless_moved(refusal: Blocked) -> None:
     if isinstance(for_human, list) and for_human:
         raise Stop("waiting", refusal.message, for_human) from None
     raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal)) from None
-
-
-def _place(manifest: Manifest) -> dict[str, Any]:
-    return {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}

@@ -10,9 +10,9 @@ from threading import Thread
 from typing import Any
 
 from kata import Blocked, KataError, Project, Scheduler
-from kata_plugins.driver.endings import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.driver.landing.merge import Landed, land
 from kata_plugins.driver.options import DriveOptions
+from kata_plugins.driver.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Repository, Tree, prerequisite_runs
 

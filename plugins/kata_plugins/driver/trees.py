@@ -8,7 +8,7 @@ from typing import Self
 
 from kata import Git, KataError, Project, Run, Sandbox, warn
 from kata_plugins.driver.commits import commit_all
-from kata_plugins.driver.endings import Stop
+from kata_plugins.driver.results import Stop
 from kata_plugins.driver.worktrees import Worktrees
 
 
@@ -83,8 +83,8 @@ class Repository:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
         if required:
-            problem = "--jobs needs git, and a repository with a commit. So does all that works in a worktree."
-            raise KataError(problem, "Commit, or leave the flag out.", code="git")
+            hint = "Run `git init` and commit. Or work in place: `kata run drive RUN`, without --worktree."
+            raise KataError("Work on a branch needs a git repository with a commit.", hint, code="git")
         return None
 
     def warn_of_uncommitted_work(self) -> None:

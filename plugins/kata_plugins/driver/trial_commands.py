@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Blocked, Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, Sandbox, to_json
-from kata_plugins.driver.commands import drive_options
-from kata_plugins.driver.flags import fleet_options, require_extra, with_options, worker_options
+from kata import Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, Sandbox, to_json
+from kata_plugins.driver.confinement import can_confine
+from kata_plugins.driver.driving import drive_options
+from kata_plugins.driver.flags import fleet_options, with_options, worker_options
+from kata_plugins.driver.requirements import require_a_person, require_extra
 from kata_plugins.driver.trials.history import History
 from kata_plugins.driver.trials.memory import digest
 from kata_plugins.driver.trials.mining import find_tasks
-from kata_plugins.driver.trials.replay import Replayer, can_confine
+from kata_plugins.driver.trials.replay import Replayer
 from kata_plugins.driver.trials.runner import Budget, Runner
 from kata_plugins.driver.trials.sides import PRESENT, Side, candidate_named, worker_named
 from kata_plugins.driver.trials.tasks import required_tasks, stored_tasks, tasks_folder
@@ -145,8 +147,7 @@ def _runner(
 ) -> Runner:
     """Whatever is wrong with the options is found here, before any agent is paid."""
     project = kata.project
-    if os.environ.get("KATA_RUN"):
-        raise Blocked("Only a person can start a trial, and KATA_RUN is set.", "Ask one to.", code="human-required")
+    require_a_person("start a trial")
     os.environ.pop("KATA_DIR", None)  # It would send a replay's records to this project.
     if (kata_name and stages) or (no_sandbox and flags["sandbox"]):
         raise click.UsageError("Give --kata or --stages, not both." if stages else "--no-sandbox rules out --sandbox.")

@@ -11,6 +11,7 @@ from threading import Lock
 from platformdirs import user_state_path
 
 from kata import Git, Project, Sandbox
+from kata_plugins.driver.commits import NO_HOOKS
 from kata_plugins.driver.furnishing import furnish
 
 BEING_MADE = "kata has not finished making it"
@@ -63,7 +64,10 @@ class Worktrees:
         if record and record.parent == self._records:
             (record / "locked").write_text(BEING_MADE, encoding="utf-8")
             for entry in [entry for entry in place.iterdir() if entry.name != ".git"]:
-                shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink()
             with _ADDING:
                 self._git.run("worktree", "remove", "--force", "--force", str(place))
 
@@ -111,7 +115,7 @@ class Worktrees:
             force = ["--force", "--force"] if not self._is_checked_out(commit) else []
             lock = ("--lock", "--reason", BEING_MADE)
             # A hook can be confined to the new tree only once that exists.
-            hooks = ("-c", f"core.hooksPath={os.devnull}") if sandbox else ()
+            hooks = NO_HOOKS if sandbox else ()
             self._git.run(*hooks, "worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
             if sandbox:
                 head = Git(place).run("rev-parse", "HEAD")

@@ -31,7 +31,7 @@ def test_the_executor_and_its_attempts_come_from_the_config(kata, desk, method):
         (("--executor", "nobody"), "Unknown executor 'nobody'"),
         (("--exec", "'open"), "Cannot split"),
         (("--exec", "./missing"), "was not found"),
-        (("--exec", "true", "--jobs", 2), "--jobs needs git"),
+        (("--exec", "true", "--jobs", 2), "needs a git repository"),
     ],
 )
 def test_a_drive_that_cannot_work_says_why_and_records_no_gap(kata, method, options, said):

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from kata import Executor, KataError, Sandbox, WorkReport, run_process
-from kata_plugins.driver.confinement import runs_to_confine
-from kata_plugins.driver.options import DriveOptions
+from kata_plugins.driver.confinement import can_confine, runs_to_confine
+from kata_plugins.driver.options import DriveOptions, Worker
 from support.cli import gate, git, passes
 from support.sandbox import home  # noqa: F401
 
@@ -232,6 +232,13 @@ def test_an_executor_that_does_not_declare_support_is_refused(kata, method):
     kata.project().confine(run)
     with pytest.raises(KataError, match="own does not say"):
         runs_to_confine(kata.project(), [run], options)
+
+
+def test_a_trial_finds_no_sandbox_if_one_stages_executor_cannot_keep_to_it():
+    usual = Executor(name="usual", run=lambda _: WorkReport(), supports_sandbox=True)
+    reviewer = Worker(Executor(name="own", run=lambda _: WorkReport()), [], None)
+    assert can_confine([DriveOptions(usual, [], None, 1, 60)])
+    assert not can_confine([DriveOptions(usual, [], None, 1, 60, stages={"review": reviewer})])
 
 
 def can_read(file, sandbox):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kata import Invocation, KataError, Project, Sandbox, warn
-from kata_plugins.driver.flags import address_option, program_options, remote_option, require_extra
-from kata_plugins.driver.landing.commands import require_a_person
+from kata_plugins.driver.flags import address_option, program_options, remote_option
+from kata_plugins.driver.requirements import require_a_person, require_extra
 
 if TYPE_CHECKING:
     from kata_plugins.driver.fleet.link import Link

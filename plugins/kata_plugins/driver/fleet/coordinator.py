@@ -6,10 +6,10 @@ from threading import Event, Lock, Semaphore
 from typing import Any
 
 from kata import KataError, Project, Scheduler
-from kata_plugins.driver.endings import Stop, with_answers
 from kata_plugins.driver.fleet.lending import Lender, Loan
 from kata_plugins.driver.fleet.link import Link
 from kata_plugins.driver.fleet.parcels import Ending
+from kata_plugins.driver.results import Stop, with_answers
 from kata_plugins.driver.run import stop_at
 
 _MOST_RUNS = 2000

@@ -6,7 +6,7 @@ from threading import Event
 from typing import Any
 
 from kata import Project
-from kata_plugins.driver.commands import drive_options
+from kata_plugins.driver.driving import drive_options
 from kata_plugins.driver.fleet.parcels import Remote
 from kata_plugins.driver.fleet.slots import Slot
 from kata_plugins.driver.options import DriveOptions

@@ -15,10 +15,10 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from kata import Git, KataError, Project, warn
-from kata_plugins.driver.commits import identity
+from kata_plugins.driver.commits import NO_HOOKS, identity
 from kata_plugins.driver.fleet.context import bet_context, method_context
 from kata_plugins.driver.fleet.link import Link
-from kata_plugins.driver.fleet.parcels import NO_HOOKS, Ending, Parcel, Work
+from kata_plugins.driver.fleet.parcels import Ending, Parcel, Work
 from kata_plugins.driver.fleet.work import capture, restore
 from kata_plugins.driver.trees import Repository, Tree
 

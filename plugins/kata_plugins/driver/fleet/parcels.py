@@ -14,10 +14,9 @@ from typing import Annotated
 import msgspec
 
 from kata import Git, KataError
-from kata_plugins.driver.endings import Status
+from kata_plugins.driver.commits import NO_HOOKS
+from kata_plugins.driver.results import Status
 
-#: A project's hooks are for its own branches, and one that a worker wrote must not run here.
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _REFS = "refs/kata/fleet/"
 _MOST_BYTES = 512 * 1024 * 1024
 _SECONDS_TO_ANSWER = 30

@@ -8,12 +8,14 @@ from threading import Event
 from typing import Any
 
 from kata import KataError, MethodChange, Sandbox, to_json
+from kata_plugins.driver.confinement import can_confine
 from kata_plugins.driver.fleet.context import method_context
 from kata_plugins.driver.fleet.job import Job
 from kata_plugins.driver.fleet.link import Link
 from kata_plugins.driver.fleet.parcels import Parcel, Work
+from kata_plugins.driver.method_files import encoded
 from kata_plugins.driver.trials.history import History
-from kata_plugins.driver.trials.replay import Replayed, Replayer, can_confine
+from kata_plugins.driver.trials.replay import Replayed, Replayer
 from kata_plugins.driver.trials.sides import Side
 from kata_plugins.driver.trials.tasks import Task
 
@@ -72,7 +74,7 @@ class FleetReplayer(Replayer):
     def _start(self, job: str, side: Side, task: Task, budget: Mapping[str, Any]) -> None:
         request = {"change": side.change, "model": side.worker.get("model"), "task": task, "kata": self.kata}
         request |= {"budget": budget, "sandbox": self.wants_sandbox}
-        context = method_context(self.project, self.learnings(task)) | {_REQUEST: json.dumps(to_json(request)).encode()}
+        context = method_context(self.project, self.learnings(task)) | {_REQUEST: encoded(request)}
         commit = self.link.remote.wrap(Parcel(Work(task.commit), context=context), [task.base])
         self.link.remote.push(job, commit, after=None)
         self.link.server.start(

@@ -9,8 +9,9 @@ from shutil import rmtree
 from typing import Any
 
 from kata import Git, KataError, Project, grant_trust, is_trusted, to_json
+from kata_plugins.driver.confinement import sandbox_settings
 from kata_plugins.driver.fleet.context import MACHINE_SETTINGS
-from kata_plugins.driver.method_copy import sandbox_settings
+from kata_plugins.driver.method_files import write_files
 
 #: What kata's own agent reads beside the method. These are the worker's.
 _AGENT_FILES = (".kata/agent.json", ".mcp.json", ".kata/skills/**/*")
@@ -72,11 +73,3 @@ class Slot:
             write_files(self.folder, {name: content})
             if is_trusted(file, content):
                 grant_trust(self.folder / name, content)
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        if name.startswith("/") or ".." in name.split("/") or "\\" in name:
-            raise KataError(f"The path {name!r} in a parcel leads out of its folder.", code="refused-work")
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)

@@ -11,13 +11,15 @@ from uuid import uuid4
 import msgspec
 
 from kata import AttemptEnded, Event, GateChecked, Git, KataError, Project, Run, to_json
+from kata_plugins.driver.commits import NO_HOOKS
 from kata_plugins.driver.confinement import runs_to_confine
-from kata_plugins.driver.endings import Stop, as_stop
 from kata_plugins.driver.fleet.job import Job
-from kata_plugins.driver.fleet.parcels import NO_HOOKS, Ending, Parcel, Replaced, Work
-from kata_plugins.driver.fleet.slots import Slot, write_files
+from kata_plugins.driver.fleet.parcels import Ending, Parcel, Replaced, Work
+from kata_plugins.driver.fleet.slots import Slot
 from kata_plugins.driver.fleet.work import capture, restore
+from kata_plugins.driver.method_files import encoded, write_files
 from kata_plugins.driver.options import DriveOptions
+from kata_plugins.driver.results import Stop, as_stop
 from kata_plugins.driver.run import RunDriver
 from kata_plugins.driver.trees import Tree
 from kata_plugins.driver.worktrees import Worktrees
@@ -126,7 +128,7 @@ class Visit:
         """Name this machine's tree in its copy of the record. Kata would take a real move for a new start."""
         folder = project.runs.folder(self._run_id)
         run: Run = folder.run().replace(work_dir=Path(work_dir).as_posix(), branch=branch)
-        folder.run_file.write_bytes(json.dumps(to_json(run)).encode())
+        folder.run_file.write_bytes(encoded(run))
         event = Event(id=str(uuid4()), type="run-placed", at=datetime.now(UTC), run_id=run.id, actor="driver")
         place = {"round": run.round, "workDir": run.work_dir, "branch": branch, "baseCommit": run.base_commit}
         lines = [*folder.event_log.read_bytes().splitlines(), json.dumps(to_json(event) | place).encode()]

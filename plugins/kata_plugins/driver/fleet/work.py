@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import Git, is_secret_file
-from kata_plugins.driver.commits import OUTSIDE_STATE
-from kata_plugins.driver.fleet.parcels import NO_HOOKS, Work
+from kata_plugins.driver.commits import NO_HOOKS, OUTSIDE_STATE
+from kata_plugins.driver.fleet.parcels import Work
 
 
 def capture(folder: Path) -> Work:

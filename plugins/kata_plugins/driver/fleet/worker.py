@@ -19,9 +19,10 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from kata import Git, KataError, Project, __version__, interrupt_when
+from kata_plugins.driver.commits import NO_HOOKS
 from kata_plugins.driver.fleet import workflow
 from kata_plugins.driver.fleet.job import Job
-from kata_plugins.driver.fleet.parcels import NO_HOOKS, Remote, Replaced
+from kata_plugins.driver.fleet.parcels import Remote, Replaced
 from kata_plugins.driver.fleet.replays import replay_here
 from kata_plugins.driver.fleet.server import Server
 from kata_plugins.driver.fleet.slots import Slot

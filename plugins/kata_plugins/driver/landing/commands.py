@@ -1,22 +1,15 @@
 """`kata run land`, `kata cycle land`, `kata run diff` and `kata run clean`."""
 
-import os
-
 import click
 
 from kata import Blocked, Invocation, KataError
 from kata_plugins.driver.landing.clean import clean
-from kata_plugins.driver.landing.cycle import Refused, land_all
+from kata_plugins.driver.landing.cycle import NotLanded, land_all
 from kata_plugins.driver.landing.merge import Landed, land
+from kata_plugins.driver.requirements import require_a_person
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
-
-
-def require_a_person(to: str = "land work") -> None:
-    """Kata sets `KATA_RUN` for the workers and gate commands that it starts."""
-    if os.environ.get("KATA_RUN"):
-        raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
 
 
 @click.command("land")
@@ -26,7 +19,7 @@ def require_a_person(to: str = "land work") -> None:
 @click.pass_obj
 def land_run(kata: Invocation, run: str, squash: bool, rework: bool) -> None:
     """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not."""
-    require_a_person()
+    require_a_person("land work")
     landed = land(kata.project, run, squash=squash, rework=rework)
     kata.reply(landed, str(landed))
 
@@ -38,9 +31,9 @@ def land_run(kata: Invocation, run: str, squash: bool, rework: bool) -> None:
 @click.pass_obj
 def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None:
     """Land a cycle's runs, each after its prerequisites. Exits 3 if any is left."""
-    require_a_person()
+    require_a_person("land work")
     landed, refused = land_all(kata.project, cycle, squash=squash, rework=rework, say=kata.note)
-    results: list[Landed | Refused] = [*landed, *refused]
+    results: list[Landed | NotLanded] = [*landed, *refused]
     text = "\n".join(f"{one.run_id[:8]}  {one}" for one in results)
     if refused:
         kind = Blocked if all(one.is_blocked for one in refused) else KataError

@@ -7,7 +7,7 @@ from kata import Bet, Blocked, KataError, Model, Project
 from kata_plugins.driver.landing.merge import Landed, land
 
 
-class Refused(Model):
+class NotLanded(Model):
     """A run that did not land, and why."""
 
     run_id: str
@@ -22,7 +22,7 @@ class Refused(Model):
 
 def land_all(
     project: Project, cycle: str, *, squash: bool, rework: bool, say: Callable[[str], None]
-) -> tuple[list[Landed], list[Refused]]:
+) -> tuple[list[Landed], list[NotLanded]]:
     """One run's refusal holds back only those that build on it. Abandoned bets and failed runs are passed over."""
     landed, refused = [], []
     for bet in _in_order(project.cycles.get(cycle).bets):
@@ -34,7 +34,7 @@ def land_all(
                 landed.append(land(project, bet.run_id, squash=squash, rework=rework))
         except KataError as error:
             is_blocked = isinstance(error, Blocked) or error.code == "claimed"
-            refused.append(Refused(run_id=bet.run_id, code=error.code, message=str(error), is_blocked=is_blocked))
+            refused.append(NotLanded(run_id=bet.run_id, code=error.code, message=str(error), is_blocked=is_blocked))
     return landed, refused
 
 

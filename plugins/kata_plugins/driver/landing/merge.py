@@ -186,10 +186,8 @@ class _Merge:
 
     def _commit(self, folder: Path, *, squash: bool) -> str:
         """Commit the draft's files as a person would, so that the project's hooks and signing apply."""
-        git, run = (
-            Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox),
-            self.status.run,
-        )
+        git = Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox)
+        run = self.status.run
         subject = shorten(run.title, _SUBJECT_WIDTH, placeholder="...")
         message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.title}"
         git.run("reset", "--soft", self.head)

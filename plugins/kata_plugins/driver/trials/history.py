@@ -8,6 +8,7 @@ from shutil import rmtree
 from tempfile import TemporaryDirectory, gettempdir
 
 from kata import Git, KataError, ProcessResult, Project, Sandbox, SuiteFiles, run_process
+from kata_plugins.driver.commits import NO_HOOKS
 from kata_plugins.driver.furnishing import furnish
 from kata_plugins.driver.own_code import run_on_own_code
 from kata_plugins.driver.trials.tasks import Task
@@ -16,6 +17,16 @@ from kata_plugins.driver.trials.tasks import Task
 _DEPTH = 50
 #: Python may take a stale compiled file for a source that was swapped within the second.
 _TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+#: The user's settings are for their own index, and a copy is checked out through a spare one.
+_PLAIN_INDEX = (
+    *NO_HOOKS,
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "core.fsmonitor=false",
+)
 
 
 class History:
@@ -64,37 +75,26 @@ class History:
         with TemporaryDirectory() as scratch:
             places = {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": f"{scratch}/index"}
             git = Git(top, env=places)
-
-            def run(*arguments: str, paths: list[str] | None = None) -> list[str]:
-                settings = (
-                    "core.splitIndex=false",
-                    "core.sparseCheckout=false",
-                    "core.fsmonitor=false",
-                    f"core.hooksPath={os.devnull}",
-                )
-                options = [word for setting in settings for word in ("-c", setting)]
-                return git.run(*options, *arguments, stdin="".join(f"{path}\0" for path in paths or ())).split("\0")[
-                    :-1
-                ]
-
-            run("read-tree", task.commit)
-            in_base = set(run("ls-tree", "-r", "-z", "--name-only", task.base))
-            strays = [path for path in run("ls-files", "-z", "--others", "--exclude-standard") if self._judges(path)]
-            ignored = run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-            strays += filter(self.suite.configures_runner, ignored)
-            # A worker can make git ignore a test of its own. Ignored data may come from the setup, and stays.
-            strays += [path for path in ignored if self._judges(path) and self.suite.is_test_code(path)]
-            own = run("ls-files", "-z")
-            for path in [*strays, *(in_base.difference(own) if with_code else ())]:
+            git.run(*_PLAIN_INDEX, "read-tree", task.commit)
+            wanted, unwanted = _paths(git, "ls-files", "-z"), self._stray_tests(git)
+            if with_code:
+                unwanted += set(_paths(git, "ls-tree", "-r", "-z", "--name-only", task.base)).difference(wanted)
+            for path in unwanted:
                 if not path.endswith("/") and not (top / path).is_dir():
                     (top / path).unlink(missing_ok=True)
-            run(
-                "checkout-index",
-                "--force",
-                "-z",
-                "--stdin",
-                paths=[path for path in own if ".kata/" not in path and (with_code or self._judges(path))],
-            )
+            chosen = [path for path in wanted if ".kata/" not in path and (with_code or self._judges(path))]
+            listing = "".join(f"{path}\0" for path in chosen)
+            git.run(*_PLAIN_INDEX, "checkout-index", "--force", "-z", "--stdin", stdin=listing)
+
+    def _stray_tests(self, git: Git) -> list[str]:
+        """The tests and runner's files that the copy has, and the index lacks."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard")
+        strays = list(filter(self._judges, _paths(git, *others)))
+        for path in _paths(git, *others, "--ignored", "--directory"):
+            # A worker can make git ignore a test of its own. Ignored data may come from the setup, and stays.
+            if self.suite.configures_runner(path) or (self._judges(path) and self.suite.is_test_code(path)):
+                strays.append(path)
+        return strays
 
     def _judges(self, path: str) -> bool:
         is_own = {".kata", "node_modules", ".venv"}.isdisjoint(path.split("/"))
@@ -110,3 +110,7 @@ class History:
         """Raises a `KataError` if they reach the user's checkout, which has the answer."""
         timeout = self._project.config.gates.command_timeout
         return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)
+
+
+def _paths(git: Git, *listing: str) -> list[str]:
+    return git.run(*_PLAIN_INDEX, *listing).split("\0")[:-1]

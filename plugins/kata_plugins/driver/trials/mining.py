@@ -83,11 +83,9 @@ def _candidates(project: Project, history: History, limit: int) -> Iterator[Task
             yield Task.build(id=tip[:12], statement=row.bet_prompt, base=base, commit=tip, **origin)
     for entry in history.git.run("log", "-z", "--no-merges", f"-{limit}", "--format=%H %P%n%B").split("\0"):
         commits, _, message = entry.encode(errors="replace").decode().partition("\n")
+        if len(commits.split()) != 2 or not message.strip():
+            continue
+        commit, parent = commits.split()
         # A squashed bet's message ends with its run's id.
-        if (
-            len(commits.split()) == 2
-            and message.strip()
-            and of_bets.isdisjoint([commits.split()[0], message.split()[-1]])
-        ):
-            commit, parent = commits.split()
+        if commit not in of_bets and message.split()[-1] not in of_bets:
             yield Task(id=commit[:12], statement=message.strip(), base=parent, commit=commit)

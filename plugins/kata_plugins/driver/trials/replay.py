@@ -1,6 +1,5 @@
 """Replay one task under one side, sealed off from its answer and from the user's project."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -12,12 +11,11 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from kata import GateChecked, KataError, Learning, Model, Project, Proposal, Sandbox, is_trusted, read_json, to_json
-from kata_plugins.driver.commands import drive_options
-from kata_plugins.driver.confinement import runs_to_confine
-from kata_plugins.driver.endings import DriveResult
-from kata_plugins.driver.method_copy import sandbox_settings
-from kata_plugins.driver.options import DriveOptions
+from kata import GateChecked, KataError, Learning, Model, Project, Proposal, read_json
+from kata_plugins.driver.confinement import runs_to_confine, sandbox_settings
+from kata_plugins.driver.driving import drive_options
+from kata_plugins.driver.method_files import encoded, method_files, trusted_plugins, write_files
+from kata_plugins.driver.results import DriveResult
 from kata_plugins.driver.schedule import drive_all
 from kata_plugins.driver.trials.history import History
 from kata_plugins.driver.trials.memory import digest
@@ -130,9 +128,8 @@ class Replayer:
             runs_to_confine(copy, [run_id], options)
             [result] = drive_all(copy.acting_as("driver"), [run_id], options)
             gates = copy.gates.pending(run=run_id)
-            if result.status in ("error", "busy") or (
-                result.status == "waiting" and not gates and not result.for_human
-            ):
+            waits_for_nobody = result.status == "waiting" and not gates and not result.for_human
+            if result.status in ("error", "busy") or waits_for_nobody:
                 raise KataError(result.message, code="environment")
             is_final = any(gate.gate_type in _FINAL_GATES for gate in gates) or human_gates >= _MOST_HUMAN_GATES
             if result.status != "waiting" or not gates or is_final:
@@ -142,13 +139,8 @@ class Replayer:
             human_gates += len(gates)
 
     def _project_in(self, folder: Path, side: Side, task: Task) -> Project:
-        config_file = self.project.kata_dir / "config.json"
-        texts = self.project.method.texts() | {"config.json": json.dumps(read_json(config_file))}
-        for learning in self.learnings(task):
-            texts[f"knowledge/learnings/{learning.id}.json"] = json.dumps(to_json(learning))
-        for name, text in texts.items():
-            (folder / ".kata" / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / ".kata" / name).write_text(text, encoding="utf-8", newline="")
+        config = encoded(read_json(self.project.kata_dir / "config.json"))
+        write_files(folder / ".kata", method_files(self.project, self.learnings(task)) | {"config.json": config})
         copy = Project(folder, plugins=self._own_plugins)
         change = side.change.replace(based_on={})
         if change.files or change.config or change.learnings:
@@ -172,10 +164,7 @@ class Replayer:
 
     @cached_property
     def _plugin_sources(self) -> dict[Path, bytes]:
-        """Of the project's own plugins, those that are trusted and not disabled."""
-        files = sorted((self.project.kata_dir / "plugins").glob("[!._]*.py"))
-        sources = {file: file.read_bytes() for file in files if file.stem not in self.project.config.plugins.disabled}
-        return {file: content for file, content in sources.items() if is_trusted(file, content)}
+        return trusted_plugins(self.project)
 
     @cached_property
     def _own_plugins(self) -> dict[str, object]:
@@ -186,11 +175,3 @@ class Replayer:
                 plugins[file.stem] = module = sys.modules[spec.name] = module_from_spec(spec)
                 exec(compile(content, file, "exec"), vars(module))  # The very bytes that were trusted.
         return plugins
-
-
-def can_confine(drives: list[DriveOptions]) -> bool:
-    try:
-        Sandbox.require()
-    except KataError:
-        return False
-    return all(drive.executor.supports_sandbox for drive in drives)

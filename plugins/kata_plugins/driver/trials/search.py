@@ -6,7 +6,7 @@ from typing import Any
 from gepa.optimize_anything import EngineConfig, GEPAConfig, ReflectionConfig, TrackingConfig, optimize_anything
 
 from kata import Blocked, KataError, MethodChange
-from kata_plugins.driver.commands import drive_options
+from kata_plugins.driver.driving import drive_options
 from kata_plugins.driver.method_copy import MethodCopy, have_edited
 from kata_plugins.driver.trials.memory import digest
 from kata_plugins.driver.trials.runner import Runner

@@ -63,9 +63,8 @@ def replays_of(candidate: Side, tasks: list[Task]) -> list[tuple[Side, Task]]:
 def run_trial(runner: Runner, candidate: Side, tasks: list[Task]) -> Trial:
     uses = 0
     if any(task.is_held_out for task in tasks):
-        uses = count_held_out_use(
-            runner.replayer.project, digest(candidate.change.replace(based_on={}), candidate.worker)
-        )
+        identity = digest(candidate.change.replace(based_on={}), candidate.worker)
+        uses = count_held_out_use(runner.replayer.project, identity)
     if uses > 1:
         chance = f"{1 - (1 - _FALSE_ALARM) ** uses:.0%}"
         warn(
@@ -74,12 +73,14 @@ def run_trial(runner: Runner, candidate: Side, tasks: list[Task]) -> Trial:
         )
 
     replays = replays_of(candidate, tasks)
-    results = {
-        (side is candidate, task.id): one for (side, task), one in zip(replays, runner.results(replays), strict=True)
-    }
+    of_present: dict[str, Replayed | None] = {}
+    of_candidate: dict[str, Replayed | None] = {}
+    for (side, task), replayed in zip(replays, runner.results(replays), strict=True):
+        results = of_candidate if side is candidate else of_present
+        results[task.id] = replayed
     pairs, left_out = [], []
     for task in tasks:
-        before, after = results[False, task.id], results[True, task.id]
+        before, after = of_present[task.id], of_candidate[task.id]
         if before and after:
             pairs.append(Pair(id=task.id, title=task.title, present=before, candidate=after))
         else:
