@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from kata import __version__
 from kata_agent.config.files import user_folder
 from support.scripted import call, calls, http_error, say
 
@@ -67,6 +68,12 @@ def test_agent_cannot_edit_its_gates_or_run_other_commands(bare, served, run):
     bare.error("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--allow 'bash:touch allowed'", code=3)
     assert bare.read(".kata/config.json") == before
     assert [(bare.root / name).exists() for name in ("ran", "allowed")] == [False, True]
+
+
+def test_the_agents_shell_finds_kata_where_its_prompt_says(bare, served, run):
+    served.script(call("bash", command='"$KATA_BIN" --version'), say("Stuck."))
+    bare.error("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--allow bash", code=3)
+    assert __version__ in results(served.requests[1])[0]
 
 
 def test_budget_stops_the_agent_between_turns(bare, served, run):

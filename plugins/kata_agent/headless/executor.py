@@ -32,8 +32,8 @@ def carry_out(assignment: Assignment) -> WorkReport:
     granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
     if assignment.sandbox:
         granted.append(parse_rule("bash", "allow"))
-        extras = replace(extras, sandbox=assignment.sandbox, env=assignment.env)
-    equipment = Equipment(home, config, replace(extras, granted=granted))
+    extras = replace(extras, granted=granted, sandbox=assignment.sandbox, env=assignment.env)
+    equipment = Equipment(home, config, extras)
     prompt = assignment.prompt + describe_resources(project, manifest, equipment)
     session = Sessions(home.sessions_dir).create(home.cwd)
     with closing(OutputLog(assignment.log)) as log:
