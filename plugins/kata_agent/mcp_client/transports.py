@@ -1,7 +1,6 @@
 """The ways to reach a server."""
 
 import os
-import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -19,6 +18,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from kata_agent.mcp_client.settings import Local, Remote
+from kata_agent.provider.endpoints import is_loopback
 
 Streams = tuple[Any, Any]
 Transport = AbstractAsyncContextManager[Streams]
@@ -27,7 +27,6 @@ Transport = AbstractAsyncContextManager[Streams]
 #: writes the id, which is also the group's, as the first line of stderr, and then becomes the server.
 _PID_WRAPPER = [] if sys.platform == "win32" else ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
 _BYTES_OF_STDERR = 400
-_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 
 
 @asynccontextmanager
@@ -71,8 +70,7 @@ def sse(settings: Remote) -> Transport:
 
 def _http_client(url: str, **options: Any) -> httpx2.AsyncClient:
     # A proxy can't reach this machine's loopback. A client that is given a transport uses no proxy.
-    is_loopback = _LOOPBACK.fullmatch(httpx2.URL(url).host)
-    return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport() if is_loopback else None, **options)
+    return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport() if is_loopback(url) else None, **options)
 
 
 @asynccontextmanager

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from pydantic import PositiveInt
 
 from kata import replace_file
+from kata_agent.provider import anthropic, openai
 from kata_agent.provider.calls import Api, Endpoint, Prices
 from kata_agent.provider.messages import Record
 
@@ -80,11 +81,11 @@ def _from_provider(model_id: str, api: Api, endpoint: Endpoint) -> Listing:
     """Many servers have no models endpoint, so any fault only means that nothing is learnt."""
     with suppress(Exception):
         if api == "anthropic":
-            headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": endpoint.key} if endpoint.key else {})
+            headers = anthropic.headers(endpoint.key)
             model = _get(endpoint, f"/models/{quote(model_id, safe='')}", headers, version="/v1")
             return Listing(window=model.get("max_input_tokens"), output_limit=model.get("max_tokens"))
         if api == "chat":
-            headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+            headers = openai.headers(endpoint.key)
             model = {each["id"]: each for each in _get(endpoint, "/models", headers)["data"]}[model_id]
             # OpenRouter's fields, and vLLM's `max_model_len`.
             return Listing(

@@ -83,7 +83,6 @@ class Tool(Generic[P]):
     description: str
     parameters: type[P]
     run: Callable[[P, ToolContext], Awaitable[Output]]
-    parallel_safe: bool = False
     #: Which part of a long output matters.
     keep: Literal["start", "end"] = "start"
     #: The JSON Schema that the model is shown, when it is not the one of `parameters`.

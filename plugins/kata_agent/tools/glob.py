@@ -38,4 +38,4 @@ def _newest_first(paths: set[Path], context: ToolContext) -> list[Path]:
     return [path for _, path in sorted(dated)]
 
 
-TOOL = Tool("glob", "Find files by name, newest first. Skips what git ignores.", Parameters, _run, parallel_safe=True)
+TOOL = Tool("glob", "Find files by name, newest first. Skips what git ignores.", Parameters, _run)

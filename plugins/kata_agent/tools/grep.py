@@ -65,5 +65,4 @@ TOOL = Tool(
     "Search file contents. Matches are shown as file:line:text. Skips what git ignores.",
     Parameters,
     _run,
-    parallel_safe=True,
 )

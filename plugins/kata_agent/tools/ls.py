@@ -29,4 +29,4 @@ def _listing(folder: Path) -> str:
     return "\n".join(lines) or "[The folder is empty.]"
 
 
-TOOL = Tool("ls", "List a folder alphabetically. Folders end with a slash.", Parameters, _run, parallel_safe=True)
+TOOL = Tool("ls", "List a folder alphabetically. Folders end with a slash.", Parameters, _run)

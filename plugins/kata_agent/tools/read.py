@@ -56,5 +56,4 @@ TOOL = Tool(
     "Read a text file, up to 2,000 lines at a time. Each line is shown after its number and a tab.",
     Parameters,
     _run,
-    parallel_safe=True,
 )
