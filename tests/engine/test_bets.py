@@ -82,7 +82,7 @@ def test_run_report_has_the_whole_text_the_issues_and_the_summary(active):
     report = active("run", "report", run).out
     assert report.startswith(f"# {TITLE}\n")
     assert all(part in report for part in (MORE, "PROJ7", "Summary: Mended the redirect\n"))
-    assert active.json("run", "report", run)["issues"] == ["PROJ7"]
+    assert active.json("run", "report", run)["issueRefs"] == ["PROJ7"]
 
 
 def test_branch_and_commits_are_named_after_the_title(repository):

@@ -173,7 +173,7 @@ def test_long_lists_are_cut_and_keep_the_decision_that_was_rated_poor(repo):
     repo.json("gap", "record", run, "No load test", "--severity", "high")
     repo.json("usage", "record", run, "--input-tokens", 400, "--output-tokens", 100, "--cost", 0.25)
     facts = report(repo, run)
-    assert (len(facts["files"]), len(facts["decisions"]), facts["decisions"][0]["rating"]) == (100, 20, "poor")
+    assert (len(facts["files"]), len(facts["decisions"]), facts["decisions"][0]["outcome"]) == (100, 20, "poor")
     for words in ("The first 100 of 101.", "20 of 21", "| No load test | high |", "500 of 1,000 tokens (50%); 0.25"):
         assert words in facts["content"]
 
@@ -202,7 +202,7 @@ def test_runs_stored_by_the_first_release_are_reported(bare):
     before = bare.snapshot()
     reports = [report(bare, run["id"]) for run in bare.json("run", "list")]
     assert bare.snapshot() == before
-    [search] = [facts for facts in reports if facts["bet"] == "Search"]
+    [search] = [facts for facts in reports if facts["betPrompt"] == "Search"]
     assert [bypass["kind"] for bypass in search["bypasses"]] == ["force", "flavor-skip", "stage-skip"]
     assert search["spend"]["tokens"] == 1500
     assert any(check["forced"] for check in search["checks"])

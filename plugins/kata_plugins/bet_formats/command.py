@@ -10,8 +10,8 @@ from kata import BetImport, Invocation
 @click.command("import")
 @click.argument("cycle")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--kata", "kata_name", help="The kata of every new bet. Default: the methodology's.")
-@click.option("--dry-run", is_flag=True, help="Show what would be added and skipped, and change nothing.")
+@click.option("--kata", "kata_name", help="The name of a kata in .kata/katas/. Default: the methodology's.")
+@click.option("--dry-run", is_flag=True, help="Say what would be added and skipped, and do nothing.")
 @click.pass_obj
 def import_bets(kata: Invocation, /, cycle: str, file: Path, kata_name: str | None, dry_run: bool) -> None:
     """Add bets from a Markdown list, GitHub issues or a CSV export.

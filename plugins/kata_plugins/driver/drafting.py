@@ -7,13 +7,13 @@ import click
 from kata import Invocation, KataError, to_json
 from kata_plugins.driver.confinement import sandbox_settings
 from kata_plugins.driver.driving import drive_options
-from kata_plugins.driver.flags import worker_options
+from kata_plugins.driver.flags import attempt_options
 from kata_plugins.driver.method_copy import MethodCopy, have_edited
 
 
 @click.command()
 @click.argument("proposal", metavar="ID")
-@worker_options
+@attempt_options
 @click.pass_obj
 def draft(kata: Invocation, /, proposal: str, **flags: Any) -> None:
     """Have an agent write a proposal's change to the method, for you to read and apply."""
@@ -21,7 +21,7 @@ def draft(kata: Invocation, /, proposal: str, **flags: Any) -> None:
     found = project.proposals.get(proposal)
     if found.change_id:
         raise KataError("That proposal is applied.", f"Undo it first: kata method revert {found.change_id[:8]}")
-    options = drive_options(project, **flags, say=kata.note)
+    options = drive_options(project, **flags, rounds=None, say=kata.note)
     evidence = "\n".join(f"- {item.text:.2000}" for item in found.evidence)
     where = f"The project is in {project.work_dir}. You may read it, but not change it."
     problem = "\n\n".join([found.label, found.rationale, evidence, where])

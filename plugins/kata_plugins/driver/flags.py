@@ -30,18 +30,22 @@ def program_options(command: Command) -> Command:
     )
 
 
-def worker_options(command: Command) -> Command:
+def attempt_options(command: Command) -> Command:
     return with_options(
         command,
         program_options,
         click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
         click.option(
-            "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
-        ),
-        click.option(
             "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
         ),
     )
+
+
+def worker_options(command: Command) -> Command:
+    rounds = click.option(
+        "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
+    )
+    return with_options(command, attempt_options, rounds)
 
 
 def fleet_options(command: Command) -> Command:

@@ -30,20 +30,22 @@ _POSITIVE = click.IntRange(min=1)
 
 def _replay_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--kata", "kata_name", help="The kata of each replay. Default: quick."),
+        click.option(
+            "--kata", "kata_name", help="The name of a kata in .kata/katas/, for each replay. Default: quick."
+        ),
         click.option("--stages", help="Or a list of stages, such as build,review."),
         click.option("--jobs", type=_POSITIVE, help="Replays at once."),
-        click.option("--max-runs", type=_POSITIVE, help="Stop after this many agent runs."),
-        click.option("--budget", type=_POSITIVE, help="Stop after this many tokens."),
-        click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Stop after this much money."),
+        click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
+        click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
+        click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
         click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
-        click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and make none."),
+        click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and do nothing."),
     ]
     return with_options(command, worker_options, *options)
 
 
 @click.command()
-@click.option("--limit", type=_POSITIVE, default=250, show_default=True, help="How many commits to look at.")
+@click.option("--limit", type=_POSITIVE, default=250, help="How many commits to look at. Default: 250.")
 @click.pass_obj
 def mine(kata: Invocation, limit: int) -> None:
     """Find tasks in the project's history, for trials to replay."""
@@ -83,7 +85,7 @@ def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool,
 @click.option(
     "--proposer", help="Who writes the prompts: executor:NAME, model:NAME or 'exec:COMMAND'. Default: the worker."
 )
-@click.option("--proposals", type=_POSITIVE, default=3, show_default=True, help="How many rounds the search has.")
+@click.option("--proposals", type=_POSITIVE, default=3, help="How often the proposer is asked. Default: 3.")
 @_replay_options
 @click.pass_obj
 def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: bool, **given: Any) -> None:
@@ -192,7 +194,7 @@ def _announce(kata: Invocation, tasks: int, runs: int, dry_run: bool) -> bool:
         f"Suppose that half of the tasks pass today. {what_can_be_found(tasks, gain)}"
     )
     if dry_run:
-        kata.reply({"taskCount": tasks, "runs": runs, "detectableGain": gain}, text)
+        kata.reply({"dryRun": True, "taskCount": tasks, "runCount": runs, "detectableGain": gain}, text)
     else:
         kata.note(text)
     return not dry_run
@@ -207,4 +209,4 @@ def _reply(kata: Invocation, result: "Trial", more: dict[str, object], last_line
         kata.table(COLUMNS, rows(result))
         kata.say("\n".join(["", *sentences(result), f"The report: {page}", last_line]).rstrip())
 
-    kata.reply({**to_json(result), "report": page, **more}, show)
+    kata.reply({**to_json(result), "file": page, **more}, show)

@@ -48,7 +48,7 @@ class StepStats(Model):
 
 class CycleStats(Model):
     cycle_id: str
-    name: str
+    cycle_name: str
     steps: list[StepStats]
     runs_without_events: int
     tokens_without_step: int
@@ -62,7 +62,7 @@ class CycleStats(Model):
         steps = [StepStats.of(own) for own in by_type.values()]
         return cls(
             cycle_id=cycle_id,
-            name=name or cycle_id[:8],
+            cycle_name=name or cycle_id[:8],
             steps=steps,
             runs_without_events=sum(not run.has_events and run.status != "pending" for run in runs),
             tokens_without_step=max(0, tokens - sum(step.tokens or 0 for step in steps)),
@@ -79,7 +79,7 @@ def as_section(cycles: list[CycleStats]) -> Section:
     rows = defaultdict(list)
     for cycle in cycles:
         for step in cycle.steps:
-            rows[step.step].append(step.row(cycle.name))
+            rows[step.step].append(step.row(cycle.cycle_name))
     notes = []
     if old_runs := sum(cycle.runs_without_events for cycle in cycles):
         notes.append(f"{old_runs} run(s) stored by kata 0.1.0 have no events from then, so that work is not counted.")

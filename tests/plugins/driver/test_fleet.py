@@ -201,7 +201,7 @@ def test_cancelling_stops_the_agent_and_keeps_the_finished_steps(kata, fleet, de
         fleet.worker("a", desk.command)
         coordinator = fleet.drive("--jobs", 1)
         desk.await_hold()
-        assert kata.json("fleet", "cancel", "--address", fleet.address) == {"runs": [run], "replays": 0}
+        assert kata.json("fleet", "cancel", "--address", fleet.address) == {"runIds": [run], "replayCount": 0}
         desk.await_death()
     assert "It was cancelled" in coordinator.finish(3)
     assert desk.calls(unsent) == []
@@ -218,7 +218,7 @@ def test_a_run_can_be_taken_back_with_neither_server_nor_remote(kata, fleet, des
         desk.await_hold()
         coordinator.kill()
         fleet.remote.rename(fleet.remote.with_name("gone"))
-        assert kata.json("fleet", "cancel", run, "--address", f"127.0.0.1:{free_port()}")["runs"] == [run]
+        assert kata.json("fleet", "cancel", run, "--address", f"127.0.0.1:{free_port()}")["runIds"] == [run]
     kata.json("ask", run, "Why?")
 
 

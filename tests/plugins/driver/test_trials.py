@@ -119,10 +119,10 @@ def test_a_landed_bet_is_one_task_and_its_own_cycles_learnings_stay_out_of_its_r
 def test_a_gain_is_better_and_a_trial_leaves_the_project_alone(mined, monkeypatch):
     monkeypatch.setenv("KATA_DIR", str(mined.dir))
     state = git(mined.root, "for-each-ref"), git(mined.root, "status", "--short"), mined.project().method.version()
-    assert trial(mined, overlay(mined), "--dry-run")["runs"] == 12
+    assert trial(mined, overlay(mined), "--dry-run")["runCount"] == 12
     result = trial(mined, overlay(mined))
     assert (result["verdict"], result["presentPassed"], result["candidatePassed"]) == ("better", 0, 6)
-    assert "<svg" in Path(result["report"]).read_text() and "Add feature 5" in Path(result["report"]).read_text()
+    assert "<svg" in Path(result["file"]).read_text() and "Add feature 5" in Path(result["file"]).read_text()
     with Server(mined.argv(), mined.root) as ui:
         assert "Verdict: better" in ui.text("/proposals")
     assert state == (
@@ -131,7 +131,7 @@ def test_a_gain_is_better_and_a_trial_leaves_the_project_alone(mined, monkeypatc
         mined.project().method.version(),
     )
     assert mined.json("run", "list") == []
-    assert trial(mined, overlay(mined, "Another"), "--dry-run")["runs"] == 6
+    assert trial(mined, overlay(mined, "Another"), "--dry-run")["runCount"] == 6
     other = mined("method", "trial", overlay(mined, "Another"), *worker(mined), "--no-sandbox")
     assert "Verdict: undecided" in other.out and "used for 2 candidates" in other.err
 
@@ -159,7 +159,7 @@ def test_human_gates_are_counted_and_passed_over(mined):
 def test_a_budget_stops_it_with_no_verdict_and_a_repeat_goes_on(mined):
     options = ("method", "trial", overlay(mined), *worker(mined), "--no-sandbox", "--limit", 2, "--max-runs", 3)
     assert mined.error(*options, code=3)["code"] == "over-budget"
-    assert mined.json(*options, "--dry-run")["runs"] == 1
+    assert mined.json(*options, "--dry-run")["runCount"] == 1
     assert len(mined.json(*options)["tasks"]) == 2
 
 
@@ -172,7 +172,7 @@ def test_a_replay_that_ctrl_c_cuts_short_is_not_kept(mined, tmp_path):
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
     assert (tmp_path / "started").exists()
-    assert mined.json(*options, "--dry-run")["runs"] == 2
+    assert mined.json(*options, "--dry-run")["runCount"] == 2
 
 
 def test_a_test_that_a_worker_hides_from_git_does_not_judge(mined):
@@ -190,7 +190,7 @@ def test_no_result_is_reused_after_a_cooldowns_learning_or_a_plugin_has_changed(
     def runs_after_a_trial_and(change):
         trial(mined, overlay(mined), "--limit", 1)
         change()
-        return trial(mined, overlay(mined), "--limit", 1, "--dry-run")["runs"]
+        return trial(mined, overlay(mined), "--limit", 1, "--dry-run")["runCount"]
 
     def learn():
         learning = mined.json("knowledge", "add", "New advice")
@@ -274,7 +274,7 @@ def test_improve_finds_a_planted_gain_on_the_learning_set_and_proposes_it_once_c
     seen = (tmp_path / "seen").read_text()
     assert "Add feature" in seen and not any(f"{task['statement']}\n" in seen for task in held_out)
     [proposal] = kata.json("proposal", "list")
-    assert kata.json("method", "trial", proposal["id"], *worker(kata), "--no-sandbox", "--dry-run")["runs"] == 0
+    assert kata.json("method", "trial", proposal["id"], *worker(kata), "--no-sandbox", "--dry-run")["runCount"] == 0
     change = kata.json("proposal", "apply", proposal["id"])["id"]
     assert "Think carefully." in (kata.dir / PROMPT).read_text()
     kata.json("method", "revert", change)

@@ -22,7 +22,7 @@ def fleet() -> None:
 @fleet.command()
 @address_option
 @remote_option
-@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Runs at once.")
+@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Runs at once. Default: 1.")
 @click.option("--setup", metavar="CMD", help="Run in each new worktree. Default: `execution.setup`.")
 @program_options
 @click.pass_obj
@@ -94,7 +94,7 @@ def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) 
     cancelled = [run_id for run_id in run_ids if _take_back(kata, run_id, address)]
     replays = [] if run else _cancel_replays(link)
     text = f"Cancelled {len(cancelled)} run(s) and {len(replays)} replay(s)."
-    kata.reply({"runs": cancelled, "replays": len(replays)}, text)
+    kata.reply({"runIds": cancelled, "replayCount": len(replays)}, text)
 
 
 def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:

@@ -12,13 +12,13 @@ class CleanedTree(Model):
     """A run's worktree, and whether it was removed."""
 
     run_id: str
-    path: str
+    worktree: str
     removed: bool
     #: Why it was kept.
     reason: str | None = None
 
     def __str__(self) -> str:
-        return f"Removed {self.path}" if self.removed else f"Kept {self.path}: {self.reason}"
+        return f"Removed {self.worktree}" if self.removed else f"Kept {self.worktree}: {self.reason}"
 
 
 def clean(project: Project) -> list[CleanedTree]:
@@ -39,7 +39,7 @@ def clean(project: Project) -> list[CleanedTree]:
                         main.worktrees.remove(place)
             except KataError as error:
                 reason = error.message
-            trees.append(CleanedTree(run_id=row.id, path=str(place), removed=reason is None, reason=reason))
+            trees.append(CleanedTree(run_id=row.id, worktree=str(place), removed=reason is None, reason=reason))
     return trees
 
 

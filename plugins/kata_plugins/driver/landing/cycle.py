@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
 
+from pydantic import Field
+
 from kata import Bet, Blocked, KataError, Model, Project
 from kata_plugins.driver.landing.merge import Landed, land
 
@@ -14,7 +16,7 @@ class NotLanded(Model):
     code: str
     message: str
     #: False for an error, such as a damaged file.
-    is_blocked: bool
+    is_blocked: bool = Field(exclude=True)
 
     def __str__(self) -> str:
         return self.message

@@ -41,14 +41,14 @@ class Round(Model):
 
 
 class RatedDecision(Model):
-    __keeps_null__ = ("rating",)
+    __keeps_null__ = ("outcome",)
 
     id: str
-    type: str
+    decision_type: str
     selection: str
     reasoning: str
     confidence: float
-    rating: str | None
+    outcome: str | None
     notes: str | None
 
 
@@ -68,9 +68,9 @@ class RunFacts(Model):
     __keeps_null__ = ("tree", "code_changed_since_completion", "total_files", "verdict", "spend")
 
     run_id: str
-    bet: str
+    bet_prompt: str
     title: str
-    issues: list[str]
+    issue_refs: list[str]
     #: The first line of the newest artifact named `summary`.
     summary: str | None
     status: str
@@ -84,7 +84,7 @@ class RunFacts(Model):
     #: The run's folder no longer exists, so `files` come from its branch.
     is_tree_gone: bool
     code_changed_since_completion: bool | None
-    waiting: list[WaitingGate]
+    waiting_for_human: list[WaitingGate]
     files: list[ChangedFile]
     total_files: int | None
     checks: list[Check]
@@ -92,7 +92,7 @@ class RunFacts(Model):
     rounds: list[Round]
     approvals: list[Approved]
     rejections: list[Answer]
-    #: Those that have an answer. The others are in `waiting`.
+    #: Those that have an answer. The others are in `waiting_for_human`.
     questions: list[Answer]
     bypasses: list[Bypass]
     notices: list[str]
@@ -111,12 +111,13 @@ def gather_run(project: Project, ref: str) -> RunFacts:
     checks = read_checks(status, events, code)
     approvals, rejections = list(read_approvals(project, run.id, code)), list(read_rejections(events))
     answers = sorted([*approvals, *rejections], key=lambda answer: answer.at)
+    bet = next((bet for bet in project.cycles.get(run.cycle_id).bets if bet.id == run.bet_id), None)
     changes = list((code.changes or {}).items())
     return RunFacts(
         run_id=run.id,
-        bet=run.bet_prompt,
+        bet_prompt=run.bet_prompt,
         title=run.title,
-        issues=[ref for bet in project.cycles.get(run.cycle_id).bets if bet.id == run.bet_id for ref in bet.issue_refs],
+        issue_refs=bet.issue_refs if bet else [],
         summary=_summary_line(project, run),
         status=run.status,
         failure_reason=run.failure_reason,
@@ -127,7 +128,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         tree=code.tree,
         is_tree_gone=code.is_tree_gone,
         code_changed_since_completion=_changed_since_completion(run, events, code),
-        waiting=project.gates.pending(run=run.id),
+        waiting_for_human=project.gates.pending(run=run.id),
         files=[ChangedFile(path=path, change=_CHANGES.get(how, "modified")) for path, how in changes[:_MOST_FILES]],
         total_files=None if code.changes is None else len(changes),
         checks=checks,
@@ -191,15 +192,15 @@ def _decisions(project: Project, run: Run) -> list[RatedDecision]:
         rated.append(
             RatedDecision(
                 id=decision.id,
-                type=decision.decision_type,
+                decision_type=decision.decision_type,
                 selection=decision.selection,
                 reasoning=decision.reasoning,
                 confidence=decision.confidence,
-                rating=outcome.outcome if outcome else None,
+                outcome=outcome.outcome if outcome else None,
                 notes=outcome.notes if outcome else None,
             )
         )
-    return sorted(rated, key=lambda one: (_WORST_FIRST.get(one.rating or "", len(_WORST_FIRST)), one.confidence))
+    return sorted(rated, key=lambda one: (_WORST_FIRST.get(one.outcome or "", len(_WORST_FIRST)), one.confidence))
 
 
 def _spend(project: Project, run: Run) -> RunSpend | None:

@@ -60,12 +60,12 @@ def describe(facts: RunFacts) -> Page:
     parts = [write(facts) for write in (*writers, _spend)]
     return Page(
         title=_shorten(facts.title, _LONGEST_TITLE),
-        bet=facts.bet.strip(),
+        bet=facts.bet_prompt.strip(),
         work_done=facts.summary,
         headline=_headline(facts),
         warnings=_warnings(facts),
         summary=_summary(facts),
-        waiting=[_waiting(gate) for gate in facts.waiting],
+        waiting=[_waiting(gate) for gate in facts.waiting_for_human],
         sections=[part for part in parts if part.summary or part.rows],
         origin=_origin(facts),
     )
@@ -76,8 +76,8 @@ def _headline(facts: RunFacts) -> str:
         return f"Complete, with {_count(len(facts.bypasses), 'bypass', 'bypasses')}." if facts.bypasses else "Complete."
     if facts.status == "failed":
         return f"Not complete: the run failed. {facts.failure_reason or ''}".strip()
-    if facts.waiting:
-        return f"Not complete: it waits for a person in the {facts.waiting[0].stage} stage."
+    if facts.waiting_for_human:
+        return f"Not complete: it waits for a person in the {facts.waiting_for_human[0].stage} stage."
     if facts.status == "pending":
         return "Not complete: it has not begun."
     return f"Not complete: it is in the {facts.current_stage} stage."
@@ -247,8 +247,8 @@ def _gaps(facts: RunFacts) -> Part:
 def _decisions(facts: RunFacts) -> Part:
     rows = []
     for one in facts.decisions:
-        rating = f"{one.rating}: {one.notes}" if one.notes else one.rating or "not rated"
-        cells = [f"{one.type}: {one.selection}", one.reasoning, f"{one.confidence:.0%}", rating]
+        rating = f"{one.outcome}: {one.notes}" if one.notes else one.outcome or "not rated"
+        cells = [f"{one.decision_type}: {one.selection}", one.reasoning, f"{one.confidence:.0%}", rating]
         rows.append([_shorten(cell, _LONGEST_REASONING) for cell in cells])
     is_cut = len(rows) < facts.total_decisions
     summary = f"{len(rows)} of {facts.total_decisions:,}: the worst rated, then the least sure." if is_cut else ""
