@@ -1,11 +1,8 @@
 """The options of every command that drives. `kata begin` imports them even when it drives nothing."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import click
-
-from kata import KataError
 
 Command = Callable[..., None]
 
@@ -33,18 +30,22 @@ def program_options(command: Command) -> Command:
     )
 
 
-def worker_options(command: Command) -> Command:
+def attempt_options(command: Command) -> Command:
     return with_options(
         command,
         program_options,
         click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
         click.option(
-            "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
-        ),
-        click.option(
             "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
         ),
     )
+
+
+def worker_options(command: Command) -> Command:
+    rounds = click.option(
+        "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
+    )
+    return with_options(command, attempt_options, rounds)
 
 
 def fleet_options(command: Command) -> Command:
@@ -56,9 +57,3 @@ def with_options(command: Command, *options: Callable[[Command], Command]) -> Co
     for option in reversed(options):
         command = option(command)
     return command
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        hint = f'Run `pip install "/path/to/kata[{extra}]"` or `pip install "kata-engine[{extra}] @ git+URL"`.'
-        raise KataError(f"This needs the extra `{extra}`, which is not installed.", hint, code="missing-extra")

@@ -103,6 +103,7 @@ def test_with_no_time_to_wait_it_stops_at_a_gate_as_a_local_drive_does(kata, fle
     fleet.worker("a", desk.command)
     error = json.loads(fleet.drive("--max-wait", 0).finish(3))["error"]
     assert "+1" in kata.json("run", "diff", run)["patch"]
+    assert error["forHuman"][0].endswith(" --note ANSWER")
     assert kata.follow(error["forHuman"][0]).code == 0
     kata.json("run", "drive", run, "--exec", desk.command)
     assert kata.json("run", "land", run)["commit"]
@@ -201,7 +202,7 @@ def test_cancelling_stops_the_agent_and_the_drive_and_keeps_the_finished_steps(k
         desk.await_death()
     assert "It was cancelled" in coordinator.finish(3)
     [sent] = [run for run in runs if desk.calls(run)]
-    assert reply == {"runs": [sent], "replays": 0}
+    assert reply == {"runIds": [sent], "replayCount": 0}
     assert completions(kata, sent) == [("one", "a")]
     assert is_sound(kata)
 
@@ -215,7 +216,7 @@ def test_a_run_can_be_taken_back_with_neither_server_nor_remote(kata, fleet, des
         desk.await_hold()
         coordinator.kill()
         fleet.remote.rename(fleet.remote.with_name("gone"))
-        assert kata.json("fleet", "cancel", run, "--address", f"127.0.0.1:{free_port()}")["runs"] == [run]
+        assert kata.json("fleet", "cancel", run, "--address", f"127.0.0.1:{free_port()}")["runIds"] == [run]
     kata.json("ask", run, "Why?")
 
 
