@@ -196,6 +196,7 @@ from .process import (
     supervised as supervised,
 )
 from .project import Project as Project
+from .requirements import require_a_person as require_a_person, require_extra as require_extra
 from .sandbox import Sandbox as Sandbox
 from .store.disk import replace_file as replace_file
 from .store.files import (

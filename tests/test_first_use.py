@@ -46,3 +46,29 @@ def test_finished_work_on_a_branch_says_how_it_lands(kata):
     run = kata.json("begin", "Add a file", "--exec", WORK)["runId"]
     assert f"kata run land {run[:8]}" in kata.json("next", run)["message"]
     assert kata("status").out.startswith(f"Waits to land: Add a file\n    kata run land {run[:8]}")
+
+
+def test_a_run_that_is_being_built_by_hand_is_not_moved_away_from_its_work(kata):
+    in_git(kata)
+    run = kata.json("begin", "Add a file")["runId"]
+    kata.write("half.txt", "Half done")
+    assert "uncommitted work" in kata.error("cycle", "drive", "latest", "--jobs", 2, "--exec", WORK, code=3)["message"]
+    assert "half.txt" in kata.json("run", "diff", run)["patch"]
+
+
+def test_a_run_that_changed_nothing_is_not_said_to_land_and_its_worktree_is_cleaned(kata):
+    in_git(kata)
+    kata.json("cycle", "new")
+    kata.json("cycle", "add-bet", "latest", "Nothing", "--kata", "quick")
+    kata.json("cycle", "start", "latest")
+    printed = kata("cycle", "drive", "latest", "--land", "--exec", "true").out
+    assert "There is nothing to land." in printed
+    assert "has landed" not in printed
+    assert [tree["removed"] for tree in kata.json("run", "clean")] == [True]
+
+
+def test_the_drivers_gap_is_resolved_when_a_person_finishes_the_run(kata):
+    run = kata.json("begin", "Add a file")["runId"]
+    kata.error("run", "drive", run, "--exec", "false", "--attempts", 1, code=3)
+    kata.json("done", "--summary", "By hand")
+    assert [gap.resolved_at is not None for gap in kata.project().gaps.all()] == [True]

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Executor, InvalidInput, Invocation, KataError, hookimpl
+from kata import Executor, InvalidInput, Invocation, hookimpl, require_extra
 
 if TYPE_CHECKING:
     from kata import Assignment, WorkReport
@@ -98,9 +97,4 @@ def _input(kata: Invocation, words: str | None, *, waits: bool, is_optional: boo
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ("httpx2", "mcp", "prompt_toolkit", "yaml"))):
-        raise KataError(
-            "`kata code` needs the agent extra, which is not installed.",
-            'Run `pip install "/path/to/kata[agent]"` or `pip install "kata-engine[agent] @ git+URL"`.',
-            code="missing-extra",
-        )
+    require_extra("agent", "httpx2", "mcp", "prompt_toolkit", "yaml")

@@ -35,6 +35,7 @@ SECTIONS = {
         "cli",
         "contexts",
         "hookspecs",
+        "requirements",
         "models.checkup",
         "models.diagnostic",
         "models.work",

@@ -41,7 +41,7 @@ def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path
 
 def _default_kata(project: Project) -> str:
     if not (project.kata_dir / "katas" / f"{_DEFAULT_KATA}.json").exists():
-        hint = "Name one with --kata. If the methodology has it, `kata init` adds it."
+        hint = "Name one with --kata. If the methodology has it, `kata method upgrade` adds it."
         raise NotFound(f"This project has no kata '{_DEFAULT_KATA}'.", hint)
     return _DEFAULT_KATA
 

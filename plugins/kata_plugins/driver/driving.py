@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from kata import Blocked, KataError, Project
+from kata import Blocked, KataError, Project, require_a_person, require_extra
 from kata_plugins.driver.confinement import runs_to_confine
 from kata_plugins.driver.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
-from kata_plugins.driver.requirements import require_a_person, require_extra
 from kata_plugins.driver.results import DriveResult
 from kata_plugins.driver.schedule import drive_all
 from kata_plugins.driver.workers import choose_workers, fleets_worker

@@ -18,7 +18,11 @@ def program_options(command: Command) -> Command:
         command,
         click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
         click.option(
-            "--exec", "command", metavar="'CMD ARGS'", help="A program to run, or more arguments for --executor."
+            "--exec",
+            "command",
+            metavar="'CMD ARGS'",
+            help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. Or more arguments "
+            "for --executor.",
         ),
         click.option("--model", help="The model, for an executor that takes one."),
         click.option(

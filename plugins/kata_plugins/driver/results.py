@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kata import Bypass, KataError, Project
@@ -49,6 +49,8 @@ class DriveResult(BaseModel):
     round: int = 1
     bypasses: list[Bypass] = []
     notices: list[str] = []
+    #: Its branch has no change.
+    is_empty: bool = Field(default=False, exclude=True)
 
     def __str__(self) -> str:
         lines = [f"{self.run_id[:8]} {self.title}: {self.status}.", *self.message.splitlines()]
@@ -56,6 +58,8 @@ class DriveResult(BaseModel):
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
+        if self.is_empty and self.status == "completed":
+            return "\n    ".join([*lines, "There is nothing to land."])
         lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
         if self.landed_on:
             lines.append(f"It has landed on {self.landed_on}.")

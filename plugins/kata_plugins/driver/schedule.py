@@ -89,7 +89,7 @@ def _drive(
     project: Project, repository: Repository | None, scheduler: Scheduler, run_id: str, options: DriveOptions
 ) -> DriveResult:
     """A run's trouble becomes its result, so that it does not stop the others."""
-    bet, title, tree, landed = "", "", Tree(project), None
+    bet, title, tree = "", "", Tree(project)
 
     def drive_here() -> None:
         nonlocal tree
@@ -110,7 +110,7 @@ def _drive(
                 scheduler.drive(run_id, drive_here)
             if project.runs.get(run_id).status != "completed":
                 raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)
-            if not options.land or (landed := _land(project, run_id, options)):
+            if not options.land or _land(project, run_id, options):
                 break
         stop = Stop("completed", "")
     except BaseException as error:
@@ -128,8 +128,9 @@ def _drive(
             stop.for_human = with_answers(project, run_id, stop.for_human)
         if options.fleet and status.landing and status.work_dir:
             tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
-        if status.landing and status.landing.state == "landed" and not landed:
-            landed = Landed(run_id=run_id, target=status.landing.target, message="")
+        if status.landing:
+            found["is_empty"] = status.landing.state == "empty"
+            found["landed_on"] = status.landing.target if status.landing.state == "landed" else None
     return DriveResult(
         run_id=run_id,
         bet=bet,
@@ -139,7 +140,6 @@ def _drive(
         for_human=stop.for_human,
         branch=tree.branch,
         worktree=str(tree.project.work_dir) if tree.branch else None,
-        landed_on=landed.target if landed else None,
         **found,
     )
 

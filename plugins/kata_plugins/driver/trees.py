@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from kata import Git, KataError, Project, Run, Sandbox, warn
+from kata import Git, KataError, Project, Run, RunStatus, Sandbox, warn
 from kata_plugins.driver.commits import commit_all
 from kata_plugins.driver.results import Stop
 from kata_plugins.driver.worktrees import Worktrees
@@ -125,10 +125,19 @@ class Repository:
             base = self._base(run, may_stack=wanted)
             if not wanted:
                 return Tree(project)
+            self._require_no_work_left_behind(status)
             self._git.run("branch", "--no-track", self.branch_name(run), base)
         branch = self.branch_name(run)
         folder = self._worktrees.open(run_id[:8], branch, last_seen, project.sandbox(run_id))
         return Tree(project.in_tree(folder), branch, project.work_dir)
+
+    def _require_no_work_left_behind(self, status: RunStatus) -> None:
+        """A run that someone has been building in this checkout would go on in a worktree that lacks the work."""
+        builds = [one for one in status.stages if self._project.config.stage_kind(one.category) == "build"]
+        has_built = status.run.round > 1 or any(stage.status != "pending" for stage in builds)
+        if has_built and status.run.work_dir == "." and self._git.changed_files("HEAD"):
+            problem = f"It is being built in {self._project.work_dir}, and a worktree would lack the uncommitted work."
+            raise Stop("waiting", f"{problem} Commit that, or drive it in place: kata run drive {status.run.id[:8]}")
 
     def _lost_branch(self, run: Run) -> KataError:
         name, tip = self.branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))

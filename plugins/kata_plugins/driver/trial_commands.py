@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, Sandbox, to_json
+from kata import (
+    Evidence,
+    InvalidInput,
+    Invocation,
+    KataChoice,
+    KataError,
+    Proposal,
+    Sandbox,
+    require_a_person,
+    require_extra,
+    to_json,
+)
 from kata_plugins.driver.confinement import can_confine
 from kata_plugins.driver.driving import drive_options
 from kata_plugins.driver.flags import fleet_options, with_options, worker_options
-from kata_plugins.driver.requirements import require_a_person, require_extra
 from kata_plugins.driver.trials.history import History
 from kata_plugins.driver.trials.memory import digest
 from kata_plugins.driver.trials.mining import find_tasks

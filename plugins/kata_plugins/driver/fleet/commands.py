@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Invocation, KataError, Project, Sandbox, warn
+from kata import Invocation, KataError, Project, Sandbox, require_a_person, require_extra, warn
 from kata_plugins.driver.flags import address_option, program_options, remote_option
-from kata_plugins.driver.requirements import require_a_person, require_extra
 
 if TYPE_CHECKING:
     from kata_plugins.driver.fleet.link import Link

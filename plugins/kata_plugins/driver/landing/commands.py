@@ -2,11 +2,10 @@
 
 import click
 
-from kata import Blocked, Invocation, KataError
+from kata import Blocked, Invocation, KataError, require_a_person
 from kata_plugins.driver.landing.clean import clean
 from kata_plugins.driver.landing.cycle import NotLanded, land_all
 from kata_plugins.driver.landing.merge import Landed, land
-from kata_plugins.driver.requirements import require_a_person
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")

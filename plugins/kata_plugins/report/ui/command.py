@@ -1,11 +1,9 @@
 """`kata ui`."""
 
-import os
-from importlib.util import find_spec
 
 import click
 
-from kata import Blocked, Invocation, KataError
+from kata import Invocation, require_a_person, require_extra
 
 
 @click.command()
@@ -14,14 +12,8 @@ from kata import Blocked, Invocation, KataError
 @click.pass_obj
 def ui(kata: Invocation, port: int, no_open: bool) -> None:
     """Review, approve and land work in the browser."""
-    if os.environ.get("KATA_RUN"):
-        raise Blocked("Only a person can open the inbox, and KATA_RUN is set.", "Ask one to.", code="human-required")
-    if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise KataError(
-            "`kata ui` needs the ui extra, which is not installed.",
-            'Run `pip install "/path/to/kata[ui]"` or `pip install "kata-engine[ui] @ git+URL"`.',
-            code="missing-extra",
-        )
+    require_a_person("open the inbox")
+    require_extra("ui", "starlette", "uvicorn")
     from kata_plugins.report.ui.server import serve
 
     def announce(address: str) -> None:
