@@ -8,9 +8,10 @@ from support.cli import Kata
 _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_", "TEMPORAL_")
 #: These files are left to `make test-slow`.
 _SLOW = """
-    test_chat test_clean_install test_crashes test_demo test_drive_sandbox test_drive_worktrees test_driven_edits
-    test_examples test_fleet test_improving test_invariants test_landing test_mcp_client test_notify test_old_tests
-    test_oversized test_prompt_input test_trials test_tutorial test_ui_in_a_browser
+    test_agent_hooks test_chat test_clean_install test_crashes test_demo test_drive_environment test_drive_landing
+    test_drive_sandbox test_drive_worktrees test_driven_edits test_examples test_executors test_fleet test_improving
+    test_invariants test_landing test_mcp_client test_mcp_server test_notify test_old_tests test_oversized
+    test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser
 """.split()  # noqa: SIM905
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.

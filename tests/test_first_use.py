@@ -35,6 +35,7 @@ def test_gaps_that_a_change_has_resolved_become_no_bets(kata):
     kata.json("done", kata.json("begin", "Four")["runId"], "--gap", "medium", "Nobody measures speed")
     project = kata.project()
     [recurring] = [one for one in project.cooldowns.run("latest").proposals if one.source == "cross-gap"]
+    assert "- No changelog entry (3 times)" in kata("proposal", "show", recurring.id).out
     project.method.attach(recurring.id, MethodChange(learnings={"build": "Add to the changelog."}))
     project.method.apply(recurring.id)
     assert "3 proposal(s) were left out" in kata("cycle", "new", "--from", "latest").err

@@ -18,10 +18,17 @@ def findings(old):
 
 
 def test_doctor_only_suggests_the_stricter_settings_and_the_upgrade_and_changes_nothing(old):
-    before = old.snapshot()
-    assert [found["severity"] for found in old.json("doctor")["findings"]] == ["note", "note"]
+    before, is_strict = old.snapshot(), old.project().config.gates.on_change == "ask"
+    suggests_strictness = any("onChange" in found["hint"] for found in old.json("doctor")["findings"])
+    assert suggests_strictness != is_strict
+    assert {found["severity"] for found in old.json("doctor")["findings"]} <= {"note"}
     assert findings(old) == []
     assert old.snapshot() == before
+
+
+def test_a_project_of_the_first_release_is_told_to_upgrade(bare):
+    unpack("0.1.0", bare)
+    assert any("method upgrade" in found["hint"] for found in bare.json("doctor")["findings"])
 
 
 def test_finished_cycle_keeps_its_records(old):

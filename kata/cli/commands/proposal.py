@@ -1,5 +1,6 @@
 """`kata proposal`."""
 
+from collections import Counter
 from typing import Any
 
 import click
@@ -37,7 +38,8 @@ def show(kata: Invocation, proposal: str) -> None:
     change = applied[0] if applied else found.change
     diff = method.diff(change) if change else None
     lines = [f"{found.label} ({found.source}, {found.status})", "", found.rationale]
-    lines += [f"  - {evidence.text}" for evidence in found.evidence]
+    for text, count in Counter(evidence.text for evidence in found.evidence).items():
+        lines.append(f"  - {text} ({count} times)" if count > 1 else f"  - {text}")
     if found.evidence_total > len(found.evidence):
         lines.append(f"  and {found.evidence_total - len(found.evidence)} more")
     if diff is None:

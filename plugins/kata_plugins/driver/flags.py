@@ -21,8 +21,8 @@ def program_options(command: Command) -> Command:
             "--exec",
             "command",
             metavar="'CMD ARGS'",
-            help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. Or more arguments "
-            "for --executor.",
+            help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. "
+            "Or more arguments for --executor.",
         ),
         click.option("--model", help="The model, for an executor that takes one."),
         click.option(

@@ -1,7 +1,5 @@
 """`kata mcp`: serve the project to an agent over the Model Context Protocol."""
 
-from importlib.util import find_spec
-
 import click
 
 from kata import Invocation, require_extra

@@ -1,6 +1,5 @@
 """`kata ui`."""
 
-
 import click
 
 from kata import Invocation, require_a_person, require_extra
