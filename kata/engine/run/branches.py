@@ -36,7 +36,17 @@ def _on_branches_of_old_driver(workspace: Workspace, runs: list[Run]) -> list[Ru
 
     names = Git(workspace.work_dir).ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/kata/") or ""
     by_run = {name[-8:]: name for name in names.split()}
-    return [run.replace(branch=by_run[run.id[:8]]) for run in runs if run.id[:8] in by_run]
+    found = [run.replace(branch=by_run[run.id[:8]]) for run in runs if run.id[:8] in by_run]
+    return [run.replace(base_commit=first_commit_of(workspace.work_dir, run.branch or "")) for run in found]
+
+
+def first_commit_of(folder: Path, branch: str) -> str | None:
+    """Where the branch was made, as long as git's log of it goes back that far. Kata 0.1.0 recorded no base."""
+    from kata.git import Git
+
+    log = Git(folder).ask("reflog", "show", "--format=%H %gs", f"refs/heads/{branch}", "--") or ""
+    commit, _, how = log.rpartition("\n")[2].partition(" ")
+    return commit if how.startswith("branch: Created from") else None
 
 
 class _Target:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kata.engine.run.branches import first_commit_of
 from kata.errors import KataError
 from kata.git import Git, is_secret_file
 from kata.models.run_views import RunDiff, RunStatus
@@ -14,8 +15,9 @@ _OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 def run_diff(root: Path, status: RunStatus) -> RunDiff:
     run, git = status.run, Git(root)
     landing = status.landing
-    # Kata 0.1.0 recorded no base.
-    base = run.base_commit or (git.ask("merge-base", "HEAD", landing.tip) if landing and landing.tip else None)
+    base = run.base_commit
+    if base is None and landing and landing.tip:
+        base = first_commit_of(root, landing.branch) or git.ask("merge-base", "HEAD", landing.tip)
     if base is None or status.work_dir is None:
         message = f"Run {run.id[:8]} has no commit to compare with: it has not begun, or began outside git."
         raise KataError(message, code="wrong-state")

@@ -358,8 +358,12 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     commit()
     place = kata.root / ".kata/worktrees" / run[:8]
     git(kata.root, "worktree", "add", "-b", f"kata/bet-{run[:8]}", place)
+    assert kata.json("run", "status", run)["landing"]["state"] == "empty"
     commit_file(place, "old-work", "x")
     assert "old-work" in kata.json("run", "diff", run)["patch"]
     kata.json("run", "land", run)
     assert (kata.root / "old-work").exists()
     assert [found["removed"] for found in kata.json("run", "clean")] == [True]
+    commit_file(kata.root, "later-work", "y")
+    assert "old-work" in kata.json("run", "diff", run)["patch"]
+    assert [file["path"] for file in kata.json("run", "report", run)["files"]] == ["old-work"]

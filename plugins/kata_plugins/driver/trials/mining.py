@@ -39,6 +39,10 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
             except KataError as error:
                 faults += 1
                 if faults == _MOST_FAULTS:
+                    error.hint += (
+                        f" If it suits only newer commits, stop before these: --limit {max(number - faults, 1)}."
+                    )
+                    error.hint += " The tasks found so far are kept."
                     raise
                 say(f"    {error}")
                 rejected[_NOT_SET_UP] += 1
