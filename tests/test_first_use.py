@@ -57,7 +57,7 @@ def test_a_run_that_is_being_built_by_hand_is_not_moved_away_from_its_work(kata)
     assert "half.txt" in kata.json("run", "diff", run)["patch"]
 
 
-def test_a_run_that_changed_nothing_is_not_said_to_land_and_its_worktree_is_cleaned(kata):
+def test_a_run_that_changed_nothing_is_not_said_to_land(kata):
     in_git(kata)
     kata.json("cycle", "new")
     kata.json("cycle", "add-bet", "latest", "Nothing", "--kata", "quick")
@@ -65,7 +65,6 @@ def test_a_run_that_changed_nothing_is_not_said_to_land_and_its_worktree_is_clea
     printed = kata("cycle", "drive", "latest", "--land", "--exec", "true").out
     assert "There is nothing to land." in printed
     assert "has landed" not in printed
-    assert [tree["removed"] for tree in kata.json("run", "clean")] == [True]
 
 
 def test_the_drivers_gap_is_resolved_when_a_person_finishes_the_run(kata):

@@ -48,7 +48,7 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
     landing = status.landing
     if not status.run.is_over:
         return f"The run is {status.run.status}."
-    if landing is None or landing.tip is None or landing.state not in ("landed", "empty"):
+    if landing is None or landing.tip is None or landing.state != "landed":
         return str(landing or "Git shows no branch for it.")
     if not is_at(place, landing.tip):
         return f"It is no longer on {landing.branch}."
