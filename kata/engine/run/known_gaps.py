@@ -19,7 +19,7 @@ from kata.store.runs import STATE
 from kata.store.state import Store
 
 _MOST_SIMILAR = 3
-_QUICK_BYTES = 64 * 1024
+_QUICK_BYTES = 1024 * 1024
 
 
 class KnownGaps:
@@ -92,9 +92,10 @@ class KnownGaps:
 
     def _gaps_in(self, path: str) -> list[Gap]:
         """There may be thousands of these files, so one that is as kata wrote it is spared the careful reading."""
-        if stat.S_ISREG(os.lstat(path).st_mode):
+        facts = os.lstat(path)
+        if stat.S_ISREG(facts.st_mode) and facts.st_size <= _QUICK_BYTES:
             with open(path, "rb", buffering=0) as file, suppress(ValidationError):
-                return StageExcerpt.model_validate_json(file.read(_QUICK_BYTES)).gaps
+                return StageExcerpt.model_validate_json(file.read(facts.st_size)).gaps
         return self._store.files.record(Path(path), StageExcerpt).gaps
 
 

@@ -49,9 +49,13 @@ def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Conf
 
 def _namesakes(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
     """The whole text of each of its bets that has the title of a different bet. That keeps their proposals apart."""
-    bets = context.cycle.bets
-    for bet in bets:
-        if bet.id in proposal.related_bet_ids:
-            texts = {other.prompt.casefold() for other in bets if other.label.casefold() == bet.label.casefold()}
-            if len(texts) > 1:
-                yield bet.prompt
+    for bet in context.cycle.bets:
+        if bet.id in proposal.related_bet_ids and len(context.once(_texts_by_title)[bet.label.casefold()]) > 1:
+            yield bet.prompt
+
+
+def _texts_by_title(context: CooldownContext) -> dict[str, set[str]]:
+    texts: dict[str, set[str]] = {}
+    for bet in context.cycle.bets:
+        texts.setdefault(bet.label.casefold(), set()).add(bet.prompt.casefold())
+    return texts
