@@ -5,6 +5,7 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import BaseModel
 
 T = TypeVar("T")
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -34,6 +35,9 @@ def frozen(value: T) -> T:
     elif type(value) is dict:
         result = _Dict((key, frozen(item)) for key, item in result.items())
     elif isinstance(value, BaseModel):
-        inner = {name: frozen(item) for name, item in value if isinstance(item, list | dict | BaseModel)}
+        fields = {**value.__dict__, **(value.model_extra or {})}
+        # Most fields are plain, and asking whether a value is a model is slow.
+        nested = {name: item for name, item in fields.items() if type(item) not in _PLAIN}
+        inner = {name: frozen(item) for name, item in nested.items() if isinstance(item, list | dict | BaseModel)}
         result = value.model_copy(update=inner) if inner else value
     return result  # type: ignore[no-any-return]

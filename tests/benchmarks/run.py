@@ -37,7 +37,7 @@ def kata(folder, *arguments):
     return partial(process, folder, KATA, *arguments)
 
 
-def compare(label, work, baseline, target, pairs=11):
+def compare(label, work, baseline, target, pairs=21):
     work(), baseline()
     samples = [(work(), baseline()) for _ in range(pairs)]
     own, base = (median(sample[side][0] for sample in samples) for side in (0, 1))
@@ -116,7 +116,7 @@ def frequent_commands(top):
     before_tool(small.root, runs[small], f)
     through_mcp(small.root, runs[small], f)
     compare("`kata code -p` to its first request / F", partial(first_request, small.root), f, 2.5, pairs=5)
-    compare("`cooldown --json`, large / J", cooldown[large], j, 0.6, pairs=3)
+    compare("`cooldown --json`, large / J", cooldown[large], j, 0.6, pairs=7)
     compare("`cooldown --json`, large / a tenth of it", cooldown[large], cooldown[tenth], 10, pairs=3)
 
 
@@ -127,7 +127,7 @@ def long_history(top):
         one.cycle("now", 5, 50)
     for command in (["status"], ["cooldown", "now"]):
         label = f"`{command[0]} --json`, 200 / 20 finished cycles"
-        compare(label, kata(long.root, *command, "--json"), kata(short.root, *command, "--json"), 1.5, pairs=7)
+        compare(label, kata(long.root, *command, "--json"), kata(short.root, *command, "--json"), 1.5)
     inbox(short, long)
 
 

@@ -95,7 +95,9 @@ class KnownGaps:
         facts = os.lstat(path)
         if stat.S_ISREG(facts.st_mode) and facts.st_size <= _QUICK_BYTES:
             with open(path, "rb", buffering=0) as file, suppress(ValidationError):
-                return StageExcerpt.model_validate_json(file.read(facts.st_size)).gaps
+                content = file.read(facts.st_size)
+                # Most stages have none, and this is how kata writes that.
+                return [] if b'\n  "gaps": [],' in content else StageExcerpt.model_validate_json(content).gaps
         return self._store.files.record(Path(path), StageExcerpt).gaps
 
 
