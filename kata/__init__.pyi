@@ -7,49 +7,10 @@ from .contexts.condition import ConditionContext as ConditionContext
 from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as PastCycle
 from .contexts.prompt import PromptContext as PromptContext
 from .contexts.selection import SelectionContext as SelectionContext
-from .engine.cooldown.cooldowns import Cooldowns as Cooldowns
-from .engine.cycle.cycles import Cycles as Cycles
-from .engine.cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
-from .engine.cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
-from .engine.improvement import Method as Method
-from .engine.lending.loans import Loans as Loans
-from .engine.method.definitions import (
-    Definitions as Definitions,
-    FlavorResources as FlavorResources,
-    ResourceOrigin as ResourceOrigin,
-)
-from .engine.method.init import InitResult as InitResult
-from .engine.method.knowledge import (
-    CategoryCount as CategoryCount,
-    Knowledge as Knowledge,
-    KnowledgeStats as KnowledgeStats,
-    LearningReview as LearningReview,
-)
-from .engine.overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
-from .engine.plugins import (
-    HookInfo as HookInfo,
-    PluginInfo as PluginInfo,
-    Plugins as Plugins,
-    TrustedFile as TrustedFile,
-)
-from .engine.records.artifacts import Artifacts as Artifacts
-from .engine.records.decisions import Decisions as Decisions
-from .engine.records.gaps import (
-    Gaps as Gaps,
-    PlacedGap as PlacedGap,
-    RecordedGap as RecordedGap,
-    SimilarGap as SimilarGap,
-)
-from .engine.records.usage import UsageLog as UsageLog
-from .engine.run.approvals import (
-    Approval as Approval,
-    Gates as Gates,
-    Rejection as Rejection,
-    WaitingGate as WaitingGate,
-)
-from .engine.run.runs import Runs as Runs
-from .engine.run.stages import StageResult as StageResult, Stages as Stages
-from .engine.run.steps import StepResult as StepResult, Steps as Steps
+from .cooldown.cooldowns import Cooldowns as Cooldowns
+from .cycle.cycles import Cycles as Cycles
+from .cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
+from .cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
 from .errors import (
     Blocked as Blocked,
     DamagedFile as DamagedFile,
@@ -62,7 +23,21 @@ from .errors import (
 from .false_failures import why_no_real_failure as why_no_real_failure
 from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .hookspecs import hookimpl as hookimpl
+from .improvement import Method as Method
+from .lending.loans import Loans as Loans
 from .masking import mask_secrets as mask_secrets
+from .method.definitions import (
+    Definitions as Definitions,
+    FlavorResources as FlavorResources,
+    ResourceOrigin as ResourceOrigin,
+)
+from .method.init import InitResult as InitResult
+from .method.knowledge import (
+    CategoryCount as CategoryCount,
+    Knowledge as Knowledge,
+    KnowledgeStats as KnowledgeStats,
+    LearningReview as LearningReview,
+)
 from .models.artifact import Artifact as Artifact
 from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, SkippedItem as SkippedItem
 from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
@@ -189,6 +164,13 @@ from .models.usage import (
 )
 from .models.verification import Recheck as Recheck, Verification as Verification
 from .models.work import Executor as Executor, Scheduler as Scheduler, WorkReport as WorkReport
+from .overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
+from .plugins import (
+    HookInfo as HookInfo,
+    PluginInfo as PluginInfo,
+    Plugins as Plugins,
+    TrustedFile as TrustedFile,
+)
 from .process import (
     ProcessResult as ProcessResult,
     interrupt_when as interrupt_when,
@@ -196,7 +178,25 @@ from .process import (
     supervised as supervised,
 )
 from .project import Project as Project
+from .records.artifacts import Artifacts as Artifacts
+from .records.decisions import Decisions as Decisions
+from .records.gaps import (
+    Gaps as Gaps,
+    PlacedGap as PlacedGap,
+    RecordedGap as RecordedGap,
+    SimilarGap as SimilarGap,
+)
+from .records.usage import UsageLog as UsageLog
 from .requirements import require_a_person as require_a_person, require_extra as require_extra
+from .run.approvals import (
+    Approval as Approval,
+    Gates as Gates,
+    Rejection as Rejection,
+    WaitingGate as WaitingGate,
+)
+from .run.runs import Runs as Runs
+from .run.stages import StageResult as StageResult, Stages as Stages
+from .run.steps import StepResult as StepResult, Steps as Steps
 from .sandbox import Sandbox as Sandbox
 from .store.disk import replace_file as replace_file
 from .store.files import (

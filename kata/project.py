@@ -6,34 +6,34 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from kata.engine.workspace import Workspace
 from kata.errors import NotFound
 from kata.store.locate import STATE_FOLDER, Location, locate
+from kata.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kata.engine.cooldown.cooldowns import Cooldowns
-    from kata.engine.cycle.cycles import Cycles
-    from kata.engine.cycle.proposals import Proposals
-    from kata.engine.improvement import Method
-    from kata.engine.lending.loans import Loans
-    from kata.engine.method.definitions import Definitions
-    from kata.engine.method.init import InitResult
-    from kata.engine.method.knowledge import Knowledge
-    from kata.engine.overview import Overview
-    from kata.engine.plugins import Plugins
-    from kata.engine.records.artifacts import Artifacts
-    from kata.engine.records.decisions import Decisions
-    from kata.engine.records.gaps import Gaps
-    from kata.engine.records.usage import UsageLog
-    from kata.engine.run.approvals import Gates
-    from kata.engine.run.runs import Runs
-    from kata.engine.run.stages import Stages
-    from kata.engine.run.steps import Steps
+    from kata.cooldown.cooldowns import Cooldowns
+    from kata.cycle.cycles import Cycles
+    from kata.cycle.proposals import Proposals
+    from kata.improvement import Method
+    from kata.lending.loans import Loans
+    from kata.method.definitions import Definitions
+    from kata.method.init import InitResult
+    from kata.method.knowledge import Knowledge
     from kata.models.brief import Brief
     from kata.models.checkup import Checkup
     from kata.models.config import Config
     from kata.models.event import Actor
     from kata.models.manifest import Manifest
+    from kata.overview import Overview
+    from kata.plugins import Plugins
+    from kata.records.artifacts import Artifacts
+    from kata.records.decisions import Decisions
+    from kata.records.gaps import Gaps
+    from kata.records.usage import UsageLog
+    from kata.run.approvals import Gates
+    from kata.run.runs import Runs
+    from kata.run.stages import Stages
+    from kata.run.steps import Steps
     from kata.sandbox import Sandbox
 
 
@@ -59,8 +59,8 @@ class Project:
         plugins: Mapping[str, object] | None = None,
     ) -> tuple[Self, InitResult]:
         """Make `path` itself a project, or add to it what is missing. No existing file is reset."""
-        from kata.engine.method.init import initialise
-        from kata.engine.run.new_test_command import setting_test_command
+        from kata.method.init import initialise
+        from kata.run.new_test_command import setting_test_command
 
         project = cls._at(_folder(path), plugins or {})
         with setting_test_command(project._workspace, test_command):
@@ -98,13 +98,13 @@ class Project:
 
     def configure(self, settings: Mapping[str, Any]) -> None:
         """Merge `settings`, spelt as in the file, into `config.json`."""
-        from kata.engine.method.configuration import configure
+        from kata.method.configuration import configure
 
         configure(self._workspace, settings)
 
     def install(self, name: str, text: str) -> bool:
         """Write the file `name` in `.kata/` unless it exists. Returns whether it was written."""
-        from kata.engine.method.init import install
+        from kata.method.init import install
 
         return bool(install(self._workspace, {name: text}))
 
@@ -135,7 +135,7 @@ class Project:
 
     def doctor(self, *, fix: bool = False) -> Checkup:
         """Check every file and cross-reference. With `fix`, make the safe repairs, keeping copies."""
-        from kata.engine.doctor import examine
+        from kata.doctor import examine
 
         return examine(self.acting_as(self._workspace.stated_actor)._workspace, fix=fix)
 
@@ -144,20 +144,20 @@ class Project:
 
         Each is stored once, as the agent's. One that is refused is dropped with a warning.
         """
-        from kata.engine.records.outbox import collect
+        from kata.records.outbox import collect
 
         if manifest.output_dir:
             collect(self._workspace, manifest.run_id, Path(manifest.output_dir))
 
     def sandbox(self, run: str) -> Sandbox | None:
         """The limits on a run's gate commands, for the tree `work_dir`. None when the run is not sandboxed."""
-        from kata.engine.run.sandboxing import sandbox_of
+        from kata.run.sandboxing import sandbox_of
 
         return sandbox_of(self._workspace, self.runs.folder(run).path, self.work_dir)
 
     def confine(self, run: str) -> None:
         """Make a run sandboxed from now on. Raises a `KataError` of code `no-sandbox` where it can't be."""
-        from kata.engine.run.sandboxing import mark_as_sandboxed
+        from kata.run.sandboxing import mark_as_sandboxed
 
         mark_as_sandboxed(self.runs.folder(run).path)
 
@@ -166,10 +166,10 @@ class Project:
 
         `run` may be left out where `KATA_RUN`, the worktree or a single open run settles it.
         """
-        from kata.engine.run.state import read_run
-        from kata.engine.short_way.briefing import advance
-        from kata.engine.short_way.choosing import choose_run
-        from kata.engine.short_way.recap import recap
+        from kata.run.state import read_run
+        from kata.short_way.briefing import advance
+        from kata.short_way.choosing import choose_run
+        from kata.short_way.recap import recap
 
         brief = advance(self._workspace, choose_run(self._workspace, run), closing=False)
         so_far = [] if brief.scope == "run" else recap(read_run(self._workspace.store, brief.run_id))
@@ -188,126 +188,126 @@ class Project:
 
         Each of `decisions` and `gaps` holds the arguments of its `record`. A repeat records and completes nothing.
         """
-        from kata.engine.short_way.choosing import choose_run
-        from kata.engine.short_way.finishing import Riders, done
+        from kata.short_way.choosing import choose_run
+        from kata.short_way.finishing import Riders, done
 
         return done(self._workspace, choose_run(self._workspace, run), step, Riders(summary.strip(), decisions, gaps))
 
     def status(self) -> Overview:
         """What waits for a human, and how the active cycles' runs stand."""
-        from kata.engine.overview import overview
+        from kata.overview import overview
 
         return overview(self._workspace)
 
     @property
     def artifacts(self) -> Artifacts:
         """The files that runs have made."""
-        from kata.engine.records.artifacts import Artifacts
+        from kata.records.artifacts import Artifacts
 
         return Artifacts(self._workspace)
 
     @property
     def cooldowns(self) -> Cooldowns:
         """The look back that ends a cycle."""
-        from kata.engine.cooldown.cooldowns import Cooldowns
+        from kata.cooldown.cooldowns import Cooldowns
 
         return Cooldowns(self._workspace)
 
     @property
     def cycles(self) -> Cycles:
         """Periods of work, with their bets and budgets."""
-        from kata.engine.cycle.cycles import Cycles
+        from kata.cycle.cycles import Cycles
 
         return Cycles(self._workspace)
 
     @property
     def decisions(self) -> Decisions:
         """The choices made in runs, and how they turned out."""
-        from kata.engine.records.decisions import Decisions
+        from kata.records.decisions import Decisions
 
         return Decisions(self._workspace)
 
     @property
     def definitions(self) -> Definitions:
         """The method: steps, flavors and katas."""
-        from kata.engine.method.definitions import Definitions
+        from kata.method.definitions import Definitions
 
         return Definitions(self._workspace)
 
     @property
     def gaps(self) -> Gaps:
         """What runs found that the method did not cover."""
-        from kata.engine.records.gaps import Gaps
+        from kata.records.gaps import Gaps
 
         return Gaps(self._workspace)
 
     @property
     def gates(self) -> Gates:
         """The approvals that runs wait for."""
-        from kata.engine.run.approvals import Gates
+        from kata.run.approvals import Gates
 
         return Gates(self._workspace)
 
     @property
     def knowledge(self) -> Knowledge:
         """The learnings kept for later prompts and cooldowns."""
-        from kata.engine.method.knowledge import Knowledge
+        from kata.method.knowledge import Knowledge
 
         return Knowledge(self._workspace)
 
     @property
     def loans(self) -> Loans:
         """The runs that are being driven on other machines."""
-        from kata.engine.lending.loans import Loans
+        from kata.lending.loans import Loans
 
         return Loans(self._workspace)
 
     @property
     def method(self) -> Method:
         """Changes to the method: applying a proposal's, the log, and undoing one."""
-        from kata.engine.improvement import Method
+        from kata.improvement import Method
 
         return Method(self._workspace)
 
     @property
     def plugins(self) -> Plugins:
         """What extends this project, and whether it is trusted."""
-        from kata.engine.plugins import Plugins
+        from kata.plugins import Plugins
 
         return Plugins(self._workspace)
 
     @property
     def proposals(self) -> Proposals:
         """The work that cooldowns suggest for the next cycle."""
-        from kata.engine.cycle.proposals import Proposals
+        from kata.cycle.proposals import Proposals
 
         return Proposals(self._workspace)
 
     @property
     def runs(self) -> Runs:
         """Each bet's way through its stages."""
-        from kata.engine.run.runs import Runs
+        from kata.run.runs import Runs
 
         return Runs(self._workspace)
 
     @property
     def stages(self) -> Stages:
         """Starting and finishing the stages of a run."""
-        from kata.engine.run.stages import Stages
+        from kata.run.stages import Stages
 
         return Stages(self._workspace)
 
     @property
     def steps(self) -> Steps:
         """What to do next in a run, and getting it past its gates."""
-        from kata.engine.run.steps import Steps
+        from kata.run.steps import Steps
 
         return Steps(self._workspace)
 
     @property
     def usage(self) -> UsageLog:
         """The tokens and money that runs have spent."""
-        from kata.engine.records.usage import UsageLog
+        from kata.records.usage import UsageLog
 
         return UsageLog(self._workspace)
 

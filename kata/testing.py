@@ -10,8 +10,7 @@ from typing import Any
 
 import pytest
 
-from kata.engine.cooldown.cooldowns import Cooldowns
-from kata.engine.workspace import Workspace
+from kata.cooldown.cooldowns import Cooldowns
 from kata.hookspecs import hookimpl
 from kata.host.discovery import discover
 from kata.models.base import STAGES, new_id
@@ -23,6 +22,7 @@ from kata.models.summary import GapCounts, RunSummary, StageDetail
 from kata.project import Project
 from kata.store.locate import Location
 from kata.store.state import Store
+from kata.workspace import Workspace
 
 __all__ = ["make_project", "make_summary", "run_plugin"]
 

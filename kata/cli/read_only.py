@@ -12,7 +12,7 @@ from kata.errors import KataError
 from kata.models.base import to_json
 
 if TYPE_CHECKING:
-    from kata.engine.records.outbox import Kind
+    from kata.records.outbox import Kind
 
 _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
 
@@ -27,8 +27,8 @@ def outbox_if_read_only(kata: Invocation, kind: "Kind", arguments: Mapping[str, 
         is_read_only = error.code == "write-failed" and getattr(error.__cause__, "errno", None) in _NOT_ALLOWED
         if not (is_read_only and run_id and folder):
             raise
-        from kata.engine.records.gaps import RecordedGap
-        from kata.engine.records.outbox import leave
+        from kata.records.gaps import RecordedGap
+        from kata.records.outbox import leave
 
         answer = leave(kata.project._workspace, run_id, Path(folder), kind, arguments)
         reply = to_json(answer)

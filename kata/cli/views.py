@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from kata.cli.invocation import Invocation
-from kata.engine.run import actions
+from kata.run import actions
 
 if TYPE_CHECKING:
-    from kata.engine.run.approvals import WaitingGate
     from kata.models.bypass import Bypass
     from kata.models.proposal import Proposal
     from kata.models.run_views import RunRow
+    from kata.run.approvals import WaitingGate
 
 _MARKS = {"completed": "[x]", "running": "[>]", "pending": "[ ]", "skipped": "[-]", "failed": "[!]"}
 

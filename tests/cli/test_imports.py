@@ -39,7 +39,7 @@ def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):
     kata.json("stage", "start", run)
     argv = [sys.executable, "-c", SCRIPT, "done", run, "--json"]
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=False).stderr.split()
-    assert ("kata.engine.short_way.finishing" in modules, "kata.models.cooldown" in modules) == (True, False)
+    assert ("kata.short_way.finishing" in modules, "kata.models.cooldown" in modules) == (True, False)
 
 
 def test_a_program_that_a_plugin_starts_does_not_inherit_pydantics_switch(kata):

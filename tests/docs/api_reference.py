@@ -22,7 +22,19 @@ GROUPS = "Project and its groups"
 #: Each section's modules and packages, under `kata`. The groups of `Project` are found by their base class.
 SECTIONS = {
     GROUPS: ["project"],
-    "Results of operations": ["engine", "models.run_views", "models.verification"],
+    "Results of operations": [
+        "cooldown",
+        "cycle",
+        "method",
+        "records",
+        "run",
+        "lending",
+        "improvement",
+        "overview",
+        "plugins",
+        "models.run_views",
+        "models.verification",
+    ],
     "Errors and warnings": ["errors"],
     "Cycles and budgets": ["models.backlog", "models.cycle", "models.usage"],
     "Run state": ["models.run", "models.manifest", "models.brief"],

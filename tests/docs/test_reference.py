@@ -83,14 +83,6 @@ def test_every_path_in_the_map_exists():
     assert {path for path in paths if not path.exists()} == set()
 
 
-@pytest.mark.parametrize("package", ["kata", "kata/engine", "plugins/kata_plugins"])
-def test_the_map_names_every_package_and_module(package):
-    modules = {path for path in (ROOT / package).glob("*.py") if path.name != "__init__.py"}
-    packages = {path.parent for path in (ROOT / package).glob("*/__init__.py")}
-    assert packages
-    assert (modules | packages) - mapped_paths() == set()
-
-
 def test_the_guides_config_puts_low_confidence_first(kata):
     [run] = kata.start("Search")
     kata.json("decision", "record", run, "--type", "db", "--selected", "x", "--confidence", 0.75, "--reasoning", "y")

@@ -16,7 +16,7 @@ from itertools import count
 import pytest
 
 from kata import Methodology, Project
-from kata.engine.method.init import GIT_FILES
+from kata.method.init import GIT_FILES
 from kata.store import disk
 from support.cli import HUMAN, Kata, exists, gate, passes
 from support.plugins import plugin

@@ -10,7 +10,7 @@ from kata.cli.options import SEVERITY, Word, run_argument, scope_options, stage_
 from kata.cli.read_only import outbox_if_read_only
 
 if TYPE_CHECKING:
-    from kata.engine.records.gaps import PlacedGap
+    from kata.records.gaps import PlacedGap
 
 
 @click.group(cls=Group)

@@ -7,7 +7,7 @@ import click
 from kata.cli.groups import Group
 from kata.cli.invocation import Invocation
 from kata.cli.options import Word, reason_option, run_argument, stage_option
-from kata.engine.run.stages import StageResult
+from kata.run.stages import StageResult
 
 
 @click.group(cls=Group)

@@ -4,7 +4,7 @@ import click
 
 from kata.cli.invocation import Invocation
 from kata.cli.views import show_run_notes, show_runs, show_waiting
-from kata.engine.overview import Overview
+from kata.overview import Overview
 
 
 @click.command()

@@ -12,9 +12,9 @@ from kata.cli.invocation import Invocation
 from kata.cli.options import definition_file_options, place_options, run_argument, together
 
 if TYPE_CHECKING:
-    from kata.engine.run.steps import StepResult
     from kata.models.definitions import Step
     from kata.models.manifest import Manifest
+    from kata.run.steps import StepResult
 
 _force_options = together(
     click.option("--force", is_flag=True, help="Pass unmet conditions, but never a human's. Recorded as a bypass."),

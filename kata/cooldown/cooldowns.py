@@ -1,0 +1,92 @@
+"""`project.cooldowns`: close a cycle, and turn its record into proposals."""
+
+from collections.abc import Iterator, Mapping
+
+from kata.cooldown.learnings import learn, store_learnings
+from kata.cooldown.ranking import propose
+from kata.cooldown.rulings import with_rulings
+from kata.cooldown.summarise import Progress, history_before, summarise_cycle
+from kata.cycle.bets import save_cycle
+from kata.errors import InvalidInput, KataError
+from kata.lookup import all_cycles, find_bet, find_cycle
+from kata.method.edits import with_basis
+from kata.models.cooldown import Cooldown
+from kata.models.cycle import Bet, Cycle
+from kata.workspace import ProjectAPI
+
+_STATED = ("complete", "partial", "abandoned")
+_ATTEMPTS = 20
+
+
+class Cooldowns(ProjectAPI):
+    """Close a cycle, and turn its record into proposals."""
+
+    def get(self, cycle: str) -> Cooldown | None:
+        """The cycle's stored cooldown, if it has had one."""
+        return self._store.cooldown(find_cycle(self._store, cycle).id)
+
+    def before(self, cycle: str) -> Iterator[Cooldown]:
+        """The cooldowns of the finished cycles before this one, newest first, as hooks are shown them."""
+        cycles = all_cycles(self._store)
+        found = find_cycle(self._store, cycle, cycles)
+        return history_before(self._workspace, self._workspace.host, cycles, found).cooldowns()
+
+    def run(
+        self,
+        cycle: str,
+        *,
+        outcomes: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+        strict: bool = False,
+        explain: bool = False,
+        progress: Progress | None = None,
+    ) -> Cooldown:
+        """Close a cycle and store the result. A repeat keeps accepts and dismissals, and duplicates nothing.
+
+        `outcomes` maps a bet to `complete`, `partial` or `abandoned`, with an optional `:note`.
+        With `strict`, a plugin's problem is an error. With `dry_run`, nothing is written.
+        """
+        cycles = all_cycles(self._store)
+        cycle_id = find_cycle(self._store, cycle, cycles).id
+        for _ in range(_ATTEMPTS):
+            before = self._store.cycle(cycle_id)
+            host = self._workspace.new_host("raise" if strict else "warn")
+            host.registry.load_all()
+            summarised = summarise_cycle(
+                self._workspace, host, cycles, before, _stated(before, outcomes or {}), progress
+            )
+            learnings, context = learn(host, summarised.context)
+            proposals, explanations = propose(host, context)
+            sections = host.report_sections(context)
+            result = summarised.cooldown.replace(
+                proposals=[with_basis(self._store, proposal) for proposal in proposals],
+                learnings_captured=len(learnings),
+                sections=sections,
+                diagnostics=host.diagnostics,
+            )
+            asked_for = explanations if explain else None
+            if dry_run:
+                return with_rulings(result, self._store.cooldown(cycle_id)).replace(explanations=asked_for)
+            with self._store.change() as change:
+                # The analysis ran without the lock. If the cycle changed meanwhile, it is done again.
+                if self._store.cycle(cycle_id) == before:
+                    result = with_rulings(result, self._store.cooldown(cycle_id))
+                    store_learnings(self._store, change, host, cycle_id, learnings)
+                    change.write(self._store.cooldown_file(cycle_id), result)
+                    save_cycle(self._store, change, context.cycle, before)
+                    return result.replace(explanations=asked_for)
+        raise KataError("The cycle kept changing during its cooldown.", "Try again when it is quiet.", code="busy")
+
+
+def _stated(cycle: Cycle, outcomes: Mapping[str, str]) -> dict[str, Bet]:
+    stated = {}
+    for ref, text in outcomes.items():
+        _, bet = find_bet([cycle], ref)
+        outcome, _, note = (part.strip() for part in text.partition(":"))
+        if outcome.lower() not in _STATED:
+            raise InvalidInput(f"'{outcome}' is not an outcome.", f"Choose from: {', '.join(_STATED)}.")
+        if bet.id in stated:
+            raise InvalidInput(f"The bet '{bet.label}' was given two outcomes.")
+        kept_note = bet.outcome_notes if outcome.lower() == bet.outcome else None
+        stated[bet.id] = bet.replace(outcome=outcome, outcome_notes=note or kept_note, derived_outcome=None)
+    return stated

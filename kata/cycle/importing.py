@@ -1,0 +1,125 @@
+"""Turn the items of a file into bets, leaving out those that are closed or are bets already."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from kata.cycle.adding import add_bets, new_bet
+from kata.cycle.bets import choose_kata, default_kata, require_state
+from kata.errors import InvalidInput, NotFound, warn
+from kata.lookup import find_cycle
+from kata.models.backlog import BacklogItem, BetImport, SkippedItem
+from kata.models.base import title_of
+from kata.models.cycle import Cycle
+from kata.models.event import Event
+from kata.run.events import announce
+from kata.store.files import read_text
+from kata.workspace import Workspace
+
+_ISSUE_URL = re.compile(r"/(?:issues|work_items)/(\d+)/?$")
+
+
+def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *, dry_run: bool) -> BetImport:
+    store = workspace.store
+    choice = choose_kata(store, kata, None) or default_kata(workspace)
+    items = _read_items(workspace, path)
+    with store.change() as change:
+        cycle = find_cycle(store, ref)
+        require_state(cycle, "take bets", "planning", "active")
+        # A cycle that can't be read may hold these items, so here it is an error.
+        wanted, skipped = _sort_out(items, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()])
+        share = _share(cycle.free_appetite, len(wanted)) if wanted else 0
+        bets = [
+            new_bet(_description(item), body=item.body, issues=[item.issue], appetite=share, kata=choice)
+            for item in wanted
+        ]
+        events: list[Event] = []
+        if bets and not dry_run:
+            cycle, events = add_bets(workspace, change, cycle, bets)
+            bets = cycle.bets[-len(bets) :]
+    announce(workspace, events)
+    if bets and not share:
+        warn(
+            f"Cycle {cycle.label} has no appetite free, so each new bet gets 0% of its budget. "
+            "Move shares with `kata cycle update-bet BET --appetite N`."
+        )
+    return BetImport(cycle_id=cycle.id, dry_run=dry_run, added=bets, skipped=skipped)
+
+
+def _read_items(workspace: Workspace, path: Path) -> list[BacklogItem]:
+    if not path.exists():
+        raise NotFound(f"There is no file {path}.")
+    items = workspace.host.read_backlog(path, read_text(path))
+    if items is None:
+        raise InvalidInput(
+            f"No plugin knows the format of {path.name}.",
+            "Kata reads files that end in .md, .txt, .json, .csv or .tsv. The hook kata_read_backlog adds others.",
+        )
+    return items
+
+
+def _description(item: BacklogItem) -> str:
+    return f"{item.title}\n\nListed under: {item.section}" if item.section else item.title
+
+
+def _share(free: float, count: int) -> float:
+    """Rounded down, so that the shares never come to more than is free."""
+    exact = max(free, 0) / count
+    scale = 100 if exact >= 1 else 1_000_000
+    return math.floor(exact * scale) / scale
+
+
+def _sort_out(items: list[BacklogItem], cycles: list[Cycle]) -> tuple[list[BacklogItem], list[SkippedItem]]:
+    known = _KnownWork()
+    for cycle in cycles:
+        for bet in cycle.bets:
+            if bet.outcome != "abandoned":
+                known.add(bet.description, bet.issue_refs, f"already in cycle {cycle.label}")
+    wanted, skipped = [], []
+    for item in items:
+        reason = item.skip or known.reason_to_skip(_description(item), item.issue)
+        if reason:
+            skipped.append(SkippedItem(title=title_of(item.title), issue=item.issue or None, reason=reason))
+        else:
+            wanted.append(item)
+            known.add(_description(item), [item.issue] if item.issue else [], "repeated in the file")
+    return wanted, skipped
+
+
+class _KnownWork:
+    """Work that is taken. It is recognised by its issue, or by its text where one side names no issue."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[tuple[str, ...], str] = {}
+
+    def add(self, description: str, issues: Sequence[str], reason: str) -> None:
+        text = _folded(description)
+        keys: list[tuple[str, ...]] = [("text", text)]
+        if not issues:
+            keys.append(("text without issue", text))
+        for issue in issues:
+            keys.append(_issue_key(issue, text))
+            if url := _ISSUE_URL.search(issue):
+                keys.append(("number of a url", f"#{url[1]}"))
+        self._reasons.update(dict.fromkeys(keys, reason))
+
+    def reason_to_skip(self, description: str, issue: str) -> str | None:
+        text = _folded(description)
+        if not issue:
+            return self._reasons.get(("text", text))
+        # `#12` matches a URL that ends in 12, but two such URLs may be of different repositories.
+        keys = [_issue_key(issue, text), ("number of a url", issue), ("text without issue", text)]
+        if url := _ISSUE_URL.search(issue):
+            keys.append(_issue_key(f"#{url[1]}", text))
+        return next((self._reasons[key] for key in keys if key in self._reasons), None)
+
+
+def _issue_key(issue: str, text: str) -> tuple[str, ...]:
+    """Any spreadsheet numbers its rows from 1, so a bare number needs the same text too."""
+    issue = _folded(issue)
+    return ("row", issue, text) if issue.isdigit() else ("issue", issue)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,1 +1,0 @@
-"""Cycles, runs, gates, manifests and cooldowns. Nothing here prints."""

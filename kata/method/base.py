@@ -1,0 +1,89 @@
+"""What a methodology offers now, and its base: the texts that it had when the project took them."""
+
+import json
+from pathlib import Path
+
+from kata.errors import DamagedFile, InvalidInput, unknown
+from kata.method.edits import BASE_FILE, SKILL_FOLDER, present_text
+from kata.models.base import Model
+from kata.models.methodology import Methodology
+from kata.store.files import read_text
+from kata.store.method import method_files
+from kata.store.state import Store
+from kata.workspace import Workspace
+
+#: Files' texts, by their paths in `.kata/`.
+Texts = dict[str, str]
+
+
+class _Bases(Model):
+    #: By the methodology's name.
+    installed: dict[str, Texts]
+
+
+def methodology_and_skills(workspace: Workspace, name: str) -> list[Methodology]:
+    """The methodology of that name, then the skills that are installed beside any."""
+    offered = workspace.host.methodologies()
+    choices = [one for one in offered if not one.is_skill]
+    chosen = next((one for one in choices if one.name == name), None)
+    if chosen is None:
+        raise unknown("methodology", name, (one.name for one in choices))
+    return [chosen, *(one for one in offered if one.is_skill)]
+
+
+def offered_texts(methodology: Methodology) -> Texts:
+    root = Path(methodology.path)
+    files = {page.name: page for page in sorted(root.glob("*.md"))} if methodology.is_skill else method_files(root)
+    if not files:
+        raise InvalidInput(
+            f"Methodology {methodology.name} has no files in {root}.", "Check that its package ships them."
+        )
+    return _as_installed(methodology, {name: read_text(file) for name, file in files.items()})
+
+
+def _as_installed(methodology: Methodology, texts: Texts) -> Texts:
+    folder = SKILL_FOLDER if methodology.is_skill else ""
+    return {folder + name: text.replace("\r\n", "\n") for name, text in texts.items()}
+
+
+def stored_bases(store: Store) -> dict[str, Texts]:
+    file = store.path / BASE_FILE
+    return dict(store.files.record(file, _Bases).installed) if store.files.exists(file) else {}
+
+
+def bases_text(bases: dict[str, Texts]) -> str:
+    return json.dumps({"installed": bases}, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
+
+
+def base_of(workspace: Workspace, methodology: Methodology) -> Texts:
+    """Kata 0.1.0 stored none. A project that still has one of that time's texts is taken to have got them all."""
+    store = workspace.store
+    bases = stored_bases(store)
+    if methodology.name in bases:
+        return dict(bases[methodology.name])
+    is_in_use = store.config_file.exists() and (methodology.is_skill or methodology.name == store.config().methodology)
+    if methodology.first_base is None or not is_in_use:
+        return {}
+    first = _as_installed(methodology, _unpacked(methodology.first_base))
+    return first if any(has_text(store, name, text) for name, text in first.items()) else {}
+
+
+def has_text(store: Store, name: str, text: str) -> bool:
+    try:
+        return present_text(store, name) == text
+    except DamagedFile:
+        return False
+
+
+def _unpacked(archive: Path) -> Texts:
+    import tarfile
+
+    texts = {}
+    try:
+        with tarfile.open(archive) as packed:
+            for member in packed:
+                if content := packed.extractfile(member):
+                    texts[member.name.removeprefix("./")] = content.read().decode("utf-8-sig")
+    except (OSError, EOFError, UnicodeDecodeError, tarfile.TarError) as error:
+        raise InvalidInput(f"Cannot read {archive}: {error}", "Check that its package ships it.") from None
+    return texts

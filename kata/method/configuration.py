@@ -1,0 +1,79 @@
+"""Change settings in `config.json`, which people also edit by hand."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kata.errors import InvalidInput, warn
+from kata.models.config import Config
+from kata.models.parsing import Rejected, parse
+from kata.store.decoding import Unreadable, decode_json
+from kata.store.files import read_json, read_text
+from kata.store.state import Store
+from kata.store.transaction import Transaction
+from kata.workspace import Workspace
+
+
+def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
+    """Merge `settings` into the config file, leaving every other key as it is."""
+    store = workspace.store
+    with store.change() as change:
+        before = stored_settings(store)
+        if (after := merged(before, settings)) != before:
+            write_settings(store, change, after)
+    workspace.forget_config()
+
+
+def write_settings(store: Store, change: Transaction, settings: dict[str, Any]) -> None:
+    try:
+        parse(Config, settings)
+    except Rejected as cause:
+        raise InvalidInput(f"Invalid setting {cause}.") from None
+    path = store.files.safe(store.config_file)
+    if path.exists() and not _is_strict_json(read_text(path)):
+        warn(f"Rewriting {path} drops its comments; the old file is kept as {store.back_up(path)}.")
+    change.write(path, settings)
+
+
+def setting(settings: Mapping[str, Any], name: str) -> Any:
+    """The value at a dotted name, or None."""
+    outer, _, rest = name.partition(".")
+    value = settings.get(outer)
+    if not rest:
+        return value
+    return setting(value, rest) if isinstance(value, Mapping) else None
+
+
+def with_setting(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """A copy with this value at a dotted name. None removes it, and any object that this leaves empty."""
+    outer, _, rest = name.partition(".")
+    if rest:
+        inner = settings.get(outer)
+        value = with_setting(inner if isinstance(inner, Mapping) else {}, rest, value) or None
+    changed = {**settings, outer: value}
+    if value is None:
+        del changed[outer]
+    return changed
+
+
+def stored_settings(store: Store) -> dict[str, Any]:
+    """The config as it is spelt in its file. A broken file is reported, so that it is never replaced."""
+    store.config()
+    settings: dict[str, Any] = read_json(store.config_file) if store.config_file.exists() else {}
+    return settings
+
+
+def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """`old` with `new` laid over it, at every depth."""
+    result = dict(old)
+    for key, value in new.items():
+        are_objects = isinstance(old.get(key), Mapping) and isinstance(value, Mapping)
+        result[key] = merged(old[key], value) if are_objects else value
+    return result
+
+
+def _is_strict_json(text: str) -> bool:
+    try:
+        decode_json(text, relaxed=False)
+    except Unreadable:
+        return False
+    return True

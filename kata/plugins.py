@@ -1,0 +1,123 @@
+"""`project.plugins`: what is installed, in what order it is called, and what the user trusts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kata.errors import NotFound, unknown
+from kata.host.discovery import Origin, project_files
+from kata.host.registry import Plugin, Registry, State
+from kata.host.vetting import HOOKS, hook_arguments
+from kata.models.base import Model
+from kata.store.files import read_bytes
+from kata.store.trust import digest, grant_trust
+from kata.workspace import ProjectAPI
+
+if TYPE_CHECKING:
+    from kata.models.work import Executor, Scheduler
+
+
+class PluginInfo(Model):
+    """A plugin, and whether it works."""
+
+    __keeps_null__ = ("version",)
+
+    name: str
+    version: str | None
+    origin: Origin
+    #: The package or the file that it comes from.
+    source: str
+    hooks: list[str]
+    state: State
+    #: Why it is untrusted or has failed.
+    reason: str | None = None
+    required: bool
+    #: Of a project file, as it now is.
+    sha256: str | None = None
+
+
+class HookInfo(Model):
+    """A hook, and the plugins that implement it."""
+
+    name: str
+    signature: str
+    summary: str
+    #: Plugins, in the order in which they are called.
+    implementations: list[str]
+
+
+class TrustedFile(Model):
+    """A project plugin that the user has agreed to run."""
+
+    file: str
+    sha256: str
+
+
+class Plugins(ProjectAPI):
+    """What is installed, in what order it is called, and what the user trusts."""
+
+    def all(self) -> list[PluginInfo]:
+        """Every plugin in registration order. Each that is enabled and trusted is imported, to see if it works."""
+        return [self._info(plugin) for plugin in self._registry().plugins]
+
+    def hooks(self) -> list[HookInfo]:
+        """Every hook, with its implementations in the order in which they are called."""
+        registry = self._registry()
+        return [
+            HookInfo(
+                name=name,
+                signature=f"{name}({', '.join(hook_arguments(name))}) -> {spec.__annotations__['return']}",
+                summary=(spec.__doc__ or "").splitlines()[0],
+                implementations=[plugin.name for plugin, _ in registry.implementations(name)],
+            )
+            for name, spec in HOOKS.items()
+        ]
+
+    def executors(self) -> dict[str, "Executor"]:
+        """By name. What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
+        found: dict[str, Executor] = {}
+        for executor in self._workspace.host.executors():
+            found.setdefault(executor.name, executor)
+        return dict(sorted(found.items()))
+
+    def scheduler(self, options: Mapping[str, object]) -> "Scheduler":
+        """The one that a drive with these options is to use."""
+        found = self._workspace.host.scheduler(self._workspace.project, options)
+        if found is None:
+            raise NotFound("No plugin offers a scheduler.", "See which is off with `kata plugins list`.")
+        return found
+
+    def trust(self, files: Sequence[str | Path] = ()) -> list[TrustedFile]:
+        """Agree to run project plugins, named or by default all, for as long as their bytes stay the same."""
+        paths = [self._project_file(file) for file in files] or project_files(self._store)
+        contents = {path: read_bytes(self._store.files.safe(path)) for path in paths}
+        return [TrustedFile(file=str(path), sha256=grant_trust(path, content)) for path, content in contents.items()]
+
+    def _project_file(self, given: str | Path) -> Path:
+        known = project_files(self._store)
+        place = (self._workspace.cwd / given).resolve()
+        for path in known:
+            if str(given) in (path.name, path.stem) or path.resolve() == place:
+                return path
+        raise unknown("file in .kata/plugins", str(given), (path.name for path in known))
+
+    def _registry(self) -> Registry:
+        # Here a problem is part of the answer, even in a required plugin.
+        registry = Registry(self._store, self._workspace.config, self._workspace.plugins, lambda *_: None)
+        registry.load_all()
+        return registry
+
+    def _info(self, plugin: Plugin) -> PluginInfo:
+        candidate = plugin.candidate
+        is_readable_file = candidate.origin == "project" and plugin.state in ("active", "untrusted")
+        return PluginInfo(
+            name=plugin.name,
+            version=candidate.version,
+            origin=candidate.origin,
+            source=candidate.source,
+            hooks=sorted(plugin.hooks or candidate.hooks),
+            state=plugin.state or "failed",
+            reason=plugin.problem,
+            required=plugin.name in self._workspace.config.plugins.required,
+            sha256=digest(read_bytes(Path(candidate.source))) if is_readable_file else None,
+        )

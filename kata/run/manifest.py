@@ -1,0 +1,262 @@
+"""Answer `step next`: the work that is ready, or what stands before it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kata.contexts.prompt import PromptContext
+from kata.errors import DamagedFile, warn
+from kata.method.resources import gather
+from kata.models.artifact import Artifact
+from kata.models.base import StageName
+from kata.models.definitions import HUMAN_APPROVED, Step
+from kata.models.frozen import frozen
+from kata.models.manifest import Action, Manifest, Output, Synthesis
+from kata.models.run import CheckedCondition, Run
+from kata.run import actions
+from kata.run.gates import StepGates
+from kata.run.outputs import missing_syntheses, step_outputs
+from kata.run.rules import after_last_check, after_needs_work, awaited_bets
+from kata.run.state import RunState, StepRef
+from kata.run.trees import known_tree
+from kata.store.state import Store
+from kata.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kata.models.cycle import Bet
+
+
+_ARTIFACTS_SHOWN = 20
+_LONGEST_SUMMARY = 300
+
+
+def next_manifest(workspace: Workspace, state: RunState, flavor: str | None, *, is_brief: bool = False) -> Manifest:
+    place = {"work_dir": str(known_tree(workspace, state)), "base_commit": state.run.base_commit}
+    return _next(workspace, state, flavor, is_brief).model_copy(update=place)
+
+
+def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: bool) -> Manifest:
+    run, stage = state.run, state.current
+    if run.status == "failed":
+        message = f"The run has failed: {run.failure_reason or 'no reason was recorded'}"
+        return _reply(state, _after_run(state.store, run), status="failed", message=message)
+    if stage is None:
+        offers = _after_run(state.store, run)
+        message = "The run is complete."
+        if run.branch and run.work_dir not in (None, "."):
+            message += f" Once its work is committed on {run.branch}, a person lands it: kata run land {run.id[:8]}"
+        return _reply(state, offers, status="complete", scope="run", message=message)
+
+    waiting = partial(_reply, state, status="waiting", stage=stage)
+    if gates := state.stages[stage].blocking_gates:
+        judged = f": {gates[0].reason.rstrip('.')}" if gates[0].reason else ""
+        evidence = actions.report(run.id).command
+        message = (
+            f"Gate {gates[0].gate_id} waits for a human{judged}. Stop and tell one; `{evidence}` has the evidence."
+        )
+        offers = [actions.approve(run.id, gate) for gate in gates]
+        return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
+    if bets := awaited_bets(state):
+        message = f"The run waits for these bets: {'; '.join(bet.label for bet in bets)}."
+        return waiting(_while_waiting_for(state, bets), waiting_for="prerequisite", message=message)
+    if not state.stages[stage].selected_flavors:
+        start = actions.on_run("stage start", run.id, stage=stage)
+        return waiting([start], waiting_for="stage-start", message=f"The {stage} stage has not been started.")
+
+    candidates = state.open_flavors(stage)
+    if not candidates:
+        return _stage_done(state, stage)
+    if flavor is not None:
+        wanted = state.flavor(stage, flavor)
+        if wanted not in candidates:
+            own = "has no step left" if wanted.open_step is None else "has not had its turn"
+            message = f"Flavor {wanted.name} {own}; {candidates[0].name} is not finished."
+            ask_again = actions.on_run("step next", run.id)
+            return waiting([ask_again], waiting_for="flavor", flavor=wanted.name, message=message)
+        candidates = [wanted]
+    withheld = []
+    for candidate in candidates:
+        manifest = _step_manifest(workspace, state, StepRef(candidate, candidate.open_step or 0), is_brief)
+        if manifest.status == "ready":
+            return manifest
+        withheld.append(manifest)
+    return withheld[0]
+
+
+def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest:
+    # Every part is already checked, and building a validator for the whole would slow the most frequent command.
+    return Manifest.model_construct(
+        run_id=state.id,
+        actions=list(offers),
+        next=[action.command for action in offers if not action.for_human],
+        for_human=[action.command for action in offers if action.for_human],
+        **fields,
+    )
+
+
+def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief: bool) -> Manifest:
+    store = workspace.store
+    work_dir = known_tree(workspace, state)
+    gates = StepGates(workspace, state, ref, work_dir)
+    reply = partial(_reply, state, stage=ref.stage, flavor=ref.flavor.name, step=ref.step.type, step_ref=ref.word)
+    if unmet := _entry_obstacles(state, gates):
+        message = f"Step {ref.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}"
+        start = actions.on_step("step start", state.id, ref)
+        return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
+
+    refused = _last_refusal(ref)
+    own_place = (ref.stage, ref.flavor.name)
+    own = [one for one in state.folder.current_artifacts() if (one.stage_category, one.flavor) == own_place]
+    if _is_sent_back(ref, own):
+        offer = after_needs_work(state, ref, refused)
+        message = f"Step {ref.step.label} found that the work needs more: {' '.join(map(str, refused))}"
+        return reply([offer], status="waiting", waiting_for="rework", unmet=refused, message=message)
+
+    if gates.definition is None:
+        warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} is missing.")
+    step = gates.definition or Step(type=ref.step.type)
+    _, resources = gather(workspace, state.definition(ref.stage, ref.flavor.name), gates.definition)
+    outputs = step_outputs(store, state, ref, step, gates.required("exit"))
+    syntheses = _earlier_syntheses(state, ref.stage)
+    context = PromptContext(
+        run=frozen(state.run),
+        stage=ref.stage,
+        flavor=ref.flavor.name,
+        step=frozen(step),
+        outputs=frozen(outputs),
+        syntheses=frozen(syntheses),
+        resources=frozen(resources),
+        work_dir=work_dir,
+        run_dir=state.folder.path,
+        is_brief=is_brief,
+    )
+    records = [
+        actions.on_step("artifact record", state.id, ref, name=output.name, file=output.path)
+        for output in outputs
+        if _is_owed(output, was_refused=bool(refused))
+    ]
+    left_out = len(own) - _ARTIFACTS_SHOWN
+    return reply(
+        [*records, actions.on_step("step complete", state.id, ref)],
+        status="ready",
+        prompt=_prompt(workspace, context),
+        bet_prompt=state.run.bet_prompt,
+        resources=resources,
+        gates={"entry": gates.declared("entry"), "exit": gates.declared("exit")},
+        unmet=refused or None,
+        prior_artifacts=[_in_brief(artifact) for artifact in own[-_ARTIFACTS_SHOWN:]],
+        more_artifacts=f"{left_out} older ones: kata artifact list --run {state.id}" if left_out > 0 else None,
+        prior_stage_syntheses=syntheses,
+        output_dir=str(store.output_dir(state.id, ref.stage, ref.flavor.name)),
+        outputs=outputs,
+    )
+
+
+def _prompt(workspace: Workspace, context: PromptContext) -> str:
+    step = context.step
+    template = workspace.store.definitions.prompt(step)
+    if template is None:
+        if step.prompt_template:
+            warn(f"The prompt of step {step.type}, {step.prompt_template}, is missing; its description is used.")
+        template = step.description or ""
+    parts = [re.sub(r"\{\{\s*betPrompt\s*\}\}", lambda _: context.run.bet_prompt, template).strip()]
+    for section in workspace.host.prompt_sections(context):
+        if section.text.strip():
+            parts.append(f"## {section.title}\n\n{section.text.rstrip()}")
+    return "\n\n".join(part for part in parts if part)
+
+
+def _in_brief(artifact: Artifact) -> Artifact:
+    if len(artifact.summary) <= _LONGEST_SUMMARY:
+        return artifact
+    return artifact.model_copy(update={"summary": f"{artifact.summary[:_LONGEST_SUMMARY]}..."})
+
+
+def _entry_obstacles(state: RunState, gates: StepGates) -> list[CheckedCondition]:
+    if gates.ref.step.has_entered:
+        return []
+    blocking = gates.judge("entry", dry=True).blocking
+    if gates.missing_approval("entry", state):
+        blocking.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
+    return blocking
+
+
+def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
+    return ref.step.exit_check.failures if ref.step.exit_check else []
+
+
+def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:
+    """Whether the step's last check called for rework, and nothing has been recorded since that could change that."""
+    check = ref.step.exit_check
+    if check is None or not any(condition.send_back for condition in check.conditions):
+        return False
+    return all(artifact.recorded_at <= check.checked_at for artifact in artifacts)
+
+
+def _is_owed(output: Output, *, was_refused: bool) -> bool:
+    # Gates read the recorded copy, so work that is redone after a refusal has to be recorded again.
+    return (output.required and not output.recorded) or (was_refused and Path(output.path).is_file())
+
+
+def _earlier_syntheses(state: RunState, stage: StageName) -> list[Synthesis]:
+    sequence = state.run.stage_sequence
+    earlier = sequence[: sequence.index(stage)]
+    return [Synthesis(stage=one, file_path=str(file)) for one in earlier for file in state.folder.summing_up(one)]
+
+
+def _stage_done(state: RunState, stage: StageName) -> Manifest:
+    last_check = state.stages[stage].last_check
+    failed = last_check.failures if last_check and not last_check.passed else []
+    if failed:
+        message = f"The run's last check failed. Send the work back, or fix it and complete the {stage} stage again."
+        offer = after_last_check(state, stage, failed)
+        return _reply(state, [offer], status="complete", scope="stage", stage=stage, unmet=failed, message=message)
+    owed = missing_syntheses(state.store, state, stage)
+    records = [
+        actions.on_run("artifact record", state.id, stage=stage, flavor=flavor, name=output.name, file=output.path)
+        for flavor, output in owed.items()
+    ]
+    return _reply(
+        state,
+        [*records, actions.on_run("stage complete", state.id, stage=stage)],
+        status="complete",
+        scope="stage",
+        stage=stage,
+        message=f"Every step of the {stage} stage is done." + (" A synthesis artifact is still owed." if owed else ""),
+        outputs=list(owed.values()) or None,
+    )
+
+
+def _while_waiting_for(state: RunState, bets: list[Bet]) -> list[Action]:
+    live = [run for run in (_open_run(state.store, bet) for bet in bets) if run]
+    offers = [actions.on_run("step next", run.id) for run in live[:1]]
+    if len(live) < len(bets):
+        # A prerequisite that was given up will never be complete.
+        offers.append(actions.stop_waiting(state.run.bet_id))
+    return offers
+
+
+def _open_run(store: Store, bet: Bet) -> RunState | None:
+    """The bet's run, if that can still go on."""
+    if bet.run_id is None or bet.outcome == "abandoned":
+        return None
+    state = RunState(store, store.run(bet.run_id))
+    return None if state.run.is_over else state
+
+
+def _after_run(store: Store, run: Run) -> list[Action]:
+    """The cycle's next run that can go on, or else its cooldown."""
+    if run.cycle_id not in store.cycle_ids():
+        return []
+    for bet in store.cycle(run.cycle_id).bets:
+        try:
+            other = _open_run(store, bet)
+            if other and not awaited_bets(other):
+                return [actions.on_run("step next", other.id)]
+        except DamagedFile as error:
+            warn(error.message)
+    return [actions.cool_down(run.cycle_id)]

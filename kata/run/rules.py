@@ -1,0 +1,119 @@
+"""The rules that every move forward obeys, whichever command makes it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from kata.errors import Blocked, InvalidInput, KataError
+from kata.models.base import StageName
+from kata.models.manifest import Action
+from kata.models.run import CheckedCondition
+from kata.run import actions
+from kata.run.state import RunState, StepRef
+from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.models.cycle import Bet
+
+
+def require_current(state: RunState, stage: StageName) -> None:
+    run = state.run
+    if run.is_over:
+        raise KataError(
+            f"Run {run.id} has {run.status}.", "To reopen it, see `kata run rework --help`.", code="run-over"
+        )
+    if stage != state.current:
+        raise Blocked(
+            f"The run is at its {state.current} stage, not {stage}.",
+            f"See `kata step next {run.id}`.",
+            code="out-of-order",
+        )
+    if bets := awaited_bets(state):
+        names = "; ".join(bet.label for bet in bets)
+        raise Blocked(f"The run waits for these bets: {names}.", "Complete them first.", code="prerequisite")
+
+
+def require_no_waiting_gate(state: RunState, stage: StageName) -> None:
+    if gates := state.stages[stage].blocking_gates:
+        commands = [actions.approve(state.id, gate).command for gate in gates]
+        raise Blocked(
+            f"The {stage} stage waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
+            actions.ask_a_human(state.id, gates[0]),
+            code="gate-pending",
+            gates=gates,
+            forHuman=commands,
+        )
+
+
+def require_turn(state: RunState, ref: StepRef) -> None:
+    """Refuse a step unless it is the one to do now."""
+    require_current(state, ref.stage)
+    require_no_waiting_gate(state, ref.stage)
+    flavor, hint = ref.flavor, f"See `kata step next {state.id}`."
+    if flavor.open_step is None:
+        raise KataError(f"Flavor {flavor.name} was skipped.", hint, code="flavor-skipped")
+    ahead = state.open_flavors(ref.stage)
+    if flavor not in ahead:
+        raise Blocked(f"Flavor {ahead[0].name} comes before {flavor.name}.", hint, code="out-of-order")
+    if ref.index != flavor.open_step:
+        first = flavor.steps[flavor.open_step].label
+        raise Blocked(f"Step {first} comes before {ref.step.label}.", hint, code="out-of-order")
+
+
+def rework_target(state: RunState, stage: StageName) -> StageName | None:
+    """Where to send work that was found wanting in `stage`: the first that builds, or else the one before."""
+    sequence = state.run.stage_sequence
+    so_far = sequence[: sequence.index(stage) + 1]
+    builds = [one for one in so_far if state.kind(one) == "build"]
+    if builds:
+        return builds[0]
+    return so_far[-2] if len(so_far) > 1 else None
+
+
+def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition]) -> Action:
+    """The rework that a step's verdict calls for. With no stage to go back to, it is for a person to accept it."""
+    # Without its quotes, the offered command is one that a person can read.
+    reason = " ".join(condition.detail for condition in unmet if condition.send_back).replace("'", "")
+    target = rework_target(state, ref.stage)
+    if target is None:
+        return actions.force(state.id, ref, f"Accepted as it is. {reason}")
+    return actions.rework(state.id, target, reason or f"Step {ref.step.label} sent the work back.")
+
+
+def after_last_check(state: RunState, stage: StageName, failed: Sequence[CheckedCondition]) -> Action:
+    reason = f"The last check failed: {' '.join(condition.detail for condition in failed)}"
+    return actions.rework(state.id, rework_target(state, stage) or stage, reason)
+
+
+def require_same_round(state: RunState, before: RunState) -> None:
+    if state.run.round != before.run.round:
+        hint = f"See `kata step next {state.id}`."
+        raise Blocked("The work was sent back while its gates were being checked.", hint, code="out-of-order")
+
+
+def stated_reason(reason: str | None, action: str) -> str:
+    if not (reason and reason.strip()):
+        raise InvalidInput(f"{action} needs a reason.", "Add --reason TEXT; it is kept for the cooldown.")
+    return reason.strip()
+
+
+def awaited_bets(state: RunState) -> list[Bet]:
+    """The prerequisites that keep a run from beginning."""
+    run, store = state.run, state.store
+    if state.has_begun or not store.files.exists(store.cycle_file(run.cycle_id)):
+        return []
+    bets = {bet.id: bet for bet in store.cycle(run.cycle_id).bets}
+    after = bets[run.bet_id].after if run.bet_id in bets else None
+    return [bets[other] for other in after or () if other in bets and not _is_complete(store, bets[other])]
+
+
+def _is_complete(store: Store, bet: Bet) -> bool:
+    # An outcome that a cooldown derived is out of date once the run is reworked.
+    if bet.outcome == "complete" and bet.derived_outcome != "complete":
+        return True
+    return bet.run_id is not None and RunState(store, store.run(bet.run_id)).run.status == "completed"
+
+
+def changed_nothing(stage: StageName) -> str:
+    return f"The {stage} stage changed nothing in the tree."

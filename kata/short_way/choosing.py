@@ -1,0 +1,54 @@
+"""Settle which run, and which of its steps, a short command means."""
+
+import os
+from contextlib import suppress
+
+from kata.errors import InvalidInput, KataError, NotFound, unknown
+from kata.lookup import all_cycles, find_run
+from kata.run.state import RunState, StepRef, readable, steps_of
+from kata.run.trees import known_tree
+from kata.workspace import Workspace
+
+_SHORT_ID = 8
+_RUNS_NAMED = 10
+
+
+def choose_run(workspace: Workspace, given: str | None) -> str:
+    """By default: that of `KATA_RUN`, of this worktree, the only one under way, or the only one that is open."""
+    store, marked = workspace.store, os.environ.get("KATA_RUN", "")
+    if given is not None:
+        return find_run(store, given).id
+    if len(marked) >= _SHORT_ID:
+        with suppress(KataError):  # Any value marks a process as an agent.
+            return find_run(store, marked).id
+    active = [cycle for cycle in all_cycles(store) if cycle.state == "active"]
+    bets = [bet for cycle in active for bet in cycle.bets if bet.outcome != "abandoned"]
+    runs = list(readable(store, (store.run(bet.run_id) for bet in bets if bet.run_id)))
+    if workspace.work_dir != store.path.parent:
+        runs = [run for run in runs if run.has_begun and known_tree(workspace, run) == workspace.work_dir] or runs
+    still_open = [run for run in runs if not run.run.is_over]
+    candidates = [run for run in still_open if run.has_begun] or still_open
+    if len(candidates) > 1:
+        listing = "".join(f"\n  {run.id[:_SHORT_ID]}  {run.run.title}" for run in candidates[:_RUNS_NAMED])
+        raise InvalidInput(f"{len(candidates)} runs are open.", f"Name one:{listing}", code="ambiguous")
+    if not runs:
+        raise NotFound("No run is open.", "Start one with `kata begin TEXT`.")
+    # With none open, the call may be a repeat of the one that ended the last.
+    return max(candidates or runs, key=lambda run: run.run.completed_at or run.run.started_at).id
+
+
+def path_of(ref: StepRef) -> str:
+    """What names this step in its run, and no other."""
+    return f"{ref.stage}/{ref.flavor.name}/{ref.word}"
+
+
+def named_step(state: RunState, given: str) -> StepRef:
+    """By its path, or by the end of it."""
+    steps = steps_of(flavor for stage in state.stages for flavor in state.flavors(stage))
+    matches = [ref for ref in steps if f"/{path_of(ref)}".endswith(f"/{given.strip()}")]
+    if not matches:
+        raise unknown("step of this run", given, map(path_of, steps))
+    if len(matches) > 1:
+        hint = f"Give one of: {', '.join(map(path_of, matches))}."
+        raise InvalidInput(f"'{given}' matches {len(matches)} steps.", hint, code="ambiguous")
+    return matches[0]
