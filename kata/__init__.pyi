@@ -8,7 +8,9 @@ from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as 
 from .contexts.prompt import PromptContext as PromptContext
 from .contexts.selection import SelectionContext as SelectionContext
 from .cooldown.cooldowns import Cooldowns as Cooldowns
+from .cycle.bets import new_bet as new_bet
 from .cycle.cycles import Cycles as Cycles
+from .cycle.editor import CycleEditor as CycleEditor, blank_cycle as blank_cycle
 from .cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
 from .cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
 from .errors import (

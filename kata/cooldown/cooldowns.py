@@ -6,7 +6,7 @@ from kata.cooldown.learnings import learn, store_learnings
 from kata.cooldown.ranking import propose
 from kata.cooldown.rulings import with_rulings
 from kata.cooldown.summarise import Progress, history_before, summarise_cycle
-from kata.cycle.bets import save_cycle
+from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, KataError
 from kata.lookup import all_cycles, find_bet, find_cycle
 from kata.method.edits import with_basis
@@ -67,13 +67,13 @@ class Cooldowns(ProjectAPI):
             asked_for = explanations if explain else None
             if dry_run:
                 return with_rulings(result, self._store.cooldown(cycle_id)).replace(explanations=asked_for)
-            with self._store.change() as change:
+            with edit_cycles(self._workspace) as editor:
                 # The analysis ran without the lock. If the cycle changed meanwhile, it is done again.
                 if self._store.cycle(cycle_id) == before:
                     result = with_rulings(result, self._store.cooldown(cycle_id))
-                    store_learnings(self._store, change, host, cycle_id, learnings)
-                    change.write(self._store.cooldown_file(cycle_id), result)
-                    save_cycle(self._store, change, context.cycle, before)
+                    store_learnings(self._store, editor.transaction, host, cycle_id, learnings)
+                    editor.transaction.write(self._store.cooldown_file(cycle_id), result)
+                    editor.save(context.cycle)
                     return result.replace(explanations=asked_for)
         raise KataError("The cycle kept changing during its cooldown.", "Try again when it is quiet.", code="busy")
 

@@ -1,15 +1,46 @@
-"""The rules for a cycle's bets."""
+"""Make a bet, and check its kata and its prerequisites."""
 
 from collections.abc import Sequence
 
-from kata.errors import InvalidInput, KataError, unknown
+from kata.errors import InvalidInput, unknown
 from kata.lookup import find_bet
-from kata.models.base import STAGES, StageName, now
+from kata.models.base import STAGES, StageName, new_id, title_of
 from kata.models.config import not_a_stage
-from kata.models.cycle import Cycle, KataChoice
+from kata.models.cycle import Bet, Cycle, KataChoice
 from kata.store.state import Store
-from kata.store.transaction import Transaction
 from kata.workspace import Workspace
+
+_LONGEST_BODY = 200_000
+
+
+def new_bet(
+    description: str,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    issues: Sequence[str] = (),
+    checks: Sequence[str] = (),
+    **others: object,
+) -> Bet:
+    """Make a bet from what a user gave. `others` sets more of its fields. A bad value is `InvalidInput`."""
+    if not all(check.strip() for check in checks):
+        raise InvalidInput("A check is empty.", "Give --check a command.")
+    if "\0" in (body or ""):
+        raise InvalidInput("The body is binary data, not text.", "Give --body-file a text file.")
+    if len(body or "") > _LONGEST_BODY:
+        raise InvalidInput(
+            f"The body is longer than the limit of {_LONGEST_BODY:,} characters.",
+            "Shorten it, or keep it in a file that the bet names.",
+        )
+    return Bet.build(
+        id=new_id(),
+        description=description,
+        title=title_of(title or "") or title_of(description) or None,
+        body=(body or "").strip() or None,
+        issue_refs=list(dict.fromkeys(issue.strip() for issue in issues if issue.strip())),
+        checks=list(dict.fromkeys(checks)) or None,
+        **others,
+    )
 
 
 def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) -> KataChoice | None:
@@ -50,30 +81,3 @@ def stages_of(store: Store, choice: KataChoice) -> list[StageName]:
 
 def bet_ids(cycle: Cycle, refs: Sequence[str]) -> list[str] | None:
     return list(dict.fromkeys(find_bet([cycle], ref)[1].id for ref in refs)) or None
-
-
-def require_state(cycle: Cycle, action: str, *states: str) -> None:
-    if cycle.state not in states:
-        hint = "Plan the work in a new cycle: `kata cycle new`."
-        if cycle.state == "active":
-            hint = f"Add another bet with `kata cycle add-bet {cycle.id[:8]}`. `kata run fail` ends a bet's run."
-        raise KataError(
-            f"Cycle {cycle.label} is {cycle.state}, and only one that is {' or '.join(states)} can {action}.",
-            hint,
-            code="wrong-state",
-        )
-
-
-def save_cycle(store: Store, change: Transaction, cycle: Cycle, before: Cycle | None) -> Cycle:
-    """Write a changed cycle. A change may not take appetites past the limit, or further past it."""
-    if cycle == before:
-        return cycle
-    if cycle.free_appetite < min(0, before.free_appetite if before else 0):
-        raise InvalidInput(
-            f"Appetites and the cooldown reserve would come to {100 - cycle.free_appetite:g}%, over the limit of 100%.",
-            f"{max(before.free_appetite, 0) if before else 0:g}% is free. Lower an appetite or the reserve.",
-            code="over-appetite",
-        )
-    cycle = cycle.replace(updated_at=now()) if before else cycle
-    change.write(store.cycle_file(cycle.id), cycle)
-    return cycle

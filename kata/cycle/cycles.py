@@ -1,22 +1,21 @@
 """`project.cycles`: plan cycles and their bets."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from kata.cycle.adding import add_bets, new_bet
-from kata.cycle.bets import bet_ids, choose_kata, require_state, save_cycle, stages_of
+from kata.cycle.bets import bet_ids, choose_kata, default_kata, new_bet, stages_of
 from kata.cycle.budget import budget_status
+from kata.cycle.editor import CycleEditor, blank_cycle, edit_cycles
 from kata.cycle.importing import import_bets
 from kata.cycle.start import CycleStart, start_cycle
 from kata.errors import warn
-from kata.lookup import all_cycles, find_bet, find_cycle, same_name
+from kata.lookup import all_cycles, find_bet, find_cycle
 from kata.models.backlog import BetImport
-from kata.models.base import StageName, new_id, now, title_of
+from kata.models.base import StageName, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
 from kata.models.proposal import Draft
 from kata.models.usage import CycleView
-from kata.run.events import announce
 from kata.run.state import read_run
 from kata.store.replay import replayable
 from kata.workspace import ProjectAPI
@@ -51,9 +50,9 @@ class Cycles(ProjectAPI):
     ) -> Cycle:
         """Make a cycle to plan. `reserve` is the percentage kept back for the cooldown."""
         budget = Budget.build(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
-        with self._store.change() as change:
-            cycle = _blank_cycle(self.all(), name, budget, reserve)
-            return save_cycle(self._store, change, cycle, None)
+        with self.edit() as editor:
+            cycle = blank_cycle(self.all(), name, budget, reserve)
+            return editor.save(cycle)
 
     @replayable(Draft)
     def draft(
@@ -72,11 +71,13 @@ class Cycles(ProjectAPI):
         from kata.cycle.proposals import stored_cooldown
 
         budgets = _given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
-        with self._store.change(request=("draft", source, name, budgets, reserve)) as change:
+        with self.edit(request=("draft", source, name, budgets, reserve)) as editor:
             last = self.get(source)
             kept_back = last.cooldown_reserve if reserve is None else reserve
-            cycle = _blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
-            return change.reply(draft(self._workspace, change, cycle, stored_cooldown(self._store, last.id)))
+            cycle = blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
+            return editor.transaction.reply(
+                draft(self._workspace, editor, cycle, stored_cooldown(self._store, last.id))
+            )
 
     def update(
         self,
@@ -89,13 +90,13 @@ class Cycles(ProjectAPI):
         reserve: float | None = None,
     ) -> Cycle:
         """Change whichever of these are given."""
-        with self._store.change() as change:
+        with self.edit() as editor:
             before = self.get(cycle)
             budget = before.budget.replace(
                 **_given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
             )
             after = before.replace(budget=budget, **_given(name=name, cooldown_reserve=reserve))
-            return save_cycle(self._store, change, after, before)
+            return editor.save(after)
 
     @replayable(Cycle)
     def add_bet(
@@ -120,12 +121,9 @@ class Cycles(ProjectAPI):
         choice = choose_kata(self._store, kata, stages)
         bet = new_bet(description, title=title, body=body, issues=issues, checks=checks, appetite=appetite)
         bet = bet.replace(kata=choice, domain_tags=tags or None)
-        with self._store.change(request=("add-bet", cycle, description)) as change:
+        with self.edit(request=("add-bet", cycle, description)) as editor:
             before = self.get(cycle)
-            saved, events = add_bets(self._workspace, change, before, [bet.replace(after=bet_ids(before, after))])
-            change.reply(saved)
-        announce(self._workspace, events)
-        return saved
+            return editor.transaction.reply(editor.add_bets(before, [bet.replace(after=bet_ids(before, after))]))
 
     def begin(
         self,
@@ -144,17 +142,16 @@ class Cycles(ProjectAPI):
         """
         choice = choose_kata(self._store, kata, None)
         bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
-        with self._store.change() as change:
+        with self.edit() as editor:
             cycles = self.all()
             active = [cycle for cycle in cycles if cycle.state == "active"]
-            cycle = active[-1] if active else _blank_cycle(cycles, None, Budget(), None).replace(state="active")
+            cycle = active[-1] if active else blank_cycle(cycles, None, Budget(), None).replace(state="active")
             for other in cycle.bets:
                 is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
                 if is_same and other.run_id and not read_run(self._store, other.run_id).run.is_over:
                     return other
             share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
-            cycle, events = add_bets(self._workspace, change, cycle, [bet.replace(appetite=share)], is_new=not active)
-        announce(self._workspace, events)
+            cycle = editor.add_bets(cycle, [bet.replace(appetite=share)])
         planned = [other for other in cycles if other.state == "planning" and other.bets]
         if planned and not active:
             warn(
@@ -187,36 +184,44 @@ class Cycles(ProjectAPI):
         """Change a bet. Once it has a run, only its appetite and what it waits for can change."""
         title = title and title_of(title)
         fixed_by_run = _given(description=description, title=title, kata=choose_kata(self._store, kata, stages))
-        with self._store.change() as change:
+        with self.edit() as editor:
             before, found = find_bet(self.all(), bet)
             if fixed_by_run and found.run_id:
-                require_state(before, "have a bet's text or kata changed", "planning")
+                before.require_state("have a bet's text or kata changed", "planning")
             if description and found.title and found.label == title_of(found.description):
                 fixed_by_run.setdefault("title", title_of(description) or None)
             order = {} if after is None else {"after": bet_ids(before, after)}
             changed = before.with_bet(found.replace(**fixed_by_run, **_given(appetite=appetite), **order))
             if after:
                 changed.check_order()
-            return save_cycle(self._store, change, changed, before)
+            return editor.save(changed)
 
     @replayable(Cycle)
     def remove_bet(self, bet: str) -> Cycle:
         """Take out a bet that has no run. A proposal that it was made from is open again."""
         from kata.cycle.proposals import reopen
 
-        with self._store.change(request=("remove-bet", bet)) as change:
+        with self.edit(request=("remove-bet", bet)) as editor:
             before, found = find_bet(self.all(), bet)
             if found.run_id or before.state != "active":
-                require_state(before, "lose a bet", "planning")
+                before.require_state("lose a bet", "planning")
             after = before.replace(bets=[other for other in before.bets if other is not found])
             after.check_order()
-            after = change.reply(save_cycle(self._store, change, after, before))
-            reopen(self._store, change, found)
+            after = editor.transaction.reply(editor.save(after))
+            reopen(self._store, editor.transaction, found)
         return after
 
     def start(self, cycle: str) -> CycleStart:
         """Check every bet, then give each a run. Repeating it makes only the runs that are missing."""
         return start_cycle(self._workspace, cycle)
+
+    def edit(self, request: object = None) -> AbstractContextManager[CycleEditor]:
+        """Lock the project, to change its cycles. `request` identifies the call of a `replayable` operation."""
+        return edit_cycles(self._workspace, request)
+
+    def choose_kata(self, name: str | None = None) -> KataChoice:
+        """Return the kata of that name, or by default the methodology's. Raises if the project lacks it."""
+        return choose_kata(self._store, name, None) or default_kata(self._workspace)
 
     def stages_of(self, kata: KataChoice) -> list[StageName]:
         """The stages that a bet with this kata would go through. Raises if the project lacks the kata or a stage."""
@@ -224,21 +229,9 @@ class Cycles(ProjectAPI):
 
     def set_run_id(self, cycle: str, bet: str, run_id: str) -> Cycle:
         """Point a bet at a run. The last call wins."""
-        with self._store.change() as change:
+        with self.edit() as editor:
             before, found = find_bet([self.get(cycle)], bet)
-            return save_cycle(
-                self._store, change, before.with_bet(found.replace(run_id=self._store.run(run_id).id)), before
-            )
-
-
-def _blank_cycle(existing: list[Cycle], name: str | None, budget: Budget, reserve: float | None) -> Cycle:
-    if name and any(same_name(other.name or "", name) for other in existing):
-        warn(f"Another cycle is also named '{name}', so each must be referred to by its id.")
-    # `latest` must mean this cycle even if the clock has not moved on, or another machine's ran ahead.
-    moment = max([now(), *(other.created_at + timedelta(milliseconds=1) for other in existing)])
-    return Cycle.build(
-        id=new_id(), name=name, budget=budget, cooldown_reserve=reserve, created_at=moment, updated_at=moment
-    )
+            return editor.save(before.with_bet(found.replace(run_id=self._store.run(run_id).id)))
 
 
 def _given(**values: object) -> dict[str, object]:

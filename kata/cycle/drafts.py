@@ -1,6 +1,6 @@
 """Draft the next cycle from a cooldown's open proposals."""
 
-from kata.cycle.bets import save_cycle
+from kata.cycle.editor import CycleEditor
 from kata.cycle.proposals import accepted, save_proposals
 from kata.cycle.proposed_bets import bet_from
 from kata.errors import KataError, warn
@@ -10,11 +10,10 @@ from kata.models.cycle import Cycle
 from kata.models.proposal import Draft, Proposal
 from kata.run.resolutions import Resolutions
 from kata.store.state import Store
-from kata.store.transaction import Transaction
 from kata.workspace import Workspace
 
 
-def draft(workspace: Workspace, change: Transaction, cycle: Cycle, cooldown: Cooldown) -> Draft:
+def draft(workspace: Workspace, editor: CycleEditor, cycle: Cycle, cooldown: Cooldown) -> Draft:
     """Make bets of the open proposals that a plugin chooses."""
     store = workspace.store
     finished = store.cycle(cooldown.report.cycle_id)
@@ -35,8 +34,8 @@ def draft(workspace: Workspace, change: Transaction, cycle: Cycle, cooldown: Coo
         after = [successors[old] for old in waited_for.get(proposal.continues or "", ()) if old in successors]
         bets.append(bet.replace(after=after or None))
 
-    cycle = save_cycle(store, change, cycle.replace(bets=bets), None)
-    save_proposals(store, change, cooldown, [accepted(proposal, bet, cycle.id) for proposal, bet in taken])
+    cycle = editor.save(cycle.replace(bets=bets))
+    save_proposals(store, editor.transaction, cooldown, [accepted(proposal, bet, cycle.id) for proposal, bet in taken])
     return Draft(cycle=cycle, did_not_fit=[proposal for proposal in candidates if proposal not in chosen])
 
 

@@ -5,15 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kata.cycle.adding import add_bets, new_bet
-from kata.cycle.bets import choose_kata, default_kata, require_state
+from kata.cycle.bets import choose_kata, default_kata, new_bet
+from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, NotFound, warn
 from kata.lookup import find_cycle
 from kata.models.backlog import BacklogItem, BetImport, SkippedItem
 from kata.models.base import title_of
 from kata.models.cycle import Cycle
-from kata.models.event import Event
-from kata.run.events import announce
 from kata.store.files import read_text
 from kata.workspace import Workspace
 
@@ -24,9 +22,9 @@ def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *,
     store = workspace.store
     choice = choose_kata(store, kata, None) or default_kata(workspace)
     items = _read_items(workspace, path)
-    with store.change() as change:
+    with edit_cycles(workspace) as editor:
         cycle = find_cycle(store, ref)
-        require_state(cycle, "take bets", "planning", "active")
+        cycle.require_state("take bets", "planning", "active")
         # A cycle that can't be read may hold these items, so here it is an error.
         wanted, skipped = _sort_out(items, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()])
         share = _share(cycle.free_appetite, len(wanted)) if wanted else 0
@@ -34,11 +32,9 @@ def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *,
             new_bet(_description(item), body=item.body, issues=[item.issue], appetite=share, kata=choice)
             for item in wanted
         ]
-        events: list[Event] = []
         if bets and not dry_run:
-            cycle, events = add_bets(workspace, change, cycle, bets)
+            cycle = editor.add_bets(cycle, bets)
             bets = cycle.bets[-len(bets) :]
-    announce(workspace, events)
     if bets and not share:
         warn(
             f"Cycle {cycle.label} has no appetite free, so each new bet gets 0% of its budget. "

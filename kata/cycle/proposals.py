@@ -1,7 +1,7 @@
 """`project.proposals`: rule on what the cooldowns proposed."""
 
-from kata.cycle.adding import add_bets
 from kata.cycle.bets import choose_kata
+from kata.cycle.editor import edit_cycles
 from kata.cycle.proposed_bets import bet_from
 from kata.errors import DamagedFile, InvalidInput, KataError, NotFound, warn
 from kata.lookup import all_cycles, by_prefix, find_cycle
@@ -10,7 +10,6 @@ from kata.models.base import Model, stable_id
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet
 from kata.models.proposal import Proposal
-from kata.run.events import announce
 from kata.store.paths import checked_name
 from kata.store.state import Store
 from kata.store.transaction import Transaction
@@ -61,7 +60,7 @@ class Proposals(ProjectAPI):
         """Make a bet of a proposal; in an active cycle it gets its run. Accepting it again returns the same bet."""
         store = self._store
         choice = choose_kata(store, kata, None)
-        with store.change() as change:
+        with edit_cycles(self._workspace) as editor:
             cooldown, found = find_proposal(self._store, proposal)
             if cooldown is None:
                 raise InvalidInput(
@@ -74,10 +73,9 @@ class Proposals(ProjectAPI):
                 raise _already_a_bet(found)
             bet = bet_from(self._workspace, cooldown, found)
             bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
-            target, events = add_bets(self._workspace, change, target, [bet])
+            target = editor.add_bets(target, [bet])
             found = accepted(found, bet, target.id)
-            save_proposals(store, change, cooldown, [found])
-        announce(self._workspace, events)
+            save_proposals(store, editor.transaction, cooldown, [found])
         return Acceptance(proposal=found, bet=target.bets[-1], cycle_id=target.id)
 
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:

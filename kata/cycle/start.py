@@ -2,18 +2,14 @@
 
 from contextlib import suppress
 
-from kata.cycle.bets import require_state, save_cycle, stages_of
-from kata.errors import DamagedFile, InvalidInput, KataError
+from kata.cycle.editor import edit_cycles
+from kata.errors import DamagedFile, InvalidInput
 from kata.lookup import find_cycle
-from kata.models.base import Model, StageName, new_id, now
-from kata.models.cycle import Bet, Cycle
-from kata.models.event import Event
+from kata.models.base import Model, StageName
+from kata.models.cycle import Cycle
 from kata.models.run import Run
 from kata.run import actions
-from kata.run.editor import create_run
-from kata.run.events import announce
 from kata.store.state import Store
-from kata.store.transaction import Transaction
 from kata.workspace import Workspace
 
 
@@ -42,18 +38,16 @@ class CycleStart(Model):
 
 def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
     store = workspace.store
-    with store.change() as change:
+    with edit_cycles(workspace) as editor:
         before = find_cycle(store, ref)
-        require_state(before, "be started", "planning", "active")
+        before.require_state("be started", "planning", "active")
         if not before.bets:
             raise InvalidInput(f"Cycle {before.label} has no bets.", "Add one with `kata cycle add-bet`.")
         before.check_order()
         runs = _runs_by_bet(store, before)
         linked = [bet.replace(run_id=runs[bet.id].id) if bet.id in runs else bet for bet in before.bets]
         cycle = before.replace(state="active", bets=linked)
-        cycle, events = give_runs(workspace, change, cycle, [bet for bet in linked if bet.id not in runs])
-        cycle = save_cycle(store, change, cycle, before)
-    announce(workspace, events)
+        cycle = editor.give_runs(cycle, [bet for bet in linked if bet.id not in runs])
     started = [runs.get(bet.id) or store.run(bet.run_id or "").run() for bet in cycle.bets]
     return CycleStart(
         cycle_id=cycle.id,
@@ -75,18 +69,8 @@ def start_cycle(workspace: Workspace, ref: str) -> CycleStart:
     )
 
 
-def give_runs(workspace: Workspace, change: Transaction, cycle: Cycle, bets: list[Bet]) -> tuple[Cycle, list[Event]]:
-    """The cycle to save, in which these bets have runs, and the events to announce afterwards."""
-    started, events = {}, []
-    for bet, stages in zip(bets, _checked_stages(workspace.store, bets), strict=True):
-        run = _new_run(cycle, bet, stages)
-        events.append(create_run(workspace, change, run))
-        started[bet.id] = bet.replace(run_id=run.id)
-    return cycle.replace(bets=[started.get(bet.id, bet) for bet in cycle.bets]), events
-
-
 def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
-    """Each bet's run: the one that it points at, else one that points at it."""
+    """Find each bet's run: the one that the bet names, or else one that names the bet."""
     runs = {bet.id: store.run(bet.run_id).run() for bet in cycle.bets if bet.run_id}
     if len(runs) < len(cycle.bets):
         for run_id in store.run_ids():
@@ -94,31 +78,3 @@ def _runs_by_bet(store: Store, cycle: Cycle) -> dict[str, Run]:
                 if (run := store.run(run_id).run()).cycle_id == cycle.id:
                     runs.setdefault(run.bet_id, run)
     return runs
-
-
-def _checked_stages(store: Store, bets: list[Bet]) -> list[list[StageName]]:
-    sequences, faults = [], []
-    for bet in bets:
-        try:
-            if bet.kata is None:
-                raise InvalidInput("It has no kata.", f"Run `kata cycle update-bet {bet.id[:8]} --kata NAME`.")
-            sequences.append(stages_of(store, bet.kata))
-        except KataError as error:
-            faults.append(f"\n  - {bet.label}: {error}")
-    if faults:
-        raise InvalidInput("The cycle can't start:" + "".join(faults), "No run was made.")
-    return sequences
-
-
-def _new_run(cycle: Cycle, bet: Bet, stages: list[StageName]) -> Run:
-    return Run(
-        id=new_id(),
-        cycle_id=cycle.id,
-        bet_id=bet.id,
-        bet_prompt=bet.prompt,
-        checks=bet.checks,
-        kata_pattern=bet.kata.pattern if bet.kata else None,
-        stage_sequence=stages,
-        status="pending",
-        started_at=now(),
-    )

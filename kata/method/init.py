@@ -156,7 +156,7 @@ def _refuse_invalid(
         faults += _undefined(_default_flavors(_defaults_of(methodology)), sources)
         if methodology.default_kata and all(methodology.default_kata not in one.kata_names() for one in sources):
             faults.append(f"Its default kata, '{methodology.default_kata}', is not defined.")
-        # Kata 0.1.0 installed such a methodology, and its stages do start, with another flavor.
+        # These are only warnings, because such a stage can still start with another flavor.
         doubts = _undefined(methodology.default_flavors, sources)
     if faults:
         raise _invalid(methodology, faults)

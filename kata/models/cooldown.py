@@ -16,7 +16,7 @@ class BetReport(Model):
 
     bet_id: str
     description: str
-    #: Kata 0.1.0 stored none, so show `label`.
+    #: Show `label`, which falls back on the description.
     title: str | None = None
     appetite: float
     outcome: BetOutcome

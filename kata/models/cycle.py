@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from kata.errors import InvalidInput
+from kata.errors import InvalidInput, KataError
 from kata.models.base import Model, Percent, StageName, Text, Timestamp, title_of
 from kata.models.sizes import capped
 
@@ -57,7 +57,7 @@ class Bet(Model):
 
     id: Text
     description: Text
-    #: Kata 0.1.0 stored none, so show `label`.
+    #: Show `label`, which falls back on the description.
     title: Text | None = None
     #: More for the worker to read, such as an issue's text.
     body: Text | None = None
@@ -124,6 +124,16 @@ class Cycle(Model):
     def with_bet(self, bet: Bet) -> Self:
         """A copy in which `bet` takes the place of the bet with its id."""
         return self.replace(bets=[bet if old.id == bet.id else old for old in self.bets])
+
+    def require_state(self, action: str, *states: str) -> None:
+        """Raise a `KataError` unless it is in one of these states. `action` is what is refused: "take bets"."""
+        if self.state in states:
+            return
+        hint = "Plan the work in a new cycle: `kata cycle new`."
+        if self.state == "active":
+            hint = f"Add another bet with `kata cycle add-bet {self.id[:8]}`. `kata run fail` ends a bet's run."
+        message = f"Cycle {self.label} is {self.state}, and only one that is {' or '.join(states)} can {action}."
+        raise KataError(message, hint, code="wrong-state")
 
     def check_order(self) -> None:
         """Raise `InvalidInput` for a prerequisite that is not in the cycle, and for bets that wait for each other."""

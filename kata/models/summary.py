@@ -120,7 +120,7 @@ class RunSummary(Model):
     bet_id: str
     run_id: str
     bet_description: str = ""
-    #: Kata 0.1.0 stored none, so show `bet_label`.
+    #: Show `bet_label`, which falls back on the description.
     bet_title: str | None = None
     status: str = "pending"
     started_at: Timestamp | None = None
@@ -143,7 +143,7 @@ class RunSummary(Model):
     rated_poor: list[DecisionBrief] = []
     artifact_paths: list[str] = []
     stage_details: list[StageDetail] = []
-    #: False for a run that 0.1.0 started: what it did under that release is in no event.
+    #: Whether its events go back to its start. If not, `step_tries` lacks the earlier work.
     has_events: bool = False
     #: For each step that was tried. Empty for a run that has no events.
     step_tries: list[StepTries] = []

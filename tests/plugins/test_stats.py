@@ -217,7 +217,7 @@ def test_a_run_without_events_is_said_to_have_none(kata):
     [run] = history.start("Export")
     history.finish(run)
     RunFolder(kata.dir / "runs" / run).event_log.unlink()
-    assert kata("stats").out.startswith("1 run(s) stored by kata 0.1.0 have no events")
+    assert kata("stats").out.startswith("1 run(s) began before their events were recorded")
 
 
 @pytest.mark.parametrize("was_failing", [False, True])

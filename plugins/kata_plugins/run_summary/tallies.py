@@ -129,5 +129,5 @@ def _open_gaps(stage: StageState, kind: str = "method") -> list[Gap]:
 
 
 def _in_brief(gap: Gap) -> Gap:
-    """Kata 0.1.0 stored a gap of any length, and a cooldown repeats each several times."""
+    """Cut a very long description, because a cooldown stores each gap several times."""
     return gap if len(gap.description) <= _LONGEST_GAP else gap.replace(description=gap.description[:_LONGEST_GAP])

@@ -81,8 +81,8 @@ def as_section(cycles: list[CycleStats]) -> Section:
         for step in cycle.steps:
             rows[step.step].append(step.row(cycle.cycle_name))
     notes = []
-    if old_runs := sum(cycle.runs_without_events for cycle in cycles):
-        notes.append(f"{old_runs} run(s) stored by kata 0.1.0 have no events from then, so that work is not counted.")
+    if uncounted := sum(cycle.runs_without_events for cycle in cycles):
+        notes.append(f"{uncounted} run(s) began before their events were recorded, so that work is not counted.")
     if tokens := sum(cycle.tokens_without_step for cycle in cycles if cycle.steps):
         notes.append(f"{tokens:,} tokens belong to no step that is shown.")
     return Section(
