@@ -22,7 +22,6 @@ from .errors import (
     NotFound as NotFound,
     warn as warn,
 )
-from .false_failures import why_no_real_failure as why_no_real_failure
 from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .hookspecs import hookimpl as hookimpl
 from .improvement import Method as Method
@@ -210,5 +209,4 @@ from .store.files import (
 from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted
-from .suite_files import SuiteFiles as SuiteFiles
 from .version import __version__ as __version__

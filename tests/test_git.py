@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from kata import Git, KataError
+from kata import KataError
+from kata_plugins.git.api import Git
 from support.cli import git
 
 

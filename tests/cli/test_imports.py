@@ -20,7 +20,7 @@ main()
     [
         ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps", "old_tests"}),
         ("status --json", {"filelock", "pluggy"}, set()),
-        ("decision record RUN --type a --selected b --json", {"kata.git", "platformdirs"}, {"gates"}),
+        ("decision record RUN --type a --selected b --json", {"kata.git", "platformdirs"}, {"checks"}),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),
         ("--version", {"pydantic", "pluggy", "importlib.metadata"}, set()),
     ],

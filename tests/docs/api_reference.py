@@ -54,13 +54,11 @@ SECTIONS = {
     ],
     "Files, processes and git": [
         "capture",
-        "false_failures",
         "git",
         "masking",
         "process",
         "sandbox",
         "store",
-        "suite_files",
     ],
     "Basics": ["models.base", "version"],
 }

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from kata import KataWarning
-from kata_plugins.driver.brief import brief
-from kata_plugins.driver.outbox import collect, worker_path
+from kata_plugins.drive.brief import brief
+from kata_plugins.drive.outbox import collect, worker_path
 from support.cli import Result
 
 READ_ONLY = """

@@ -2,7 +2,8 @@
 
 import pytest
 
-from kata import KataError, Sandbox
+from kata import KataError
+from kata_plugins.sandbox.api import Sandbox
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kata import Sandbox
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
 from kata_agent.mcp_client import Servers
@@ -19,6 +18,7 @@ from kata_agent.skills import Skills
 from kata_agent.subagents.types import child_types
 from kata_agent.toolkit.tool import Action, Tool
 from kata_agent.tools import builtin
+from kata_plugins.sandbox.api import Sandbox
 
 Asker = Callable[[Action], Awaitable[Answer]]
 #: Chat Completions refuses a request with more, and a server that speaks Responses may pass it on to that.

@@ -12,9 +12,10 @@ import httpx2
 from mcp import Client, MCPError, types
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 
-from kata import Sandbox, warn
+from kata import warn
 from kata_agent.mcp_client import transports
 from kata_agent.mcp_client.settings import Local, Remote
+from kata_plugins.sandbox.api import Sandbox
 
 # Without a handler, Python prints the SDK's tracebacks into the chat. Its session logs as `client`.
 for _logger in ("mcp", "client"):

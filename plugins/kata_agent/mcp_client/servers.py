@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kata import Sandbox, warn
+from kata import warn
 from kata_agent.mcp_client.names import Names
 from kata_agent.mcp_client.settings import parse
 from kata_agent.toolkit.tool import Tool
+from kata_plugins.sandbox.api import Sandbox
 
 if TYPE_CHECKING:
     from mcp import types

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from kata import Sandbox
 from kata_agent.permissions.commands import judge_command
 from kata_agent.permissions.paths import PathScope
 from kata_agent.permissions.rules import Rule, Verdict, fits
 from kata_agent.toolkit.tool import Action, Refusal
+from kata_plugins.sandbox.api import Sandbox
 
 _REPEATS = 3
 

@@ -8,8 +8,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from kata import Sandbox
 from kata_agent.toolkit.truncation import Spills
+from kata_plugins.sandbox.api import Sandbox
 
 P = TypeVar("P", bound=BaseModel)
 

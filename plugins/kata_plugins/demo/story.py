@@ -4,9 +4,9 @@ import shlex
 import sys
 from typing import Any
 
-from kata import Git
 from kata_plugins.demo.improvement import improve
 from kata_plugins.demo.terminal import Terminal
+from kata_plugins.git.api import Git
 
 _FEES = "def late_fee(days):\n    return {}\n"
 _TESTS = """\

@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from kata import ProcessResult, SuiteFiles, why_no_real_failure
+from kata import ProcessResult
+from kata_plugins.checks.api import SuiteFiles, why_no_real_failure
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Change, Snapshots
 

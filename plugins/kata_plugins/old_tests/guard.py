@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from kata import CheckedCondition, ConditionContext, Config, GateChecked, Git, KataError, RunFolder, SuiteFiles, to_json
+from kata import CheckedCondition, ConditionContext, Config, GateChecked, KataError, RunFolder, to_json
+from kata_plugins.checks.api import SuiteFiles
+from kata_plugins.git.api import Git
 from kata_plugins.old_tests.comparison import Comparison, Finding
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Snapshots

@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import ConditionContext, Git, ProcessResult, Sandbox, run_process
+from kata import ConditionContext, ProcessResult, run_process
+from kata_plugins.git.api import Git
 from kata_plugins.old_tests.snapshots import LEFT_OUT, NO_HOOKS, PACKAGE_FOLDERS, Snapshots
+from kata_plugins.sandbox.api import Sandbox
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.
 _LARGEST_COPIED = 50_000_000

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zlib import crc32
 
-from kata import Git, KataError, Run, replace_file
+from kata import KataError, Run, replace_file
+from kata_plugins.git.api import Git
 
 #: Installed packages. Git may not ignore them, and yet they are no part of the work.
 PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
@@ -129,7 +130,7 @@ class Snapshots:
 def _runner_files(paths: list[str]) -> list[str]:
     if not paths:
         return []
-    from kata import SuiteFiles  # Slow to import, and every run's start comes here.
+    from kata_plugins.checks.api import SuiteFiles
 
     return list(filter(SuiteFiles().configures_runner, paths))
 

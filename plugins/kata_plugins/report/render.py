@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from kata import Project
 from kata_plugins.report.escaping import code_block, markdown, printable
-from kata_plugins.report.run.wording import check_row
+from kata_plugins.report.run.facts import gather_run
+from kata_plugins.report.run.wording import check_row, describe
 
+_PACKAGE = "kata_plugins.report"
 _MARKS = {
     "complete": "✓",
     "completed": "✓",
@@ -25,22 +29,34 @@ _MARKS = {
 
 
 def render(report: str, form: str, content: object) -> str:
-    """The template of this report and format, filled with the fields of `content`."""
+    """Fill the template of this report and format with the fields of `content`."""
     if form == "markdown":
-        return _environment(markdown, autoescape=False).get_template(f"{report}.md.j2").render(vars(content)).strip()
-    return fill_html(report, vars(content))
+        template = _environment(_PACKAGE, markdown, autoescape=False).get_template(f"{report}.md.j2")
+        return template.render(vars(content)).strip()
+    return fill_html(_PACKAGE, report, vars(content))
 
 
-def fill_html(template: str, values: Mapping[str, object]) -> str:
-    page = _environment(printable, autoescape=True).get_template(f"{template}.html.j2").render(values).strip()
+def run_report(project: Project, run_id: str) -> str:
+    """Return the Markdown that `kata run report` prints."""
+    return render("run", "markdown", describe(gather_run(project, run_id)))
+
+
+def fill_html(package: str, name: str, values: Mapping[str, object]) -> str:
+    """Fill `templates/NAME.html.j2` of a package. That template may extend and import the report's own."""
+    page = _environment(package, printable, autoescape=True).get_template(f"{name}.html.j2").render(values).strip()
     # As ASCII, the page survives a redirection in any locale.
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
+def stylesheet() -> bytes:
+    """Return the CSS of the report's pages."""
+    return files(_PACKAGE).joinpath("templates/page.css").read_bytes()
+
+
 @cache
-def _environment(escape: Callable[[object], str], *, autoescape: bool) -> Environment:
+def _environment(package: str, escape: Callable[[object], str], *, autoescape: bool) -> Environment:
     environment = Environment(
-        loader=PackageLoader("kata_plugins.report"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
         autoescape=autoescape,
         finalize=lambda value: value if isinstance(value, Markup) else escape(value),
         undefined=StrictUndefined,

@@ -1,12 +1,12 @@
 """What a run's events show of its commands: which are flaky, and which the work broke."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
-from kata import Event, GateChecked, Run, RunFolder, why_no_real_failure
+from kata import Event, GateChecked, Run, RunFolder
+from kata_plugins.checks.api import why_no_real_failure
+from kata_plugins.drive.api import checks_failing_before_work
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Checks:
         start = next((event.tree for event in events if event.type == "run-placed"), None)
         failing = {command for (command, tree), results in seen.items() if tree == start and False in results}
         # A bet's own check is meant to fail before the work.
-        self._failing_before = failing | _failing_in_preflight(folder) | set(run.checks or ())
+        self._failing_before = failing | checks_failing_before_work(folder) | set(run.checks or ())
 
     def broken_by_the_work(self, check: GateChecked) -> dict[str, str]:
         """The name of each, by its command. One that never passed in the run may have been failing before it."""
@@ -53,13 +53,6 @@ def _results(event: Event) -> Iterator[_Result]:
             continue
         if code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
             yield _Result(command, facts.get("check", ""), passed=code == 0)
-
-
-def _failing_in_preflight(folder: RunFolder) -> set[str]:
-    """The commands that the driver found failing before any work."""
-    with suppress(OSError, ValueError, TypeError):
-        return set(json.loads((folder.path / "preflight" / "failing.json").read_bytes()))
-    return set()
 
 
 def _reads_state(command: str) -> bool:

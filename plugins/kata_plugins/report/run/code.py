@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kata import Git, KataError, Project, RunStatus
+from kata import KataError, Project, RunStatus
+from kata_plugins.git.api import Git
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Check a gate's conditions, and find a project's test command."""

@@ -1,0 +1,1 @@
+"""Have an executor do the steps of runs, unattended."""

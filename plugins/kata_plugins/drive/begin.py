@@ -1,0 +1,63 @@
+"""`kata begin`: one command from a sentence to its first step, or to a tested branch."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kata import Invocation, NotFound, Project, read_text
+from kata_plugins.drive.flags import worker_options
+
+_DEFAULT_KATA = "quick"
+
+
+@click.command()
+@click.argument("text")
+@click.option("--kata", "kata_name", help=f"The name of a kata in .kata/katas/. Default: {_DEFAULT_KATA}.")
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="Its build must pass this too. May be repeated.")
+@click.option("--title", help="What tables and headings show. Default: the first line.")
+@click.option("--body-file", type=click.Path(dir_okay=False, path_type=Path), help="More text for the worker.")
+@click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
+@click.option("-a", "--appetite", type=click.FloatRange(0, 100), help="Percent of the budget. Default: 10, if free.")
+@worker_options
+@click.pass_obj
+def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
+    """Start work on TEXT, and print its first step.
+
+    With --executor or --exec, have it done in a worktree, and print the run's report. Repeating it resumes the run.
+    """
+    project = kata.project
+    bet = {name: given.pop(name) for name in ("checks", "title", "issues", "appetite")}
+    bet |= {"body": read_text(kata.cwd / body_file) if body_file else None, "kata": kata_name or _default_kata(project)}
+    if given["executor"] or given["command"]:
+        return _drive(kata, text, bet, given)
+    if flags := [name for name, value in given.items() if value is not None and value is not False]:
+        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs --executor or --exec.")
+    brief = project.next(project.cycles.begin(text, **bet).run_id)
+    return kata.reply(brief, str(brief))
+
+
+def _default_kata(project: Project) -> str:
+    if not (project.kata_dir / "katas" / f"{_DEFAULT_KATA}.json").exists():
+        hint = "Name one with --kata. If the methodology has it, `kata method upgrade` adds it."
+        raise NotFound(f"This project has no kata '{_DEFAULT_KATA}'.", hint)
+    return _DEFAULT_KATA
+
+
+def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, Any]) -> None:
+    from kata_plugins.drive.confinement import runs_to_confine
+    from kata_plugins.drive.driving import drive_options, drive_to_the_end
+    from kata_plugins.git.api import Repository
+    from kata_plugins.report.api import run_report
+
+    project = kata.project
+    # First, so that a mistake leaves no bet behind.
+    options = drive_options(project, **flags, worktree=True, say=kata.note)
+    Repository.of(project, required=True)
+    runs_to_confine(project, [], options)
+
+    run_id = project.cycles.begin(text, **bet).run_id or ""
+    [result] = drive_to_the_end(project, [run_id], options)
+    report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
+    reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
+    kata.reply(reply | {"forHuman": land}, "\n\nTo merge it: ".join([report, *land]))

@@ -1,0 +1,55 @@
+"""`kata run drive` and `kata cycle drive`: have an executor do the steps, unattended."""
+
+from typing import Any
+
+import click
+
+from kata import Invocation, KataError
+from kata_plugins.drive.confinement import runs_to_confine
+from kata_plugins.drive.driving import as_json, drive_options, drive_to_the_end
+from kata_plugins.drive.flags import fleet_options, worker_options
+from kata_plugins.drive.preview import preview
+
+_worktree = click.option("--worktree", is_flag=True, help="Work on a branch, in a git worktree of the run's own.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
+
+
+@click.command("drive")
+@click.argument("run")
+@worker_options
+@_worktree
+@_dry_run
+@click.pass_obj
+def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> None:
+    """Take a run as far as it can go. Exits 3 if a gate, a human or the budget stops it."""
+    _drive(kata, [kata.project.runs.get(run).id], 1, dry_run, given)
+
+
+@click.command("drive")
+@click.argument("cycle")
+@click.option("--jobs", type=click.IntRange(min=1), help="Bets at once. Above 1, each gets its own git worktree.")
+@click.option("--land", is_flag=True, help="Work in worktrees, and land each run as it finishes.")
+@worker_options
+@fleet_options
+@_worktree
+@_dry_run
+@click.pass_obj
+def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool, **given: Any) -> None:
+    """Take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
+    found = kata.project.cycles.get(cycle)
+    run_ids = [bet.run_id for bet in found.bets if bet.run_id and bet.outcome != "abandoned"]
+    if not any(bet.run_id for bet in found.bets):
+        raise KataError(
+            f"Cycle {found.label} has no runs.", f"Run `kata cycle start {found.id}` first.", code="wrong-state"
+        )
+    _drive(kata, run_ids, jobs, dry_run, given)
+
+
+def _drive(kata: Invocation, run_ids: list[str], jobs: int | None, dry_run: bool, given: dict[str, Any]) -> None:
+    options = drive_options(kata.project, **given, jobs=jobs, say=kata.note)
+    if dry_run:
+        runs_to_confine(kata.project, run_ids, options)
+        plan = preview(kata.project, run_ids, options)
+        return kata.reply(plan, "\n".join(plan["summary"]))
+    results = drive_to_the_end(kata.project, run_ids, options)
+    return kata.reply(as_json(results), "\n".join(map(str, results)) or "There is no run to drive.")

@@ -1,0 +1,36 @@
+"""Decide which runs of a drive get a sandbox."""
+
+from contextlib import suppress
+
+from kata import KataError, Project
+from kata_plugins.drive.options import DriveOptions
+from kata_plugins.sandbox.api import Sandbox, warn_of_missing_paths
+
+
+def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions) -> list[str]:
+    """Raises a `KataError` if there are some, and the machine or an executor can't confine them."""
+    wanted = []
+    for run_id in run_ids:
+        with suppress(KataError):  # Driving a damaged run reports the damage.
+            if project.sandbox(run_id) or options.sandbox:
+                wanted.append(run_id)
+    if not wanted:
+        return []
+    Sandbox.require()
+    for executor in options.executors:
+        if not executor.supports_sandbox:
+            raise KataError(
+                f"Executor {executor.name} does not say that it keeps to the sandbox.",
+                "Choose another, or have it use `Assignment.sandbox` and set `supports_sandbox`.",
+                code="no-sandbox",
+            )
+    warn_of_missing_paths(project)
+    return wanted
+
+
+def can_confine(drives: list[DriveOptions]) -> bool:
+    try:
+        Sandbox.require()
+    except KataError:
+        return False
+    return all(executor.supports_sandbox for drive in drives for executor in drive.executors)

@@ -1,0 +1,62 @@
+"""What the driver was told to do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+from typing import NamedTuple
+
+from kata import Executor
+from kata_plugins.drive.pause import Pause
+
+DEFAULT_MAX_WAIT = 6 * 3600
+
+
+class Worker(NamedTuple):
+    executor: Executor
+    arguments: list[str]
+    model: str | None
+
+
+@dataclass(frozen=True)
+class DriveOptions:
+    executor: Executor
+    arguments: list[str]
+    model: str | None
+    attempts: int
+    timeout: float
+    rounds: int = 3
+    #: By default one on this machine, and no limit on a fleet.
+    jobs: int | None = None
+    say: Callable[[str], None] = lambda _: None
+    cancel: Event = field(default_factory=Event)
+    #: The stages that have a worker of their own.
+    stages: dict[str, Worker] = field(default_factory=dict)
+    worktree: bool = False
+    land: bool = False
+    sandbox: bool = False
+    max_wait: float = DEFAULT_MAX_WAIT
+    pause: Pause = field(default_factory=Pause)
+    fleet: bool = False
+    address: str | None = None
+    remote: str = "origin"
+    #: Is called before each of the driver's moves but the closing of a stage, when the run's state and tree agree.
+    before_work: Callable[[], None] = lambda: None
+
+    @property
+    def for_scheduler(self) -> dict[str, object]:
+        names = ("jobs", "fleet", "address", "remote", "attempts", "rounds", "timeout", "max_wait", "say", "cancel")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def wants_worktrees(self) -> bool:
+        return self.worktree or self.land or self.fleet or (self.jobs or 1) > 1
+
+    @property
+    def executors(self) -> list[Executor]:
+        return [self.executor, *(worker.executor for worker in self.stages.values())]
+
+    def worker_for(self, stage: str | None) -> Worker:
+        return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)
+
+    def tell(self, run_id: str, text: str) -> None:
+        self.say(f"[{run_id[:8]}] {text}")

@@ -1,0 +1,99 @@
+"""Before a worker is paid, see that the project's checks can run in the run's tree."""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+from kata import KataError, ProcessResult, run_process
+from kata_plugins.checks.api import project_checks, run_on_own_code, why_no_real_failure
+from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
+
+_FILES_NAMED = 10
+_QUOTED_CHARACTERS = 2000
+_NO_TESTS_YET = "no tests were collected"
+#: The start of a command that is a program on the PATH or at an absolute path, and so not the worker's to write.
+_PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
+#: Two runs of a suite in one checkout could trip over each other.
+_IN_MAIN = Lock()
+
+
+def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
+    """What the worker should know of checks that fail already. Raises a `KataError` if one can't run."""
+    folder, commands = tree.project.work_dir, project_checks(tree.project)
+    if tree.main is None:
+        for command in commands:
+            _require_program(command, folder)
+        return ""
+    found = _found_earlier(folder, tree.main, commands)
+    if found is None:
+        is_like_main = is_untried and _is_like_main(folder, tree.main)
+        failures = [_check(tree, tree.main, command, env, is_like_main=is_like_main) for command in commands]
+        found = "\n\n".join(filter(None, failures))
+        _record(folder).write_text(json.dumps([str(tree.main), commands, found]), encoding="utf-8")
+    return found
+
+
+def _record(folder: Path) -> Path:
+    """Beside git's record of the worktree, so that it goes when the worktree does."""
+    return folder / Git(folder).run("rev-parse", "--git-path", "kata-preflight")
+
+
+def _found_earlier(folder: Path, main: Path, commands: list[str]) -> str | None:
+    with suppress(KataError, OSError, ValueError):
+        *asked, found = json.loads(_record(folder).read_bytes())
+        if asked == [str(main), commands]:
+            return str(found)
+    return None
+
+
+def _require_program(command: str, folder: Path) -> None:
+    program = _PROGRAM.match(command)
+    # Only the shell knows its own words, such as `cd`.
+    if program and shutil.which("sh") and run_process(f"command -v {program[1]}", cwd=folder, timeout=60).exit_code:
+        hint = "Install it, or correct the command."
+        raise KataError(f"`{command}` can't start: {program[1]} was not found.", hint, code="environment")
+
+
+def _is_like_main(folder: Path, main: Path) -> bool:
+    """Whether the worktree is still the commit that the main checkout is on."""
+    git = Git(folder)
+    return git.succeeds("diff", "--quiet", Git(main).run("rev-parse", "HEAD"), *OUTSIDE_STATE)
+
+
+def _check(tree: Tree, main: Path, command: str, env: Mapping[str, str], *, is_like_main: bool) -> str:
+    folder, timeout = tree.project.work_dir, tree.project.config.gates.command_timeout
+    result = run_on_own_code(command, folder, main, timeout, env, tree.sandbox)
+    if result.exit_code == 0:
+        return ""
+    cause = why_no_real_failure(command, result.exit_code, result.output_tail) if result.exit_code else None
+    if cause and cause != _NO_TESTS_YET:
+        raise _lacking(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
+    if is_like_main and result.exit_code is not None:
+        with _IN_MAIN:
+            sandbox = tree.sandbox and tree.sandbox.on(main)
+            passes_in_main = run_process(command, cwd=main, timeout=timeout, env=env, sandbox=sandbox).exit_code == 0
+        if passes_in_main:
+            problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
+            raise _lacking(problem, result, folder, main)
+    ending = "did not end in time" if result.exit_code is None else f"exited {result.exit_code}"
+    return f"`{command}` {ending}:\n{result.output_tail[-_QUOTED_CHARACTERS:]}".strip()
+
+
+def _lacking(problem: str, result: ProcessResult, folder: Path, main: Path) -> KataError:
+    git = Git(main)
+    untracked = git.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
+    absent = [path for path in untracked.split("\0")[:-1] if not (folder / path).exists() and "cache" not in path]
+    # Those that the failure names are the likeliest, then those at the top.
+    absent.sort(key=lambda path: (Path(path).name not in result.output_tail, len(Path(path).parts)))
+    lines = [problem, result.output_tail[-_QUOTED_CHARACTERS:].strip()]
+    if absent:
+        lines.append(f"The worktree lacks: {', '.join(absent[:_FILES_NAMED])}.")
+    if not git.succeeds("diff", "--quiet", "HEAD", *OUTSIDE_STATE):
+        lines.append("It lacks the main checkout's uncommitted changes.")
+    listing = Path(git.run("rev-parse", "--show-toplevel"), INCLUDE_FILE)
+    lines.append(f"List ignored files to copy in {listing}, or have `execution.setup` make them.")
+    return KataError("\n".join(filter(None, lines)), code="environment")

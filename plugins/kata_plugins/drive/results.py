@@ -1,0 +1,71 @@
+"""How a run's drive ended."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from kata import Bypass, KataError, Project
+
+Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
+
+
+class Stop(Exception):
+    """Ends the drive of one run."""
+
+    def __init__(self, status: Status, message: str, for_human: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.for_human = for_human or []
+
+
+def as_stop(error: BaseException) -> Stop:
+    if isinstance(error, Stop):
+        return error
+    if isinstance(error, KataError) and error.code == "work-elsewhere":
+        commands = error.details["forHuman"]
+        return Stop("waiting", error.message, commands if isinstance(commands, list) else None)
+    if isinstance(error, KataError):
+        return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error))
+    return Stop("error", f"Unexpected {type(error).__name__}: {error}")
+
+
+def with_answers(project: Project, run_id: str, commands: list[str]) -> list[str]:
+    """A person's commands, where one that approves a worker's question has a place for the answer."""
+    questions = {gate.command for gate in project.gates.pending(run=run_id) if gate.gate_type == "question"}
+    return [f"{command} --note ANSWER" if command in questions else command for command in commands]
+
+
+class DriveResult(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True)
+
+    run_id: str
+    bet: str
+    title: str = ""
+    status: Status
+    message: str
+    for_human: list[str] = []
+    branch: str | None = None
+    worktree: str | None = None
+    #: With `--land`, the branch that its work is now on.
+    landed_on: str | None = None
+    round: int = 1
+    bypasses: list[Bypass] = []
+    notices: list[str] = []
+    #: Its branch has no change.
+    is_empty: bool = Field(default=False, exclude=True)
+
+    def __str__(self) -> str:
+        lines = [f"{self.run_id[:8]} {self.title}: {self.status}.", *self.message.splitlines()]
+        lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
+        lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
+        lines += self.notices
+        lines += [f"For a human: {command}" for command in self.for_human]
+        if self.is_empty and self.status == "completed":
+            return "\n    ".join([*lines, "There is nothing to land."])
+        lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
+        if self.landed_on:
+            lines.append(f"It has landed on {self.landed_on}.")
+        elif self.branch and self.status == "completed":
+            lines.append(f"To merge it: kata run land {self.run_id[:8]}")
+        return "\n    ".join(lines)

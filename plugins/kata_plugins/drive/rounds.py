@@ -1,0 +1,26 @@
+"""How many rounds the driver may give a run before a person must look."""
+
+from kata import GateEvent, Project
+from kata_plugins.drive.results import Stop
+
+_GATE_TYPE = "rounds"
+
+
+def rounds_unattended(project: Project, run_id: str) -> int:
+    """The rounds since the run began, or since a person last sent it back or let it go on."""
+    count = 1
+    for event in project.runs.events(run_id):
+        if event.type == "run-reworked":
+            count = 1 if event.actor == "human" else count + 1
+        elif isinstance(event, GateEvent) and (event.type, event.gate.gate_type) == ("gate-approved", _GATE_TYPE):
+            count = 0
+    return count
+
+
+def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
+    """Raise a gate, so that `status` shows the run and later drives stop too."""
+    number = project.runs.get(run_id).round
+    reason = f"Round {number} is as far as the driver goes by itself. {why} Approve to let it go on with more rounds"
+    gate = project.gates.set(run_id, f"rounds-{number}", type=_GATE_TYPE, reason=reason)
+    other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id}"
+    return Stop("waiting", f"{reason}.\n{other_ways}\nThe evidence: {gate.report}", [gate.command])

@@ -1,0 +1,159 @@
+"""Drive several runs, a few at a time, each after those that it waits for."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any
+
+from kata import Blocked, KataError, Project, Scheduler
+from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
+from kata_plugins.drive.run import RunDriver
+from kata_plugins.git.api import Repository, Tree, prerequisite_runs
+from kata_plugins.land.api import Landed, land
+
+_SECONDS_TO_WIND_DOWN = 5
+#: The endings of a run that the driver has given up on.
+_BLOCKED = ("blocked", "over-budget", "error")
+
+
+def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
+    repository = Repository.of(project, required=options.wants_worktrees)
+    scheduler = project.plugins.scheduler(options.for_scheduler)
+    scheduler.start()
+    if repository and options.wants_worktrees:
+        repository.warn_of_uncommitted_work()
+    needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
+    were_over = {run_id for run_id in run_ids if _is_over(project, run_id)}
+    queued, threads = list(run_ids), list[Thread]()
+    results: dict[str, DriveResult] = {}
+    done: SimpleQueue[DriveResult | BaseException] = SimpleQueue()
+
+    def work(run_id: str) -> None:
+        try:
+            done.put(_drive(project, repository, scheduler, run_id, options))
+        except BaseException as error:
+            # A thread that ended without a word would be waited for forever.
+            done.put(error)
+
+    try:
+        while len(results) < len(run_ids):
+            busy = len(threads) - len(results)
+            # Bets edited by hand into a loop are never ready; driving one says what it waits for.
+            ready = [run_id for run_id in queued if needs[run_id] <= results.keys()] or ([] if busy else queued[:1])
+            for run_id in ready[: max(scheduler.slots, 1) - busy]:
+                queued.remove(run_id)
+                # A daemon, so that Ctrl-C need not wait for a gate command; that dies with this process.
+                threads.append(Thread(target=work, args=[run_id], daemon=True))
+                threads[-1].start()
+            try:
+                result = done.get(timeout=0.5)
+            except Empty:
+                continue  # Windows delivers Ctrl-C only between waits.
+            if isinstance(result, BaseException):
+                raise result
+            results[result.run_id] = result
+    finally:
+        options.cancel.set()
+        deadline = time.monotonic() + _SECONDS_TO_WIND_DOWN
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+    in_order = [results[run_id] for run_id in run_ids]
+    _record_end(project, in_order, were_over)
+    return in_order
+
+
+def _is_over(project: Project, run_id: str) -> bool:
+    with suppress(KataError):  # Driving a damaged run reports it.
+        return project.runs.get(run_id).is_over
+    return False
+
+
+def _record_end(project: Project, results: list[DriveResult], were_over: set[str]) -> None:
+    """On the first run that this drive had work on and that can be written. With no such run, there is no news."""
+    counts = Counter("blocked" if result.status in _BLOCKED else result.status for result in results)
+    tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    for result in results:
+        is_as_it_was = result.run_id in were_over and result.status in ("completed", "failed")
+        if result.status != "busy" and not is_as_it_was:
+            with suppress(KataError):
+                project.runs.record_stop(result.run_id, "drive-ended", reason=tally)
+                return
+
+
+def _drive(
+    project: Project, repository: Repository | None, scheduler: Scheduler, run_id: str, options: DriveOptions
+) -> DriveResult:
+    """A run's trouble becomes its result, so that it does not stop the others."""
+    bet, title, tree = "", "", Tree(project)
+
+    def drive_here() -> None:
+        nonlocal tree
+        if repository:
+            tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
+        tree = replace(tree, sandbox=tree.project.sandbox(run_id))
+        RunDriver(tree, run_id, options).drive()
+
+    try:
+        run = project.runs.get(run_id)
+        bet, title = run.bet_prompt, run.title
+        if run.status == "pending":
+            options.pause.wait(options.cancel)
+        while True:
+            with project.runs.claim(run_id):
+                if not options.fleet and project.loans.note(run_id) is not None:
+                    raise Stop("busy", f"It is out with the fleet. Add --fleet, or: kata fleet cancel {run_id[:8]}")
+                scheduler.drive(run_id, drive_here)
+            if project.runs.get(run_id).status != "completed":
+                raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)
+            if not options.land or _land(project, run_id, options):
+                break
+        stop = Stop("completed", "")
+    except BaseException as error:
+        stop = as_stop(error)
+    if not options.cancel.is_set():
+        options.tell(run_id, stop.status)
+        if stop.status in _BLOCKED:
+            with suppress(KataError):  # A damaged run can't be written.
+                project.runs.record_stop(run_id, "run-blocked", reason=str(stop))
+    found: dict[str, Any] = {}
+    with suppress(KataError):  # A damaged run has been reported above.
+        status = project.runs.status(run_id)
+        found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
+        if stop.for_human:
+            stop.for_human = with_answers(project, run_id, stop.for_human)
+        if options.fleet and status.landing and status.work_dir:
+            tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
+        if status.landing:
+            found["is_empty"] = status.landing.state == "empty"
+            found["landed_on"] = status.landing.target if status.landing.state == "landed" else None
+    return DriveResult(
+        run_id=run_id,
+        bet=bet,
+        title=title,
+        status=stop.status,
+        message=str(stop),
+        for_human=stop.for_human,
+        branch=tree.branch,
+        worktree=str(tree.project.work_dir) if tree.branch else None,
+        **found,
+    )
+
+
+def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None:
+    """None if the run was sent back, and is to be driven again."""
+    try:
+        landed = land(project, run_id, rework=True)
+    except Blocked as refusal:
+        if not refusal.details.get("reworked"):
+            raise Stop(
+                "waiting", f"It is complete, but has not landed. {refusal}", project.runs.status(run_id).for_human
+            ) from None
+        options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
+        return None
+    options.tell(run_id, str(landed))
+    return landed

@@ -1,0 +1,58 @@
+"""Choose who does the work, from the flags and the config."""
+
+import os
+import shlex
+
+from kata import Executor, InvalidInput, NotFound, Project, WorkReport, warn
+from kata_plugins.drive.options import Worker
+
+
+def choose_workers(
+    project: Project, executor: str | None, command: str | None, model: str | None
+) -> tuple[Worker, dict[str, Worker]]:
+    """The usual worker, and the stages that have their own. A worker that the flags name does every stage."""
+    config = project.config
+    stages = config.execution.stages
+    if executor or command:
+        if stages:
+            warn("The worker that the flags name does every stage, so `execution.stages` is not used.")
+        return _worker(project, executor, command, model), {}
+    own = {name: _worker(project, one.executor, one.command, one.model, model) for name, one in stages.items()}
+    if own and not (config.execution.executor or config.execution.command) and own.keys() >= set(config.stage_names):
+        return next(iter(own.values())), own
+    return _worker(project, None, None, model), own
+
+
+def fleets_worker(*flags: str | None) -> Worker:
+    """Stands for the programs of a fleet's workers, which the coordinator does not know."""
+    if any(flags):
+        hint = "Give --executor, --exec and --model to `kata fleet worker`."
+        raise InvalidInput("Each worker of a fleet chooses its own program.", hint)
+    report = WorkReport(problem="Only a fleet's worker has a program to run.", fatal=True)
+    return Worker(Executor(name="fleet", run=lambda _: report, supports_sandbox=True), [], None)
+
+
+def _worker(
+    project: Project, executor: str | None, command: str | None, model: str | None, usual_model: str | None = None
+) -> Worker:
+    config = project.config.execution
+    name = executor or ("command" if command else config.executor or ("command" if config.command else None))
+    known = project.plugins.executors()
+    if name is None or name not in known:
+        problem = f"Unknown executor '{name}'." if name else "No executor was chosen."
+        raise NotFound(problem, f"Give --exec 'CMD ARGS', or --executor with one of: {', '.join(known)}.")
+    # The config's command and model belong to the config's executor.
+    is_configured = name == (config.executor or "command")
+    arguments = _words(command or (config.command if is_configured else None) or "")
+    if name == "command" and not arguments:
+        raise InvalidInput("The command executor has no command.", "Give --exec 'CMD ARGS'.")
+    inherited = (usual_model or config.model) if is_configured or config.executor is None else None
+    return Worker(known[name], arguments, model or inherited)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        # On Windows a backslash is part of a path.
+        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise InvalidInput(f"Cannot split the command {command!r}: {str(error).lower()}.") from None

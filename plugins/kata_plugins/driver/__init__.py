@@ -1,1 +1,0 @@
-"""Have an executor do the steps, unattended, and land the work."""

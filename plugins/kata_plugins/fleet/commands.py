@@ -1,0 +1,131 @@
+"""`kata fleet`."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kata import Invocation, KataError, Project, require_a_person, require_extra, warn
+from kata_plugins.drive.api import address_option, program_options, remote_option
+from kata_plugins.sandbox.api import Sandbox
+
+if TYPE_CHECKING:
+    from kata_plugins.fleet.connection import Link
+
+
+@click.group()
+def fleet() -> None:
+    """Take runs from a Temporal server, or see and cancel those that are out."""
+    require_extra("fleet", "temporalio")
+
+
+@fleet.command()
+@address_option
+@remote_option
+@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Runs at once. Default: 1.")
+@click.option("--setup", metavar="CMD", help="Run in each new worktree. Default: `execution.setup`.")
+@program_options
+@click.pass_obj
+def worker(
+    kata: Invocation, /, address: str | None, remote: str, jobs: int, setup: str | None, sandbox: bool, **flags: Any
+) -> None:
+    """In a clone, drive the runs that a coordinator hands out, until Ctrl-C."""
+    from kata_plugins.drive.api import choose_workers
+    from kata_plugins.fleet.parcels import Remote
+    from kata_plugins.fleet.server import Server
+    from kata_plugins.fleet.worker import FleetWorker
+
+    require_a_person("start a worker")
+    os.environ.pop("KATA_DIR", None)  # It would send every job's records to one project.
+    own = Project.around(kata.cwd)
+    choose_workers(own, flags["executor"], flags["command"], flags["model"])
+    if sandbox or own.config.execution.sandbox:
+        Sandbox.require()
+    server, git_remote = Server(address, own.work_dir), Remote(own.work_dir, remote)
+    git_remote.tips()
+    settings = {name: value for name, value in (("setup", setup), ("sandbox", sandbox)) if value}
+    FleetWorker(own, git_remote, jobs, flags, settings, kata.note).serve(server)
+    kata.reply({}, "The worker has stopped.")
+
+
+@fleet.command()
+@address_option
+@click.pass_obj
+def status(kata: Invocation, address: str | None) -> None:
+    """Show the workers, and who holds what."""
+    from kata_plugins.fleet.server import Server
+
+    project = Project.around(kata.cwd)
+    notes = {run_id: note for run_id in project.loans.all() if (note := project.loans.note(run_id))}
+    lent = {note["job"]: run_id for run_id, note in notes.items()}
+    server = Server(address or next((note["address"] for note in notes.values()), None), project.work_dir)
+    jobs = []
+    for job in dict.fromkeys([*lent, *server.jobs()]):
+        state = server.state(job)
+        if job in lent or state.status in ("queued", "held"):
+            found = {"title": state.title, "status": state.status, "worker": state.worker}
+            jobs.append({"id": job, "runId": lent.get(job), **found})
+    workers = server.workers()
+
+    def show() -> None:
+        kata.say(f"Workers seen in the last minute or so: {', '.join(workers) or 'none'}.")
+        rows = [[(job["runId"] or "")[:8], job["status"], job["worker"], job["title"]] for job in jobs]
+        kata.table(["Run", "Status", "Worker", "Title"], rows, empty="No work is out.")
+        if any(job["status"] in ("ended", "unknown") for job in jobs):
+            kata.say("To bring back what has ended, repeat `kata cycle drive CYCLE --fleet`.")
+
+    kata.reply({"workers": workers, "jobs": jobs}, show)
+
+
+@fleet.command()
+@click.argument("run", required=False)
+@address_option
+@remote_option
+@click.pass_obj
+def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) -> None:
+    """Take a run back with its finished steps. Without RUN: all of this project's runs and replays."""
+    from kata_plugins.fleet.connection import Link
+
+    require_a_person("cancel work")
+    project, link = kata.project, Link(kata.project, address, remote, kata.note)
+    if run is None:
+        link.cancel_drives()
+    run_ids = [project.runs.get(run).id] if run else project.loans.all()
+    cancelled = [run_id for run_id in run_ids if _take_back(kata, run_id, address)]
+    replays = [] if run else _cancel_replays(link)
+    text = f"Cancelled {len(cancelled)} run(s) and {len(replays)} replay(s)."
+    kata.reply({"runIds": cancelled, "replayCount": len(replays)}, text)
+
+
+def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:
+    """This works with neither the server nor the remote, so that no run stays locked."""
+    from kata_plugins.fleet.connection import Link
+    from kata_plugins.fleet.remote_run import Lender
+
+    note = kata.project.loans.note(run_id)
+    if note is None:
+        return False
+    link = Link(kata.project, address or note["address"], note["remote"], kata.note)
+    lender = Lender(kata.project, link)
+    loan = lender.loan(run_id)
+    if loan is None:
+        return False
+    try:
+        if tip := link.remote.tips().get(loan.job):
+            lender.take_in(run_id, loan.job, tip)
+    except KataError as error:
+        warn(f"Run {run_id[:8]} is back, without any step that had not come yet. {error.message}")
+    lender.end(run_id, loan)
+    return True
+
+
+def _cancel_replays(link: "Link") -> list[str]:
+    try:
+        jobs = [job for job in link.server.jobs() if job.startswith(f"{link.prefix}-replay-")]
+        for job in jobs:
+            link.server.cancel(job)
+            link.remote.delete(job)
+    except KataError as error:
+        warn(f"Replays, if any are out, were not cancelled. {error.message}")
+        return []
+    return jobs

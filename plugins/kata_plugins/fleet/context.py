@@ -1,0 +1,41 @@
+"""What a worker needs of the coordinator's `.kata/`, besides the run itself."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from kata import KataError, Learning, Project, Run, to_json
+from kata_plugins.trials.api import encoded, method_files, trusted_plugins
+
+#: The keys of `execution` that describe a machine, not the method.
+MACHINE_SETTINGS = ("executor", "command", "model", "stages", "worktreeDir", "sandboxPaths", "adapter", "config")
+
+
+def method_context(project: Project, learnings: Iterable[Learning] | None = None) -> dict[str, bytes]:
+    """By the paths in `.kata/`. The config is read afresh, since a drive may last for days."""
+    config = to_json(Project(project.kata_dir.parent).config)
+    config["execution"] = {key: value for key, value in config["execution"].items() if key not in MACHINE_SETTINGS}
+    files = method_files(project, project.knowledge.query() if learnings is None else learnings)
+    files["config.json"] = encoded(config)
+    for file, content in trusted_plugins(project).items():
+        files[f"plugins/{file.name}"] = content
+    return files
+
+
+def bet_context(project: Project, run: Run) -> dict[str, bytes]:
+    """The run's cycle with its budget, and the runs that it builds on."""
+    cycle = project.cycles.get(run.cycle_id)
+    own = [bet for bet in cycle.bets if bet.id == run.bet_id]
+    earlier = [bet.replace(after=None) for bet in cycle.bets if own and bet.id in (own[0].after or ())]
+    # Its time is left out, so that another bet's change does not look like one of this bet.
+    trimmed = cycle.replace(bets=[*earlier, *own], updated_at=cycle.created_at)
+    files = {f"cycles/{cycle.id}.json": encoded(trimmed)}
+    for number, entry in enumerate(entry for entry in project.usage.imported() if entry.bet_id == run.bet_id):
+        files[f"history/{number}.json"] = encoded(entry)
+    run_ids = [bet.run_id for bet in earlier if bet.run_id]
+    run_ids += [run_id for bet in own if bet.proposal for run_id in bet.proposal.runs or ()]
+    for run_id in run_ids:
+        with suppress(KataError):  # It may have been removed.
+            for name, content in project.loans.files(run_id).items():
+                if "/" not in name or name.startswith("stages/"):
+                    files[f"runs/{run_id}/{name}"] = content
+    return files

@@ -1,0 +1,164 @@
+"""Send a run out, and bring back what a worker has done.
+
+The coordinator keeps a checkout of the run's branch, without its set-up, so that approvals, diffs and landing see the
+code as they do after a local drive.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from secrets import token_hex
+
+import msgspec
+from filelock import FileLock
+from msgspec.structs import replace
+
+from kata import KataError, Project, warn
+from kata_plugins.fleet.connection import Link
+from kata_plugins.fleet.context import bet_context, method_context
+from kata_plugins.fleet.parcels import Ending, Parcel, Work
+from kata_plugins.fleet.worktree_state import capture, restore
+from kata_plugins.git.api import NO_HOOKS, Git, Repository, Tree, identity
+
+_MOST_SALVAGED = 100
+
+
+class Loan(msgspec.Struct):
+    job: str
+    address: str
+    remote: str
+    #: A digest of the method and the budget that went with the run.
+    terms: str
+    #: The state that the checkout was last given.
+    work: Work
+    #: The newest commit that has been taken in.
+    seen: str | None = None
+    ending: Ending | None = None
+
+
+class Lender:
+    def __init__(self, project: Project, link: Link) -> None:
+        self._project = project
+        self._link = link
+        self._git = Git(project.kata_dir.parent)
+        self._repository = Repository(project, furnish=False)
+
+    def loan(self, run_id: str) -> Loan | None:
+        note = self._project.loans.note(run_id)
+        return None if note is None else msgspec.convert(note, Loan)
+
+    def lend(self, run_id: str, **settings: object) -> None:
+        """If this is cut short, the server does not know the job, and whoever finds that out ends the loan."""
+        project, remote = self._project, self._link.remote
+        with self._locked(run_id):
+            tree, context = self._tree(run_id), self._context(run_id)
+            work = capture(tree.project.work_dir)
+            job = f"{self._link.prefix}-run-{run_id[:8]}-{token_hex(4)}"
+            loan = Loan(job, self._link.server.address, remote.name, _digest(context), work)
+            tree.project.loans.lend(run_id, msgspec.to_builtins(loan))
+            try:
+                target = self._git.run("rev-parse", "HEAD")
+                commit = remote.wrap(Parcel(work, project.loans.files(run_id), context), [target])
+                remote.push(loan.job, commit, after=None)
+            except KataError:
+                project.loans.end(run_id)
+                raise
+            title = project.runs.get(run_id).title
+            self._link.server.start(loan.job, title, run=run_id, commit=commit, target=target, settings=settings)
+
+    def take_in(self, run_id: str, job: str, commit: str) -> Parcel | None:
+        """None if the loan has been ended meanwhile, or that commit is nothing new."""
+        with self._locked(run_id):
+            loan = self.loan(run_id)
+            if loan is None or loan.job != job or loan.seen == commit or loan.ending:
+                return None
+            if not self._git.succeeds("cat-file", "-e", commit):
+                self._link.remote.fetch(job)
+            parcel = self._link.remote.read(commit)
+            if parcel.attempt == 0:
+                return None
+            try:
+                self._store(run_id, loan, commit, parcel)
+            except KataError as error:
+                if error.code == "refused-work":
+                    self._salvage(run_id, loan, commit, parcel)
+                raise
+            return parcel
+
+    def _store(self, run_id: str, loan: Loan, commit: str, parcel: Parcel) -> None:
+        """The code comes first, so that no record ever claims work that is not here."""
+        self._check_out(run_id, loan.work, parcel.work)
+        try:
+            self._project.loans.take_in(run_id, parcel.files)
+        except KataError:
+            self._check_out(run_id, parcel.work, loan.work)
+            raise
+        loan = replace(loan, work=parcel.work, seen=commit, ending=parcel.ending)
+        self._project.loans.replace_note(run_id, msgspec.to_builtins(loan))
+
+    def _salvage(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
+        """Keep the steps before the one that is refused, and the count of all that was spent."""
+        for earlier in self._git.run("rev-list", "--first-parent", f"--max-count={_MOST_SALVAGED}", commit).split()[1:]:
+            with suppress(KataError):
+                if earlier == loan.seen or (parcel := self._link.remote.read(earlier)).attempt == 0:
+                    break
+                self._store(run_id, loan, earlier, parcel)
+                break
+        with suppress(KataError):
+            self._project.loans.take_in(run_id, {"usage.jsonl": refused.files.get("usage.jsonl", b"")})
+
+    def end(self, run_id: str, loan: Loan) -> None:
+        """What a worker sends from now on is ignored, whether or not it can be told."""
+        with self._locked(run_id):
+            present = self.loan(run_id)
+            if present and present.job == loan.job:
+                self._project.loans.end(run_id)
+        with suppress(KataError):
+            self._link.remote.delete(loan.job)
+        if not (present and present.ending):
+            try:
+                self._link.server.cancel(loan.job)
+            except KataError as error:
+                warn(f"An agent may work on run {run_id[:8]} until its step ends. {error.message}")
+
+    def have_terms_changed(self, run_id: str, loan: Loan) -> bool:
+        return _digest(self._context(run_id)) != loan.terms
+
+    def _context(self, run_id: str) -> dict[str, bytes]:
+        return method_context(self._project) | bet_context(self._project, self._project.runs.get(run_id))
+
+    def _tree(self, run_id: str) -> Tree:
+        tree = self._repository.tree_for(run_id, wanted=True)
+        if tree.branch is None:
+            hint = "Drive it without --fleet."
+            raise KataError(f"The run was begun in {tree.project.work_dir}, so it can't be sent out.", hint)
+        tree.require_whole()
+        return tree
+
+    def _check_out(self, run_id: str, last: Work, new: Work) -> None:
+        run = self._project.runs.get(run_id)
+        folder = self._project.kata_dir.parent / Path(run.work_dir or ".").expanduser()
+        if Git(folder).branch() != run.branch:
+            folder = self._tree(run_id).project.work_dir
+        present = capture(folder)
+        if present not in (last, new):
+            self._keep(present, folder)
+        restore(folder, present, new)
+        self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/{run_id}", new.tip)
+
+    def _keep(self, work: Work, folder: Path) -> None:
+        tree, message = work.tree or f"{work.tip}^{{tree}}", "Edits made while a worker held the run"
+        commit = self._git.run(*identity(self._git), "commit-tree", "-p", work.tip, "-m", message, tree)
+        self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/kept/{commit[:8]}", commit)
+        warn(f"{folder} was edited while a worker held its run. The edits are now in refs/kata/kept/{commit[:8]}.")
+
+    @contextmanager
+    def _locked(self, run_id: str) -> Iterator[None]:
+        """Against `kata fleet cancel`."""
+        with FileLock(self._project.private_folder("locks") / f"{run_id}.fleet"):
+            yield
+
+
+def _digest(context: dict[str, bytes]) -> str:
+    return sha256(msgspec.msgpack.encode(sorted(context.items()))).hexdigest()

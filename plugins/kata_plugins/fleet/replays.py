@@ -1,0 +1,110 @@
+"""`method trial --fleet`: a worker makes each replay, with the one replayer."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+from kata import KataError, MethodChange, to_json
+from kata_plugins.drive.api import can_confine
+from kata_plugins.fleet.connection import Link
+from kata_plugins.fleet.context import method_context
+from kata_plugins.fleet.job import Job
+from kata_plugins.fleet.parcels import Parcel, Work
+from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.trials.api import History, Replayed, Replayer, Side, Task, encoded
+
+_REQUEST = "replay.json"
+
+
+@dataclass(frozen=True)
+class FleetReplayer(Replayer):
+    """A job is named after its experiment, so a trial that is repeated after a kill finds it again."""
+
+    link: Link
+    #: True to insist on a sandbox, False to have none, and None for one wherever a worker has it.
+    wants_sandbox: bool | None
+
+    def prepare(self) -> None:
+        self.link.require_whole(needs_a_worker=not self.link.server.jobs())
+
+    def replay(
+        self,
+        side: Side,
+        task: Task,
+        budget: Mapping[str, Any],
+        spend: Callable[[int | None, float | None], None],
+        cancels: list[Event],
+    ) -> Replayed:
+        job, cancel = f"{self.link.prefix}-replay-{self.key(side, task)}", Event()
+        cancels.append(cancel)
+        if self.link.was_cancelled():
+            raise KataError("The trial was cancelled.", code="cancelled")
+        if not self._is_under_way(job):
+            self._start(job, side, task, budget)
+        while not cancel.wait(1):
+            with self.link.bearing_outages():
+                if self.link.state(job).status in ("ended", "unknown"):
+                    break
+        if cancel.is_set():
+            raise KataError("The trial was interrupted. The fleet goes on.")
+        with suppress(KataError):
+            self.link.remote.delete(job)
+        answer = self.link.server.result(job)
+        spend(*answer["spent"])
+        if "fault" in answer:
+            raise KataError(answer["fault"], code="environment")
+        return Replayed.model_validate(answer["replayed"])
+
+    def _is_under_way(self, job: str) -> bool:
+        """Or has ended with a result that counts."""
+        status = self.link.server.state(job).status
+        if status == "ended":
+            with suppress(KataError):
+                return bool(
+                    self.link.server.result(job).get("replayed", {}).get("runStatus") not in (None, "over-budget")
+                )
+        return status in ("queued", "held")
+
+    def _start(self, job: str, side: Side, task: Task, budget: Mapping[str, Any]) -> None:
+        request = {"change": side.change, "model": side.worker.get("model"), "task": task, "kata": self.kata}
+        request |= {"budget": budget, "sandbox": self.wants_sandbox}
+        context = method_context(self.project, self.learnings(task)) | {_REQUEST: encoded(request)}
+        commit = self.link.remote.wrap(Parcel(Work(task.commit), context=context), [task.base])
+        self.link.remote.push(job, commit, after=None)
+        self.link.server.start(
+            job,
+            f"{task.id}, {side.name}",
+            commit=commit,
+            target=task.base,
+            settings={name: self.flags[name] for name in ("attempts", "rounds", "timeout")},
+        )
+
+
+def replay_here(job: Job) -> dict[str, Any]:
+    """The answer is small, so it goes back through the server."""
+    job.remote.fetch(job.id)
+    context = job.remote.read(job.order["commit"]).context
+    request = json.loads(context.pop(_REQUEST))
+    spent: list[int | float | None] = [None, None]
+
+    def spend(tokens: int | None, cost: float | None) -> None:
+        spent[:] = tokens, cost
+
+    job.say(f"Replaying task {request['task']['id']}.")
+    try:
+        project = job.slot.open(context, job.order["target"])
+        is_required = request["sandbox"] or project.config.execution.sandbox
+        if is_required:
+            Sandbox.require()
+        is_sandboxed = is_required or (request["sandbox"] is None and can_confine([job.drive_options(project)]))
+        flags = job.drive_flags | {"pause": job.pause}
+        replayer = Replayer(project, History(project, job.slot.own.work_dir), flags, request["kata"], is_sandboxed)
+        worker = {"model": request["model"]} if request["model"] else {}
+        side = Side("", MethodChange.build(**request["change"]), worker)
+        replayed = replayer.replay(side, Task.build(**request["task"]), request["budget"], spend, job.cancels)
+    except KataError as error:
+        return {"spent": spent, "fault": f"On {job.worker}: {error.message}"[:20_000]}
+    return {"spent": spent, "replayed": to_json(replayed)}

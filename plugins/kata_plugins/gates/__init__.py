@@ -1,1 +1,0 @@
-"""What gates check, and when one is raised."""

@@ -1,0 +1,1 @@
+"""Run git, and keep each run's branch, worktree and commits."""

@@ -1,0 +1,178 @@
+"""Where a run's work is done: in place, or on its own git branch. Nothing here merges, pushes or deletes."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kata import Blocked, KataError, Project, Run, RunStatus, warn
+from kata_plugins.git.command import Git
+from kata_plugins.git.commits import commit_all
+from kata_plugins.git.worktrees import Worktrees
+from kata_plugins.sandbox.api import Sandbox
+
+
+@dataclass(frozen=True)
+class Tree:
+    project: Project
+    #: None when the work is done in place, where nothing is ever committed.
+    branch: str | None = None
+    #: Of a worktree: the checkout that the drive was started in.
+    main: Path | None = None
+    #: The limits on the run's gate commands, if it is sandboxed.
+    sandbox: Sandbox | None = None
+
+    def require_whole(self) -> None:
+        folder, git = self.project.work_dir, Git(self.project.work_dir)
+        if self.branch is None:
+            return
+        if not folder.is_dir():
+            raise KataError(f"The run's worktree, {folder}, is gone.", "Drive again to have it made anew.")
+        if git.branch() != self.branch or not git.succeeds("rev-parse", "--verify", "HEAD"):
+            raise KataError(
+                f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
+            )
+
+    def commit(self, run: Run, message: str) -> None:
+        """Raises `Refused` if a hook refuses."""
+        if self.branch is not None:
+            self.require_whole()
+            sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
+            commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout, sandbox)
+            Git(self.project.work_dir, sandbox=sandbox).run("update-ref", _last_tip(run), "HEAD")
+
+    def head(self) -> str | None:
+        return Git(self.project.work_dir).run("rev-parse", "HEAD") if self.branch else None
+
+    def take_back_commit(self, run: Run, parent: str | None) -> None:
+        """Leave the files as they are. A merge stays, since it could not be made again."""
+        git = Git(self.project.work_dir, sandbox=self.sandbox)
+        if parent and git.ask("rev-parse", "HEAD^@") == parent:
+            git.run("reset", "--quiet", parent)
+            git.run("update-ref", _last_tip(run), parent)
+
+    def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
+        """Each uncommitted file of the main checkout, with its size and time."""
+        changed = Git(self.main).changed_files("HEAD") if self.main else None
+        if not (self.main and changed):
+            return {}
+        top = Path(Git(self.main).run("rev-parse", "--show-toplevel"))
+        return {str(top / path): _stamp(top / path) for path in changed}
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = file.lstat()
+        return facts.st_size, facts.st_mtime_ns
+    return None
+
+
+def _last_tip(run: Run) -> str:
+    """A ref that keeps the run's commits, whatever becomes of its branch."""
+    return f"refs/kata/{run.id}"
+
+
+class Repository:
+    def __init__(self, project: Project, *, furnish: bool = True) -> None:
+        self._project = project
+        self._git = Git(project.work_dir)
+        self._worktrees = Worktrees(project, furnish=furnish)
+
+    @classmethod
+    def of(cls, project: Project, *, required: bool) -> Self | None:
+        if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
+            return cls(project)
+        if required:
+            hint = "Run `git init` and commit. Or work in place: `kata run drive RUN`, without --worktree."
+            raise KataError("Work on a branch needs a git repository with a commit.", hint, code="git")
+        return None
+
+    def warn_of_uncommitted_work(self) -> None:
+        if files := list(self._git.changed_files("HEAD") or ()):
+            named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
+            warn(f"Worktrees start from the last commit, so they lack this tree's uncommitted changes: {named}.")
+
+    def branch_of(self, run: Run) -> str | None:
+        name = self.branch_name(run)
+        return name if self._has_branch(name) else None
+
+    def branch_name(self, run: Run) -> str:
+        """From the bet's title. Kata 0.1.0 took the words from its whole text, and such a branch keeps its name."""
+        name, old_name = _named_after(run.title, run), _named_after(run.bet_prompt, run)
+        return old_name if name != old_name and (run.branch == old_name or self._has_branch(old_name)) else name
+
+    def _has_branch(self, name: str) -> bool:
+        return self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}")
+
+    def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
+        """A run that has a branch stays on it, whether or not one is `wanted` now."""
+        project = self._project
+        status = project.runs.status(run_id)
+        run, last_seen = status.run, Path(status.work_dir) if status.work_dir else None
+        is_made = self._worktrees.find(run_id[:8], last_seen) is not None
+        if run.is_over and not is_made:
+            return Tree(project)
+        if self.branch_of(run) is None:
+            if is_made or run.branch == self.branch_name(run):
+                raise self._lost_branch(run)
+            if run.status == "pending" and project.steps.next(run_id).waiting_for == "prerequisite":
+                return Tree(project)
+            if run.work_dir is not None:
+                own = project.runs.work_dir(run_id)
+                # One that someone began in a worktree of their own stays there.
+                if own != project.kata_dir.parent or (own != project.work_dir and not wanted):
+                    return Tree(project.in_tree(own))
+            base = self._base(run, may_stack=wanted)
+            if not wanted:
+                return Tree(project)
+            self._require_no_work_left_behind(status)
+            self._git.run("branch", "--no-track", self.branch_name(run), base)
+        branch = self.branch_name(run)
+        folder = self._worktrees.open(run_id[:8], branch, last_seen, project.sandbox(run_id))
+        return Tree(project.in_tree(folder), branch, project.work_dir)
+
+    def _require_no_work_left_behind(self, status: RunStatus) -> None:
+        """A run that someone has been building in this checkout would go on in a worktree that lacks the work."""
+        builds = [one for one in status.stages if self._project.config.stage_kind(one.category) == "build"]
+        has_built = status.run.round > 1 or any(stage.status != "pending" for stage in builds)
+        if has_built and status.run.work_dir == "." and self._git.changed_files("HEAD"):
+            problem = f"It is being built in {self._project.work_dir}, and a worktree would lack the uncommitted work."
+            remedy = f"Commit that, or drive it in place: kata run drive {status.run.id[:8]}"
+            raise Blocked(f"{problem} {remedy}", code="work-elsewhere", forHuman=[])
+
+    def _lost_branch(self, run: Run) -> KataError:
+        name, tip = self.branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))
+        return KataError(
+            f"The run's branch, {name}, has been renamed or deleted.",
+            f"Rename it back, or make it again: git branch {name} {tip or run.base_commit or 'COMMIT'}",
+            code="tree-missing",
+        )
+
+    def _base(self, run: Run, *, may_stack: bool) -> str:
+        """The commit that holds the work of the run's prerequisites."""
+        earlier = prerequisite_runs(self._project, run.id)
+        branches = [branch for branch in map(self.branch_of, earlier) if branch]
+        unmerged = [b for b in branches if not self._git.holds(b)]
+        if not unmerged:
+            return "HEAD"
+        if len(earlier) == 1 and may_stack:
+            return unmerged[0]
+        merges = [f"git merge {branch}" for branch in unmerged]
+        problem = "The work that it builds on is not merged into this checkout yet."
+        raise Blocked(problem, code="work-elsewhere", forHuman=merges)
+
+
+def _named_after(text: str, run: Run) -> str:
+    words = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:40].strip("-")
+    return f"kata/{words or 'bet'}-{run.id[:8]}"
+
+
+def prerequisite_runs(project: Project, run_id: str) -> list[Run]:
+    """A run that can't be read has none here; driving it reports the damage."""
+    with suppress(KataError):
+        run = project.runs.get(run_id)
+        bets = {bet.id: bet for bet in project.cycles.get(run.cycle_id).bets}
+        after = bets[run.bet_id].after if run.bet_id in bets else None
+        return [project.runs.get(found) for other in after or () if other in bets and (found := bets[other].run_id)]
+    return []

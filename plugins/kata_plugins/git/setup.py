@@ -1,0 +1,115 @@
+"""Give a worktree what git leaves out of it: ignored files, submodules, hooks and installed packages."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kata import InvalidInput, KataError, Project, run_process, warn
+from kata_plugins.git.command import Git
+from kata_plugins.sandbox.api import Sandbox
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
+    """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
+    setup = project.config.execution.setup
+    wanted = _included(main)
+    mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
+    asked = json.dumps([setup, wanted])
+    if mark.exists() and mark.read_text(encoding="utf-8") == asked:
+        _renew(main, tree, _within(tree, wanted))
+        return
+    _fill_submodules(main, tree)
+    for path in _within(tree, [*wanted, *_generated_hooks(main)]):
+        _copy(main / path, tree / path)
+    if setup:
+        # Poetry and others would install into an active environment, and so point the user's own at this tree.
+        command = setup if os.name == "nt" else f"unset VIRTUAL_ENV\n{setup}"
+        result = run_process(command, cwd=folder, timeout=project.config.execution.step_timeout, sandbox=sandbox)
+        if result.exit_code != 0:
+            ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
+            raise KataError(
+                f"The setup command `{setup}` {ending}, in {folder}.\n{result.output_tail}".strip(),
+                "\nCorrect `execution.setup`, or what it needs.",
+                code="environment",
+            )
+    mark.write_text(asked, encoding="utf-8")
+
+
+def _within(tree: Path, paths: list[str]) -> list[str]:
+    """Not those that a link in the worktree would have copied to somewhere else."""
+    return [path for path in paths if (tree / path).parent.resolve().is_relative_to(tree.resolve())]
+
+
+def _renew(main: Path, tree: Path, paths: list[str]) -> None:
+    """Take a listed file again if it has been corrected since the worktree's copy last changed."""
+    for source, copy in ((main / path, tree / path) for path in paths):
+        if source.is_file() and copy.is_file() and source.stat().st_mtime_ns > copy.stat().st_mtime_ns:
+            _copy_file(source, copy)
+
+
+def _included(main: Path) -> list[str]:
+    """The files and folders that the include file lists and git ignores."""
+    if not (main / INCLUDE_FILE).is_file():
+        return []
+    git = Git(main)
+    try:
+        patterns = (main / INCLUDE_FILE).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{main / INCLUDE_FILE} is not UTF-8 text.", "Save it as UTF-8.") from None
+    with TemporaryDirectory() as scratch:
+        clean = Path(scratch, INCLUDE_FILE)
+        clean.write_text(patterns, encoding="utf-8")
+        listed = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={clean}")
+    try:
+        ignored = git.run("check-ignore", "-z", "--stdin", stdin=listed)
+    except KataError:
+        return []  # Git ignores none of them.
+    return [path for path in ignored.split("\0") if path and ".kata" not in Path(path).parts]
+
+
+def _generated_hooks(main: Path) -> list[str]:
+    """A hook manager such as husky points git at an ignored folder. Without it, no hook would run."""
+    folder = Git(main).ask("config", "--type=path", "core.hooksPath")
+    return [folder] if folder and not os.path.isabs(folder) and (main / folder).is_dir() else []
+
+
+def _copy(source: Path, target: Path) -> None:
+    """What is there already is left as it is."""
+    if source.is_dir() and not source.is_symlink():
+        if target.is_symlink():
+            return
+        target.mkdir(parents=True, exist_ok=True)
+        for entry in source.iterdir():
+            _copy(entry, target / entry.name)
+    elif (source.is_file() or source.is_symlink()) and not os.path.lexists(target):
+        _copy_file(source, target)
+
+
+def _copy_file(source: Path, target: Path) -> None:
+    """Under another name first, so that a kill leaves no half file to be taken for a whole one."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.kata-tmp")
+    partial.unlink(missing_ok=True)
+    shutil.copy2(source, partial, follow_symlinks=False)
+    partial.replace(target)
+
+
+def _fill_submodules(main: Path, tree: Path) -> None:
+    """From the main checkout's copy where it has one, which needs no network and has its unpushed commits."""
+    git = Git(tree)
+    listing = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$") or ""
+    for key, _, path in (entry.partition("\n") for entry in listing.split("\0") if entry):
+        if (tree / path / ".git").exists():
+            continue
+        own = ("-c", "protocol.file.allow=always", "-c", f"{key.removesuffix('.path')}.url={main / path}")
+        try:
+            if not ((main / path / ".git").exists() and git.succeeds(*own, "submodule", "update", "--", path)):
+                git.run("submodule", "update", "--init", "--", path)
+        except KataError as error:
+            warn(f"The submodule {path} stays empty. {error.message}")
+        else:
+            _fill_submodules(main / path, tree / path)

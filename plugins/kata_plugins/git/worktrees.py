@@ -1,0 +1,150 @@
+"""Make git worktrees, and find them again after a crash or after the project was moved or copied."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from threading import Lock
+
+from platformdirs import user_state_path
+
+from kata import Project
+from kata_plugins.git.command import Git
+from kata_plugins.git.commits import NO_HOOKS
+from kata_plugins.git.setup import furnish
+from kata_plugins.sandbox.api import Sandbox
+
+BEING_MADE = "kata has not finished making it"
+#: Git can't add two worktrees to a repository at once.
+_ADDING = Lock()
+
+
+class Worktrees:
+    def __init__(self, project: Project, *, furnish: bool = True) -> None:
+        """Without `furnish` they get only the files that git has."""
+        self._project = project
+        self._furnishes = furnish
+        self._git = Git(project.work_dir)
+        places = self._git.run("rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix").split("\n")
+        self._top = Path(places[0])
+        #: Git's record of each worktree is a folder in here.
+        self._records = (project.work_dir / places[1] / "worktrees").resolve()
+        #: From the top of the repository to the project.
+        self._prefix = places[2]
+
+    def find(self, name: str, last_seen: Path | None = None) -> Path | None:
+        """The top of this repository's worktree of that name, with its links to git repaired."""
+        places = [self._project.kata_dir / "worktrees" / name, *self._taken_places(name)]
+        if last_seen:
+            places += [folder for folder in (last_seen, *last_seen.parents) if folder.name.startswith(name)]
+        return next((place for place in places if self._take_up(place)), None)
+
+    def open(self, name: str, branch: str, last_seen: Path | None, sandbox: Sandbox | None) -> Path:
+        """The project's folder in a whole and furnished worktree, which is made on `branch` unless it exists."""
+        place = self.find(name, last_seen)
+        if place and self._is_half_made(place):
+            self.remove(place)
+            place = None
+        return self._furnished(place or self._add(name, branch, sandbox), sandbox)
+
+    @contextmanager
+    def temporary(self, name: str, commit: str, sandbox: Sandbox | None) -> Iterator[Path]:
+        """As `open`, on no branch, and removed afterwards. What a killed process left under that name is replaced."""
+        if left := self.find(name):
+            self.remove(left)
+        place = self._add(name, commit, sandbox, "--detach")
+        try:
+            yield self._furnished(place, sandbox)
+        finally:
+            self.remove(place)
+
+    def remove(self, place: Path) -> None:
+        """Whatever it holds. It is marked first, so that a half-removed tree can't pass for a whole one."""
+        record = _record_of(place)
+        if record and record.parent == self._records:
+            (record / "locked").write_text(BEING_MADE, encoding="utf-8")
+            for entry in [entry for entry in place.iterdir() if entry.name != ".git"]:
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink()
+            with _ADDING:
+                self._git.run("worktree", "remove", "--force", "--force", str(place))
+
+    def _home(self) -> Path:
+        chosen = self._project.config.execution.worktree_dir
+        if chosen is None:
+            return self._project.kata_dir / "worktrees"
+        folder = os.path.expanduser(chosen.replace("{{stateDir}}", str(user_state_path("kata", appauthor=False))))
+        return (self._project.kata_dir.parent / folder).resolve()
+
+    def _places(self, name: str) -> Iterator[Path]:
+        """A copy of the project has the same runs, so the first place may be the original's."""
+        home = self._home()
+        return (home / (name if number == 1 else f"{name}-{number}") for number in count(1))
+
+    def _taken_places(self, name: str) -> list[Path]:
+        home = self._home()
+        return [home / name, *sorted(home.glob(f"{name}-[0-9]*"))]
+
+    def _take_up(self, place: Path) -> bool:
+        """Whether the worktree is this repository's. `git worktree repair` would rob the original of a copied one."""
+        named = _record_of(place)
+        if named is None:
+            return False
+        own = self._records / named.name
+        has_come_along = place.is_relative_to(self._top) or not named.exists()
+        if not own.is_dir() or (named != own and not has_come_along):
+            return False
+        if named != own:
+            (own / "gitdir").write_bytes(os.fsencode(f"{place.as_posix()}/.git\n"))
+            (place / ".git").write_bytes(os.fsencode(f"gitdir: {own.as_posix()}\n"))
+        return True
+
+    def _is_half_made(self, place: Path) -> bool:
+        record = self._records / (_record_of(place) or place).name
+        lock = record / "locked"
+        return not (record / "index").exists() or (lock.exists() and BEING_MADE.encode() in lock.read_bytes())
+
+    def _add(self, name: str, commit: str, sandbox: Sandbox | None, *options: str) -> Path:
+        if self._project.config.execution.worktree_dir is None:
+            self._project.private_folder("worktrees")
+        place = next(place for place in self._places(name) if not place.exists() or not any(place.iterdir()))
+        with _ADDING:
+            # Git may still list a worktree that is gone, or is the original project's, with this branch or place.
+            force = ["--force", "--force"] if not self._is_checked_out(commit) else []
+            lock = ("--lock", "--reason", BEING_MADE)
+            # A hook can be confined to the new tree only once that exists.
+            hooks = NO_HOOKS if sandbox else ()
+            self._git.run(*hooks, "worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
+            if sandbox:
+                head = Git(place).run("rev-parse", "HEAD")
+                hook = ("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1")
+                Git(place, sandbox=sandbox.online()).run(*hook)
+            self._git.run("worktree", "unlock", str(place))
+        return place
+
+    def _is_checked_out(self, branch: str) -> bool:
+        """In a checkout of this repository that is really there."""
+        holder = self._git.run("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+        if not holder or not Path(holder, ".git").exists():
+            return False
+        record = _record_of(Path(holder))
+        return record is None or record.parent == self._records
+
+    def _furnished(self, place: Path, sandbox: Sandbox | None) -> Path:
+        folder = place / self._prefix
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._furnishes:
+            furnish(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
+        return folder
+
+
+def _record_of(place: Path) -> Path | None:
+    """Where a linked worktree says that git's record of it is."""
+    link = place / ".git"
+    if not link.is_file():
+        return None
+    return (place / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\n")).resolve()

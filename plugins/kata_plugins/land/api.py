@@ -1,0 +1,5 @@
+"""What other plugins use to land a run."""
+
+from kata_plugins.land.merge import Landed, land
+
+__all__ = ["Landed", "land"]

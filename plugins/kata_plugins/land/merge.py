@@ -1,0 +1,211 @@
+"""Land one run: build the merge in a spare worktree, check it there, and only then move the target."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import shorten
+
+from kata import Blocked, KataError, Model, Project, RunStatus
+from kata_plugins.checks.api import project_checks, run_on_own_code
+from kata_plugins.git.api import Git, identity
+from kata_plugins.land import readiness
+from kata_plugins.land.checkout import MainCheckout
+from kata_plugins.sandbox.api import Sandbox
+
+#: How often the merge is built, if the target keeps moving while it is checked.
+_TRIES = 3
+_SUBJECT_WIDTH = 72
+
+
+class Landed(Model):
+    """A run of which nothing is left to land."""
+
+    __keeps_null__ = ("branch", "target", "commit")
+
+    run_id: str
+    #: Both are None for a run that was done in place.
+    branch: str | None = None
+    target: str | None = None
+    #: The target's new commit. None if there was nothing to do.
+    commit: str | None = None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = False) -> Landed:
+    """Waits for other landers, then takes the run's claim, which the caller must not hold."""
+    status = project.runs.status(run_id)
+    run_id = status.run.id
+    readiness.require_finished(status)
+    if status.landing is None:
+        if status.run.work_dir not in (None, "."):
+            raise Blocked(f"Git shows no branch for the work in {status.work_dir}.", code="branch-missing")
+        return Landed(run_id=run_id, message="The run was done in place, so there is nothing to land.")
+    if project.sandbox(run_id):
+        Sandbox.require()
+    main = MainCheckout(project)
+    with main.turn(), project.runs.claim(run_id):
+        for _ in range(_TRIES):
+            landed = _try_to_land(project, main, run_id, squash=squash, rework=rework)
+            if landed:
+                return landed
+    raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
+
+
+def run_checks(project: Project, run_id: str, folder: Path) -> None:
+    """`folder` is the project's, in the worktree that holds the merge."""
+    try:
+        verified = project.in_tree(folder).runs.verify(run_id)
+    except Blocked as error:
+        if error.code != "verify-failed":
+            raise
+        failures = error.message.partition("\n")[2]
+        message = f"The run's checks fail on the merge:\n{failures}"
+        raise Blocked(message, code="checks-failed", unmet=error.details["unmet"]) from None
+    # Again after the preflight, since the run's new tests may be the first to import the main checkout's code.
+    timeout, sandbox = project.config.gates.command_timeout, project.sandbox(run_id)
+    for command in project_checks(project):
+        result = run_on_own_code(command, folder, project.kata_dir.parent, timeout, {}, sandbox)
+        # A run with no gate command, such as one without a build, must not land code unchecked.
+        if result.exit_code != 0 and not verified.checks:
+            raise Blocked(f"`{command}` fails on the merge:\n{result.output_tail}", code="checks-failed")
+
+
+def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool) -> Landed | None:
+    """None if the target or the run changed meanwhile."""
+    status = project.runs.status(run_id)
+    readiness.require_finished(status)
+    landing = status.landing
+    if landing is None or landing.tip is None:
+        raise Blocked(f"The run's branch, {status.run.branch}, is gone.", "Restore it.", code="branch-missing")
+    result = Landed(run_id=run_id, branch=landing.branch, target=landing.target, message=str(landing))
+    head = main.head(landing.target)
+    if landing.state == "landed":
+        return result
+    readiness.require_committed(status, landing.branch)
+    if landing.state == "empty":
+        return result
+    if landing.branch == landing.target:
+        message = f"{main.folder} is on the run's own branch."
+        raise Blocked(message, "Switch to the branch to land in.", code="no-target")
+    readiness.require_foundation(project, main, status)
+    readiness.require_as_approved(project, main, status, landing.tip)
+    readiness.require_flags_approved(project, run_id)
+
+    sandbox = project.sandbox(run_id)
+    merge = _Merge(
+        project, main, status, landing.branch, landing.tip, landing.target, head, sandbox and sandbox.online()
+    )
+    try:
+        commit = merge.build_and_check(squash=squash)
+    except Blocked as error:
+        if error.code not in ("conflict", "checks-failed"):
+            raise
+        error.hint = f"\nNothing was changed. To send it back: kata run land {run_id[:8]} --rework"
+        if rework:
+            merge.send_back(error.message)
+            error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: kata run drive {run_id[:8]}"
+        error.details["reworked"] = rework
+        raise
+    if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit, merge.sandbox):
+        return None
+    return result.replace(commit=commit, message=f"Landed {landing.branch} in {landing.target}, as {commit[:8]}.")
+
+
+@dataclass(frozen=True)
+class _Merge:
+    """Of `branch`, which is at `tip`, into `target`, which is at `head`."""
+
+    project: Project
+    main: MainCheckout
+    status: RunStatus
+    branch: str
+    tip: str
+    target: str
+    head: str
+    #: For the setup and the hooks.
+    sandbox: Sandbox | None
+
+    def build_and_check(self, *, squash: bool) -> str:
+        """The commit that passed."""
+        git, run_id = self.main.git, self.status.run.id
+        tree = self._merged_tree()
+        self.main.require_room_for(tree)
+        # The worktree starts with the merged files, so that its setup installs what they need.
+        draft = git.run(*identity(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
+        with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
+            commit = self._commit(folder, squash=squash)
+            run_checks(self.project, run_id, folder)
+        return commit
+
+    def send_back(self, problem: str) -> None:
+        """The merge of the target is left in progress, for the next commit in the run's tree to conclude."""
+        run_id, git = self.status.run.id, self.main.git
+        if not git.succeeds("show-ref", "--verify", f"refs/heads/{self.branch}"):
+            git.run("branch", "--no-track", self.branch, self.tip)
+        folder = Path(self.status.work_dir or "")
+        if Git(folder).branch() != self.branch:
+            folder = self.main.worktrees.open(run_id[:8], self.branch, folder, self.sandbox)
+        if Git(folder).branch() != self.branch:
+            raise Blocked(
+                f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
+            )
+        reason = (
+            f"The work could not land in {self.target}. {problem}\n\n"
+            f"{self.target} has been merged into this tree. Keep what both sides meant, remove every conflict marker, "
+            "and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no marker: "
+            "what you leave in the tree is kept."
+        )
+        # First, so that a kill can't leave a completed run with half a merge in its tree.
+        self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
+        options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
+        Git(folder, sandbox=self.sandbox).run(
+            *identity(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
+        )
+        # A merge leaves submodules where they were, and committing them there would undo the target's change.
+        Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
+
+    def _merged_tree(self) -> str:
+        git = self.main.git
+        merged = git.trial_merge(self.tip, self.head, base=self.status.run.base_commit)
+        names = ("diff", "-z", "--name-only", "--no-relative", self.head, merged.tree)
+        # A worker may have committed the markers of an earlier `send_back`.
+        marked = git.run(*names, f"-S>>>>>>> refs/heads/{self.target}").split("\0")[:-1]
+        if files := merged.conflicts or marked:
+            message = f"{self.branch} conflicts with {self.target} in {', '.join(files)}."
+            raise Blocked(message, code="conflict", files=files)
+        if files := git.run(*names, "--", ":(top,glob)**/.kata/**").split("\0")[:-1]:
+            raise Blocked(
+                f"{self.branch} changes {', '.join(files)}, and no check or approval covers .kata/.",
+                "Undo that on the branch, or merge it yourself.",
+                code="state-on-branch",
+                files=files,
+            )
+        return merged.tree
+
+    def _commit(self, folder: Path, *, squash: bool) -> str:
+        """Commit the draft's files as a person would, so that the project's hooks and signing apply."""
+        git = Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox)
+        run = self.status.run
+        subject = shorten(run.title, _SUBJECT_WIDTH, placeholder="...")
+        message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.title}"
+        git.run("reset", "--soft", self.head)
+        try:
+            if not squash:
+                # As `git merge --no-ff --no-commit` leaves things.
+                git_dir = Path(git.run("rev-parse", "--absolute-git-dir"))
+                (git_dir / "MERGE_HEAD").write_bytes(f"{self.tip}\n".encode())
+                (git_dir / "MERGE_MODE").write_bytes(b"no-ff")
+                git.run("hook", "run", "--ignore-missing", "pre-merge-commit")
+            commit = (*identity(git), "commit", "--quiet", "--file", "-")
+            try:
+                git.run(*commit, stdin=message)
+            except KataError:
+                # A hook may want messages of a form, which the branch's own commits have met.
+                git.run(*commit, stdin=git.run("log", "-1", "--no-merges", "--first-parent", "--format=%B", self.tip))
+        except KataError as error:
+            raise Blocked(f"The merge could not be committed. {error.message}", code="checks-failed") from None
+        # What the setup or a hook changed without committing it won't land, so it must not be checked.
+        git.run("reset", "--quiet", "--hard")
+        return git.run("rev-parse", "HEAD")

@@ -1,0 +1,27 @@
+"""What other plugins use to gather, word and render reports."""
+
+from kata_plugins.report.escaping import printable
+from kata_plugins.report.evidence import evidence_text
+from kata_plugins.report.findings import gather
+from kata_plugins.report.render import fill_html, render, run_report, stylesheet
+from kata_plugins.report.run.checks import Check, read_checks
+from kata_plugins.report.run.code import read_code
+from kata_plugins.report.run.facts import gather_run, worst_verdict
+from kata_plugins.report.run.wording import describe, is_worth_listing
+
+__all__ = [
+    "Check",
+    "describe",
+    "evidence_text",
+    "fill_html",
+    "gather",
+    "gather_run",
+    "is_worth_listing",
+    "printable",
+    "read_checks",
+    "read_code",
+    "render",
+    "run_report",
+    "stylesheet",
+    "worst_verdict",
+]

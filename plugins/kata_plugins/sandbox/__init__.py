@@ -1,0 +1,1 @@
+"""Confine the programs that run a worker's code."""

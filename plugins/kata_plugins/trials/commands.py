@@ -1,0 +1,219 @@
+"""`kata method mine`, `kata method trial` and `kata method improve`."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kata import (
+    Evidence,
+    InvalidInput,
+    Invocation,
+    KataChoice,
+    KataError,
+    Proposal,
+    require_a_person,
+    require_extra,
+    to_json,
+)
+from kata_plugins.drive.api import can_confine, drive_options, fleet_options, with_options, worker_options
+from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.trials.cache import digest
+from kata_plugins.trials.history import History
+from kata_plugins.trials.mining import find_tasks
+from kata_plugins.trials.replay import Replayer
+from kata_plugins.trials.runner import Budget, Runner
+from kata_plugins.trials.sides import PRESENT, Side, candidate_named, worker_named
+from kata_plugins.trials.tasks import required_tasks, stored_tasks, tasks_folder
+
+if TYPE_CHECKING:
+    from kata_plugins.trials.trial import Trial
+
+#: With fewer, not even a candidate that wins every task is better at 5%.
+_FEWEST_TASKS = 6
+_REPLAYS_ON_A_FLEET = 500
+_POSITIVE = click.IntRange(min=1)
+
+
+def _replay_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option(
+            "--kata", "kata_name", help="The name of a kata in .kata/katas/, for each replay. Default: quick."
+        ),
+        click.option("--stages", help="Or a list of stages, such as build,review."),
+        click.option("--jobs", type=_POSITIVE, help="Replays at once."),
+        click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
+        click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
+        click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
+        click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
+        click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and do nothing."),
+    ]
+    return with_options(command, worker_options, *options)
+
+
+@click.command()
+@click.option("--limit", type=_POSITIVE, default=250, help="How many commits to look at. Default: 250.")
+@click.pass_obj
+def mine(kata: Invocation, limit: int) -> None:
+    """Find tasks in the project's history, for trials to replay."""
+    rejected = find_tasks(kata.project, limit, kata.note)
+    tasks = stored_tasks(kata.project)
+    held_out = sum(task.is_held_out for task in tasks)
+    lines = [f"{len(tasks)} task(s), {held_out} of them held out, are in {tasks_folder(kata.project)}."]
+    lines += [f"{count} rejected, as {reason}." for reason, count in rejected.most_common()]
+    reasons = [{"reason": reason, "count": count} for reason, count in rejected.most_common()]
+    kata.reply({"tasks": [task.as_json() for task in tasks], "rejected": reasons}, "\n".join(lines))
+
+
+@click.command()
+@click.argument("candidate")
+@click.option("--limit", type=_POSITIVE, help="Use only this many tasks.")
+@_replay_options
+@fleet_options
+@click.pass_obj
+def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool, **given: Any) -> None:
+    """Replay mined tasks under the present method and under a candidate, and compare them.
+
+    CANDIDATE is a folder to lay over .kata/, a proposal's id, executor:NAME, model:NAME or 'exec:COMMAND'.
+    """
+    require_extra("improve", "scipy")
+    from kata_plugins.trials.trial import replays_of, run_trial
+
+    side = candidate_named(kata.project, candidate, kata.cwd)
+    tasks = [task for task in required_tasks(kata.project) if task.bet_id not in side.drawn_from]
+    tasks = [task for task in tasks if task.is_held_out or not side.was_searched][:limit]
+    runner = _runner(kata, side, **given)
+    if _announce(kata, len(tasks), runner.to_make(replays_of(side, tasks)), dry_run):
+        runner.replayer.prepare()
+        _reply(kata, run_trial(runner, side, tasks), {}, "")
+
+
+@click.command()
+@click.option(
+    "--proposer", help="Who writes the prompts: executor:NAME, model:NAME or 'exec:COMMAND'. Default: the worker."
+)
+@click.option("--proposals", type=_POSITIVE, default=3, help="How often the proposer is asked. Default: 3.")
+@_replay_options
+@click.pass_obj
+def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: bool, **given: Any) -> None:
+    """Search for better prompts, and propose them only if a trial on held-out tasks confirms it."""
+    require_extra("improve", "scipy", "gepa")
+    from kata_plugins.trials.report import sentences
+    from kata_plugins.trials.search import Search
+    from kata_plugins.trials.trial import run_trial
+
+    worker = worker_named(proposer) if proposer else {}
+    if worker is None:
+        raise InvalidInput(f"'{proposer}' names no proposer.", "Give executor:NAME, model:NAME or 'exec:COMMAND'.")
+    tasks = required_tasks(kata.project)
+    held_out, learning = [one for one in tasks if one.is_held_out], [one for one in tasks if not one.is_held_out]
+    if len(held_out) < _FEWEST_TASKS or not learning:
+        problem = f"There are {len(learning)} tasks to learn from and {len(held_out)} held out."
+        raise KataError(problem, f"A search needs 1 and {_FEWEST_TASKS}. Mine more with a larger --limit.")
+    runner = _runner(kata, Side("the proposer", worker=worker), **given)
+    most_runs = runner.to_make([(PRESENT, task) for task in tasks]) + proposals * (len(learning) + 1) + len(held_out)
+    if not _announce(kata, len(held_out), most_runs, dry_run):
+        return None
+    winner = Search(runner, worker).winner(learning, proposals)
+    if winner is None:
+        text = "Nothing did better than the present prompts on the learning set, so there was no trial."
+        return kata.reply({"verdict": "undecided", "proposal": None}, text)
+    result = run_trial(runner, winner, held_out)
+    if result.verdict != "better":
+        return _reply(
+            kata, result, {"proposal": None}, "The search's winner was not confirmed, so nothing is proposed."
+        )
+    finding, *more = sentences(result)
+    proposal = kata.project.proposals.add(
+        Proposal(
+            description=f"Adopt better prompts: {', '.join(winner.change.files)}",
+            rationale=f"A search found them, and a trial on held-out tasks confirmed it. {finding}",
+            priority="high",
+            source="improve",
+            subject=digest(winner.change),
+            change=winner.change,
+            evidence=[Evidence(kind="trial", text=text) for text in more],
+        )
+    )
+    return _reply(kata, result, {"proposal": proposal}, f"To read the change: kata proposal show {proposal.id[:8]}")
+
+
+def _runner(
+    kata: Invocation,
+    other: Side,
+    *,
+    kata_name: str | None,
+    stages: str | None,
+    jobs: int | None,
+    max_runs: int | None,
+    budget: int | None,
+    cost_budget: float | None,
+    no_sandbox: bool,
+    fleet: bool = False,
+    address: str | None = None,
+    remote: str = "origin",
+    **flags: Any,
+) -> Runner:
+    """Whatever is wrong with the options is found here, before any agent is paid."""
+    project = kata.project
+    require_a_person("start a trial")
+    os.environ.pop("KATA_DIR", None)  # It would send a replay's records to this project.
+    if (kata_name and stages) or (no_sandbox and flags["sandbox"]):
+        raise click.UsageError("Give --kata or --stages, not both." if stages else "--no-sandbox rules out --sandbox.")
+    choice = {"stages": stages.replace(",", " ").split()} if stages else {"kata": kata_name or "quick"}
+    if not any(name.startswith("katas/") for name in other.change.files):
+        project.cycles.stages_of(
+            KataChoice.build(
+                type="ad-hoc" if stages else "named", pattern=choice.get("kata"), stages=choice.get("stages")
+            )
+        )
+    spending = Budget(max_runs, budget, cost_budget)
+    flags_of_sides = [{**flags, **side.worker} for side in (PRESENT, other)]
+    if fleet:  # A candidate's model may travel, but no program.
+        flags_of_sides[1]["model"] = flags["model"]
+    workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
+    is_required = flags["sandbox"] or (project.config.execution.sandbox and not no_sandbox)
+    if fleet:
+        from kata_plugins.fleet.api import FleetReplayer, Link
+
+        link, wanted = Link(project, address, remote, kata.note), is_required or (False if no_sandbox else None)
+        flags |= {"fleet": True, "sandbox": wanted}  # These tell its results from others.
+        remotely = FleetReplayer(project, History(project), flags, choice, is_required, link, wanted)
+        # Each replay may spend what was left when it began, so a budget allows few at once.
+        return Runner(remotely, spending, jobs or (1 if budget or cost_budget else _REPLAYS_ON_A_FLEET), kata.note)
+    if is_required:
+        Sandbox.require()
+    replayer = Replayer(
+        project, History(project), flags, choice, is_required or (not no_sandbox and can_confine(workers))
+    )
+    return Runner(replayer, spending, jobs or 1, kata.note)
+
+
+def _announce(kata: Invocation, tasks: int, runs: int, dry_run: bool) -> bool:
+    """Returns whether to go on."""
+    from kata_plugins.trials.report import what_can_be_found
+    from kata_plugins.trials.statistics import detectable_gain
+
+    gain = detectable_gain(tasks, 0.5)
+    text = (
+        f"The trial has {tasks} task(s). This takes up to {runs} agent run(s), apart from any retry after a fault.\n"
+        f"Suppose that half of the tasks pass today. {what_can_be_found(tasks, gain)}"
+    )
+    if dry_run:
+        kata.reply({"dryRun": True, "taskCount": tasks, "runCount": runs, "detectableGain": gain}, text)
+    else:
+        kata.note(text)
+    return not dry_run
+
+
+def _reply(kata: Invocation, result: "Trial", more: dict[str, object], last_line: str) -> None:
+    from kata_plugins.trials.report import COLUMNS, rows, sentences, write_page
+
+    page = write_page(kata.project, result)
+
+    def show() -> None:
+        kata.table(COLUMNS, rows(result))
+        kata.say("\n".join(["", *sentences(result), f"The report: {page}", last_line]).rstrip())
+
+    kata.reply({**to_json(result), "file": page, **more}, show)

@@ -1,0 +1,116 @@
+"""The user's repository, as the source of sealed copies. It is only read."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import rmtree
+from tempfile import TemporaryDirectory, gettempdir
+
+from kata import KataError, ProcessResult, Project, run_process
+from kata_plugins.checks.api import SuiteFiles, run_on_own_code
+from kata_plugins.git.api import NO_HOOKS, Git, furnish
+from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.trials.tasks import Task
+
+#: How much earlier history a copy has.
+_DEPTH = 50
+#: Python may take a stale compiled file for a source that was swapped within the second.
+_TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+#: The user's settings are for their own index, and a copy is checked out through a spare one.
+_PLAIN_INDEX = (
+    *NO_HOOKS,
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "core.fsmonitor=false",
+)
+
+
+class History:
+    def __init__(self, project: Project, root: Path | None = None) -> None:
+        """`root` is the project's folder in the repository, if `.kata/` is elsewhere."""
+        self._project = project
+        root = root or project.kata_dir.parent
+        self.git = Git(root)
+        if not self.git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
+            raise KataError("Tasks come from git's history, and there is none here.", code="git")
+        command = project.config.project.test_command
+        if command is None:
+            raise KataError("Tasks are judged by the test command, and there is none.", "See `kata init --help`.")
+        self.test_command = command
+        places = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
+        top, self._git_dir, common, self.prefix = self.git.run("rev-parse", *places).split("\n")
+        self.top, self._common = Path(top), (root / common).resolve()
+        self.suite = SuiteFiles(project.config.gates.test_files, [command], self.prefix)
+        #: Every copy lies in here, so that one rule hides the others from a worker.
+        self._copies = Path(gettempdir()).resolve() / f"kata-replays-{os.getuid() if hasattr(os, 'getuid') else 0}"
+
+    def places_with_answers(self) -> list[Path]:
+        listing = self.git.run("worktree", "list", "--porcelain", "-z").split("\0")
+        trees = [Path(line.removeprefix("worktree ")) for line in listing if line.startswith("worktree ")]
+        self._copies.mkdir(mode=0o700, exist_ok=True)
+        return [path for path in (*trees, self.top, self._common, self._copies) if path.exists()]
+
+    @contextmanager
+    def copy_at(self, base: str) -> Iterator[Path]:
+        """The top of a set-up repository that has nothing later than `base`, no remote and no `.kata/`."""
+        self._copies.mkdir(mode=0o700, exist_ok=True)
+        with TemporaryDirectory(dir=self._copies, ignore_cleanup_errors=True) as scratch:
+            top = Path(scratch, self.top.name)
+            Git(Path(scratch)).run("init", "--quiet", "--template=", "--initial-branch=main", str(top))
+            git = Git(top)
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", f"--depth={_DEPTH}")
+            git.run("-c", "protocol.version=2", "fetch", *options, str(self._common), base)
+            git.run("reset", "--quiet", "--hard", base)
+            rmtree(top / self.prefix / ".kata", ignore_errors=True)
+            (top / self.prefix).mkdir(parents=True, exist_ok=True)
+            furnish(self._project, self.top, top, top / self.prefix, None)
+            yield top
+
+    def lay_over(self, top: Path, task: Task, *, with_code: bool = False) -> None:
+        """Make a copy's tests and runner's files those of the task's commit, whatever a worker did to them."""
+        with TemporaryDirectory() as scratch:
+            places = {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": f"{scratch}/index"}
+            git = Git(top, env=places)
+            git.run(*_PLAIN_INDEX, "read-tree", task.commit)
+            wanted, unwanted = _paths(git, "ls-files", "-z"), self._stray_tests(git)
+            if with_code:
+                unwanted += set(_paths(git, "ls-tree", "-r", "-z", "--name-only", task.base)).difference(wanted)
+            for path in unwanted:
+                if not path.endswith("/") and not (top / path).is_dir():
+                    (top / path).unlink(missing_ok=True)
+            chosen = [path for path in wanted if ".kata/" not in path and (with_code or self._judges(path))]
+            listing = "".join(f"{path}\0" for path in chosen)
+            git.run(*_PLAIN_INDEX, "checkout-index", "--force", "-z", "--stdin", stdin=listing)
+
+    def _stray_tests(self, git: Git) -> list[str]:
+        """The tests and runner's files that the copy has, and the index lacks."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard")
+        strays = list(filter(self._judges, _paths(git, *others)))
+        for path in _paths(git, *others, "--ignored", "--directory"):
+            # A worker can make git ignore a test of its own. Ignored data may come from the setup, and stays.
+            if self.suite.configures_runner(path) or (self._judges(path) and self.suite.is_test_code(path)):
+                strays.append(path)
+        return strays
+
+    def _judges(self, path: str) -> bool:
+        is_own = {".kata", "node_modules", ".venv"}.isdisjoint(path.split("/"))
+        return is_own and (self.suite.is_test(path) or self.suite.configures_runner(path))
+
+    def run_tests(self, top: Path, sandbox: Sandbox | None = None) -> ProcessResult:
+        timeout = self._project.config.gates.command_timeout
+        return run_process(
+            self.test_command, cwd=top / self.prefix, timeout=timeout, env=_TEST_ENVIRONMENT, sandbox=sandbox
+        )
+
+    def run_tests_on_own_code(self, top: Path) -> ProcessResult:
+        """Raises a `KataError` if they reach the user's checkout, which has the answer."""
+        timeout = self._project.config.gates.command_timeout
+        return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)
+
+
+def _paths(git: Git, *listing: str) -> list[str]:
+    return git.run(*_PLAIN_INDEX, *listing).split("\0")[:-1]

@@ -1,0 +1,96 @@
+"""Find the commits and landed bets whose tests fail before them and pass after, twice over."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from kata import KataError, Project
+from kata_plugins.checks.api import why_no_real_failure
+from kata_plugins.trials.cache import Memory, digest
+from kata_plugins.trials.history import History
+from kata_plugins.trials.tasks import Task, store_task, stored_tasks
+
+_TASK = "task"
+_PROSE = (".md", ".rst", ".txt", ".adoc")
+_NOT_SET_UP = "it could not be set up"
+#: With so many in a row, the fault is the project's and not the commits'.
+_MOST_FAULTS = 5
+
+
+def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Counter[str]:
+    """Store the tasks among the newest `limit` commits and the landed bets. Returns why the others are none."""
+    history, memory = History(project), Memory(project)
+    known = {task.commit for task in stored_tasks(project)}
+    candidates, rejected, faults = list(_candidates(project, history, limit)), Counter[str](), 0
+    for number, task in enumerate(candidates, 1):
+        if task.commit in known:
+            continue
+        changed = [
+            path for path in history.git.changed_files(task.base, task.commit) or () if path.startswith(history.prefix)
+        ]
+        tests = list(filter(history.suite.is_test, changed))
+        if not tests or all(path in tests or path.endswith(_PROSE) for path in changed):
+            rejected["it changed no code" if tests else "it changed no tests"] += 1
+            continue
+        key = digest("mined", task.base, task.commit, history.test_command, project.config.execution.setup)
+        result = memory.get(key)
+        if result is None:
+            say(f"[{number}/{len(candidates)}] {task.id} {task.title}")
+            try:
+                result, faults = _examine(history, task), 0
+            except KataError as error:
+                faults += 1
+                if faults == _MOST_FAULTS:
+                    error.hint += (
+                        f" If it suits only newer commits, stop before these: --limit {max(number - faults, 1)}."
+                    )
+                    error.hint += " The tasks found so far are kept."
+                    raise
+                say(f"    {error}")
+                rejected[_NOT_SET_UP] += 1
+                continue
+            # First, so that a task which a person deletes does not come back, and one that is found is not lost.
+            if result == _TASK:
+                store_task(project, task.replace(tests=tests))
+            memory.put(key, result)
+            say(f"    {'a task' if result == _TASK else result}")
+        elif result == _TASK:
+            result = "its task was deleted"
+        if result != _TASK:
+            rejected[result] += 1
+    return rejected
+
+
+def _examine(history: History, task: Task) -> str:
+    with history.copy_at(task.base) as top:
+        history.lay_over(top, task)
+        first = history.run_tests_on_own_code(top)
+        if first.exit_code == 0:
+            return "its tests pass without it"
+        second = history.run_tests(top)
+        history.lay_over(top, task, with_code=True)
+        after = history.run_tests(top)
+        if after.exit_code != 0:
+            cause = after.exit_code and why_no_real_failure(history.test_command, after.exit_code, after.output_tail)
+            return f"its tests can't run ({cause})" if cause else "its tests fail with it"
+        is_steady = second.exit_code != 0 and history.run_tests(top).exit_code == 0
+    return _TASK if is_steady else "its tests are flaky"
+
+
+def _candidates(project: Project, history: History, limit: int) -> Iterator[Task]:
+    """A bet stands for its commits, since its text says what was wanted."""
+    of_bets: set[str] = set()
+    for row in project.runs.all():
+        status = project.runs.status(row.id) if row.status == "completed" and row.branch else None
+        if status and status.landing and status.landing.state == "landed" and status.run.base_commit:
+            base, tip = status.run.base_commit, status.landing.tip or ""
+            of_bets |= {row.id, *(history.git.ask("rev-list", f"{base}..{tip}") or "").split()}
+            origin = {"bet_id": row.bet_id, "run_id": row.id, "cycle_id": row.cycle_id}
+            yield Task.build(id=tip[:12], statement=row.bet_prompt, base=base, commit=tip, **origin)
+    for entry in history.git.run("log", "-z", "--no-merges", f"-{limit}", "--format=%H %P%n%B").split("\0"):
+        commits, _, message = entry.encode(errors="replace").decode().partition("\n")
+        if len(commits.split()) != 2 or not message.strip():
+            continue
+        commit, parent = commits.split()
+        # A squashed bet's message ends with its run's id.
+        if commit not in of_bets and message.split()[-1] not in of_bets:
+            yield Task(id=commit[:12], statement=message.strip(), base=parent, commit=commit)

@@ -1,0 +1,110 @@
+"""Make replays within a budget, reusing those that were made before."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event, Lock
+from typing import Any
+
+from kata import Blocked, KataError
+from kata_plugins.trials.cache import Memory
+from kata_plugins.trials.replay import Replayed, Replayer
+from kata_plugins.trials.sides import Side
+from kata_plugins.trials.tasks import Task
+
+_TRIES = 2
+#: With so many replays left out in a row, the environment is broken and going on would only cost.
+_MOST_FAULTS = 3
+
+
+@dataclass
+class Budget:
+    """What one command may still spend. None is no limit."""
+
+    runs: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+    def take_run(self) -> None:
+        for name, left in vars(self).items():
+            if left is not None and left <= 0:
+                raise used_up(name)
+        self.runs = None if self.runs is None else self.runs - 1
+
+    def spend(self, tokens: int | None, cost: float | None) -> None:
+        self.tokens = None if self.tokens is None else self.tokens - (tokens or 0)
+        self.cost = None if self.cost is None else self.cost - (cost or 0)
+
+    def as_cycle(self) -> dict[str, Any]:
+        return {"token_budget": self.tokens, "cost_budget": self.cost}
+
+
+def used_up(what: str) -> Blocked:
+    hint = "The finished replays are kept. Repeat the command to go on, with that budget again."
+    return Blocked(f"The budget of {what} is used up, so there is no verdict.", hint, code="over-budget")
+
+
+class Runner:
+    def __init__(self, replayer: Replayer, budget: Budget, jobs: int, say: Callable[[str], None]) -> None:
+        self.replayer = replayer
+        self.budget = budget
+        self.memory = Memory(replayer.project)
+        self.say = say
+        self._jobs = jobs
+        self._lock = Lock()
+        self._cancels: list[Event] = []
+        self._is_stopping = False
+        self._faults = 0
+
+    def to_make(self, replays: Sequence[tuple[Side, Task]]) -> int:
+        return sum(self.memory.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
+
+    def results(self, replays: Sequence[tuple[Side, Task]]) -> list[Replayed | None]:
+        """None for a replay that the environment kept from being made."""
+        keys = [self.replayer.key(*replay) for replay in replays]
+        distinct = dict(zip(keys, replays, strict=True))
+        pool = ThreadPoolExecutor(self._jobs)
+        try:
+            made = dict(zip(distinct, pool.map(lambda key: self._result(key, *distinct[key]), distinct), strict=True))
+            return [made[key] for key in keys]
+        except BaseException:
+            self._is_stopping = True
+            for cancel in self._cancels:
+                cancel.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _spend(self, tokens: int | None, cost: float | None) -> None:
+        with self._lock:
+            self.budget.spend(tokens, cost)
+
+    def _result(self, key: str, side: Side, task: Task) -> Replayed | None:
+        if stored := self.memory.get(key):
+            return Replayed.model_validate(stored)
+        for _ in range(_TRIES):
+            with self._lock:
+                if self._is_stopping:
+                    return None
+                self.budget.take_run()
+                left = self.budget.as_cycle()
+            try:
+                result = self.replayer.replay(side, task, left, self._spend, self._cancels)
+            except KataError as error:
+                if self._is_stopping:
+                    return None
+                if error.code == "cancelled":
+                    raise
+                fault = error
+                self.say(f"{task.id}, {side.name}: the environment is at fault. {error.message}")
+                continue
+            if result.run_status == "over-budget":
+                raise used_up("tokens or cost")
+            self.memory.put(key, result)
+            self._faults = 0
+            self.say(f"{task.id}, {side.name}: {'passed' if result.passed else 'failed'}")
+            return result
+        self._faults += 1
+        if self._faults >= _MOST_FAULTS:
+            raise KataError(f"{self._faults} replays in a row could not be made. {fault}", code="environment")
+        return None

@@ -1,0 +1,61 @@
+"""A run's diff, by file, a portion at a time."""
+
+from dataclasses import dataclass
+
+from kata import KataError, Project
+from kata_plugins.checks.api import SuiteFiles
+from kata_plugins.git.api import Git
+from kata_plugins.ui.patch import FileDiff, Line, split_patch
+from kata_plugins.ui.visit import Portion, Visit
+
+_LINES_ON_A_PAGE = 1500
+
+
+@dataclass(frozen=True)
+class ShownFile:
+    diff: FileDiff
+    anchor: str
+    #: To the portion in which it begins.
+    link: str
+    #: Says that it is a test, or configures their runner.
+    mark: str | None
+    #: Those of its lines that are in this portion.
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
+class Changes:
+    files: list[ShownFile]
+    portion: Portion[int]
+    #: Why there is no diff.
+    problem: str | None = None
+
+
+def read_changes(visit: Visit, run_id: str) -> Changes:
+    try:
+        diffs = split_patch(visit.project.runs.diff(run_id).patch)
+    except KataError as error:
+        return Changes([], visit.portion("diff", [], 1), error.message)
+    portion = visit.portion("diff", range(sum(len(diff.lines) for diff in diffs)), _LINES_ON_A_PAGE)
+    first = (portion.number - 1) * _LINES_ON_A_PAGE
+    suite, files, start = _suite_files(visit.project), [], 0
+    for index, diff in enumerate(diffs):
+        anchor = f"file-{index}"
+        link = visit.link("diff", start // _LINES_ON_A_PAGE + 1, anchor)
+        lines = diff.lines[max(first - start, 0) : max(first + _LINES_ON_A_PAGE - start, 0)]
+        files.append(ShownFile(diff, anchor, link, _mark(suite, diff), lines))
+        start += len(diff.lines)
+    return Changes(files, portion)
+
+
+def _suite_files(project: Project) -> SuiteFiles:
+    prefix = Git(project.work_dir).ask("rev-parse", "--show-prefix") or ""
+    return SuiteFiles(project.config.gates.test_files, [project.config.project.test_command or ""], prefix)
+
+
+def _mark(suite: SuiteFiles, diff: FileDiff) -> str | None:
+    if diff.old_path and suite.is_test(diff.old_path):
+        return "changed test"
+    if suite.configures_runner(diff.path):
+        return "test settings"
+    return "new test" if suite.is_test(diff.path) else None

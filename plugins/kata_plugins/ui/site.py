@@ -1,0 +1,108 @@
+"""The addresses. A page's forms post to the page itself, which answers with the outcome and its new state."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from threading import Lock
+from urllib.parse import parse_qsl
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from kata import KataError, NotFound, Project
+from kata_plugins.report.api import fill_html, gather, render, stylesheet
+from kata_plugins.ui.access import POLICY
+from kata_plugins.ui.actions import Actions, Form
+from kata_plugins.ui.artifacts import artifact_text
+from kata_plugins.ui.cycle_pages import cycle_page, cycles_page
+from kata_plugins.ui.inbox import Inbox
+from kata_plugins.ui.landings import Landings
+from kata_plugins.ui.proposals_page import proposals_page
+from kata_plugins.ui.run_page import run_page
+from kata_plugins.ui.visit import Visit
+
+_PACKAGE = "kata_plugins.ui"
+_MOST_FORM_BYTES = 1024 * 1024
+Gather = Callable[[Visit], dict[str, object]]
+
+
+class Site:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._landings = Landings(root)
+        #: Held from the look at a form's stamp to the end of its action.
+        self._acting = Lock()
+        pages: dict[str, tuple[str, Gather]] = {
+            "/": ("inbox", Inbox().page),
+            "/runs/{id}": ("run", run_page),
+            "/cycles": ("cycles", cycles_page),
+            "/cycles/{id}": ("cycle", cycle_page),
+            "/proposals": ("proposals", proposals_page),
+        }
+        routes = [Route(path, partial(self._page, *page), methods=["GET", "POST"]) for path, page in pages.items()]
+        routes += [
+            Route("/runs/{id}/artifacts/{artifact}", self._artifact),
+            Route("/cycles/{id}/report", self._report),
+            Route("/ui.css", _asset("text/css", stylesheet() + _own_file("ui.css"))),
+            Route("/ui.js", _asset("text/javascript", _own_file("ui.js"))),
+        ]
+        self.app = Starlette(routes=routes, exception_handlers=dict.fromkeys((KataError, 404, 500), self._problem))
+
+    async def _page(self, template: str, gather_page: Gather, request: Request) -> Response:
+        form = await _read_form(request) if request.method == "POST" else None
+        return await run_in_threadpool(self._answer, template, gather_page, request, form)
+
+    def _answer(self, template: str, gather_page: Gather, request: Request, form: Form | None) -> Response:
+        project, outcome, status = Project(self._root), None, 200
+        if form is not None:
+            try:
+                with self._acting:
+                    outcome = Actions(project, self._landings).do(form)
+            except KataError as refusal:
+                outcome, status = str(refusal), 409
+        visit = Visit(project, request.path_params.get("id", ""), dict(request.query_params))
+        typed = form.get("text") if form and status != 200 else None
+        shown = {"outcome": outcome, "is_refusal": status != 200, "typed": typed, "landings": self._landings.by_run()}
+        return self._html(template, {**gather_page(visit), **shown, "visit": visit}, status)
+
+    def _problem(self, _: Request, error: Exception) -> Response:
+        text = str(error) if isinstance(error, KataError | HTTPException) else f"{error!r}. Try `kata doctor`."
+        status = 404 if isinstance(error, NotFound | HTTPException) else 500
+        return self._html("problem", {"problem": text, "outcome": None}, status)
+
+    def _html(self, template: str, content: dict[str, object], status: int) -> Response:
+        return HTMLResponse(fill_html(_PACKAGE, template, {**content, "project_name": self._root.name}), status)
+
+    def _artifact(self, request: Request) -> Response:
+        folder = Project(self._root).runs.folder(request.path_params["id"])
+        for artifact in folder.artifacts():
+            if artifact.id == request.path_params["artifact"]:
+                return PlainTextResponse(artifact_text(folder, artifact))
+        raise NotFound("The run has no such artifact.")
+
+    def _report(self, request: Request) -> Response:
+        page = render("cycle", "html", gather(Project(self._root), request.path_params["id"]))
+        return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY}; style-src 'unsafe-inline'"})
+
+
+async def _read_form(request: Request) -> Form:
+    body = bytearray()
+    async for piece in request.stream():
+        if len(body) <= _MOST_FORM_BYTES:  # The rest is read all the same, or the browser would not hear the answer.
+            body += piece
+    if len(body) > _MOST_FORM_BYTES:
+        raise HTTPException(413, "The text is larger than 1 MiB, so nothing was done.")
+    return Form((name, value.replace("\r\n", "\n")) for name, value in parse_qsl(body.decode(errors="replace")))
+
+
+def _own_file(name: str) -> bytes:
+    return files(_PACKAGE).joinpath(f"templates/{name}").read_bytes()
+
+
+def _asset(media_type: str, content: bytes) -> Callable[[Request], Response]:
+    return lambda _: Response(content, media_type=media_type)
