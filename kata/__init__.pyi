@@ -2,7 +2,8 @@
 
 from .assignment import Assignment as Assignment
 from .capture import OutputLog as OutputLog
-from .cli.invocation import Invocation as Invocation
+from .cli.groups import CommandGroup as CommandGroup, command_conflicts as command_conflicts
+from .cli.invocation import Invocation as Invocation, plain_text as plain_text
 from .contexts.condition import ConditionContext as ConditionContext
 from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as PastCycle
 from .contexts.prompt import PromptContext as PromptContext
@@ -41,7 +42,13 @@ from .method.knowledge import (
 )
 from .models.artifact import Artifact as Artifact
 from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, SkippedItem as SkippedItem
-from .models.base import Model as Model, Severity as Severity, StageCategory as StageCategory, to_json as to_json
+from .models.base import (
+    Model as Model,
+    Severity as Severity,
+    StageCategory as StageCategory,
+    title_of as title_of,
+    to_json as to_json,
+)
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
 from .models.change import (
@@ -118,6 +125,7 @@ from .models.manifest import (
     Synthesis as Synthesis,
 )
 from .models.methodology import InitOptions as InitOptions, Methodology as Methodology
+from .models.parsing import explain as explain
 from .models.proposal import DROP as DROP, Draft as Draft, Drop as Drop, Evidence as Evidence, Proposal as Proposal
 from .models.resources import (
     Contribution as Contribution,
@@ -199,6 +207,7 @@ from .run.runs import Runs as Runs
 from .run.stages import StageResult as StageResult, Stages as Stages
 from .run.steps import StepResult as StepResult, Steps as Steps
 from .sandbox import Sandbox as Sandbox
+from .store.decoding import Unreadable as Unreadable, decode_json as decode_json
 from .store.disk import replace_file as replace_file
 from .store.files import (
     parse_json as parse_json,
@@ -208,5 +217,7 @@ from .store.files import (
 )
 from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
+from .store.state import Store as Store
+from .store.transaction import writing as writing
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted
 from .version import __version__ as __version__

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from kata.models.checkup import Checkup
     from kata.models.config import Config
     from kata.models.event import Actor
-    from kata.models.manifest import Manifest
     from kata.overview import Overview
     from kata.plugins import Plugins
     from kata.records.artifacts import Artifacts
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from kata.run.stages import Stages
     from kata.run.steps import Steps
     from kata.sandbox import Sandbox
+    from kata.store.state import Store
 
 
 class Project:
@@ -87,6 +87,11 @@ class Project:
         return self._workspace.store.path
 
     @property
+    def store(self) -> Store:
+        """The files of `.kata/`, for a plugin that reads or changes them itself."""
+        return self._workspace.store
+
+    @property
     def work_dir(self) -> Path:
         """The project's folder in the caller's own tree. In a linked worktree, `kata_dir` is elsewhere."""
         return self._workspace.work_dir
@@ -127,10 +132,17 @@ class Project:
         """The same project, with its events put down to `actor`. Only a human may approve a human's gate."""
         return self._copy(self.work_dir, self._workspace.cwd, actor)
 
+    def rehearsing(self) -> Self:
+        """The same project, where a change to a run is checked and answered but not stored."""
+        project = self._copy(self.work_dir, self._workspace.cwd, self._workspace.stated_actor)
+        project._workspace.is_rehearsal = True
+        return project
+
     def _copy(self, work_dir: Path, cwd: Path, actor: Actor) -> Self:
         project = type(self).__new__(type(self))
         project._workspace = Workspace(project, Location(self.kata_dir, work_dir), cwd, self._workspace.plugins, actor)
         project._workspace.is_tree_chosen = self._workspace.is_tree_chosen
+        project._workspace.is_rehearsal = self._workspace.is_rehearsal
         return project
 
     def doctor(self, *, fix: bool = False) -> Checkup:
@@ -138,16 +150,6 @@ class Project:
         from kata.doctor import examine
 
         return examine(self.acting_as(self._workspace.stated_actor)._workspace, fix=fix)
-
-    def record_outbox(self, manifest: Manifest) -> None:
-        """Store the decisions, gaps and questions that a worker left in its output folder, as `.kata/` was read-only.
-
-        Each is stored once, as the agent's. One that is refused is dropped with a warning.
-        """
-        from kata.records.outbox import collect
-
-        if manifest.output_dir:
-            collect(self._workspace, manifest.run_id, Path(manifest.output_dir))
 
     def sandbox(self, run: str) -> Sandbox | None:
         """The limits on a run's gate commands, for the tree `work_dir`. None when the run is not sandboxed."""

@@ -32,8 +32,6 @@ class Workspace:
         self.is_tree_chosen = False
         #: True when a change to a run is checked and answered, but not stored.
         self.is_rehearsal = False
-        #: The id for a decision or a gap that was given one before it could be stored.
-        self.record_id: str | None = None
 
     @property
     def actor(self) -> "Actor":

@@ -1,1 +1,1 @@
-"""The command line: it parses, calls `Project`, and renders."""
+"""The command line: it finds a command among the installed packages, runs it, and reports its result."""

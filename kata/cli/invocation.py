@@ -20,7 +20,7 @@ _UNSAFE = (
 
 
 def plain_text(text: object) -> str:
-    """Text that can't steer a terminal."""
+    """Return the text without the escape sequences and control characters that could steer a terminal."""
     return re.sub(_UNSAFE, "", str(text))
 
 

@@ -59,8 +59,8 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command in this process and return its exit code."""
     import click
 
+    from kata.cli.groups import root
     from kata.cli.invocation import Invocation
-    from kata.cli.root import root
 
     kata = Invocation()
     # Known in advance, so that a usage error is reported in the form that was asked for.

@@ -1,5 +1,6 @@
 """What installed packages offer to kata. Listing it imports none of them."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,6 +12,7 @@ from kata.errors import KataError
 PLUGINS = "kata.plugins"
 COMMANDS = "kata.commands"
 DISTRIBUTION = "kata-engine"
+_DOCSTRING = re.compile(r"""\s*([rR]?("{3}|'{3}|"|')(?:\\.|[^\\])*?\2)""", re.DOTALL)
 
 
 class EntryPoint(NamedTuple):
@@ -32,12 +34,18 @@ class EntryPoint(NamedTuple):
     def docstring(self) -> str:
         """That of the function that it points at, read from the source so that nothing is imported. Or nothing."""
         import ast
+        from inspect import cleandoc
 
         module, _, name = self.target.partition("[")[0].strip().partition(":")
         with suppress(OSError, SyntaxError, ValueError):
-            for node in ast.parse(_source_of(module)).body:
-                if isinstance(node, ast.FunctionDef) and node.name == name:
-                    return ast.get_docstring(node) or ""
+            # Only the function's header and docstring are parsed, since `kata --help` reads every command's module.
+            source = _source_of(module).decode()
+            header = re.search(
+                rf"^def {re.escape(name)}\(.*?:[ \t]*(?:#[^\n]*)?\r?\n", source, re.DOTALL | re.MULTILINE
+            )
+            literal = header and _DOCSTRING.match(source, header.end())
+            if literal:
+                return cleandoc(ast.literal_eval(literal[1]))
         return ""
 
 

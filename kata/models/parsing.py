@@ -62,6 +62,7 @@ def _mend(data: Any, path: tuple[int | str, ...], problem: ErrorDetails) -> Any:
 
 
 def explain(problems: list[ErrorDetails]) -> str:
+    """Describe the `errors()` of a pydantic `ValidationError` in one line."""
     more = f"; and {len(problems) - _SHOWN} more" if len(problems) > _SHOWN else ""
     return "; ".join(map(_describe, problems[:_SHOWN])) + more
 

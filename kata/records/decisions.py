@@ -36,8 +36,9 @@ class Decisions(ProjectAPI):
         step: str | None = None,
         yolo: bool = False,
         agent: str | None = None,
+        id: str | None = None,
     ) -> RecordedDecision:
-        """Record a decision. An unsure one raises a gate, or with `yolo` a bypass."""
+        """Record a decision. An unsure one raises a gate, or with `yolo` a bypass. `id` is a UUID to store it by."""
         if not (decision_type.strip() and selection.strip()):
             raise InvalidInput("A decision needs a type and a selection.", "Give --type and --selected some text.")
         if options and selection not in options:
@@ -52,7 +53,7 @@ class Decisions(ProjectAPI):
             if ref:
                 flavor, step = ref.flavor.name, ref.step.type
             place = {"stage_category": category, "flavor": flavor, "step": step}
-            decision = Decision.build(id=self._workspace.record_id or new_id(), decided_at=now(), **given, **place)
+            decision = Decision.build(id=id or new_id(), decided_at=now(), **given, **place)
 
             doubt = self._workspace.host.doubt_decision(decision, _overrides(editor, decision, ref), editor.run)
             outcome: dict[str, Any] = {}

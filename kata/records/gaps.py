@@ -54,13 +54,14 @@ class Gaps(ProjectAPI):
         once: bool = False,
         kind: str = "method",
         same_as: str | None = None,
+        id: str | None = None,
     ) -> PlacedGap:
         """Record a gap of the kind `method` or `defect`. `same_as` is the id of an earlier gap to link it to.
 
-        With `once`, one that the run already has is returned instead, and is open again.
+        With `once`, one that the run already has is returned instead, and is open again. `id` is a UUID to store it by.
         """
         links = None if same_as is None else [self._known().find(same_as)[1]]
-        gap_id = self._workspace.record_id or new_id()
+        gap_id = id or new_id()
         gap = Gap.build(
             id=gap_id, description=description, severity=severity, kind=kind, same_as=links, recorded_at=now()
         )

@@ -99,14 +99,11 @@ def _record_riders(workspace: Workspace, state: RunState, ref: StepRef | None, r
     calls: list[tuple[Callable[..., object], Mapping[str, Any]]] = []
     calls += [(partial(Decisions(workspace).record, **at_step), decision) for decision in riders.decisions]
     calls += [(Gaps(workspace).record, gap) for gap in riders.gaps]
-    try:
-        for record, fields in calls:
-            workspace.record_id = stable_id(state.id, str(state.run.round), ascii(sorted(fields.items())))
-            if workspace.record_id not in stored:
-                record(state.id, stage=stage, **fields)
-                stored.add(workspace.record_id)
-    finally:
-        workspace.record_id = None
+    for record, fields in calls:
+        record_id = stable_id(state.id, str(state.run.round), ascii(sorted(fields.items())))
+        if record_id not in stored:
+            record(state.id, stage=stage, id=record_id, **fields)
+            stored.add(record_id)
 
 
 def _finish(workspace: Workspace, state: RunState, ref: StepRef | None, summary: str) -> list[str]:

@@ -18,7 +18,7 @@ _TOO_DEEP = f"it is nested more than {limits.NESTING_DEPTH} levels deep"
 
 
 class Unreadable(ValueError):
-    """The text gives the cause, and the line where there is one."""
+    """A text could not be decoded. The message gives the cause, and the line where there is one."""
 
 
 def decode_text(raw: bytes) -> str:

@@ -1,10 +1,12 @@
+import re
 import subprocess
 import sys
+from importlib.metadata import entry_points
 
 import pytest
 
 import kata as public
-from kata.cli.root import ALIASES, COMMANDS
+from support.cli import ALIASES
 
 
 def test_global_options_work_before_or_after_the_command(kata, tmp_path):
@@ -35,11 +37,14 @@ def test_alias_is_the_same_command(bare, alias, name):
 def test_help_lists_every_command_and_imports_none():
     script = "import sys; from kata.cli.main import run; run(['--help']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert all(f"\n  {name} " in out for name in [*COMMANDS, "demo"])
+    listed = re.findall(r"^  ([a-z]+)  +[A-Z]", out, re.MULTILINE)
+    commands = {entry.name for entry in entry_points(group="kata.commands") if "." not in entry.name}
+    assert set(listed) == commands - set(ALIASES)
+    assert listed[:11] == ["init", "begin", "demo", "next", "done", "ask", "status", "approve", "reject", "run", "ui"]
     daily, _, rest = out.partition("Plan and improve:")
     assert all(f"\n  {name} " in daily for name in ("init", "begin", "done", "status", "ui"))
     assert "\n  mcp " in rest.partition("More:")[2]
-    assert not [name for name in out.split() if name.startswith(("kata.cli.commands", "kata_plugins", "pydantic"))]
+    assert not [name for name in out.split() if name.startswith(("kata_plugins", "pydantic"))]
 
 
 def test_every_public_name_can_be_imported():

@@ -18,9 +18,17 @@ main()
 @pytest.mark.parametrize(
     ("line", "unwanted", "plugins"),
     [
-        ("step next RUN --json", {"filelock", "subprocess", "asyncio", "platformdirs"}, {"steps", "old_tests"}),
-        ("status --json", {"filelock", "pluggy"}, set()),
-        ("decision record RUN --type a --selected b --json", {"kata.git", "platformdirs"}, {"checks"}),
+        (
+            "step next RUN --json",
+            {"filelock", "subprocess", "asyncio", "platformdirs"},
+            {"commands", "steps", "old_tests"},
+        ),
+        ("status --json", {"filelock", "pluggy"}, {"commands"}),
+        (
+            "decision record RUN --type a --selected b --json",
+            {"kata.git", "platformdirs"},
+            {"commands", "checks", "outbox"},
+        ),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),
         ("--version", {"pydantic", "pluggy", "importlib.metadata"}, set()),
     ],

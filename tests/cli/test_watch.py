@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from kata.cli import progress
+from kata_plugins.commands import progress
 
 
 def read_until(stream, wanted):

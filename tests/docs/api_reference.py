@@ -60,7 +60,7 @@ SECTIONS = {
         "sandbox",
         "store",
     ],
-    "Basics": ["models.base", "version"],
+    "Basics": ["models.base", "models.parsing", "version"],
 }
 
 

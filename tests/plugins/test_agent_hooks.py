@@ -7,9 +7,8 @@ import sys
 
 import pytest
 
-from kata.cli.root import ALIASES
 from kata_plugins.skill.hooks import commands, main
-from support.cli import HUMAN, gate
+from support.cli import ALIASES, HUMAN, gate
 
 PATCH = "*** Begin Patch\n*** Update File: {}\n@@\n-a\n+.kata/config.json\n*** End Patch"
 

@@ -7,7 +7,8 @@ import pytest
 
 from kata import KataWarning
 from kata_plugins.drive.brief import brief
-from kata_plugins.drive.outbox import collect, worker_path
+from kata_plugins.drive.launcher import worker_path
+from kata_plugins.outbox.api import collect_outbox
 from support.cli import Result
 
 READ_ONLY = """
@@ -44,7 +45,7 @@ class Worker:
         return json.dumps(entry | {"arguments": arguments}) + "\n"
 
     def collected(self):
-        collect(self.project, self.manifest)
+        collect_outbox(self.project, self.manifest)
         return (
             [decision.selection for _, decision in self.project.decisions.all()],
             [gap.description for gap in self.project.gaps.all()],

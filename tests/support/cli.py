@@ -123,6 +123,19 @@ def exists(name):
     return {"type": "artifact-exists", "artifactName": name}
 
 
+ALIASES = {
+    "rei": "init",
+    "keiko": "cycle",
+    "gyo": "stage",
+    "waza": "step",
+    "ryu": "flavor",
+    "maki": "artifact",
+    "kime": "decision",
+    "mon": "gate",
+    "hai": "approve",
+    "ma": "cooldown",
+    "bunkai": "knowledge",
+}
 HUMAN = {"type": "human-approved"}
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from kata import Assignment, InvalidInput, Manifest
-from kata_plugins.drive import outbox
 from kata_plugins.drive.attempts import WORKED, Attempts
 from kata_plugins.drive.brief import brief
+from kata_plugins.drive.launcher import worker_path
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.outputs import clear_recorded
 from kata_plugins.drive.preflight import preflight
@@ -15,6 +15,7 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
 from kata_plugins.git.api import MESSAGE_FILE, Refused, Tree, commit_message
+from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 
 
@@ -77,7 +78,7 @@ class Attempter:
         sandbox = self._tree.sandbox
         if sandbox:
             remove_links(output_dir)
-        outbox.collect(project, manifest)  # What a worker left when its driver was killed.
+        collect_outbox(project, manifest)  # What a worker left when its driver was killed.
         self._tree.require_whole()
         if self._failing_at_start is None:
             is_untried = not any(project.private_folder("attempts", run=self._run_id).rglob("*.log"))
@@ -102,7 +103,7 @@ class Attempter:
             attempt=len(failures) + 1,
             model=worker.model,
             arguments=worker.arguments,
-            env=env | outbox.worker_path(project),
+            env=env | worker_path(project),
             cancelled=options.cancel.is_set,
             sandbox=sandbox and sandbox.online().allowing("write", output_dir),
         )

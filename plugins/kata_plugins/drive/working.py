@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from kata import Assignment, KataError, Manifest, WorkReport, warn
 from kata_plugins.checks.api import project_checks
-from kata_plugins.drive import outbox
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preflight import preflight
 from kata_plugins.git.api import Git, Tree
+from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 
 _LINES_SHOWN = 10
@@ -95,5 +95,5 @@ def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkR
             flavor=manifest.flavor,
             step=manifest.step_ref,
         )
-    outbox.collect(project, manifest)
+    collect_outbox(project, manifest)
     return report

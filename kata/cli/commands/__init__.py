@@ -1,1 +1,0 @@
-"""One module for each top-level command."""

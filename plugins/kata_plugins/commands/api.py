@@ -1,0 +1,152 @@
+"""The arguments, options and pieces of text that commands share, including the commands of other plugins."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from kata import Action, Config, Invocation, KataError, Project
+
+if TYPE_CHECKING:
+    from kata import Bypass, Proposal, RunRow, WaitingGate
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Share(click.ParamType):  # type: ignore[type-arg]
+    """A number from 0 to `whole`, which may also be written as a percentage."""
+
+    name = "number"
+
+    def __init__(self, whole: int) -> None:
+        self._whole = whole
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        try:
+            # Shifting the exponent is exact, where dividing by 100 is not.
+            number = float(
+                f"{text[:-1].strip()}e-2" if text.endswith("%") and self._whole == 1 else text.removesuffix("%")
+            )
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= self._whole:
+            self.fail(f"{text!r} is not a number from 0 to {self._whole}, or from 0% to 100%.", param, ctx)
+        return number
+
+
+class Word(click.Choice[str]):
+    """One of a few words, in any letter case and with any spaces round it."""
+
+    def __init__(self, *choices: str) -> None:
+        super().__init__(choices, case_sensitive=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(str(value).strip(), param, ctx)
+
+
+def complete_stage(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    """Complete a stage's name in the shell. Outside a project, offer the built-in stages."""
+    try:
+        stages = Project().config.stage_names
+    except KataError:
+        stages = Config().stage_names
+    return [stage for stage in stages if stage.startswith(typed)]
+
+
+CONFIDENCE = _Share(1)
+PERCENT = _Share(100)
+SEVERITY = Word("low", "medium", "high")
+
+run_argument = click.argument("run")
+stage_option = click.option("--stage", shell_complete=complete_stage, help="Default: the current stage.")
+flavor_option = click.option("--flavor", help="Default: the flavor being worked on, if there is only one.")
+step_option = click.option("--step", help="A step's name, type or number. Default: the current step.")
+agent_option = click.option("--agent", "--kataka", help="Who is recording it.")
+reason_option = click.option("--reason", required=True, help="Why. It is kept for the cooldown.")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Combine several click decorators into one."""
+
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+place_options = together(run_argument, stage_option, flavor_option, step_option)
+scope_options = together(click.option("--run", help="Only this run."), click.option("--cycle", help="Only this cycle."))
+definition_file_options = together(
+    click.option("--from-file", "file", required=True, type=click.Path(), help="A JSON file that defines it."),
+    click.option("--replace", is_flag=True, help="Overwrite a definition of the same name."),
+)
+
+_MARKS = {"completed": "[x]", "running": "[>]", "pending": "[ ]", "skipped": "[-]", "failed": "[!]"}
+
+
+def mark(status: str) -> str:
+    return _MARKS[status]
+
+
+def tree_line(work_dir: str, branch: str | None) -> str:
+    return f"Its tree: {work_dir}" + (f", on branch {branch}" if branch else "")
+
+
+def bypass_line(bypass: Bypass) -> str:
+    return f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}"
+
+
+def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
+    kata.say("Waiting for a human:" if gates else "Nothing waits for a human.")
+    for gate in gates:
+        kata.say(f"  {gate.title} ({gate.stage}): {gate.reason or gate.gate_type}")
+        answer = " --note ANSWER" if gate.gate_type == "question" else ""
+        reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"}).command
+        kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
+
+
+def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
+    rows = [
+        [
+            run.short_id,
+            run.status,
+            " ".join(f"{mark(s)} {stage}" for stage, s in run.stage_statuses.items()),
+            run.title,
+        ]
+        for run in runs
+    ]
+    kata.table(["Run", "Status", "Stages", "Bet"], rows, empty="No runs.")
+
+
+def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
+    """Print what the table of runs has no room for: each run's tree, branch, round, bypasses and notices."""
+    for run in runs:
+        notes = []
+        has_landed = run.landing is not None and run.landing.state == "landed"
+        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not has_landed:
+            notes.append(tree_line(run.work_dir, run.branch))
+        if run.landing:
+            notes.append(str(run.landing))
+        if run.round > 1:
+            notes.append(f"Round {run.round}.")
+        notes += map(bypass_line, run.bypasses)
+        for note in (*notes, *run.notices):
+            kata.say(f"{run.short_id}  {note}")
+
+
+def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:
+    kata.say("Proposals:" if proposals else "No proposals.")
+    for rank, proposal in enumerate(proposals, 1):
+        verdict = "" if proposal.status == "open" else f", {proposal.status}"
+        facts = f"{proposal.id[:8]}, {proposal.source}, appetite {proposal.suggested_appetite:g}%{verdict}"
+        if sum(other.label == proposal.label for other in proposals) > 1:
+            facts += "".join(f", bet {bet_id[:8]}" for bet_id in proposal.related_bet_ids)
+        kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({facts})\n     {proposal.rationale}")
+        if proposal.change and proposal.status == "open":
+            kata.say(f"     It carries a change to the method: kata proposal show {proposal.id[:8]}")

@@ -1,0 +1,32 @@
+"""`kata approve`."""
+
+import click
+
+from kata import InvalidInput, Invocation, plain_text
+
+
+@click.command()
+@click.argument("gate_id", required=False)
+@click.option("--run", help="Needed when several runs wait at a gate with this id.")
+@click.option("--note", help="Kept with the approval, and put in the next prompts. It answers a question.")
+@click.option("--agent", is_flag=True, help="Approve as an agent, which can clear only a confidence gate.")
+@click.option("--interactive", is_flag=True, help="With no id, ask about each gate that waits.")
+@click.pass_obj
+def approve(
+    kata: Invocation, gate_id: str | None, run: str | None, note: str | None, agent: bool, interactive: bool
+) -> None:
+    """Clear a gate that waits."""
+    gates = kata.project.gates
+    if gate_id is not None:
+        given = [gates.approve(gate_id, run=run, agent=agent, note=note)]
+    else:
+        waiting = gates.pending(run=run)
+        if waiting and not interactive:
+            raise InvalidInput("Say which gate to approve.", "\n".join(gate.command for gate in waiting))
+        given = [
+            gates.approve(gate.gate_id, run=gate.run_id, agent=agent, note=note)
+            for gate in waiting
+            if click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
+        ]
+    lines = [f"Gate {one.gate_id} of run {one.run_id[:8]} is approved ({one.approver})." for one in given]
+    kata.reply(given, "\n".join(lines) or "Nothing was approved.")

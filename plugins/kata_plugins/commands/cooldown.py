@@ -1,0 +1,98 @@
+"""`kata cooldown`."""
+
+import os
+import re
+from typing import Any
+
+import click
+
+from kata import Cooldown, Invocation, RunSummary, title_of
+from kata_plugins.commands.api import show_proposals
+from kata_plugins.commands.progress import progress
+
+_MARKS = {"complete": "✓", "partial": "~", "abandoned": "✗", "pending": "·"}
+_ARTIFACTS_SHOWN = 5
+
+
+def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    outcomes: dict[str, str] = {}
+    for text in given:
+        # A bet's text and a note may both hold "=", so the split is at the outcome's word.
+        found = re.fullmatch(r"(.+?)=\s*((?:complete|partial|abandoned)\s*(?::.*)?)", text, re.IGNORECASE | re.DOTALL)
+        if not found:
+            raise click.BadParameter(f"{text!r} is not BET=complete|partial|abandoned[:note].")
+        if outcomes.setdefault(found[1], found[2]) != found[2]:
+            raise click.BadParameter(f"{found[1]!r} is given two outcomes.")
+    return outcomes
+
+
+@click.command()
+@click.argument("cycle")
+@click.option(
+    "--outcome",
+    "outcomes",
+    multiple=True,
+    callback=_outcomes,
+    metavar="BET=OUTCOME[:NOTE]",
+    help="complete, partial or abandoned. Default: it follows the bet's run.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the result and write nothing.")
+@click.option("--explain", is_flag=True, help="Show who made, changed, merged and ranked each proposal.")
+@click.option("--strict", is_flag=True, help="Fail, writing nothing, if any plugin has a problem.")
+@click.option("--force", is_flag=True, hidden=True, expose_value=False)  # The original's; ours needs no forcing.
+@click.pass_obj
+def cooldown(kata: Invocation, /, **given: Any) -> None:
+    """Close a cycle and propose work for the next. It can be repeated."""
+    with progress(kata, "Runs read") as show_progress:
+        result = kata.project.cooldowns.run(**given, progress=show_progress)
+    kata.reply(result, lambda: _show(kata, result, given["dry_run"]))
+
+
+def _show(kata: Invocation, result: Cooldown, dry_run: bool) -> None:
+    kata.say(f"{result.report.summary}\n")
+    show_proposals(kata, result.proposals)
+    _show_runs(kata, result)
+    for section in result.sections:
+        kata.say(f"\n{section.title}: {section.summary}".rstrip())
+        if section.rows:
+            kata.table(section.columns, section.rows)
+    for explanation in result.explanations or ():
+        kata.say(f"\n{title_of(explanation.description)} ({explanation.id[:8]}, {explanation.fate})")
+        kata.say("\n".join(f"  {line}" for line in explanation.history))
+    for other in kata.project.cycles.all():
+        if other.state == "active" and other.id != result.report.cycle_id:
+            kata.say(f"\nCycle {other.label} is still active. To close it too: kata cooldown {other.id[:8]}")
+    if dry_run:
+        kata.say("\nThis was a dry run: nothing was written.")
+    elif any(proposal.status == "open" for proposal in result.proposals):
+        kata.say(
+            f"\nNext: kata cycle new --from {result.report.cycle_id[:8]}, or kata proposal accept ID --cycle CYCLE"
+        )
+
+
+def _show_runs(kata: Invocation, result: Cooldown) -> None:
+    summaries = {summary.bet_id: summary for summary in result.run_summaries}
+    problems = {run.bet_id: f"Damaged: {run.problem}" for run in result.damaged_runs}
+    blocks = []
+    for bet in result.report.bets:
+        summary = summaries.get(bet.bet_id)
+        lines = _summary_lines(kata, summary) if summary else [problems.get(bet.bet_id, "No run summary.")]
+        if bet.landing:
+            lines.append(str(bet.landing))
+        mark = "!" if bet.is_unlanded else _MARKS[bet.outcome]
+        blocks.append("\n    ".join([f"  {mark} {bet.label}", *lines]))
+    if blocks:
+        kata.say("\nRun summaries:\n" + "\n\n".join(blocks))
+
+
+def _summary_lines(kata: Invocation, summary: RunSummary) -> list[str]:
+    gaps = f"{summary.gap_count} ({summary.gaps_by_severity})" if summary.gap_count else "0"
+    confidence = "no decisions recorded" if summary.avg_confidence is None else f"{summary.avg_confidence:.0%}"
+    stages = f"{summary.stages_completed}/{summary.stages_total}"
+    lines = [f"Stages: {stages} completed  |  Gaps: {gaps}  |  Avg confidence: {confidence}"]
+    project = kata.project
+    folder = f"{project.kata_dir}/runs/{summary.run_id}".removeprefix(f"{project.work_dir}{os.sep}")
+    paths = [f"{folder}/{path}" for path in summary.artifact_paths[:_ARTIFACTS_SHOWN]]
+    if (more := len(summary.artifact_paths) - len(paths)) > 0:
+        paths.append(f"and {more} more")
+    return lines + [f"{'' if index else 'Artifacts:':10} {path}" for index, path in enumerate(paths)]

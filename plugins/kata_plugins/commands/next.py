@@ -1,0 +1,17 @@
+"""`kata next`."""
+
+import click
+
+from kata import Invocation
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.pass_obj
+def next(kata: Invocation, run: str | None) -> None:
+    """Print a run's work, and what has happened so far.
+
+    RUN may be left out where KATA_RUN, the worktree or a single open run settles it.
+    """
+    brief = kata.project.next(run)
+    kata.reply(brief, str(brief))

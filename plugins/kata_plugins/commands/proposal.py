@@ -1,0 +1,83 @@
+"""`kata proposal`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from kata import CommandGroup, Invocation, to_json
+from kata_plugins.commands.api import PERCENT, Word, show_proposals
+
+
+@click.group(cls=CommandGroup)
+def proposal() -> None:
+    """Read, apply, accept or dismiss proposals. ID is an id or its start."""
+
+
+@proposal.command("list")
+@click.argument("named", metavar="[CYCLE]", required=False)
+@click.option("--cycle", help="Default: the newest cycle that has had a cooldown.")
+@click.option("--status", type=Word("open", "accepted", "applied", "dismissed"))
+@click.pass_obj
+def list_(kata: Invocation, named: str | None, cycle: str | None, status: str | None) -> None:
+    """List a cycle's proposals in rank order."""
+    found = [one for one in kata.project.proposals.all(cycle or named) if status in (None, one.status)]
+    kata.reply(found, lambda: show_proposals(kata, found))
+
+
+@proposal.command()
+@click.argument("proposal", metavar="ID")
+@click.pass_obj
+def show(kata: Invocation, proposal: str) -> None:
+    """Show a proposal's evidence, and the change to the method that it carries."""
+    found, method = kata.project.proposals.get(proposal), kata.project.method
+    applied = [entry for entry in method.log() if entry.id == found.change_id]
+    change = applied[0] if applied else found.change
+    diff = method.diff(change) if change else None
+    lines = [f"{found.label} ({found.source}, {found.status})", "", found.rationale]
+    for text, count in Counter(evidence.text for evidence in found.evidence).items():
+        lines.append(f"  - {text} ({count} times)" if count > 1 else f"  - {text}")
+    if found.evidence_total > len(found.evidence):
+        lines.append(f"  and {found.evidence_total - len(found.evidence)} more")
+    if diff is None:
+        lines += ["", f"It carries no change. To have one written: kata proposal draft {found.id[:8]} --executor NAME"]
+    elif applied:
+        lines += ["", diff, "", f"To undo it: kata method revert {applied[0].id[:8]}"]
+    else:
+        lines += [
+            "",
+            f"{diff}\n\nTo make it: kata proposal apply {found.id[:8]}" if diff else "The method has its change.",
+        ]
+    kata.reply({**to_json(found), "diff": diff}, "\n".join(lines))
+
+
+@proposal.command()
+@click.argument("proposal", metavar="ID")
+@click.pass_obj
+def apply(kata: Invocation, proposal: str) -> None:
+    """Check and make the change to the method that a proposal carries. For a person only."""
+    entry = kata.project.method.apply(proposal)
+    kata.reply(entry, f"Applied as change {entry.id[:8]}. To undo it: kata method revert {entry.id[:8]}")
+
+
+@proposal.command()
+@click.argument("proposal", metavar="ID")
+@click.option("--cycle", required=True, help="The cycle that takes the bet. In an active one it gets its run at once.")
+@click.option("--kata", help="Default: that of the bet it came from.")
+@click.option("-a", "--appetite", type=PERCENT, help="Default: the one it suggests.")
+@click.pass_obj
+def accept(kata: Invocation, /, **given: Any) -> None:
+    """Make a bet of a proposal."""
+    result = kata.project.proposals.accept(**given)
+    bet = result.bet
+    kata.reply(result, f"Accepted as bet {bet.id[:8]} (kata {bet.kata}, appetite {bet.appetite:g}%): {bet.label}")
+
+
+@proposal.command()
+@click.argument("proposal", metavar="ID")
+@click.option("--reason")
+@click.pass_obj
+def dismiss(kata: Invocation, proposal: str, reason: str | None) -> None:
+    """Set a proposal aside."""
+    dismissed = kata.project.proposals.dismiss(proposal, reason=reason)
+    kata.reply(dismissed, f"Dismissed: {dismissed.label}")

@@ -1,0 +1,22 @@
+"""`kata reject`."""
+
+from typing import Any
+
+import click
+
+from kata import Invocation
+from kata_plugins.commands.api import complete_stage
+
+
+@click.command()
+@click.argument("gate_id")
+@click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
+@click.option("--to", metavar="STAGE", shell_complete=complete_stage, help="Redo from this stage. Default: the step.")
+@click.option("--run", help="Needed when several runs wait at a gate with this id.")
+@click.pass_obj
+def reject(kata: Invocation, /, **given: Any) -> None:
+    """Say no to a gate that waits, and send the work back."""
+    done = kata.project.gates.reject(**given)
+    run = done.run_id[:8]
+    text = f"Gate {done.gate_id} is rejected. Run {run} is at its {done.current_stage} stage, in round {done.round}."
+    kata.reply(done, f"{text}\nNext: kata next {run}")

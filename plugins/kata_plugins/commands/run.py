@@ -1,0 +1,116 @@
+"""`kata run`."""
+
+from contextlib import suppress
+
+import click
+
+from kata import CommandGroup, Event, Invocation, RunStatus
+from kata_plugins.commands.api import Word, bypass_line, complete_stage, mark, run_argument, show_runs, tree_line
+
+
+@click.group(cls=CommandGroup)
+def run() -> None:
+    """Look at a bet's run; drive, rework or land it. RUN is an id or its start."""
+
+
+@run.command()
+@run_argument
+@click.pass_obj
+def status(kata: Invocation, run: str) -> None:
+    """Show a run's stages, flavors and steps."""
+    found = kata.project.runs.status(run)
+    kata.reply(found, lambda: _show(kata, found))
+
+
+@run.command("list")
+@click.option("--cycle", help="Only this cycle.")
+@click.option(
+    "--status",
+    "statuses",
+    type=Word("pending", "running", "completed", "failed"),
+    multiple=True,
+    help="Only runs with this status. May be repeated.",
+)
+@click.pass_obj
+def list_(kata: Invocation, cycle: str | None, statuses: tuple[str, ...]) -> None:
+    """List runs."""
+    rows = [row for row in kata.project.runs.all(cycle=cycle) if not statuses or row.status in statuses]
+    kata.reply(rows, lambda: show_runs(kata, rows))
+
+
+@run.command()
+@run_argument
+@click.option("--follow", is_flag=True, help="Print new ones too, until the run is over or Ctrl-C.")
+@click.pass_obj
+def events(kata: Invocation, run: str, follow: bool) -> None:
+    """Show what has happened to a run, oldest first."""
+    if follow and kata.json:
+        raise click.UsageError("--json gives one document, so it can't be combined with --follow.")
+    found = kata.project.runs.events(run, follow=follow)
+    if follow:
+        with suppress(KeyboardInterrupt):
+            for event in found:
+                kata.say(_event_line(event))
+    else:
+        listed = list(found)
+        kata.reply(listed, "\n".join(map(_event_line, listed)) or "The run has no events.")
+
+
+@run.command()
+@run_argument
+@click.pass_obj
+def verify(kata: Invocation, run: str) -> None:
+    """Run the completed steps' gate commands again. Exits 3 if one fails."""
+    result = kata.project.runs.verify(run)
+    lines = [f"Step {check.step}: {check.detail}" for check in result.checks]
+    lines += [f"Checked in {result.work_dir}."] if lines else []
+    kata.reply(result, "\n".join(lines) or "No completed step has a gate command, so nothing was checked.")
+
+
+@run.command()
+@run_argument
+@click.option("--to", required=True, metavar="STAGE", shell_complete=complete_stage, help="The first stage to redo.")
+@click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
+@click.pass_obj
+def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
+    """Open a new round from an earlier stage, even of a completed run."""
+    reopened = kata.project.runs.rework(run, to=to, reason=reason)
+    text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
+    kata.reply(reopened, f"{text}\nNext: kata next {reopened.id[:8]}")
+
+
+@run.command()
+@run_argument
+@click.option("--reason", default="No reason was given.", help="Why it is given up.")
+@click.pass_obj
+def fail(kata: Invocation, run: str, reason: str) -> None:
+    """Give a run up. Its bet counts as partial."""
+    failed = kata.project.runs.fail(run, reason=reason)
+    kata.reply(failed, f"Run {failed.id[:8]} has failed: {failed.failure_reason}")
+
+
+def _show(kata: Invocation, found: RunStatus) -> None:
+    in_round = f", in round {found.run.round}" if found.run.round > 1 else ""
+    kata.say(f"{found.run.title}\nRun {found.run.id} is {found.run.status}{in_round}.")
+    if found.work_dir:
+        kata.say(tree_line(found.work_dir, found.run.branch))
+    if found.landing:
+        kata.say(found.landing)
+    for stage in found.stages:
+        counts = f"decisions {stage.decision_count}, artifacts {stage.artifact_count}, gaps {len(stage.gaps)}"
+        kata.say(f"{mark(stage.status)} {stage.category} ({counts})")
+        for flavor in stage.flavors:
+            steps = "  ".join(f"{mark(step.status)} {step.label}" for step in flavor.steps)
+            kata.say(f"    {flavor.name}{' (skipped)' if flavor.status == 'skipped' else ''}: {steps}")
+    for bypass in found.bypasses:
+        kata.say(bypass_line(bypass))
+    for notice in found.notices:
+        kata.say(notice)
+    for command in found.for_human:
+        kata.say(f"For a human: {command}")
+
+
+def _event_line(event: Event) -> str:
+    line = f"{event.at.astimezone():%Y-%m-%d %H:%M:%S}  {event.actor:6}  {event.type:15}  {event.place}"
+    detail = " ".join([*([f"[{event.worker}]"] if event.worker else []), *event.detail.split()])
+    return f"{line}  {detail:.300}".rstrip()

@@ -1,0 +1,48 @@
+"""`kata status`."""
+
+import click
+
+from kata import Invocation, Overview
+from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
+
+
+@click.command()
+@click.option("--watch", is_flag=True, help="Keep it up to date until Ctrl-C.")
+@click.option("--interval", type=click.FloatRange(min=0.05), default=1, help="Seconds between looks. Default: 1.")
+@click.pass_obj
+def status(kata: Invocation, watch: bool, interval: float) -> None:
+    """Show what waits for a person, and how the runs stand."""
+    if watch and kata.json:
+        raise click.UsageError("--json gives one document, so it can't be combined with --watch.")
+    if watch:
+        from kata_plugins.commands import watch as board
+
+        kata.project.status()  # With no project there is nothing to wait for.
+        board.watch(kata, _report, interval)
+    else:
+        _report(kata)
+
+
+def _report(kata: Invocation) -> None:
+    overview = kata.project.status()
+    kata.reply(overview, lambda: _show(kata, overview))
+
+
+def _show(kata: Invocation, overview: Overview) -> None:
+    finished = [run for run in overview.runs if run.status == "completed" and run.landing]
+    to_land = [run for run in finished if run.landing and run.landing.state in ("unlanded", "conflict")]
+    if overview.waiting_for_human or not to_land:
+        show_waiting(kata, overview.waiting_for_human)
+    for run in to_land:
+        kata.say(f"Waits to land: {run.title}\n    kata run land {run.short_id}")
+    kata.say()
+    if cycle := overview.active_cycle:
+        kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
+        if others := sorted({run.cycle_id[:8] for run in overview.runs if run.cycle_id != cycle.id}):
+            kata.say(f"Also active, and listed here: {', '.join(others)}.")
+        if overview.runs:
+            show_runs(kata, overview.runs)
+            show_run_notes(kata, overview.runs)
+    else:
+        kata.say("No cycle is under way. Start work with `kata begin TEXT`, or plan with `kata cycle new`.")
+    kata.say(f"\nLearnings: {overview.knowledge.total}.")

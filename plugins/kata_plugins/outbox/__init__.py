@@ -1,0 +1,1 @@
+"""Lets a worker record decisions, gaps and questions while its sandbox keeps `.kata/` read-only."""
