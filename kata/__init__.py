@@ -1,16 +1,41 @@
-"""Kata's public API. `__init__.pyi` lists the names, and each is imported when it is first used."""
+"""Kata's public API. Each name is imported when it is first used.
+
+`__init__.pyi` lists the core's names. Installed packages publish more through the entry-point group `kata.api`.
+"""
+
+_MODULE_OF: dict[str, str] = {}
+
+
+def _core_names() -> dict[str, str]:
+    """Return the module of each name that `__init__.pyi` imports from the core."""
+    # Nothing is imported at the top: under `python -m kata`, a file in the working directory could pose as a library.
+    import ast
+
+    if not _MODULE_OF:
+        with open(f"{__path__[0]}/__init__.pyi", "rb") as stub:
+            imports = [node for node in ast.parse(stub.read()).body if isinstance(node, ast.ImportFrom) and node.level]
+        _MODULE_OF.update({alias.name: f"kata.{node.module}" for node in imports for alias in node.names})
+    return _MODULE_OF
 
 
 def __getattr__(name: str) -> object:
-    # Imported only now: under `python -m kata`, the working directory could still pose as this library.
-    import lazy_loader
+    from importlib import import_module
 
-    find, list_names, names = lazy_loader.attach_stub(__name__, __file__)
-    globals().update(__getattr__=find, __dir__=list_names, __all__=names)
-    return names if name == "__all__" else find(name)
+    from kata.installed import published
+
+    if name == "__all__":
+        return __dir__()
+    if name in _core_names():
+        value = getattr(import_module(_core_names()[name]), name)
+    else:
+        value = None if name.startswith("_") else published(name)
+    if value is None:
+        raise AttributeError(f"module 'kata' has no attribute '{name}'")
+    globals()[name] = value
+    return value
 
 
 def __dir__() -> list[str]:
-    from kata import __all__
+    from kata.installed import API, entry_points
 
-    return __all__
+    return sorted({*_core_names(), *(entry.name for entry in entry_points(API) if "." not in entry.name)})

@@ -1,4 +1,7 @@
-"""The public API: the one list of what `kata` exports."""
+"""The public API: the one list of what `kata` exports.
+
+A name from `kata_plugins` is listed only for type checkers and the docs. Its entry point in `kata.api` publishes it.
+"""
 
 from .assignment import Assignment as Assignment
 from .capture import OutputLog as OutputLog
@@ -24,7 +27,8 @@ from .errors import (
     warn as warn,
 )
 from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
-from .hookspecs import hookimpl as hookimpl
+from .hookspecs import hookimpl as hookimpl, hookspec as hookspec
+from .host.results import Answer as Answer, instance_of as instance_of, record_of as record_of
 from .improvement import Method as Method
 from .lending.loans import Loans as Loans
 from .masking import mask_secrets as mask_secrets
@@ -218,6 +222,6 @@ from .store.files import (
 from .store.logs import LogLine as LogLine
 from .store.runs import RunFolder as RunFolder
 from .store.state import Store as Store
-from .store.transaction import writing as writing
+from .store.transaction import Transaction as Transaction, writing as writing
 from .store.trust import grant_trust as grant_trust, is_trusted as is_trusted
 from .version import __version__ as __version__

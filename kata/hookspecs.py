@@ -52,6 +52,7 @@ Project = Any
 #: An instance of the plugin's own model.
 Settings = Any
 
+#: The decorator that marks a function as the spec of a hook that a plugin declares.
 hookspec = pluggy.HookspecMarker("kata")
 #: The decorator that marks a function as a plugin's hook.
 hookimpl = pluggy.HookimplMarker("kata")
@@ -122,7 +123,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     """
 
 
-@hookspec
+@hookspec(firstresult=True)
 def kata_adjust_proposal(
     proposal: Proposal, context: CooldownContext, settings: Settings, config: Config
 ) -> Proposal | Drop | None:
@@ -399,6 +400,21 @@ def kata_scheduler(
             drive_here()
 
         return None if options["fleet"] else Scheduler(slots=1, drive=drive)
+    """
+
+
+@hookspec
+def kata_addhooks(pluginmanager: pluggy.PluginManager) -> None:
+    """Per plugin: declare hooks for other plugins to implement.
+
+    class Specs:
+        @hookspec
+        def kata_reviewers(self, run):
+            "Collect: the names of those who should review a run."
+
+    @hookimpl
+    def kata_addhooks(pluginmanager):
+        pluginmanager.add_hookspecs(Specs)
     """
 
 

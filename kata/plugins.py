@@ -1,13 +1,13 @@
 """`project.plugins`: what is installed, in what order it is called, and what the user trusts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kata.errors import NotFound, unknown
-from kata.host.discovery import Origin, project_files
-from kata.host.registry import Plugin, Registry, State
-from kata.host.vetting import HOOKS, hook_arguments
+from kata.host.registry import Origin, Plugin, Registry, State, project_files
+from kata.host.results import Answer
+from kata.host.vetting import hook_arguments
 from kata.models.base import Model
 from kata.store.files import read_bytes
 from kata.store.trust import digest, grant_trust
@@ -15,6 +15,8 @@ from kata.workspace import ProjectAPI
 
 if TYPE_CHECKING:
     from kata.models.work import Executor, Scheduler
+
+T = TypeVar("T")
 
 
 class PluginInfo(Model):
@@ -66,12 +68,32 @@ class Plugins(ProjectAPI):
         return [
             HookInfo(
                 name=name,
-                signature=f"{name}({', '.join(hook_arguments(name))}) -> {spec.__annotations__['return']}",
-                summary=(spec.__doc__ or "").splitlines()[0],
+                signature=f"{name}({', '.join(hook_arguments(spec))}) -> {spec.__annotations__.get('return', 'Any')}",
+                summary=(spec.__doc__ or "").strip().partition("\n")[0],
                 implementations=[plugin.name for plugin, _ in registry.implementations(name)],
             )
-            for name, spec in HOOKS.items()
+            for name, spec in registry.specs.items()
         ]
+
+    def call(
+        self,
+        hook: str | Callable[..., Any],
+        check: Callable[[object], T | None],
+        /,
+        *,
+        on_failure: Callable[[str], T] | None = None,
+        strict: bool = False,
+        **arguments: object,
+    ) -> list[Answer[T]]:
+        """Call a hook, and return its results: all of them, or at most one if its spec says `firstresult`.
+
+        `hook` is its name or its spec. By name, it has no results while the plugin that declares it is disabled.
+        Lists, dicts and records among the `arguments` are passed read-only.
+        `check` returns the value to keep for a result, returns None to drop it, or raises.
+        An implementation that fails causes a warning, and `on_failure` may turn the message into its result.
+        With `strict`, a `KataError` that it raises reaches you unchanged, and any other failure is `plugin-failed`.
+        """
+        return self._workspace.host.call(hook, check, on_failure=on_failure, strict=strict, **arguments)
 
     def executors(self) -> dict[str, "Executor"]:
         """By name. What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
@@ -108,16 +130,15 @@ class Plugins(ProjectAPI):
         return registry
 
     def _info(self, plugin: Plugin) -> PluginInfo:
-        candidate = plugin.candidate
-        is_readable_file = candidate.origin == "project" and plugin.state in ("active", "untrusted")
+        readable_file = plugin.file if plugin.state in ("active", "untrusted") else None
         return PluginInfo(
             name=plugin.name,
-            version=candidate.version,
-            origin=candidate.origin,
-            source=candidate.source,
-            hooks=sorted(plugin.hooks or candidate.hooks),
+            version=plugin.entry.metadata("Version") if plugin.entry else None,
+            origin=plugin.origin,
+            source=plugin.source,
+            hooks=sorted(plugin.functions or plugin.listed_hooks),
             state=plugin.state or "failed",
             reason=plugin.problem,
             required=plugin.name in self._workspace.config.plugins.required,
-            sha256=digest(read_bytes(Path(candidate.source))) if is_readable_file else None,
+            sha256=digest(read_bytes(readable_file)) if readable_file else None,
         )

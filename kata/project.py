@@ -4,37 +4,53 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
+import kata
 from kata.errors import NotFound
+from kata.installed import published
 from kata.store.locate import STATE_FOLDER, Location, locate
 from kata.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kata.cooldown.cooldowns import Cooldowns
-    from kata.cycle.cycles import Cycles
-    from kata.cycle.proposals import Proposals
-    from kata.improvement import Method
-    from kata.lending.loans import Loans
-    from kata.method.definitions import Definitions
-    from kata.method.init import InitResult
-    from kata.method.knowledge import Knowledge
-    from kata.models.brief import Brief
-    from kata.models.checkup import Checkup
-    from kata.models.config import Config
-    from kata.models.event import Actor
-    from kata.overview import Overview
-    from kata.plugins import Plugins
-    from kata.records.artifacts import Artifacts
-    from kata.records.decisions import Decisions
-    from kata.records.gaps import Gaps
-    from kata.records.usage import UsageLog
-    from kata.run.approvals import Gates
-    from kata.run.runs import Runs
-    from kata.run.stages import Stages
-    from kata.run.steps import Steps
-    from kata.sandbox import Sandbox
-    from kata.store.state import Store
+    from kata import (
+        Actor,
+        Artifacts,
+        Brief,
+        Checkup,
+        Config,
+        Cooldowns,
+        Cycles,
+        Decisions,
+        Definitions,
+        Gaps,
+        Gates,
+        InitResult,
+        Knowledge,
+        Loans,
+        Method,
+        Overview,
+        Plugins,
+        Proposals,
+        Runs,
+        Sandbox,
+        Stages,
+        Steps,
+        Store,
+        UsageLog,
+    )
+
+G = TypeVar("G")
+
+
+class _Group(Generic[G]):
+    """A group of a project's operations. Its class, one of kata's exports, is imported on first use."""
+
+    def __init__(self, export: str) -> None:
+        self._export = export
+
+    def __get__(self, project: Project, owner: object = None) -> G:
+        return cast(G, self if project is None else getattr(kata, self._export)(project._workspace))
 
 
 class Project:
@@ -43,6 +59,39 @@ class Project:
     State is read afresh by every call. The config and the plugins are read once, so a
     long-lived program opens the project again to see changes to them. Each group is imported on first use.
     """
+
+    #: The files that runs have made.
+    artifacts: _Group[Artifacts] = _Group("Artifacts")
+    #: The look back that ends a cycle.
+    cooldowns: _Group[Cooldowns] = _Group("Cooldowns")
+    #: Periods of work, with their bets and budgets.
+    cycles: _Group[Cycles] = _Group("Cycles")
+    #: The choices made in runs, and how they turned out.
+    decisions: _Group[Decisions] = _Group("Decisions")
+    #: The method: steps, flavors and katas.
+    definitions: _Group[Definitions] = _Group("Definitions")
+    #: What runs found that the method did not cover.
+    gaps: _Group[Gaps] = _Group("Gaps")
+    #: The approvals that runs wait for.
+    gates: _Group[Gates] = _Group("Gates")
+    #: The learnings kept for later prompts and cooldowns.
+    knowledge: _Group[Knowledge] = _Group("Knowledge")
+    #: The runs that are being driven on other machines.
+    loans: _Group[Loans] = _Group("Loans")
+    #: Changes to the method: applying a proposal's, the log, and undoing one.
+    method: _Group[Method] = _Group("Method")
+    #: What extends this project, and whether it is trusted.
+    plugins: _Group[Plugins] = _Group("Plugins")
+    #: The work that cooldowns suggest for the next cycle.
+    proposals: _Group[Proposals] = _Group("Proposals")
+    #: Each bet's way through its stages.
+    runs: _Group[Runs] = _Group("Runs")
+    #: Starting and finishing the stages of a run.
+    stages: _Group[Stages] = _Group("Stages")
+    #: What to do next in a run, and getting it past its gates.
+    steps: _Group[Steps] = _Group("Steps")
+    #: The tokens and money that runs have spent.
+    usage: _Group[UsageLog] = _Group("UsageLog")
 
     def __init__(self, path: Path | str = ".", *, plugins: Mapping[str, object] | None = None) -> None:
         """Open the project at or above `path`. `plugins` adds modules or objects with hooks, by name."""
@@ -201,117 +250,12 @@ class Project:
 
         return overview(self._workspace)
 
-    @property
-    def artifacts(self) -> Artifacts:
-        """The files that runs have made."""
-        from kata.records.artifacts import Artifacts
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
 
-        return Artifacts(self._workspace)
-
-    @property
-    def cooldowns(self) -> Cooldowns:
-        """The look back that ends a cycle."""
-        from kata.cooldown.cooldowns import Cooldowns
-
-        return Cooldowns(self._workspace)
-
-    @property
-    def cycles(self) -> Cycles:
-        """Periods of work, with their bets and budgets."""
-        from kata.cycle.cycles import Cycles
-
-        return Cycles(self._workspace)
-
-    @property
-    def decisions(self) -> Decisions:
-        """The choices made in runs, and how they turned out."""
-        from kata.records.decisions import Decisions
-
-        return Decisions(self._workspace)
-
-    @property
-    def definitions(self) -> Definitions:
-        """The method: steps, flavors and katas."""
-        from kata.method.definitions import Definitions
-
-        return Definitions(self._workspace)
-
-    @property
-    def gaps(self) -> Gaps:
-        """What runs found that the method did not cover."""
-        from kata.records.gaps import Gaps
-
-        return Gaps(self._workspace)
-
-    @property
-    def gates(self) -> Gates:
-        """The approvals that runs wait for."""
-        from kata.run.approvals import Gates
-
-        return Gates(self._workspace)
-
-    @property
-    def knowledge(self) -> Knowledge:
-        """The learnings kept for later prompts and cooldowns."""
-        from kata.method.knowledge import Knowledge
-
-        return Knowledge(self._workspace)
-
-    @property
-    def loans(self) -> Loans:
-        """The runs that are being driven on other machines."""
-        from kata.lending.loans import Loans
-
-        return Loans(self._workspace)
-
-    @property
-    def method(self) -> Method:
-        """Changes to the method: applying a proposal's, the log, and undoing one."""
-        from kata.improvement import Method
-
-        return Method(self._workspace)
-
-    @property
-    def plugins(self) -> Plugins:
-        """What extends this project, and whether it is trusted."""
-        from kata.plugins import Plugins
-
-        return Plugins(self._workspace)
-
-    @property
-    def proposals(self) -> Proposals:
-        """The work that cooldowns suggest for the next cycle."""
-        from kata.cycle.proposals import Proposals
-
-        return Proposals(self._workspace)
-
-    @property
-    def runs(self) -> Runs:
-        """Each bet's way through its stages."""
-        from kata.run.runs import Runs
-
-        return Runs(self._workspace)
-
-    @property
-    def stages(self) -> Stages:
-        """Starting and finishing the stages of a run."""
-        from kata.run.stages import Stages
-
-        return Stages(self._workspace)
-
-    @property
-    def steps(self) -> Steps:
-        """What to do next in a run, and getting it past its gates."""
-        from kata.run.steps import Steps
-
-        return Steps(self._workspace)
-
-    @property
-    def usage(self) -> UsageLog:
-        """The tokens and money that runs have spent."""
-        from kata.records.usage import UsageLog
-
-        return UsageLog(self._workspace)
+        def __getattr__(self, name: str) -> Any:
+            """Return what a package publishes as `Project.<name>` in the group `kata.api`, made for this project."""
+            make = None if name.startswith("_") else published(f"Project.{name}")
+            return make(self) if make else object.__getattribute__(self, name)
 
 
 def _folder(path: Path | str) -> Path:

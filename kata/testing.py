@@ -12,7 +12,7 @@ import pytest
 
 from kata.cooldown.cooldowns import Cooldowns
 from kata.hookspecs import hookimpl
-from kata.host.discovery import discover
+from kata.host.registry import discover
 from kata.models.base import STAGES, new_id
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet, KataChoice

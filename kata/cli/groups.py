@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kata.errors import KataError
-from kata.host.entry_points import COMMANDS, EntryPoint, entry_points
+from kata.installed import COMMANDS, EntryPoint, entry_points
 from kata.version import __version__
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class CommandGroup(click.Group):
     def _summaries(self) -> dict[str, str]:
         described = dict(self.commands)
         for name, entry in self._listed().items():
-            described[name] = click.Command(name, help=entry.docstring() or entry.summary)
+            described[name] = click.Command(name, help=entry.docstring() or entry.metadata("Summary"))
         return {name: command.get_short_help_str(100) for name, command in described.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -39,7 +39,7 @@ def store_learnings(store: Store, change: Transaction, host: Host, cycle_id: str
         elif (old.content, old.confidence, old.archived) != (learning.content, learning.confidence, None):
             change.write(path, old.replace(**learning.__dict__ | {"created_at": old.created_at}))
     # A plugin that failed or is gone has not withdrawn what it said before.
-    answered = {one.plugin.name for one in host.implementations("kata_learnings")}
+    answered = {plugin.name for plugin, _ in host.implementations("kata_learnings")}
     answered -= {diagnostic.plugin for diagnostic in host.diagnostics}
     for old in earlier.values():
         if old.plugin in answered and not old.archived:

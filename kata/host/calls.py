@@ -1,14 +1,15 @@
-"""Call hooks by their rules, one implementation at a time, so that a failure costs only its own result."""
+"""Call a hook's implementations one at a time, so that a failure costs only that implementation's result."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from kata.errors import KataError, warn
+from kata.errors import KataError, unknown, warn
 from kata.host.isolation import isolated
 from kata.host.registry import Plugin, Registry
-from kata.host.results import each
-from kata.host.vetting import wanted_arguments
+from kata.host.results import Answer, each
+from kata.host.vetting import Function, with_wanted
 from kata.models.config import Config
+from kata.models.frozen import frozen
 from kata.store.state import Store
 
 if TYPE_CHECKING:
@@ -19,25 +20,13 @@ T = TypeVar("T")
 OnProblem = Literal["warn", "raise", "keep"]
 
 
-class Answer(NamedTuple, Generic[T]):
-    plugin: str
-    value: T
-
-
-class Implementation(NamedTuple):
-    plugin: Plugin
-    hook: str
-    function: Callable[..., Any]
-    arguments: list[str]
-
-
 class Caller:
     """Calls a project's plugins. A problem becomes a diagnostic, and is then dealt with as `on_problem` says."""
 
     def __init__(self, store: Store, config: Config, given: Mapping[str, object], on_problem: OnProblem) -> None:
         self._config = config
         self._on_problem = on_problem
-        self._implementations: dict[str, list[Implementation]] = {}
+        self._implementations: dict[str, list[tuple[Plugin, Function]]] = {}
         self.diagnostics: list[Diagnostic] = []
         self.registry = Registry(store, config, given, self.report)
 
@@ -62,80 +51,72 @@ class Caller:
             if plugin is None:
                 self.report(name, None, "it is not installed.", "Install it.")
                 continue
-            self.registry.load(plugin)
+            # A plugin that lists no hooks might declare one that the required plugin implements.
+            self.registry.load([one for one in self.registry.plugins if one is plugin or not one.listed_hooks])
             if plugin.state != "active":
                 self.report(name, None, plugin.problem or "it is disabled.", "")
 
-    def implementations(self, hook: str) -> list[Implementation]:
+    def implementations(self, hook: str) -> list[tuple[Plugin, Function]]:
         if hook not in self._implementations:
             self.check_required()
-            self._implementations[hook] = [
-                Implementation(plugin, hook, function, wanted_arguments(function, hook))
-                for plugin, function in self.registry.implementations(hook)
-            ]
+            found = self.registry.implementations(hook)
+            if not self.registry.is_known(hook):
+                raise unknown("hook", hook, self.registry.specs)
+            self._implementations[hook] = found
         return self._implementations[hook]
 
     def call(
         self,
-        hook: str,
+        hook: str | Function,
         check: Callable[[object], T | None],
+        /,
         *,
         on_failure: Callable[[str], T] | None = None,
+        strict: bool = False,
         **arguments: object,
     ) -> list[Answer[T]]:
-        """The hook's checked results, by the rule of its spec: all of them, or at most the first.
-
-        `on_failure` makes an answer of an implementation's problem. Without it, only the others answer.
-        """
-        answers = []
-        for implementation in self.implementations(hook):
-            name = implementation.plugin.name
-            if not self.registry.is_first_result(hook):
-                values = self.ask_for_all(implementation, check, arguments, on_failure)
-                answers += [Answer(name, value) for value in values]
-            elif (value := self.ask(implementation, check, arguments, on_failure)) is not None:
-                return [Answer(name, value)]
+        """Return the hook's checked results: all of them, or at most one if its spec says `firstresult`."""
+        if not isinstance(hook, str):
+            self.registry.specs.setdefault(hook.__name__, hook)
+            hook = hook.__name__
+        answers: list[Answer[T]] = []
+        for plugin, function in self.implementations(hook):
+            answers += self.ask(hook, plugin, function, check, arguments, on_failure, strict)
+            if answers and self._is_first_result(hook):
+                break
         return answers
 
     def ask(
         self,
-        implementation: Implementation,
+        hook: str,
+        plugin: Plugin,
+        function: Function,
         check: Callable[[object], T | None],
         arguments: Mapping[str, object],
         on_failure: Callable[[str], T] | None = None,
-    ) -> T | None:
-        """One implementation's checked result. None when it has none, or fails and there is no `on_failure`."""
-        failures: list[tuple[str, str]] = []
-        with isolated(lambda *failure: failures.append(failure)):
-            result = self._run(implementation, arguments)
-            return None if result is None else check(result)
-        message, hint = failures[0]
-        self.report(implementation.plugin.name, implementation.hook, message, hint)
-        return on_failure(message) if on_failure else None
-
-    def ask_for_all(
-        self,
-        implementation: Implementation,
-        check: Callable[[object], T | None],
-        arguments: Mapping[str, object],
-        on_failure: Callable[[str], T] | None = None,
-    ) -> list[T]:
-        """Each valid item that one implementation gives, those given before a generator failed included."""
+        strict: bool = False,
+    ) -> list[Answer[T]]:
+        """Return one implementation's valid results, including those that a generator gave before it failed."""
         items: list[object] = []
         values: list[T | None] = []
 
-        def report(message: str, hint: str) -> None:
-            self.report(implementation.plugin.name, implementation.hook, message, hint)
+        def fail(message: str, hint: str) -> None:
+            if strict:
+                message = f"Plugin '{plugin.name}' in {hook}: {message}"
+                raise KataError(message, hint, code="plugin-failed", plugin=plugin.name)
+            self.report(plugin.name, hook, message, hint)
             values.append(on_failure(message) if on_failure else None)
 
-        with isolated(report):
-            for item in each(self._run(implementation, arguments)):
-                items.append(item)
+        available = {name: frozen(value) for name, value in arguments.items()}
+        with isolated(fail, let_through=(KataError,) if strict else ()):
+            result = with_wanted(function, {"settings": plugin.settings, "config": self._config, **available})
+            if result is not None:
+                for item in [result] if self._is_first_result(hook) else each(result):
+                    items.append(item)
         for item in items:
-            with isolated(report):
+            with isolated(fail):
                 values.append(check(item))
-        return [value for value in values if value is not None]
+        return [Answer(plugin.name, value) for value in values if value is not None]
 
-    def _run(self, implementation: Implementation, arguments: Mapping[str, object]) -> object:
-        available = {**arguments, "settings": implementation.plugin.settings, "config": self._config}
-        return implementation.function(**{name: available[name] for name in implementation.arguments})
+    def _is_first_result(self, hook: str) -> bool:
+        return bool(vars(self.registry.specs[hook])["kata_spec"]["firstresult"])

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from kata.errors import InvalidInput, KataError, warn
 from kata.host import results
-from kata.host.calls import Answer, Caller
+from kata.host.calls import Caller
 from kata.host.isolation import isolated
-from kata.host.results import instance_of, record_of
+from kata.host.results import Answer, instance_of, record_of
+from kata.host.vetting import with_wanted
 from kata.models.definitions import Condition, Flavor, Override, Step, Validation
 from kata.models.frozen import frozen
 from kata.models.resources import Contribution, Resources
@@ -125,7 +126,7 @@ class Host(Caller):
         with _as_warning():
             for listener in self.implementations("kata_event"):
                 with _as_warning():
-                    self.ask_for_all(listener, lambda _: None, {"event": frozen(event), "project": project})
+                    self.ask("kata_event", *listener, lambda _: None, {"event": frozen(event), "project": project})
 
     def executors(self) -> list[Executor]:
         """What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
@@ -165,13 +166,13 @@ class Host(Caller):
         from kata.models.proposal import Drop, with_identity_of
 
         for implementation in self.implementations("kata_adjust_proposal"):
-            result = self.ask(implementation, results.as_adjustment, {"proposal": proposal, "context": context})
-            if isinstance(result, Drop):
-                yield Answer(implementation.plugin.name, result)
-                return
-            if result is not None:
+            arguments = {"proposal": proposal, "context": context}
+            for plugin, result in self.ask("kata_adjust_proposal", *implementation, results.as_adjustment, arguments):
+                if isinstance(result, Drop):
+                    yield Answer(plugin, result)
+                    return
                 proposal = frozen(with_identity_of(proposal, result))
-                yield Answer(implementation.plugin.name, proposal)
+                yield Answer(plugin, proposal)
 
     def proposal_rank(self, proposal: Proposal, context: CooldownContext) -> Answer[float] | None:
         return _first(self.call("kata_proposal_rank", results.as_number, proposal=proposal, context=context))
@@ -204,12 +205,14 @@ class Host(Caller):
         from kata.models.backlog import BacklogItem
 
         def refuse(message: str, hint: str) -> None:
-            raise InvalidInput(f"Cannot import {path.name}: {message}", hint, plugin=reader.plugin.name)
+            raise InvalidInput(f"Cannot import {path.name}: {message}", hint, plugin=plugin.name)
 
         check = record_of(BacklogItem)
-        for reader in self.implementations("kata_read_backlog"):
+        for plugin, reader in self.implementations("kata_read_backlog"):
             with isolated(refuse):
-                items = self._run(reader, {"path": path, "text": text})
+                items = with_wanted(
+                    reader, {"path": path, "text": text, "settings": plugin.settings, "config": self._config}
+                )
                 if isinstance(items, list | tuple):
                     return [check(item) for item in items]
                 if items is not None:

@@ -43,14 +43,14 @@ prints_to_stderr = _Diversion()
 
 
 @contextmanager
-def isolated(on_failure: Callable[[str, str], None]) -> Iterator[None]:
-    """Hand anything that the block raises, bar Ctrl-C, to `on_failure` as a message and a hint."""
+def isolated(on_failure: Callable[[str, str], None], let_through: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Give `on_failure` a message and a hint for whatever the block raises, except Ctrl-C and `let_through`."""
     try:
         with prints_to_stderr:
             yield
-    except KeyboardInterrupt:
-        raise
     except BaseException as error:
+        if isinstance(error, (KeyboardInterrupt, *let_through)):
+            raise
         on_failure(*describe(error))
 
 

@@ -1,67 +1,82 @@
-"""Load plugins when their hooks are first needed, and keep each one's state."""
+"""List a project's plugins, import each when one of its hooks is first needed, and keep its state."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from threading import RLock
-from typing import Any, Literal
+from types import ModuleType
+from typing import Literal
 
 import pluggy
 from pydantic import BaseModel
 
-from kata import hookspecs
 from kata.errors import KataError, nearest, warn
-from kata.host.discovery import Candidate, Untrusted, discover
+from kata.host import vetting
 from kata.host.isolation import isolated
-from kata.host.vetting import HOOKS, SETTINGS_HOOK, vet_hooks, vet_settings, wanted_arguments
+from kata.host.vetting import ADD_HOOKS, SETTINGS_HOOK, Function
+from kata.installed import PLUGINS, EntryPoint, entry_points
 from kata.models.config import Config
+from kata.store.files import read_bytes
 from kata.store.state import Store
 
+Origin = Literal["built-in", "package", "project", "script"]
 State = Literal["active", "disabled", "untrusted", "failed"]
-#: Told of each problem: the plugin, the hook if there is one, the message and the hint.
+#: It is told of each problem: the plugin's name, the hook if there is one, the message and the hint.
 Reporter = Callable[[str, str | None, str, str], None]
 
 
+@dataclass(eq=False)
 class Plugin:
-    def __init__(self, candidate: Candidate) -> None:
-        self.candidate = candidate
-        self.name = candidate.name
-        #: None until it has been needed.
-        self.state: State | None = None
-        self.problem: str | None = None
-        self.module: object = None
-        self.hooks: Mapping[str, Callable[..., Any]] = {}
-        self.settings: BaseModel | None = None
+    name: str
+    origin: Origin
+    load: Callable[[], object]
+    entry: EntryPoint | None = None
+    file: Path | None = None
+    #: It is None until the plugin has been needed.
+    state: State | None = None
+    problem: str | None = None
+    module: object = None
+    functions: dict[str, list[Function]] = field(default_factory=dict)
+    settings: BaseModel | None = None
+
+    @property
+    def listed_hooks(self) -> tuple[str, ...]:
+        return self.entry.hooks if self.entry else ()
+
+    @property
+    def source(self) -> str:
+        return self.entry.package if self.entry else str(self.file or "Project(plugins=...)")
 
 
 class Registry:
     def __init__(self, store: Store, config: Config, given: Mapping[str, object], report: Reporter) -> None:
         self._config = config
         self._report = report
-        self.plugins = [Plugin(candidate) for candidate in discover(store, given)]
-        self._manager = pluggy.PluginManager(hookspecs.hookspec.project_name)
-        self._manager.add_hookspecs(hookspecs)
-        #: A drive's threads share the registry, and loading one plugin unregisters others for a moment.
+        self.plugins = list(discover(store, given))
+        #: The specs of the core's hooks, and of those that the plugins loaded so far declare.
+        self.specs = dict(vetting.HOOKS)
         self._lock = RLock()
 
-    def is_first_result(self, hook: str) -> bool:
-        """Whether the hook's spec says that calling stops at the first answer."""
-        spec = getattr(self._manager.hook, hook).spec
-        return bool(spec.opts["firstresult"])
+    def implementations(self, hook: str) -> list[tuple[Plugin, Function]]:
+        """Load the plugins that may declare or implement a hook, and return its implementations in call order."""
+        self.load([plugin for plugin in self.plugins if hook in plugin.listed_hooks or not plugin.listed_hooks])
+        active = {one.name: one for one in self.plugins if one.state == "active" and hook in one.functions}
+        if not active or hook not in self.specs:
+            return []
+        # Pluggy orders by registration, and plugins are loaded in any order, so each hook gets a new manager.
+        manager = pluggy.PluginManager("kata")
+        for name, plugin in active.items():
+            manager.register(plugin.module, name)
+        return [(active[one.plugin_name], one.function) for one in getattr(manager.hook, hook).get_hookimpls()][::-1]
 
-    def implementations(self, hook: str) -> list[tuple[Plugin, Callable[..., Any]]]:
-        """In the order in which they are called."""
-        with self._lock:
-            for plugin in self.plugins:
-                declared = plugin.candidate.hooks
-                if not declared or hook in declared:
-                    self.load(plugin)
-            active = {plugin.name: plugin for plugin in self.plugins if plugin.state == "active"}
-            ordered = reversed(getattr(self._manager.hook, hook).get_hookimpls())
-        # One that pluggy refused halfway may have left an implementation behind.
-        return [(active[impl.plugin_name], impl.function) for impl in ordered if impl.plugin_name in active]
+    def is_known(self, hook: str) -> bool:
+        """Return whether a hook is declared, or would be by a plugin that is disabled or not loaded yet."""
+        return hook in self.specs or any({ADD_HOOKS, hook} <= {*plugin.listed_hooks} for plugin in self.plugins)
 
     def load_all(self) -> None:
-        for plugin in self.plugins:
-            self.load(plugin)
+        self.load(self.plugins)
         names = [plugin.name for plugin in self.plugins]
         for key in ("disabled", "settings"):
             for name in getattr(self._config.plugins, key):
@@ -69,55 +84,90 @@ class Registry:
                     guess = f" Did you mean '{slip}'?" if (slip := nearest(name, names)) else ""
                     warn(f"`plugins.{key}` names '{name}', which is not an installed plugin.{guess}")
 
-    def load(self, plugin: Plugin) -> None:
+    def load(self, plugins: list[Plugin]) -> None:
+        """Import all the plugins before checking any, since one may implement a hook that a later one declares."""
         with self._lock:
-            if plugin.state is None:
-                self._load(plugin)
+            for plugin in plugins:
+                if plugin.state is None:
+                    with isolated(partial(self._fail, plugin)):
+                        self._import(plugin)
+            for plugin in plugins:
+                if plugin.state == "active":
+                    with isolated(partial(self._fail, plugin)):
+                        vetting.vet_names(plugin.functions, self.specs, self.is_known)
+                        vetting.vet_arguments(plugin.functions, self.specs)
 
-    def _load(self, plugin: Plugin) -> None:
+    def _fail(self, plugin: Plugin, message: str, hint: str) -> None:
+        if plugin.state != "untrusted":
+            plugin.state = "failed"
+        plugin.problem = f"{message} {hint}"
+        self._report(plugin.name, None, message, hint)
+
+    def _import(self, plugin: Plugin) -> None:
         if plugin.name in self._config.plugins.disabled:
             plugin.state = "disabled"
             return
-        failures: list[tuple[str, str]] = []
-        with isolated(lambda *failure: failures.append(failure)):
-            self._activate(plugin)
-        if failures:
-            plugin.state = plugin.state or "failed"
-            plugin.problem = " ".join(failures[0])
-            self._report(plugin.name, None, *failures[0])
-
-    def _activate(self, plugin: Plugin) -> None:
-        candidate = plugin.candidate
-        first = next(other.candidate for other in self.plugins if other.name == plugin.name)
-        if first is not candidate:
-            raise KataError(f"{first.source} and {candidate.source} both use this name.", "Rename the second.")
+        first = next(other for other in self.plugins if other.name == plugin.name)
+        if first is not plugin:
+            raise KataError(f"{first.source} and {plugin.source} both use this name.", "Rename the second.")
         try:
-            module = candidate.load()
-        except Untrusted:
+            module = plugin.load()
+        except _Untrusted:
             plugin.state = "untrusted"
-            raise KataError(
-                f"{candidate.source} was skipped: it is new or has changed, and is not trusted.",
-                "Read it, then run `kata plugins trust`.",
-            ) from None
+            raise
         if twin := next((other for other in self.plugins if other.module is module), None):
             raise KataError(f"it is the same code as '{twin.name}'.", "Remove one of the two entry points.")
-        hooks = {hook: function for hook, function in vet_hooks(module).items() if hook in HOOKS}
-        if candidate.hooks and (unlisted := hooks.keys() - {*candidate.hooks, SETTINGS_HOOK}):
+        functions = vetting.marked_functions(module)
+        vetting.vet_arguments(functions, vetting.HOOKS)
+        declared = vetting.declared_specs(functions.get(ADD_HOOKS, []), self.specs)
+        unlisted = {*functions, *declared} - {*plugin.listed_hooks, SETTINGS_HOOK}
+        if plugin.listed_hooks and (unlisted := {hook for hook in unlisted if hook in declared or self.is_known(hook)}):
             raise KataError(f"its entry point does not list `{min(unlisted)}`.", "Add it, or remove the brackets.")
         model = None
-        if declare := hooks.get(SETTINGS_HOOK):
-            model = declare(**dict.fromkeys(wanted_arguments(declare, SETTINGS_HOOK), self._config))
-        plugin.settings = vet_settings(plugin.name, model, self._config.plugins.settings.get(plugin.name, {}))
-        self._register(plugin, module)
-        plugin.module, plugin.hooks, plugin.state = module, hooks, "active"
+        for declare in functions.get(SETTINGS_HOOK, []):
+            model = vetting.with_wanted(declare, {"config": self._config})
+        plugin.settings = vetting.vet_settings(plugin.name, model, self._config.plugins.settings.get(plugin.name, {}))
+        self.specs |= declared
+        plugin.module, plugin.functions, plugin.state = module, functions, "active"
 
-    def _register(self, plugin: Plugin, module: object) -> None:
-        """Pluggy orders by registration, so the later plugins that were imported sooner must register again."""
-        later = [other for other in self.plugins[self.plugins.index(plugin) + 1 :] if other.state == "active"]
-        for other in later:
-            self._manager.unregister(name=other.name)
+
+def discover(store: Store, given: Mapping[str, object]) -> Iterator[Plugin]:
+    """Yield built-ins, packages, project files, then the objects given to `Project`, which replace their namesakes."""
+    for entry in entry_points(PLUGINS):
+        if entry.name not in given:
+            yield Plugin(entry.name, "built-in" if entry.built_in else "package", entry.load, entry=entry)
+    for path in project_files(store):
+        if path.stem not in given:
+            yield Plugin(path.stem, "project", partial(_run_if_trusted, store, path), file=path)
+    for name in given:
+        yield Plugin(name, "script", partial(given.get, name))
+
+
+def project_files(store: Store) -> list[Path]:
+    return [store.plugins_dir / f"{name}.py" for name in store.files.names(store.plugins_dir, ".py")]
+
+
+class _Untrusted(KataError):
+    """The user has not agreed to run this file with its present content."""
+
+
+def _run_if_trusted(store: Store, path: Path) -> ModuleType:
+    from kata.store.trust import digest, is_trusted
+
+    # The file is read once, so the bytes that run are the bytes that were checked.
+    source = read_bytes(store.files.safe(path))
+    if not is_trusted(path, source):
+        message = f"{path} was skipped: it is new or has changed, and is not trusted."
+        raise _Untrusted(message, "Read it, then run `kata plugins trust`.")
+    name = f"_kata_project_plugin_{digest(bytes(path) + source)[:16]}"
+    if name not in sys.modules:
+        module = ModuleType(name)
+        module.__file__ = str(path)
+        # Dataclasses and pydantic look a class's module up by name.
+        sys.modules[name] = module
         try:
-            self._manager.register(module, plugin.name)
-        finally:
-            for other in later:
-                self._manager.register(other.module, other.name)
+            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

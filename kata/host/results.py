@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -27,6 +27,13 @@ T = TypeVar("T")
 _MOST_RESULTS = 10_000
 
 
+class Answer(NamedTuple, Generic[T]):
+    """One result of a hook, with the name of the plugin that gave it."""
+
+    plugin: str
+    value: T
+
+
 def bad_result(value: object, expected: str) -> KataError:
     return KataError(f"it returned {value!r:.60}.", f"Return {expected}.")
 
@@ -43,7 +50,7 @@ def plain(value: object) -> Any:
 
 
 def record_of(model: type[M]) -> Callable[[object], M]:
-    """Accept a `model`, or a dict of its fields. It is validated afresh, since `model_copy` checks nothing."""
+    """Return a check for `project.plugins.call` that accepts a `model` or a dict of its fields, and validates it."""
 
     def check(value: object) -> M:
         if not isinstance(value, model | dict):
@@ -61,6 +68,8 @@ def record_of(model: type[M]) -> Callable[[object], M]:
 
 
 def instance_of(kind: type[T]) -> Callable[[object], T]:
+    """Return a check for `project.plugins.call` that accepts only instances of `kind`."""
+
     def check(value: object) -> T:
         if not isinstance(value, kind):
             raise bad_result(value, f"a {kind.__name__}")
@@ -70,9 +79,7 @@ def instance_of(kind: type[T]) -> Callable[[object], T]:
 
 
 def each(result: object) -> Iterator[object]:
-    """The items of a collected result, which may also be a single item or nothing."""
-    if result is None:
-        return
+    """Yield the items of a collected result, which may also be a single item."""
     if isinstance(result, str | bytes | Mapping | BaseModel) or not isinstance(result, Iterable):
         result = [result]
     for count, item in enumerate(result):

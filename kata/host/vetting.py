@@ -2,79 +2,100 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any
 
+import pluggy
 from pydantic import BaseModel
 
-from kata import hookspecs
+import kata.hookspecs
 from kata.errors import KataError, nearest
 from kata.models.base import to_camel
 from kata.models.parsing import Rejected, parse
 
-HOOKS: dict[str, Callable[..., Any]] = {name: spec for name, spec in vars(hookspecs).items() if name[:5] == "kata_"}
+Function = Callable[..., Any]
+#: The specs of the core's hooks, by name.
+HOOKS: dict[str, Function] = {name: spec for name, spec in vars(kata.hookspecs).items() if name.startswith("kata_")}
 SETTINGS_HOOK = "kata_settings_model"
+ADD_HOOKS = "kata_addhooks"
 
 
-@cache
-def hook_arguments(hook: str) -> tuple[str, ...]:
-    """What an implementation of `hook` may ask for."""
-    return tuple(inspect.signature(HOOKS[hook]).parameters)
+def hook_arguments(spec: Function) -> list[str]:
+    """Return the arguments that an implementation of this spec may ask for."""
+    names = [name for name in inspect.signature(spec).parameters if name != "self"]
+    return names if spec.__name__ in (SETTINGS_HOOK, ADD_HOOKS) else [*dict.fromkeys([*names, "settings", "config"])]
 
 
-def wanted_arguments(function: Callable[..., Any], hook: str) -> list[str]:
-    return [name for name in inspect.signature(function).parameters if name in hook_arguments(hook)]
+def with_wanted(function: Function, arguments: Mapping[str, object]) -> object:
+    """Call a function with only those of the arguments that it names."""
+    return function(**{name: arguments[name] for name in inspect.signature(function).parameters if name in arguments})
 
 
-def vet_hooks(plugin: object) -> dict[str, Callable[..., Any]]:
-    """The plugin's implementations by hook. Raises at the first mistake."""
+def marked_functions(plugin: object) -> dict[str, list[Function]]:
+    """Return the plugin's implementations by hook. Raise at the first one that kata could not call."""
     if inspect.isclass(plugin):
         raise KataError("it is a class.", "Point at a module or at an instance.")
-    found: dict[str, Callable[..., Any]] = {}
+    found: dict[str, list[Function]] = {}
     for name in dir(plugin):
         if name.startswith("__") or not inspect.isroutine(function := getattr(plugin, name, None)):
             continue
         options = getattr(function, "kata_impl", None)
-        if isinstance(options, dict):
-            found[_vet_implementation(name, function, options)] = function
-        elif name.startswith("kata_"):
-            raise KataError(f"`{name}` has no decorator.", "Put `@hookimpl` (from kata) above it, or rename it.")
+        if not isinstance(options, dict):
+            if name.startswith("kata_") and not hasattr(function, "kata_spec"):
+                raise KataError(f"`{name}` has no decorator.", "Put `@hookimpl` (from kata) above it, or rename it.")
+            continue
+        if options.get("wrapper") or options.get("hookwrapper"):
+            raise KataError(
+                f"`{name}` is a wrapper, which could lose other plugins' results.",
+                "Use `kata_adjust_proposal` to change proposals, or `tryfirst` to answer first.",
+            )
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise KataError(f"`{name}` is async.", "Hooks are ordinary functions; drop `async`.")
+        found.setdefault(options.get("specname") or name, []).append(function)
     if not found:
         raise KataError("it implements no hook.", "Mark a function with `@hookimpl`; `kata plugins hooks` lists them.")
-    for hook, function in found.items():
-        if "settings" in wanted_arguments(function, hook) and SETTINGS_HOOK not in found:
-            raise KataError(f"`{hook}` asks for `settings`, but it declares none.", f"Implement `{SETTINGS_HOOK}`.")
     return found
 
 
-def _vet_implementation(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> str:
-    hook: str = options.get("specname") or name
-    if hook not in HOOKS:
-        if options.get("optionalhook"):
-            return hook
-        guess = nearest(hook, HOOKS) or nearest(f"kata_{hook}", HOOKS)
-        raise KataError(
-            f"`{hook}` is not a hook.", f"Did you mean `{guess}`?" if guess else "See `kata plugins hooks`."
-        )
-    if options.get("wrapper") or options.get("hookwrapper"):
-        raise KataError(
-            f"`{name}` is a wrapper, which could lose other plugins' results.",
-            "Use `kata_adjust_proposal` to change proposals, or `tryfirst` to answer first.",
-        )
-    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-        raise KataError(f"`{name}` is async.", "Hooks are ordinary functions; drop `async`.")
-    for argument in inspect.signature(function).parameters.values():
-        is_variadic = argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
-        if argument.name not in hook_arguments(hook) and argument.default is argument.empty and not is_variadic:
-            raise KataError(
-                f"`{name}` has an unknown argument `{argument.name}`.",
-                f"It may take: {', '.join(hook_arguments(hook))}.",
-            )
-    return hook
+def declared_specs(adders: list[Function], taken: Mapping[str, Function]) -> dict[str, Function]:
+    """Call a plugin's `kata_addhooks`, and return the specs that it adds."""
+    manager = pluggy.PluginManager("kata")
+    for add in adders:
+        with_wanted(add, {"pluginmanager": manager})
+    specs = {name: caller.spec.function for name, caller in vars(manager.hook).items() if caller.spec}
+    for name, spec in specs.items():
+        if taken.get(name, spec) is not spec or not name.startswith("kata_"):
+            raise KataError(f"it can't declare `{name}`.", "Give the hook an unused name that starts with `kata_`.")
+    return specs
+
+
+def vet_names(
+    functions: Mapping[str, list[Function]], specs: Mapping[str, Function], is_known: Callable[[str], bool]
+) -> None:
+    """Refuse an implementation of a hook that nobody declares, unless it is marked as optional."""
+    for hook, (function, *_) in functions.items():
+        if not is_known(hook) and not vars(function)["kata_impl"].get("optionalhook"):
+            guess = nearest(hook, specs) or nearest(f"kata_{hook}", specs)
+            hint = f"Did you mean `{guess}`?" if guess else "See `kata plugins hooks`."
+            raise KataError(f"`{hook}` is not a hook.", hint)
+
+
+def vet_arguments(functions: Mapping[str, list[Function]], specs: Mapping[str, Function]) -> None:
+    """Refuse an implementation of one of `specs` that needs an argument which it would not be given."""
+    for hook in sorted(functions.keys() & specs.keys()):
+        allowed = hook_arguments(specs[hook])
+        for function in functions[hook]:
+            for name, argument in inspect.signature(function).parameters.items():
+                is_variadic = argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+                if name not in allowed and argument.default is argument.empty and not is_variadic:
+                    hint = f"It may take: {', '.join(allowed)}."
+                    raise KataError(f"`{hook}` has an unknown argument `{name}`.", hint)
+                if name == "settings" and SETTINGS_HOOK not in functions:
+                    hint = f"Implement `{SETTINGS_HOOK}`."
+                    raise KataError(f"`{hook}` asks for `settings`, but it declares none.", hint)
 
 
 def vet_settings(plugin: str, model: object, given: Mapping[str, Any]) -> BaseModel | None:
-    """The plugin's settings. A key may be spelt as its field is, or in camelCase."""
+    """Return the plugin's settings. A key may be spelt as its field is, or in camelCase."""
     fix = f"Correct `plugins.settings.{plugin}` in .kata/config.json."
     if model is None:
         if given:

@@ -28,6 +28,8 @@ _SIGNS_OF_A_GATE = (b"pendingGate", b"queuedGates", b"pending_gate", b"queued_ga
 
 
 class Store:
+    """The files of a project's `.kata/` folder. Change them only inside `change()`."""
+
     def __init__(self, kata_dir: Path, config: Callable[[], Config] | None = None) -> None:
         """`config` gives a config that is already read, in place of the file's."""
         self.path = kata_dir
@@ -48,6 +50,7 @@ class Store:
         return transaction(self.files, checked_name(lock, "id"), request)
 
     def read_lock(self, lock: str) -> AbstractContextManager[Path | None]:
+        """Keep writers out of a run or the project. It gives the journal that a killed writer left, if any."""
         from kata.store.transaction import read_lock
 
         return read_lock(self.files, checked_name(lock, "id"))
@@ -58,9 +61,11 @@ class Store:
         return self.files.record(self.config_file, Config, hand_written=True)
 
     def run(self, run_id: str) -> RunFolder:
+        """Return the folder of the run that has this whole id."""
         return RunFolder(self.runs_dir / checked_name(run_id, "run id"))
 
     def run_ids(self) -> list[str]:
+        """Return the id of every run."""
         return [name for name in self.files.names(self.runs_dir) if (self.runs_dir / name / "run.json").exists()]
 
     def loan_file(self, run_id: str) -> Path:

@@ -34,6 +34,8 @@ class Write(NamedTuple):
 
 
 class Transaction:
+    """Collects writes to `.kata/`, which are all made when the block of `Store.change` ends without an error."""
+
     def __init__(self, files: Files, journal: Path, request: object) -> None:
         self._files = files
         self._journal = journal
@@ -48,10 +50,11 @@ class Transaction:
         return answer
 
     def write(self, path: Path, record: object) -> None:
+        """Replace a file with a record, as JSON."""
         self.write_text(path, _encode(record, limits.JSON_FILE_BYTES, indent=2))
 
     def write_text(self, path: Path, text: str) -> None:
-        """An earlier write to the same file is dropped."""
+        """Replace a file with a text. An earlier write to the same file is dropped."""
         name = self._relative(path)
         original = _content(path)
         self._writes = [write for write in self._writes if (write.kind, write.path) != ("replace", name)]
@@ -59,10 +62,12 @@ class Transaction:
             self._writes.append(Write("replace", name, text, _checksum(original)))
 
     def append(self, log: Path, record: object) -> None:
+        """Add a record to a log, as one line of JSON."""
         line = _encode(record, limits.LOG_LINE_BYTES, separators=(",", ":"))
         self._writes.append(Write("append", self._relative(log), line, log.stat().st_size if log.exists() else None))
 
     def remove(self, path: Path) -> None:
+        """Delete a file."""
         self._writes.append(Write("remove", self._relative(path), "", _checksum(_content(path))))
 
     def place(self, temporary: Path, target: Path) -> None:

@@ -30,7 +30,7 @@ main()
             {"commands", "checks", "outbox"},
         ),
         ("--help", {"pydantic", "pluggy", "filelock"}, set()),
-        ("--version", {"pydantic", "pluggy", "importlib.metadata"}, set()),
+        ("--version", {"pydantic", "pluggy", "importlib.metadata", "importlib_metadata"}, set()),
     ],
 )
 def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plugins):

@@ -19,6 +19,7 @@ a release promises. A class also has the members of its base. A field with no de
 `...` is worked out when the object is made."""
 
 GROUPS = "Project and its groups"
+PUBLISHED = "Published by built-in plugins"
 #: Each section's modules and packages, under `kata`. The groups of `Project` are found by their base class.
 SECTIONS = {
     GROUPS: ["project"],
@@ -47,6 +48,7 @@ SECTIONS = {
         "cli",
         "contexts",
         "hookspecs",
+        "host",
         "requirements",
         "models.checkup",
         "models.diagnostic",
@@ -60,6 +62,7 @@ SECTIONS = {
         "sandbox",
         "store",
     ],
+    PUBLISHED: [],
     "Basics": ["models.base", "models.parsing", "version"],
 }
 
@@ -68,7 +71,9 @@ SECTIONS = {
 def package():
     """The source is parsed and never imported, so nothing of Python's or pydantic's own gets in."""
     extensions = griffe.load_extensions("griffe_sphinx")
-    return griffe.load("kata", search_paths=[ROOT], extensions=extensions, allow_inspection=False)
+    loader = griffe.GriffeLoader(extensions=extensions, search_paths=[ROOT, ROOT / "plugins"], allow_inspection=False)
+    loader.load("kata_plugins")
+    return loader.load("kata")
 
 
 @cache
@@ -77,17 +82,19 @@ def exports():
 
 
 def public_members(cls):
-    """What the class itself declares."""
-    return [member for name, member in cls.members.items() if not name.startswith(("_", "model_config"))]
+    """What the class itself declares. Most of `Store` serves the engine, so only its documented members count."""
+    members = [member for name, member in cls.members.items() if not name.startswith(("_", "model_config"))]
+    return [member for member in members if member.docstring or cls.name != "Store"]
 
 
 def is_property(member):
-    return "property" in member.labels
+    """Each group of `Project` counts as one, whether the core or a plugin provides it."""
+    return "property" in member.labels or (member.is_attribute and member.parent.name == "Project")
 
 
 def definition(name):
     """What a name in an annotation stands for, or None if kata does not define it."""
-    if not name.canonical_path.startswith("kata."):
+    if not name.canonical_path.startswith(("kata.", "kata_plugins.")):
         return None
     found = package().modules_collection[name.canonical_path]
     return found.final_target if found.is_alias else found
@@ -99,6 +106,8 @@ def type_parts(annotation):
         yield annotation
     elif isinstance(annotation, griffe.ExprSubscript) and annotation.canonical_name == "Annotated":
         yield from type_parts(annotation.slice.elements[0])
+    elif isinstance(annotation, griffe.ExprSubscript) and annotation.canonical_name == "_Group":
+        yield from type_parts(annotation.slice)
     elif not isinstance(annotation, griffe.ExprName):
         for part in annotation.iterate(flat=False):
             yield from type_parts(part)
@@ -221,7 +230,7 @@ def bases(cls):
     for base in cls.bases:
         if str(base) in exports():
             shown.append(linked_type(base))
-        elif not base.canonical_path.startswith(("kata.", "pydantic.")):
+        elif not base.canonical_path.startswith(("kata.", "kata_plugins.", "pydantic.")):
             shown.append(f"`{base}`")
     return f"Extends {', '.join(shown)}." if shown else ""
 
@@ -265,6 +274,8 @@ def export_blocks(export):
 def section_of(export):
     if export.is_class and "ProjectAPI" in map(str, export.bases):
         return GROUPS
+    if export.path.startswith("kata_plugins."):
+        return PUBLISHED
     for section, modules in SECTIONS.items():
         if export.path.startswith(tuple(f"kata.{module}." for module in modules)):
             return section

@@ -232,3 +232,7 @@ def test_kata_doctor_checks_gives_the_method_an_owner(example):
     assert "Nobody owns the method." in example("doctor").out
     example.json("doctor", "--fix")
     assert (example.dir / "OWNERS").read_text() == "The whole team"
+
+
+def test_kata_addhooks_declares_a_hook(example):
+    assert "kata_reviewers(run, settings, config)" in example("plugins", "hooks").out
