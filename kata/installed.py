@@ -1,5 +1,6 @@
 """List the entry points that installed packages offer to kata, without importing the packages."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 PLUGINS = "kata.plugins"
 COMMANDS = "kata.commands"
 API = "kata.api"
+_DOCSTRING = re.compile(r"""\s*([rR]?("{3}|'{3}|"|')(?:\\.|[^\\])*?\2)""", re.DOTALL)
 
 
 class EntryPoint(NamedTuple):
@@ -40,12 +42,16 @@ class EntryPoint(NamedTuple):
     def docstring(self) -> str:
         """Return the docstring of the function that this points at, read from its source without importing it."""
         import ast
+        from inspect import cleandoc
 
         module, _, name = self.target.partition("[")[0].strip().partition(":")
         with suppress(OSError, SyntaxError, ValueError):
-            for node in ast.parse(_source_of(module)).body:
-                if isinstance(node, ast.FunctionDef) and node.name == name:
-                    return ast.get_docstring(node) or ""
+            # Only the function's header and docstring are parsed, since `kata --help` reads every command's module.
+            source = _source_of(module).decode()
+            header = re.search(rf"(?ms)^def {re.escape(name)}\(.*?:[ \t]*(?:#[^\n]*)?\r?\n", source)
+            literal = header and _DOCSTRING.match(source, header.end())
+            if literal:
+                return cleandoc(ast.literal_eval(literal[1]))
         return ""
 
 
