@@ -3,19 +3,24 @@
 A name from `kata_plugins` is listed only for type checkers and the docs. Its entry point in `kata.api` publishes it.
 """
 
+from kata_plugins.improve.api import Method as Method
+from kata_plugins.knowledge.api import Knowledge as Knowledge
+from kata_plugins.proposals.api import Proposals as Proposals
+
 from .assignment import Assignment as Assignment
 from .capture import OutputLog as OutputLog
 from .cli.groups import CommandGroup as CommandGroup, command_conflicts as command_conflicts
 from .cli.invocation import Invocation as Invocation, plain_text as plain_text
 from .contexts.condition import ConditionContext as ConditionContext
-from .contexts.cooldown import CooldownContext as CooldownContext, PastCycle as PastCycle
+from .contexts.cooldown import CooldownContext as CooldownContext
+from .contexts.gaps import GapIndex as GapIndex
+from .contexts.history import PastCycle as PastCycle
 from .contexts.prompt import PromptContext as PromptContext
 from .contexts.selection import SelectionContext as SelectionContext
 from .cooldown.cooldowns import Cooldowns as Cooldowns
 from .cycle.bets import new_bet as new_bet
 from .cycle.cycles import Cycles as Cycles
 from .cycle.editor import CycleEditor as CycleEditor, blank_cycle as blank_cycle
-from .cycle.proposals import Acceptance as Acceptance, Proposals as Proposals
 from .cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
 from .errors import (
     Blocked as Blocked,
@@ -24,44 +29,40 @@ from .errors import (
     KataError as KataError,
     KataWarning as KataWarning,
     NotFound as NotFound,
+    unknown as unknown,
     warn as warn,
 )
 from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .hookspecs import hookimpl as hookimpl, hookspec as hookspec
 from .host.results import Answer as Answer, instance_of as instance_of, record_of as record_of
-from .improvement import Method as Method
 from .lending.loans import Loans as Loans
+from .lookup import by_prefix as by_prefix
 from .masking import mask_secrets as mask_secrets
-from .method.definitions import (
-    Definitions as Definitions,
-    FlavorResources as FlavorResources,
-    ResourceOrigin as ResourceOrigin,
+from .method.base import (
+    BASE_FILE as BASE_FILE,
+    MethodOffer as MethodOffer,
+    bases_text as bases_text,
+    stored_bases as stored_bases,
 )
+from .method.configuration import stored_settings as stored_settings, write_settings as write_settings
+from .method.definitions import Definitions as Definitions
 from .method.init import InitResult as InitResult
-from .method.knowledge import (
-    CategoryCount as CategoryCount,
-    Knowledge as Knowledge,
-    KnowledgeStats as KnowledgeStats,
-    LearningReview as LearningReview,
-)
 from .models.artifact import Artifact as Artifact
 from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, SkippedItem as SkippedItem
 from .models.base import (
     Model as Model,
     Severity as Severity,
     StageCategory as StageCategory,
+    Text as Text,
+    Timestamp as Timestamp,
+    new_id as new_id,
+    now as now,
+    stable_id as stable_id,
     title_of as title_of,
     to_json as to_json,
 )
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
-from .models.change import (
-    AppliedChange as AppliedChange,
-    Edit as Edit,
-    FileUpgrade as FileUpgrade,
-    MethodChange as MethodChange,
-    Upgrade as Upgrade,
-)
 from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (
     Config as Config,
@@ -120,7 +121,8 @@ from .models.event import (
     GateEvent as GateEvent,
     RunReworked as RunReworked,
 )
-from .models.learning import Learning as Learning, Observation as Observation
+from .models.keys import stray_keys as stray_keys
+from .models.learning import Learning as Learning, Observation as Observation, Tier as Tier
 from .models.manifest import (
     Action as Action,
     Manifest as Manifest,
@@ -129,8 +131,14 @@ from .models.manifest import (
     Synthesis as Synthesis,
 )
 from .models.methodology import InitOptions as InitOptions, Methodology as Methodology
-from .models.parsing import explain as explain
-from .models.proposal import DROP as DROP, Draft as Draft, Drop as Drop, Evidence as Evidence, Proposal as Proposal
+from .models.parsing import Rejected as Rejected, explain as explain, parse as parse
+from .models.proposal import (
+    DROP as DROP,
+    Drop as Drop,
+    Evidence as Evidence,
+    MethodChange as MethodChange,
+    Proposal as Proposal,
+)
 from .models.resources import (
     Contribution as Contribution,
     Resources as Resources,
@@ -148,6 +156,7 @@ from .models.run import (
     StageState as StageState,
     StepState as StepState,
     Verdict as Verdict,
+    gap_with_id as gap_with_id,
 )
 from .models.run_views import (
     FlavorView as FlavorView,
@@ -169,10 +178,11 @@ from .models.summary import (
 from .models.usage import (
     BetBudget as BetBudget,
     BudgetStatus as BudgetStatus,
+    Cost as Cost,
     CycleView as CycleView,
-    ForeignUsage as ForeignUsage,
-    HistoryEntry as HistoryEntry,
+    OutsideSpend as OutsideSpend,
     Spend as Spend,
+    Tokens as Tokens,
     Usage as Usage,
 )
 from .models.verification import Recheck as Recheck, Verification as Verification
@@ -193,12 +203,7 @@ from .process import (
 from .project import Project as Project
 from .records.artifacts import Artifacts as Artifacts
 from .records.decisions import Decisions as Decisions
-from .records.gaps import (
-    Gaps as Gaps,
-    PlacedGap as PlacedGap,
-    RecordedGap as RecordedGap,
-    SimilarGap as SimilarGap,
-)
+from .records.gaps import Gaps as Gaps, PlacedGap as PlacedGap
 from .records.usage import UsageLog as UsageLog
 from .requirements import require_a_person as require_a_person, require_extra as require_extra
 from .run.approvals import (
@@ -212,6 +217,7 @@ from .run.stages import StageResult as StageResult, Stages as Stages
 from .run.steps import StepResult as StepResult, Steps as Steps
 from .sandbox import Sandbox as Sandbox
 from .store.decoding import Unreadable as Unreadable, decode_json as decode_json
+from .store.definitions import METHOD_FOLDERS as METHOD_FOLDERS, DefinitionFiles as DefinitionFiles
 from .store.disk import replace_file as replace_file
 from .store.files import (
     parse_json as parse_json,
@@ -220,6 +226,15 @@ from .store.files import (
     read_text as read_text,
 )
 from .store.logs import LogLine as LogLine
+from .store.method import (
+    method_files as method_files,
+    method_version as method_version,
+    path_in as path_in,
+    present_text as present_text,
+    text_digest as text_digest,
+)
+from .store.paths import checked_name as checked_name
+from .store.replay import replayable as replayable
 from .store.runs import RunFolder as RunFolder
 from .store.state import Store as Store
 from .store.transaction import Transaction as Transaction, writing as writing

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from kata.contexts.condition import ConditionContext
     from kata.contexts.cooldown import CooldownContext
+    from kata.contexts.gaps import GapIndex
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
     from kata.models.backlog import BacklogItem
@@ -40,12 +41,14 @@ if TYPE_CHECKING:
     from kata.models.learning import Learning
     from kata.models.manifest import PromptSection
     from kata.models.methodology import InitOptions, Methodology
-    from kata.models.proposal import Drop, Proposal
+    from kata.models.proposal import Drop, MethodChange, Proposal
     from kata.models.resources import Contribution, Resources
     from kata.models.run import CheckedCondition, Run, Verdict
     from kata.models.summary import RunSummary
+    from kata.models.usage import OutsideSpend
     from kata.models.work import Executor, Scheduler
     from kata.store.runs import RunFolder
+    from kata.store.state import Store
 
 #: A `kata.Project`. That class stands above the hooks, so it can't be named here.
 Project = Any
@@ -200,16 +203,36 @@ def kata_learnings(context: CooldownContext, settings: Settings, config: Config)
 
 
 @hookspec(firstresult=True)
-def kata_draft_cycle(
-    proposals: list[Proposal], room: float, cycle: Cycle, settings: Settings, config: Config
-) -> Sequence[Proposal] | None:
-    """First result: which of a finished `cycle`'s open proposals become the bets of the next.
+def kata_change_basis(change: MethodChange, store: Store, settings: Settings, config: Config) -> dict[str, str] | None:
+    """First result: the `based_on` of a proposal's change. Applying it is refused if these digests no longer hold.
 
-    `proposals` are in rank order, and `room` is the appetite that they may take, in percent.
+    @hookimpl
+    def kata_change_basis(change):
+        return {} if change.config and not change.files else None
+    """
 
-        @hookimpl
-        def kata_draft_cycle(proposals, room):
-            return [proposal for proposal in proposals if proposal.suggested_appetite <= room][:1]
+
+@hookspec(firstresult=True)
+def kata_gap_index(store: Store, cycles: list[Cycle], settings: Settings, config: Config) -> GapIndex | None:
+    """First result: a `GapIndex` that knows which gaps are one problem, and which are resolved.
+
+    class ByFirstWord(GapIndex):
+        def key(self, description):
+            return description.split()[0].lower()
+
+    @hookimpl
+    def kata_gap_index(store):
+        return ByFirstWord(store)
+    """
+
+
+@hookspec
+def kata_outside_usage(cycle: Cycle, store: Store, settings: Settings, config: Config) -> Iterable[OutsideSpend] | None:
+    """Collect: what a cycle's bets spent that is in no run's usage log. It counts toward their budgets.
+
+    @hookimpl
+    def kata_outside_usage(cycle):
+        return [OutsideSpend(bet_id=bet.id, cost=2.5) for bet in cycle.bets if bet.run_id]
     """
 
 

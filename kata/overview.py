@@ -1,7 +1,6 @@
 """`kata status`: what waits for a human, and how the current cycle stands."""
 
 from kata.lookup import all_cycles
-from kata.method.knowledge import Knowledge, KnowledgeStats
 from kata.models.base import Model, Timestamp
 from kata.models.cycle import Bet, Cycle
 from kata.models.run_views import RunRow
@@ -42,7 +41,6 @@ class Overview(Model):
     #: The runs of every active cycle.
     runs: list[RunRow]
     recent_artifacts: list[RecentArtifact]
-    knowledge: KnowledgeStats
 
 
 def overview(workspace: Workspace) -> Overview:
@@ -71,7 +69,6 @@ def overview(workspace: Workspace) -> Overview:
         active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
         runs=[run_row(workspace, state, branches.get(state.id)) for state in current],
         recent_artifacts=sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT],
-        knowledge=Knowledge(workspace).stats(),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import kata
-from kata.errors import NotFound
+from kata.errors import Blocked, NotFound
 from kata.installed import published
 from kata.store.locate import STATE_FOLDER, Location, locate
 from kata.workspace import Workspace
@@ -75,15 +75,15 @@ class Project:
     #: The approvals that runs wait for.
     gates: _Group[Gates] = _Group("Gates")
     #: The learnings kept for later prompts and cooldowns.
-    knowledge: _Group[Knowledge] = _Group("Knowledge")
+    knowledge: Knowledge
     #: The runs that are being driven on other machines.
     loans: _Group[Loans] = _Group("Loans")
     #: Changes to the method: applying a proposal's, the log, and undoing one.
-    method: _Group[Method] = _Group("Method")
+    method: Method
     #: What extends this project, and whether it is trusted.
     plugins: _Group[Plugins] = _Group("Plugins")
     #: The work that cooldowns suggest for the next cycle.
-    proposals: _Group[Proposals] = _Group("Proposals")
+    proposals: Proposals
     #: Each bet's way through its stages.
     runs: _Group[Runs] = _Group("Runs")
     #: Starting and finishing the stages of a run.
@@ -155,6 +155,15 @@ class Project:
         from kata.method.configuration import configure
 
         configure(self._workspace, settings)
+
+    def reload(self) -> None:
+        """Read the config and the plugins again when they are next needed."""
+        self._workspace.forget_config()
+
+    def require_a_person(self, to: str) -> None:
+        """Raise `Blocked` if the caller is an agent. `to` says what is refused, such as "change the method"."""
+        if self._workspace.is_agent:
+            raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
 
     def install(self, name: str, text: str) -> bool:
         """Write the file `name` in `.kata/` unless it exists. Returns whether it was written."""

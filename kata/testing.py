@@ -27,7 +27,7 @@ from kata.workspace import Workspace
 __all__ = ["make_project", "make_summary", "run_plugin"]
 
 #: The built-ins that make no proposals of their own, but that a cooldown needs.
-_MACHINERY = ("run-summary", "proposal-rules")
+_MACHINERY = ("run-summary", "proposal-rules", "kata-gaps", "kata-improve", "kata-imported-usage")
 
 
 @pytest.fixture

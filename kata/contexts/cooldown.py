@@ -5,37 +5,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from kata.contexts.gaps import GapIndex
+from kata.contexts.history import History, PastCycle
 from kata.errors import NotFound
-from kata.models.change import AppliedChange
 from kata.models.cooldown import Cooldown, DamagedRun
-from kata.models.cycle import Bet, BetOutcome, Cycle
+from kata.models.cycle import Bet, Cycle
 from kata.models.decision import Decision
 from kata.models.event import Event
 from kata.models.learning import Learning
-from kata.models.proposal import Proposal
 from kata.models.run import Gap
 from kata.models.summary import RunSummary
 from kata.models.usage import BudgetStatus
-from kata.store.method import method_changes, method_version
+from kata.store.method import method_version
 from kata.store.runs import RunFolder
 from kata.store.state import Store
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastCycle:
-    """What came of an earlier cycle, in brief."""
-
-    cycle_id: str
-    #: By the bet's id.
-    outcomes: dict[str, BetOutcome]
-    #: By the bet's id, for each run that was summarised. One that was resolved since has `resolved_at`.
-    gaps: dict[str, list[Gap]]
-    #: The proposals that were accepted, applied or dismissed.
-    ruled: list[Proposal]
-    #: By the bet's id, the defects that are still open.
-    defects: dict[str, list[Gap]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,17 +35,17 @@ class CooldownContext:
     #: The project's folder in the caller's tree.
     work_dir: Path
     kata_dir: Path
-    _learnings: Callable[[], Iterator[Learning]] = field(repr=False)
-    _earlier_cooldowns: Callable[[], Iterator[Cooldown]] = field(repr=False)
-    _earlier_cycles: Callable[[], Iterator[PastCycle]] = field(repr=False)
-    _gap_key: Callable[[str], str] = field(repr=False)
-    _similar_gaps: Callable[[Sequence[Gap]], Iterator[list[Gap]]] = field(repr=False)
+    #: The files of `.kata/`. Only read them: a dry run must write nothing.
+    store: Store = field(repr=False)
+    _gaps: GapIndex = field(repr=False)
+    _history: History = field(repr=False)
+    _new_learnings: Sequence[Learning] = field(default=(), repr=False)
     #: The runs whose state can't be read. They have no summary, and their bets' outcomes don't follow them.
     damaged_runs: list[DamagedRun] = field(default_factory=list)
     _results: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def once(self, function: Callable[[Self], T]) -> T:
-        """`function(context)`, worked out at the first call. For what a hook that is called many times shares."""
+        """Return `function(context)`, calling it only the first time. Use it in a hook that is called many times."""
         if function not in self._results:
             self._results[function] = function(self)
         result: T = self._results[function]
@@ -88,32 +73,31 @@ class CooldownContext:
         if run_id is not None and all(bet.run_id != run_id for bet in self.cycle.bets):
             raise NotFound(f"Cycle {self.cycle.label} has no run '{run_id}'.", "Give a bet's whole `run_id`.")
         wanted = [summary.run_id for summary in self.summaries if run_id in (None, summary.run_id)]
-        return [RunFolder(self.kata_dir / "runs" / one) for one in wanted]
+        return [self.store.run(one) for one in wanted]
 
     def learnings(self) -> Iterator[Learning]:
         """Every learning that is not archived, with those that this cooldown is about to store."""
-        return self._learnings()
+        for learning in self.store.learnings():
+            if not learning.archived and learning.cycle_id != self.cycle.id:
+                yield learning
+        yield from self._new_learnings
 
     def gap_key(self, description: str) -> str:
         """As `kata.gap_key`, but gaps that are linked, directly or through others, share one key."""
-        return self._gap_key(description)
+        return self._gaps.key(description)
 
     def similar_gaps(self, gaps: Sequence[Gap]) -> Iterator[list[Gap]]:
         """For each of these, up to three of the project's gaps that share two or more words with it, best first."""
-        return self._similar_gaps(gaps)
-
-    def method_changes(self) -> list[AppliedChange]:
-        """The method's log, oldest first."""
-        return method_changes(Store(self.kata_dir))
+        return self._gaps.similar(gaps, shared_words=2)
 
     def method_version(self) -> str:
         """The version of the method as it now is, to compare with a summary's."""
-        return method_version(Store(self.kata_dir))
+        return method_version(self.store)
 
     def earlier_cooldowns(self) -> Iterator[Cooldown]:
         """Earlier finished cycles, newest first. One with no stored cooldown is summarised from its runs."""
-        return self._earlier_cooldowns()
+        return self._history.cooldowns()
 
     def earlier_cycles(self) -> Iterator[PastCycle]:
         """The same cycles in brief: outcomes, gaps and rulings. Over a long history this is much quicker."""
-        return self._earlier_cycles()
+        return self._history.outlines()

@@ -8,10 +8,12 @@ from kata.cooldown.rulings import with_rulings
 from kata.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, KataError
+from kata.host.hooks import Host
 from kata.lookup import all_cycles, find_bet, find_cycle
-from kata.method.edits import with_basis
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import Bet, Cycle
+from kata.models.proposal import Proposal
+from kata.store.state import Store
 from kata.workspace import ProjectAPI
 
 _STATED = ("complete", "partial", "abandoned")
@@ -28,8 +30,12 @@ class Cooldowns(ProjectAPI):
     def before(self, cycle: str) -> Iterator[Cooldown]:
         """The cooldowns of the finished cycles before this one, newest first, as hooks are shown them."""
         cycles = all_cycles(self._store)
-        found = find_cycle(self._store, cycle, cycles)
-        return history_before(self._workspace, self._workspace.host, cycles, found).cooldowns()
+        found, host = find_cycle(self._store, cycle, cycles), self._workspace.host
+        return history_before(self._workspace, host, cycles, found, host.gap_index(self._store, cycles)).cooldowns()
+
+    def with_basis(self, proposal: Proposal) -> Proposal:
+        """Return the proposal with its change's `based_on` filled in, as a cooldown stores it."""
+        return _with_basis(self._workspace.host, self._store, proposal)
 
     def run(
         self,
@@ -52,14 +58,13 @@ class Cooldowns(ProjectAPI):
             before = self._store.cycle(cycle_id)
             host = self._workspace.new_host("raise" if strict else "warn")
             host.registry.load_all()
-            summarised = summarise_cycle(
-                self._workspace, host, cycles, before, _stated(before, outcomes or {}), progress
-            )
-            learnings, context = learn(host, summarised.context)
+            stated = _stated(before, outcomes or {})
+            context, so_far = summarise_cycle(self._workspace, host, cycles, before, stated, progress)
+            learnings, context = learn(host, context)
             proposals, explanations = propose(host, context)
             sections = host.report_sections(context)
-            result = summarised.cooldown.replace(
-                proposals=[with_basis(self._store, proposal) for proposal in proposals],
+            result = so_far.replace(
+                proposals=[_with_basis(host, self._store, proposal) for proposal in proposals],
                 learnings_captured=len(learnings),
                 sections=sections,
                 diagnostics=host.diagnostics,
@@ -76,6 +81,12 @@ class Cooldowns(ProjectAPI):
                     editor.save(context.cycle)
                     return result.replace(explanations=asked_for)
         raise KataError("The cycle kept changing during its cooldown.", "Try again when it is quiet.", code="busy")
+
+
+def _with_basis(host: Host, store: Store, proposal: Proposal) -> Proposal:
+    if proposal.change is None:
+        return proposal
+    return proposal.replace(change=proposal.change.replace(based_on=host.change_basis(proposal.change, store)))
 
 
 def _stated(cycle: Cycle, outcomes: Mapping[str, str]) -> dict[str, Bet]:

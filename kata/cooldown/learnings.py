@@ -13,18 +13,16 @@ from kata.store.transaction import Transaction
 
 
 def learn(host: Host, context: CooldownContext) -> tuple[list[Learning], CooldownContext]:
-    """This cooldown's learnings, and a context that shows them whether or not an earlier try stored them."""
-    cycle_id, stored = context.cycle.id, context.learnings
-    context = replace(context, _learnings=lambda: (known for known in stored() if known.cycle_id != cycle_id))
+    """Collect this cooldown's learnings, and return them with a context that shows them to the analyzers."""
+    cycle_id = context.cycle.id
+    archived = {known.id for known in context.store.learnings() if known.archived_by_person}
     learnings, seen = [], Counter[tuple[str, str]]()
     for plugin, learning in host.learnings(context):
         seen[plugin, learning.category] += 1
         identity = stable_id(cycle_id, plugin, learning.category, str(seen[plugin, learning.category]))
-        learnings.append(frozen(learning.replace(id=identity, cycle_id=cycle_id, plugin=plugin)))
-    others = context.learnings
-    archived = {known.id for known in Store(context.kata_dir).learnings() if known.archived_by_person}
-    learnings = [learning for learning in learnings if learning.id not in archived]
-    return learnings, replace(context, _learnings=lambda: iter([*others(), *learnings]))
+        if identity not in archived:
+            learnings.append(frozen(learning.replace(id=identity, cycle_id=cycle_id, plugin=plugin)))
+    return learnings, replace(context, _new_learnings=learnings)
 
 
 def store_learnings(store: Store, change: Transaction, host: Host, cycle_id: str, learnings: list[Learning]) -> None:

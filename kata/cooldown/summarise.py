@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 from kata.contexts.cooldown import CooldownContext
-from kata.cooldown.history import History
+from kata.contexts.gaps import GapIndex
+from kata.contexts.history import History
 from kata.cycle.budget import budget_status
 from kata.errors import KataError, warn
 from kata.host.hooks import Host
@@ -19,20 +19,12 @@ from kata.models.run_views import Landing
 from kata.models.summary import GapCounts, RunSummary
 from kata.models.usage import BudgetStatus
 from kata.run.branches import landings
-from kata.run.resolutions import Resolutions
 from kata.run.state import RunState
 from kata.workspace import Workspace
 
 #: Told how many runs have been read, and of how many.
 Progress = Callable[[int, int], None]
 _FOLLOWS_RUN: dict[str, BetOutcome] = {"completed": "complete", "failed": "partial", "running": "partial"}
-
-
-@dataclass(frozen=True)
-class CycleSummary:
-    context: CooldownContext
-    #: The cooldown so far: no proposals or sections yet.
-    cooldown: Cooldown
 
 
 def summarise_cycle(
@@ -42,9 +34,12 @@ def summarise_cycle(
     cycle: Cycle,
     stated: Mapping[str, Bet],
     progress: Progress | None = None,
-    gaps: Resolutions | None = None,
-) -> CycleSummary:
-    """`cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given."""
+    gaps: GapIndex | None = None,
+) -> tuple[CooldownContext, Cooldown]:
+    """Return the context for the analyzers, and the cooldown so far, which has no proposals or sections.
+
+    `cycles` are all of the project's. `stated` holds, by id, the bets whose outcome the user has just given.
+    """
     store = workspace.store
     bets, damaged, runs = [], [], []
     for bet in cycle.bets:
@@ -62,26 +57,23 @@ def summarise_cycle(
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
             bets.append(stated.get(bet.id, bet))
     cycle = cycle.replace(bets=bets, state="complete")
-    gaps = gaps or Resolutions(store, [cycle if one.id == cycle.id else one for one in cycles])
-    history = history_before(workspace, host, cycles, cycle, gaps)
+    gaps = gaps or host.gap_index(store, [cycle if one.id == cycle.id else one for one in cycles])
     context = CooldownContext(
         cycle=frozen(cycle),
         summaries=[],
-        budget=frozen(budget_status(store, cycle)),
+        budget=frozen(budget_status(host, store, cycle)),
         work_dir=workspace.work_dir,
         kata_dir=store.path,
-        _learnings=lambda: (learning for learning in store.learnings() if not learning.archived),
-        _earlier_cooldowns=history.cooldowns,
-        _earlier_cycles=history.outlines,
-        _gap_key=gaps.known.key,
-        _similar_gaps=partial(gaps.known.similar, shared_words=2),
+        store=store,
+        _gaps=gaps,
+        _history=history_before(workspace, host, cycles, cycle, gaps),
         damaged_runs=frozen(damaged),
     )
     unreadable = {run.bet_id for run in damaged}
     readable = [bet for bet in context.cycle.bets if bet.run_id and bet.id not in unreadable]
     summaries: list[RunSummary] = []
     for done, bet in enumerate(readable, 1):
-        if summary := _summarise(workspace, host, context, bet, gaps):
+        if summary := _summarise(host, context, bet, gaps):
             summaries.append(summary)
         if progress:
             progress(done, len(readable))
@@ -98,32 +90,26 @@ def summarise_cycle(
         damaged_runs=damaged,
         generated_at=now(),
     )
-    return CycleSummary(replace(context, summaries=frozen(summaries)), cooldown)
+    return replace(context, summaries=frozen(summaries)), cooldown
 
 
-def history_before(
-    workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle, gaps: Resolutions | None = None
-) -> History:
-    gaps = gaps or Resolutions(workspace.store, cycles)
-
+def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle, gaps: GapIndex) -> History:
     def summarise(past: Cycle) -> Cooldown:
-        return summarise_cycle(workspace, host, cycles, past, {}, gaps=gaps).cooldown
+        return summarise_cycle(workspace, host, cycles, past, {}, gaps=gaps)[1]
 
-    return History(workspace.store, cycles, cycle, summarise, gaps)
+    return History(gaps, cycles, cycle, summarise)
 
 
 def _following(bet: Bet, run_status: str) -> Bet:
-    """An outcome that nobody stated follows the run."""
+    """Return the bet with the outcome that its run implies, unless someone has stated one."""
     if bet.outcome not in ("pending", bet.derived_outcome):
         return bet
     derived = _FOLLOWS_RUN.get(run_status)
     return bet.replace(outcome=derived or "pending", derived_outcome=derived)
 
 
-def _summarise(
-    workspace: Workspace, host: Host, context: CooldownContext, bet: Bet, gaps: Resolutions
-) -> RunSummary | None:
-    run_dir = workspace.store.run(bet.run_id or "").path
+def _summarise(host: Host, context: CooldownContext, bet: Bet, gaps: GapIndex) -> RunSummary | None:
+    run_dir = context.store.run(bet.run_id or "").path
     loaded = host.load_run_summary(bet, run_dir, context)
     if loaded is None:
         return None
@@ -132,11 +118,11 @@ def _summarise(
     return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
 
 
-def _with_open_gaps(summary: RunSummary, resolutions: Resolutions) -> RunSummary:
-    """Each gap gets its id, and those that a bet or a change has resolved are left out."""
+def _with_open_gaps(summary: RunSummary, index: GapIndex) -> RunSummary:
+    """Give each gap its id, and leave out those that have been resolved."""
 
     def still_open(gaps: list[Gap]) -> list[Gap]:
-        current = [resolutions.current(gap, summary.run_id) for gap in gaps]
+        current = [index.current(gap, summary.run_id) for gap in gaps]
         return [gap for gap in current if gap.resolved_at is None]
 
     stages = [stage.model_copy(update={"gaps": still_open(stage.gaps)}) for stage in summary.stage_details]

@@ -1,25 +1,27 @@
 """Measure what a cycle and its bets have spent against their budgets."""
 
+from collections import defaultdict
 from math import floor
+from typing import TYPE_CHECKING
 
 from kata.errors import KataError, warn
 from kata.models.cycle import Bet, Cycle
-from kata.models.parsing import Rejected, parse
 from kata.models.sizes import capped
-from kata.models.usage import BetBudget, BudgetStatus, ForeignUsage, Spend
+from kata.models.usage import BetBudget, BudgetStatus, Spend
 from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.host.hooks import Host
 
 _ALERTS = ((100, "critical"), (90, "warning"), (75, "info"))
 
 
-def budget_status(store: Store, cycle: Cycle) -> BudgetStatus:
-    history: dict[str | None, list[Spend]] = {}
-    bet_ids = {bet.id for bet in cycle.bets}
-    for entry in store.history():
-        if entry.token_usage and (entry.cycle_id == cycle.id or entry.bet_id in bet_ids):
-            history.setdefault(entry.bet_id if entry.bet_id in bet_ids else None, []).append(entry.token_usage.spend)
-    spent = {bet.id: _spent(store, bet, history.get(bet.id, [])) for bet in cycle.bets}
-    total = Spend.total([*spent.values(), *history.get(None, [])])
+def budget_status(host: "Host", store: Store, cycle: Cycle) -> BudgetStatus:
+    outside: defaultdict[str | None, list[Spend]] = defaultdict(list)
+    for spend in host.outside_usage(cycle, store):
+        outside[spend.bet_id].append(spend)
+    spent = {bet.id: Spend.total([*outside[bet.id], *_logged(store, bet)]) for bet in cycle.bets}
+    total = Spend.total([*spent.values(), *outside[None]])
     budget = cycle.budget
     used = _percent(total.tokens, budget.token_budget)
     worst = max(used, _percent(total.cost, budget.cost_budget))
@@ -35,19 +37,13 @@ def budget_status(store: Store, cycle: Cycle) -> BudgetStatus:
     )
 
 
-def _spent(store: Store, bet: Bet, history: list[Spend]) -> Spend:
-    if bet.run_id is None:
-        return Spend.total(history)
-    parts = list(history)
+def _logged(store: Store, bet: Bet) -> list[Spend]:
     try:
-        folder = store.run(bet.run_id)
-        parts += [Spend(tokens=usage.input_tokens + usage.output_tokens, cost=usage.cost) for usage in folder.usage()]
-        # The original kata writes a run's tokens both to its history and to `run.json`.
-        if not history and (repeated := (folder.run().model_extra or {}).get("tokenUsage")):
-            parts.append(parse(ForeignUsage, repeated).spend)
-    except (KataError, Rejected) as error:
+        log = store.run(bet.run_id).usage() if bet.run_id else ()
+        return [Spend(tokens=usage.input_tokens + usage.output_tokens, cost=usage.cost) for usage in log]
+    except KataError as error:
         warn(f"The usage of run {bet.run_id} may be incomplete. {error}")
-    return Spend.total(parts)
+        return []
 
 
 def _share(cycle: Cycle, bet: Bet, spend: Spend) -> BetBudget:

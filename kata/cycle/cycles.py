@@ -9,18 +9,15 @@ from kata.cycle.budget import budget_status
 from kata.cycle.editor import CycleEditor, blank_cycle, edit_cycles
 from kata.cycle.importing import import_bets
 from kata.cycle.start import CycleStart, start_cycle
-from kata.errors import warn
 from kata.lookup import all_cycles, find_bet, find_cycle
 from kata.models.backlog import BetImport
 from kata.models.base import StageName, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
-from kata.models.proposal import Draft
 from kata.models.usage import CycleView
-from kata.run.state import read_run
 from kata.store.replay import replayable
+from kata.store.state import Store
+from kata.store.transaction import Transaction
 from kata.workspace import ProjectAPI
-
-_USUAL_APPETITE = 10
 
 
 class Cycles(ProjectAPI):
@@ -37,7 +34,7 @@ class Cycles(ProjectAPI):
     def status(self, cycle: str | Cycle) -> CycleView:
         """A cycle, with what it and each of its bets have spent."""
         found = self.get(cycle) if isinstance(cycle, str) else cycle
-        return CycleView(status=budget_status(self._store, found), cycle=found)
+        return CycleView(status=budget_status(self._workspace.host, self._store, found), cycle=found)
 
     def new(
         self,
@@ -53,31 +50,6 @@ class Cycles(ProjectAPI):
         with self.edit() as editor:
             cycle = blank_cycle(self.all(), name, budget, reserve)
             return editor.save(cycle)
-
-    @replayable(Draft)
-    def draft(
-        self,
-        source: str,
-        name: str | None = None,
-        *,
-        token_budget: int | None = None,
-        cost_budget: float | None = None,
-        time_budget: str | None = None,
-        reserve: float | None = None,
-    ) -> Draft:
-        """A new cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
-        # Not before, since they bring the cooldown's models, which `kata begin` would pay for.
-        from kata.cycle.drafts import draft
-        from kata.cycle.proposals import stored_cooldown
-
-        budgets = _given(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
-        with self.edit(request=("draft", source, name, budgets, reserve)) as editor:
-            last = self.get(source)
-            kept_back = last.cooldown_reserve if reserve is None else reserve
-            cycle = blank_cycle(self.all(), name, last.budget.replace(**budgets), kept_back)
-            return editor.transaction.reply(
-                draft(self._workspace, editor, cycle, stored_cooldown(self._store, last.id))
-            )
 
     def update(
         self,
@@ -125,44 +97,6 @@ class Cycles(ProjectAPI):
             before = self.get(cycle)
             return editor.transaction.reply(editor.add_bets(before, [bet.replace(after=bet_ids(before, after))]))
 
-    def begin(
-        self,
-        description: str,
-        *,
-        kata: str,
-        appetite: float | None = None,
-        title: str | None = None,
-        body: str | None = None,
-        issues: Sequence[str] = (),
-        checks: Sequence[str] = (),
-    ) -> Bet:
-        """Add a bet with its run to the newest active cycle, or to a new one. If the same bet is open, return that.
-
-        By default it takes a tenth of the budget, or what is free if that is less.
-        """
-        choice = choose_kata(self._store, kata, None)
-        bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
-        with self.edit() as editor:
-            cycles = self.all()
-            active = [cycle for cycle in cycles if cycle.state == "active"]
-            cycle = active[-1] if active else blank_cycle(cycles, None, Budget(), None).replace(state="active")
-            for other in cycle.bets:
-                is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
-                if is_same and other.run_id and not read_run(self._store, other.run_id).run.is_over:
-                    return other
-            share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
-            cycle = editor.add_bets(cycle, [bet.replace(appetite=share)])
-        planned = [other for other in cycles if other.state == "planning" and other.bets]
-        if planned and not active:
-            warn(
-                f"Cycle {planned[-1].label} has not been started, so this bet is in a new cycle, {cycle.label}, "
-                f"which is now `latest`. To work on the planned bets: kata cycle start {planned[-1].id[:8]}"
-            )
-        if not share and (cycle.budget.token_budget or cycle.budget.cost_budget):
-            fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
-            warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
-        return cycle.bets[-1]
-
     def import_bets(self, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:
         """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
 
@@ -199,8 +133,6 @@ class Cycles(ProjectAPI):
     @replayable(Cycle)
     def remove_bet(self, bet: str) -> Cycle:
         """Take out a bet that has no run. A proposal that it was made from is open again."""
-        from kata.cycle.proposals import reopen
-
         with self.edit(request=("remove-bet", bet)) as editor:
             before, found = find_bet(self.all(), bet)
             if found.run_id or before.state != "active":
@@ -208,7 +140,7 @@ class Cycles(ProjectAPI):
             after = before.replace(bets=[other for other in before.bets if other is not found])
             after.check_order()
             after = editor.transaction.reply(editor.save(after))
-            reopen(self._store, editor.transaction, found)
+            _reopen_proposal(self._store, editor.transaction, found)
         return after
 
     def start(self, cycle: str) -> CycleStart:
@@ -232,6 +164,20 @@ class Cycles(ProjectAPI):
         with self.edit() as editor:
             before, found = find_bet([self.get(cycle)], bet)
             return editor.save(before.with_bet(found.replace(run_id=self._store.run(run_id).id)))
+
+
+def _reopen_proposal(store: Store, change: Transaction, removed: Bet) -> None:
+    cooldown = store.cooldown(removed.proposal.cycle_id) if removed.proposal else None
+    if cooldown is None:
+        return
+    proposals = []
+    for proposal in cooldown.proposals:
+        if proposal.bet_id == removed.id:
+            proposal = proposal.replace(
+                status="applied" if proposal.change_id else "open", bet_id=None, accepted_into=None
+            )
+        proposals.append(proposal)
+    change.write(store.cooldown_file(cooldown.report.cycle_id), cooldown.replace(proposals=proposals))
 
 
 def _given(**values: object) -> dict[str, object]:

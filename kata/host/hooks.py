@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 
     from kata.contexts.condition import ConditionContext
     from kata.contexts.cooldown import CooldownContext
+    from kata.contexts.gaps import GapIndex
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
     from kata.hookspecs import Project
@@ -41,10 +41,12 @@ if TYPE_CHECKING:
     from kata.models.learning import Learning
     from kata.models.manifest import PromptSection
     from kata.models.methodology import InitOptions, Methodology
-    from kata.models.proposal import Drop, Proposal
+    from kata.models.proposal import Drop, MethodChange, Proposal
     from kata.models.summary import RunSummary
+    from kata.models.usage import OutsideSpend
     from kata.models.work import Executor, Scheduler
     from kata.store.runs import RunFolder
+    from kata.store.state import Store
 
 T = TypeVar("T")
 
@@ -194,9 +196,20 @@ class Host(Caller):
         answers = self.call("kata_report_sections", record_of(Section), context=context)
         return [section.replace(plugin=plugin) for plugin, section in answers]
 
-    def draft_cycle(self, proposals: list[Proposal], room: float, cycle: Cycle) -> list[Proposal] | None:
-        check = partial(results.as_some_of, proposals)
-        return _value(self.call("kata_draft_cycle", check, proposals=frozen(proposals), room=room, cycle=frozen(cycle)))
+    def change_basis(self, change: MethodChange, store: Store) -> dict[str, str]:
+        check = record_of(type(change))
+        basis = self.call("kata_change_basis", lambda found: check({"basedOn": found}), change=change, store=store)
+        return basis[0].value.based_on if basis else {}
+
+    def gap_index(self, store: Store, cycles: list[Cycle]) -> GapIndex:
+        from kata.contexts.gaps import GapIndex
+
+        return _value(self.call("kata_gap_index", instance_of(GapIndex), store=store, cycles=cycles)) or GapIndex(store)
+
+    def outside_usage(self, cycle: Cycle, store: Store) -> list[OutsideSpend]:
+        from kata.models.usage import OutsideSpend
+
+        return _values(self.call("kata_outside_usage", record_of(OutsideSpend), cycle=cycle, store=store))
 
     # Set-up
 

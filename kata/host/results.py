@@ -139,13 +139,6 @@ def as_key(result: object) -> Hashable:
     return result
 
 
-def as_some_of(offered: list[Proposal], result: object) -> list[Proposal]:
-    by_id = {proposal.id: proposal for proposal in offered}
-    if not isinstance(result, list | tuple) or any(getattr(item, "id", None) not in by_id for item in result):
-        raise bad_result(result, "a list of some of the proposals given")
-    return [by_id[proposal_id] for proposal_id in dict.fromkeys(item.id for item in result)]
-
-
 def as_problem(result: object) -> Problem:
     from kata.models.checkup import Problem
 

@@ -1,17 +1,19 @@
 """What a methodology offers now, and its base: the texts that it had when the project took them."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 from kata.errors import DamagedFile, InvalidInput, unknown
-from kata.method.edits import BASE_FILE, SKILL_FOLDER, present_text
 from kata.models.base import Model
 from kata.models.methodology import Methodology
 from kata.store.files import read_text
-from kata.store.method import method_files
+from kata.store.method import method_files, present_text
 from kata.store.state import Store
 from kata.workspace import Workspace
 
+#: The file in `.kata/` that holds each methodology's base.
+BASE_FILE = "method/base.json"
 #: Files' texts, by their paths in `.kata/`.
 Texts = dict[str, str]
 
@@ -21,17 +23,47 @@ class _Bases(Model):
     installed: dict[str, Texts]
 
 
-def methodology_and_skills(workspace: Workspace, name: str) -> list[Methodology]:
-    """The methodology of that name, then the skills that are installed beside any."""
-    offered = workspace.host.methodologies()
-    choices = [one for one in offered if not one.is_skill]
+@dataclass(frozen=True)
+class MethodOffer:
+    """A methodology's files, by their paths in `.kata/`."""
+
+    methodology: Methodology
+    #: As it ships them now.
+    texts: Texts
+    #: As they were when the project took them.
+    base: Texts
+
+
+def offers(workspace: Workspace, name: str) -> list[MethodOffer]:
+    """Read the methodology of that name, then the skills that are installed beside every methodology."""
+    known = workspace.host.methodologies()
+    choices = [one for one in known if not one.is_skill]
     chosen = next((one for one in choices if one.name == name), None)
     if chosen is None:
         raise unknown("methodology", name, (one.name for one in choices))
-    return [chosen, *(one for one in offered if one.is_skill)]
+    skills = [one for one in known if one.is_skill]
+    return [MethodOffer(one, _offered_texts(one), _base(workspace.store, one)) for one in (chosen, *skills)]
 
 
-def offered_texts(methodology: Methodology) -> Texts:
+def stored_bases(store: Store) -> dict[str, Texts]:
+    """Return the base of each methodology that the project has taken, by its name."""
+    file = store.path / BASE_FILE
+    return dict(store.files.record(file, _Bases).installed) if store.files.exists(file) else {}
+
+
+def bases_text(bases: dict[str, Texts]) -> str:
+    """Return what `BASE_FILE` holds for these bases."""
+    return json.dumps({"installed": bases}, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
+
+
+def has_text(store: Store, name: str, text: str) -> bool:
+    try:
+        return present_text(store, name) == text
+    except DamagedFile:
+        return False
+
+
+def _offered_texts(methodology: Methodology) -> Texts:
     root = Path(methodology.path)
     files = {page.name: page for page in sorted(root.glob("*.md"))} if methodology.is_skill else method_files(root)
     if not files:
@@ -42,22 +74,12 @@ def offered_texts(methodology: Methodology) -> Texts:
 
 
 def _as_installed(methodology: Methodology, texts: Texts) -> Texts:
-    folder = SKILL_FOLDER if methodology.is_skill else ""
+    folder = "skill/" if methodology.is_skill else ""
     return {folder + name: text.replace("\r\n", "\n") for name, text in texts.items()}
 
 
-def stored_bases(store: Store) -> dict[str, Texts]:
-    file = store.path / BASE_FILE
-    return dict(store.files.record(file, _Bases).installed) if store.files.exists(file) else {}
-
-
-def bases_text(bases: dict[str, Texts]) -> str:
-    return json.dumps({"installed": bases}, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
-
-
-def base_of(workspace: Workspace, methodology: Methodology) -> Texts:
-    """Kata 0.1.0 stored none. A project that still has one of that time's texts is taken to have got them all."""
-    store = workspace.store
+def _base(store: Store, methodology: Methodology) -> Texts:
+    """Without a stored base, a project that still has one text of `first_base` is taken to have got them all."""
     bases = stored_bases(store)
     if methodology.name in bases:
         return dict(bases[methodology.name])
@@ -66,13 +88,6 @@ def base_of(workspace: Workspace, methodology: Methodology) -> Texts:
         return {}
     first = _as_installed(methodology, _unpacked(methodology.first_base))
     return first if any(has_text(store, name, text) for name, text in first.items()) else {}
-
-
-def has_text(store: Store, name: str, text: str) -> bool:
-    try:
-        return present_text(store, name) == text
-    except DamagedFile:
-        return False
 
 
 def _unpacked(archive: Path) -> Texts:

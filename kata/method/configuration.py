@@ -24,6 +24,7 @@ def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
 
 
 def write_settings(store: Store, change: Transaction, settings: dict[str, Any]) -> None:
+    """Check these settings, and write them as the whole of `config.json`."""
     try:
         parse(Config, settings)
     except Rejected as cause:
@@ -34,29 +35,8 @@ def write_settings(store: Store, change: Transaction, settings: dict[str, Any]) 
     change.write(path, settings)
 
 
-def setting(settings: Mapping[str, Any], name: str) -> Any:
-    """The value at a dotted name, or None."""
-    outer, _, rest = name.partition(".")
-    value = settings.get(outer)
-    if not rest:
-        return value
-    return setting(value, rest) if isinstance(value, Mapping) else None
-
-
-def with_setting(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
-    """A copy with this value at a dotted name. None removes it, and any object that this leaves empty."""
-    outer, _, rest = name.partition(".")
-    if rest:
-        inner = settings.get(outer)
-        value = with_setting(inner if isinstance(inner, Mapping) else {}, rest, value) or None
-    changed = {**settings, outer: value}
-    if value is None:
-        del changed[outer]
-    return changed
-
-
 def stored_settings(store: Store) -> dict[str, Any]:
-    """The config as it is spelt in its file. A broken file is reported, so that it is never replaced."""
+    """Return the config as it is spelt in its file. A broken file is reported, so that it is never replaced."""
     store.config()
     settings: dict[str, Any] = read_json(store.config_file) if store.config_file.exists() else {}
     return settings

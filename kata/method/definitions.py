@@ -1,36 +1,24 @@
 """`project.definitions`: the project's steps, flavors and katas."""
 
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kata.errors import InvalidInput, KataError, unknown
+from kata.method.base import MethodOffer, offers
+from kata.method.init import settings_for
 from kata.method.resources import gather
-from kata.method.validation import validate_flavor
-from kata.models.base import Model, StageName
+from kata.method.validation import TriedMethod, tried_out, validate_flavor
+from kata.models.base import StageName
+from kata.models.config import Config
 from kata.models.definitions import Flavor, Kata, Step, Validation
-from kata.models.resources import RESOURCE_KINDS, Resources
+from kata.models.methodology import Methodology
+from kata.models.resources import Contribution, Resources
 from kata.store.files import read_record
 from kata.workspace import ProjectAPI
 
 D = TypeVar("D", Step, Flavor)
-
-
-class ResourceOrigin(Model):
-    """Where a tool, an agent or a skill was offered, and whether another of its name won."""
-
-    kind: str
-    name: str
-    origin: str
-    #: The step, flavor or plugin that offered it.
-    source: str
-    shadowed: bool
-
-
-class FlavorResources(Model):
-    """A flavor's resources, and where each came from."""
-
-    merged_resources: Resources
-    resource_origins: list[ResourceOrigin]
 
 
 class Definitions(ProjectAPI):
@@ -84,23 +72,21 @@ class Definitions(ProjectAPI):
         """Whether a flavor can be carried out as it is written."""
         return validate_flavor(self._workspace, flavor)
 
-    def resources(self, flavor: Flavor) -> FlavorResources:
-        """A flavor's merged resources, with where each offer came from and whether it lost."""
-        contributions, merged = gather(self._workspace, flavor, None)
-        origins = []
-        for kind in RESOURCE_KINDS:
-            winners = list(getattr(merged, kind))
-            for offer in sorted(contributions, key=lambda offer: offer.origin == "plugin"):
-                for item in getattr(offer.resources, kind):
-                    won = item in winners
-                    if won:
-                        winners.remove(item)
-                    origins.append(
-                        ResourceOrigin(
-                            kind=kind, name=item.name, origin=offer.origin, source=offer.name, shadowed=not won
-                        )
-                    )
-        return FlavorResources(merged_resources=merged, resource_origins=origins)
+    def resources(self, flavor: Flavor) -> tuple[list[Contribution], Resources]:
+        """Return the resources that are offered for a flavor, and the set that they are merged into."""
+        return gather(self._workspace, flavor, None)
+
+    def offers(self) -> list[MethodOffer]:
+        """Return what the project's methodology ships, then what each skill does."""
+        return offers(self._workspace, self._workspace.config.methodology)
+
+    def settings_with(self, methodology: Methodology) -> dict[str, Any]:
+        """Return the project's settings, with the methodology's defaults for what the project has not set."""
+        return settings_for(self._workspace, methodology)
+
+    def try_out(self, texts: Mapping[str, str], config: Config) -> AbstractContextManager[TriedMethod]:
+        """Read these texts, by their paths in `.kata/`, as a temporary method. Gives its files and their faults."""
+        return tried_out(self._workspace, texts, config, shown_as=self._store.path)
 
     def add_step(self, step: Step | Path, *, replace: bool = False) -> Step:
         """Add a step, given as a record or as a JSON file."""

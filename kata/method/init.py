@@ -6,17 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from kata.errors import DamagedFile, InvalidInput, warn
-from kata.method.base import (
-    Texts,
-    base_of,
-    bases_text,
-    has_text,
-    methodology_and_skills,
-    offered_texts,
-    stored_bases,
-)
+from kata.method.base import BASE_FILE, MethodOffer, bases_text, has_text, offers, stored_bases
 from kata.method.configuration import configure, merged, stored_settings
-from kata.method.edits import BASE_FILE, path_in
 from kata.method.validation import tried_out
 from kata.models.base import Model
 from kata.models.config import Config
@@ -24,7 +15,7 @@ from kata.models.methodology import InitOptions, Methodology
 from kata.models.parsing import Rejected, parse
 from kata.store.definitions import DefinitionFiles
 from kata.store.files import read_record
-from kata.store.paths import checked_name
+from kata.store.method import path_in
 from kata.store.state import Store
 from kata.workspace import Workspace
 
@@ -59,20 +50,19 @@ class InitResult(Model):
 def initialise(workspace: Workspace, methodology: str | None, test_command: str | None) -> InitResult:
     store = workspace.store
     name = (methodology or workspace.config.methodology).strip()
-    in_use = methodology_and_skills(workspace, name)
-    chosen = in_use[0]
+    offered = offers(workspace, name)
+    chosen = offered[0].methodology
     if test_command is not None and not test_command.strip():
         raise InvalidInput("The test command is empty.", "Give --test-command a command, or leave it out.")
 
-    offered, settings = {one.name: offered_texts(one) for one in in_use}, settings_for(workspace, chosen)
-    _refuse_invalid(workspace, chosen, offered[chosen.name], settings)
-    bases = {one.name: base_of(workspace, one) for one in in_use}
+    settings = settings_for(workspace, chosen)
+    _refuse_invalid(workspace, chosen, offered[0].texts, settings)
     configure(workspace, settings)
-    created = install(workspace, GIT_FILES) + _install_new(workspace, offered, bases)
+    created = install(workspace, GIT_FILES) + _install_new(store, offered)
 
     options = InitOptions(methodology=chosen.name, test_command=test_command, created=tuple(created))
     notes = workspace.host.init(workspace.project, options)
-    if any(offered[one].get(name, text) != text for one in bases for name, text in bases[one].items()):
+    if any(offer.texts.get(name, text) != text for offer in offered for name, text in offer.base.items()):
         notes.append("The methodology has changed since it was installed here. See: kata method diff")
     files = store.definitions
     return InitResult(
@@ -86,20 +76,23 @@ def initialise(workspace: Workspace, methodology: str | None, test_command: str 
     )
 
 
-def _install_new(workspace: Workspace, offered: dict[str, Texts], bases: dict[str, Texts]) -> list[str]:
-    """Write the files that the project never had, and note their base. Both arguments are by methodology."""
-    store, created = workspace.store, []
+def _install_new(store: Store, offered: list[MethodOffer]) -> list[str]:
+    """Write the files that the project never had, and store their base."""
+    created = []
     with store.change() as change:
-        bases = bases | stored_bases(store)
-        for methodology, texts in offered.items():
-            base = bases[methodology] = dict(bases[methodology])
-            for name in [name for name in texts if name not in base]:
+        stored = stored_bases(store)
+        bases = dict(stored)
+        for offer in offered:
+            base = dict(stored.get(offer.methodology.name, offer.base))
+            new = {name: text for name, text in offer.texts.items() if name not in base}
+            for name, text in new.items():
                 if not (store.files.exists(path_in(store, name)) or _has_under_short_name(store, name)):
-                    change.write_text(path_in(store, name), texts[name])
+                    change.write_text(path_in(store, name), text)
                     created.append(name)
-                if name in created or has_text(store, name, texts[name]):
-                    base[name] = texts[name]
-        if bases != stored_bases(store):
+                if name in created or has_text(store, name, text):
+                    base[name] = text
+            bases[offer.methodology.name] = base
+        if bases != stored:
             change.write_text(path_in(store, BASE_FILE), bases_text(bases))
     return created
 
@@ -187,7 +180,7 @@ def _invalid(methodology: Methodology, faults: list[str]) -> InvalidInput:
 def install(workspace: Workspace, texts: Mapping[str, str]) -> list[str]:
     """Write those of the files that don't exist yet, and return their names."""
     store = workspace.store
-    paths = {name: store.path.joinpath(*map(checked_name, name.split("/"))) for name in texts}
+    paths = {name: path_in(store, name) for name in texts}
     with store.change() as change:
         missing = [name for name, path in paths.items() if not store.files.exists(path)]
         for name in missing:

@@ -13,6 +13,9 @@ from kata.store.definitions import DefinitionFiles
 from kata.store.files import Files
 from kata.workspace import Workspace
 
+#: A temporary method's files, and the faults found in them.
+TriedMethod = tuple[DefinitionFiles, list[str]]
+
 
 def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFiles | None = None) -> Validation:
     """`offered` holds a methodology that is about to be installed. Its steps are looked at before the project's."""
@@ -49,7 +52,7 @@ def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFil
 @contextmanager
 def tried_out(
     workspace: Workspace, texts: Mapping[str, str], config: Config, *, shown_as: Path
-) -> Iterator[tuple[DefinitionFiles, list[str]]]:
+) -> Iterator[TriedMethod]:
     """A temporary method of these files, and the faults that a project would find in reading it."""
     faults = []
     with TemporaryDirectory() as folder, warnings.catch_warnings():

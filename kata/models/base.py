@@ -95,6 +95,7 @@ def now() -> datetime:
 
 
 def new_id() -> str:
+    """Return a random UUID."""
     from uuid import uuid4
 
     return str(uuid4())

@@ -18,14 +18,14 @@ class _Report(_Part):
     bets: list[BetReport]
 
 
-class StageExcerpt(_Part):
+class _Stage(_Part):
     gaps: list[Gap] = []
 
 
 class _Run(_Part):
     bet_id: str
     run_id: str
-    stage_details: list[StageExcerpt] = []
+    stage_details: list[_Stage] = []
 
 
 class _Open(_Part):

@@ -1,11 +1,10 @@
 """Work that a cooldown suggests for the next cycle."""
 
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal
 
 from kata.models.base import Count, Model, Percent, Severity, Text, title_of
-from kata.models.change import MethodChange
-from kata.models.cycle import Cycle, KataChoice
+from kata.models.cycle import KataChoice
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
 EVIDENCE_LIMIT = 10
@@ -33,6 +32,21 @@ class Evidence(Model):
     id: str | None = None
     bet_id: str | None = None
     cycle_id: str | None = None
+
+
+class MethodChange(Model):
+    """What a proposal would change. A person reads it with `proposal show`, and makes it with `proposal apply`."""
+
+    #: Settings by their dotted names, such as `execution.attempts`. None removes one.
+    config: dict[Text, Any] = {}
+    #: The text of a new learning, by the step, flavor or stage whose prompts are to show it.
+    learnings: dict[Text, Text] = {}
+    #: The new text of prompts, steps, flavors and katas, by their paths in `.kata/`. None deletes one.
+    files: dict[Text, str | None] = {}
+    #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.
+    based_on: dict[str, str] = {}
+    #: True for one that was drafted afterwards. A repeated cooldown keeps it, in place of an analyzer's own.
+    attached: bool | None = None
 
 
 class Proposal(Model):
@@ -75,11 +89,3 @@ class Proposal(Model):
 def with_identity_of(original: Proposal, changed: Proposal) -> Proposal:
     """`changed` with the original's id, subject and status, which no plugin may change."""
     return changed.replace(**{name: getattr(original, name) for name in STAMPED})
-
-
-class Draft(Model):
-    """A cycle made of an earlier one's proposals."""
-
-    cycle: Cycle
-    #: The open proposals that had no room, or that wait for one that had none. They stay open.
-    did_not_fit: list[Proposal]

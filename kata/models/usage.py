@@ -43,28 +43,11 @@ class Spend(Model):
         return cls(tokens=sum(tokens) if tokens else None, cost=round(fsum(costs), 9) if costs else None)
 
 
-class ForeignUsage(Model):
-    """Token counts as the original kata writes them, in `history/` and in `run.json`."""
+class OutsideSpend(Spend):
+    """What a cycle spent that is in no run's usage log."""
 
-    input_tokens: Tokens = 0
-    output_tokens: Tokens = 0
-    total: Tokens = 0
-    total_tokens: Tokens = 0
-    cost_usd: Cost | None = None
-
-    @property
-    def spend(self) -> Spend:
-        """The tokens and the cost. A stated total wins over the sum of input and output."""
-        tokens = self.total or self.total_tokens or self.input_tokens + self.output_tokens
-        return Spend(tokens=tokens, cost=self.cost_usd)
-
-
-class HistoryEntry(Model):
-    """A file of the original kata's `history/`, read for the tokens that it puts down to a bet."""
-
-    cycle_id: str | None = None
+    #: None if it belongs to none of the cycle's bets.
     bet_id: str | None = None
-    token_usage: ForeignUsage | None = None
 
 
 class BetBudget(Model):

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kata.errors import InvalidInput, NotFound
-from kata.lookup import all_cycles
-from kata.models.base import Model, StageName, new_id, now
+from kata.lookup import all_cycles, by_prefix
+from kata.models.base import StageName, new_id, now
 from kata.models.run import Gap, gap_with_id
 from kata.run.editor import edit_run
 from kata.run.state import RunState, read_run, read_runs
 from kata.workspace import ProjectAPI
 
 if TYPE_CHECKING:
-    from kata.run.known_gaps import KnownGaps
+    from kata.contexts.gaps import GapIndex
 
 
 class PlacedGap(Gap):
@@ -20,25 +20,6 @@ class PlacedGap(Gap):
 
     run_id: str
     stage: StageName
-
-
-class SimilarGap(Model):
-    """An earlier gap that may be the same problem."""
-
-    id: str
-    description: str
-
-
-class RecordedGap(PlacedGap):
-    """A gap, with up to three earlier ones that are worded like it."""
-
-    similar: list[SimilarGap]
-
-    @property
-    def advice(self) -> str:
-        """Lines that list the similar gaps, to add to a reply. Empty if there are none."""
-        lines = [f"\n  {one.id[:8]}  {' '.join(one.description[:200].split())}" for one in self.similar]
-        return "".join(["\nSimilar gaps:", *lines]) if lines else ""
 
 
 class Gaps(ProjectAPI):
@@ -60,7 +41,7 @@ class Gaps(ProjectAPI):
 
         With `once`, one that the run already has is returned instead, and is open again. `id` is a UUID to store it by.
         """
-        links = None if same_as is None else [self._known().find(same_as)[1]]
+        links = None if same_as is None else [_find(self.index(), same_as)[1]]
         gap_id = id or new_id()
         gap = Gap.build(
             id=gap_id, description=description, severity=severity, kind=kind, same_as=links, recorded_at=now()
@@ -75,17 +56,11 @@ class Gaps(ProjectAPI):
             editor.add_gap(category, gap)
         return PlacedGap(**dict(gap), run_id=editor.id, stage=category)
 
-    def with_similar(self, gap: PlacedGap) -> RecordedGap:
-        """The gap, with the project's others that are most like it in wording, resolved ones included."""
-        [found] = self._known().similar([gap])
-        similar = [SimilarGap(id=one.id or "", description=one.description[:1000]) for one in found]
-        return RecordedGap(**dict(gap), similar=similar)
-
     def link(self, gap: str, same_as: str) -> PlacedGap:
         """Store that two gaps, given by their ids, are one problem. Returns the first."""
-        known = self._known()
-        run_id, gap_id = known.find(gap)
-        _, other_id = known.find(same_as)
+        index = self.index()
+        run_id, gap_id = _find(index, gap)
+        _, other_id = _find(index, same_as)
         if gap_id == other_id:
             raise InvalidInput("A gap can't be linked to itself.", "Give two ids from `kata gap list`.")
         with edit_run(self._workspace, run_id) as editor:
@@ -94,7 +69,7 @@ class Gaps(ProjectAPI):
 
     def resolve(self, gap: str) -> PlacedGap:
         """Mark the gap that has this id as resolved. A repeat changes nothing."""
-        run_id, gap_id = self._known().find(gap)
+        run_id, gap_id = _find(self.index(), gap)
         with edit_run(self._workspace, run_id) as editor:
             editor.change_gap(gap_id, resolved_at=_one(editor, gap_id).resolved_at or now())
         return _one(editor, gap_id)
@@ -110,17 +85,22 @@ class Gaps(ProjectAPI):
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> list[PlacedGap]:
         """The gaps of one run, of one cycle or of every run, resolved ones included."""
-        from kata.run.resolutions import Resolutions
-
         gaps = [gap for state in read_runs(self._store, run, cycle) for gap in _placed(state)]
-        resolutions = Resolutions(self._store, all_cycles(self._store) if gaps else [])
-        return [resolutions.current(gap, gap.run_id) for gap in gaps]
+        if not gaps:
+            return []
+        index = self.index()
+        return [index.current(gap, gap.run_id) for gap in gaps]
 
-    def _known(self) -> "KnownGaps":
-        """Imported late: it brings the cooldown's models, which `kata done` would pay for at every step."""
-        from kata.run.known_gaps import KnownGaps
+    def index(self) -> "GapIndex":
+        """Return every gap of the project as it now stands, as the hook `kata_gap_index` gives it."""
+        return self._workspace.host.gap_index(self._store, all_cycles(self._store))
 
-        return KnownGaps(self._store)
+
+def _find(index: "GapIndex", ref: str) -> tuple[str, str]:
+    """Return the ids of the run and of the gap that an id, or the start of one, stands for."""
+    runs = {gap.id: run_id for run_id, gaps in index.by_run.items() for gap in gaps if gap.id}
+    gap_id = by_prefix("gap", ref, runs, "kata gap list")
+    return runs[gap_id], gap_id
 
 
 def _joined(gap: Gap, links: list[str]) -> list[str] | None:

@@ -1,12 +1,10 @@
 """`project.usage`: record tokens and cost, and stop a bet that has spent its share."""
 
-from collections.abc import Iterator
-
 from kata.cycle.budget import budget_status
 from kata.errors import Blocked
 from kata.lookup import find_run
 from kata.models.base import new_id, now
-from kata.models.usage import HistoryEntry, Usage
+from kata.models.usage import Usage
 from kata.run.editor import edit_run
 from kata.workspace import ProjectAPI
 
@@ -41,10 +39,6 @@ class UsageLog(ProjectAPI):
             editor.add_usage(usage)
         return usage
 
-    def imported(self) -> Iterator[HistoryEntry]:
-        """What the original kata recorded in `history/`. Budgets count it too."""
-        return self._store.history()
-
     def check(self, run: str) -> None:
         """Raise `Blocked` once the run's bet has spent its share of the cycle's token or cost budget."""
         found = find_run(self._store, run).run()
@@ -53,7 +47,7 @@ class UsageLog(ProjectAPI):
         if not own or not (cycle.budget.token_budget or cycle.budget.cost_budget):
             return
         # A driver asks before every step, so the other bets' logs are left unread.
-        [share] = budget_status(self._store, cycle.model_copy(update={"bets": own})).per_bet
+        [share] = budget_status(self._workspace.host, self._store, cycle.model_copy(update={"bets": own})).per_bet
         if cycle.budget.token_budget and share.used >= share.allocated:
             spent, flag = f"{share.used:,} of its {share.allocated:,} tokens", "--budget TOKENS"
         elif share.cost_allocated is not None and (share.cost_used or 0) >= share.cost_allocated:

@@ -91,10 +91,8 @@ def _open_high_gaps(workspace: Workspace, state: RunState) -> list[Gap]:
     high = [gap for gap in stored if gap.severity == "high"]
     if not high:
         return []
-    from kata.run.resolutions import Resolutions
-
-    resolutions = Resolutions(workspace.store, all_cycles(workspace.store))
-    return [gap for gap in high if resolutions.current(gap, state.id).resolved_at is None]
+    index = workspace.host.gap_index(workspace.store, all_cycles(workspace.store))
+    return [gap for gap in high if index.current(gap, state.id).resolved_at is None]
 
 
 def _flavor_state(state: RunState, stage: StageName, name: str) -> FlavorState:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from kata.models.cycle import Cycle
     from kata.models.excerpt import CooldownExcerpt
     from kata.models.learning import Learning
-    from kata.models.usage import HistoryEntry
     from kata.store.transaction import Transaction
 
 #: Guards everything outside the runs. Accepting a proposal changes two cycles' files, so they share one lock.
@@ -40,7 +39,6 @@ class Store:
         self.cycles_dir = kata_dir / "cycles"
         self.cooldowns_dir = kata_dir / "cooldowns"
         self.learnings_dir = kata_dir / "knowledge" / "learnings"
-        self.history_dir = kata_dir / "history"
         self.plugins_dir = kata_dir / "plugins"
 
     def change(self, lock: str = PROJECT_LOCK, request: object = None) -> AbstractContextManager["Transaction"]:
@@ -128,13 +126,6 @@ class Store:
             from kata.models.learning import Learning
 
             yield from self.files.readable_records(self.learnings_dir, Learning, names)
-
-    def history(self) -> Iterator["HistoryEntry"]:
-        """The original kata's usage entries. Its `<stage>.<id>.json` files there hold something else."""
-        from kata.models.usage import HistoryEntry
-
-        names = [name for name in self.files.names(self.history_dir, ".json") if "." not in name]
-        return self.files.readable_records(self.history_dir, HistoryEntry, names)
 
     def drafts_dir(self, run_id: str) -> Path:
         """It holds the output folders of a run's flavors."""

@@ -30,7 +30,6 @@ SECTIONS = {
         "records",
         "run",
         "lending",
-        "improvement",
         "overview",
         "plugins",
         "models.run_views",
@@ -41,7 +40,7 @@ SECTIONS = {
     "Run state": ["models.run", "models.manifest", "models.brief"],
     "What a run records": ["models.artifact", "models.bypass", "models.decision", "models.event"],
     "Cooldowns and learnings": ["models.cooldown", "models.learning", "models.proposal", "models.summary"],
-    "The method": ["models.change", "models.definitions", "models.methodology", "models.resources"],
+    "The method": ["models.definitions", "models.methodology", "models.resources"],
     "Settings": ["models.config"],
     "Writing plugins": [
         "assignment",
@@ -63,7 +62,7 @@ SECTIONS = {
         "store",
     ],
     PUBLISHED: [],
-    "Basics": ["models.base", "models.parsing", "version"],
+    "Basics": ["models.base", "models.keys", "models.parsing", "lookup", "version"],
 }
 
 
@@ -84,7 +83,7 @@ def exports():
 def public_members(cls):
     """What the class itself declares. Most of `Store` serves the engine, so only its documented members count."""
     members = [member for name, member in cls.members.items() if not name.startswith(("_", "model_config"))]
-    return [member for member in members if member.docstring or cls.name != "Store"]
+    return [member for member in members if member.docstring or cls.name not in ("Store", "DefinitionFiles")]
 
 
 def is_property(member):

@@ -46,5 +46,6 @@ def test_every_kata_class_in_a_public_annotation_is_exported():
     exported = {export.path for export in exports().values()}
     named = {path: item.path for item in exports_and_members() for path in classes_named_by(item)}
     assert "kata.models.cycle.Bet" in named
-    missing = {path: user for path, user in named.items() if path not in exported}
+    # A plugin's own classes are imported from its `api` module.
+    missing = {path: user for path, user in named.items() if path.startswith("kata.") and path not in exported}
     assert not missing, "Add these to kata/__init__.pyi."

@@ -6,8 +6,9 @@ import textwrap
 
 import pytest
 
-from kata.host.vetting import HOOKS
+from kata import MethodChange, Proposal
 from support.cli import gate
+from support.hooks import HOOKS
 
 IMPORTS = "from pathlib import Path\nfrom pydantic import BaseModel\nfrom kata import *\n"
 
@@ -186,6 +187,28 @@ def test_kata_draft_cycle_takes_one_proposal(example):
     cooldown(example)
     drafted = example.json("cycle", "new", "--from", "latest")
     assert (len(drafted["cycle"]["bets"]), len(drafted["didNotFit"])) == (1, 1)
+
+
+def test_kata_change_basis_lets_a_change_of_settings_overwrite_an_edit(example):
+    project = example.project()
+    change = MethodChange(config={"project.name": "Proposed"})
+    proposal = project.proposals.add(
+        Proposal(description="Rename", rationale="Why not", priority="low", source="us", change=change)
+    )
+    project.configure({"project": {"name": "Edited"}})
+    example.json("proposal", "apply", proposal.id)
+    assert example.project().config.project.name == "Proposed"
+
+
+def test_kata_gap_index_matches_gaps_by_their_first_word(example):
+    for run, text in zip(example.start("Search", "Login"), ("Docs are stale", "docs lack examples"), strict=True):
+        example.json("gap", "record", run, text, "--severity", "low")
+    assert [one["subject"] for one in cooldown(example)["proposals"] if one["source"] == "cross-gap"] == ["docs"]
+
+
+def test_kata_outside_usage_adds_a_cost_to_each_run(example):
+    example.start("Search", "Login")
+    assert cooldown(example)["report"]["costUsed"] == 5
 
 
 def test_kata_read_backlog_reads_a_todo_file(example):

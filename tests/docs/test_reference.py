@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
 from kata import Config
-from kata.host.vetting import HOOKS
+from support.hooks import HOOKS
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = [ROOT / "examples/README.md", *sorted(ROOT.glob("examples/*/README.md"))]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kata_plugins.gaps.api import with_similar
 from support.history import History, criteria, made, section
 
 PAIRS = "Gaps that may be the same"
@@ -137,7 +138,7 @@ def test_recording_lists_similar_gaps_and_recording_again_links_one(kata, histor
 def test_any_text_is_safe_to_search_for(history, text):
     run, other = history.start("One", "Two")
     history.gap(run, "No docs")
-    assert history.project.gaps.with_similar(history.gap(other, text)).similar == []
+    assert with_similar(history.project, history.gap(other, text)).similar == []
 
 
 def test_a_wrong_id_is_refused_and_nothing_is_stored(kata, history):

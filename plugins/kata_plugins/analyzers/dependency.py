@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from math import floor
 
-from kata import Bet, CooldownContext, Evidence, KataChoice, Proposal, RunFolder, hookimpl
+from kata import Bet, CooldownContext, Evidence, KataChoice, Proposal, hookimpl
 
 _HEAD_CHARACTERS = 16_000
 #: A whole clause, so that "don't build a mobile app" among a pitch's limits is no verdict on the bet.
@@ -46,7 +46,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
 
 def _advises_against(bet: Bet, context: CooldownContext) -> bool:
     """Whether its outcome's note, a decision or the result of its last stage says not to build it."""
-    folder = RunFolder(context.kata_dir / "runs" / (bet.run_id or ""))
+    folder = context.store.run(bet.run_id or "")
     texts = [bet.outcome_notes or "", *(decision.selection for decision in folder.decisions())]
     for file in folder.summing_up(folder.run().stage_sequence[-1]):
         with file.open(encoding="utf-8-sig", errors="replace") as text:

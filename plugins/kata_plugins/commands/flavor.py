@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kata import CommandGroup, Invocation, to_json, warn
+from kata import CommandGroup, Contribution, Invocation, Model, Resources, to_json, warn
 from kata_plugins.commands.api import (
     complete_stage,
     definition_file_options,
@@ -16,6 +16,17 @@ from kata_plugins.commands.api import (
 )
 
 _in_stage = click.option("--stage", "--gyo", shell_complete=complete_stage, help="Only this stage's.")
+
+
+class ResourceOrigin(Model):
+    """Where a tool, an agent or a skill was offered, and whether another of its name won."""
+
+    kind: str
+    name: str
+    origin: str
+    #: The step, flavor or plugin that offered it.
+    source: str
+    shadowed: bool
 
 
 @click.group(cls=CommandGroup)
@@ -44,7 +55,8 @@ def list_(kata: Invocation, stage: str | None) -> None:
 def inspect(kata: Invocation, name: str, stage: str | None) -> None:
     """Show a flavor's steps and merged resources."""
     found = kata.project.definitions.flavor(name, stage=stage)
-    resources = kata.project.definitions.resources(found)
+    offers, merged = kata.project.definitions.resources(found)
+    origins = _origins(offers, merged)
 
     def show() -> None:
         kata.say(f"{found.name} ({found.stage_category}): {found.description or ''}")
@@ -55,11 +67,11 @@ def inspect(kata: Invocation, name: str, stage: str | None) -> None:
         kata.say(f"Synthesis artifact: {found.synthesis_artifact}\n")
         rows = (
             [offer.kind, offer.name, f"{offer.origin} {offer.source}", "shadowed" if offer.shadowed else "used"]
-            for offer in resources.resource_origins
+            for offer in origins
         )
         kata.table(["Resources", "Name", "From", "State"], rows, empty="No resources.")
 
-    kata.reply([to_json(found) | to_json(resources)], show)
+    kata.reply([{**to_json(found), "mergedResources": merged, "resourceOrigins": origins}], show)
 
 
 @flavor.command()
@@ -89,16 +101,6 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
 
 
 @flavor.command()
-@click.argument("name")
-@_in_stage
-@click.pass_obj
-def delete(kata: Invocation, name: str, stage: str | None) -> None:
-    """Delete a flavor that nothing needs. Its steps stay."""
-    entry = kata.project.method.delete_flavor(name, stage=stage)
-    kata.reply(entry, f"Flavor {name} is deleted. To undo this: kata method revert {entry.id[:8]}")
-
-
-@flavor.command()
 @run_argument
 @click.argument("name", required=False)
 @flavor_option
@@ -111,3 +113,18 @@ def skip(kata: Invocation, /, name: str | None, flavor: str | None, **given: Any
         raise click.UsageError("Name the flavor once.")
     state = kata.project.stages.skip_flavor(flavor=name or flavor, **given)
     kata.reply(state, f"Flavor {state.name} is skipped.")
+
+
+def _origins(offers: list[Contribution], merged: Resources) -> list[ResourceOrigin]:
+    origins = []
+    for kind in Resources.model_fields:
+        winners = list(getattr(merged, kind))
+        for offer in sorted(offers, key=lambda offer: offer.origin == "plugin"):
+            for item in getattr(offer.resources, kind):
+                won = item in winners
+                if won:
+                    winners.remove(item)
+                origins.append(
+                    ResourceOrigin(kind=kind, name=item.name, origin=offer.origin, source=offer.name, shadowed=not won)
+                )
+    return origins

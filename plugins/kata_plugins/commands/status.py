@@ -2,7 +2,7 @@
 
 import click
 
-from kata import Invocation, Overview
+from kata import Invocation, Overview, to_json
 from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
 
 
@@ -25,10 +25,11 @@ def status(kata: Invocation, watch: bool, interval: float) -> None:
 
 def _report(kata: Invocation) -> None:
     overview = kata.project.status()
-    kata.reply(overview, lambda: _show(kata, overview))
+    knowledge = kata.project.knowledge.stats()
+    kata.reply({**to_json(overview), "knowledge": knowledge}, lambda: _show(kata, overview, knowledge.total))
 
 
-def _show(kata: Invocation, overview: Overview) -> None:
+def _show(kata: Invocation, overview: Overview, learnings: int) -> None:
     finished = [run for run in overview.runs if run.status == "completed" and run.landing]
     to_land = [run for run in finished if run.landing and run.landing.state in ("unlanded", "conflict")]
     if overview.waiting_for_human or not to_land:
@@ -45,4 +46,4 @@ def _show(kata: Invocation, overview: Overview) -> None:
             show_run_notes(kata, overview.runs)
     else:
         kata.say("No cycle is under way. Start work with `kata begin TEXT`, or plan with `kata cycle new`.")
-    kata.say(f"\nLearnings: {overview.knowledge.total}.")
+    kata.say(f"\nLearnings: {learnings}.")

@@ -81,16 +81,6 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
     kata.reply(added, f"Step {added.type} is defined.")
 
 
-@step.command()
-@click.argument("step_type", metavar="TYPE")
-@click.option("--flavor", "--ryu", help="A variant of the step.")
-@click.pass_obj
-def delete(kata: Invocation, step_type: str, flavor: str | None) -> None:
-    """Delete a step that nothing needs. Its prompt stays."""
-    entry = kata.project.method.delete_step(step_type, flavor=flavor)
-    kata.reply(entry, f"Step {step_type} is deleted. To undo this: kata method revert {entry.id[:8]}")
-
-
 def _moved(kata: Invocation, result: StepResult) -> None:
     forced = "".join(f"\nForced past {condition}" for condition in result.forced or ())
     where = f" It was checked in {result.work_dir}." if _is_elsewhere(kata, result.work_dir) else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kata import Bet, Cycle, KataError, Learning, NotFound, Project, Run, RunFolder, read_record
 from kata_plugins.doctor.problems import Problems
+from kata_plugins.imported_usage.api import history_entries
 
 
 def check_cycles(project: Project, problems: Problems) -> None:
@@ -41,7 +42,7 @@ def check_cycles(project: Project, problems: Problems) -> None:
         with problems.reading(file):
             read_record(file, Learning)
     with problems.reading(project.kata_dir / "history"):
-        list(project.usage.imported())
+        list(history_entries(project.store))
 
 
 def _json_files(folder: Path) -> list[Path]:

@@ -7,6 +7,7 @@ import click
 
 from kata import Invocation, NotFound, Project, read_text
 from kata_plugins.drive.flags import worker_options
+from kata_plugins.single_bet.api import begin_bet
 
 _DEFAULT_KATA = "quick"
 
@@ -33,7 +34,7 @@ def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path
         return _drive(kata, text, bet, given)
     if flags := [name for name, value in given.items() if value is not None and value is not False]:
         raise click.UsageError(f"--{flags[0].replace('_', '-')} needs --executor or --exec.")
-    brief = project.next(project.cycles.begin(text, **bet).run_id)
+    brief = project.next(begin_bet(project, text, **bet).run_id)
     return kata.reply(brief, str(brief))
 
 
@@ -56,7 +57,7 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     Repository.of(project, required=True)
     runs_to_confine(project, [], options)
 
-    run_id = project.cycles.begin(text, **bet).run_id or ""
+    run_id = begin_bet(project, text, **bet).run_id or ""
     [result] = drive_to_the_end(project, [run_id], options)
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from kata import KataError, Learning, Project, Run, to_json
+from kata_plugins.imported_usage.api import history_entries
 from kata_plugins.trials.api import encoded, method_files, trusted_plugins
 
 #: The keys of `execution` that describe a machine, not the method.
@@ -29,7 +30,7 @@ def bet_context(project: Project, run: Run) -> dict[str, bytes]:
     # Its time is left out, so that another bet's change does not look like one of this bet.
     trimmed = cycle.replace(bets=[*earlier, *own], updated_at=cycle.created_at)
     files = {f"cycles/{cycle.id}.json": encoded(trimmed)}
-    for number, entry in enumerate(entry for entry in project.usage.imported() if entry.bet_id == run.bet_id):
+    for number, entry in enumerate(entry for entry in history_entries(project.store) if entry.bet_id == run.bet_id):
         files[f"history/{number}.json"] = encoded(entry)
     run_ids = [bet.run_id for bet in earlier if bet.run_id]
     run_ids += [run_id for bet in own if bet.proposal for run_id in bet.proposal.runs or ()]

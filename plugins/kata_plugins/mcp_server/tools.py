@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from kata import Action, Brief, InvalidInput, Manifest, Project, to_json
+from kata_plugins.gaps.api import with_similar
+from kata_plugins.single_bet.api import begin_bet
 
 
 class Call(BaseModel):
@@ -36,7 +38,7 @@ class Begin(Call):
     kata: str = Field("quick", description="Such as bug-fix or full-feature. Omit for a small change.")
 
     def answer(self, project: Project) -> object:
-        return _with_tool_calls(project.next(project.cycles.begin(self.text, kata=self.kata).run_id))
+        return _with_tool_calls(project.next(begin_bet(project, self.text, kata=self.kata).run_id))
 
 
 class Next(Call):
@@ -91,7 +93,9 @@ class Status(Call):
     run: str | None = None
 
     def answer(self, project: Project) -> object:
-        return project.status() if self.run is None else project.runs.status(self.run)
+        if self.run is not None:
+            return project.runs.status(self.run)
+        return {**to_json(project.status()), "knowledge": project.knowledge.stats()}
 
 
 class StepNext(Call):
@@ -195,7 +199,7 @@ class GapRecord(_AtStage):
     def answer(self, project: Project) -> object:
         # With a link, a gap that was just recorded in these words is linked and not stored twice.
         recorded = project.gaps.record(**self.model_dump(), once=self.same_as is not None)
-        return project.gaps.with_similar(recorded)
+        return with_similar(project, recorded)
 
 
 class Ask(Call):

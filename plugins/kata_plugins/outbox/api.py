@@ -2,12 +2,12 @@
 
 import errno
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kata import Invocation, KataError, Manifest, Project, to_json
+from kata import Invocation, KataError, Manifest, Model, Project, to_json
 
 if TYPE_CHECKING:
     from kata_plugins.outbox.entries import Kind
@@ -16,8 +16,16 @@ _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 @contextmanager
-def outbox_if_read_only(kata: Invocation, kind: "Kind", arguments: Mapping[str, Any]) -> Iterator[None]:
-    """If the block may not write, and a worker is calling, leave the record in its outbox and reply so."""
+def outbox_if_read_only(
+    kata: Invocation,
+    kind: "Kind",
+    arguments: Mapping[str, Any],
+    advise: Callable[[Any], tuple[Model, str]] | None = None,
+) -> Iterator[None]:
+    """If the block may not write, and a worker is calling, leave the record in its outbox and reply so.
+
+    `advise` is given the record as it will be stored, and returns what to reply with and text to add.
+    """
     try:
         yield
     except KataError as error:
@@ -25,16 +33,14 @@ def outbox_if_read_only(kata: Invocation, kind: "Kind", arguments: Mapping[str, 
         is_read_only = error.code == "write-failed" and getattr(error.__cause__, "errno", None) in _NOT_ALLOWED
         if not (is_read_only and run_id and folder):
             raise
-        from kata import RecordedGap
         from kata_plugins.outbox.entries import leave
 
         answer = leave(kata.project, run_id, Path(folder), kind, arguments)
+        answer, advice = advise(answer) if advise else (answer, "")
         reply = to_json(answer)
-        text = f"The {kind} will be recorded when this attempt ends."
+        text = f"The {kind} will be recorded when this attempt ends.{advice}"
         if kind == "question":
             text += " The run will then wait for an answer, so stop here."
-        elif isinstance(answer, RecordedGap) and answer.similar:
-            text += f"{answer.advice}\nIf one is the same problem, record this gap again with --same-as ID."
         elif reply.get("lowConfidenceGateCreated"):
             text += " Its confidence is low, so the run will then wait at a gate."
         kata.reply(reply | {"deferred": True}, text)

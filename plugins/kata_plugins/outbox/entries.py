@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 
 from pydantic import AwareDatetime, ConfigDict, ValidationError, validate_call
 
-from kata import GateEvent, InvalidInput, KataError, Model, PlacedGap, Project, explain, to_json, warn, writing
+from kata import GateEvent, InvalidInput, KataError, Model, Project, explain, to_json, warn, writing
 
 Kind = Literal["decision", "gap", "question"]
 
@@ -48,7 +48,7 @@ def leave(project: Project, run_id: str, folder: Path, kind: Kind, arguments: Ma
     line = f"\n{json.dumps(to_json(entry), ensure_ascii=False)}\n".encode(errors="replace")
     with writing(folder), (folder / _OUTBOX).open("ab") as file:
         file.write(line)
-    return project.gaps.with_similar(answer) if isinstance(answer, PlacedGap) else answer
+    return answer
 
 
 def collect(project: Project, run_id: str, folder: Path) -> None:

@@ -1,1 +1,1 @@
-"""How proposals are ranked, merged and packed into the next cycle."""
+"""Rank and merge proposals, rule on them, and make the next cycle's bets of them."""

@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping
 
+from pluggy import PluginManager
+
 from kata import Config, Cycle, Proposal, hookimpl
+from kata_plugins.proposals import hookspecs
+
+
+@hookimpl
+def kata_addhooks(pluginmanager: PluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
 
 
 @hookimpl

@@ -7,7 +7,8 @@ from itertools import islice
 from math import comb
 from typing import NamedTuple
 
-from kata import AppliedChange, CooldownContext, RunSummary
+from kata import CooldownContext, RunSummary
+from kata_plugins.improve.api import AppliedChange, method_changes
 
 #: Earlier cycles that are compared with this one. A change from before them is no longer followed.
 _CYCLES = 5
@@ -55,7 +56,7 @@ class Effect:
 
 
 def follow_changes(context: CooldownContext, min_runs: int) -> Iterator[Effect]:
-    changes = context.method_changes()
+    changes = method_changes(context.store)
     if not changes:
         return
     earlier = list(islice(context.earlier_cooldowns(), _CYCLES))

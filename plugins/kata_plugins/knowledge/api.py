@@ -4,13 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from kata.errors import Blocked, unknown
-from kata.lookup import by_prefix
-from kata.models.base import Model, now
-from kata.models.decision import exact_mean
-from kata.models.learning import Learning, Tier
-from kata.store.state import Store
-from kata.workspace import ProjectAPI
+from kata import Learning, Model, Project, Store, Tier, by_prefix, exact_mean, now, unknown
 
 
 class CategoryCount(Model):
@@ -36,8 +30,12 @@ class LearningReview(Model):
     doubt: str | None = None
 
 
-class Knowledge(ProjectAPI):
+class Knowledge:
     """The learnings that prompts and cooldowns draw on."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._store = project.store
 
     def add(
         self, content: str, *, category: str, confidence: float = 0.5, stage: str | None = None, tier: str | None = None
@@ -100,9 +98,7 @@ class Knowledge(ProjectAPI):
 
     def archive(self, ids: Sequence[str], *, undo: bool = False) -> list[Learning]:
         """Keep learnings out of prompts and cooldowns, or with `undo` let them in again. For a person only."""
-        if self._workspace.is_agent:
-            message = "Only a person can archive a learning, and KATA_RUN is set."
-            raise Blocked(message, "Ask one to.", code="human-required")
+        self._project.require_a_person("archive a learning")
         with self._store.change() as change:
             known = {learning.id: learning for learning in self._store.learnings()}
             named = dict.fromkeys(by_prefix("learning", one, known, "kata knowledge review") for one in ids)
@@ -125,7 +121,7 @@ class Knowledge(ProjectAPI):
 
 
 def aim(store: Store, name: str) -> tuple[str, str]:
-    """The tier that a target implies. A learning aimed at a misspelt name would never be shown."""
+    """Return the tier and the name of a learning's target. An unknown name raises, as no prompt would show it."""
     name = name.strip()
     definitions = store.definitions
     stages = definitions.stage_names()

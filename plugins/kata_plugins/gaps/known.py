@@ -1,4 +1,4 @@
-"""Every gap of the project as it now stands, and which of them are one problem."""
+"""Read every gap of the project quickly, and work out which of them are one problem."""
 
 import os
 import stat
@@ -8,51 +8,35 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, ValidationError
 
-from kata.errors import DamagedFile
-from kata.lookup import by_prefix
-from kata.models.excerpt import StageExcerpt
-from kata.models.run import Gap, gap_with_id
-from kata.models.summary import gap_key
-from kata.store.runs import STATE
-from kata.store.state import Store
+from kata import DamagedFile, Gap, GapIndex, Model, gap_key, gap_with_id
 
 _MOST_SIMILAR = 3
 _QUICK_BYTES = 1024 * 1024
 
 
-class KnownGaps:
-    """Read when it is first needed. Nothing else of a run is checked, which keeps a long history quick."""
+class _StageGaps(Model):
+    model_config = ConfigDict(extra="ignore")
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    gaps: list[Gap] = []
+
+
+class KnownGaps(GapIndex):
+    """The gaps, with their links. Nothing else of a run is read or checked, which keeps a long history quick."""
 
     @cached_property
     def by_run(self) -> dict[str, list[Gap]]:
-        return {run.name: list(self._read(run)) for run in _folders(self._store.files.safe(self._store.runs_dir))}
-
-    @cached_property
-    def by_id(self) -> dict[str, Gap]:
-        """Oldest first."""
-        gaps = [gap for gaps in self.by_run.values() for gap in gaps]
-        gaps.sort(key=lambda gap: gap.recorded_at.timestamp() if gap.recorded_at else 0)
-        return {gap.id: gap for gap in gaps if gap.id}
-
-    def find(self, ref: str) -> tuple[str, str]:
-        """The ids of the run and of the gap that an id, or the start of one, stands for."""
-        runs = {gap.id: run_id for run_id, gaps in self.by_run.items() for gap in gaps if gap.id}
-        gap_id = by_prefix("gap", ref, runs, "kata gap list")
-        return runs[gap_id], gap_id
+        return {run.name: list(self._read(run)) for run in _folders(self.store.files.safe(self.store.runs_dir))}
 
     def key(self, description: str) -> str:
-        """What all the wordings of one problem share: the `gap_key` of the oldest."""
+        """Return what all the wordings of one problem share: the `gap_key` of the oldest."""
         own = gap_key(description)
         return self._oldest_wording.get(own, own)
 
     def similar(self, gaps: Sequence[Gap], shared_words: int = 1) -> Iterator[list[Gap]]:
-        """For each gap, a few others that are worded like it, best first and one for each problem."""
-        from kata.run.gap_search import matches
+        """For each gap, give a few others that are worded like it, best first and one for each problem."""
+        from kata_plugins.gaps.search import matches  # It imports sqlite3, which most callers never need.
 
         # Of many gaps with one wording, the oldest stands for all.
         wordings = {gap.description: gap for gap in reversed(self.by_id.values())}
@@ -88,7 +72,7 @@ class KnownGaps:
         for stage in () if os.path.islink(stages) else _folders(stages):
             # Damage is reported by whatever reads the run itself.
             with suppress(DamagedFile, OSError):
-                yield from [gap_with_id(gap, run_folder.name) for gap in self._gaps_in(f"{stage.path}/{STATE}")]
+                yield from [gap_with_id(gap, run_folder.name) for gap in self._gaps_in(f"{stage.path}/state.json")]
 
     def _gaps_in(self, path: str) -> list[Gap]:
         """There may be thousands of these files, so one that is as kata wrote it is spared the careful reading."""
@@ -97,12 +81,12 @@ class KnownGaps:
             with open(path, "rb", buffering=0) as file, suppress(ValidationError):
                 content = file.read(facts.st_size)
                 # Most stages have none, and this is how kata writes that.
-                return [] if b'\n  "gaps": [],' in content else StageExcerpt.model_validate_json(content).gaps
-        return self._store.files.record(Path(path), StageExcerpt).gaps
+                return [] if b'\n  "gaps": [],' in content else _StageGaps.model_validate_json(content).gaps
+        return self.store.files.record(Path(path), _StageGaps).gaps
 
 
 def _folders(path: str | Path) -> list[os.DirEntry[str]]:
-    """By name, without links, which could lead out of the project."""
+    """List a folder's folders by name. Links are left out, as they could lead out of the project."""
     with suppress(OSError), os.scandir(path) as entries:
         return sorted((one for one in entries if one.is_dir(follow_symlinks=False)), key=lambda one: one.name)
     return []

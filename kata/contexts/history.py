@@ -1,28 +1,39 @@
 """The finished cycles that a cooldown looks back on."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 
-from kata.contexts.cooldown import PastCycle
+from kata.contexts.gaps import GapIndex
 from kata.errors import DamagedFile, warn
 from kata.models.cooldown import Cooldown
-from kata.models.cycle import Cycle
+from kata.models.cycle import BetOutcome, Cycle
 from kata.models.excerpt import CooldownExcerpt
 from kata.models.frozen import frozen
 from kata.models.proposal import Proposal
 from kata.models.run import Gap
-from kata.run.resolutions import Resolutions
-from kata.store.state import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastCycle:
+    """What came of an earlier cycle, in brief."""
+
+    cycle_id: str
+    #: By the bet's id.
+    outcomes: dict[str, BetOutcome]
+    #: By the bet's id, for each run that was summarised. One that was resolved since has `resolved_at`.
+    gaps: dict[str, list[Gap]]
+    #: The proposals that were accepted, applied or dismissed.
+    ruled: list[Proposal]
+    #: By the bet's id, the defects that are still open.
+    defects: dict[str, list[Gap]] = field(default_factory=dict)
 
 
 class History:
-    """Newest first. Each cycle is read when it is first reached, and once however many plugins ask."""
+    """The finished cycles before one, newest first. Each is read once, when it is first reached."""
 
-    def __init__(
-        self, store: Store, cycles: list[Cycle], now: Cycle, summarise: Callable[[Cycle], Cooldown], gaps: Resolutions
-    ) -> None:
+    def __init__(self, gaps: GapIndex, cycles: list[Cycle], now: Cycle, summarise: Callable[[Cycle], Cooldown]) -> None:
         """`summarise` works out, from its runs, a cycle that has no cooldown to read."""
-        self._store = store
         self._summarise = summarise
         self._gaps = gaps
         self._earlier = {c.id: c for c in reversed(cycles) if c.state == "complete" and c.created_at < now.created_at}
@@ -36,7 +47,7 @@ class History:
 
     def _read_cooldown(self, cycle_id: str) -> Cooldown:
         try:
-            stored = self._store.cooldown(cycle_id)
+            stored = self._gaps.store.cooldown(cycle_id)
         except DamagedFile as error:
             warn(f"{error.message} The cycle's runs are read instead.")
             stored = None
@@ -62,6 +73,6 @@ class History:
         )
 
     def _open_defects(self, run_id: str) -> list[Gap]:
-        """From the run itself, so that one recorded after its cooldown is not lost."""
-        defects = [gap for gap in self._gaps.known.by_run.get(run_id, ()) if gap.kind == "defect"]
-        return [gap for gap in defects if self._gaps.current(gap, run_id).resolved_at is None]
+        """Read them from the run itself, so that one recorded after its cooldown is not lost."""
+        defects = [gap for gap in self._gaps.by_run.get(run_id, ()) if gap.kind == "defect"]
+        return [gap for gap in defects if self._gaps.resolved_at(gap) is None]

@@ -1,25 +1,10 @@
-"""A change to the method: as it is proposed, and as it is logged."""
+"""A logged change to the method, and the report of an upgrade."""
 
 from typing import Any, Literal
 
-from kata.models.base import Model, Text, Timestamp
+from kata import Model, Text, Timestamp
 
 UpgradeAction = Literal["added", "replaced", "merged", "conflict", "kept", "deleted", "retired"]
-
-
-class MethodChange(Model):
-    """What a proposal would change. A person reads it with `proposal show`, and makes it with `proposal apply`."""
-
-    #: Settings by their dotted names, such as `execution.attempts`. None removes one.
-    config: dict[Text, Any] = {}
-    #: The text of a new learning, by the step, flavor or stage whose prompts are to show it.
-    learnings: dict[Text, Text] = {}
-    #: The new text of prompts, steps, flavors and katas, by their paths in `.kata/`. None deletes one.
-    files: dict[Text, str | None] = {}
-    #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.
-    based_on: dict[str, str] = {}
-    #: True for one that was drafted afterwards. A repeated cooldown keeps it, in place of an analyzer's own.
-    attached: bool | None = None
 
 
 class Edit(Model):

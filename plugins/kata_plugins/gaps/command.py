@@ -1,15 +1,13 @@
 """`kata gap`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from kata import CommandGroup, Invocation
+from kata import CommandGroup, Invocation, PlacedGap
 from kata_plugins.commands.api import SEVERITY, Word, run_argument, scope_options, stage_option
+from kata_plugins.gaps.api import RecordedGap, with_similar
 from kata_plugins.outbox.api import outbox_if_read_only
-
-if TYPE_CHECKING:
-    from kata import PlacedGap
 
 
 @click.group(cls=CommandGroup)
@@ -29,8 +27,14 @@ def record(kata: Invocation, /, **given: Any) -> None:
     """Record a gap, and show earlier ones like it."""
     # With a link, a gap that was just recorded in these words is linked and not stored twice.
     given["once"] = given["same_as"] is not None
-    with outbox_if_read_only(kata, "gap", given):
-        recorded = kata.project.gaps.with_similar(kata.project.gaps.record(**given))
+
+    def advise(deferred: PlacedGap) -> tuple[RecordedGap, str]:
+        found = with_similar(kata.project, deferred)
+        how = "If one is the same problem, record this gap again with --same-as ID."
+        return found, f"{found.advice}\n{how}" if found.similar else ""
+
+    with outbox_if_read_only(kata, "gap", given, advise):
+        recorded = with_similar(kata.project, kata.project.gaps.record(**given))
         noun = "defect" if recorded.kind == "defect" else "gap"
         text = f"Recorded a {recorded.severity} {noun} in the {recorded.stage} stage, as {_short(recorded.id)}."
         if recorded.similar and not recorded.same_as:
@@ -66,7 +70,7 @@ def list_(kata: Invocation, run: str | None, cycle: str | None) -> None:
     kata.reply(gaps, lambda: kata.table(columns, map(_row, gaps), empty="No gaps."))
 
 
-def _row(one: "PlacedGap") -> list[str]:
+def _row(one: PlacedGap) -> list[str]:
     status = "resolved" if one.resolved_at else "open"
     links = " ".join(map(_short, one.same_as or ()))
     return [_short(one.id), _short(one.run_id), one.stage, one.kind, one.severity, status, links, one.description]

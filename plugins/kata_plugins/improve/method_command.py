@@ -2,7 +2,8 @@
 
 import click
 
-from kata import CommandGroup, Invocation, Upgrade
+from kata import CommandGroup, Invocation
+from kata_plugins.improve.models import Upgrade
 
 
 @click.group(cls=CommandGroup)

@@ -4,35 +4,43 @@ import json
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from kata.errors import Blocked, KataError
-from kata.method.configuration import setting, stored_settings, write_settings
-from kata.method.edits import Edits, is_as_written, path_in, require_sound
-from kata.models.base import new_id, now
-from kata.models.change import AppliedChange
-from kata.store.method import change_file
-from kata.store.state import Store
-from kata.store.transaction import Transaction
-from kata.workspace import Workspace
+from kata import (
+    KataError,
+    Project,
+    Store,
+    Transaction,
+    checked_name,
+    new_id,
+    now,
+    path_in,
+    stored_settings,
+    write_settings,
+)
+from kata_plugins.improve.edits import Edits, is_as_written, require_editable
+from kata_plugins.improve.models import AppliedChange
+from kata_plugins.improve.settings import setting
+from kata_plugins.improve.soundness import require_sound
+
+_CHANGES = "method/changes"
 
 
-def require_a_person(workspace: Workspace) -> None:
-    if workspace.is_agent:
-        raise Blocked("Only a person can change the method, and KATA_RUN is set.", "Ask one to.", code="human-required")
+def method_changes(store: Store) -> list[AppliedChange]:
+    """Return every change that was applied, oldest first."""
+    changes = store.files.readable_records(store.path / _CHANGES, AppliedChange)
+    return sorted(changes, key=lambda change: change.applied_at)
 
 
-def make_edits(
-    workspace: Workspace, change: Transaction, edits: Edits, reason: str, **origin: str | None
-) -> AppliedChange:
-    """`origin` may name the `proposal_id` and its `cycle_id`."""
-    store = workspace.store
+def make_edits(project: Project, change: Transaction, edits: Edits, reason: str, **origin: str | None) -> AppliedChange:
+    """Make the edits and log them. `origin` may name the `proposal_id` and its `cycle_id`."""
+    store = project.store
     facts = {"files": edits.files, "config": edits.config, "steps": _steps_touched(store, edits), **origin}
     entry = AppliedChange.model_validate({"id": new_id(), "applied_at": now(), "reason": reason, **facts})
-    _write(workspace, change, edits, entry)
+    _write(project, change, edits, entry)
     return entry
 
 
-def undo(workspace: Workspace, change: Transaction, entry: AppliedChange) -> AppliedChange:
-    store, settings = workspace.store, stored_settings(workspace.store)
+def undo(project: Project, change: Transaction, entry: AppliedChange) -> AppliedChange:
+    store, settings = project.store, stored_settings(project.store)
     edited = [name for name, edit in entry.files.items() if not is_as_written(store, name, edit.after)]
     edited += [name for name, edit in entry.config.items() if setting(settings, name) != edit.after]
     if edited:
@@ -42,16 +50,17 @@ def undo(workspace: Workspace, change: Transaction, entry: AppliedChange) -> App
             code="edited-since",
         )
     entry = entry.replace(reverted_at=now())
-    _write(workspace, change, Edits(entry.files, entry.config).undone(), entry)
+    _write(project, change, Edits(entry.files, entry.config).undone(), entry)
     return entry
 
 
-def _write(workspace: Workspace, change: Transaction, edits: Edits, entry: AppliedChange) -> None:
-    store = workspace.store
-    require_a_person(workspace)
-    require_sound(workspace, edits)
-    change.write(change_file(store, entry.id), entry)
+def _write(project: Project, change: Transaction, edits: Edits, entry: AppliedChange) -> None:
+    store = project.store
+    project.require_a_person("change the method")
+    require_sound(project, edits)
+    change.write(store.path / _CHANGES / f"{checked_name(entry.id, 'change id')}.json", entry)
     for name, edit in edits.files.items():
+        require_editable(name)
         if edit.after is None:
             change.remove(path_in(store, name))
         else:
@@ -61,7 +70,7 @@ def _write(workspace: Workspace, change: Transaction, edits: Edits, entry: Appli
 
 
 def _steps_touched(store: Store, edits: Edits) -> list[str]:
-    """Empty unless every edit is to one step's own prompt, definition or learning."""
+    """Return the edited steps' types, or none unless every edit is to one step's own prompt, definition or learning."""
     owners = {}
     with suppress(KataError):
         for step in store.definitions.steps():

@@ -5,24 +5,35 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from kata.cycle.proposals import find_proposal, save_proposals
-from kata.errors import DamagedFile, KataError, NotFound
-from kata.lookup import by_prefix
-from kata.method.definitions import Definitions
-from kata.method.edits import Edits, edited_since, edits_of, present_text, require_sound, with_basis
-from kata.method.log import make_edits, require_a_person, undo
-from kata.method.upgrade import files_behind, plan_upgrade
-from kata.models.change import AppliedChange, Edit, MethodChange, Upgrade
-from kata.models.proposal import Proposal
-from kata.store.files import read_text
-from kata.store.method import method_changes, method_files, method_version
-from kata.store.replay import replayable
-from kata.store.transaction import Transaction
-from kata.workspace import ProjectAPI
+from kata import (
+    DamagedFile,
+    KataError,
+    MethodChange,
+    NotFound,
+    Project,
+    Proposal,
+    Transaction,
+    by_prefix,
+    method_files,
+    method_version,
+    present_text,
+    read_text,
+    replayable,
+)
+from kata_plugins.improve.edits import Edits, basis_of, edited_since, edits_of
+from kata_plugins.improve.log import make_edits, method_changes, undo
+from kata_plugins.improve.models import AppliedChange, Edit, Upgrade
+from kata_plugins.improve.soundness import require_sound
+from kata_plugins.improve.upgrade import files_behind, plan_upgrade
+from kata_plugins.proposals.api import find_proposal, save_proposals
 
 
-class Method(ProjectAPI):
+class Method:
     """The prompts, steps, flavors, katas, learnings and config, as one thing that changes."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._store = project.store
 
     def version(self) -> str:
         """A digest of the method as it now is. Each run records the one that it began with."""
@@ -59,7 +70,7 @@ class Method(ProjectAPI):
         edits = edits_of(self._store, change)
         if not edits:
             raise KataError("The change would leave the method as it is.", code="no-change")
-        require_sound(self._workspace, edits)
+        require_sound(self._project, edits)
 
     def attach(self, proposal: str, change: MethodChange) -> Proposal:
         """Give a proposal this change, in place of any that it has."""
@@ -68,13 +79,13 @@ class Method(ProjectAPI):
             cooldown, found = find_proposal(self._store, proposal)
             if found.change_id:
                 raise KataError(f"That proposal is applied, as change {found.change_id[:8]}.", "Revert that first.")
-            found = with_basis(self._store, found.replace(change=change.replace(attached=True)))
+            found = found.replace(change=change.replace(attached=True, based_on=basis_of(self._store, change)))
             save_proposals(self._store, transaction, cooldown, [found])
         return found
 
     def apply(self, proposal: str) -> AppliedChange:
         """Make the change that a proposal carries, and log it. For a person only. A repeat returns the same entry."""
-        require_a_person(self._workspace)
+        self._project.require_a_person("change the method")
         with self._store.change() as transaction:
             cooldown, found = find_proposal(self._store, proposal)
             if made := [entry for entry in self.log() if entry.id == found.change_id]:
@@ -84,7 +95,7 @@ class Method(ProjectAPI):
                 raise KataError("That proposal carries no change to the method.", hint, code="no-change")
             self.check(found.change)
             entry = make_edits(
-                self._workspace,
+                self._project,
                 transaction,
                 edits_of(self._store, found.change),
                 f"{found.label}\n{found.rationale}",
@@ -94,12 +105,12 @@ class Method(ProjectAPI):
             status = "accepted" if found.bet_id else "applied"
             found = found.replace(status=status, change_id=entry.id, dismissal_reason=None)
             save_proposals(self._store, transaction, cooldown, [found])
-        self._workspace.forget_config()
+        self._project.reload()
         return entry
 
     def behind(self) -> list[str]:
         """The files of which the methodology has a version that the project has not taken or turned down."""
-        return files_behind(self._workspace)
+        return files_behind(self._project)
 
     def upgrade(self, *, keep: Sequence[str] = (), take: Sequence[str] = (), dry_run: bool = False) -> Upgrade:
         """Bring in the methodology's present version, as one logged change. For a person only, unless `dry_run`.
@@ -107,25 +118,25 @@ class Method(ProjectAPI):
         The files in `keep` stay as they are, and those in `take` become the methodology's. Either settles a conflict.
         """
         if dry_run:
-            return plan_upgrade(self._workspace, keep, take)[0]
-        require_a_person(self._workspace)
+            return plan_upgrade(self._project, keep, take)[0]
+        self._project.require_a_person("change the method")
         with self._store.change() as transaction:
-            self._workspace.forget_config()
-            upgrade, edits = plan_upgrade(self._workspace, keep, take)
+            self._project.reload()
+            upgrade, edits = plan_upgrade(self._project, keep, take)
             if edits:
                 counts = Counter(file.action for file in upgrade.files)
                 summary = ", ".join(f"{action}: {count}" for action, count in counts.items())
                 reason = f"Upgrade {upgrade.methodology}\n{summary}"
-                entry = make_edits(self._workspace, transaction, edits, reason)
+                entry = make_edits(self._project, transaction, edits, reason)
                 upgrade = upgrade.replace(change_id=entry.id)
-        self._workspace.forget_config()
+        self._project.reload()
         return upgrade
 
     @replayable(AppliedChange)
     def delete_step(self, step_type: str, *, flavor: str | None = None) -> AppliedChange:
         """Delete a step, or a variant of it, unless a flavor or an open run needs it. For a person only."""
         with self._store.change(request=("delete-step", step_type, flavor)) as transaction:
-            step = Definitions(self._workspace).step(step_type, flavor=flavor)
+            step = self._project.definitions.step(step_type, flavor=flavor)
             path = self._store.definitions.step_path(step.type, step.flavor)
             return self._delete(transaction, path, f"Delete the step {path.stem}")
 
@@ -133,7 +144,7 @@ class Method(ProjectAPI):
     def delete_flavor(self, name: str, *, stage: str | None = None) -> AppliedChange:
         """Delete a flavor, unless a kata, the config or an open run needs it. For a person only."""
         with self._store.change(request=("delete-flavor", name, stage)) as transaction:
-            flavor = Definitions(self._workspace).flavor(name, stage=stage)
+            flavor = self._project.definitions.flavor(name, stage=stage)
             usual, short = self._store.definitions.flavor_paths(flavor.stage_category, flavor.name)
             reason = f"Delete the {flavor.stage_category} flavor {flavor.name}"
             return self._delete(transaction, usual if usual.exists() else short, reason)
@@ -141,21 +152,21 @@ class Method(ProjectAPI):
     def _delete(self, transaction: Transaction, path: Path, reason: str) -> AppliedChange:
         name = path.relative_to(self._store.path).as_posix()
         edits = Edits({name: Edit(before=present_text(self._store, name))}, {})
-        return transaction.reply(make_edits(self._workspace, transaction, edits, reason))
+        return transaction.reply(make_edits(self._project, transaction, edits, reason))
 
     def revert(self, change: str) -> AppliedChange:
         """Undo a logged change and reopen its proposal, unless what it wrote was edited since. For a person only."""
-        require_a_person(self._workspace)
+        self._project.require_a_person("change the method")
         with self._store.change() as transaction:
             entries = {entry.id: entry for entry in self.log()}
             entry = entries[by_prefix("change", change, entries, "kata method log")]
             if entry.reverted_at:
                 return entry
-            entry = undo(self._workspace, transaction, entry)
+            entry = undo(self._project, transaction, entry)
             with suppress(NotFound):
                 cooldown, found = find_proposal(self._store, entry.proposal_id or "")
                 if found.change_id == entry.id:
                     reopened = found.replace(status="accepted" if found.bet_id else "open", change_id=None)
                     save_proposals(self._store, transaction, cooldown, [reopened])
-        self._workspace.forget_config()
+        self._project.reload()
         return entry

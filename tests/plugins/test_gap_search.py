@@ -1,6 +1,6 @@
 """How often the search finds another wording of a gap. The pairs are model-labelled, and written for this test."""
 
-from kata.run.gap_search import matches
+from kata_plugins.gaps.search import matches
 
 PAIRS = [
     ("No step checks database migrations", "The migration was never run against a real schema"),

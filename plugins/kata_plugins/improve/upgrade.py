@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata.errors import InvalidInput, unknown
-from kata.git import Git
-from kata.method.base import base_of, bases_text, methodology_and_skills, offered_texts, stored_bases
-from kata.method.configuration import stored_settings
-from kata.method.edits import BASE_FILE, Edits, new_faults, present_text
-from kata.method.init import settings_for
-from kata.models.change import Edit, FileUpgrade, Upgrade, UpgradeAction
-from kata.workspace import Workspace
+from kata import (
+    BASE_FILE,
+    InvalidInput,
+    MethodOffer,
+    Project,
+    Store,
+    bases_text,
+    present_text,
+    stored_bases,
+    stored_settings,
+    unknown,
+)
+from kata_plugins.improve.edits import Edits
+from kata_plugins.improve.models import Edit, FileUpgrade, Upgrade, UpgradeAction
+from kata_plugins.improve.soundness import new_faults
 
 #: `git merge-file` exits with the number of conflicts, up to 127.
 _MERGE_EXIT_CODES = tuple(range(128))
@@ -41,15 +48,16 @@ class _File:
         self.action, self.result, self.conflict = "conflict", None, conflict
 
 
-def files_behind(workspace: Workspace) -> list[str]:
-    """A method that was written by hand, with no file of the methodology's, is not behind it."""
-    files = _files(workspace)
+def files_behind(project: Project) -> list[str]:
+    """List the files that have a newer version. A method with no file of the methodology's has none."""
+    files = _files(project.store, project.definitions.offers())
     in_use = {file.methodology for file in files if file.base is not None or file.present is not None}
     return [file.name for file in files if file.is_behind and file.methodology in in_use]
 
 
-def plan_upgrade(workspace: Workspace, keep: Sequence[str], take: Sequence[str]) -> tuple[Upgrade, Edits]:
-    files = _files(workspace)
+def plan_upgrade(project: Project, keep: Sequence[str], take: Sequence[str]) -> tuple[Upgrade, Edits]:
+    offers = project.definitions.offers()
+    files = _files(project.store, offers)
     kept, taken = _named(files, keep), _named(files, take)
     if both := sorted(kept & taken):
         raise InvalidInput(f"{both[0]} can't be both kept and taken.", "Give it to one of --keep and --take.")
@@ -61,22 +69,21 @@ def plan_upgrade(workspace: Workspace, keep: Sequence[str], take: Sequence[str])
         else:
             _decide(file)
     files = [file for file in files if file.action or file.base != file.offered]
-    config = _new_settings(workspace) if any(file.result is not None for file in files) else {}
-    _leave_what_breaks(workspace, files, config)
+    config = _new_settings(project, offers[0]) if any(file.result is not None for file in files) else {}
+    _leave_what_breaks(project, files, config)
 
     edits = Edits(_file_edits(files), config)
     listed = [_described(file) for file in files if file.action]
-    upgrade = Upgrade(methodology=workspace.config.methodology, files=listed, settings=list(config))
-    return upgrade, Edits(edits.files | _base_edit(workspace, files), config)
+    upgrade = Upgrade(methodology=project.config.methodology, files=listed, settings=list(config))
+    return upgrade, Edits(edits.files | _base_edit(project.store, offers, files), config)
 
 
-def _files(workspace: Workspace) -> list[_File]:
+def _files(store: Store, offers: list[MethodOffer]) -> list[_File]:
     files = []
-    for methodology in methodology_and_skills(workspace, workspace.config.methodology):
-        base, offered = base_of(workspace, methodology), offered_texts(methodology)
-        for name in sorted(base | offered):
-            present = present_text(workspace.store, name)
-            files.append(_File(name, methodology.name, base.get(name), present, offered.get(name)))
+    for offer in offers:
+        for name in sorted(offer.base | offer.texts):
+            present = present_text(store, name)
+            files.append(_File(name, offer.methodology.name, offer.base.get(name), present, offer.texts.get(name)))
     return files
 
 
@@ -107,6 +114,8 @@ def _decide(file: _File) -> None:
 
 
 def _merged(present: str, base: str, offered: str) -> str | None:
+    from kata import Git  # Only a merge needs it, and every cooldown imports this package.
+
     texts = {"present": present, "base": base, "offered": offered}
     with TemporaryDirectory() as folder:
         for name, text in texts.items():
@@ -117,10 +126,9 @@ def _merged(present: str, base: str, offered: str) -> str | None:
     return None if "<<<<<<< present\n" in merged else merged
 
 
-def _new_settings(workspace: Workspace) -> dict[str, Edit]:
+def _new_settings(project: Project, offer: MethodOffer) -> dict[str, Edit]:
     """The methodology's defaults for what the project has not set, such as a stage that a new flavor is for."""
-    methodology = methodology_and_skills(workspace, workspace.config.methodology)[0]
-    own, settings = stored_settings(workspace.store), settings_for(workspace, methodology)
+    own, settings = stored_settings(project.store), project.definitions.settings_with(offer.methodology)
     return {key: Edit(before=own.get(key), after=value) for key, value in settings.items() if value != own.get(key)}
 
 
@@ -129,14 +137,14 @@ def _file_edits(files: list[_File]) -> dict[str, Edit]:
     return {file.name: Edit(before=file.present, after=file.result) for file in changed}
 
 
-def _leave_what_breaks(workspace: Workspace, files: list[_File], config: dict[str, Edit]) -> None:
+def _leave_what_breaks(project: Project, files: list[_File], config: dict[str, Edit]) -> None:
     """Make a conflict of each file that brings a fault, such as a bad merge, or a new flavor of a deleted step."""
-    while faults := new_faults(workspace, Edits(_file_edits(files), config)):
+    while faults := new_faults(project, Edits(_file_edits(files), config)):
         suspects = [file for file in files if file.result is not None]
         suspects.sort(key=lambda file: (file.action != "merged", file.name not in "".join(faults)))
         for suspect in suspects:
             others = [file for file in files if file is not suspect]
-            remaining = new_faults(workspace, Edits(_file_edits(others), config))
+            remaining = new_faults(project, Edits(_file_edits(others), config))
             if cured := [fault for fault in faults if fault not in remaining]:
                 suspect.leave(f"If it were {suspect.action}, the method would be broken: {cured[0]}")
                 break
@@ -151,16 +159,15 @@ def _described(file: _File) -> FileUpgrade:
     return FileUpgrade.build(path=file.name, action=file.action, conflict=file.conflict, diff=Edits(edits, {}).diff())
 
 
-def _base_edit(workspace: Workspace, files: list[_File]) -> dict[str, Edit]:
+def _base_edit(store: Store, offers: list[MethodOffer], files: list[_File]) -> dict[str, Edit]:
     """A file in conflict keeps its base, so that it stays behind until it is settled."""
     settled = [file for file in files if not file.conflict and file.base != file.offered]
     if not settled:
         return {}
-    in_use = methodology_and_skills(workspace, workspace.config.methodology)
-    bases = stored_bases(workspace.store) | {one.name: base_of(workspace, one) for one in in_use}
+    bases = stored_bases(store) | {offer.methodology.name: dict(offer.base) for offer in offers}
     for file in settled:
         if file.offered is None:
             del bases[file.methodology][file.name]
         else:
             bases[file.methodology][file.name] = file.offered
-    return {BASE_FILE: Edit(before=present_text(workspace.store, BASE_FILE), after=bases_text(bases))}
+    return {BASE_FILE: Edit(before=present_text(store, BASE_FILE), after=bases_text(bases))}

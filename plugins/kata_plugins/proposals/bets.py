@@ -1,19 +1,14 @@
 """Make a bet of a proposal."""
 
-from kata.cycle.bets import default_kata, stages_of
-from kata.models.base import new_id
-from kata.models.cooldown import Cooldown
-from kata.models.cycle import Bet, KataChoice, ProposalRef
-from kata.models.proposal import Proposal
-from kata.workspace import Workspace
+from kata import Bet, Cooldown, KataChoice, Project, Proposal, ProposalRef, new_id
 
 _LONGEST_ITEM = 2000
 _MOST_RUNS = 3
 
 
-def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Bet:
+def bet_from(project: Project, cooldown: Cooldown, proposal: Proposal) -> Bet:
     cycle_id = cooldown.report.cycle_id
-    earlier = {bet.id: bet for bet in workspace.store.cycle(cycle_id).bets}
+    earlier = {bet.id: bet for bet in project.store.cycle(cycle_id).bets}
     old = earlier.get(proposal.continues or "")
     katas = {bet.id: bet.kata for bet in earlier.values()}
     inherited = next((kata for bet_id in proposal.related_bet_ids if (kata := katas.get(bet_id))), None)
@@ -22,7 +17,7 @@ def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Be
         description=proposal.description,
         title=proposal.label or None,
         appetite=proposal.suggested_appetite,
-        kata=proposal.suggested_kata or inherited or _default_stages(workspace),
+        kata=proposal.suggested_kata or inherited or _default_stages(project),
         proposal=ProposalRef(
             id=proposal.id,
             cycle_id=cycle_id,
@@ -37,7 +32,7 @@ def bet_from(workspace: Workspace, cooldown: Cooldown, proposal: Proposal) -> Be
 
 
 def _grounds(proposal: Proposal, continued: Bet | None) -> str:
-    """A bet that is carried over is still for the reason that it was made for."""
+    """Return the rationale and evidence. A bet that is carried over keeps those that it was first made for."""
     lines = [proposal.rationale[:_LONGEST_ITEM], ""]
     for item in proposal.evidence:
         kind = f"{item.kind}, {item.severity}" if item.severity else item.kind
@@ -54,7 +49,7 @@ def _runs(related: list[Bet], continued: Bet | None) -> list[str]:
 
 
 def _continuing(bet: Bet, old: Bet) -> Bet:
-    """A proposal names the old bet by its title, and the worker needs the rest of it too."""
+    """Give the new bet the old one's whole text, issues and checks, since a proposal has only its title."""
     # Only the word before the colon differs between "Start: Search" and "Continue: Search".
     is_restated = old.description == old.label and bet.description.endswith(old.label.split(": ", 1)[-1])
     description = bet.description
@@ -64,5 +59,5 @@ def _continuing(bet: Bet, old: Bet) -> Bet:
     return bet.model_copy(update=kept)
 
 
-def _default_stages(workspace: Workspace) -> KataChoice:
-    return KataChoice(type="ad-hoc", stages=stages_of(workspace.store, default_kata(workspace)))
+def _default_stages(project: Project) -> KataChoice:
+    return KataChoice(type="ad-hoc", stages=project.cycles.stages_of(project.cycles.choose_kata()))

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from kata.errors import KataError
-from kata.models.definitions import Flavor, Step
-from kata.models.run import FINISHED
-from kata.store.runs import RunFolder
-from kata.store.state import Store
+from kata import Flavor, KataError, RunFolder, Step, Store
 
 
 def runs_in_need(store: Store, deleted: list[str]) -> Iterator[str]:
@@ -29,7 +25,7 @@ def _needs(store: Store, folder: RunFolder, definition: Step | Flavor) -> bool:
         return False
     if isinstance(definition, Flavor):
         state = stages.get(definition.stage_category)
-        if state and not state.selected_flavors and state.status not in FINISHED:
+        if state and not state.selected_flavors and state.status not in ("completed", "skipped"):
             return len(store.definitions.flavors(state.category)) == 1
         return state is not None and definition.name in state.selected_flavors
     types = []

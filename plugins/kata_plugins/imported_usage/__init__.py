@@ -1,0 +1,1 @@
+"""Count toward budgets the tokens that the TypeScript kata recorded."""

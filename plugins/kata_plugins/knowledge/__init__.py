@@ -1,0 +1,1 @@
+"""Add to, search and prune what the project has learned."""

@@ -1,0 +1,116 @@
+"""`project.proposals`: rule on what the cooldowns proposed."""
+
+from kata import Bet, InvalidInput, KataError, Model, Project, Proposal, blank_cycle, replayable, stable_id
+from kata_plugins.proposals.bets import bet_from
+from kata_plugins.proposals.drafts import Draft, draft
+from kata_plugins.proposals.stored import accepted, find_proposal, of_no_cycle, save_proposals, stored_cooldown
+
+__all__ = ["Acceptance", "Draft", "Proposals", "find_proposal", "save_proposals"]
+
+
+class Acceptance(Model):
+    """A proposal, and the bet that was made of it."""
+
+    proposal: Proposal
+    bet: Bet
+    cycle_id: str
+
+
+class Proposals:
+    """The work that cooldowns suggest. A proposal is named by its id, or the start of it."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._store = project.store
+
+    def all(self, cycle: str | None = None) -> list[Proposal]:
+        """A cycle's proposals in rank order; by default those of the newest cooldown, after any of no cycle."""
+        if cycle is not None:
+            return stored_cooldown(self._store, self._project.cycles.get(cycle)).proposals
+        stored = (self._store.cooldown(known.id) for known in reversed(self._project.cycles.all()))
+        return [*of_no_cycle(self._store), *next((cooldown.proposals for cooldown in stored if cooldown), [])]
+
+    def add(self, proposal: Proposal) -> Proposal:
+        """Store a proposal that carries a change and has no cooldown. If one has its subject, return that."""
+        if proposal.change is None:
+            raise InvalidInput("A proposal of no cycle needs a change to the method.")
+        subject = proposal.subject or proposal.description
+        proposal = proposal.replace(id=stable_id(proposal.source, subject), subject=subject)
+        with self._store.change() as change:
+            for stored in of_no_cycle(self._store):
+                if stored.id == proposal.id:
+                    return stored
+            proposal = self._project.cooldowns.with_basis(proposal)
+            save_proposals(self._store, change, None, [proposal])
+        return proposal
+
+    def get(self, proposal: str) -> Proposal:
+        """One proposal, of any cycle."""
+        return find_proposal(self._store, proposal)[1]
+
+    def accept(
+        self, proposal: str, *, cycle: str, kata: str | None = None, appetite: float | None = None
+    ) -> Acceptance:
+        """Make a bet of a proposal; in an active cycle it gets its run. Accepting it again returns the same bet."""
+        store = self._store
+        choice = None if kata is None else self._project.cycles.choose_kata(kata)
+        with self._project.cycles.edit() as editor:
+            cooldown, found = find_proposal(self._store, proposal)
+            if cooldown is None:
+                raise InvalidInput(
+                    "That proposal is a change, and no bet.", f"See `kata proposal show {found.id[:8]}`."
+                )
+            target = self._project.cycles.get(cycle)
+            if found.status == "accepted":
+                if made := [bet for bet in target.bets if bet.id == found.bet_id]:
+                    return Acceptance(proposal=found, bet=made[0], cycle_id=target.id)
+                raise _already_a_bet(found)
+            bet = bet_from(self._project, cooldown, found)
+            bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
+            target = editor.add_bets(target, [bet])
+            found = accepted(found, bet, target.id)
+            save_proposals(store, editor.transaction, cooldown, [found])
+        return Acceptance(proposal=found, bet=target.bets[-1], cycle_id=target.id)
+
+    @replayable(Draft)
+    def draft(
+        self,
+        source: str,
+        name: str | None = None,
+        *,
+        token_budget: int | None = None,
+        cost_budget: float | None = None,
+        time_budget: str | None = None,
+        reserve: float | None = None,
+    ) -> Draft:
+        """Make a cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
+        limits = {"token_budget": token_budget, "cost_budget": cost_budget, "time_budget": time_budget}
+        given = {key: value for key, value in limits.items() if value is not None}
+        cycles = self._project.cycles
+        with cycles.edit(request=("draft", source, name, given, reserve)) as editor:
+            last = cycles.get(source)
+            kept_back = last.cooldown_reserve if reserve is None else reserve
+            cycle = blank_cycle(cycles.all(), name, last.budget.replace(**given), kept_back)
+            return editor.transaction.reply(draft(self._project, editor, cycle, stored_cooldown(self._store, last)))
+
+    def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
+        """Set a proposal aside."""
+        with self._store.change() as change:
+            cooldown, found = find_proposal(self._store, proposal)
+            if found.status == "accepted":
+                raise _already_a_bet(found)
+            if found.change_id:
+                raise KataError(
+                    "That proposal is applied.", f"Undo it with `kata method revert {found.change_id[:8]}`."
+                )
+            found = found.replace(status="dismissed", dismissal_reason=reason or found.dismissal_reason)
+            save_proposals(self._store, change, cooldown, [found])
+        return found
+
+
+def _already_a_bet(proposal: Proposal) -> KataError:
+    return KataError(
+        f"That proposal is already bet {proposal.bet_id} of cycle {proposal.accepted_into}.",
+        "`kata cycle remove-bet` opens it again.",
+        code="already-accepted",
+    )

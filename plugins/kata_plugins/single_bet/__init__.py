@@ -1,0 +1,1 @@
+"""Begin one bet without planning a cycle, for `kata begin` and the MCP server."""

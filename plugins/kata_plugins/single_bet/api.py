@@ -1,0 +1,46 @@
+"""Choose the cycle and the appetite for a bet that nobody planned."""
+
+from collections.abc import Sequence
+
+from kata import Bet, Budget, Project, blank_cycle, new_bet, warn
+
+_USUAL_APPETITE = 10
+
+
+def begin_bet(
+    project: Project,
+    description: str,
+    *,
+    kata: str,
+    appetite: float | None = None,
+    title: str | None = None,
+    body: str | None = None,
+    issues: Sequence[str] = (),
+    checks: Sequence[str] = (),
+) -> Bet:
+    """Add a bet with its run to the newest active cycle, or to a new one. If the same bet is open, return that.
+
+    By default it takes a tenth of the budget, or what is free if that is less.
+    """
+    choice = project.cycles.choose_kata(kata)
+    bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
+    with project.cycles.edit() as editor:
+        cycles = project.cycles.all()
+        active = [cycle for cycle in cycles if cycle.state == "active"]
+        cycle = active[-1] if active else blank_cycle(cycles, None, Budget(), None).replace(state="active")
+        for other in cycle.bets:
+            is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
+            if is_same and other.run_id and not project.runs.get(other.run_id).is_over:
+                return other
+        share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
+        cycle = editor.add_bets(cycle, [bet.replace(appetite=share)])
+    planned = [other for other in cycles if other.state == "planning" and other.bets]
+    if planned and not active:
+        warn(
+            f"Cycle {planned[-1].label} has not been started, so this bet is in a new cycle, {cycle.label}, "
+            f"which is now `latest`. To work on the planned bets: kata cycle start {planned[-1].id[:8]}"
+        )
+    if not share and (cycle.budget.token_budget or cycle.budget.cost_budget):
+        fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
+        warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
+    return cycle.bets[-1]
