@@ -3,11 +3,14 @@
 A name from `kata_plugins` is listed only for type checkers and the docs. Its entry point in `kata.api` publishes it.
 """
 
+from kata_plugins.doctor.api import Checkup as Checkup, Finding as Finding, Problem as Problem
+from kata_plugins.drive.hookspecs import Scheduler as Scheduler
+from kata_plugins.executors.api import Assignment as Assignment, Executor as Executor, WorkReport as WorkReport
+from kata_plugins.importers.api import BacklogItem as BacklogItem
 from kata_plugins.improve.api import Method as Method
 from kata_plugins.knowledge.api import Knowledge as Knowledge
 from kata_plugins.proposals.api import Proposals as Proposals
 
-from .assignment import Assignment as Assignment
 from .capture import OutputLog as OutputLog
 from .cli.groups import CommandGroup as CommandGroup, command_conflicts as command_conflicts
 from .cli.invocation import Invocation as Invocation, plain_text as plain_text
@@ -34,6 +37,7 @@ from .errors import (
 )
 from .git import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .hookspecs import hookimpl as hookimpl, hookspec as hookspec
+from .host.isolation import isolated as isolated
 from .host.results import Answer as Answer, instance_of as instance_of, record_of as record_of
 from .lending.loans import Loans as Loans
 from .lookup import by_prefix as by_prefix
@@ -46,13 +50,16 @@ from .method.base import (
 )
 from .method.configuration import stored_settings as stored_settings, write_settings as write_settings
 from .method.definitions import Definitions as Definitions
-from .method.init import InitResult as InitResult
+from .method.init import GIT_FILES as GIT_FILES, InitResult as InitResult
 from .models.artifact import Artifact as Artifact
-from .models.backlog import BacklogItem as BacklogItem, BetImport as BetImport, SkippedItem as SkippedItem
 from .models.base import (
+    Confidence as Confidence,
+    Count as Count,
     Model as Model,
+    Seconds as Seconds,
     Severity as Severity,
     StageCategory as StageCategory,
+    StageName as StageName,
     Text as Text,
     Timestamp as Timestamp,
     new_id as new_id,
@@ -63,10 +70,8 @@ from .models.base import (
 )
 from .models.brief import Brief as Brief, FileToWrite as FileToWrite
 from .models.bypass import Bypass as Bypass
-from .models.checkup import Checkup as Checkup, Finding as Finding, Problem as Problem
 from .models.config import (
     Config as Config,
-    ExecutionConfig as ExecutionConfig,
     FlavorsConfig as FlavorsConfig,
     GatesConfig as GatesConfig,
     PluginsConfig as PluginsConfig,
@@ -74,7 +79,7 @@ from .models.config import (
     ProposalsConfig as ProposalsConfig,
     ResourcesConfig as ResourcesConfig,
     StageDefinition as StageDefinition,
-    WorkerConfig as WorkerConfig,
+    config_model as config_model,
 )
 from .models.cooldown import (
     BetReport as BetReport,
@@ -186,7 +191,6 @@ from .models.usage import (
     Usage as Usage,
 )
 from .models.verification import Recheck as Recheck, Verification as Verification
-from .models.work import Executor as Executor, Scheduler as Scheduler, WorkReport as WorkReport
 from .overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
 from .plugins import (
     HookInfo as HookInfo,

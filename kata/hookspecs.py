@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterable, Mapping, Sequence
+    from collections.abc import Hashable, Iterable, Mapping
     from pathlib import Path
 
     from pydantic import BaseModel
@@ -29,9 +29,7 @@ if TYPE_CHECKING:
     from kata.contexts.gaps import GapIndex
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
-    from kata.models.backlog import BacklogItem
     from kata.models.bypass import Bypass
-    from kata.models.checkup import Problem
     from kata.models.config import Config
     from kata.models.cooldown import Section
     from kata.models.cycle import Bet, Cycle
@@ -46,8 +44,6 @@ if TYPE_CHECKING:
     from kata.models.run import CheckedCondition, Run, Verdict
     from kata.models.summary import RunSummary
     from kata.models.usage import OutsideSpend
-    from kata.models.work import Executor, Scheduler
-    from kata.store.runs import RunFolder
     from kata.store.state import Store
 
 #: A `kata.Project`. That class stands above the hooks, so it can't be named here.
@@ -236,20 +232,6 @@ def kata_outside_usage(cycle: Cycle, store: Store, settings: Settings, config: C
     """
 
 
-@hookspec(firstresult=True)
-def kata_read_backlog(path: Path, text: str, settings: Settings, config: Config) -> Sequence[BacklogItem] | None:
-    """First result: the items in a file given to `kata cycle import`, or None for a format that is not yours.
-
-    `text` is the file's, decoded. If an implementation raises, or one item is invalid, nothing is imported.
-
-        @hookimpl
-        def kata_read_backlog(path, text):
-            if path.name == "todo.txt":
-                lines = [line for line in text.splitlines() if line.strip()]
-                return [BacklogItem(title=line, skip="closed" if line.startswith("x ") else "") for line in lines]
-    """
-
-
 @hookspec
 def kata_event(event: Event, project: Project, settings: Settings, config: Config) -> None:
     """Collect: hear of an event once it is stored. No lock is held, and a failure is only a warning.
@@ -359,22 +341,6 @@ def kata_validate_flavor(
 
 
 @hookspec
-def kata_doctor_checks(
-    project: Project, run: RunFolder | None, settings: Settings, config: Config
-) -> Iterable[Problem] | None:
-    """Collect: problems for `kata doctor`. It is called for each run, and with `run` None for the rest.
-
-    What it looks at is locked meanwhile, so write nothing: give a `Problem` a `repair`.
-
-        @hookimpl
-        def kata_doctor_checks(project, run):
-            owners = project.kata_dir / "OWNERS"
-            if run is None and not owners.exists():
-                yield Problem(file=owners, text="Nobody owns the method.", repair=lambda: "The whole team")
-    """
-
-
-@hookspec
 def kata_methodologies(settings: Settings, config: Config) -> Iterable[Methodology] | None:
     """Collect: methodologies for `kata init`. Each is a folder laid out as `.kata/` is.
 
@@ -396,33 +362,17 @@ def kata_init(project: Project, options: InitOptions, settings: Settings, config
 
 
 @hookspec
-def kata_executors(settings: Settings, config: Config) -> Iterable[Executor] | None:
-    """Collect: named workers for `kata run drive`. Of two with one name, the more local is used.
+def kata_config_sections() -> Mapping[str, type[BaseModel]] | None:
+    """Before the config is read: the top-level sections of `config.json` that a package owns, with their models.
 
-    @hookimpl
-    def kata_executors():
-        def write_stubs(assignment):
-            for output in assignment.manifest.outputs:
-                Path(output.path).write_text("To be written.")
-            return WorkReport(summary="Left a stub of each artifact.")
+    Only a package whose entry point lists this hook is asked, even if it is disabled.
 
-        yield Executor(name="stubs", run=write_stubs)
-    """
+        class Deploys(Model):
+            region: str = "eu"
 
-
-@hookspec(firstresult=True)
-def kata_scheduler(
-    project: Project, options: Mapping[str, Any], settings: Settings, config: Config
-) -> Scheduler | None:
-    """First result: where a drive's runs are driven. `options` has the drive's flags, such as `jobs`.
-
-    @hookimpl
-    def kata_scheduler(options):
-        def drive(run_id, drive_here):
-            options["say"](f"Now driving {run_id}")
-            drive_here()
-
-        return None if options["fleet"] else Scheduler(slots=1, drive=drive)
+        @hookimpl
+        def kata_config_sections():
+            return {"deploys": Deploys}
     """
 
 

@@ -1,10 +1,10 @@
 """`project.plugins`: what is installed, in what order it is called, and what the user trusts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from kata.errors import NotFound, unknown
+from kata.errors import unknown
 from kata.host.registry import Origin, Plugin, Registry, State, project_files
 from kata.host.results import Answer
 from kata.host.vetting import hook_arguments
@@ -12,9 +12,6 @@ from kata.models.base import Model
 from kata.store.files import read_bytes
 from kata.store.trust import digest, grant_trust
 from kata.workspace import ProjectAPI
-
-if TYPE_CHECKING:
-    from kata.models.work import Executor, Scheduler
 
 T = TypeVar("T")
 
@@ -95,19 +92,9 @@ class Plugins(ProjectAPI):
         """
         return self._workspace.host.call(hook, check, on_failure=on_failure, strict=strict, **arguments)
 
-    def executors(self) -> dict[str, "Executor"]:
-        """By name. What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
-        found: dict[str, Executor] = {}
-        for executor in self._workspace.host.executors():
-            found.setdefault(executor.name, executor)
-        return dict(sorted(found.items()))
-
-    def scheduler(self, options: Mapping[str, object]) -> "Scheduler":
-        """The one that a drive with these options is to use."""
-        found = self._workspace.host.scheduler(self._workspace.project, options)
-        if found is None:
-            raise NotFound("No plugin offers a scheduler.", "See which is off with `kata plugins list`.")
-        return found
+    def implementers(self, hook: str | Callable[..., Any]) -> list[str]:
+        """Return the names of the active plugins that implement a hook, in call order."""
+        return [plugin.name for plugin, _ in self._workspace.host.implementations(hook)]
 
     def trust(self, files: Sequence[str | Path] = ()) -> list[TrustedFile]:
         """Agree to run project plugins, named or by default all, for as long as their bytes stay the same."""

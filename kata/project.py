@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import kata
-from kata.errors import Blocked, NotFound
+from kata.errors import Blocked, KataError, KataWarning, NotFound
 from kata.installed import published
+from kata.models.config import Config
+from kata.models.frozen import frozen
 from kata.store.locate import STATE_FOLDER, Location, locate
 from kata.workspace import Workspace
 
@@ -18,11 +22,11 @@ if TYPE_CHECKING:
         Artifacts,
         Brief,
         Checkup,
-        Config,
         Cooldowns,
         Cycles,
         Decisions,
         Definitions,
+        Diagnostic,
         Gaps,
         Gates,
         InitResult,
@@ -32,11 +36,14 @@ if TYPE_CHECKING:
         Overview,
         Plugins,
         Proposals,
+        RunFolder,
         Runs,
         Sandbox,
         Stages,
+        StageState,
         Steps,
         Store,
+        Transaction,
         UsageLog,
     )
 
@@ -92,6 +99,8 @@ class Project:
     steps: _Group[Steps] = _Group("Steps")
     #: The tokens and money that runs have spent.
     usage: _Group[UsageLog] = _Group("UsageLog")
+    #: `doctor(fix=False)` checks every file and cross-reference. With `fix`, it makes the safe repairs. From a plugin.
+    doctor: Callable[..., Checkup]
 
     def __init__(self, path: Path | str = ".", *, plugins: Mapping[str, object] | None = None) -> None:
         """Open the project at or above `path`. `plugins` adds modules or objects with hooks, by name."""
@@ -203,11 +212,27 @@ class Project:
         project._workspace.is_rehearsal = self._workspace.is_rehearsal
         return project
 
-    def doctor(self, *, fix: bool = False) -> Checkup:
-        """Check every file and cross-reference. With `fix`, make the safe repairs, keeping copies."""
-        from kata.doctor import examine
+    def tolerating_problems(self) -> tuple[Self, list[Diagnostic]]:
+        """Return a copy that no plugin's problem can stop, and the list in which it collects those problems.
 
-        return examine(self.acting_as(self._workspace.stated_actor)._workspace, fix=fix)
+        If the config is damaged, the copy's plugins run under the default one.
+        """
+        project = self._copy(self.work_dir, self._workspace.cwd, self._workspace.stated_actor)
+        config = Config.build()
+        with warnings.catch_warnings(action="ignore", category=KataWarning), suppress(KataError):
+            config = self.store.config()
+        project._workspace.host = project._workspace.new_host("keep", frozen(config))
+        return project, project._workspace.host.diagnostics
+
+    def restore_stage(self, run: RunFolder, state: StageState, change: Transaction) -> Callable[[], None]:
+        """Write a repaired state of a stage. Call the result once the lock is released, to announce its events."""
+        from kata.run.editor import RunEditor
+        from kata.run.events import announce
+
+        editor = RunEditor(self._workspace, run, change)
+        editor.restore_stage(state)
+        editor.write_events()
+        return lambda: announce(self._workspace, editor.events)
 
     def sandbox(self, run: str) -> Sandbox | None:
         """The limits on a run's gate commands, for the tree `work_dir`. None when the run is not sandboxed."""

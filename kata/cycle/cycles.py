@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from kata.cycle.bets import bet_ids, choose_kata, default_kata, new_bet, stages_of
 from kata.cycle.budget import budget_status
 from kata.cycle.editor import CycleEditor, blank_cycle, edit_cycles
-from kata.cycle.importing import import_bets
 from kata.cycle.start import CycleStart, start_cycle
 from kata.lookup import all_cycles, find_bet, find_cycle
-from kata.models.backlog import BetImport
 from kata.models.base import StageName, title_of
 from kata.models.cycle import Bet, Budget, Cycle, KataChoice
 from kata.models.usage import CycleView
@@ -96,13 +93,6 @@ class Cycles(ProjectAPI):
         with self.edit(request=("add-bet", cycle, description)) as editor:
             before = self.get(cycle)
             return editor.transaction.reply(editor.add_bets(before, [bet.replace(after=bet_ids(before, after))]))
-
-    def import_bets(self, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:
-        """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
-
-        `kata` is by default the methodology's. If any item can't be read, none is added.
-        """
-        return import_bets(self._workspace, cycle, self._workspace.cwd / file, kata, dry_run=dry_run)
 
     def update_bet(
         self,

@@ -26,7 +26,7 @@ class Caller:
     def __init__(self, store: Store, config: Config, given: Mapping[str, object], on_problem: OnProblem) -> None:
         self._config = config
         self._on_problem = on_problem
-        self._implementations: dict[str, list[tuple[Plugin, Function]]] = {}
+        self._implementations: dict[str | Function, list[tuple[Plugin, Function]]] = {}
         self.diagnostics: list[Diagnostic] = []
         self.registry = Registry(store, config, given, self.report)
 
@@ -56,12 +56,16 @@ class Caller:
             if plugin.state != "active":
                 self.report(name, None, plugin.problem or "it is disabled.", "")
 
-    def implementations(self, hook: str) -> list[tuple[Plugin, Function]]:
+    def implementations(self, hook: str | Function) -> list[tuple[Plugin, Function]]:
+        """Return a hook's implementations. Given as its spec, it needs no active plugin to declare it."""
         if hook not in self._implementations:
             self.check_required()
-            found = self.registry.implementations(hook)
-            if not self.registry.is_known(hook):
-                raise unknown("hook", hook, self.registry.specs)
+            name = hook if isinstance(hook, str) else hook.__name__
+            if not isinstance(hook, str):
+                self.registry.specs.setdefault(name, hook)
+            found = self.registry.implementations(name)
+            if not self.registry.is_known(name):
+                raise unknown("hook", name, self.registry.specs)
             self._implementations[hook] = found
         return self._implementations[hook]
 
@@ -76,13 +80,11 @@ class Caller:
         **arguments: object,
     ) -> list[Answer[T]]:
         """Return the hook's checked results: all of them, or at most one if its spec says `firstresult`."""
-        if not isinstance(hook, str):
-            self.registry.specs.setdefault(hook.__name__, hook)
-            hook = hook.__name__
+        name = hook if isinstance(hook, str) else hook.__name__
         answers: list[Answer[T]] = []
         for plugin, function in self.implementations(hook):
-            answers += self.ask(hook, plugin, function, check, arguments, on_failure, strict)
-            if answers and self._is_first_result(hook):
+            answers += self.ask(name, plugin, function, check, arguments, on_failure, strict)
+            if answers and self._is_first_result(name):
                 break
         return answers
 

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kata.errors import InvalidInput, KataError, warn
+from kata.errors import KataError, warn
 from kata.host import results
 from kata.host.calls import Caller
-from kata.host.isolation import isolated
 from kata.host.results import Answer, instance_of, record_of
-from kata.host.vetting import with_wanted
 from kata.models.definitions import Condition, Flavor, Override, Step, Validation
 from kata.models.frozen import frozen
 from kata.models.resources import Contribution, Resources
@@ -31,9 +28,7 @@ if TYPE_CHECKING:
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
     from kata.hookspecs import Project
-    from kata.models.backlog import BacklogItem
     from kata.models.bypass import Bypass
-    from kata.models.checkup import Problem
     from kata.models.cooldown import Section
     from kata.models.cycle import Bet, Cycle
     from kata.models.decision import Decision
@@ -44,8 +39,6 @@ if TYPE_CHECKING:
     from kata.models.proposal import Drop, MethodChange, Proposal
     from kata.models.summary import RunSummary
     from kata.models.usage import OutsideSpend
-    from kata.models.work import Executor, Scheduler
-    from kata.store.runs import RunFolder
     from kata.store.state import Store
 
 T = TypeVar("T")
@@ -130,17 +123,6 @@ class Host(Caller):
                 with _as_warning():
                     self.ask("kata_event", *listener, lambda _: None, {"event": frozen(event), "project": project})
 
-    def executors(self) -> list[Executor]:
-        """What one raises or wrongly returns comes back as a failed attempt that names its plugin."""
-        from kata.models.work import Executor
-
-        return [_guarded(*answer) for answer in self.call("kata_executors", instance_of(Executor))]
-
-    def scheduler(self, project: Project, options: Mapping[str, object]) -> Scheduler | None:
-        from kata.models.work import Scheduler
-
-        return _value(self.call("kata_scheduler", instance_of(Scheduler), project=project, options=dict(options)))
-
     # Cooldown
 
     def load_run_summary(self, bet: Bet, run_dir: Path, context: CooldownContext) -> RunSummary | None:
@@ -213,25 +195,6 @@ class Host(Caller):
 
     # Set-up
 
-    def read_backlog(self, path: Path, text: str) -> list[BacklogItem] | None:
-        """A failure is an error, since the next plugin might read the same file as something else."""
-        from kata.models.backlog import BacklogItem
-
-        def refuse(message: str, hint: str) -> None:
-            raise InvalidInput(f"Cannot import {path.name}: {message}", hint, plugin=plugin.name)
-
-        check = record_of(BacklogItem)
-        for plugin, reader in self.implementations("kata_read_backlog"):
-            with isolated(refuse):
-                items = with_wanted(
-                    reader, {"path": path, "text": text, "settings": plugin.settings, "config": self._config}
-                )
-                if isinstance(items, list | tuple):
-                    return [check(item) for item in items]
-                if items is not None:
-                    raise results.bad_result(items, "a list of kata.BacklogItem, or None")
-        return None
-
     def methodologies(self) -> list[Methodology]:
         from kata.models.methodology import Methodology
 
@@ -243,9 +206,6 @@ class Host(Caller):
     def validate_flavor(self, flavor: Flavor, steps: dict[str, Step]) -> list[Validation]:
         check = record_of(Validation)
         return _values(self.call("kata_validate_flavor", check, flavor=frozen(flavor), steps=frozen(steps)))
-
-    def doctor_checks(self, project: Project, run: RunFolder | None) -> list[Problem]:
-        return _values(self.call("kata_doctor_checks", results.as_problem, project=project, run=run))
 
 
 def _first(answers: list[Answer[T]]) -> Answer[T] | None:
@@ -266,15 +226,3 @@ def _as_warning() -> Iterator[None]:
         yield
     except KataError as error:
         warn(error.message)
-
-
-def _guarded(plugin: str, executor: Executor) -> Executor:
-    from kata.models.work import WorkReport
-
-    def run(assignment: object) -> WorkReport:
-        problems: list[str] = []
-        with isolated(lambda *failure: problems.extend(failure)):
-            return record_of(WorkReport)(executor.run(assignment))
-        return WorkReport(problem=f"Plugin '{plugin}': {' '.join(problems)}".strip(), fatal=True)
-
-    return replace(executor, run=run)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -19,7 +17,6 @@ from kata.models.run import Verdict
 from kata.store.decoding import check_depth
 
 if TYPE_CHECKING:
-    from kata.models.checkup import Problem
     from kata.models.proposal import Drop, Proposal
 
 M = TypeVar("M", bound=Model)
@@ -137,10 +134,3 @@ def as_key(result: object) -> Hashable:
         raise bad_result(result, "a string, or a tuple of strings")
     hash(result)
     return result
-
-
-def as_problem(result: object) -> Problem:
-    from kata.models.checkup import Problem
-
-    problem = instance_of(Problem)(result)
-    return replace(problem, file=Path(problem.file), text=str(problem.text), hint=str(problem.hint))

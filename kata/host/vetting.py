@@ -22,7 +22,9 @@ ADD_HOOKS = "kata_addhooks"
 def hook_arguments(spec: Function) -> list[str]:
     """Return the arguments that an implementation of this spec may ask for."""
     names = [name for name in inspect.signature(spec).parameters if name != "self"]
-    return names if spec.__name__ in (SETTINGS_HOOK, ADD_HOOKS) else [*dict.fromkeys([*names, "settings", "config"])]
+    if spec.__name__ in (SETTINGS_HOOK, ADD_HOOKS, "kata_config_sections"):
+        return names
+    return list(dict.fromkeys([*names, "settings", "config"]))
 
 
 def with_wanted(function: Function, arguments: Mapping[str, object]) -> object:

@@ -19,12 +19,9 @@ from kata.store.method import path_in
 from kata.store.state import Store
 from kata.workspace import Workspace
 
-_NEW_PROJECT = {
-    "execution": {"confidenceThreshold": 0.7, "worktreeDir": "{{stateDir}}/worktrees"},
-    "gates": {"onChange": "ask", "agentBypass": False},
-}
+#: The files that tell git how to treat `.kata/`, by name.
 GIT_FILES = {
-    ".gitignore": "locks/\nscratch/\nbackups/\nsessions/\nworktrees/\n*.kata-tmp\n",
+    ".gitignore": "locks/\nscratch/\nbackups/\nsessions/\n*.kata-tmp\n",
     # Union merges keep both sides' lines of a log. Artifacts and trusted plugins must stay byte for byte.
     ".gitattributes": (
         "runs/**/*.jsonl merge=union\nruns/**/artifacts/** -text !merge\nruns/**/synthesis*.md -text\n"
@@ -113,7 +110,7 @@ def settings_for(workspace: Workspace, methodology: Methodology) -> dict[str, An
     store = workspace.store
     is_new = not store.files.exists(store.config_file)
     own, defaults = stored_settings(store), _defaults_of(methodology)
-    settings = merged(_NEW_PROJECT, {"project": {"name": workspace.work_dir.name}}) if is_new else {}
+    settings: dict[str, Any] = {"project": {"name": workspace.work_dir.name}} if is_new else {}
     settings = merged(merged(settings, defaults), own)
     if defaults.get("stages"):
         added = [stage for stage in defaults["stages"] if stage["name"] not in workspace.config.stage_names]

@@ -54,6 +54,8 @@ class Model(BaseModel):
     __foreign_keys__: ClassVar[tuple[str, ...]] = ()
     #: Keys whose loss would drop or weaken a gate, so that misspelling one is an error and not a warning.
     __guarded_keys__: ClassVar[tuple[str, ...]] = ()
+    #: In a section of the config: the fields whose keys must be stages of the project.
+    __stage_keys__: ClassVar[tuple[str, ...]] = ()
     #: Whether `build` and `replace` refuse an oversized value.
     __limits_sizes__: ClassVar[bool] = True
 

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from functools import cache
+from typing import Any, ClassVar, Literal, Self, cast
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
+from kata.errors import warn
+from kata.installed import implementations
 from kata.models.base import (
     STAGES,
-    Confidence,
-    Count,
     Keyword,
     Model,
     Percent,
@@ -18,6 +19,7 @@ from kata.models.base import (
     StageCategory,
     StageName,
     Text,
+    to_camel,
 )
 
 
@@ -49,39 +51,6 @@ class ProjectConfig(Model):
     checks: dict[Text, Text] = Field(default={}, description="Commands by name, such as lint, that {{checks}} runs.")
 
 
-class WorkerConfig(Model):
-    """Who does the driven steps of one stage."""
-
-    executor: Text | None = Field(default=None, description="In place of `execution.executor`.")
-    command: Text | None = Field(default=None, description="What --exec would give that executor.")
-    model: Text | None = Field(default=None, description="What --model would give it.")
-
-
-class ExecutionConfig(Model):
-    """Who does driven steps, where, within what limits, and how sure a decision must be."""
-
-    __foreign_keys__ = ("adapter", "config")
-    __guarded_keys__ = ("confidenceThreshold", "sandbox", "sandboxPaths", "sandboxGateNetwork")
-
-    confidence_threshold: Confidence = Field(default=0.7, description="A decision under this raises a gate.")
-    executor: Text | None = Field(default=None, description="Who does the steps that kata drives.")
-    command: Text | None = Field(default=None, description="What --exec would give that executor.")
-    model: Text | None = Field(default=None, description="What --model would give it.")
-    attempts: Count = Field(default=3, ge=1, description="Tries at each step.")
-    rounds: Count = Field(default=3, ge=1, description="Rounds that the driver gives a run before it asks a person.")
-    step_timeout: Seconds = Field(default=3600, description="Seconds that one try may take.")
-    stages: dict[StageName, WorkerConfig] = Field(default={}, description="Another worker for a stage.")
-    worktree_dir: Text | None = Field(
-        default=None, description="Where worktrees are made. `{{stateDir}}` is the user's state folder for kata."
-    )
-    setup: Text | None = Field(default=None, description="A shell command that is run once in each worktree.")
-    sandbox: bool = Field(default=False, description="Whether workers and the commands of every run are confined.")
-    sandbox_paths: dict[Text, Literal["write", "read", "hide"]] = Field(
-        default={}, description="What the sandbox allows with more files and folders."
-    )
-    sandbox_gate_network: bool = Field(default=True, description="Whether sandboxed gate commands have the network.")
-
-
 class GatesConfig(Model):
     """Which ways round a gate are allowed, and how long its commands may take."""
 
@@ -89,9 +58,9 @@ class GatesConfig(Model):
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
-    agent_bypass: bool = Field(default=True, description="Whether a process with KATA_RUN set may force or skip.")
+    agent_bypass: bool = Field(default=False, description="Whether a process with KATA_RUN set may force or skip.")
     on_change: Literal["record", "ask"] = Field(
-        default="record", description="When a started run's gate is changed: record that, or ask a person first."
+        default="ask", description="When a started run's gate is changed: record that, or ask a person first."
     )
     on_test_change: Literal["flag", "ask"] = Field(
         default="flag", description="When old tests that passed now fail: flag the run, or have it wait for a person."
@@ -102,6 +71,8 @@ class GatesConfig(Model):
 
 class FlavorsConfig(Model):
     """Which flavor a stage gets when none is named."""
+
+    __stage_keys__ = ("default",)
 
     default: dict[StageName, Text] = Field(default={}, description="The flavor that each stage starts with.")
 
@@ -137,17 +108,23 @@ class Config(Model):
     """A project's settings. Every key is optional."""
 
     __foreign_keys__ = ("customStagePaths", "outputMode", "user", "cooldown")
-    __guarded_keys__ = ("execution", "gates", "plugins")
+    __guarded_keys__: ClassVar[tuple[str, ...]] = ("gates", "plugins")
 
     methodology: Text = "shape-up"
     stages: list[StageDefinition] = Field(default=[], description="Stages to have beside the usual four.")
     project: ProjectConfig = Field(default_factory=ProjectConfig.model_construct)
-    execution: ExecutionConfig = Field(default_factory=ExecutionConfig.model_construct)
     gates: GatesConfig = Field(default_factory=GatesConfig.model_construct)
     flavors: FlavorsConfig = Field(default_factory=FlavorsConfig.model_construct)
     resources: ResourcesConfig = Field(default_factory=ResourcesConfig.model_construct)
     proposals: ProposalsConfig = Field(default_factory=ProposalsConfig.model_construct)
     plugins: PluginsConfig = Field(default_factory=PluginsConfig.model_construct)
+
+    @classmethod
+    def model_validate(cls, obj: Any, **options: Any) -> Self:
+        """Validate the sections that plugins own too, so that every config that is read has them."""
+        if cls is Config:
+            return cast(Self, config_model().model_validate(obj, **options))
+        return super().model_validate(obj, **options)
 
     @property
     def stage_names(self) -> list[str]:
@@ -173,11 +150,28 @@ class Config(Model):
         for stage in self.stages:
             if names.count(stage.name) > 1:
                 raise ValueError(f"`stages` adds '{stage.name}', but the project already has a stage of that name")
-        for key, by_stage in (("flavors.default", self.flavors.default), ("execution.stages", self.execution.stages)):
-            for name in by_stage:
-                if name not in names:
-                    raise ValueError(not_a_stage(key, name, names))
+        for section, settings in self:
+            for key in getattr(settings, "__stage_keys__", ()):
+                for name in getattr(settings, key):
+                    if name not in names:
+                        raise ValueError(not_a_stage(f"{section}.{key}", name, names))
         return self
+
+
+@cache
+def config_model() -> type[Config]:
+    """Return `Config` with a field for each section that an installed plugin adds through `kata_config_sections`."""
+    fields: dict[str, Any] = {}
+    for sections in reversed(implementations("kata_config_sections")):
+        for name, model in (sections() or {}).items():
+            if name in Config.model_fields or name in fields:
+                warn(f"A plugin adds the config section `{name}`, which already exists. Its own is ignored.")
+            else:
+                fields[name] = (model, Field(default_factory=model.model_construct))
+    complete = create_model("Config", __base__=Config, __doc__=Config.__doc__, **fields)
+    guarded = [to_camel(name) for name, (model, _) in fields.items() if getattr(model, "__guarded_keys__", ())]
+    complete.__guarded_keys__ = (*Config.__guarded_keys__, *guarded)
+    return complete
 
 
 def not_a_stage(key: str, name: str, known: list[str]) -> str:

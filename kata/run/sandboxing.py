@@ -17,7 +17,7 @@ _MARK = "sandboxed"
 
 
 def sandbox_of(workspace: Workspace, run_dir: Path, tree: Path) -> Sandbox | None:
-    settings, kata_dir = workspace.config.execution, workspace.store.path
+    settings, kata_dir = dict(workspace.config)["execution"], workspace.store.path
     if not (settings.sandbox or (run_dir / _MARK).exists()):
         return None
     from kata.sandbox import Sandbox

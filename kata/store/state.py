@@ -55,7 +55,7 @@ class Store:
 
     def config(self) -> Config:
         if not self.files.exists(self.config_file):
-            return Config()
+            return Config.build()
         return self.files.record(self.config_file, Config, hand_written=True)
 
     def run(self, run_id: str) -> RunFolder:
@@ -134,16 +134,6 @@ class Store:
     def output_dir(self, run_id: str, stage: str, flavor: str) -> Path:
         """Where a flavor's work is drafted until it is recorded. It is kept out of git."""
         return self.files.safe(self.drafts_dir(run_id) / checked_name(stage) / checked_name(flavor))
-
-    def temporary_files(self) -> list[Path]:
-        from kata.store.disk import TEMPORARY_SUFFIX
-
-        folders = [self.path / name for name in self.files.names(self.path) if name not in ("worktrees", "backups")]
-        pattern = f".*{TEMPORARY_SUFFIX}"
-        return [
-            *self.path.glob(pattern),
-            *(path for folder in folders for path in self.files.safe(folder).rglob(pattern)),
-        ]
 
     def back_up(self, path: Path) -> Path:
         """Keep a copy of a file of `.kata/` that is about to be changed, and return where."""

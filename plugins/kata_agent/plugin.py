@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Executor, InvalidInput, Invocation, hookimpl, require_extra
+from kata import InvalidInput, Invocation, hookimpl, require_extra
+from kata_plugins.executors.api import Executor
 
 if TYPE_CHECKING:
-    from kata import Assignment, WorkReport
+    from kata_plugins.executors.api import Assignment, WorkReport
 
 
 @hookimpl

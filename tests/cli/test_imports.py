@@ -23,7 +23,7 @@ main()
             {"filelock", "subprocess", "asyncio", "platformdirs"},
             {"commands", "steps", "old_tests"},
         ),
-        ("status --json", {"filelock", "pluggy"}, {"commands", "knowledge"}),
+        ("status --json", {"filelock"}, {"commands", "knowledge"}),
         (
             "decision record RUN --type a --selected b --json",
             {"kata.git", "platformdirs"},
@@ -39,7 +39,7 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     argv = [sys.executable, "-c", SCRIPT, *line.replace("RUN", run).split()]
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
     assert set(modules) & (HEAVY | AGENT | unwanted) == set()
-    assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} == plugins
+    assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} - {"execution"} == plugins
 
 
 def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):

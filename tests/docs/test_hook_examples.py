@@ -9,6 +9,7 @@ import pytest
 from kata import MethodChange, Proposal
 from support.cli import gate
 from support.hooks import HOOKS
+from support.plugins import add_package
 
 IMPORTS = "from pathlib import Path\nfrom pydantic import BaseModel\nfrom kata import *\n"
 
@@ -259,3 +260,15 @@ def test_kata_doctor_checks_gives_the_method_an_owner(example):
 
 def test_kata_addhooks_declares_a_hook(example):
     assert "kata_reviewers(run, settings, config)" in example("plugins", "hooks").out
+
+
+def test_kata_config_sections_checks_a_packages_own_section(example, tmp_path):
+    file = example.root / ".kata/plugins/example.py"
+    entry = "[kata.plugins]\ndeploys = deploys [kata_config_sections]\n"
+    env = add_package(tmp_path / "site", "deploys", entry, file.read_text())
+    file.unlink()
+    assert "deploys" in example.process("schema", "config", env=env).data["properties"]
+    example.write(".kata/config.json", {"deploys": {"regoin": "us"}})
+    assert "`deploys.regoin`, did you mean `region`?" in example.process("status", env=env).err
+    example.write(".kata/config.json", {"deploys": {"region": 7}})
+    assert "`deploys.region`: should be a valid string" in example.process("status", env=env).err

@@ -58,7 +58,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_config_reference_gives_every_key_with_its_default():
-    actual = dict(defaults(Config()))
+    actual = dict(defaults(Config.build()))
     for entry in distribution("kata-engine").entry_points.select(group="kata.plugins"):
         if declare := getattr(entry.load(), "kata_settings_model", None):
             actual.update(defaults(declare()(), f"plugins.settings.{entry.name}."))

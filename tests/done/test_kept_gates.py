@@ -40,9 +40,8 @@ def test_a_loosened_gate_holds_until_a_person_approves_the_change(team, loosenin
     assert (team.status, team.bypasses) == ("completed", ["gate-changed"])
 
 
-@pytest.mark.parametrize("gates", [{"onChange": "record"}, {}])
-def test_without_ask_a_change_applies_and_is_recorded_with_before_and_after(team, gates):
-    team.edit(CONFIG, lambda config: config.update(gates=gates))
+def test_without_ask_a_change_applies_and_is_recorded_with_before_and_after(team):
+    team.configure("gates", onChange="record")
     break_and_loosen(team, LOOSENINGS["condition changed"])
     team.do("step complete")
     [bypass] = team.do("run status")["bypasses"]
@@ -184,7 +183,7 @@ BYPASSES = {
 
 @pytest.mark.parametrize("kind", BYPASSES)
 @pytest.mark.parametrize(
-    ("gates", "allowed"), [({"agentBypass": False}, False), ({"agentBypass": True}, True), ({}, True)]
+    ("gates", "allowed"), [({"agentBypass": False}, False), ({"agentBypass": True}, True), ({}, False)]
 )
 def test_an_agent_forces_and_skips_only_if_agent_bypass_allows(team, monkeypatch, kind, gates, allowed):
     team.edit(CONFIG, lambda config: config.update(gates=gates))

@@ -1,5 +1,6 @@
 import pytest
 
+from kata_plugins.executors.api import find_executors
 from support.plugins import add_file, add_package, analyzer, proposed
 
 GOOD = analyzer("yield idea('Good')")
@@ -125,5 +126,5 @@ def test_threads_that_need_a_plugin_at_once_load_it_once(kata, recwarn):
 
     project = kata.project(slow=Slow())
     with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda _: "slow" in project.plugins.executors(), range(4)))
+        found = list(pool.map(lambda _: "slow" in find_executors(project), range(4)))
     assert (found, Slow.loads, list(recwarn)) == ([True] * 4, 1, [])

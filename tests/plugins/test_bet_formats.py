@@ -3,6 +3,7 @@
 import pytest
 
 from kata import InvalidInput, hookimpl
+from kata_plugins.importers.api import import_bets
 
 URL = "https://example.com/shop/app/issues"
 
@@ -159,7 +160,7 @@ def test_a_plugins_format_cannot_give_a_command(kata, load):
 
     project = kata.project(ours=Format())
     with pytest.raises(InvalidInput, match="checks"):
-        project.cycles.import_bets("latest", kata.write("a.md", "- One"))
+        import_bets(project, "latest", kata.write("a.md", "- One"))
     assert project.cycles.get("latest").bets == []
 
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from kata import Assignment
-from kata_plugins.executors import kata_executors
+from kata_plugins.executors.plugin import kata_executors
 from kata_plugins.executors.resets import seconds_to_reset
 
 STAND_IN = """\

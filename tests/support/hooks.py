@@ -5,10 +5,11 @@ from pathlib import Path
 
 import kata_plugins
 
-_MODULES = ["kata.hookspecs"] + [
-    f"kata_plugins.{file.parent.name}.hookspecs"
-    for file in sorted(Path(kata_plugins.__path__[0]).glob("*/hookspecs.py"))
-]
+_FILES = sorted(Path(kata_plugins.__file__).parent.glob("*/hookspecs.py"))
+_MODULES = ["kata.hookspecs", *(f"kata_plugins.{file.parent.name}.hookspecs" for file in _FILES)]
 HOOKS = {
-    name: spec for module in _MODULES for name, spec in vars(import_module(module)).items() if name.startswith("kata_")
+    name: spec
+    for module in _MODULES
+    for name, spec in vars(import_module(module)).items()
+    if name.startswith("kata_") and hasattr(spec, "kata_spec")
 }

@@ -7,6 +7,7 @@ from math import fsum, sqrt
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RatingTally, RunSummary, Section, hookimpl
+from kata_plugins.execution.api import execution_of
 
 _BANDS = ((0.0, 0.5), (0.5, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.0))
 #: One-sided 95%: well-calibrated decisions fall this far short by chance one time in twenty.
@@ -72,7 +73,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     worst = [kind for kind in kinds if by_type[kind].excess >= settings.margin]
     worst.sort(key=lambda kind: -by_type[kind].excess * by_type[kind].count)
     type_evidence = [Evidence(kind="calibration", text=f"{kind}: {by_type[kind]}") for kind in worst]
-    threshold = config.execution.confidence_threshold
+    threshold = execution_of(config).confidence_threshold
     supported, advice = _advice(pooled, threshold)
     change = MethodChange(config={"execution.confidenceThreshold": supported})
     yield Proposal(

@@ -1,11 +1,12 @@
 """Have a person look at a decision whose confidence is under the threshold."""
 
 from kata import Config, Decision, Override, hookimpl
+from kata_plugins.execution.api import execution_of
 
 
 @hookimpl
 def kata_doubt_decision(decision: Decision, overrides: list[Override], config: Config) -> str | None:
-    threshold = _threshold(overrides, config.execution.confidence_threshold)
+    threshold = _threshold(overrides, execution_of(config).confidence_threshold)
     if decision.confidence >= threshold:
         return None
     choice = f"{decision.decision_type}: chose '{decision.selection}'"

@@ -2,10 +2,10 @@
 
 import click
 
-from kata import Config, Flavor, Invocation, Kata, Model, Project, Step
+from kata import Config, Flavor, Invocation, Kata, Model, Project, Step, config_model
 from kata_plugins.commands.api import Word
 
-_MODELS: dict[str, type[Model]] = {"config": Config, "step": Step, "flavor": Flavor, "kata": Kata}
+_MODELS: dict[str, type[Model]] = {"config": config_model(), "step": Step, "flavor": Flavor, "kata": Kata}
 
 
 @click.command()

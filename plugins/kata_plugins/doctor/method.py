@@ -14,7 +14,6 @@ def check_method(project: Project, problems: Problems) -> None:
         for stage, name in project.config.flavors.default.items():
             _check_named_flavor(project, problems, config_file, stage, name)
         _check_plugins(project, problems, config_file)
-        _suggest_strict_gates(project, problems, config_file)
     with problems.reading(project.kata_dir):
         for file in project.definitions.files():
             with problems.reading(file):
@@ -25,14 +24,6 @@ def check_method(project: Project, problems: Problems) -> None:
         if behind := project.method.behind():
             text = f"The method is behind the installed {project.config.methodology} in {len(behind)} of its files."
             problems.note(project.kata_dir, text, "See `kata method diff`, then run `kata method upgrade`.")
-
-
-def _suggest_strict_gates(project: Project, problems: Problems, config_file: Path) -> None:
-    """A project from before these keys has neither. One that has set a key has made its choice."""
-    chosen = project.config.gates.model_fields_set
-    if config_file.exists() and not chosen & {"on_change", "agent_bypass"}:
-        text = "An agent may force or skip a gate, and a changed gate applies to started runs without approval."
-        problems.note(config_file, text, 'New projects have "gates": {"onChange": "ask", "agentBypass": false}.')
 
 
 def _check_checks_are_used(project: Project, problems: Problems, config_file: Path) -> None:

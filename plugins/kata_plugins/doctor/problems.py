@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kata import KataError, KataWarning, Model, Problem
+from kata import KataError, KataWarning, Model
+from kata_plugins.doctor.findings import Problem
 
 Repair = Callable[[], str | Model]
 

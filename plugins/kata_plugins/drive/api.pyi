@@ -10,6 +10,7 @@ from .flags import (
     with_options as with_options,
     worker_options as worker_options,
 )
+from .hookspecs import Scheduler as Scheduler
 from .logs import read_log as read_log
 from .options import DriveOptions as DriveOptions
 from .pause import Pause as Pause

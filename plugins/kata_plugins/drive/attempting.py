@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kata import Assignment, InvalidInput, Manifest
+from kata import InvalidInput, Manifest
 from kata_plugins.drive.attempts import WORKED, Attempts
 from kata_plugins.drive.brief import brief
 from kata_plugins.drive.launcher import worker_path
@@ -14,6 +14,7 @@ from kata_plugins.drive.preflight import preflight
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
+from kata_plugins.executors.api import Assignment
 from kata_plugins.git.api import MESSAGE_FILE, Refused, Tree, commit_message
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links

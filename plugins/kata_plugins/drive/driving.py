@@ -10,6 +10,7 @@ from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, fleets_worker
+from kata_plugins.execution.api import execution_of
 
 
 def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
@@ -47,7 +48,7 @@ def drive_options(
     max_wait: float | None,
     **others: Any,
 ) -> DriveOptions:
-    config = project.config.execution
+    config = execution_of(project.config)
     if others.get("fleet"):
         require_extra("fleet", "temporalio")
         usual, by_stage = fleets_worker(executor, command, model), dict[str, Worker]()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
-from kata import Executor
 from kata_plugins.drive.pause import Pause
+from kata_plugins.executors.api import Executor
 
 DEFAULT_MAX_WAIT = 6 * 3600
 

@@ -9,7 +9,8 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
-from kata import Blocked, KataError, Project, Scheduler
+from kata import Blocked, KataError, NotFound, Project, instance_of
+from kata_plugins.drive.hookspecs import Scheduler, kata_scheduler
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
@@ -23,7 +24,7 @@ _BLOCKED = ("blocked", "over-budget", "error")
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
     repository = Repository.of(project, required=options.wants_worktrees)
-    scheduler = project.plugins.scheduler(options.for_scheduler)
+    scheduler = _choose_scheduler(project, options)
     scheduler.start()
     if repository and options.wants_worktrees:
         repository.warn_of_uncommitted_work()
@@ -157,3 +158,11 @@ def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None
         return None
     options.tell(run_id, str(landed))
     return landed
+
+
+def _choose_scheduler(project: Project, options: DriveOptions) -> Scheduler:
+    flags = dict(options.for_scheduler)
+    answers = project.plugins.call(kata_scheduler, instance_of(Scheduler), project=project, options=flags)
+    if not answers:
+        raise NotFound("No plugin offers a scheduler.", "See which is off with `kata plugins list`.")
+    return answers[0].value

@@ -3,8 +3,10 @@
 import os
 import shlex
 
-from kata import Executor, InvalidInput, NotFound, Project, WorkReport, warn
+from kata import InvalidInput, NotFound, Project, warn
 from kata_plugins.drive.options import Worker
+from kata_plugins.execution.api import execution_of
+from kata_plugins.executors.api import Executor, WorkReport, find_executors
 
 
 def choose_workers(
@@ -12,13 +14,14 @@ def choose_workers(
 ) -> tuple[Worker, dict[str, Worker]]:
     """The usual worker, and the stages that have their own. A worker that the flags name does every stage."""
     config = project.config
-    stages = config.execution.stages
+    execution = execution_of(config)
+    stages = execution.stages
     if executor or command:
         if stages:
             warn("The worker that the flags name does every stage, so `execution.stages` is not used.")
         return _worker(project, executor, command, model), {}
     own = {name: _worker(project, one.executor, one.command, one.model, model) for name, one in stages.items()}
-    if own and not (config.execution.executor or config.execution.command) and own.keys() >= set(config.stage_names):
+    if own and not (execution.executor or execution.command) and own.keys() >= set(config.stage_names):
         return next(iter(own.values())), own
     return _worker(project, None, None, model), own
 
@@ -35,9 +38,9 @@ def fleets_worker(*flags: str | None) -> Worker:
 def _worker(
     project: Project, executor: str | None, command: str | None, model: str | None, usual_model: str | None = None
 ) -> Worker:
-    config = project.config.execution
+    config = execution_of(project.config)
     name = executor or ("command" if command else config.executor or ("command" if config.command else None))
-    known = project.plugins.executors()
+    known = find_executors(project)
     if name is None or name not in known:
         problem = f"Unknown executor '{name}'." if name else "No executor was chosen."
         raise NotFound(problem, f"Give --exec 'CMD ARGS', or --executor with one of: {', '.join(known)}.")

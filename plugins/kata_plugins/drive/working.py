@@ -4,11 +4,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from kata import Assignment, KataError, Manifest, WorkReport, warn
+from kata import KataError, Manifest, warn
 from kata_plugins.checks.api import project_checks
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preflight import preflight
+from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.git.api import Git, Tree
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from kata import Assignment, WorkReport
+from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 

@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kata import Assignment, ProcessResult, WorkReport, run_process
+from kata import ProcessResult, run_process
+from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.faults import fault_in_output
 
 

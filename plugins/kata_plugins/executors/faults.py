@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from kata import WorkReport
+from kata_plugins.executors.api import WorkReport
 from kata_plugins.executors.resets import seconds_to_reset
 
 

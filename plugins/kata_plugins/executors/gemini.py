@@ -3,7 +3,7 @@
 import os
 import re
 
-from kata import Assignment, WorkReport
+from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 

@@ -5,7 +5,8 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from kata import Assignment, WorkReport, run_process
+from kata import run_process
+from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 

@@ -7,6 +7,7 @@ import click
 
 from kata import Invocation, KataError, Project, require_a_person, require_extra, warn
 from kata_plugins.drive.api import address_option, program_options, remote_option
+from kata_plugins.execution.api import execution_of
 from kata_plugins.sandbox.api import Sandbox
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def worker(
     os.environ.pop("KATA_DIR", None)  # It would send every job's records to one project.
     own = Project.around(kata.cwd)
     choose_workers(own, flags["executor"], flags["command"], flags["model"])
-    if sandbox or own.config.execution.sandbox:
+    if sandbox or execution_of(own.config).sandbox:
         Sandbox.require()
     server, git_remote = Server(address, own.work_dir), Remote(own.work_dir, remote)
     git_remote.tips()

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from threading import Event, Lock, Semaphore
 from typing import Any
 
-from kata import KataError, Project, Scheduler
+from kata import KataError, Project
 from kata_plugins.drive.api import Stop, stop_at, with_answers
+from kata_plugins.drive.hookspecs import Scheduler
 from kata_plugins.fleet.connection import Link
 from kata_plugins.fleet.parcels import Ending
 from kata_plugins.fleet.remote_run import Lender, Loan

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kata import Project, Scheduler, hookimpl
+from kata import Project, hookimpl
+from kata_plugins.drive.hookspecs import Scheduler
 
 
 @hookimpl

@@ -9,6 +9,7 @@ from typing import Any
 
 from kata import KataError, MethodChange, to_json
 from kata_plugins.drive.api import can_confine
+from kata_plugins.execution.api import execution_of
 from kata_plugins.fleet.connection import Link
 from kata_plugins.fleet.context import method_context
 from kata_plugins.fleet.job import Job
@@ -96,7 +97,7 @@ def replay_here(job: Job) -> dict[str, Any]:
     job.say(f"Replaying task {request['task']['id']}.")
     try:
         project = job.slot.open(context, job.order["target"])
-        is_required = request["sandbox"] or project.config.execution.sandbox
+        is_required = request["sandbox"] or execution_of(project.config).sandbox
         if is_required:
             Sandbox.require()
         is_sandboxed = is_required or (request["sandbox"] is None and can_confine([job.drive_options(project)]))

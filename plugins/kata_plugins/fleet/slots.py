@@ -9,6 +9,7 @@ from shutil import rmtree
 from typing import Any
 
 from kata import KataError, Project, grant_trust, is_trusted, to_json
+from kata_plugins.execution.api import execution_of
 from kata_plugins.fleet.context import MACHINE_SETTINGS
 from kata_plugins.git.api import Git
 from kata_plugins.sandbox.api import sandbox_settings
@@ -57,7 +58,7 @@ class Slot:
         (self.folder / ".git" / "HEAD").write_bytes(f"{target}\n".encode())
 
     def _config(self, theirs: bytes) -> bytes:
-        config, own = json.loads(theirs), to_json(self.own.config.execution) | sandbox_settings(self.own)
+        config, own = json.loads(theirs), to_json(execution_of(self.own.config)) | sandbox_settings(self.own)
         execution = {key: value for key, value in config["execution"].items() if key not in MACHINE_SETTINGS}
         execution |= {key: own[key] for key in (*MACHINE_SETTINGS, "setup") if key in own}
         # The stricter of the two machines decides.

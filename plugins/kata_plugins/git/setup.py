@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import InvalidInput, KataError, Project, run_process, warn
+from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
 from kata_plugins.sandbox.api import Sandbox
 
@@ -15,7 +16,7 @@ INCLUDE_FILE = ".worktreeinclude"
 
 def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
     """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
-    setup = project.config.execution.setup
+    setup = execution_of(project.config).setup
     wanted = _included(main)
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
     asked = json.dumps([setup, wanted])
@@ -28,7 +29,7 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: San
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
         command = setup if os.name == "nt" else f"unset VIRTUAL_ENV\n{setup}"
-        result = run_process(command, cwd=folder, timeout=project.config.execution.step_timeout, sandbox=sandbox)
+        result = run_process(command, cwd=folder, timeout=execution_of(project.config).step_timeout, sandbox=sandbox)
         if result.exit_code != 0:
             ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
             raise KataError(

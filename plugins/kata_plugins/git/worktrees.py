@@ -11,6 +11,7 @@ from threading import Lock
 from platformdirs import user_state_path
 
 from kata import Project
+from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
 from kata_plugins.git.commits import NO_HOOKS
 from kata_plugins.git.setup import furnish
@@ -74,9 +75,7 @@ class Worktrees:
                 self._git.run("worktree", "remove", "--force", "--force", str(place))
 
     def _home(self) -> Path:
-        chosen = self._project.config.execution.worktree_dir
-        if chosen is None:
-            return self._project.kata_dir / "worktrees"
+        chosen = execution_of(self._project.config).worktree_dir
         folder = os.path.expanduser(chosen.replace("{{stateDir}}", str(user_state_path("kata", appauthor=False))))
         return (self._project.kata_dir.parent / folder).resolve()
 
@@ -109,7 +108,7 @@ class Worktrees:
         return not (record / "index").exists() or (lock.exists() and BEING_MADE.encode() in lock.read_bytes())
 
     def _add(self, name: str, commit: str, sandbox: Sandbox | None, *options: str) -> Path:
-        if self._project.config.execution.worktree_dir is None:
+        if self._home() == self._project.kata_dir.resolve() / "worktrees":
             self._project.private_folder("worktrees")
         place = next(place for place in self._places(name) if not place.exists() or not any(place.iterdir()))
         with _ADDING:

@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from kata import Blocked, KataError, Model, Project, RunStatus
 from kata_plugins.checks.api import project_checks, run_on_own_code
+from kata_plugins.execution.api import execution_of
 from kata_plugins.git.api import Git, identity
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
@@ -186,7 +187,7 @@ class _Merge:
 
     def _commit(self, folder: Path, *, squash: bool) -> str:
         """Commit the draft's files as a person would, so that the project's hooks and signing apply."""
-        git = Git(folder, timeout=self.project.config.execution.step_timeout, sandbox=self.sandbox)
+        git = Git(folder, timeout=execution_of(self.project.config).step_timeout, sandbox=self.sandbox)
         run = self.status.run
         subject = shorten(run.title, _SUBJECT_WIDTH, placeholder="...")
         message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.title}"

@@ -18,6 +18,7 @@ from kata import (
     to_json,
 )
 from kata_plugins.drive.api import can_confine, drive_options, fleet_options, with_options, worker_options
+from kata_plugins.execution.api import execution_of
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.cache import digest
 from kata_plugins.trials.history import History
@@ -173,7 +174,7 @@ def _runner(
     if fleet:  # A candidate's model may travel, but no program.
         flags_of_sides[1]["model"] = flags["model"]
     workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
-    is_required = flags["sandbox"] or (project.config.execution.sandbox and not no_sandbox)
+    is_required = flags["sandbox"] or (execution_of(project.config).sandbox and not no_sandbox)
     if fleet:
         from kata_plugins.fleet.api import FleetReplayer, Link
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from kata import KataError, Project
 from kata_plugins.checks.api import why_no_real_failure
+from kata_plugins.execution.api import execution_of
 from kata_plugins.trials.cache import Memory, digest
 from kata_plugins.trials.history import History
 from kata_plugins.trials.tasks import Task, store_task, stored_tasks
@@ -31,7 +32,7 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
         if not tests or all(path in tests or path.endswith(_PROSE) for path in changed):
             rejected["it changed no code" if tests else "it changed no tests"] += 1
             continue
-        key = digest("mined", task.base, task.commit, history.test_command, project.config.execution.setup)
+        key = digest("mined", task.base, task.commit, history.test_command, execution_of(project.config).setup)
         result = memory.get(key)
         if result is None:
             say(f"[{number}/{len(candidates)}] {task.id} {task.title}")

@@ -31,7 +31,7 @@ def init(bare):
         for name, text in ({".gitignore": "node_modules/\n"} | files).items():
             bare.write(name, text)
         config = bare.json("init", *arguments)["config"]
-        return config["project"].get("testCommand"), config["execution"].get("setup")
+        return config["project"].get("testCommand"), config.get("execution", {}).get("setup")
 
     return run
 

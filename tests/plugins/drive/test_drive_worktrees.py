@@ -59,10 +59,16 @@ def test_a_new_project_keeps_worktrees_in_the_users_state_folder(team, monkeypat
     assert files_on(team, ending) == ["code.txt"]
 
 
-def test_an_old_project_keeps_them_where_they_were(team):
-    team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
-    prepare(team)
-    assert drive(team)["worktree"] == str(team.root / ".kata/worktrees" / team.run[:8])
+def keep_worktrees_inside(team):
+    team.edit(".kata/config.json", lambda config: config.update(execution={"worktreeDir": ".kata/worktrees"}))
+
+
+def test_a_worktree_in_the_project_is_still_found_under_the_default_setting(team):
+    keep_worktrees_inside(team)
+    tree, _ = block(team)
+    assert tree == team.root / ".kata/worktrees" / team.run[:8]
+    team.edit(".kata/config.json", lambda config: config.pop("execution"))
+    assert drive(team, "rm broken")["worktree"] == str(tree)
 
 
 @pytest.mark.parametrize("listing", [".env\rlocal/\r", "\ufeff.env\r\n# Data\r\nlocal/\r\n"])
@@ -229,7 +235,7 @@ def test_a_worker_that_leaves_the_branch_is_stopped_before_any_gate(team):
 @pytest.mark.parametrize("is_inside", [True, False])
 def test_a_moved_project_keeps_its_worktree(team, tmp_path, is_inside):
     if is_inside:
-        team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
+        keep_worktrees_inside(team)
     block(team)
     moved = team.root.rename(tmp_path / "moved")
     ending = drive(team, "mv broken mended", kata=Kata(moved))
@@ -240,7 +246,7 @@ def test_a_moved_project_keeps_its_worktree(team, tmp_path, is_inside):
 @pytest.mark.parametrize("is_inside", [True, False])
 def test_a_copy_of_the_project_leaves_the_originals_worktree_alone(team, tmp_path, is_inside):
     if is_inside:
-        team.edit(".kata/config.json", lambda config: config["execution"].pop("worktreeDir"))
+        keep_worktrees_inside(team)
     tree, branch = block(team)
     copy = Path(shutil.copytree(team.root, tmp_path / "copy", symlinks=True))
     assert drive(team, "rm -f broken", kata=Kata(copy))["status"] == "completed"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kata import InitOptions, Project, hookimpl
+from kata_plugins.execution.api import execution_of
 
 from .detection import detect, setup_for
 from .repository import Repository
@@ -25,7 +26,7 @@ def kata_init(project: Project, options: InitOptions) -> Iterator[str]:
     project.configure({"project": {"testCommand": command}})
     yield f"Build steps must pass: {command}"
 
-    if setup is None or project.config.execution.setup:
+    if setup is None or execution_of(project.config).setup:
         return
     if command == stored:
         yield f"To run the tests in a new worktree, set execution.setup in .kata/config.json to: {setup}"

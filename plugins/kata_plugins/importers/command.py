@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from kata import BetImport, Invocation
+from kata import Invocation
+from kata_plugins.importers import importing
+from kata_plugins.importers.backlog import BetImport
 
 
 @click.command("import")
@@ -18,7 +20,7 @@ def import_bets(kata: Invocation, /, cycle: str, file: Path, kata_name: str | No
 
     They share the cycle's free appetite. What is closed, or is a bet already, is skipped.
     """
-    result = kata.project.cycles.import_bets(cycle, (kata.cwd / file).absolute(), kata=kata_name, dry_run=dry_run)
+    result = importing.import_bets(kata.project, cycle, (kata.cwd / file).absolute(), kata=kata_name, dry_run=dry_run)
     kata.reply(result, lambda: kata.say(_summary(result)))
 
 

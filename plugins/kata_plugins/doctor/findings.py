@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kata.models.base import Model
+from kata import Model
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,9 @@ from textwrap import dedent
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from kata import BacklogItem, InvalidInput
-from kata_plugins.bet_formats.statuses import is_closed, is_status
+from kata import InvalidInput
+from kata_plugins.importers.backlog import BacklogItem
+from kata_plugins.importers.statuses import is_closed, is_status
 
 _FRONT_MATTER = re.compile(r"\A---\s*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
 _CHECKBOX = re.compile(r"\[\s*([xX/~!?>-]?)\s*\](?!\()\*?\s*")

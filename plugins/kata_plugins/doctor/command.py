@@ -2,7 +2,9 @@
 
 import click
 
-from kata import Finding, Invocation, Project
+from kata import Invocation, Project
+from kata_plugins.doctor.examination import examine
+from kata_plugins.doctor.findings import Finding
 
 
 @click.command()
@@ -11,7 +13,7 @@ from kata import Finding, Invocation, Project
 def doctor(kata: Invocation, fix: bool) -> None:
     """Check every file, and make safe repairs. Exits 1 on a fault."""
     # Not `kata.project`, which stops at a broken config.
-    checkup = Project(kata.cwd).doctor(fix=fix)
+    checkup = examine(Project(kata.cwd), fix=fix)
     left = sum(finding.severity == "fault" and not finding.fixed for finding in checkup.findings)
     kata.reply(checkup, "\n".join([*map(_describe, checkup.findings), f"Faults: {left}." if left else "No faults."]))
     if not checkup.ok:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from kata import BacklogItem, DamagedFile, InvalidInput, Model, parse_json
+from kata import DamagedFile, InvalidInput, Model, parse_json
+from kata_plugins.importers.backlog import BacklogItem
 
 _HINT = "Make the file with `gh issue list --json number,title,body,state,url`."
 

@@ -5,25 +5,23 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kata.cycle.bets import choose_kata, default_kata, new_bet
-from kata.cycle.editor import edit_cycles
-from kata.errors import InvalidInput, NotFound, warn
-from kata.lookup import find_cycle
-from kata.models.backlog import BacklogItem, BetImport, SkippedItem
-from kata.models.base import title_of
-from kata.models.cycle import Cycle
-from kata.store.files import read_text
-from kata.workspace import Workspace
+from kata import Cycle, InvalidInput, KataError, NotFound, Project, new_bet, read_text, record_of, title_of, warn
+from kata_plugins.importers.backlog import BacklogItem, BetImport, SkippedItem
+from kata_plugins.importers.hookspecs import kata_read_backlog
 
 _ISSUE_URL = re.compile(r"/(?:issues|work_items)/(\d+)/?$")
 
 
-def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *, dry_run: bool) -> BetImport:
-    store = workspace.store
-    choice = choose_kata(store, kata, None) or default_kata(workspace)
-    items = _read_items(workspace, path)
-    with edit_cycles(workspace) as editor:
-        cycle = find_cycle(store, ref)
+def import_bets(project: Project, ref: str, path: Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:
+    """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
+
+    `kata` is by default the methodology's. If any item can't be read, none is added.
+    """
+    store = project.store
+    choice = project.cycles.choose_kata(kata)
+    items = _read_items(project, path)
+    with project.cycles.edit() as editor:
+        cycle = project.cycles.get(ref)
         cycle.require_state("take bets", "planning", "active")
         # A cycle that can't be read may hold these items, so here it is an error.
         wanted, skipped = _sort_out(items, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()])
@@ -43,16 +41,29 @@ def import_bets(workspace: Workspace, ref: str, path: Path, kata: str | None, *,
     return BetImport(cycle_id=cycle.id, dry_run=dry_run, added=bets, skipped=skipped)
 
 
-def _read_items(workspace: Workspace, path: Path) -> list[BacklogItem]:
+def _read_items(project: Project, path: Path) -> list[BacklogItem]:
     if not path.exists():
         raise NotFound(f"There is no file {path}.")
-    items = workspace.host.read_backlog(path, read_text(path))
-    if items is None:
+    text = read_text(path)
+    try:
+        # The call is strict, since after a failure the next plugin might read the same file as something else.
+        answers = project.plugins.call(kata_read_backlog, _checked_items, strict=True, path=path, text=text)
+    except KataError as error:
+        raise InvalidInput(
+            f"Cannot import {path.name}: {error.message}", error.hint, code="invalid-input", **error.details
+        ) from None
+    if not answers:
         raise InvalidInput(
             f"No plugin knows the format of {path.name}.",
             "Kata reads files that end in .md, .txt, .json, .csv or .tsv. The hook kata_read_backlog adds others.",
         )
-    return items
+    return answers[0].value
+
+
+def _checked_items(result: object) -> list[BacklogItem]:
+    if not isinstance(result, list | tuple):
+        raise KataError(f"it returned {result!r:.60}.", "Return a list of kata.BacklogItem, or None.")
+    return [record_of(BacklogItem)(item) for item in result]
 
 
 def _description(item: BacklogItem) -> str:

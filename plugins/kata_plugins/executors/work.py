@@ -1,14 +1,40 @@
-"""Who does a step's work, and what they say of it."""
+"""A worker, what it is given, and what it reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from kata.masking import mask_secrets
-from kata.models.base import Count, Model
-from kata.models.usage import Cost
+from kata import Cost, Count, Manifest, Model, Project, mask_secrets
+from kata_plugins.sandbox.api import Sandbox
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """One attempt at one step."""
+
+    #: Opened on the tree to work in, which is its `work_dir`.
+    project: Project
+    manifest: Manifest
+    #: The manifest's prompt, with the gates to pass and what went wrong in the attempt before.
+    prompt: str
+    #: Files left here become the step's artifacts.
+    output_dir: Path
+    #: Where to write what the worker says and does.
+    log: Path
+    #: Seconds.
+    timeout: float
+    attempt: int = 1
+    model: str | None = None
+    #: The words of `--exec`: a whole command line, or more arguments for an executor that has its own.
+    arguments: list[str] = field(default_factory=list)
+    #: `KATA_RUN` and the like, to add to a worker's environment.
+    env: dict[str, str] = field(default_factory=dict)
+    #: True once the user has asked the driver to stop.
+    cancelled: Callable[[], bool] = lambda: False
+    #: The limits to give `run_process` for whatever the worker runs. None when the run is not sandboxed.
+    sandbox: Sandbox | None = None
 
 
 class WorkReport(Model):
@@ -43,20 +69,8 @@ class Executor:
     """A named worker for the driver."""
 
     name: str
-    #: Makes one attempt. It is given an `Assignment`.
-    run: Callable[[Any], WorkReport]
+    #: Makes one attempt.
+    run: Callable[[Assignment], WorkReport]
     description: str = ""
     #: Whether it keeps the worker within `Assignment.sandbox`. If not, a sandboxed drive refuses it.
     supports_sandbox: bool = False
-
-
-@dataclass(frozen=True)
-class Scheduler:
-    """Decides where a drive's runs are driven, and how many at once."""
-
-    slots: int
-    #: Is called in a thread of its own with a run's id, and a function that drives that run on this machine.
-    #: It returns when the run can go no further, and may raise a `KataError`.
-    drive: Callable[[str, Callable[[], None]], None]
-    #: Is called first. What it raises stops the whole drive.
-    start: Callable[[], None] = lambda: None

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
 
-from kata import BacklogItem, InvalidInput
-from kata_plugins.bet_formats.statuses import is_closed, letters_of
+from kata import InvalidInput
+from kata_plugins.importers.backlog import BacklogItem
+from kata_plugins.importers.statuses import is_closed, letters_of
 
 #: The columns that may hold each fact, the best first, as `letters_of` spells them.
 _COLUMNS = {

@@ -2,8 +2,7 @@
 
 from pydantic import ConfigDict
 
-from kata.models.base import Model, Text
-from kata.models.cycle import Bet
+from kata import Bet, Model, Text
 
 
 class BacklogItem(Model):

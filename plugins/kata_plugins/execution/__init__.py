@@ -1,0 +1,1 @@
+"""The section `execution` of the config, which several plugins read."""
