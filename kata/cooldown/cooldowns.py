@@ -9,10 +9,11 @@ from kata.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, KataError
 from kata.host.hooks import Host
+from kata.host.results import record_of
 from kata.lookup import all_cycles, find_bet, find_cycle
-from kata.models.cooldown import Cooldown
+from kata.models.cooldown import Cooldown, Section
 from kata.models.cycle import Bet, Cycle
-from kata.models.proposal import Proposal
+from kata.models.proposal import MethodChange, Proposal
 from kata.store.state import Store
 from kata.workspace import ProjectAPI
 
@@ -62,11 +63,11 @@ class Cooldowns(ProjectAPI):
             context, so_far = summarise_cycle(self._workspace, host, cycles, before, stated, progress)
             learnings, context = learn(host, context)
             proposals, explanations = propose(host, context)
-            sections = host.report_sections(context)
+            sections = host.call("kata_report_sections", record_of(Section), context=context)
             result = so_far.replace(
                 proposals=[_with_basis(host, self._store, proposal) for proposal in proposals],
                 learnings_captured=len(learnings),
-                sections=sections,
+                sections=[section.replace(plugin=plugin) for plugin, section in sections],
                 diagnostics=host.diagnostics,
             )
             asked_for = explanations if explain else None
@@ -86,7 +87,9 @@ class Cooldowns(ProjectAPI):
 def _with_basis(host: Host, store: Store, proposal: Proposal) -> Proposal:
     if proposal.change is None:
         return proposal
-    return proposal.replace(change=proposal.change.replace(based_on=host.change_basis(proposal.change, store)))
+    check = record_of(MethodChange)
+    bases = host.call("kata_change_basis", lambda found: check({"basedOn": found}), change=proposal.change, store=store)
+    return proposal.replace(change=proposal.change.replace(based_on=bases[0].value.based_on if bases else {}))
 
 
 def _stated(cycle: Cycle, outcomes: Mapping[str, str]) -> dict[str, Bet]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kata.contexts.cooldown import CooldownContext
 from kata.host.hooks import Host
+from kata.host.results import record_of
 from kata.models.base import now, stable_id
 from kata.models.frozen import frozen
 from kata.models.learning import Learning
@@ -17,7 +18,7 @@ def learn(host: Host, context: CooldownContext) -> tuple[list[Learning], Cooldow
     cycle_id = context.cycle.id
     archived = {known.id for known in context.store.learnings() if known.archived_by_person}
     learnings, seen = [], Counter[tuple[str, str]]()
-    for plugin, learning in host.learnings(context):
+    for plugin, learning in host.call("kata_learnings", record_of(Learning), context=context):
         seen[plugin, learning.category] += 1
         identity = stable_id(cycle_id, plugin, learning.category, str(seen[plugin, learning.category]))
         if identity not in archived:

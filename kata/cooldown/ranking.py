@@ -3,14 +3,16 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, TypeVar
 
 from kata.contexts.cooldown import CooldownContext
 from kata.host.hooks import Host
+from kata.host.results import bad_result, record_of
 from kata.models.base import stable_id
 from kata.models.cooldown import Explanation
 from kata.models.frozen import frozen
-from kata.models.proposal import EVIDENCE_LIMIT, STAMPED, Drop, Proposal, with_identity_of
+from kata.models.proposal import DROP, EVIDENCE_LIMIT, STAMPED, Drop, Proposal, with_identity_of
 
 T = TypeVar("T")
 _PRIORITIES = ("high", "medium", "low")
@@ -40,7 +42,7 @@ class _Case:
 def propose(host: Host, context: CooldownContext) -> tuple[list[Proposal], list[Explanation]]:
     cases = [
         _Case(_stamped(proposal, plugin, context.cycle.id), [f"Made by {plugin}, at {proposal.priority} priority."])
-        for plugin, proposal in host.analyze(context)
+        for plugin, proposal in host.call("kata_analyze", record_of(Proposal), context=context)
     ]
     for case in cases:
         _adjust(host, context, case)
@@ -61,11 +63,15 @@ def _stamped(proposal: Proposal, plugin: str, cycle_id: str) -> Proposal:
 
 
 def _adjust(host: Host, context: CooldownContext, case: _Case) -> None:
-    for plugin, adjusted in host.adjust_proposal(case.proposal, context):
-        if isinstance(adjusted, Drop):
-            case.fate = "dropped"
-            case.history.append(f"Dropped by {plugin}.")
-        else:
+    """Give each implementation what the one before it returned. The proposal keeps its identity."""
+    for implementation in host.implementations("kata_adjust_proposal"):
+        arguments = {"proposal": case.proposal, "context": context}
+        for plugin, result in host.ask("kata_adjust_proposal", *implementation, _as_adjustment, arguments):
+            if isinstance(result, Drop):
+                case.fate = "dropped"
+                case.history.append(f"Dropped by {plugin}.")
+                return
+            adjusted = frozen(with_identity_of(case.proposal, result))
             _note_changes(case, plugin, adjusted)
             case.proposal = adjusted
 
@@ -82,9 +88,9 @@ def _note_changes(case: _Case, plugin: str, changed: Proposal) -> None:
 
 def _rank(host: Host, context: CooldownContext, case: _Case) -> None:
     among = f"among {case.proposal.priority}-priority proposals"
-    if answer := host.proposal_rank(case.proposal, context):
-        case.rank = answer.value
-        case.history.append(f"Ranked {answer.value:g} by {answer.plugin}; lower comes first {among}.")
+    if answers := host.call("kata_proposal_rank", _as_number, proposal=case.proposal, context=context):
+        plugin, case.rank = answers[0]
+        case.history.append(f"Ranked {case.rank:g} by {plugin}; lower comes first {among}.")
     else:
         case.history.append(f"No rule ranks source '{case.proposal.source}', so it comes last {among}, by name.")
 
@@ -95,12 +101,12 @@ def _dedupe(host: Host, context: CooldownContext, cases: list[_Case]) -> None:
     groups: dict[str, list[_Case]] = {}
     for case in cases:
         proposal = case.proposal
-        answer = host.proposal_key(proposal, kept, context)
-        key = answer.value if answer else proposal.id
+        keys = host.call("kata_proposal_key", _as_key, proposal=proposal, kept=MappingProxyType(kept), context=context)
+        key = keys[0].value if keys else proposal.id
         if proposal.id in groups:
             group, why = groups[proposal.id], "they have the same source and subject"
-        elif answer and key in kept:
-            group, why = groups[kept[key].id], f"{answer.plugin} gave them the same key"
+        elif keys and key in kept:
+            group, why = groups[kept[key].id], f"{keys[0].plugin} gave them the same key"
         else:
             kept[key], groups[proposal.id] = proposal, [case]
             continue
@@ -128,7 +134,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
     duplicate.fate = "merged"
 
     shaped = one
-    if answer := host.merge_proposals(one, other, context):
+    for answer in host.call("kata_merge_proposals", record_of(Proposal), kept=one, duplicate=other, context=context):
         shaped = with_identity_of(one, answer.value).replace(continues=one.continues)
         _note_changes(survivor, answer.plugin, shaped)
     added = [evidence for evidence in other.evidence if evidence not in one.evidence]
@@ -161,3 +167,20 @@ def _evidence_total(proposal: Proposal) -> int:
 
 def _capped(proposal: Proposal) -> Proposal:
     return proposal.replace(evidence=proposal.evidence[:EVIDENCE_LIMIT], evidence_total=_evidence_total(proposal))
+
+
+def _as_adjustment(result: object) -> Proposal | Drop:
+    return DROP if result is DROP else record_of(Proposal)(result)
+
+
+def _as_number(result: object) -> float:
+    if isinstance(result, bool) or not isinstance(result, int | float) or math.isnan(result):
+        raise bad_result(result, "a number")
+    return float(result)
+
+
+def _as_key(result: object) -> Hashable:
+    if not isinstance(result, str | int | float | tuple | frozenset):
+        raise bad_result(result, "a string, or a tuple of strings")
+    hash(result)
+    return result

@@ -10,6 +10,7 @@ from kata.contexts.history import History
 from kata.cycle.budget import budget_status
 from kata.errors import KataError, warn
 from kata.host.hooks import Host
+from kata.host.results import instance_of, plain, record_of
 from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
@@ -110,12 +111,19 @@ def _following(bet: Bet, run_status: str) -> Bet:
 
 def _summarise(host: Host, context: CooldownContext, bet: Bet, gaps: GapIndex) -> RunSummary | None:
     run_dir = context.store.run(bet.run_id or "").path
-    loaded = host.load_run_summary(bet, run_dir, context)
-    if loaded is None:
+    loaded = host.call("kata_load_run_summary", record_of(RunSummary), bet=bet, run_dir=run_dir, context=context)
+    if not loaded:
         return None
-    named = loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label)
+    named = loaded[0].value.replace(
+        bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label
+    )
     summary = frozen(_with_open_gaps(named, gaps))
-    return summary.replace(extras={**summary.extras, **host.enrich_run_summary(summary, run_dir, context)})
+    facts = host.call("kata_enrich_run_summary", _as_facts, summary=summary, run_dir=run_dir, context=context)
+    return summary.replace(extras={**summary.extras, **dict(facts)})
+
+
+def _as_facts(result: object) -> object:
+    return plain(instance_of(dict)(result))
 
 
 def _with_open_gaps(summary: RunSummary, index: GapIndex) -> RunSummary:

@@ -5,9 +5,10 @@ from math import floor
 from typing import TYPE_CHECKING
 
 from kata.errors import KataError, warn
+from kata.host.results import record_of
 from kata.models.cycle import Bet, Cycle
 from kata.models.sizes import capped
-from kata.models.usage import BetBudget, BudgetStatus, Spend
+from kata.models.usage import BetBudget, BudgetStatus, OutsideSpend, Spend
 from kata.store.state import Store
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _ALERTS = ((100, "critical"), (90, "warning"), (75, "info"))
 
 def budget_status(host: "Host", store: Store, cycle: Cycle) -> BudgetStatus:
     outside: defaultdict[str | None, list[Spend]] = defaultdict(list)
-    for spend in host.outside_usage(cycle, store):
+    for _, spend in host.call("kata_outside_usage", record_of(OutsideSpend), cycle=cycle, store=store):
         outside[spend.bet_id].append(spend)
     spent = {bet.id: Spend.total([*outside[bet.id], *_logged(store, bet)]) for bet in cycle.bets}
     total = Spend.total([*spent.values(), *outside[None]])

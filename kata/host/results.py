@@ -1,11 +1,8 @@
 """Check what a plugin returns before anything relies on it."""
 
-from __future__ import annotations
-
 import json
-import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,9 +12,6 @@ from kata.models.keys import stray_keys
 from kata.models.parsing import Rejected, parse
 from kata.models.run import Verdict
 from kata.store.decoding import check_depth
-
-if TYPE_CHECKING:
-    from kata.models.proposal import Drop, Proposal
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -105,32 +99,3 @@ def as_reason(result: object) -> str:
         raise bad_result(result, "a reason, or None")
     reason: str = plain(result or "")
     return reason.strip()
-
-
-def as_facts(result: object) -> Any:
-    return plain(instance_of(dict)(result))
-
-
-def as_proposal(result: object) -> Proposal:
-    from kata.models.proposal import Proposal
-
-    return record_of(Proposal)(result)
-
-
-def as_adjustment(result: object) -> Proposal | Drop:
-    from kata.models.proposal import DROP
-
-    return DROP if result is DROP else as_proposal(result)
-
-
-def as_number(result: object) -> float:
-    if isinstance(result, bool) or not isinstance(result, int | float) or math.isnan(result):
-        raise bad_result(result, "a number")
-    return float(result)
-
-
-def as_key(result: object) -> Hashable:
-    if not isinstance(result, str | int | float | tuple | frozenset):
-        raise bad_result(result, "a string, or a tuple of strings")
-    hash(result)
-    return result

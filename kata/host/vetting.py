@@ -17,12 +17,14 @@ Function = Callable[..., Any]
 HOOKS: dict[str, Function] = {name: spec for name, spec in vars(kata.hookspecs).items() if name.startswith("kata_")}
 SETTINGS_HOOK = "kata_settings_model"
 ADD_HOOKS = "kata_addhooks"
+#: These are called before a plugin's settings are known.
+_EARLY_HOOKS = (SETTINGS_HOOK, ADD_HOOKS, "kata_config_sections", "kata_locate", "kata_migrate_run")
 
 
 def hook_arguments(spec: Function) -> list[str]:
     """Return the arguments that an implementation of this spec may ask for."""
     names = [name for name in inspect.signature(spec).parameters if name != "self"]
-    if spec.__name__ in (SETTINGS_HOOK, ADD_HOOKS, "kata_config_sections"):
+    if spec.__name__ in _EARLY_HOOKS:
         return names
     return list(dict.fromkeys([*names, "settings", "config"]))
 

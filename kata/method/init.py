@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kata.errors import DamagedFile, InvalidInput, warn
+from kata.host.results import instance_of
 from kata.method.base import BASE_FILE, MethodOffer, bases_text, has_text, offers, stored_bases
 from kata.method.configuration import configure, merged, stored_settings
 from kata.method.validation import tried_out
@@ -58,7 +59,8 @@ def initialise(workspace: Workspace, methodology: str | None, test_command: str 
     created = install(workspace, GIT_FILES) + _install_new(store, offered)
 
     options = InitOptions(methodology=chosen.name, test_command=test_command, created=tuple(created))
-    notes = workspace.host.init(workspace.project, options)
+    answers = workspace.host.call("kata_init", instance_of(str), project=workspace.project, options=options)
+    notes = [answer.value for answer in answers]
     if any(offer.texts.get(name, text) != text for offer in offered for name, text in offer.base.items()):
         notes.append("The methodology has changed since it was installed here. See: kata method diff")
     files = store.definitions

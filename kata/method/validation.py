@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata.errors import KataError, KataWarning
+from kata.host.results import record_of
 from kata.models.config import Config
 from kata.models.definitions import Flavor, Step, Validation
 from kata.store.definitions import DefinitionFiles
@@ -37,7 +38,7 @@ def validate_flavor(workspace: Workspace, flavor: Flavor, offered: DefinitionFil
         except KataError as error:
             errors.append(error.message)
 
-    for found in workspace.host.validate_flavor(flavor, steps):
+    for _, found in workspace.host.call("kata_validate_flavor", record_of(Validation), flavor=flavor, steps=steps):
         errors += found.errors
         warnings += found.warnings
     declared = [artifact.name for step in steps.values() for artifact in step.artifacts]

@@ -1,8 +1,7 @@
-"""Each hook's docstring example, run as a trusted project file. Its test is named after the hook."""
+"""Each hook's example in docs/hooks.md, run as a trusted project file. Its test is named after the hook."""
 
-import inspect
 import re
-import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from support.cli import gate
 from support.hooks import HOOKS
 from support.plugins import add_package
 
+PAGE = Path(__file__).parents[2] / "docs" / "hooks.md"
 IMPORTS = "from pathlib import Path\nfrom pydantic import BaseModel\nfrom kata import *\n"
 
 
@@ -21,8 +21,8 @@ def hook_of(test_name):
 @pytest.fixture
 def example(kata, request):
     hook = hook_of(request.node.name)
-    doc = inspect.getdoc(HOOKS[hook])
-    code = textwrap.dedent(doc[re.search(r"^ *(@hookimpl|class )", doc, re.MULTILINE).start() :])
+    section = PAGE.read_text(encoding="utf-8").split(f"### {hook}\n")[1].split("\n##")[0]
+    code = re.findall(r"```python\n(.*?)```", section, re.DOTALL)[-1]
     assert f"def {hook}(" in code
     kata.write(".kata/plugins/example.py", IMPORTS + code)
     kata.json("plugins", "trust")

@@ -10,13 +10,4 @@ from kata_plugins.doctor.findings import Problem
 
 @hookspec
 def kata_doctor_checks(project: Project, run: RunFolder | None) -> Iterable[Problem] | None:
-    """Collect: problems for `kata doctor`. It is called for each run, and with `run` None for the rest.
-
-    What it looks at is locked meanwhile, so write nothing: give a `Problem` a `repair`.
-
-        @hookimpl
-        def kata_doctor_checks(project, run):
-            owners = project.kata_dir / "OWNERS"
-            if run is None and not owners.exists():
-                yield Problem(file=owners, text="Nobody owns the method.", repair=lambda: "The whole team")
-    """
+    """Collect: problems for `kata doctor`. It is called for each run, and with `run` None for the rest."""

@@ -23,13 +23,4 @@ class Scheduler:
 
 @hookspec(firstresult=True)
 def kata_scheduler(project: Project, options: Mapping[str, Any]) -> Scheduler | None:
-    """First result: where a drive's runs are driven. `options` has the drive's flags, such as `jobs`.
-
-    @hookimpl
-    def kata_scheduler(options):
-        def drive(run_id, drive_here):
-            options["say"](f"Now driving {run_id}")
-            drive_here()
-
-        return None if options["fleet"] else Scheduler(slots=1, drive=drive)
-    """
+    """First result: where a drive's runs are driven. `options` has the drive's flags, such as `jobs`."""
