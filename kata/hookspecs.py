@@ -1,7 +1,7 @@
 """The core's hooks. docs/hooks.md gives the calling rules, and each hook's details with an example.
 
-An implementation names only the arguments that it wants. Besides those of its spec, it may ask for `config` and for its
-plugin's own `settings`, unless the hook is called before those are known.
+An implementation names only the arguments that it wants. Besides those of its spec, it may ask for `project`, `config`
+and its plugin's own `settings`, unless the hook is called before those are known.
 """
 
 from __future__ import annotations

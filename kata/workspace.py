@@ -55,7 +55,7 @@ class Workspace:
         """A host whose diagnostics are its own."""
         from kata.host.hooks import Host
 
-        return Host(self.store, config or self.config, self.plugins, on_problem)
+        return Host(self.project, self.store, config or self.config, self.plugins, on_problem)
 
     def with_fresh_config(self) -> "Workspace":
         """The same, but reading the config again."""

@@ -1,6 +1,7 @@
 """Each example is a project of its own, so its tests run in its folder with its configuration."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,7 @@ def test_example_passes_its_own_tests(example, tmp_path):
 
 
 @each_example
-def test_example_imports_only_what_kata_exports(example):
+def test_example_imports_only_what_kata_and_its_plugins_export(example):
     imported = set()
     for file in example.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
@@ -30,4 +31,5 @@ def test_example_imports_only_what_kata_exports(example):
                 imported |= {prefix + alias.name for alias in node.names}
     from_kata = {name.removeprefix("kata.") for name in imported if name.startswith(("kata.", "kata_plugins"))}
     assert "hookimpl" in from_kata
-    assert from_kata <= set(kata.__all__)
+    from_core = {name for name in from_kata if not re.match(r"kata_plugins\.\w+\.(api|hookspecs)\.", name)}
+    assert from_core <= set(kata.__all__)

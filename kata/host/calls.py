@@ -23,7 +23,10 @@ OnProblem = Literal["warn", "raise", "keep"]
 class Caller:
     """Calls a project's plugins. A problem becomes a diagnostic, and is then dealt with as `on_problem` says."""
 
-    def __init__(self, store: Store, config: Config, given: Mapping[str, object], on_problem: OnProblem) -> None:
+    def __init__(
+        self, project: object, store: Store, config: Config, given: Mapping[str, object], on_problem: OnProblem
+    ) -> None:
+        self._project = project
         self._config = config
         self._on_problem = on_problem
         self._implementations: dict[str | Function, list[tuple[Plugin, Function]]] = {}
@@ -109,9 +112,10 @@ class Caller:
             self.report(plugin.name, hook, message, hint)
             values.append(on_failure(message) if on_failure else None)
 
-        available = {name: frozen(value) for name, value in arguments.items()}
+        available = {"settings": plugin.settings, "config": self._config, "project": self._project}
+        available |= {name: frozen(value) for name, value in arguments.items()}
         with isolated(fail, let_through=(KataError,) if strict else ()):
-            result = with_wanted(function, {"settings": plugin.settings, "config": self._config, **available})
+            result = with_wanted(function, available)
             if result is not None:
                 for item in [result] if self._is_first_result(hook) else each(result):
                     items.append(item)

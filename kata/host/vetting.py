@@ -26,7 +26,7 @@ def hook_arguments(spec: Function) -> list[str]:
     names = [name for name in inspect.signature(spec).parameters if name != "self"]
     if spec.__name__ in _EARLY_HOOKS:
         return names
-    return list(dict.fromkeys([*names, "settings", "config"]))
+    return list(dict.fromkeys([*names, "settings", "config", "project"]))
 
 
 def with_wanted(function: Function, arguments: Mapping[str, object]) -> object:

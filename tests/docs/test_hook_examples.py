@@ -259,7 +259,7 @@ def test_kata_doctor_checks_gives_the_method_an_owner(example):
 
 
 def test_kata_addhooks_declares_a_hook(example):
-    assert "kata_reviewers(run, settings, config)" in example("plugins", "hooks").out
+    assert "kata_reviewers(run, settings, config, project)" in example("plugins", "hooks").out
 
 
 def test_kata_config_sections_checks_a_packages_own_section(example, tmp_path):
