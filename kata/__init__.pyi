@@ -40,7 +40,7 @@ from .hookspecs import hookimpl as hookimpl, hookspec as hookspec
 from .host.isolation import isolated as isolated
 from .host.results import Answer as Answer, instance_of as instance_of, record_of as record_of
 from .lending.loans import Loans as Loans
-from .lookup import by_prefix as by_prefix
+from .lookup import all_cycles as all_cycles, by_prefix as by_prefix
 from .masking import mask_secrets as mask_secrets
 from .method.base import (
     BASE_FILE as BASE_FILE,
@@ -191,7 +191,6 @@ from .models.usage import (
     Usage as Usage,
 )
 from .models.verification import Recheck as Recheck, Verification as Verification
-from .overview import CycleBrief as CycleBrief, Overview as Overview, RecentArtifact as RecentArtifact
 from .plugins import (
     HookInfo as HookInfo,
     PluginInfo as PluginInfo,

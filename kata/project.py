@@ -33,7 +33,6 @@ if TYPE_CHECKING:
         Knowledge,
         Loans,
         Method,
-        Overview,
         Plugins,
         Proposals,
         RunFolder,
@@ -277,12 +276,6 @@ class Project:
         from kata.short_way.finishing import Riders, done
 
         return done(self._workspace, choose_run(self._workspace, run), step, Riders(summary.strip(), decisions, gaps))
-
-    def status(self) -> Overview:
-        """What waits for a human, and how the active cycles' runs stand."""
-        from kata.overview import overview
-
-        return overview(self._workspace)
 
     if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
 

@@ -23,7 +23,7 @@ main()
             {"filelock", "subprocess", "asyncio", "platformdirs"},
             {"commands", "steps", "old_tests"},
         ),
-        ("status --json", {"filelock"}, {"commands", "knowledge"}),
+        ("status --json", {"filelock"}, {"commands", "knowledge", "overview"}),
         (
             "decision record RUN --type a --selected b --json",
             {"kata.git", "platformdirs"},

@@ -30,7 +30,6 @@ SECTIONS = {
         "records",
         "run",
         "lending",
-        "overview",
         "plugins",
         "models.run_views",
         "models.verification",

@@ -2,8 +2,9 @@
 
 import click
 
-from kata import Invocation, Overview, to_json
+from kata import Invocation
 from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
+from kata_plugins.overview.api import Overview, overview
 
 
 @click.command()
@@ -17,33 +18,32 @@ def status(kata: Invocation, watch: bool, interval: float) -> None:
     if watch:
         from kata_plugins.commands import watch as board
 
-        kata.project.status()  # With no project there is nothing to wait for.
+        overview(kata.project)  # With no project there is nothing to wait for.
         board.watch(kata, _report, interval)
     else:
         _report(kata)
 
 
 def _report(kata: Invocation) -> None:
-    overview = kata.project.status()
-    knowledge = kata.project.knowledge.stats()
-    kata.reply({**to_json(overview), "knowledge": knowledge}, lambda: _show(kata, overview, knowledge.total))
+    found = overview(kata.project)
+    kata.reply(found, lambda: _show(kata, found))
 
 
-def _show(kata: Invocation, overview: Overview, learnings: int) -> None:
-    finished = [run for run in overview.runs if run.status == "completed" and run.landing]
+def _show(kata: Invocation, found: Overview) -> None:
+    finished = [run for run in found.runs if run.status == "completed" and run.landing]
     to_land = [run for run in finished if run.landing and run.landing.state in ("unlanded", "conflict")]
-    if overview.waiting_for_human or not to_land:
-        show_waiting(kata, overview.waiting_for_human)
+    if found.waiting_for_human or not to_land:
+        show_waiting(kata, found.waiting_for_human)
     for run in to_land:
         kata.say(f"Waits to land: {run.title}\n    kata run land {run.short_id}")
     kata.say()
-    if cycle := overview.active_cycle:
+    if cycle := found.active_cycle:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
-        if others := sorted({run.cycle_id[:8] for run in overview.runs if run.cycle_id != cycle.id}):
+        if others := sorted({run.cycle_id[:8] for run in found.runs if run.cycle_id != cycle.id}):
             kata.say(f"Also active, and listed here: {', '.join(others)}.")
-        if overview.runs:
-            show_runs(kata, overview.runs)
-            show_run_notes(kata, overview.runs)
+        if found.runs:
+            show_runs(kata, found.runs)
+            show_run_notes(kata, found.runs)
     else:
         kata.say("No cycle is under way. Start work with `kata begin TEXT`, or plan with `kata cycle new`.")
-    kata.say(f"\nLearnings: {learnings}.")
+    kata.say(f"\nLearnings: {found.knowledge.total}.")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kata import Action, Brief, InvalidInput, Manifest, Project, to_json
 from kata_plugins.gaps.api import with_similar
+from kata_plugins.overview.api import overview
 from kata_plugins.single_bet.api import begin_bet
 
 
@@ -93,9 +94,7 @@ class Status(Call):
     run: str | None = None
 
     def answer(self, project: Project) -> object:
-        if self.run is not None:
-            return project.runs.status(self.run)
-        return {**to_json(project.status()), "knowledge": project.knowledge.stats()}
+        return overview(project) if self.run is None else project.runs.status(self.run)
 
 
 class StepNext(Call):

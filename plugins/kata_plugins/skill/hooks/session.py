@@ -113,7 +113,9 @@ def _implied_run(project: "Project", since: float) -> str | None:
 
 
 def _active_runs(project: "Project") -> "list[RunRow]":
-    return [run for run in project.status().runs if run.status not in ("completed", "failed")]
+    from kata_plugins.overview.api import overview
+
+    return [run for run in overview(project).runs if run.status not in ("completed", "failed")]
 
 
 def _note_file(session_id: str) -> Path:

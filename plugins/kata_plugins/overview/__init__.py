@@ -1,0 +1,1 @@
+"""The overview that `kata status` shows, which Python programs get from `project.status()`."""

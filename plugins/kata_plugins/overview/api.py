@@ -1,0 +1,97 @@
+"""Gather what waits for a person, and how the runs of the active cycles stand."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from pydantic import AwareDatetime
+
+from kata import Bet, Cycle, KataError, Model, Project, RunRow, WaitingGate, all_cycles, warn
+from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
+
+_RECENT = 5
+
+
+class CycleBrief(Model):
+    """A cycle, with the number of its bets."""
+
+    id: str
+    name: str | None
+    state: str
+    bets: int
+
+
+class RecentArtifact(Model):
+    """An artifact of an active cycle."""
+
+    name: str
+    timestamp: AwareDatetime
+    file: str
+
+
+class Overview(Model):
+    """What `kata status` shows."""
+
+    __keeps_null__ = ("active_cycle",)
+
+    waiting_for_human: list[WaitingGate]
+    #: The newest active cycle, else the newest that is being planned.
+    active_cycle: CycleBrief | None
+    #: The runs of every active cycle.
+    runs: list[RunRow]
+    recent_artifacts: list[RecentArtifact]
+    knowledge: KnowledgeStats
+
+
+def overview(project: Project) -> Overview:
+    """Return what waits for a person, and how the active cycles' runs stand."""
+    cycles = all_cycles(project.store)  # Importing `project.cycles` would slow `kata status`.
+    active = [cycle for cycle in cycles if cycle.state == "active"]
+    unfinished = active or [cycle for cycle in cycles if cycle.state != "complete"]
+    runs = [run for cycle in active for run in project.runs.all(cycle=cycle.id)]
+    run_ids = [run.id for run in runs]
+    return Overview(
+        waiting_for_human=list(_waiting_gates(project, [*run_ids, *_runs_of_closed_cycles(cycles)])),
+        active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
+        runs=runs,
+        recent_artifacts=_recent_artifacts(project, run_ids),
+        knowledge=Knowledge(project).stats(),
+    )
+
+
+def status_of(project: Project) -> Callable[[], Overview]:
+    """Return the function that is published as `project.status`."""
+    return partial(overview, project)
+
+
+def _in_brief(cycle: Cycle) -> CycleBrief:
+    return CycleBrief(id=cycle.id, name=cycle.name, state=cycle.state, bets=len(cycle.bets))
+
+
+def _waiting_gates(project: Project, run_ids: list[str]) -> Iterator[WaitingGate]:
+    for run_id in filter(project.store.may_have_gate, run_ids):
+        try:
+            yield from project.gates.pending(run=run_id)
+        except KataError as error:
+            warn(error.message)
+
+
+def _runs_of_closed_cycles(cycles: list[Cycle]) -> Iterator[str]:
+    """Yield the ids of the runs that have outlived their cycle and may still wait for a person."""
+    recent = {cycle.id for cycle in cycles[-_RECENT:]}
+    for cycle in cycles:
+        if cycle.state != "active":
+            yield from (bet.run_id for bet in cycle.bets if bet.run_id and _may_wait(bet, is_recent=cycle.id in recent))
+
+
+def _may_wait(bet: Bet, *, is_recent: bool) -> bool:
+    """A rework or a merge can give a complete bet a gate. Looking at every such bet would slow a long history."""
+    return bet.outcome in ("pending", "partial") or (is_recent and bet.outcome == "complete")
+
+
+def _recent_artifacts(project: Project, run_ids: list[str]) -> list[RecentArtifact]:
+    artifacts = [
+        RecentArtifact(name=found.logical_name, timestamp=found.recorded_at, file=str(folder.path / found.file_path))
+        for folder in map(project.runs.folder, run_ids)
+        for found in folder.artifacts()
+    ]
+    return sorted(artifacts, key=lambda artifact: artifact.timestamp, reverse=True)[:_RECENT]
