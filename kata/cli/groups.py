@@ -83,11 +83,9 @@ class CommandGroup(click.Group):
 
 def command_conflicts() -> Iterator[str]:
     """Yield a message for each installed command whose name is taken, or whose group does not exist."""
-    owners: dict[str, str] = {}
-    for entry in entry_points(COMMANDS):
-        if entry.built_in:
-            owners[entry.name] = "kata"
-            continue
+    entries = entry_points(COMMANDS)
+    owners = {entry.name: "kata" for entry in entries if entry.built_in}
+    for entry in sorted((entry for entry in entries if not entry.built_in), key=lambda entry: entry.package):
         group_name, _, name = entry.name.rpartition(".")
         try:
             group = _load(root._offered().get(group_name, [])) if group_name else root
@@ -126,7 +124,7 @@ def _load(offered: list[EntryPoint]) -> click.Command | None:
         return None
     entry = offered[0]
     if len(offered) > 1 and not entry.built_in:
-        packages = " and ".join(other.package for other in offered)
+        packages = " and ".join(sorted(other.package for other in offered))
         raise KataError(
             f"{packages} both add a command '{entry.name}'.", "Uninstall or rename one.", code="plugin-failed"
         )
