@@ -39,7 +39,7 @@ def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 @click.option("--dry-run", is_flag=True, help="Show the result and write nothing.")
 @click.option("--explain", is_flag=True, help="Show who made, changed, merged and ranked each proposal.")
 @click.option("--strict", is_flag=True, help="Fail, writing nothing, if any plugin has a problem.")
-@click.option("--force", is_flag=True, hidden=True, expose_value=False)  # The original's; ours needs no forcing.
+@click.option("--force", is_flag=True, hidden=True, expose_value=False)  # The TypeScript kata's flag. It has no effect.
 @click.pass_obj
 def cooldown(kata: Invocation, /, **given: Any) -> None:
     """Close a cycle and propose work for the next. It can be repeated."""

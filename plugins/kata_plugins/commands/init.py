@@ -8,7 +8,7 @@ from kata import Invocation, Project, warn
 @click.command()
 @click.option("--methodology", help="The methodology to install. Default: the config's `methodology`.")
 @click.option("--test-command", help="The command that build steps must pass. Default: detected.")
-@click.option("--adapter", hidden=True, expose_value=False)
+@click.option("--adapter", hidden=True, expose_value=False)  # The TypeScript kata's flag. It has no effect.
 @click.pass_obj
 def init(kata: Invocation, methodology: str | None, test_command: str | None) -> None:
     """Set up kata in this folder. Repeating it adds what is new and resets nothing."""

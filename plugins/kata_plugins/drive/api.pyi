@@ -7,7 +7,6 @@ from .flags import (
     fleet_options as fleet_options,
     program_options as program_options,
     remote_option as remote_option,
-    with_options as with_options,
     worker_options as worker_options,
 )
 from .hookspecs import Scheduler as Scheduler

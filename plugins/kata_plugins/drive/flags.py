@@ -1,10 +1,8 @@
 """The options of every command that drives. `kata begin` imports them even when it drives nothing."""
 
-from collections.abc import Callable
-
 import click
 
-Command = Callable[..., None]
+from kata_plugins.commands.api import together
 
 address_option = click.option("--address", metavar="HOST:PORT", help="The Temporal server. Default: TEMPORAL_ADDRESS.")
 remote_option = click.option(
@@ -12,52 +10,39 @@ remote_option = click.option(
 )
 
 
-def program_options(command: Command) -> Command:
-    """Those that belong to the machine where the work is done."""
-    return with_options(
-        command,
-        click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
-        click.option(
-            "--exec",
-            "command",
-            metavar="'CMD ARGS'",
-            help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. "
-            "Or more arguments for --executor.",
-        ),
-        click.option("--model", help="The model, for an executor that takes one."),
-        click.option(
-            "--max-wait",
-            type=click.FloatRange(min=0, max=10**9),
-            help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
-        ),
-        click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
-    )
+#: These options belong to the machine where the work is done.
+program_options = together(
+    click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
+    click.option(
+        "--exec",
+        "command",
+        metavar="'CMD ARGS'",
+        help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. "
+        "Or more arguments for --executor.",
+    ),
+    click.option("--model", help="The model, for an executor that takes one."),
+    click.option(
+        "--max-wait",
+        type=click.FloatRange(min=0, max=10**9),
+        help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
+    ),
+    click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
+)
 
 
-def attempt_options(command: Command) -> Command:
-    return with_options(
-        command,
-        program_options,
-        click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
-        click.option(
-            "--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."
-        ),
-    )
+attempt_options = together(
+    program_options,
+    click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
+    click.option("--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."),
+)
 
 
-def worker_options(command: Command) -> Command:
-    rounds = click.option(
-        "--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."
-    )
-    return with_options(command, attempt_options, rounds)
-
-
-def fleet_options(command: Command) -> Command:
-    fleet = click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it.")
-    return with_options(command, fleet, address_option, remote_option)
-
-
-def with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
+worker_options = together(
+    attempt_options,
+    click.option("--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."),
+)
+fleet_options = together(
+    click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it."),
+    address_option,
+    remote_option,
+)

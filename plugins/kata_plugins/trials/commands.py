@@ -1,7 +1,6 @@
 """`kata method mine`, `kata method trial` and `kata method improve`."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +16,8 @@ from kata import (
     require_extra,
     to_json,
 )
-from kata_plugins.drive.api import can_confine, drive_options, fleet_options, with_options, worker_options
+from kata_plugins.commands.api import together
+from kata_plugins.drive.api import can_confine, drive_options, fleet_options, worker_options
 from kata_plugins.execution.api import execution_of
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.cache import digest
@@ -37,20 +37,17 @@ _REPLAYS_ON_A_FLEET = 500
 _POSITIVE = click.IntRange(min=1)
 
 
-def _replay_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.option(
-            "--kata", "kata_name", help="The name of a kata in .kata/katas/, for each replay. Default: quick."
-        ),
-        click.option("--stages", help="Or a list of stages, such as build,review."),
-        click.option("--jobs", type=_POSITIVE, help="Replays at once."),
-        click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
-        click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
-        click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
-        click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
-        click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and do nothing."),
-    ]
-    return with_options(command, worker_options, *options)
+_replay_options = together(
+    worker_options,
+    click.option("--kata", "kata_name", help="The name of a kata in .kata/katas/, for each replay. Default: quick."),
+    click.option("--stages", help="Or a list of stages, such as build,review."),
+    click.option("--jobs", type=_POSITIVE, help="Replays at once."),
+    click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
+    click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
+    click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
+    click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
+    click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and do nothing."),
+)
 
 
 @click.command()
