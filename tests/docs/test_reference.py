@@ -13,7 +13,11 @@ from support.hooks import HOOKS
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = [ROOT / "examples/README.md", *sorted(ROOT.glob("examples/*/README.md"))]
-PAGES = [*(ROOT / name for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md")), *sorted(ROOT.glob("docs/*.md")), *EXAMPLES]
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    *EXAMPLES,
+]
 
 
 def text(page):

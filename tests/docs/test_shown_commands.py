@@ -13,6 +13,13 @@ from kata.cli.groups import root
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+FLAGS_OF_OTHER_PROGRAMS = {
+    "agent-hooks.md": {"--approve"},
+    "executors.md": {"--allowedTools", "--ephemeral", "--skip-git-repo-check", "--skip-trust"},
+    "fleet.md": {"--ip"},
+    "gates.md": {"--watch=false", "--workspace"},
+    "sandbox.md": {"--no-stash"},
+}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -21,8 +28,8 @@ def blocks(page, *languages):
 
 
 def spans(page):
-    """Return the inline code of a page."""
-    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    """Return the inline code of a page, less the section that lists what only the TypeScript kata has."""
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8")).partition("## What is not offered")[0]
     return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose)]
 
 
@@ -50,6 +57,14 @@ def resolve(words):
 
 def flags_of(context):
     return {flag for one in context.command.get_params(context) for flag in (*one.opts, *one.secondary_opts)}
+
+
+def flags_under(context):
+    """Return the flags of a command and of every command below it."""
+    flags, command = flags_of(context), context.command
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        flags |= flags_under(click.Context(command.get_command(context, name), parent=context))
+    return flags
 
 
 def check_mention(words):
@@ -99,7 +114,15 @@ def test_every_command_and_flag_that_the_text_mentions_exists(page):
     assert problems(check_mention, mentions) == []
 
 
-@each_page
+def test_every_flag_that_is_mentioned_alone_belongs_to_some_command():
+    known = flags_under(click.Context(root, **root.context_settings))
+    for page in PAGES:
+        mentioned = {span.split()[0] for span in spans(page) if re.match(r"--\w", span)}
+        assert mentioned - known <= FLAGS_OF_OTHER_PROGRAMS.get(page.name, set()), page.name
+
+
+# The tutorial imports the package that it writes, and `test_tutorial.py` runs all of it.
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "tutorial.md"], ids=lambda page: page.name)
 def test_every_import_in_a_python_block_resolves(page):
     for body in blocks(page, "python"):
         for node in ast.walk(ast.parse(body)):
@@ -109,7 +132,14 @@ def test_every_import_in_a_python_block_resolves(page):
 
 @pytest.mark.parametrize(
     "line",
-    ["kata nonsense", "kata run nonsense", "kata done --nonsense", "kata run status", "kata status RUN", "kata ask RUN"],
+    [
+        "kata nonsense",
+        "kata run nonsense",
+        "kata done --nonsense",
+        "kata run status",
+        "kata status RUN",
+        "kata ask RUN",
+    ],
 )
 def test_a_wrong_call_is_noticed(line):
     assert len(problems(check_call, [f"true && {line}  # A comment."])) == 1
