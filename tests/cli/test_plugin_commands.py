@@ -84,3 +84,20 @@ def test_help_takes_a_commands_line_from_its_docstring_without_importing_it(kata
     helped = kata.process("--help", env=env)
     assert ["hello", "Say", "hello."] in [line.split() for line in helped.out.splitlines()]
     assert ("Watch three cycles" in helped.out, helped.err) == (True, "")
+
+
+def test_a_package_can_place_a_command_hide_an_alias_and_add_to_another_packages_group(kata, site):
+    group = "import click, kata\n@click.group(cls=kata.CommandGroup)\ndef team():\n    'See the team.'\n"
+    add_package(site, "one", "[kata.commands]\nteam = one:team [work, 0]\ncrew = one:team [alias]\n", group)
+    env = add_package(site, "two", "[kata.commands]\nteam.hello = two:hello\n", COMMAND)
+    helped = kata.process("--help", env=env).out
+    assert helped.partition("Do the work:\n")[2].split()[:5] == ["team", "See", "the", "team.", "next"]
+    assert "crew" not in helped
+    assert kata.process("crew", "hello", env=env).out == "Hello\n"
+    assert kata.process("plugins", "list", env=env).err == ""
+
+
+@pytest.mark.parametrize("group", ["step", "flavor"])
+def test_the_typescript_katas_word_for_delete_works_and_is_not_listed(bare, group):
+    assert bare(group, "wasure", "--help").out.splitlines()[1:] == bare(group, "delete", "--help").out.splitlines()[1:]
+    assert "wasure" not in bare(group, "--help").out
