@@ -42,13 +42,11 @@ from .host.results import Answer as Answer, instance_of as instance_of, record_o
 from .lending.loans import Loans as Loans
 from .lookup import all_cycles as all_cycles, by_prefix as by_prefix
 from .masking import mask_secrets as mask_secrets
-from .method.base import (
-    BASE_FILE as BASE_FILE,
-    MethodOffer as MethodOffer,
-    bases_text as bases_text,
-    stored_bases as stored_bases,
+from .method.configuration import (
+    merged_settings as merged_settings,
+    stored_settings as stored_settings,
+    write_settings as write_settings,
 )
-from .method.configuration import stored_settings as stored_settings, write_settings as write_settings
 from .method.definitions import Definitions as Definitions
 from .method.init import GIT_FILES as GIT_FILES, InitResult as InitResult
 from .models.artifact import Artifact as Artifact
@@ -135,7 +133,7 @@ from .models.manifest import (
     PromptSection as PromptSection,
     Synthesis as Synthesis,
 )
-from .models.methodology import InitOptions as InitOptions, Methodology as Methodology
+from .models.methodology import InitOptions as InitOptions, Installation as Installation, Methodology as Methodology
 from .models.parsing import Rejected as Rejected, explain as explain, parse as parse
 from .models.proposal import (
     DROP as DROP,

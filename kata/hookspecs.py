@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from kata.models.event import Event
     from kata.models.learning import Learning
     from kata.models.manifest import PromptSection
-    from kata.models.methodology import InitOptions, Methodology
+    from kata.models.methodology import InitOptions, Installation, Methodology
     from kata.models.proposal import Drop, MethodChange, Proposal
     from kata.models.resources import Contribution, Resources
     from kata.models.run import CheckedCondition, Run, Verdict
@@ -164,6 +164,11 @@ def kata_validate_flavor(flavor: Flavor, steps: Mapping[str, Step]) -> Validatio
 @hookspec
 def kata_methodologies() -> Iterable[Methodology] | None:
     """Collect: methodologies for `kata init`. Each is a folder laid out as `.kata/` is."""
+
+
+@hookspec(firstresult=True)
+def kata_install_method(project: Project, name: str) -> Installation | None:
+    """First result: install the methodology of this name for `kata init`. If it raises, so does `kata init`."""
 
 
 @hookspec

@@ -58,7 +58,7 @@ class Cooldowns(ProjectAPI):
         for _ in range(_ATTEMPTS):
             before = self._store.cycle(cycle_id)
             host = self._workspace.new_host("raise" if strict else "warn")
-            host.registry.load_all()
+            host.registry.load_all(built_ins=False)
             stated = _stated(before, outcomes or {})
             context, so_far = summarise_cycle(self._workspace, host, cycles, before, stated, progress)
             learnings, context = learn(host, context)

@@ -75,8 +75,10 @@ class Registry:
         """Return whether a hook is declared, or would be by a plugin that is disabled or not loaded yet."""
         return hook in self.specs or any({ADD_HOOKS, hook} <= {*plugin.listed_hooks} for plugin in self.plugins)
 
-    def load_all(self) -> None:
-        self.load(self.plugins)
+    def load_all(self, *, built_ins: bool = True) -> None:
+        """Load the plugins to find their faults. Without `built_ins`, skip kata's own unless they have settings."""
+        configured = self._config.plugins.settings
+        self.load([one for one in self.plugins if built_ins or one.origin != "built-in" or one.name in configured])
         names = [plugin.name for plugin in self.plugins]
         for key in ("disabled", "settings"):
             for name in getattr(self._config.plugins, key):

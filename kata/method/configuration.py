@@ -18,7 +18,7 @@ def configure(workspace: Workspace, settings: Mapping[str, Any]) -> None:
     store = workspace.store
     with store.change() as change:
         before = stored_settings(store)
-        if (after := merged(before, settings)) != before:
+        if (after := merged_settings(before, settings)) != before:
             write_settings(store, change, after)
     workspace.forget_config()
 
@@ -42,12 +42,12 @@ def stored_settings(store: Store) -> dict[str, Any]:
     return settings
 
 
-def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """`old` with `new` laid over it, at every depth."""
+def merged_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `old` with `new` laid over it, at every depth."""
     result = dict(old)
     for key, value in new.items():
         are_objects = isinstance(old.get(key), Mapping) and isinstance(value, Mapping)
-        result[key] = merged(old[key], value) if are_objects else value
+        result[key] = merged_settings(old[key], value) if are_objects else value
     return result
 
 

@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from kata.errors import InvalidInput, KataError, unknown
-from kata.method.base import MethodOffer, offers
-from kata.method.init import settings_for
 from kata.method.resources import gather
 from kata.method.validation import TriedMethod, tried_out, validate_flavor
 from kata.models.base import StageName
 from kata.models.config import Config
 from kata.models.definitions import Flavor, Kata, Step, Validation
-from kata.models.methodology import Methodology
 from kata.models.resources import Contribution, Resources
 from kata.store.files import read_record
 from kata.workspace import ProjectAPI
@@ -76,17 +73,14 @@ class Definitions(ProjectAPI):
         """Return the resources that are offered for a flavor, and the set that they are merged into."""
         return gather(self._workspace, flavor, None)
 
-    def offers(self) -> list[MethodOffer]:
-        """Return what the project's methodology ships, then what each skill does."""
-        return offers(self._workspace, self._workspace.config.methodology)
+    def try_out(
+        self, texts: Mapping[str, str], config: Config, *, shown_as: Path
+    ) -> AbstractContextManager[TriedMethod]:
+        """Read these texts, by their paths in `.kata/`, as a temporary method. Gives its files and their faults.
 
-    def settings_with(self, methodology: Methodology) -> dict[str, Any]:
-        """Return the project's settings, with the methodology's defaults for what the project has not set."""
-        return settings_for(self._workspace, methodology)
-
-    def try_out(self, texts: Mapping[str, str], config: Config) -> AbstractContextManager[TriedMethod]:
-        """Read these texts, by their paths in `.kata/`, as a temporary method. Gives its files and their faults."""
-        return tried_out(self._workspace, texts, config, shown_as=self._store.path)
+        The faults name the folder `shown_as`.
+        """
+        return tried_out(self._workspace, texts, config, shown_as=shown_as)
 
     def add_step(self, step: Step | Path, *, replace: bool = False) -> Step:
         """Add a step, given as a record or as a JSON file."""

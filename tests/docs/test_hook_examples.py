@@ -212,6 +212,11 @@ def test_kata_outside_usage_adds_a_cost_to_each_run(example):
     assert cooldown(example)["report"]["costUsed"] == 5
 
 
+def test_kata_install_method_installs_nothing_for_its_own_name(example):
+    result = example.json("init", "--methodology", "none")
+    assert (result["created"], result["notes"][-1]) == ([], "Write your own steps and flavors.")
+
+
 def test_kata_read_backlog_reads_a_todo_file(example):
     example.write("todo.txt", "Fix the login\nx Ship it\n")
     example.json("cycle", "new")

@@ -8,4 +8,4 @@ from kata_plugins.gaps.resolutions import Resolutions
 
 @hookimpl
 def kata_gap_index(store: Store, cycles: Sequence[Cycle]) -> GapIndex:
-    return Resolutions(store, list(cycles))
+    return Resolutions(store, cycles)

@@ -3,6 +3,7 @@
 Only the first is stored with the gap. So reverting the change, or removing the bet, opens the gap again.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +16,7 @@ from kata_plugins.improve.api import method_changes
 class Resolutions(KnownGaps):
     """The gaps, with those that a proposal's bet or change has resolved."""
 
-    def __init__(self, store: Store, cycles: list[Cycle]) -> None:
+    def __init__(self, store: Store, cycles: Sequence[Cycle]) -> None:
         super().__init__(store)
         self._cycles = cycles
         self._bets = {bet.id: (cycle, bet) for cycle in cycles for bet in cycle.bets}

@@ -1,7 +1,8 @@
-"""What other plugins may use to read or change the method."""
+"""What other plugins may use to read or change the method.
 
-from kata_plugins.improve.log import method_changes
-from kata_plugins.improve.method import Method
-from kata_plugins.improve.models import AppliedChange, Edit, FileUpgrade, Upgrade
+`api.pyi` lists the names, and each is imported when it is first used.
+"""
 
-__all__ = ["AppliedChange", "Edit", "FileUpgrade", "Method", "Upgrade", "method_changes"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__package__, __file__)

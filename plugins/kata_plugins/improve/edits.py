@@ -7,7 +7,6 @@ from difflib import unified_diff
 from typing import Any
 
 from kata import (
-    BASE_FILE,
     METHOD_FOLDERS,
     InvalidInput,
     KataError,
@@ -19,9 +18,10 @@ from kata import (
     text_digest,
     to_json,
 )
-from kata_plugins.improve.models import Edit
+from kata_plugins.improve.changes import Edit
 from kata_plugins.improve.settings import setting, with_setting
 from kata_plugins.knowledge.api import aim
+from kata_plugins.methodologies.api import BASE_FILE
 
 LEARNINGS = "knowledge/learnings/"
 #: In a change's `based_on`, this comes before a setting's dotted name.

@@ -16,18 +16,10 @@ from kata import (
     stored_settings,
     write_settings,
 )
+from kata_plugins.improve.changes import LOG_FOLDER, AppliedChange
 from kata_plugins.improve.edits import Edits, is_as_written, require_editable
-from kata_plugins.improve.models import AppliedChange
 from kata_plugins.improve.settings import setting
 from kata_plugins.improve.soundness import require_sound
-
-_CHANGES = "method/changes"
-
-
-def method_changes(store: Store) -> list[AppliedChange]:
-    """Return every change that was applied, oldest first."""
-    changes = store.files.readable_records(store.path / _CHANGES, AppliedChange)
-    return sorted(changes, key=lambda change: change.applied_at)
 
 
 def make_edits(project: Project, change: Transaction, edits: Edits, reason: str, **origin: str | None) -> AppliedChange:
@@ -58,7 +50,7 @@ def _write(project: Project, change: Transaction, edits: Edits, entry: AppliedCh
     store = project.store
     project.require_a_person("change the method")
     require_sound(project, edits)
-    change.write(store.path / _CHANGES / f"{checked_name(entry.id, 'change id')}.json", entry)
+    change.write(store.path / LOG_FOLDER / f"{checked_name(entry.id, 'change id')}.json", entry)
     for name, edit in edits.files.items():
         require_editable(name)
         if edit.after is None:

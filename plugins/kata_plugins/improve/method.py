@@ -20,11 +20,11 @@ from kata import (
     read_text,
     replayable,
 )
+from kata_plugins.improve.changes import AppliedChange, Edit, method_changes
 from kata_plugins.improve.edits import Edits, basis_of, edited_since, edits_of
-from kata_plugins.improve.log import make_edits, method_changes, undo
-from kata_plugins.improve.models import AppliedChange, Edit, Upgrade
+from kata_plugins.improve.log import make_edits, undo
 from kata_plugins.improve.soundness import require_sound
-from kata_plugins.improve.upgrade import files_behind, plan_upgrade
+from kata_plugins.improve.upgrade import Upgrade, files_behind, plan_upgrade
 from kata_plugins.proposals.api import find_proposal, save_proposals
 
 

@@ -3,7 +3,7 @@
 import click
 
 from kata import CommandGroup, Invocation
-from kata_plugins.improve.models import Upgrade
+from kata_plugins.improve.upgrade import Upgrade
 
 
 @click.group(cls=CommandGroup)

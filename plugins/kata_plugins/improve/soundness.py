@@ -56,7 +56,7 @@ def _faults(project: Project, texts: Mapping[str, str | None], settings: dict[st
     except Rejected as cause:
         return [f"The config has an invalid {cause}."]
     kept = {name: text for name, text in texts.items() if text is not None}
-    with project.definitions.try_out(kept, config) as (method, faults):
+    with project.definitions.try_out(kept, config, shown_as=project.store.path) as (method, faults):
         faults += [f"The config has an {stray}" for stray in stray_keys(config)]
         return faults + list(_missing(method, config))
 

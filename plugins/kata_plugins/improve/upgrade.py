@@ -4,25 +4,49 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from kata import (
-    BASE_FILE,
     InvalidInput,
-    MethodOffer,
+    Model,
     Project,
     Store,
-    bases_text,
     present_text,
-    stored_bases,
     stored_settings,
     unknown,
 )
+from kata_plugins.git.api import Git
+from kata_plugins.improve.changes import Edit
 from kata_plugins.improve.edits import Edits
-from kata_plugins.improve.models import Edit, FileUpgrade, Upgrade, UpgradeAction
 from kata_plugins.improve.soundness import new_faults
+from kata_plugins.methodologies.api import BASE_FILE, MethodOffer, bases_text, offers, settings_for, stored_bases
 
+UpgradeAction = Literal["added", "replaced", "merged", "conflict", "kept", "deleted", "retired"]
 #: `git merge-file` exits with the number of conflicts, up to 127.
 _MERGE_EXIT_CODES = tuple(range(128))
+
+
+class FileUpgrade(Model):
+    """What an upgrade does with one file. It writes only one that is `added`, `replaced` or `merged`."""
+
+    #: In `.kata/`.
+    path: str
+    action: UpgradeAction
+    #: Why it is left as it is.
+    conflict: str | None = None
+    #: What is written; for a conflict, what the methodology changed.
+    diff: str
+
+
+class Upgrade(Model):
+    """What `kata method upgrade` did, or would do."""
+
+    methodology: str
+    files: list[FileUpgrade]
+    #: The keys of the config that gain a default.
+    settings: list[str]
+    #: Its entry in the log, if anything was written.
+    change_id: str | None = None
 
 
 @dataclass
@@ -50,14 +74,14 @@ class _File:
 
 def files_behind(project: Project) -> list[str]:
     """List the files that have a newer version. A method with no file of the methodology's has none."""
-    files = _files(project.store, project.definitions.offers())
+    files = _files(project.store, offers(project, project.config.methodology))
     in_use = {file.methodology for file in files if file.base is not None or file.present is not None}
     return [file.name for file in files if file.is_behind and file.methodology in in_use]
 
 
 def plan_upgrade(project: Project, keep: Sequence[str], take: Sequence[str]) -> tuple[Upgrade, Edits]:
-    offers = project.definitions.offers()
-    files = _files(project.store, offers)
+    offered = offers(project, project.config.methodology)
+    files = _files(project.store, offered)
     kept, taken = _named(files, keep), _named(files, take)
     if both := sorted(kept & taken):
         raise InvalidInput(f"{both[0]} can't be both kept and taken.", "Give it to one of --keep and --take.")
@@ -69,18 +93,18 @@ def plan_upgrade(project: Project, keep: Sequence[str], take: Sequence[str]) -> 
         else:
             _decide(file)
     files = [file for file in files if file.action or file.base != file.offered]
-    config = _new_settings(project, offers[0]) if any(file.result is not None for file in files) else {}
+    config = _new_settings(project, offered[0]) if any(file.result is not None for file in files) else {}
     _leave_what_breaks(project, files, config)
 
     edits = Edits(_file_edits(files), config)
     listed = [_described(file) for file in files if file.action]
     upgrade = Upgrade(methodology=project.config.methodology, files=listed, settings=list(config))
-    return upgrade, Edits(edits.files | _base_edit(project.store, offers, files), config)
+    return upgrade, Edits(edits.files | _base_edit(project.store, offered, files), config)
 
 
-def _files(store: Store, offers: list[MethodOffer]) -> list[_File]:
+def _files(store: Store, offered: list[MethodOffer]) -> list[_File]:
     files = []
-    for offer in offers:
+    for offer in offered:
         for name in sorted(offer.base | offer.texts):
             present = present_text(store, name)
             files.append(_File(name, offer.methodology.name, offer.base.get(name), present, offer.texts.get(name)))
@@ -114,8 +138,6 @@ def _decide(file: _File) -> None:
 
 
 def _merged(present: str, base: str, offered: str) -> str | None:
-    from kata import Git  # Only a merge needs it, and every cooldown imports this package.
-
     texts = {"present": present, "base": base, "offered": offered}
     with TemporaryDirectory() as folder:
         for name, text in texts.items():
@@ -128,7 +150,7 @@ def _merged(present: str, base: str, offered: str) -> str | None:
 
 def _new_settings(project: Project, offer: MethodOffer) -> dict[str, Edit]:
     """The methodology's defaults for what the project has not set, such as a stage that a new flavor is for."""
-    own, settings = stored_settings(project.store), project.definitions.settings_with(offer.methodology)
+    own, settings = stored_settings(project.store), settings_for(project, offer.methodology)
     return {key: Edit(before=own.get(key), after=value) for key, value in settings.items() if value != own.get(key)}
 
 
@@ -159,12 +181,12 @@ def _described(file: _File) -> FileUpgrade:
     return FileUpgrade.build(path=file.name, action=file.action, conflict=file.conflict, diff=Edits(edits, {}).diff())
 
 
-def _base_edit(store: Store, offers: list[MethodOffer], files: list[_File]) -> dict[str, Edit]:
+def _base_edit(store: Store, offered: list[MethodOffer], files: list[_File]) -> dict[str, Edit]:
     """A file in conflict keeps its base, so that it stays behind until it is settled."""
     settled = [file for file in files if not file.conflict and file.base != file.offered]
     if not settled:
         return {}
-    bases = stored_bases(store) | {offer.methodology.name: dict(offer.base) for offer in offers}
+    bases = stored_bases(store) | {offer.methodology.name: dict(offer.base) for offer in offered}
     for file in settled:
         if file.offered is None:
             del bases[file.methodology][file.name]

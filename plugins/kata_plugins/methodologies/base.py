@@ -4,13 +4,19 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from kata.errors import DamagedFile, InvalidInput, unknown
-from kata.models.base import Model
-from kata.models.methodology import Methodology
-from kata.store.files import read_text
-from kata.store.method import method_files, present_text
-from kata.store.state import Store
-from kata.workspace import Workspace
+from kata import (
+    DamagedFile,
+    InvalidInput,
+    Methodology,
+    Model,
+    Project,
+    Store,
+    instance_of,
+    method_files,
+    present_text,
+    read_text,
+    unknown,
+)
 
 #: The file in `.kata/` that holds each methodology's base.
 BASE_FILE = "method/base.json"
@@ -34,15 +40,15 @@ class MethodOffer:
     base: Texts
 
 
-def offers(workspace: Workspace, name: str) -> list[MethodOffer]:
+def offers(project: Project, name: str) -> list[MethodOffer]:
     """Read the methodology of that name, then the skills that are installed beside every methodology."""
-    known = workspace.host.methodologies()
+    known = [answer.value for answer in project.plugins.call("kata_methodologies", instance_of(Methodology))]
     choices = [one for one in known if not one.is_skill]
     chosen = next((one for one in choices if one.name == name), None)
     if chosen is None:
         raise unknown("methodology", name, (one.name for one in choices))
     skills = [one for one in known if one.is_skill]
-    return [MethodOffer(one, _offered_texts(one), _base(workspace.store, one)) for one in (chosen, *skills)]
+    return [MethodOffer(one, _offered_texts(one), _base(project.store, one)) for one in (chosen, *skills)]
 
 
 def stored_bases(store: Store) -> dict[str, Texts]:

@@ -1,0 +1,1 @@
+"""Install a methodology, and remember the texts that it had then."""
