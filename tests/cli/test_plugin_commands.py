@@ -41,7 +41,7 @@ def test_hooks_are_called_most_local_first_unless_marked(kata, site):
     hooks = {hook["name"]: hook for hook in kata.process("plugins", "hooks", "--json", env=env).data}
     rank = hooks["kata_proposal_rank"]
     assert rank["implementations"] == ["eager", "local", "pb", "pa", "proposal-rules", "fallback"]
-    assert rank["signature"] == "kata_proposal_rank(proposal, context, settings, config) -> float | None"
+    assert rank["signature"] == "kata_proposal_rank(proposal, context, settings, config, project) -> float | None"
 
 
 def test_hooks_can_be_listed_outside_a_project(bare):
