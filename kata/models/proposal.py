@@ -1,10 +1,11 @@
 """Work that a cooldown suggests for the next cycle."""
 
 from enum import Enum
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from kata.models.base import Count, Model, Percent, Severity, Text, title_of
 from kata.models.cycle import KataChoice
+from kata.models.run import Gap
 
 #: A proposal keeps this many pieces of evidence; `evidence_total` says how many there were.
 EVIDENCE_LIMIT = 10
@@ -32,6 +33,11 @@ class Evidence(Model):
     id: str | None = None
     bet_id: str | None = None
     cycle_id: str | None = None
+
+    @classmethod
+    def of_gap(cls, gap: Gap, bet_id: str, cycle_id: str | None = None) -> Self:
+        """Cite a gap. Finishing the proposal's bet, or applying its change, then resolves the gap."""
+        return cls(kind="gap", text=gap.description, severity=gap.severity, id=gap.id, bet_id=bet_id, cycle_id=cycle_id)
 
 
 class MethodChange(Model):

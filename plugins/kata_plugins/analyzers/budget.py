@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from kata import Bet, CooldownContext, Evidence, Learning, Observation, Proposal, RunSummary, Section, hookimpl
+from kata import Bet, CooldownContext, Evidence, Learning, Observation, Proposal, Section, hookimpl, now
 
 _SECONDS = {"minute": 60, "min": 60, "hour": 3600, "h": 3600, "day": 86400, "d": 86400, "week": 604800, "w": 604800}
 
@@ -44,28 +43,6 @@ class _Measure:
         return f"{value:,.0f}" if self.name == "tokens" else f"{value:,.2f}"
 
 
-@dataclass(frozen=True)
-class _BetSpending:
-    bet: Bet
-    tokens: _Measure
-    cost: _Measure
-    time: _Measure
-
-    @property
-    def measures(self) -> list[_Measure]:
-        return [self.tokens, self.cost, self.time]
-
-    def has_records(self) -> bool:
-        return any(measure.spent is not None for measure in self.measures)
-
-    def as_row(self) -> list[str | int | float | None]:
-        return [self.bet.label, f"{self.bet.appetite:g}%", str(self.tokens), str(self.cost), str(self.time)]
-
-    def as_json(self) -> dict[str, object]:
-        figures = {measure.name: {"spent": measure.spent, "allowed": measure.allowed} for measure in self.measures}
-        return {"betId": self.bet.id, **figures}
-
-
 @hookimpl
 def kata_settings_model() -> type[Settings]:
     return Settings
@@ -73,9 +50,8 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
-    for spending in _by_bet(context):
-        bet = spending.bet
-        over = [f"{measure.name}: {measure}" for measure in spending.measures if measure.exceeds(settings.over)]
+    for bet, measures in _by_bet(context):
+        over = [f"{measure.name}: {measure}" for measure in measures if measure.exceeds(settings.over)]
         if over:
             yield Proposal(
                 description=f"Find out why it overran its appetite: {bet.label}",
@@ -93,14 +69,14 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
 @hookimpl
 def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
     bets = list(_by_bet(context))
-    if any(spending.has_records() for spending in bets):
+    if any(measure.spent is not None for _, measures in bets for measure in measures):
         tokens, cost = _totals(context)
         yield Section(
             title="Budget",
             summary=f"Tokens: {tokens}. Cost: {cost}.",
             columns=["Bet", "Appetite", "Tokens", "Cost", "Time in finished stages"],
-            rows=[spending.as_row() for spending in bets],
-            data={"bets": [spending.as_json() for spending in bets]},
+            rows=[[bet.label, f"{bet.appetite:g}%", *map(str, measures)] for bet, measures in bets],
+            data={"bets": [_as_json(bet, measures) for bet, measures in bets]},
         )
 
 
@@ -110,28 +86,24 @@ def kata_learnings(context: CooldownContext, settings: Settings) -> Iterator[Lea
     over = [total for total in totals if total.exceeds(1)]
     is_under = all((total.ratio or 0) < settings.under for total in totals)
     # Part of the spending shows an overrun, but only all of it shows room to spare.
-    is_whole = _every_bet_recorded(context, {total.name for total in totals})
+    unknown = {measure.name for _, measures in _by_bet(context) for measure in measures if measure.spent is None}
+    is_whole = unknown.isdisjoint(total.name for total in totals)
     if over:
         yield _learning(context, over, "overran its budget", "Bet on less, or budget more.", 0.7)
     elif totals and is_whole and is_under:
         yield _learning(context, totals, "left most of its budget unspent", "There was room for more.", 0.5)
 
 
-def _every_bet_recorded(context: CooldownContext, measure_names: set[str]) -> bool:
-    for spending in _by_bet(context):
-        for measure in spending.measures:
-            if measure.name in measure_names and measure.spent is None:
-                return False
-    return True
+def _as_json(bet: Bet, measures: list[_Measure]) -> dict[str, object]:
+    figures = {measure.name: {"spent": measure.spent, "allowed": measure.allowed} for measure in measures}
+    return {"betId": bet.id, **figures}
 
 
 def _learning(
     context: CooldownContext, totals: list[_Measure], result: str, advice: str, confidence: float
 ) -> Learning:
     figures = "; ".join(f"{total.name}: {total}" for total in totals)
-    seen = Observation(
-        pipeline_id=context.cycle.id, stage_type="cooldown", observation=figures, recorded_at=datetime.now(UTC)
-    )
+    seen = Observation(pipeline_id=context.cycle.id, stage_type="cooldown", observation=figures, recorded_at=now())
     content = f"Cycle {context.cycle.label} {result}: {figures}. {advice}"
     return Learning(category="budget-management", content=content, confidence=confidence, evidence=[seen])
 
@@ -144,26 +116,16 @@ def _totals(context: CooldownContext) -> list[_Measure]:
     ]
 
 
-def _by_bet(context: CooldownContext) -> Iterator[_BetSpending]:
+def _by_bet(context: CooldownContext) -> Iterator[tuple[Bet, list[_Measure]]]:
+    """Give each bet with its tokens, cost and time."""
     time_box = _seconds(context.cycle.budget.time_budget or "")
     for bet, share in zip(context.cycle.bets, context.budget.per_bet, strict=True):
-        tokens_used = share.used if share.usage_recorded else None
-        seconds_used = _seconds_in_stages(context.summary(bet.id))
+        run = context.summary(bet.id)
+        timed = [stage.seconds for stage in run.stage_details if stage.seconds is not None] if run else []
+        tokens = _Measure("tokens", share.used if share.usage_recorded else None, share.allocated or None)
+        cost = _Measure("cost", share.cost_used, share.cost_allocated)
         seconds_allowed = None if time_box is None else time_box * bet.appetite / 100
-        yield _BetSpending(
-            bet,
-            tokens=_Measure("tokens", spent=tokens_used, allowed=share.allocated or None),
-            cost=_Measure("cost", spent=share.cost_used, allowed=share.cost_allocated),
-            time=_Measure("time", spent=seconds_used, allowed=seconds_allowed),
-        )
-
-
-def _seconds_in_stages(run: RunSummary | None) -> float | None:
-    """None when no stage was timed."""
-    if run is None:
-        return None
-    timed = [stage.seconds for stage in run.stage_details if stage.seconds is not None]
-    return sum(timed) if timed else None
+        yield bet, [tokens, cost, _Measure("time", sum(timed) if timed else None, seconds_allowed)]
 
 
 def _duration(seconds: float) -> str:
@@ -174,7 +136,7 @@ def _duration(seconds: float) -> str:
 
 
 def _seconds(time_box: str) -> float | None:
-    """`2 weeks`, `36h` and the like. The time budget is free text, and anything else sets no limit."""
+    """Read `2 weeks`, `36h` and the like. The time budget is free text, and anything else sets no limit."""
     found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)[\s-]*([a-z]+?)s?\s*", time_box.lower())
     if found is None:
         return None

@@ -59,8 +59,7 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Proposal]:
-    recent = _recent_sample(context)
-    pooled = _pooled_sample(context, settings)
+    recent, pooled = _samples(context, settings)
     # Old over-confidence that this cycle does not show has been dealt with.
     if (
         pooled.count < settings.min_rated
@@ -100,7 +99,7 @@ def _poor_decisions(context: CooldownContext, decision_types: list[str]) -> Iter
 
 
 def _advice(sample: _Sample, threshold: float) -> tuple[float, str]:
-    """The confidence threshold that the data supports, and a sentence that says so."""
+    """Return the confidence threshold that the data supports, and a sentence that says so."""
     levels = sorted({rating.confidence for rating in sample.ratings if rating.confidence >= threshold})
     reliable = _lowest_reliable_level(sample, levels, threshold)
     if not levels or reliable == levels[0]:
@@ -116,7 +115,7 @@ def _advice(sample: _Sample, threshold: float) -> tuple[float, str]:
 
 
 def _lowest_reliable_level(sample: _Sample, levels: list[float], threshold: float) -> float | None:
-    """The lowest level at which the decisions let through turn out as well as the threshold promises."""
+    """Return the lowest level at which the decisions let through turn out as well as the threshold promises."""
     for level in levels:
         passing = sample.at_least(level)
         if passing.count >= _FEWEST_TO_SUPPORT_A_THRESHOLD and passing.outcome >= threshold:
@@ -126,8 +125,7 @@ def _lowest_reliable_level(sample: _Sample, levels: list[float], threshold: floa
 
 @hookimpl
 def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterator[Section]:
-    recent = _recent_sample(context)
-    pooled = _pooled_sample(context, settings)
+    recent, pooled = _samples(context, settings)
     if not pooled.count:
         return
     bands = _bands(pooled)
@@ -156,7 +154,7 @@ def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterat
 
 
 def _bands(sample: _Sample) -> dict[str, _Sample]:
-    """Each band of confidence that has ratings, by its label. Only the top band includes its upper end."""
+    """Group the ratings into bands of confidence, by label. Only the top band includes its upper end."""
     bands = {}
     for low, high in _BANDS:
         if high == 1:
@@ -170,19 +168,10 @@ def _bands(sample: _Sample) -> dict[str, _Sample]:
     return bands
 
 
-def _recent_sample(context: CooldownContext) -> _Sample:
-    """This cycle's ratings."""
-    return _Sample(_ratings(context.summaries))
-
-
-def _pooled_sample(context: CooldownContext, settings: Settings) -> _Sample:
-    """This cycle's ratings, with those of the cycles just before it."""
-    runs = list(context.summaries)
+def _samples(context: CooldownContext, settings: Settings) -> tuple[_Sample, _Sample]:
+    """Return this cycle's ratings, then the same pooled with those of the cycles just before it."""
+    ratings = [rating for run in context.summaries for rating in run.ratings]
+    recent = _Sample(ratings)
     for earlier in islice(context.earlier_cooldowns(), settings.lookback):
-        runs.extend(earlier.run_summaries)
-    return _Sample(_ratings(runs))
-
-
-def _ratings(runs: Iterable[RunSummary]) -> Iterator[RatingTally]:
-    for run in runs:
-        yield from run.ratings
+        ratings += [rating for run in earlier.run_summaries for rating in run.ratings]
+    return recent, _Sample(ratings)

@@ -1,11 +1,10 @@
 """Remember a cycle that finished too few of its bets."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from kata import CooldownContext, Learning, Observation, hookimpl
+from kata import CooldownContext, Learning, Observation, hookimpl, now
 
 
 class Settings(BaseModel):
@@ -23,9 +22,7 @@ def kata_learnings(context: CooldownContext, settings: Settings) -> Iterator[Lea
     done = sum(bet.outcome == "complete" for bet in cycle.bets)
     if cycle.bets and done / len(cycle.bets) < settings.threshold:
         count = f"{done} of {len(cycle.bets)} bets"
-        seen = Observation(
-            pipeline_id=cycle.id, stage_type="cooldown", observation=count, recorded_at=datetime.now(UTC)
-        )
+        seen = Observation(pipeline_id=cycle.id, stage_type="cooldown", observation=count, recorded_at=now())
         yield Learning(
             category="cycle-management",
             content=f"Cycle {cycle.label} completed {count}. Take on fewer or smaller bets.",

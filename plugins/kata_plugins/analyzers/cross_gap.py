@@ -28,10 +28,7 @@ def kata_settings_model() -> type[Settings]:
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
     # A gap that this cycle did not meet is history, however often it came before.
-    sightings: _Sightings = {}
-    for run in context.summaries:
-        for gap in run.gaps:
-            sightings[context.gap_key(gap.description)] = {}
+    sightings: _Sightings = {context.gap_key(gap.description): {} for run in context.summaries for gap in run.gaps}
     if not sightings:
         return
     _add_sightings(context, sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
@@ -60,7 +57,7 @@ def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
 
 
 def _likely_pairs(context: CooldownContext) -> Iterator[tuple[Gap, Gap]]:
-    """Each gap of this cycle, with the one most like it that does not yet count as the same."""
+    """Pair each gap of this cycle with the one most like it that does not yet count as the same."""
     wordings = {gap.description: gap for run in context.summaries for gap in (*run.gaps, *run.defects)}
     gaps = list(wordings.values())[:_MOST_COMPARED]
     listed = set()
@@ -85,21 +82,14 @@ def _add_sightings(
         for gap in gaps:
             by_bet = sightings.get(context.gap_key(gap.description))
             if by_bet is not None and bet_id not in by_bet and gap.resolved_at is None:
-                by_bet[bet_id] = Evidence(
-                    kind="gap",
-                    text=gap.description,
-                    severity=gap.severity,
-                    id=gap.id,
-                    bet_id=bet_id,
-                    cycle_id=cycle_id,
-                )
+                by_bet[bet_id] = Evidence.of_gap(gap, bet_id, cycle_id)
 
 
 def _proposal(key: str, evidence: list[Evidence], context: CooldownContext) -> Proposal:
     cycles = len({item.cycle_id for item in evidence})
     span = "of this cycle" if cycles == 1 else f"across {cycles} cycles"
     own_bets = [item.bet_id for item in evidence if item.bet_id and item.cycle_id == context.cycle.id]
-    # Here, since the text of a gap's evidence must stay its description, by which it is found again.
+    # The bets are named in the rationale, because a gap is found again by the exact text of its evidence.
     titles = [context.bet(bet_id).label for bet_id in own_bets[:_MOST_NAMED]]
     if others := len(evidence) - len(titles):
         titles.append(f"and {others} more")

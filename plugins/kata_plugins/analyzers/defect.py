@@ -16,10 +16,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
     for cycle_id, defects_by_bet in found:
         for bet_id, defects in defects_by_bet.items():
             for gap in defects:
-                item = Evidence(
-                    kind="gap", text=gap.description, severity=gap.severity, id=gap.id, bet_id=bet_id, cycle_id=cycle_id
-                )
-                by_problem[context.gap_key(gap.description)].append(item)
+                by_problem[context.gap_key(gap.description)].append(Evidence.of_gap(gap, bet_id, cycle_id))
     return (_fix(key, evidence, context) for key, evidence in by_problem.items())
 
 

@@ -35,6 +35,7 @@ def _rationale(count: int, by_severity: GapCounts) -> str:
 
 
 def _address(run: RunSummary) -> Proposal:
+    worst_first = sorted(run.gaps, key=lambda gap: _WORST_FIRST.index(gap.severity))
     is_serious = run.gaps_by_severity.high > 0
     return Proposal(
         description=f"Address methodology gaps: {run.bet_label}",
@@ -44,8 +45,5 @@ def _address(run: RunSummary) -> Proposal:
         suggested_appetite=20 if is_serious else 10,
         related_bet_ids=[run.bet_id],
         subject=run.bet_id,
-        evidence=[
-            Evidence(kind="gap", text=gap.description, severity=gap.severity, id=gap.id, bet_id=run.bet_id)
-            for gap in sorted(run.gaps, key=lambda gap: _WORST_FIRST.index(gap.severity))
-        ],
+        evidence=[Evidence.of_gap(gap, run.bet_id) for gap in worst_first],
     )

@@ -1,9 +1,8 @@
-"""Priority, order and dedup of proposals, as the config's `proposals` keys set them."""
+"""Give proposals their title, kata, priority, order and key for duplicates, as the config's `proposals` says."""
 
 from collections.abc import Hashable, Iterator
 
-from kata import Config, CooldownContext, Proposal, hookimpl
-from kata_plugins.proposals.fitting import fitting_kata, unstacked
+from kata import Bet, Config, CooldownContext, KataChoice, Proposal, hookimpl
 
 _SOURCE_ORDER = (
     "unfinished",
@@ -19,6 +18,8 @@ _SOURCE_ORDER = (
     "learning",
     "low-confidence",
 )
+#: Proposals from these sources ask for a repair, whatever kind of work showed the need for it.
+_MENDING = ("run-gap", "cross-gap", "friction", "bypass")
 
 
 # First in the chain, so that other plugins see the team's priority and have the last word.
@@ -26,8 +27,8 @@ _SOURCE_ORDER = (
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, config: Config) -> Proposal:
     return proposal.replace(
         priority=config.proposals.priority_by_source.get(proposal.source, proposal.priority),
-        description=unstacked(proposal, context),
-        suggested_kata=proposal.suggested_kata or fitting_kata(proposal, context, config),
+        description=_unstacked(proposal, context),
+        suggested_kata=proposal.suggested_kata or _fitting_kata(proposal, context, config),
     )
 
 
@@ -48,9 +49,9 @@ def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Conf
 
 
 def _namesakes(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
-    """The whole text of each of its bets that has the title of a different bet. That keeps their proposals apart."""
-    for bet in context.cycle.bets:
-        if bet.id in proposal.related_bet_ids and len(context.once(_texts_by_title)[bet.label.casefold()]) > 1:
+    """Give the whole text of each related bet that shares its title with another, to keep their proposals apart."""
+    for bet in _related(proposal, context):
+        if len(context.once(_texts_by_title)[bet.label.casefold()]) > 1:
             yield bet.prompt
 
 
@@ -59,3 +60,30 @@ def _texts_by_title(context: CooldownContext) -> dict[str, set[str]]:
     for bet in context.cycle.bets:
         texts.setdefault(bet.label.casefold(), set()).add(bet.prompt.casefold())
     return texts
+
+
+def _unstacked(proposal: Proposal, context: CooldownContext) -> str:
+    """Turn "Build: Continue: Search" into "Build: Search". A bet that is carried over keeps its task's words."""
+    verb, _, rest = proposal.description.partition(": ")
+    for bet in _related(proposal, context):
+        if bet.proposal and rest.startswith(bet.label):
+            is_carried_over = bet.proposal.source in ("unfinished", "unblocked")
+            task = bet.label.split(": ", 1)[-1] if is_carried_over else bet.label
+            return f"{verb}: {task if proposal.continues else bet.topic}{rest.removeprefix(bet.label)}"
+    return proposal.description
+
+
+def _fitting_kata(proposal: Proposal, context: CooldownContext, config: Config) -> KataChoice | None:
+    """Return only the build and review stages for a repair, or None if the first bet's own kata fits."""
+    runs = [run for bet in _related(proposal, context) if (run := context.summary(bet.id))]
+    if proposal.source not in _MENDING or not runs:
+        return None
+    stages = [stage.category for stage in runs[0].stage_details]
+    kept = [stage for stage in stages if config.stage_kind(stage) in ("build", "review")]
+    if "build" not in map(config.stage_kind, kept):
+        kept = [stage for stage in ("build", "review") if stage in config.flavors.default]
+    return KataChoice(type="ad-hoc", stages=kept) if kept and kept != stages else None
+
+
+def _related(proposal: Proposal, context: CooldownContext) -> list[Bet]:
+    return [bet for bet in context.cycle.bets if bet.id in proposal.related_bet_ids]

@@ -83,8 +83,8 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         stages_completed=sum(stage.status == "completed" for stage in stages),
         stages_total=len(stages),
         gap_count=severities.total(),
-        gaps_by_severity=GapCounts(low=severities["low"], medium=severities["medium"], high=severities["high"]),
-        defects=[_in_brief(gap) for stage in stages for gap in _open_gaps(stage, "defect")],
+        gaps_by_severity=GapCounts.model_validate(severities),
+        defects=[gap for stage in stages for gap in _open_gaps(stage, "defect")],
         method_version=run.method_version,
         changed_code=_changed_code(events) if run.status == "completed" else None,
         decision_count=decisions.confidences.total(),
@@ -110,7 +110,7 @@ def _stage_detail(folder: RunFolder, stage: StageState, logged: list[str], artif
         kind=stage.kind,
         status=stage.status,
         selected_flavors=stage.selected_flavors,
-        gaps=[_in_brief(gap) for gap in _open_gaps(stage)],
+        gaps=_open_gaps(stage),
         decision_count=len(logged),
         decision_mismatches=0 if logged == stage.decisions else len(set(logged) ^ set(stage.decisions)),
         artifact_count=sum(artifact.stage_category == stage.category for artifact in artifacts),
@@ -125,7 +125,7 @@ def _changed_code(events: list[Event]) -> bool | None:
 
 
 def _open_gaps(stage: StageState, kind: str = "method") -> list[Gap]:
-    return [gap for gap in stage.gaps if gap.resolved_at is None and gap.kind == kind]
+    return [_in_brief(gap) for gap in stage.gaps if gap.resolved_at is None and gap.kind == kind]
 
 
 def _in_brief(gap: Gap) -> Gap:

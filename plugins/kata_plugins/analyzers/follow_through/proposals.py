@@ -58,7 +58,8 @@ class Finding:
 def follow_proposals(context: CooldownContext, lookback: int | None, threshold: float) -> Iterator[Finding]:
     outcomes = {bet.id: bet.outcome for bet in context.cycle.bets}
     own_bets = set(outcomes)
-    gaps_now = _gaps_by_key(context)
+    descriptions = [gap.description for run in context.summaries for gap in (*run.gaps, *run.defects)]
+    gaps_now = {context.gap_key(description): description for description in descriptions}
     for age, earlier in enumerate(islice(context.earlier_cycles(), lookback)):
         is_previous_cycle = age == 0
         for proposal in earlier.ruled:
@@ -86,15 +87,6 @@ def _changed(proposal: Proposal, context: CooldownContext) -> bool | None:
     # Outside git only the method can be seen, which is enough for a proposal about the method.
     is_about_method = any(item.kind == "gap" for item in proposal.evidence) and proposal.source != "defect"
     return False if run.changed_code is False or is_about_method else None
-
-
-def _gaps_by_key(context: CooldownContext) -> dict[str, str]:
-    """The descriptions of this cycle's gaps and defects."""
-    descriptions = {}
-    for run in context.summaries:
-        for gap in (*run.gaps, *run.defects):
-            descriptions[context.gap_key(gap.description)] = gap.description
-    return descriptions
 
 
 def _recurrence(
