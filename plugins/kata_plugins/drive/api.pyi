@@ -10,7 +10,7 @@ from .flags import (
     worker_options as worker_options,
 )
 from .hookspecs import Scheduler as Scheduler
-from .logs import read_log as read_log
+from .logs import read_newest_log as read_newest_log
 from .options import DriveOptions as DriveOptions
 from .pause import Pause as Pause
 from .results import (

@@ -15,7 +15,7 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
 from kata_plugins.executors.api import Assignment
-from kata_plugins.git.api import MESSAGE_FILE, Refused, Tree, commit_message
+from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree, commit_message
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 
@@ -80,7 +80,7 @@ class Attempter:
         if sandbox:
             remove_links(output_dir)
         collect_outbox(project, manifest)  # What a worker left when its driver was killed.
-        self._tree.require_whole()
+        self._tree.require_intact()
         if self._failing_at_start is None:
             is_untried = not any(project.private_folder("attempts", run=self._run_id).rglob("*.log"))
             self._failing_at_start = preflight(self._tree, env, is_untried=is_untried) if self._will_build() else ""
@@ -123,7 +123,7 @@ class Attempter:
         self._parents[attempts] = self._tree.head()
         try:
             self._tree.commit(run, commit_message(run, label(manifest), own_message))
-        except Refused as refusal:
+        except CommitRefused as refusal:
             conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
             # A hook that runs the tests refuses those that have to fail. They go in with the next step.
             if all(condition.type != "command-fails" for condition in conditions):

@@ -9,7 +9,7 @@ from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
-from kata_plugins.drive.workers import choose_workers, fleets_worker
+from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
 
 
@@ -51,7 +51,7 @@ def drive_options(
     config = execution_of(project.config)
     if others.get("fleet"):
         require_extra("fleet", "temporalio")
-        usual, by_stage = fleets_worker(executor, command, model), dict[str, Worker]()
+        usual, by_stage = placeholder_worker(executor, command, model), dict[str, Worker]()
     elif others.get("address"):
         raise click.UsageError("--address needs --fleet.")
     else:

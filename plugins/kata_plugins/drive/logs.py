@@ -17,7 +17,7 @@ class Log:
     written_at: float
 
 
-def read_log(folder: RunFolder) -> Log | None:
+def read_newest_log(folder: RunFolder) -> Log | None:
     """While a preset's program runs, what it prints is in a file beside the log."""
     with suppress(OSError, KataError):  # As when that file has just been joined to the log.
         logs = [log for log in (folder.path / "attempts").rglob("*.log") if log.is_file() and not log.is_symlink()]

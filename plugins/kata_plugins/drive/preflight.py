@@ -71,19 +71,19 @@ def _check(tree: Tree, main: Path, command: str, env: Mapping[str, str], *, is_l
         return ""
     cause = why_no_real_failure(command, result.exit_code, result.output_tail) if result.exit_code else None
     if cause and cause != _NO_TESTS_YET:
-        raise _lacking(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
+        raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
     if is_like_main and result.exit_code is not None:
         with _IN_MAIN:
             sandbox = tree.sandbox and tree.sandbox.on(main)
             passes_in_main = run_process(command, cwd=main, timeout=timeout, env=env, sandbox=sandbox).exit_code == 0
         if passes_in_main:
             problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
-            raise _lacking(problem, result, folder, main)
+            raise _missing_files_error(problem, result, folder, main)
     ending = "did not end in time" if result.exit_code is None else f"exited {result.exit_code}"
     return f"`{command}` {ending}:\n{result.output_tail[-_QUOTED_CHARACTERS:]}".strip()
 
 
-def _lacking(problem: str, result: ProcessResult, folder: Path, main: Path) -> KataError:
+def _missing_files_error(problem: str, result: ProcessResult, folder: Path, main: Path) -> KataError:
     git = Git(main)
     untracked = git.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
     absent = [path for path in untracked.split("\0")[:-1] if not (folder / path).exists() and "cache" not in path]

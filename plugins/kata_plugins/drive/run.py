@@ -13,7 +13,7 @@ from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
-from kata_plugins.git.api import Refused, Tree, commit_message
+from kata_plugins.git.api import CommitRefused, Tree, commit_message
 
 #: Only attempts are counted against `--attempts`, so turns that stay in one place without one need their own limit.
 _IDLE_TURNS = 5
@@ -95,7 +95,7 @@ class RunDriver:
         try:
             self._project.steps.start(self._run_id, **place_of(manifest))
         except Blocked as refusal:
-            self._require_works_fault(refusal, "gate-unmet")
+            self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
             self._attempter.give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
 
     def _do_step(self, manifest: Manifest, stage: str) -> None:
@@ -111,7 +111,7 @@ class RunDriver:
         try:
             self._project.steps.complete(self._run_id, **place_of(manifest))
         except Blocked as refusal:
-            self._require_works_fault(refusal, "gate-unmet")
+            self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
                 return None  # Trying the review again would only invite a kinder verdict.
             return self._attempter.refused(manifest, attempts, refusal.message)
@@ -121,7 +121,7 @@ class RunDriver:
         self._idle.clear()
         self._attempter.attempt(manifest, attempts)
 
-    def _require_works_fault(self, refusal: Blocked, code: str) -> None:
+    def _raise_unless_work_is_at_fault(self, refusal: Blocked, code: str) -> None:
         """Not when a changed gate stands in the way, which is for a person to settle, or a command can't start."""
         if refusal.code != code or refusal.details.get("forHuman"):
             raise refusal
@@ -142,7 +142,7 @@ class RunDriver:
             try:
                 done = self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
             except Blocked as refusal:
-                self._require_works_fault(refusal, "last-check-failed")
+                self._raise_unless_work_is_at_fault(refusal, "last-check-failed")
                 return self._rework(self._project.steps.next(self._run_id))
         self._commit_the_rest()
         return self._say(" ".join([f"{stage}: completed", *(done.notices or ())]))
@@ -177,7 +177,7 @@ class RunDriver:
                 for number, step in enumerate(state.steps if state else (), 1):
                     attempts = Attempts.at(self._project, run, stage, name, number)
                     if step.status == "completed" and attempts.exist and not attempts.has(COMMITTED):
-                        with suppress(Refused):
+                        with suppress(CommitRefused):
                             self._tree.commit(run, commit_message(run, f"{stage}/{name}/{step.label}"))
                         attempts.set(COMMITTED)
 
@@ -188,7 +188,7 @@ class RunDriver:
             return
         try:
             self._tree.commit(run, commit_message(run, run.stage_sequence[-1]))
-        except Refused as refusal:
+        except CommitRefused as refusal:
             builds = [stage for stage in run.stage_sequence if self._project.config.stage_kind(stage) == "build"]
             self._project.runs.rework(run.id, to=(builds or run.stage_sequence)[0], reason=str(refusal))
 

@@ -26,7 +26,7 @@ def choose_workers(
     return _worker(project, None, None, model), own
 
 
-def fleets_worker(*flags: str | None) -> Worker:
+def placeholder_worker(*flags: str | None) -> Worker:
     """Stands for the programs of a fleet's workers, which the coordinator does not know."""
     if any(flags):
         hint = "Give --executor, --exec and --model to `kata fleet worker`."

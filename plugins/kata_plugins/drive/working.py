@@ -39,7 +39,7 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
     if report.fatal:
         raise options.pause.halt(f"Executor {name} can't work: {report.problem}")
     options.pause.end()
-    tree.require_whole()
+    tree.require_intact()
 
     strays = [file for file, stamp in tree.changes_in_main().items() if in_main.get(file, ()) != stamp]
     has_built_nothing = is_building and bool(strays or report.denials) and Git(project.work_dir).tree_id() == files

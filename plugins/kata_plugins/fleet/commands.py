@@ -11,7 +11,7 @@ from kata_plugins.execution.api import execution_of
 from kata_plugins.sandbox.api import Sandbox
 
 if TYPE_CHECKING:
-    from kata_plugins.fleet.connection import Link
+    from kata_plugins.fleet.connection import Connection
 
 
 @click.group()
@@ -85,47 +85,47 @@ def status(kata: Invocation, address: str | None) -> None:
 @click.pass_obj
 def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) -> None:
     """Take a run back with its finished steps. Without RUN: all of this project's runs and replays."""
-    from kata_plugins.fleet.connection import Link
+    from kata_plugins.fleet.connection import Connection
 
     require_a_person("cancel work")
-    project, link = kata.project, Link(kata.project, address, remote, kata.note)
+    project, connection = kata.project, Connection(kata.project, address, remote, kata.note)
     if run is None:
-        link.cancel_drives()
+        connection.cancel_drives()
     run_ids = [project.runs.get(run).id] if run else project.loans.all()
     cancelled = [run_id for run_id in run_ids if _take_back(kata, run_id, address)]
-    replays = [] if run else _cancel_replays(link)
+    replays = [] if run else _cancel_replays(connection)
     text = f"Cancelled {len(cancelled)} run(s) and {len(replays)} replay(s)."
     kata.reply({"runIds": cancelled, "replayCount": len(replays)}, text)
 
 
 def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:
     """This works with neither the server nor the remote, so that no run stays locked."""
-    from kata_plugins.fleet.connection import Link
-    from kata_plugins.fleet.remote_run import Lender
+    from kata_plugins.fleet.connection import Connection
+    from kata_plugins.fleet.remote_run import RemoteRuns
 
     note = kata.project.loans.note(run_id)
     if note is None:
         return False
-    link = Link(kata.project, address or note["address"], note["remote"], kata.note)
-    lender = Lender(kata.project, link)
-    loan = lender.loan(run_id)
+    connection = Connection(kata.project, address or note["address"], note["remote"], kata.note)
+    remote_runs = RemoteRuns(kata.project, connection)
+    loan = remote_runs.loan(run_id)
     if loan is None:
         return False
     try:
-        if tip := link.remote.tips().get(loan.job):
-            lender.take_in(run_id, loan.job, tip)
+        if tip := connection.remote.tips().get(loan.job):
+            remote_runs.take_in(run_id, loan.job, tip)
     except KataError as error:
         warn(f"Run {run_id[:8]} is back, without any step that had not come yet. {error.message}")
-    lender.end(run_id, loan)
+    remote_runs.end(run_id, loan)
     return True
 
 
-def _cancel_replays(link: "Link") -> list[str]:
+def _cancel_replays(connection: "Connection") -> list[str]:
     try:
-        jobs = [job for job in link.server.jobs() if job.startswith(f"{link.prefix}-replay-")]
+        jobs = [job for job in connection.server.jobs() if job.startswith(f"{connection.prefix}-replay-")]
         for job in jobs:
-            link.server.cancel(job)
-            link.remote.delete(job)
+            connection.server.cancel(job)
+            connection.remote.delete(job)
     except KataError as error:
         warn(f"Replays, if any are out, were not cancelled. {error.message}")
         return []

@@ -16,7 +16,7 @@ _SECONDS_FOR_A_FIRST_WORKER = 10
 _SECONDS_BETWEEN_REMINDERS = 60
 
 
-class Link:
+class Connection:
     def __init__(self, project: Project, address: str | None, remote: str, say: Callable[[str], None]) -> None:
         self._root = project.kata_dir.parent
         self._address = address
@@ -33,7 +33,7 @@ class Link:
     def server(self) -> Server:
         return Server(self._address, self._root)
 
-    def require_whole(self, *, needs_a_worker: bool) -> None:
+    def require_ready(self, *, needs_a_worker: bool) -> None:
         """Before anything is handed out."""
         server = self.server
         self.remote.tips()
@@ -65,7 +65,7 @@ class Link:
         return state
 
     @contextmanager
-    def bearing_outages(self) -> Iterator[None]:
+    def tolerating_outages(self) -> Iterator[None]:
         """The workers go on without the coordinator, so it says what is down and tries again."""
         try:
             yield

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kata import KataError, Learning, Project, Run, to_json
 from kata_plugins.imported_usage.api import history_entries
-from kata_plugins.trials.api import encoded, method_files, trusted_plugins
+from kata_plugins.trials.api import json_bytes, method_files, trusted_plugins
 
 #: The keys of `execution` that describe a machine, not the method.
 MACHINE_SETTINGS = ("executor", "command", "model", "stages", "worktreeDir", "sandboxPaths", "adapter", "config")
@@ -16,7 +16,7 @@ def method_context(project: Project, learnings: Iterable[Learning] | None = None
     config = to_json(Project(project.kata_dir.parent).config)
     config["execution"] = {key: value for key, value in config["execution"].items() if key not in MACHINE_SETTINGS}
     files = method_files(project, project.knowledge.query() if learnings is None else learnings)
-    files["config.json"] = encoded(config)
+    files["config.json"] = json_bytes(config)
     for file, content in trusted_plugins(project).items():
         files[f"plugins/{file.name}"] = content
     return files
@@ -29,9 +29,9 @@ def bet_context(project: Project, run: Run) -> dict[str, bytes]:
     earlier = [bet.replace(after=None) for bet in cycle.bets if own and bet.id in (own[0].after or ())]
     # Its time is left out, so that another bet's change does not look like one of this bet.
     trimmed = cycle.replace(bets=[*earlier, *own], updated_at=cycle.created_at)
-    files = {f"cycles/{cycle.id}.json": encoded(trimmed)}
+    files = {f"cycles/{cycle.id}.json": json_bytes(trimmed)}
     for number, entry in enumerate(entry for entry in history_entries(project.store) if entry.bet_id == run.bet_id):
-        files[f"history/{number}.json"] = encoded(entry)
+        files[f"history/{number}.json"] = json_bytes(entry)
     run_ids = [bet.run_id for bet in earlier if bet.run_id]
     run_ids += [run_id for bet in own if bet.proposal for run_id in bet.proposal.runs or ()]
     for run_id in run_ids:

@@ -8,9 +8,9 @@ from typing import Any
 from kata import KataError, Project
 from kata_plugins.drive.api import Stop, stop_at, with_answers
 from kata_plugins.drive.hookspecs import Scheduler
-from kata_plugins.fleet.connection import Link
+from kata_plugins.fleet.connection import Connection
 from kata_plugins.fleet.parcels import Ending
-from kata_plugins.fleet.remote_run import Lender, Loan
+from kata_plugins.fleet.remote_run import Loan, RemoteRuns
 
 _MOST_RUNS = 2000
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -33,8 +33,8 @@ class Coordinator:
     ) -> None:
         """`settings` are the driver's limits, which go with each run."""
         self._project = project
-        self._link = Link(project, address, remote, say)
-        self._lender = Lender(project, self._link)
+        self._connection = Connection(project, address, remote, say)
+        self._remote_runs = RemoteRuns(project, self._connection)
         self._lent = Semaphore(jobs or _MOST_RUNS)
         #: One run is packed at a time, so that the first ones are soon on their way.
         self._packing = Lock()
@@ -47,12 +47,12 @@ class Coordinator:
         return Scheduler(slots=_MOST_RUNS, drive=lambda run_id, _: self._drive(run_id), start=self._start)
 
     def _start(self) -> None:
-        self._link.require_whole(needs_a_worker=not self._project.loans.all())
+        self._connection.require_ready(needs_a_worker=not self._project.loans.all())
 
     def _drive(self, run_id: str) -> None:
         while True:
             with self._lent:
-                is_here = self._lender.loan(run_id) is None
+                is_here = self._remote_runs.loan(run_id) is None
                 if is_here and self._project.runs.get(run_id).status == "completed":
                     return
                 held_back = stop_at(self._project.steps.next(run_id)) if is_here else None
@@ -79,23 +79,23 @@ class Coordinator:
         self._tell(run_id, "\n    ".join(["waits for a person.", *str(stop).splitlines(), *commands]))
         deadline = time.monotonic() + self._max_wait
         while asked and [gate.command for gate in self._project.gates.pending(run=run_id)] == asked:
-            if time.monotonic() >= deadline or self._cancel.wait(0.5) or self._link.was_cancelled():
+            if time.monotonic() >= deadline or self._cancel.wait(0.5) or self._connection.was_cancelled():
                 raise stop
 
     def _lend_and_follow(self, run_id: str) -> Ending | None:
         """None if the run is to be lent afresh."""
-        loan = self._lender.loan(run_id)
+        loan = self._remote_runs.loan(run_id)
         if loan is None:
             with self._packing:
                 self._require_not_interrupted()
-                if self._link.was_cancelled():
+                if self._connection.was_cancelled():
                     raise Stop("waiting", "It was cancelled.")
-                with self._link.bearing_outages():
-                    self._lender.lend(run_id, **self._settings)
-            loan = self._lender.loan(run_id)
+                with self._connection.tolerating_outages():
+                    self._remote_runs.lend(run_id, **self._settings)
+            loan = self._remote_runs.loan(run_id)
             if loan is None:
                 return None
-        elif loan.remote != self._link.remote.name:
+        elif loan.remote != self._connection.remote.name:
             raise KataError(f"The run went out through the remote '{loan.remote}'.", "Give that with --remote.")
         try:
             ending = loan.ending or self._follow(run_id, loan)
@@ -103,32 +103,32 @@ class Coordinator:
             if error.code not in ("refused-work", "job-failed"):
                 raise
             # A gate that was added meanwhile is no fault of the worker's.
-            is_outdated = error.code == "refused-work" and self._lender.have_terms_changed(run_id, loan)
+            is_outdated = error.code == "refused-work" and self._remote_runs.have_terms_changed(run_id, loan)
             if is_outdated:
                 self._tell(run_id, f"the method has changed, so a step is done again. {error.message}")
             ending = None if is_outdated else Ending("error", str(error))
-        self._lender.end(run_id, loan)
+        self._remote_runs.end(run_id, loan)
         return ending
 
     def _follow(self, run_id: str, loan: Loan) -> Ending | None:
         seen, worker, next_question = loan.seen, None, 0.0
         while True:
             self._require_not_interrupted()
-            with self._link.bearing_outages():
-                tip, state = self._link.remote.recent_tip(loan.job), None
+            with self._connection.tolerating_outages():
+                tip, state = self._connection.remote.recent_tip(loan.job), None
                 if tip in (seen, None) and time.monotonic() >= next_question:
                     next_question = time.monotonic() + _SECONDS_BETWEEN_QUESTIONS
-                    state = self._link.state(loan.job)
+                    state = self._connection.state(loan.job)
                     if state.worker not in (None, worker):
                         self._tell(run_id, f"{state.worker} holds it" + (f", in place of {worker}" if worker else ""))
                         worker = state.worker
                 is_over = state is not None and state.status in ("ended", "unknown")
-                tip = self._link.remote.tips().get(loan.job) if is_over else tip
-                parcel = self._lender.take_in(run_id, loan.job, tip) if tip and tip != seen else None
+                tip = self._connection.remote.tips().get(loan.job) if is_over else tip
+                parcel = self._remote_runs.take_in(run_id, loan.job, tip) if tip and tip != seen else None
                 seen = tip or seen
                 if parcel and parcel.ending:
                     return parcel.ending
-                if parcel and self._lender.have_terms_changed(run_id, loan):
+                if parcel and self._remote_runs.have_terms_changed(run_id, loan):
                     self._tell(run_id, "the method or the budget has changed, so it is sent out again")
                     return None
                 if parcel:
@@ -138,12 +138,12 @@ class Coordinator:
             self._cancel.wait(_SECONDS_BETWEEN_LOOKS)
 
     def _ending_without_a_parcel(self, run_id: str, loan: Loan, *, is_known: bool) -> Ending | None:
-        if self._lender.loan(run_id) is None:
+        if self._remote_runs.loan(run_id) is None:
             return Ending("waiting", "It was cancelled.")
         if not is_known:
             self._tell(run_id, "the server does not know its job, so it is sent out again")
             return None
-        self._link.server.result(loan.job)
+        self._connection.server.result(loan.job)
         return Ending("error", f"Its worker's last word never reached the remote '{loan.remote}'.")
 
     def _progress(self, run_id: str) -> str:
@@ -153,7 +153,7 @@ class Coordinator:
 
     def _require_not_interrupted(self) -> None:
         if self._cancel.is_set():
-            self._link.remind("The workers go on with the runs that are out. To stop them: kata fleet cancel")
+            self._connection.remind("The workers go on with the runs that are out. To stop them: kata fleet cancel")
             raise Stop("waiting", "The drive was interrupted.")
 
     def _tell(self, run_id: str, text: str) -> None:

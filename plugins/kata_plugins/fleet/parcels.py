@@ -24,7 +24,7 @@ _SECONDS_TO_ANSWER = 30
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
 
 
-class Work(msgspec.Struct, frozen=True):
+class WorktreeState(msgspec.Struct, frozen=True):
     """A worktree's state."""
 
     tip: ObjectId
@@ -41,7 +41,7 @@ class Ending(msgspec.Struct):
 
 
 class Parcel(msgspec.Struct):
-    work: Work
+    work: WorktreeState
     #: The run's own, as `project.loans.files` gives them.
     files: dict[str, bytes] = {}
     #: Only in the first of a chain: the method and what else the job reads, by their paths in `.kata/`.
@@ -53,7 +53,7 @@ class Parcel(msgspec.Struct):
     ending: Ending | None = None
 
 
-class Replaced(Exception):
+class JobRevoked(Exception):
     """The job has been cancelled, or another worker has taken it over."""
 
 
@@ -112,14 +112,14 @@ class Remote:
         return self._git.run(*NO_HOOKS, "fast-import", "--quiet", "--date-format=now", stdin=stream)
 
     def push(self, job: str, commit: str, *, after: str | None) -> None:
-        """Raises `Replaced` unless the job's ref is still at `after`. With None, it is set whatever it holds."""
+        """Raises `JobRevoked` unless the job's ref is still at `after`. With None, it is set whatever it holds."""
         lease = "--force" if after is None else f"--force-with-lease={_REFS}{job}:{after}"
         try:
             self._push(lease, "--", self.name, f"{commit}:{_REFS}{job}")
         except KataError as error:
             tip = self.tips().get(job)
             if after is not None and tip not in (after, commit):
-                raise Replaced from None
+                raise JobRevoked from None
             if tip != commit:
                 # The remote has just answered, so this is no outage.
                 raise KataError(error.message, error.hint, code="push-refused") from None

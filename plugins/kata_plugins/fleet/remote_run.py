@@ -15,11 +15,11 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from kata import KataError, Project, warn
-from kata_plugins.fleet.connection import Link
+from kata_plugins.fleet.connection import Connection
 from kata_plugins.fleet.context import bet_context, method_context
-from kata_plugins.fleet.parcels import Ending, Parcel, Work
+from kata_plugins.fleet.parcels import Ending, Parcel, WorktreeState
 from kata_plugins.fleet.worktree_state import capture, restore
-from kata_plugins.git.api import NO_HOOKS, Git, Repository, Tree, identity
+from kata_plugins.git.api import NO_HOOKS, Git, Repository, Tree, identity_options
 
 _MOST_SALVAGED = 100
 
@@ -31,18 +31,18 @@ class Loan(msgspec.Struct):
     #: A digest of the method and the budget that went with the run.
     terms: str
     #: The state that the checkout was last given.
-    work: Work
+    work: WorktreeState
     #: The newest commit that has been taken in.
     seen: str | None = None
     ending: Ending | None = None
 
 
-class Lender:
-    def __init__(self, project: Project, link: Link) -> None:
+class RemoteRuns:
+    def __init__(self, project: Project, connection: Connection) -> None:
         self._project = project
-        self._link = link
+        self._connection = connection
         self._git = Git(project.kata_dir.parent)
-        self._repository = Repository(project, furnish=False)
+        self._repository = Repository(project, set_up=False)
 
     def loan(self, run_id: str) -> Loan | None:
         note = self._project.loans.note(run_id)
@@ -50,12 +50,12 @@ class Lender:
 
     def lend(self, run_id: str, **settings: object) -> None:
         """If this is cut short, the server does not know the job, and whoever finds that out ends the loan."""
-        project, remote = self._project, self._link.remote
+        project, remote = self._project, self._connection.remote
         with self._locked(run_id):
             tree, context = self._tree(run_id), self._context(run_id)
             work = capture(tree.project.work_dir)
-            job = f"{self._link.prefix}-run-{run_id[:8]}-{token_hex(4)}"
-            loan = Loan(job, self._link.server.address, remote.name, _digest(context), work)
+            job = f"{self._connection.prefix}-run-{run_id[:8]}-{token_hex(4)}"
+            loan = Loan(job, self._connection.server.address, remote.name, _digest(context), work)
             tree.project.loans.lend(run_id, msgspec.to_builtins(loan))
             try:
                 target = self._git.run("rev-parse", "HEAD")
@@ -65,7 +65,7 @@ class Lender:
                 project.loans.end(run_id)
                 raise
             title = project.runs.get(run_id).title
-            self._link.server.start(loan.job, title, run=run_id, commit=commit, target=target, settings=settings)
+            self._connection.server.start(loan.job, title, run=run_id, commit=commit, target=target, settings=settings)
 
     def take_in(self, run_id: str, job: str, commit: str) -> Parcel | None:
         """None if the loan has been ended meanwhile, or that commit is nothing new."""
@@ -74,8 +74,8 @@ class Lender:
             if loan is None or loan.job != job or loan.seen == commit or loan.ending:
                 return None
             if not self._git.succeeds("cat-file", "-e", commit):
-                self._link.remote.fetch(job)
-            parcel = self._link.remote.read(commit)
+                self._connection.remote.fetch(job)
+            parcel = self._connection.remote.read(commit)
             if parcel.attempt == 0:
                 return None
             try:
@@ -101,7 +101,7 @@ class Lender:
         """Keep the steps before the one that is refused, and the count of all that was spent."""
         for earlier in self._git.run("rev-list", "--first-parent", f"--max-count={_MOST_SALVAGED}", commit).split()[1:]:
             with suppress(KataError):
-                if earlier == loan.seen or (parcel := self._link.remote.read(earlier)).attempt == 0:
+                if earlier == loan.seen or (parcel := self._connection.remote.read(earlier)).attempt == 0:
                     break
                 self._store(run_id, loan, earlier, parcel)
                 break
@@ -115,10 +115,10 @@ class Lender:
             if present and present.job == loan.job:
                 self._project.loans.end(run_id)
         with suppress(KataError):
-            self._link.remote.delete(loan.job)
+            self._connection.remote.delete(loan.job)
         if not (present and present.ending):
             try:
-                self._link.server.cancel(loan.job)
+                self._connection.server.cancel(loan.job)
             except KataError as error:
                 warn(f"An agent may work on run {run_id[:8]} until its step ends. {error.message}")
 
@@ -133,10 +133,10 @@ class Lender:
         if tree.branch is None:
             hint = "Drive it without --fleet."
             raise KataError(f"The run was begun in {tree.project.work_dir}, so it can't be sent out.", hint)
-        tree.require_whole()
+        tree.require_intact()
         return tree
 
-    def _check_out(self, run_id: str, last: Work, new: Work) -> None:
+    def _check_out(self, run_id: str, last: WorktreeState, new: WorktreeState) -> None:
         run = self._project.runs.get(run_id)
         folder = self._project.kata_dir.parent / Path(run.work_dir or ".").expanduser()
         if Git(folder).branch() != run.branch:
@@ -147,9 +147,9 @@ class Lender:
         restore(folder, present, new)
         self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/{run_id}", new.tip)
 
-    def _keep(self, work: Work, folder: Path) -> None:
+    def _keep(self, work: WorktreeState, folder: Path) -> None:
         tree, message = work.tree or f"{work.tip}^{{tree}}", "Edits made while a worker held the run"
-        commit = self._git.run(*identity(self._git), "commit-tree", "-p", work.tip, "-m", message, tree)
+        commit = self._git.run(*identity_options(self._git), "commit-tree", "-p", work.tip, "-m", message, tree)
         self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/kept/{commit[:8]}", commit)
         warn(f"{folder} was edited while a worker held its run. The edits are now in refs/kata/kept/{commit[:8]}.")
 

@@ -10,12 +10,12 @@ from typing import Any
 from kata import KataError, MethodChange, to_json
 from kata_plugins.drive.api import can_confine
 from kata_plugins.execution.api import execution_of
-from kata_plugins.fleet.connection import Link
+from kata_plugins.fleet.connection import Connection
 from kata_plugins.fleet.context import method_context
 from kata_plugins.fleet.job import Job
-from kata_plugins.fleet.parcels import Parcel, Work
+from kata_plugins.fleet.parcels import Parcel, WorktreeState
 from kata_plugins.sandbox.api import Sandbox
-from kata_plugins.trials.api import History, Replayed, Replayer, Side, Task, encoded
+from kata_plugins.trials.api import History, Replayed, Replayer, Side, Task, json_bytes
 
 _REQUEST = "replay.json"
 
@@ -24,12 +24,12 @@ _REQUEST = "replay.json"
 class FleetReplayer(Replayer):
     """A job is named after its experiment, so a trial that is repeated after a kill finds it again."""
 
-    link: Link
+    connection: Connection
     #: True to insist on a sandbox, False to have none, and None for one wherever a worker has it.
     wants_sandbox: bool | None
 
     def prepare(self) -> None:
-        self.link.require_whole(needs_a_worker=not self.link.server.jobs())
+        self.connection.require_ready(needs_a_worker=not self.connection.server.jobs())
 
     def replay(
         self,
@@ -39,21 +39,21 @@ class FleetReplayer(Replayer):
         spend: Callable[[int | None, float | None], None],
         cancels: list[Event],
     ) -> Replayed:
-        job, cancel = f"{self.link.prefix}-replay-{self.key(side, task)}", Event()
+        job, cancel = f"{self.connection.prefix}-replay-{self.key(side, task)}", Event()
         cancels.append(cancel)
-        if self.link.was_cancelled():
+        if self.connection.was_cancelled():
             raise KataError("The trial was cancelled.", code="cancelled")
         if not self._is_under_way(job):
             self._start(job, side, task, budget)
         while not cancel.wait(1):
-            with self.link.bearing_outages():
-                if self.link.state(job).status in ("ended", "unknown"):
+            with self.connection.tolerating_outages():
+                if self.connection.state(job).status in ("ended", "unknown"):
                     break
         if cancel.is_set():
             raise KataError("The trial was interrupted. The fleet goes on.")
         with suppress(KataError):
-            self.link.remote.delete(job)
-        answer = self.link.server.result(job)
+            self.connection.remote.delete(job)
+        answer = self.connection.server.result(job)
         spend(*answer["spent"])
         if "fault" in answer:
             raise KataError(answer["fault"], code="environment")
@@ -61,21 +61,21 @@ class FleetReplayer(Replayer):
 
     def _is_under_way(self, job: str) -> bool:
         """Or has ended with a result that counts."""
-        status = self.link.server.state(job).status
+        status = self.connection.server.state(job).status
         if status == "ended":
             with suppress(KataError):
                 return bool(
-                    self.link.server.result(job).get("replayed", {}).get("runStatus") not in (None, "over-budget")
+                    self.connection.server.result(job).get("replayed", {}).get("runStatus") not in (None, "over-budget")
                 )
         return status in ("queued", "held")
 
     def _start(self, job: str, side: Side, task: Task, budget: Mapping[str, Any]) -> None:
         request = {"change": side.change, "model": side.worker.get("model"), "task": task, "kata": self.kata}
         request |= {"budget": budget, "sandbox": self.wants_sandbox}
-        context = method_context(self.project, self.learnings(task)) | {_REQUEST: encoded(request)}
-        commit = self.link.remote.wrap(Parcel(Work(task.commit), context=context), [task.base])
-        self.link.remote.push(job, commit, after=None)
-        self.link.server.start(
+        context = method_context(self.project, self.learnings(task)) | {_REQUEST: json_bytes(request)}
+        commit = self.connection.remote.wrap(Parcel(WorktreeState(task.commit), context=context), [task.base])
+        self.connection.remote.push(job, commit, after=None)
+        self.connection.server.start(
             job,
             f"{task.id}, {side.name}",
             commit=commit,

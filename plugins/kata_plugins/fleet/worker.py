@@ -22,11 +22,11 @@ from kata import KataError, Project, __version__, interrupt_when
 from kata_plugins.drive.api import Pause
 from kata_plugins.fleet import workflow
 from kata_plugins.fleet.job import Job
-from kata_plugins.fleet.parcels import Remote, Replaced
+from kata_plugins.fleet.parcels import JobRevoked, Remote
 from kata_plugins.fleet.replays import replay_here
 from kata_plugins.fleet.server import Server
 from kata_plugins.fleet.slots import Slot
-from kata_plugins.fleet.worker_run import Visit
+from kata_plugins.fleet.worker_run import WorkerRun
 from kata_plugins.git.api import NO_HOOKS, Git
 
 _HEARTBEAT = timedelta(seconds=2)
@@ -122,10 +122,10 @@ class FleetWorker:
         try:
             with interrupt_when(job.cancel.is_set):
                 if "run" in job.order:
-                    Visit(job).make()
+                    WorkerRun(job).make()
                 else:
                     result = replay_here(job)
-        except Replaced:
+        except JobRevoked:
             self._say(f"Job {job.id} was cancelled, or another worker has it now.")
             return None
         except (KataError, KeyboardInterrupt) as error:

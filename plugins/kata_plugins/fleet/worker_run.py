@@ -13,18 +13,18 @@ import msgspec
 from kata import AttemptEnded, Event, GateChecked, KataError, Project, Run, to_json
 from kata_plugins.drive.api import DriveOptions, RunDriver, Stop, as_stop, runs_to_confine
 from kata_plugins.fleet.job import Job
-from kata_plugins.fleet.parcels import Ending, Parcel, Replaced, Work
+from kata_plugins.fleet.parcels import Ending, JobRevoked, Parcel, WorktreeState
 from kata_plugins.fleet.slots import Slot
 from kata_plugins.fleet.worktree_state import capture, restore
 from kata_plugins.git.api import NO_HOOKS, Git, Tree, Worktrees
-from kata_plugins.trials.api import encoded, write_files
+from kata_plugins.trials.api import json_bytes, write_files
 
 _SECONDS_TO_KEEP_PUSHING = 600
-_OF_THE_REMOTE = ("remote", "push-refused")
+_REMOTE_ERRORS = ("remote", "push-refused")
 _LONGEST_MESSAGE = 20_000
 
 
-class Visit:
+class WorkerRun:
     """One attempt at a run's job."""
 
     def __init__(self, job: Job) -> None:
@@ -33,12 +33,12 @@ class Visit:
         self._run_id: str = job.order["run"]
         #: The job's newest commit, and what it holds.
         self._tip = ""
-        self._parcel = Parcel(Work(""))
+        self._parcel = Parcel(WorktreeState(""))
         #: How many lines the event log had when the run came, and how many events when it was last sent.
         self._lines_received = self._events_sent = 0
 
     def make(self) -> None:
-        """Raises `Replaced`, or a `KataError` if the remote fails. Any other fault is the run's ending."""
+        """Raises `JobRevoked`, or a `KataError` if the remote fails. Any other fault is the run's ending."""
         opening = self._take_over(self._job.order["commit"])
         if opening is None:
             return
@@ -46,7 +46,7 @@ class Visit:
             project = self._job.slot.open(opening.context, self._job.order["target"])
             self._drive(project, self._job.slot, self._job.drive_options(project))
         except KataError as error:
-            if error.code in _OF_THE_REMOTE or self._job.cancel.is_set():
+            if error.code in _REMOTE_ERRORS or self._job.cancel.is_set():
                 raise
             if self._parcel.ending is None:
                 self._push(Parcel(self._parcel.work, self._parcel.files, ending=self._ending(as_stop(error))))
@@ -55,18 +55,18 @@ class Visit:
         """Returns the job's first parcel, or None if an earlier attempt has finished it."""
         tip = first if self._job.attempt == 1 else self._remote.tips().get(self._job.id)
         if tip is None:
-            raise Replaced
+            raise JobRevoked
         self._remote.fetch(self._job.id)
         self._tip, self._parcel = tip, self._remote.read(tip)
         if self._parcel.ending:
             return None
         if self._parcel.attempt >= self._job.attempt:
-            raise Replaced
+            raise JobRevoked
         opening = self._parcel if tip == first else self._remote.read(first)
         if self._job.attempt > 1:
             try:
                 self._push(Parcel(self._parcel.work, self._parcel.files))  # From now on an earlier worker's push fails.
-            except Replaced:
+            except JobRevoked:
                 return self._take_over(first)  # It got one more in.
         return opening
 
@@ -80,7 +80,7 @@ class Visit:
             sandbox = project.sandbox(self._run_id)
             with Worktrees(project.in_tree(clone)).temporary(slot.folder.name, work.tip, sandbox) as folder:
                 Git(folder).run(*NO_HOOKS, "checkout", "--quiet", "--ignore-other-worktrees", "-B", branch)
-                if work != Work(work.tip):
+                if work != WorktreeState(work.tip):
                     restore(folder, capture(folder), work)
                 self._place(project, os.path.relpath(folder, slot.folder), branch)
                 here = project.in_tree(folder).acting_as("driver")
@@ -101,7 +101,7 @@ class Visit:
             RunDriver(tree, self._run_id, replace(options, before_work=send_progress)).drive()
             stop = Stop("completed", "")
         except BaseException as error:
-            if isinstance(error, Replaced) or getattr(error, "code", None) in _OF_THE_REMOTE:
+            if isinstance(error, JobRevoked) or getattr(error, "code", None) in _REMOTE_ERRORS:
                 raise
             stop = as_stop(error)
         options.tell(self._run_id, "interrupted" if options.cancel.is_set() else stop.status)
@@ -123,7 +123,7 @@ class Visit:
         """Name this machine's tree in its copy of the record. Kata would take a real move for a new start."""
         folder = project.runs.folder(self._run_id)
         run: Run = folder.run().replace(work_dir=Path(work_dir).as_posix(), branch=branch)
-        folder.run_file.write_bytes(encoded(run))
+        folder.run_file.write_bytes(json_bytes(run))
         event = Event(id=str(uuid4()), type="run-placed", at=datetime.now(UTC), run_id=run.id, actor="driver")
         place = {"round": run.round, "workDir": run.work_dir, "branch": branch, "baseCommit": run.base_commit}
         lines = [*folder.event_log.read_bytes().splitlines(), json.dumps(to_json(event) | place).encode()]

@@ -2,12 +2,16 @@ from .branches import Repository as Repository, Tree as Tree, prerequisite_runs 
 from .command import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
 from .commits import (
     MESSAGE_FILE as MESSAGE_FILE,
+    CommitRefused as CommitRefused,
+    commit_message as commit_message,
+    inner_repositories_with_work as inner_repositories_with_work,
+)
+from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,
-    Refused as Refused,
-    commit_message as commit_message,
-    identity as identity,
-    stranded_repositories as stranded_repositories,
+    identity_options as identity_options,
+    listed as listed,
+    spare_index as spare_index,
 )
-from .setup import INCLUDE_FILE as INCLUDE_FILE, furnish as furnish
-from .worktrees import BEING_MADE as BEING_MADE, Worktrees as Worktrees
+from .setup import INCLUDE_FILE as INCLUDE_FILE, set_up_worktree as set_up_worktree
+from .worktrees import INCOMPLETE_MARK as INCOMPLETE_MARK, Worktrees as Worktrees

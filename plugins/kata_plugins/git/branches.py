@@ -23,7 +23,7 @@ class Tree:
     #: The limits on the run's gate commands, if it is sandboxed.
     sandbox: Sandbox | None = None
 
-    def require_whole(self) -> None:
+    def require_intact(self) -> None:
         folder, git = self.project.work_dir, Git(self.project.work_dir)
         if self.branch is None:
             return
@@ -35,9 +35,9 @@ class Tree:
             )
 
     def commit(self, run: Run, message: str) -> None:
-        """Raises `Refused` if a hook refuses."""
+        """Raises `CommitRefused` if a hook refuses."""
         if self.branch is not None:
-            self.require_whole()
+            self.require_intact()
             sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
             commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout, sandbox)
             Git(self.project.work_dir, sandbox=sandbox).run("update-ref", _last_tip(run), "HEAD")
@@ -74,10 +74,10 @@ def _last_tip(run: Run) -> str:
 
 
 class Repository:
-    def __init__(self, project: Project, *, furnish: bool = True) -> None:
+    def __init__(self, project: Project, *, set_up: bool = True) -> None:
         self._project = project
         self._git = Git(project.work_dir)
-        self._worktrees = Worktrees(project, furnish=furnish)
+        self._worktrees = Worktrees(project, set_up=set_up)
 
     @classmethod
     def of(cls, project: Project, *, required: bool) -> Self | None:
@@ -95,15 +95,14 @@ class Repository:
 
     def branch_of(self, run: Run) -> str | None:
         name = self.branch_name(run)
-        return name if self._has_branch(name) else None
+        return name if self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else None
 
     def branch_name(self, run: Run) -> str:
-        """From the bet's title. Kata 0.1.0 took the words from its whole text, and such a branch keeps its name."""
-        name, old_name = _named_after(run.title, run), _named_after(run.bet_prompt, run)
-        return old_name if name != old_name and (run.branch == old_name or self._has_branch(old_name)) else name
-
-    def _has_branch(self, name: str) -> bool:
-        return self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}")
+        """Return the name of the branch that kata made for the run, or else a name made from the bet's title."""
+        if run.branch and run.branch.startswith("kata/") and run.branch.endswith(f"-{run.id[:8]}"):
+            return run.branch
+        words = "-".join(re.findall(r"[a-z0-9]+", run.title.lower()))[:40].strip("-")
+        return f"kata/{words or 'bet'}-{run.id[:8]}"
 
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
         """A run that has a branch stays on it, whether or not one is `wanted` now."""
@@ -161,11 +160,6 @@ class Repository:
         merges = [f"git merge {branch}" for branch in unmerged]
         problem = "The work that it builds on is not merged into this checkout yet."
         raise Blocked(problem, code="work-elsewhere", forHuman=merges)
-
-
-def _named_after(text: str, run: Run) -> str:
-    words = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:40].strip("-")
-    return f"kata/{words or 'bet'}-{run.id[:8]}"
 
 
 def prerequisite_runs(project: Project, run_id: str) -> list[Run]:

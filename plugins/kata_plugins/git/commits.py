@@ -1,16 +1,13 @@
 """Commit a worker's changes on the run's branch, through the project's own hooks."""
 
-import os
 import re
 from pathlib import Path
 
 from kata import KataError, Run, warn
 from kata_plugins.git.command import Git, is_secret_file
+from kata_plugins.git.plumbing import OUTSIDE_STATE, identity_options
 from kata_plugins.sandbox.api import Sandbox
 
-OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
-#: For git's work on kata's own refs and copies, where no hook should run, least of all one that a worker wrote.
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 #: A worker writes this file in its output folder when a hook refuses the driver's message.
 MESSAGE_FILE = ".commit-message"
 _HOOK_REFUSED = 1
@@ -18,7 +15,7 @@ _GITLINK = "160000"
 _QUOTED_CHARACTERS = 4000
 
 
-class Refused(Exception):
+class CommitRefused(Exception):
     """The work can't be committed as it is, and the worker can mend that."""
 
 
@@ -42,9 +39,9 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
     _stage(git, is_merging)
     if is_merging:
         _require_no_conflict(git)
-    elif inner := stranded_repositories(folder, "HEAD"):
+    elif inner := inner_repositories_with_work(folder, "HEAD"):
         git.run("reset", "--quiet", "--", *(f":(top,literal){path}" for path in inner))
-        raise Refused(
+        raise CommitRefused(
             f"A commit can't hold the work in {', '.join(inner)}, which has its own git repository. "
             "Remove the .git of a new folder. Undo a change within a submodule, or say that it is needed with kata ask."
         )
@@ -52,7 +49,7 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
         return
     try:
         _commit(committer, message)
-    except Refused:
+    except CommitRefused:
         if git.succeeds("diff", "--quiet", *OUTSIDE_STATE):
             raise
         # A formatter refuses the commit that it has just mended.
@@ -60,7 +57,7 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
         _commit(committer, message)
 
 
-def stranded_repositories(folder: Path, since: str) -> list[str]:
+def inner_repositories_with_work(folder: Path, since: str) -> list[str]:
     """The inner repositories that have changed since a commit, to something that exists only in this worktree."""
     top = Path(Git(folder).run("rev-parse", "--show-toplevel"))
     git = Git(top)
@@ -80,12 +77,12 @@ def _has_own_work(submodule: Path) -> bool:
 
 def _commit(git: Git, message: str) -> None:
     try:
-        git.run(*identity(git), "commit", "--quiet", "--file=-", stdin=message)
+        git.run(*identity_options(git), "commit", "--quiet", "--file=-", stdin=message)
     except KataError as error:
         if error.details.get("gitExitCode") != _HOOK_REFUSED:
             raise
         hint = f"If it is the commit's message that is refused, write another in $KATA_OUTPUT_DIR/{MESSAGE_FILE}."
-        raise Refused(f"A commit hook refused the work.\n{error.message[-_QUOTED_CHARACTERS:]}\n{hint}") from None
+        raise CommitRefused(f"A commit hook refused the work.\n{error.message[-_QUOTED_CHARACTERS:]}\n{hint}") from None
 
 
 def _stage(git: Git, is_merging: bool) -> None:
@@ -104,11 +101,4 @@ def _require_no_conflict(git: Git) -> None:
         git.run("diff", "--cached", "--check")
     except KataError as error:
         if marks := re.findall(r"\S+: leftover conflict marker", error.message):
-            raise Refused("The merge still has conflicts:\n" + "\n".join(marks[:10])) from None
-
-
-def identity(git: Git) -> tuple[str, ...]:
-    """The options that let git commit where it knows of no user."""
-    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
-        return ()
-    return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
+            raise CommitRefused("The merge still has conflicts:\n" + "\n".join(marks[:10])) from None

@@ -14,17 +14,17 @@ from kata_plugins.sandbox.api import Sandbox
 INCLUDE_FILE = ".worktreeinclude"
 
 
-def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
+def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
     """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
     setup = execution_of(project.config).setup
     wanted = _included(main)
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
     asked = json.dumps([setup, wanted])
     if mark.exists() and mark.read_text(encoding="utf-8") == asked:
-        _renew(main, tree, _within(tree, wanted))
+        _copy_updated(main, tree, _staying_inside(tree, wanted))
         return
     _fill_submodules(main, tree)
-    for path in _within(tree, [*wanted, *_generated_hooks(main)]):
+    for path in _staying_inside(tree, [*wanted, *_generated_hooks(main)]):
         _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
@@ -40,12 +40,12 @@ def furnish(project: Project, main: Path, tree: Path, folder: Path, sandbox: San
     mark.write_text(asked, encoding="utf-8")
 
 
-def _within(tree: Path, paths: list[str]) -> list[str]:
+def _staying_inside(tree: Path, paths: list[str]) -> list[str]:
     """Not those that a link in the worktree would have copied to somewhere else."""
     return [path for path in paths if (tree / path).parent.resolve().is_relative_to(tree.resolve())]
 
 
-def _renew(main: Path, tree: Path, paths: list[str]) -> None:
+def _copy_updated(main: Path, tree: Path, paths: list[str]) -> None:
     """Take a listed file again if it has been corrected since the worktree's copy last changed."""
     for source, copy in ((main / path, tree / path) for path in paths):
         if source.is_file() and copy.is_file() and source.stat().st_mtime_ns > copy.stat().st_mtime_ns:

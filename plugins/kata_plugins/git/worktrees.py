@@ -13,20 +13,20 @@ from platformdirs import user_state_path
 from kata import Project
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
-from kata_plugins.git.commits import NO_HOOKS
-from kata_plugins.git.setup import furnish
+from kata_plugins.git.plumbing import NO_HOOKS
+from kata_plugins.git.setup import set_up_worktree
 from kata_plugins.sandbox.api import Sandbox
 
-BEING_MADE = "kata has not finished making it"
+INCOMPLETE_MARK = "kata has not finished making it"
 #: Git can't add two worktrees to a repository at once.
 _ADDING = Lock()
 
 
 class Worktrees:
-    def __init__(self, project: Project, *, furnish: bool = True) -> None:
-        """Without `furnish` they get only the files that git has."""
+    def __init__(self, project: Project, *, set_up: bool = True) -> None:
+        """Without `set_up_worktree` they get only the files that git has."""
         self._project = project
-        self._furnishes = furnish
+        self._sets_up = set_up
         self._git = Git(project.work_dir)
         places = self._git.run("rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix").split("\n")
         self._top = Path(places[0])
@@ -40,7 +40,7 @@ class Worktrees:
         places = [self._project.kata_dir / "worktrees" / name, *self._taken_places(name)]
         if last_seen:
             places += [folder for folder in (last_seen, *last_seen.parents) if folder.name.startswith(name)]
-        return next((place for place in places if self._take_up(place)), None)
+        return next((place for place in places if self._adopt(place)), None)
 
     def open(self, name: str, branch: str, last_seen: Path | None, sandbox: Sandbox | None) -> Path:
         """The project's folder in a whole and furnished worktree, which is made on `branch` unless it exists."""
@@ -48,7 +48,7 @@ class Worktrees:
         if place and self._is_half_made(place):
             self.remove(place)
             place = None
-        return self._furnished(place or self._add(name, branch, sandbox), sandbox)
+        return self._set_up(place or self._add(name, branch, sandbox), sandbox)
 
     @contextmanager
     def temporary(self, name: str, commit: str, sandbox: Sandbox | None) -> Iterator[Path]:
@@ -57,7 +57,7 @@ class Worktrees:
             self.remove(left)
         place = self._add(name, commit, sandbox, "--detach")
         try:
-            yield self._furnished(place, sandbox)
+            yield self._set_up(place, sandbox)
         finally:
             self.remove(place)
 
@@ -65,7 +65,7 @@ class Worktrees:
         """Whatever it holds. It is marked first, so that a half-removed tree can't pass for a whole one."""
         record = _record_of(place)
         if record and record.parent == self._records:
-            (record / "locked").write_text(BEING_MADE, encoding="utf-8")
+            (record / "locked").write_text(INCOMPLETE_MARK, encoding="utf-8")
             for entry in [entry for entry in place.iterdir() if entry.name != ".git"]:
                 if entry.is_dir() and not entry.is_symlink():
                     shutil.rmtree(entry)
@@ -88,7 +88,7 @@ class Worktrees:
         home = self._home()
         return [home / name, *sorted(home.glob(f"{name}-[0-9]*"))]
 
-    def _take_up(self, place: Path) -> bool:
+    def _adopt(self, place: Path) -> bool:
         """Whether the worktree is this repository's. `git worktree repair` would rob the original of a copied one."""
         named = _record_of(place)
         if named is None:
@@ -105,7 +105,7 @@ class Worktrees:
     def _is_half_made(self, place: Path) -> bool:
         record = self._records / (_record_of(place) or place).name
         lock = record / "locked"
-        return not (record / "index").exists() or (lock.exists() and BEING_MADE.encode() in lock.read_bytes())
+        return not (record / "index").exists() or (lock.exists() and INCOMPLETE_MARK.encode() in lock.read_bytes())
 
     def _add(self, name: str, commit: str, sandbox: Sandbox | None, *options: str) -> Path:
         if self._home() == self._project.kata_dir.resolve() / "worktrees":
@@ -114,7 +114,7 @@ class Worktrees:
         with _ADDING:
             # Git may still list a worktree that is gone, or is the original project's, with this branch or place.
             force = ["--force", "--force"] if not self._is_checked_out(commit) else []
-            lock = ("--lock", "--reason", BEING_MADE)
+            lock = ("--lock", "--reason", INCOMPLETE_MARK)
             # A hook can be confined to the new tree only once that exists.
             hooks = NO_HOOKS if sandbox else ()
             self._git.run(*hooks, "worktree", "add", "--quiet", *force, *lock, *options, str(place), commit)
@@ -133,11 +133,11 @@ class Worktrees:
         record = _record_of(Path(holder))
         return record is None or record.parent == self._records
 
-    def _furnished(self, place: Path, sandbox: Sandbox | None) -> Path:
+    def _set_up(self, place: Path, sandbox: Sandbox | None) -> Path:
         folder = place / self._prefix
         folder.mkdir(parents=True, exist_ok=True)
-        if self._furnishes:
-            furnish(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
+        if self._sets_up:
+            set_up_worktree(self._project, self._top, place, folder, sandbox and sandbox.on(folder).online())
         return folder
 
 

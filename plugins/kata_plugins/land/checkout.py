@@ -18,7 +18,7 @@ class MainCheckout:
         self.worktrees = Worktrees(project.in_tree(self.folder))
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def landing_lock(self) -> Iterator[None]:
         """Wait to be the repository's only lander. The system releases the lock when its holder dies."""
         with FileLock(self.folder / self.git.run("rev-parse", "--git-common-dir") / "kata-landing.lock"):
             yield
@@ -30,7 +30,7 @@ class MainCheckout:
             raise Blocked(f"{self.folder} {problem}.", "Switch to the branch to land in.", code="no-target")
         return self.git.run("rev-parse", "HEAD")
 
-    def require_room_for(self, tree: str) -> None:
+    def require_no_overwrite(self, tree: str) -> None:
         """Say before the checks what git would say after them."""
         incoming = self.git.changed_files("HEAD", tree) or {}
         in_the_way = [path for path in self.git.changed_files("HEAD") or {} if path in incoming]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kata import KataError, Model, Project
-from kata_plugins.git.api import BEING_MADE, Git, stranded_repositories
+from kata_plugins.git.api import INCOMPLETE_MARK, Git, inner_repositories_with_work
 from kata_plugins.land.checkout import MainCheckout, is_at
 
 
@@ -26,7 +26,7 @@ def clean(project: Project) -> list[CleanedTree]:
     if not rows:
         return []
     main, trees = MainCheckout(project), []
-    with main.turn():
+    with main.landing_lock():
         for row in rows:
             place = main.worktrees.find(row.short_id, Path(row.work_dir or ""))
             if place is None:
@@ -54,9 +54,9 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
     lock = place / git.run("rev-parse", "--git-path", "locked")
     if lock.exists():
         # Kata's own lock marks a tree that it was killed while removing.
-        return None if lock.read_bytes().strip() == BEING_MADE.encode() else "It is locked."
+        return None if lock.read_bytes().strip() == INCOMPLETE_MARK.encode() else "It is locked."
     if git.run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
         return "It has uncommitted work."
-    if inner := stranded_repositories(place, status.run.base_commit or "HEAD"):
+    if inner := inner_repositories_with_work(place, status.run.base_commit or "HEAD"):
         return f"It has the only copy of the work in {', '.join(inner)}."
     return None

@@ -7,7 +7,7 @@ from textwrap import shorten
 from kata import Blocked, KataError, Model, Project, RunStatus
 from kata_plugins.checks.api import project_checks, run_on_own_code
 from kata_plugins.execution.api import execution_of
-from kata_plugins.git.api import Git, identity
+from kata_plugins.git.api import Git, identity_options
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.sandbox.api import Sandbox
@@ -46,7 +46,7 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
     if project.sandbox(run_id):
         Sandbox.require()
     main = MainCheckout(project)
-    with main.turn(), project.runs.claim(run_id):
+    with main.landing_lock(), project.runs.claim(run_id):
         for _ in range(_TRIES):
             landed = _try_to_land(project, main, run_id, squash=squash, rework=rework)
             if landed:
@@ -90,7 +90,7 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
     if landing.branch == landing.target:
         message = f"{main.folder} is on the run's own branch."
         raise Blocked(message, "Switch to the branch to land in.", code="no-target")
-    readiness.require_foundation(project, main, status)
+    readiness.require_base_landed(project, main, status)
     readiness.require_as_approved(project, main, status, landing.tip)
     readiness.require_flags_approved(project, run_id)
 
@@ -132,9 +132,9 @@ class _Merge:
         """The commit that passed."""
         git, run_id = self.main.git, self.status.run.id
         tree = self._merged_tree()
-        self.main.require_room_for(tree)
+        self.main.require_no_overwrite(tree)
         # The worktree starts with the merged files, so that its setup installs what they need.
-        draft = git.run(*identity(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
+        draft = git.run(*identity_options(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             commit = self._commit(folder, squash=squash)
             run_checks(self.project, run_id, folder)
@@ -162,7 +162,7 @@ class _Merge:
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder, sandbox=self.sandbox).run(
-            *identity(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
+            *identity_options(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
         )
         # A merge leaves submodules where they were, and committing them there would undo the target's change.
         Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
@@ -199,7 +199,7 @@ class _Merge:
                 (git_dir / "MERGE_HEAD").write_bytes(f"{self.tip}\n".encode())
                 (git_dir / "MERGE_MODE").write_bytes(b"no-ff")
                 git.run("hook", "run", "--ignore-missing", "pre-merge-commit")
-            commit = (*identity(git), "commit", "--quiet", "--file", "-")
+            commit = (*identity_options(git), "commit", "--quiet", "--file", "-")
             try:
                 git.run(*commit, stdin=message)
             except KataError:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kata import ApprovedGate, Blocked, Project, RunStatus, StageState
-from kata_plugins.git.api import Git, is_secret_file, prerequisite_runs, stranded_repositories
+from kata_plugins.git.api import Git, inner_repositories_with_work, is_secret_file, prerequisite_runs
 from kata_plugins.land.checkout import MainCheckout, is_at
 from kata_plugins.sandbox.api import Sandbox
 
@@ -27,7 +27,7 @@ def require_committed(status: RunStatus, branch: str) -> None:
         return  # The tree is gone, or is used for other work now.
     changes = git.changed_files("HEAD") or {}
     files = [path for path, how in changes.items() if how != "A" or not is_secret_file(path)]
-    files += stranded_repositories(Path(status.work_dir), status.run.base_commit or "HEAD")
+    files += inner_repositories_with_work(Path(status.work_dir), status.run.base_commit or "HEAD")
     if files:
         raise Blocked(
             f"The run's tree, {status.work_dir}, has uncommitted work in {', '.join(dict.fromkeys(files))}.",
@@ -37,9 +37,9 @@ def require_committed(status: RunStatus, branch: str) -> None:
         )
 
 
-def require_foundation(project: Project, main: MainCheckout, status: RunStatus) -> None:
+def require_base_landed(project: Project, main: MainCheckout, status: RunStatus) -> None:
     """A branch would bring along whatever it was started from."""
-    base, is_founded = status.run.base_commit, False
+    base, has_base_landed = status.run.base_commit, False
     for earlier in prerequisite_runs(project, status.run.id):
         landing = project.runs.status(earlier.id).landing
         if landing and landing.state in ("unlanded", "conflict"):
@@ -47,8 +47,8 @@ def require_foundation(project: Project, main: MainCheckout, status: RunStatus) 
             raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
         # One that was reworked and squashed has left no commit in the target that looks like the base.
         if base and landing and landing.tip and landing.state == "landed":
-            is_founded |= main.git.succeeds("merge-base", "--is-ancestor", base, landing.tip)
-    if base and not is_founded and not main.git.holds(base):
+            has_base_landed |= main.git.succeeds("merge-base", "--is-ancestor", base, landing.tip)
+    if base and not has_base_landed and not main.git.holds(base):
         raise Blocked(
             f"The run began on commit {base[:8]}, whose work the branch in {main.folder} lacks.",
             "Switch to the branch that it began from, or merge it yourself.",

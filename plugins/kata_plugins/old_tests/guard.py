@@ -7,11 +7,11 @@ from typing import Any
 from kata import CheckedCondition, ConditionContext, Config, GateChecked, KataError, RunFolder, to_json
 from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.git.api import Git
+from kata_plugins.old_tests import OLD_TESTS
 from kata_plugins.old_tests.comparison import Comparison, Finding
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Snapshots
 
-_OLD_TESTS = "old-tests"
 _FAILING_TESTS = "failing-tests"
 _FILES_NAMED = 20
 _DIFF_CHARACTERS = 8000
@@ -45,10 +45,10 @@ class Guard:
         except KataError as error:
             if commands and any(event.type == "run-placed" and event.tree for event in self._events):
                 detail = f"Git saw the run's files when it began, and no longer does. {error.message}"
-                yield CheckedCondition(type=_OLD_TESTS, status="unmet", detail=detail, approval="tests-unseen")
+                yield CheckedCondition(type=OLD_TESTS, status="unmet", detail=detail, approval="tests-unseen")
             elif commands:
                 text = "Without git, kata can't check whether the tests were changed."
-                yield CheckedCondition(type=_OLD_TESTS, status="met", detail=text, notice=text)
+                yield CheckedCondition(type=OLD_TESTS, status="met", detail=text, notice=text)
             return
         try:
             present = snapshots.take()
@@ -78,7 +78,7 @@ class Guard:
 
         findings = self._findings(snapshots, present, commands)
         if not findings:
-            cleared = CheckedCondition(type=_OLD_TESTS, status="met", detail="The old tests pass on the new code.")
+            cleared = CheckedCondition(type=OLD_TESTS, status="met", detail="The old tests pass on the new code.")
             return cleared if last else None
         gravest = min(findings, key=lambda finding: list(_MEANINGS).index(finding.outcome))
         files = list(dict.fromkeys(change.path for finding in [gravest, *findings] for change in finding.changes))
@@ -122,13 +122,13 @@ class Guard:
         """With its round."""
         for event in reversed(self._events):
             for verdict in event.conditions if isinstance(event, GateChecked) else ():
-                if verdict.type == _OLD_TESTS:
+                if verdict.type == OLD_TESTS:
                     return event.round, verdict
         return 0, None
 
     def _flag(self, detail: str, approval: str, facts: dict[str, Any]) -> CheckedCondition:
         always_asks = any(settings.get("onTestChange") == "ask" for settings in self._settings)
-        verdict = CheckedCondition(type=_OLD_TESTS, status="unmet", detail=detail, approval=approval, facts=facts)
+        verdict = CheckedCondition(type=OLD_TESTS, status="unmet", detail=detail, approval=approval, facts=facts)
         if always_asks or facts["outcome"] == "failed-before":
             return verdict
         return verdict.replace(status="met", notice=detail)

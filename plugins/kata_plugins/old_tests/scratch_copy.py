@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import ConditionContext, ProcessResult, run_process
-from kata_plugins.git.api import Git
-from kata_plugins.old_tests.snapshots import LEFT_OUT, NO_HOOKS, PACKAGE_FOLDERS, Snapshots
+from kata_plugins.git.api import NO_HOOKS, Git
+from kata_plugins.old_tests.snapshots import LEFT_OUT, PACKAGE_FOLDERS, Snapshots
 from kata_plugins.sandbox.api import Sandbox
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.
@@ -27,20 +27,20 @@ class ScratchCopies:
         with TemporaryDirectory(prefix="kata-tests-", ignore_cleanup_errors=True) as scratch:
             top = Path(scratch).resolve() / self._snapshots.top.name
             self._check_out(tree, top)
-            self._furnish(top)
+            self._add_untracked_files(top)
             result = self._run(command, top)
         return None if result.exit_code == 0 else result
 
     def _check_out(self, tree: str, top: Path) -> None:
         """With the repository's history, since a suite or its build may ask git for a version."""
-        Git(top.parent, env=NO_HOOKS).run(
-            "clone", "--quiet", "--shared", "--no-checkout", str(self._snapshots.top), str(top)
+        Git(top.parent).run(
+            *NO_HOOKS, "clone", "--quiet", "--shared", "--no-checkout", str(self._snapshots.top), str(top)
         )
         (top / ".git/objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, self._snapshots.stores)))
-        Git(top, env=NO_HOOKS).run("read-tree", "--reset", "-u", tree)
+        Git(top).run(*NO_HOOKS, "read-tree", "--reset", "-u", tree)
         (top / self._snapshots.prefix).mkdir(parents=True, exist_ok=True)
 
-    def _furnish(self, top: Path) -> None:
+    def _add_untracked_files(self, top: Path) -> None:
         """Link packages and submodules, and copy the other files that git leaves out."""
         submodules = self._snapshots.submodules(self._present)
         for path in [*submodules, *self._snapshots.not_in(self._present)]:

@@ -1,21 +1,16 @@
 """The run's files at one moment, as a git tree. New objects go in the run's folder, so the repository gains none."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zlib import crc32
 
 from kata import KataError, Run, replace_file
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, listed, spare_index
 
 #: Installed packages. Git may not ignore them, and yet they are no part of the work.
 PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
 LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
-NO_HOOKS = {"GIT_CONFIG_PARAMETERS": f"'core.hooksPath={os.devnull}'"}
 _OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in (*PACKAGE_FOLDERS, *LEFT_OUT)))
 _NO_FILE = "000000"
 _SUBMODULE = "160000"
@@ -51,7 +46,7 @@ class Snapshots:
         self._folder = run_dir / "snapshots"
         #: Every folder that holds their objects.
         self.stores = [self._folder / "objects", (work_dir / objects).resolve()]
-        self._env = NO_HOOKS | {"GIT_OBJECT_DIRECTORY": str(self.stores[0])}
+        self._env = {"GIT_OBJECT_DIRECTORY": str(self.stores[0])}
         self._git = Git(self.top, env=self._env)
         if not (self._folder / ".gitignore").exists():
             replace_file(self._folder / ".gitignore", b"*\n")
@@ -70,31 +65,28 @@ class Snapshots:
         return self._folder / f"start-{crc32(ascii([run.work_dir, run.base_commit]).encode()):08x}"
 
     def take(self) -> str:
-        with self._spare_index() as (git, index):
-            if self._index.exists():
-                shutil.copy2(self._index, index)  # What it knows of unchanged files spares reading them.
-            if any(entry[0] not in "HM" for entry in _split(git.run("ls-files", "-z", "-v"))):
-                index.unlink()  # It has marks such as `assume-unchanged`, which would hide an edit.
-                git.run("read-tree", "HEAD")
-            off = [word for key in ("splitIndex", "safecrlf", "sparseCheckout") for word in ("-c", f"core.{key}=false")]
-            add = (*off, "add", "--ignore-errors")
-            git.run(*add, "--all", *_OWN_FILES, ok=(0, 1))
+        """Store the present files as a tree, and return its id."""
+        # What the real index knows of unchanged files spares reading them.
+        with spare_index(self.top, self._env, copy_of=self._index) as git:
+            if any(entry[0] not in "HM" for entry in listed(git, "ls-files", "-v")):
+                git.run("read-tree", "HEAD")  # This drops marks such as `assume-unchanged`, which would hide an edit.
+            git.run("add", "--ignore-errors", "--all", *_OWN_FILES, ok=(0, 1))
             # Ignoring a file does not hide it from the runner.
-            ignored = _split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+            ignored = listed(git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
             hidden = _runner_files([path for path in ignored if not path.endswith("/") and ".kata/" not in path])
             if hidden:
-                git.run(*add, "--force", "--", *(f":(literal){path}" for path in hidden))
+                git.run("add", "--ignore-errors", "--force", "--", *(f":(literal){path}" for path in hidden))
             return git.run("write-tree")
 
     def changes(self, old: str, new: str) -> list[Change]:
-        words = _split(self._git.run("diff-tree", "-r", "-z", "--no-renames", old, new, *_OWN_FILES))
+        words = listed(self._git, "diff-tree", "-r", "--no-renames", old, new, *_OWN_FILES)
         return [
             Change._make([*entry[1:].split()[:4], path]) for entry, path in zip(words[::2], words[1::2], strict=True)
         ]
 
     def undo(self, changes: list[Change], tree: str) -> str:
         """The tree with these files as they were."""
-        with self._spare_index() as (git, _):
+        with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
             # New files go first, as a folder may have taken an old file's name.
             ordered = sorted(changes, key=lambda change: not change.is_new)
@@ -108,23 +100,17 @@ class Snapshots:
         return patch.encode(errors="replace").decode()
 
     def files(self, tree: str) -> list[str]:
-        return _split(self._git.run("ls-tree", "-r", "-z", "--name-only", tree))
+        return listed(self._git, "ls-tree", "-r", "--name-only", tree)
 
     def submodules(self, tree: str) -> list[str]:
-        entries = _split(self._git.run("ls-tree", "-r", "-z", tree))
+        entries = listed(self._git, "ls-tree", "-r", tree)
         return [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE)]
 
     def not_in(self, tree: str) -> list[str]:
         """The files and folders that the work's tree has beyond a snapshot of it."""
-        with self._spare_index() as (git, _):
+        with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
-            return _split(git.run("ls-files", "-z", "--others", "--directory"))
-
-    @contextmanager
-    def _spare_index(self) -> Iterator[tuple[Git, Path]]:
-        with TemporaryDirectory() as scratch:
-            index = Path(scratch, "index")
-            yield Git(self.top, env=self._env | {"GIT_INDEX_FILE": str(index)}), index
+            return listed(git, "ls-files", "--others", "--directory")
 
 
 def _runner_files(paths: list[str]) -> list[str]:
@@ -133,7 +119,3 @@ def _runner_files(paths: list[str]) -> list[str]:
     from kata_plugins.checks.api import SuiteFiles
 
     return list(filter(SuiteFiles().configures_runner, paths))
-
-
-def _split(listing: str) -> list[str]:
-    return listing.split("\0")[:-1]

@@ -1,20 +1,19 @@
 """What other plugins use to gather, word and render reports."""
 
 from kata_plugins.report.escaping import printable
-from kata_plugins.report.evidence import evidence_text
-from kata_plugins.report.findings import gather
+from kata_plugins.report.findings import evidence_text, gather_cycle
 from kata_plugins.report.render import fill_html, render, run_report, stylesheet
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import read_code
 from kata_plugins.report.run.facts import gather_run, worst_verdict
-from kata_plugins.report.run.wording import describe, is_worth_listing
+from kata_plugins.report.run.wording import describe_run, is_worth_listing
 
 __all__ = [
     "Check",
-    "describe",
+    "describe_run",
     "evidence_text",
     "fill_html",
-    "gather",
+    "gather_cycle",
     "gather_run",
     "is_worth_listing",
     "printable",

@@ -1,14 +1,14 @@
 """What a report says, whatever its format."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, Project, Section, to_json
+from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, KataError, Project, Section, to_json
 from kata_plugins.report import charts
-from kata_plugins.report.evidence import evidence_text
 
 _EARLIER_CYCLES = 7
 
@@ -43,7 +43,7 @@ class Findings:
     evidence_text: Callable[[Evidence], str]
 
 
-def gather(project: Project, ref: str) -> Findings:
+def gather_cycle(project: Project, ref: str) -> Findings:
     """Read a cycle's record. Nothing is written."""
     cycle = project.cycles.get(ref)
     if cycle.state == "planning":
@@ -56,13 +56,12 @@ def gather(project: Project, ref: str) -> Findings:
     earlier = list(islice(project.cooldowns.before(cycle.id), _EARLIER_CYCLES))
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
-    sections = [_with_titles(section, cycle) for section in cooldown.sections]
     return Findings(
         cycle=cycle,
         cooldown=cooldown,
         provisional=stored is None,
-        verdicts=[section for section in sections if section.headline],
-        sections=[section for section in sections if not section.headline],
+        verdicts=[section for section in cooldown.sections if section.headline],
+        sections=[section for section in cooldown.sections if not section.headline],
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
         gates=to_json(project.gates.pending(cycle=cycle.id)),
@@ -80,18 +79,6 @@ def gather(project: Project, ref: str) -> Findings:
     )
 
 
-def _with_titles(section: Section, cycle: Cycle) -> Section:
-    """A cooldown stored by kata 0.1.0 has each bet's whole text in its tables."""
-    rows = section.rows
-    for bet in cycle.bets:
-        if bet.title is None and bet.description != bet.label:
-            rows = [
-                [cell.replace(bet.description, bet.label) if isinstance(cell, str) else cell for cell in row]
-                for row in rows
-            ]
-    return section.replace(rows=rows)
-
-
 def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:
     stages = {run.id: run.stage_statuses for run in project.runs.all(cycle=cycle.id)}
     outcomes = {bet.bet_id: bet.outcome for bet in cooldown.report.bets}
@@ -100,3 +87,13 @@ def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:
         BetRow(bet, outcomes.get(bet.id, bet.outcome), stages.get(bet.run_id or "", {}), unlanded.get(bet.id, ""))
         for bet in cycle.bets
     ]
+
+
+def evidence_text(project: Project, item: Evidence) -> str:
+    """A gap that several bets met has the same text each time, so its bet is named."""
+    if item.kind == "gap" and item.cycle_id:
+        with suppress(KataError):  # The cycle may be gone.
+            for bet in project.cycles.get(item.cycle_id).bets:
+                if bet.id == item.bet_id:
+                    return f"{item.text} (in {bet.label})"
+    return item.text

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from kata import Project
 from kata_plugins.report.escaping import code_block, markdown, printable
 from kata_plugins.report.run.facts import gather_run
-from kata_plugins.report.run.wording import check_row, describe
+from kata_plugins.report.run.wording import check_row, describe_run
 
 _PACKAGE = "kata_plugins.report"
 _MARKS = {
@@ -38,7 +38,7 @@ def render(report: str, form: str, content: object) -> str:
 
 def run_report(project: Project, run_id: str) -> str:
     """Return the Markdown that `kata run report` prints."""
-    return render("run", "markdown", describe(gather_run(project, run_id)))
+    return render("run", "markdown", describe_run(gather_run(project, run_id)))
 
 
 def fill_html(package: str, name: str, values: Mapping[str, object]) -> str:

@@ -2,7 +2,7 @@
 
 from kata_plugins.trials.cache import result_files
 from kata_plugins.trials.history import History
-from kata_plugins.trials.method_files import encoded, method_files, trusted_plugins, write_files
+from kata_plugins.trials.method_files import json_bytes, method_files, trusted_plugins, write_files
 from kata_plugins.trials.replay import Replayed, Replayer
 from kata_plugins.trials.sides import Side
 from kata_plugins.trials.tasks import Task
@@ -13,7 +13,7 @@ __all__ = [
     "Replayer",
     "Side",
     "Task",
-    "encoded",
+    "json_bytes",
     "method_files",
     "result_files",
     "trusted_plugins",

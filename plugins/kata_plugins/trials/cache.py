@@ -18,7 +18,7 @@ def result_files(project: Project) -> list[Path]:
     return sorted((project.kata_dir / "trials").glob("*.result.json"), key=lambda file: -file.lstat().st_mtime)
 
 
-class Memory:
+class ResultCache:
     def __init__(self, project: Project) -> None:
         self._project = project
 

@@ -173,11 +173,14 @@ def _runner(
     workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
     is_required = flags["sandbox"] or (execution_of(project.config).sandbox and not no_sandbox)
     if fleet:
-        from kata_plugins.fleet.api import FleetReplayer, Link
+        from kata_plugins.fleet.api import Connection, FleetReplayer
 
-        link, wanted = Link(project, address, remote, kata.note), is_required or (False if no_sandbox else None)
+        connection, wanted = (
+            Connection(project, address, remote, kata.note),
+            is_required or (False if no_sandbox else None),
+        )
         flags |= {"fleet": True, "sandbox": wanted}  # These tell its results from others.
-        remotely = FleetReplayer(project, History(project), flags, choice, is_required, link, wanted)
+        remotely = FleetReplayer(project, History(project), flags, choice, is_required, connection, wanted)
         # Each replay may spend what was left when it began, so a budget allows few at once.
         return Runner(remotely, spending, jobs or (1 if budget or cost_budget else _REPLAYS_ON_A_FLEET), kata.note)
     if is_required:

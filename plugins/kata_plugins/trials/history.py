@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from kata import KataError, ProcessResult, Project, run_process
 from kata_plugins.checks.api import SuiteFiles, run_on_own_code
-from kata_plugins.git.api import NO_HOOKS, Git, furnish
+from kata_plugins.git.api import Git, listed, set_up_worktree, spare_index
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.tasks import Task
 
@@ -17,16 +17,6 @@ from kata_plugins.trials.tasks import Task
 _DEPTH = 50
 #: Python may take a stale compiled file for a source that was swapped within the second.
 _TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
-#: The user's settings are for their own index, and a copy is checked out through a spare one.
-_PLAIN_INDEX = (
-    *NO_HOOKS,
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "core.sparseCheckout=false",
-    "-c",
-    "core.fsmonitor=false",
-)
 
 
 class History:
@@ -67,30 +57,28 @@ class History:
             git.run("reset", "--quiet", "--hard", base)
             rmtree(top / self.prefix / ".kata", ignore_errors=True)
             (top / self.prefix).mkdir(parents=True, exist_ok=True)
-            furnish(self._project, self.top, top, top / self.prefix, None)
+            set_up_worktree(self._project, self.top, top, top / self.prefix, None)
             yield top
 
-    def lay_over(self, top: Path, task: Task, *, with_code: bool = False) -> None:
+    def check_out_tests(self, top: Path, task: Task, *, with_code: bool = False) -> None:
         """Make a copy's tests and runner's files those of the task's commit, whatever a worker did to them."""
-        with TemporaryDirectory() as scratch:
-            places = {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": f"{scratch}/index"}
-            git = Git(top, env=places)
-            git.run(*_PLAIN_INDEX, "read-tree", task.commit)
-            wanted, unwanted = _paths(git, "ls-files", "-z"), self._stray_tests(git)
+        with spare_index(top, {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top)}) as git:
+            git.run("read-tree", task.commit)
+            wanted, unwanted = listed(git, "ls-files"), self._stray_tests(git)
             if with_code:
-                unwanted += set(_paths(git, "ls-tree", "-r", "-z", "--name-only", task.base)).difference(wanted)
+                unwanted += set(listed(git, "ls-tree", "-r", "--name-only", task.base)).difference(wanted)
             for path in unwanted:
                 if not path.endswith("/") and not (top / path).is_dir():
                     (top / path).unlink(missing_ok=True)
             chosen = [path for path in wanted if ".kata/" not in path and (with_code or self._judges(path))]
             listing = "".join(f"{path}\0" for path in chosen)
-            git.run(*_PLAIN_INDEX, "checkout-index", "--force", "-z", "--stdin", stdin=listing)
+            git.run("checkout-index", "--force", "-z", "--stdin", stdin=listing)
 
     def _stray_tests(self, git: Git) -> list[str]:
         """The tests and runner's files that the copy has, and the index lacks."""
-        others = ("ls-files", "-z", "--others", "--exclude-standard")
-        strays = list(filter(self._judges, _paths(git, *others)))
-        for path in _paths(git, *others, "--ignored", "--directory"):
+        others = ("ls-files", "--others", "--exclude-standard")
+        strays = list(filter(self._judges, listed(git, *others)))
+        for path in listed(git, *others, "--ignored", "--directory"):
             # A worker can make git ignore a test of its own. Ignored data may come from the setup, and stays.
             if self.suite.configures_runner(path) or (self._judges(path) and self.suite.is_test_code(path)):
                 strays.append(path)
@@ -110,7 +98,3 @@ class History:
         """Raises a `KataError` if they reach the user's checkout, which has the answer."""
         timeout = self._project.config.gates.command_timeout
         return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)
-
-
-def _paths(git: Git, *listing: str) -> list[str]:
-    return git.run(*_PLAIN_INDEX, *listing).split("\0")[:-1]

@@ -67,10 +67,10 @@ class MethodCopy:
         if links := [file for file in [*files, self.folder / _CONFIG] if file.resolve() != file]:
             raise KataError(f"{links[0]} is a link.", "Write the text itself.")
         texts = {file.relative_to(self.folder).as_posix(): read_text(file) for file in files if file.is_file()}
-        before, after = dict(dotted(self._settings)), dict(dotted(read_json(self.folder / _CONFIG)))
+        before, after = dict(flatten(self._settings)), dict(flatten(read_json(self.folder / _CONFIG)))
         changed, settings = _differences(self._texts, texts), _differences(before, after)
         edited_meanwhile = _differences(self._texts, self._method.texts())
-        edited_meanwhile |= _differences(before, dict(dotted(self._present_settings())))
+        edited_meanwhile |= _differences(before, dict(flatten(self._present_settings())))
         if edited := [name for name in [*changed, *settings] if name in edited_meanwhile]:
             raise KataError(f"The project's own {edited[0]} was edited after the draft began.", "Draft again.")
         return MethodChange.build(files=changed, config=settings)
@@ -86,13 +86,13 @@ class MethodCopy:
         return Verdict(status="met")
 
 
-def dotted(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """An object with a dot in a key stays whole, since a dotted name could not reach into it."""
     if not isinstance(value, dict) or (name and any("." in key for key in value)):
         yield name, value
         return
     for key, inner in value.items():
-        yield from dotted(inner, f"{name}.{key}" if name else key)
+        yield from flatten(inner, f"{name}.{key}" if name else key)
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[st
     return {name: after.get(name) for name in {**before, **after} if before.get(name) != after.get(name)}
 
 
-def have_edited(
+def have_agent_edit(
     copy: MethodCopy, problem: str, options: DriveOptions, limits: Mapping[str, Any]
 ) -> tuple[MethodChange, BudgetStatus]:
     """The agent's change, and what it spent. `limits` are the sandbox's settings."""

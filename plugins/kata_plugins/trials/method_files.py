@@ -11,7 +11,7 @@ def method_files(project: Project, learnings: Iterable[Learning]) -> dict[str, b
     """By their paths in `.kata/`, without the config and the plugins."""
     files = {name: text.encode(errors="replace") for name, text in project.method.texts().items()}
     for learning in learnings:
-        files[f"knowledge/learnings/{learning.id}.json"] = encoded(learning)
+        files[f"knowledge/learnings/{learning.id}.json"] = json_bytes(learning)
     return files
 
 
@@ -24,7 +24,7 @@ def trusted_plugins(project: Project) -> dict[Path, bytes]:
     return {file: content for file, content in sources.items() if is_trusted(file, content)}
 
 
-def encoded(record: object) -> bytes:
+def json_bytes(record: object) -> bytes:
     return json.dumps(to_json(record)).encode()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from kata import KataError, Project
 from kata_plugins.checks.api import why_no_real_failure
 from kata_plugins.execution.api import execution_of
-from kata_plugins.trials.cache import Memory, digest
+from kata_plugins.trials.cache import ResultCache, digest
 from kata_plugins.trials.history import History
 from kata_plugins.trials.tasks import Task, store_task, stored_tasks
 
@@ -19,7 +19,7 @@ _MOST_FAULTS = 5
 
 def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Counter[str]:
     """Store the tasks among the newest `limit` commits and the landed bets. Returns why the others are none."""
-    history, memory = History(project), Memory(project)
+    history, cache = History(project), ResultCache(project)
     known = {task.commit for task in stored_tasks(project)}
     candidates, rejected, faults = list(_candidates(project, history, limit)), Counter[str](), 0
     for number, task in enumerate(candidates, 1):
@@ -33,7 +33,7 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
             rejected["it changed no code" if tests else "it changed no tests"] += 1
             continue
         key = digest("mined", task.base, task.commit, history.test_command, execution_of(project.config).setup)
-        result = memory.get(key)
+        result = cache.get(key)
         if result is None:
             say(f"[{number}/{len(candidates)}] {task.id} {task.title}")
             try:
@@ -52,7 +52,7 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
             # First, so that a task which a person deletes does not come back, and one that is found is not lost.
             if result == _TASK:
                 store_task(project, task.replace(tests=tests))
-            memory.put(key, result)
+            cache.put(key, result)
             say(f"    {'a task' if result == _TASK else result}")
         elif result == _TASK:
             result = "its task was deleted"
@@ -63,12 +63,12 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
 
 def _examine(history: History, task: Task) -> str:
     with history.copy_at(task.base) as top:
-        history.lay_over(top, task)
+        history.check_out_tests(top, task)
         first = history.run_tests_on_own_code(top)
         if first.exit_code == 0:
             return "its tests pass without it"
         second = history.run_tests(top)
-        history.lay_over(top, task, with_code=True)
+        history.check_out_tests(top, task, with_code=True)
         after = history.run_tests(top)
         if after.exit_code != 0:
             cause = after.exit_code and why_no_real_failure(history.test_command, after.exit_code, after.output_tail)

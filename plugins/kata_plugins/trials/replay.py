@@ -16,7 +16,7 @@ from kata_plugins.drive.api import DriveResult, drive_all, drive_options, runs_t
 from kata_plugins.sandbox.api import sandbox_settings
 from kata_plugins.trials.cache import digest
 from kata_plugins.trials.history import History
-from kata_plugins.trials.method_files import encoded, method_files, trusted_plugins, write_files
+from kata_plugins.trials.method_files import json_bytes, method_files, trusted_plugins, write_files
 from kata_plugins.trials.sides import Side
 from kata_plugins.trials.tasks import Task
 
@@ -104,7 +104,7 @@ class Replayer:
                 spend(spent.tokens_used, spent.cost_used)
             steps = [event.step for event in copy.runs.events(run_id) if isinstance(event, GateChecked) and event.step]
             sandbox = copy.sandbox(run_id)
-            self.history.lay_over(top, task)
+            self.history.check_out_tests(top, task)
             tests = self.history.run_tests(top, sandbox)
         return Replayed(
             passed=tests.exit_code == 0,
@@ -137,7 +137,7 @@ class Replayer:
             human_gates += len(gates)
 
     def _project_in(self, folder: Path, side: Side, task: Task) -> Project:
-        config = encoded(read_json(self.project.kata_dir / "config.json"))
+        config = json_bytes(read_json(self.project.kata_dir / "config.json"))
         write_files(folder / ".kata", method_files(self.project, self.learnings(task)) | {"config.json": config})
         copy = Project(folder, plugins=self._own_plugins)
         change = side.change.replace(based_on={})

@@ -1,13 +1,12 @@
 """Put a trial into words, and into a page."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from kata import Project, Section, replace_file, to_json
+from kata import Project, Section, replace_file
+from kata_plugins.report.api import fill_html
 from kata_plugins.trials.cache import digest
+from kata_plugins.trials.method_files import json_bytes
 from kata_plugins.trials.replay import Replayed
 from kata_plugins.trials.trial import Spending, Trial
 
@@ -59,14 +58,14 @@ def _amount(value: float) -> str:
 
 
 def write_page(project: Project, trial: Trial) -> Path:
-    loader = PackageLoader("kata_plugins.trials", ".")
-    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("page.html.j2")
-    bars = {"Present method": trial.present_passed, "Candidate": trial.candidate_passed}
-    page = template.render(trial=trial, sentences=list(sentences(trial)), bars=bars, columns=COLUMNS, rows=rows(trial))
-    file = project.private_folder("trials") / f"{digest(trial)[:12]}.html"
-    replace_file(file, page.encode("ascii", "xmlcharrefreplace"))
+    """Write the trial's page and return its path. The result is stored beside it, for `result_files` to find."""
+    lines = list(sentences(trial))
     result = Section.build(
-        title=f"Trial of {trial.candidate}", summary="\n".join(sentences(trial)), columns=COLUMNS, rows=rows(trial)
+        title=f"Trial of {trial.candidate}", summary="\n".join(lines), columns=COLUMNS, rows=rows(trial)
     )
-    replace_file(file.with_suffix(".result.json"), json.dumps(to_json(result)).encode())  # For `kata ui`.
+    bars = {"Present method": trial.present_passed, "Candidate": trial.candidate_passed}
+    page = fill_html("kata_plugins.trials", "trial", {"result": result, "sentences": lines, "bars": bars})
+    file = project.private_folder("trials") / f"{digest(trial)[:12]}.html"
+    replace_file(file, page.encode())
+    replace_file(file.with_suffix(".result.json"), json_bytes(result))
     return file

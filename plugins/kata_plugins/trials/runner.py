@@ -7,7 +7,7 @@ from threading import Event, Lock
 from typing import Any
 
 from kata import Blocked, KataError
-from kata_plugins.trials.cache import Memory
+from kata_plugins.trials.cache import ResultCache
 from kata_plugins.trials.replay import Replayed, Replayer
 from kata_plugins.trials.sides import Side
 from kata_plugins.trials.tasks import Task
@@ -28,7 +28,7 @@ class Budget:
     def take_run(self) -> None:
         for name, left in vars(self).items():
             if left is not None and left <= 0:
-                raise used_up(name)
+                raise budget_error(name)
         self.runs = None if self.runs is None else self.runs - 1
 
     def spend(self, tokens: int | None, cost: float | None) -> None:
@@ -39,7 +39,7 @@ class Budget:
         return {"token_budget": self.tokens, "cost_budget": self.cost}
 
 
-def used_up(what: str) -> Blocked:
+def budget_error(what: str) -> Blocked:
     hint = "The finished replays are kept. Repeat the command to go on, with that budget again."
     return Blocked(f"The budget of {what} is used up, so there is no verdict.", hint, code="over-budget")
 
@@ -48,7 +48,7 @@ class Runner:
     def __init__(self, replayer: Replayer, budget: Budget, jobs: int, say: Callable[[str], None]) -> None:
         self.replayer = replayer
         self.budget = budget
-        self.memory = Memory(replayer.project)
+        self.cache = ResultCache(replayer.project)
         self.say = say
         self._jobs = jobs
         self._lock = Lock()
@@ -57,7 +57,7 @@ class Runner:
         self._faults = 0
 
     def to_make(self, replays: Sequence[tuple[Side, Task]]) -> int:
-        return sum(self.memory.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
+        return sum(self.cache.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
 
     def results(self, replays: Sequence[tuple[Side, Task]]) -> list[Replayed | None]:
         """None for a replay that the environment kept from being made."""
@@ -80,7 +80,7 @@ class Runner:
             self.budget.spend(tokens, cost)
 
     def _result(self, key: str, side: Side, task: Task) -> Replayed | None:
-        if stored := self.memory.get(key):
+        if stored := self.cache.get(key):
             return Replayed.model_validate(stored)
         for _ in range(_TRIES):
             with self._lock:
@@ -99,8 +99,8 @@ class Runner:
                 self.say(f"{task.id}, {side.name}: the environment is at fault. {error.message}")
                 continue
             if result.run_status == "over-budget":
-                raise used_up("tokens or cost")
-            self.memory.put(key, result)
+                raise budget_error("tokens or cost")
+            self.cache.put(key, result)
             self._faults = 0
             self.say(f"{task.id}, {side.name}: {'passed' if result.passed else 'failed'}")
             return result

@@ -8,7 +8,7 @@ from gepa.optimize_anything import EngineConfig, GEPAConfig, ReflectionConfig, T
 from kata import Blocked, KataError, MethodChange
 from kata_plugins.drive.api import drive_options
 from kata_plugins.trials.cache import digest
-from kata_plugins.trials.method_copy import MethodCopy, have_edited
+from kata_plugins.trials.method_copy import MethodCopy, have_agent_edit
 from kata_plugins.trials.runner import Runner
 from kata_plugins.trials.sides import PRESENT, Side
 from kata_plugins.trials.tasks import Task
@@ -89,11 +89,11 @@ class Search:
         )
         self._proposals += 1
         key = digest("proposed", self._proposals, candidate, failures, self._flags)
-        prompts: Prompts | None = self._runner.memory.get(key)
+        prompts: Prompts | None = self._runner.cache.get(key)
         if prompts is None:
             try:
                 prompts = self._ask_proposer(candidate, failures)
-                self._runner.memory.put(key, prompts)
+                self._runner.cache.put(key, prompts)
             except KataError as error:
                 self._runner.say(error.message)
                 has_only_given_up = isinstance(error, Blocked) and error.code == "drive-stopped"
@@ -105,6 +105,6 @@ class Search:
         runner.budget.take_run()
         runner.say(f"Asking for better prompts, from {len(failures)} failure(s).")
         copy, options = MethodCopy(self._project, candidate), drive_options(self._project, **self._flags)
-        change, spent = have_edited(copy, "\n\n".join([_PROBLEM, *failures]), options, runner.replayer.limits())
+        change, spent = have_agent_edit(copy, "\n\n".join([_PROBLEM, *failures]), options, runner.replayer.limits())
         runner.budget.spend(spent.tokens_used, spent.cost_used)
         return {name: change.files.get(name) or text for name, text in self._present.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kata import InvalidInput, MethodChange, NotFound, Project, read_json, read_text
-from kata_plugins.trials.method_copy import dotted
+from kata_plugins.trials.method_copy import flatten
 
 _WORKER_FLAGS = {"executor": "executor", "exec": "command", "model": "model"}
 
@@ -58,5 +58,5 @@ def _change_in(folder: Path) -> MethodChange:
     """A file outside the method's folders is refused when the change is checked."""
     names = [file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.is_file()]
     files = {name: read_text(folder / name) for name in names if name != "config.json" and "/." not in f"/{name}"}
-    config = dict(dotted(read_json(folder / "config.json"))) if "config.json" in names else {}
+    config = dict(flatten(read_json(folder / "config.json"))) if "config.json" in names else {}
     return MethodChange.build(files=files, config=config)

@@ -4,7 +4,7 @@ from kata import Blocked, InvalidInput, Project
 from kata_plugins.ui.cycle_pages import cycle_stamp
 from kata_plugins.ui.landings import Landings
 from kata_plugins.ui.proposals_page import read_proposal
-from kata_plugins.ui.run_page import rating_stamp
+from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.standing import read_standing
 
 
@@ -61,7 +61,7 @@ class Actions:
         return ""
 
     def _rate(self, form: Form) -> str:
-        _require_unchanged(form, rating_stamp(self._project.runs.folder(form["run"]).outcomes().get(form["decision"])))
+        _require_unchanged(form, stamp(self._project.runs.folder(form["run"]).outcomes().get(form["decision"])))
         notes = form["text"].strip() or None
         rating = self._project.decisions.update(form["run"], form["decision"], outcome=form["rating"], notes=notes)
         return f"Rated {rating.outcome}."
@@ -103,6 +103,6 @@ class Actions:
         return f"To go on, repeat your drive, or give your own agent: kata next {run_id[:8]}"
 
 
-def _require_unchanged(form: Form, stamp: str) -> None:
-    if form["stamp"] != stamp:
+def _require_unchanged(form: Form, present: str) -> None:
+    if form["stamp"] != present:
         raise Blocked("Nothing was done: this has changed since the page showed it.", "Look at it again.", code="stale")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kata import Decision, DecisionOutcome
-from kata_plugins.drive.api import read_log
-from kata_plugins.report.api import describe, gather_run
+from kata_plugins.drive.api import read_newest_log
+from kata_plugins.report.api import describe_run, gather_run
 from kata_plugins.ui.artifacts import show_artifact
 from kata_plugins.ui.changes import read_changes
 from kata_plugins.ui.stamps import stamp
@@ -27,7 +27,7 @@ def run_page(visit: Visit) -> dict[str, object]:
     standing = read_standing(project, visit.id)
     run, folder = standing.run, project.runs.folder(standing.run.id)
     facts = gather_run(project, run.id)
-    report, cycle = describe(facts), project.cycles.get(run.cycle_id)
+    report, cycle = describe_run(facts), project.cycles.get(run.cycle_id)
     artifacts = visit.portion("artifacts", list(folder.artifacts())[::-1], 10)
     current = {artifact.id for artifact in folder.current_artifacts()}
     decisions, ratings = visit.portion("decisions", list(folder.decisions()), 20), folder.outcomes()
@@ -40,14 +40,10 @@ def run_page(visit: Visit) -> dict[str, object]:
         "artifacts": artifacts,
         "shown_artifacts": [show_artifact(folder, one, is_superseded=one.id not in current) for one in artifacts.items],
         "decisions": decisions,
-        "rateable": [Rateable(one, ratings.get(one.id), rating_stamp(ratings.get(one.id))) for one in decisions.items],
+        "rateable": [Rateable(one, ratings.get(one.id), stamp(ratings.get(one.id))) for one in decisions.items],
         "timeline": visit.portion("timeline", list(folder.events())[::-1], 100),
-        "log": read_log(folder),
+        "log": read_newest_log(folder),
         "appetite": next((bet.appetite for bet in cycle.bets if bet.id == run.bet_id), None),
         "spend": facts.spend,
         "spend_text": next((part.summary for part in report.sections if part.title == "Spend"), None),
     }
-
-
-def rating_stamp(rating: DecisionOutcome | None) -> str:
-    return stamp(rating)

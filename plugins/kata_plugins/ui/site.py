@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from kata import KataError, NotFound, Project
-from kata_plugins.report.api import fill_html, gather, render, stylesheet
+from kata_plugins.report.api import fill_html, gather_cycle, render, stylesheet
 from kata_plugins.ui.access import POLICY
 from kata_plugins.ui.actions import Actions, Form
 from kata_plugins.ui.artifacts import artifact_text
@@ -86,7 +86,7 @@ class Site:
         raise NotFound("The run has no such artifact.")
 
     def _report(self, request: Request) -> Response:
-        page = render("cycle", "html", gather(Project(self._root), request.path_params["id"]))
+        page = render("cycle", "html", gather_cycle(Project(self._root), request.path_params["id"]))
         return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY}; style-src 'unsafe-inline'"})
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, RunStatus, WaitingGate
-from kata_plugins.drive.api import read_log
+from kata_plugins.drive.api import read_newest_log
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
 from kata_plugins.ui.stamps import stamp
 
@@ -64,7 +64,7 @@ def why_stopped(project: Project, events: Sequence[Event]) -> str | None:
     if not events or events[-1].type != "run-blocked":
         return None
     # A new drive's first event comes only when its attempt ends.
-    log = read_log(project.runs.folder(events[-1].run_id))
+    log = read_newest_log(project.runs.folder(events[-1].run_id))
     return None if log and log.written_at > events[-1].at.timestamp() + 0.1 else events[-1].reason
 
 

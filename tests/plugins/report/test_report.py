@@ -4,7 +4,7 @@ import pytest
 
 from kata import Section, hookimpl
 from kata_plugins.report.escaping import markdown
-from kata_plugins.report.findings import gather
+from kata_plugins.report.findings import gather_cycle
 from kata_plugins.report.render import render
 
 MARKUP = '"><img src=x.png><script>document.title="run"</script> a|b **c**'
@@ -101,7 +101,7 @@ def test_a_plugins_section_is_shown_even_when_its_rows_outgrow_its_columns(kata)
             return [Section(title="Coverage", columns=["File"], rows=[["<a>.py", 0, None]])]
 
     kata.start()
-    findings = gather(kata.project(coverage=Coverage()), "latest")
+    findings = gather_cycle(kata.project(coverage=Coverage()), "latest")
     assert "| File |  |  |\n|---|---|---|\n| &lt;a&gt;.py | 0 |  |" in render("cycle", "markdown", findings)
     assert '<td data-label="File">&lt;a&gt;.py</td><td data-label="">0</td>' in render("cycle", "html", findings)
 

@@ -61,7 +61,7 @@ def read_checks(status: RunStatus, events: Sequence[Event], code: Code) -> list[
 
 
 def _step_checks(status: RunStatus, code: Code) -> Iterator[Check]:
-    """A step keeps the newest check of each gate until its work is sent back, and did so before there were events."""
+    """Yield the newest check of each step's gates. A step keeps those until its work is sent back."""
     steps = [(stage.category, step) for stage in status.stages for flavor in stage.flavors for step in flavor.steps]
     for stage, step in steps:
         gates: dict[Side, GateCheck | None] = {"entry": step.entry_check, "exit": step.exit_check}
@@ -70,9 +70,7 @@ def _step_checks(status: RunStatus, code: Code) -> Iterator[Check]:
                 continue
             for condition in gate.conditions:
                 if condition.type != "human-approved":
-                    # Kata 0.1.0 did not record it, but what failed in a gate that passed can't have blocked.
-                    advisory = condition.advisory or (condition.status != "met" and gate.passed and not gate.forced)
-                    yield _check(condition, gate, code, stage=stage, step=step.label, side=side, advisory=advisory)
+                    yield _check(condition, gate, code, stage=stage, step=step.label, side=side)
 
 
 def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iterator[Check]:
@@ -83,7 +81,7 @@ def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iter
             # A failure that this check did not meet again no longer stands in the run's way.
             newest = {command: check for command, check in newest.items() if not check.blocks and not check.forced}
             for condition in event.conditions:
-                check = _check(condition, event, code, stage=event.stage, step=None, side="exit", advisory=False)
+                check = _check(condition, event, code, stage=event.stage, step=None, side="exit")
                 newest[check.command or check.type] = check
     yield from newest.values()
 
@@ -96,12 +94,11 @@ def _check(
     stage: str | None,
     step: str | None,
     side: Side,
-    advisory: bool,
 ) -> Check:
     facts, is_met = condition.facts or {}, condition.status == "met"
     differs = code.differs_from(gate.tree)
     duration = facts.get("durationMs")
-    # Kata 0.1.0 stored output unmasked.
+    # A report is often published, so the output is also masked for the secrets that are known now.
     printed = mask_secrets(_text(facts.get("outputTail")) or "")
     return Check(
         type=condition.type,
@@ -112,8 +109,8 @@ def _check(
         command=_text(facts.get("command")),
         result=_result(condition),
         detail=condition.detail or condition.description or "",
-        advisory=advisory,
-        forced=bool(gate.forced) and not is_met and not advisory,
+        advisory=bool(condition.advisory),
+        forced=bool(gate.forced) and not is_met and not condition.advisory,
         duration_ms=duration if isinstance(duration, int) else None,
         tree=gate.tree,
         is_present_tree=None if differs is None else not differs,

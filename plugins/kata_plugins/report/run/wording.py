@@ -55,7 +55,7 @@ class Page:
     origin: str
 
 
-def describe(facts: RunFacts) -> Page:
+def describe_run(facts: RunFacts) -> Page:
     writers = (_files, _checks, _rounds, _approvals, _rejections, _questions, _bypasses, _notices, _gaps, _decisions)
     parts = [write(facts) for write in (*writers, _spend)]
     return Page(

@@ -1,0 +1,43 @@
+"""Options and small operations that kata's git commands share."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kata_plugins.git.command import Git
+
+#: These arguments select the whole repository except `.kata/`.
+OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
+#: These options turn hooks off. No hook should run on kata's own refs and copies, least of all one that a worker wrote.
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+#: The user's settings are meant for the real index. On a spare one they could hide files or write to the repository.
+_SPARE_INDEX_SETTINGS = (
+    f"'core.hooksPath={os.devnull}' 'core.splitIndex=false' 'core.sparseCheckout=false' "
+    "'core.fsmonitor=false' 'core.safecrlf=false'"
+)
+
+
+@contextmanager
+def spare_index(folder: Path, env: Mapping[str, str] | None = None, *, copy_of: Path | None = None) -> Iterator[Git]:
+    """Yield a `Git` that runs no hooks and uses a temporary index, which is empty unless the file `copy_of` exists."""
+    with TemporaryDirectory() as scratch:
+        index = Path(scratch, "index")
+        if copy_of and copy_of.exists():
+            shutil.copy2(copy_of, index)
+        settings = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SPARE_INDEX_SETTINGS}".strip()
+        yield Git(folder, env={**(env or {}), "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings})
+
+
+def listed(git: Git, command: str, *arguments: str) -> list[str]:
+    """Run a git command with `-z`, and return the entries that it prints."""
+    return git.run(command, "-z", *arguments).split("\0")[:-1]
+
+
+def identity_options(git: Git) -> tuple[str, ...]:
+    """Return the options that let git commit as kata if it knows of no user."""
+    if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
+        return ()
+    return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
