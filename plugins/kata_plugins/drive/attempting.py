@@ -54,7 +54,8 @@ class Attempter:
         if waiting:
             return self._say(waiting)
         if self._options.cancel.is_set() or self._has_asked() or self._folder.run().round != before.round:
-            # Neither a failure nor finished work: the step is tried again, with the answer or in the new round.
+            # This is neither a failure nor finished work. The step is tried again after the answer, or in the new
+            # round.
             return None
         if report.problem is not None:
             # An executor that the budget cut short has not shown that the step can't be done.
@@ -72,14 +73,14 @@ class Attempter:
         return self._commit_attempt(manifest, attempts)
 
     def _assign(self, manifest: Manifest, attempts: Attempts) -> Assignment | None:
-        """Make ready for an attempt. None if there is to be none after all."""
+        """Prepare an attempt. Return None if the drive was cancelled, or the worker has asked a question."""
         project, options, failures = self._project, self._options, self._failures[attempts]
         env, output_dir = project.steps.environment(manifest), Path(manifest.output_dir or "")
         output_dir.mkdir(parents=True, exist_ok=True)
         sandbox = self._tree.sandbox
         if sandbox:
             remove_links(output_dir)
-        collect_outbox(project, manifest)  # What a worker left when its driver was killed.
+        collect_outbox(project, manifest)  # A worker may have left records when its driver was killed.
         self._tree.require_intact()
         if self._failing_at_start is None:
             is_untried = not any(project.private_folder("attempts", run=self._run_id).rglob("*.log"))
@@ -118,20 +119,20 @@ class Attempter:
         return any(self._project.config.stage_kind(stage) == "build" for stage in left)
 
     def _commit_attempt(self, manifest: Manifest, attempts: Attempts) -> None:
-        """Before the gates, so that they check what the hooks have let through."""
+        """Commit the work before the gates run, so that they check the files as the hooks have left them."""
         run, own_message = self._folder.run(), Path(manifest.output_dir or "", MESSAGE_FILE)
         self._parents[attempts] = self._tree.head()
         try:
             self._tree.commit(run, commit_message(run, label(manifest), own_message))
         except CommitRefused as refusal:
             conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
-            # A hook that runs the tests refuses those that have to fail. They go in with the next step.
+            # A hook that runs the tests refuses tests that have to fail. Those are committed with the next step.
             if all(condition.type != "command-fails" for condition in conditions):
                 attempts.set(WORKED, False)
                 self._failed(manifest, attempts, str(refusal))
 
     def refused(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
-        """Work that was done before this drive uses up none of its attempts."""
+        """Handle work that a gate refused. It counts as a failed attempt only if it was done in this drive."""
         attempts.set(WORKED, False)
         self._tree.take_back_commit(self._folder.run(), self._parents.pop(attempts, None))
         if attempts in self._tried:

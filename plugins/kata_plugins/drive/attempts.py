@@ -1,4 +1,4 @@
-"""The driver's notes on a step, in the run's `attempts/` folder: a log of each try, and how far it got."""
+"""Keep the driver's notes on a step in the run's `attempts/` folder: a log of each try, and how far it got."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -17,7 +17,7 @@ class Attempts:
 
     @classmethod
     def at(cls, project: Project, run: Run, stage: str, flavor: str, step: int | str) -> "Attempts":
-        """Each round has notes of its own."""
+        """Return the notes on a step in the run's present round."""
         name = str(step) if run.round == 1 else f"{step}-round-{run.round}"
         return cls(project.private_folder("attempts", run=run.id) / stage / flavor / name)
 
@@ -35,7 +35,7 @@ class Attempts:
         return (self.folder / mark).exists()
 
     def set(self, mark: str, is_on: bool = True) -> None:
-        """Marks are empty files, so one can't be half written."""
+        """Set or clear a mark. A mark is an empty file, so it can't be half written."""
         if is_on:
             (self.folder / mark).touch()
         else:

@@ -52,7 +52,7 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     from kata_plugins.report.api import run_report
 
     project = kata.project
-    # First, so that a mistake leaves no bet behind.
+    # These checks come first, so that a mistake leaves no bet behind.
     options = drive_options(project, **flags, worktree=True, say=kata.note)
     Repository.of(project, required=True)
     runs_to_confine(project, [], options)

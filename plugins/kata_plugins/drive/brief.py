@@ -1,4 +1,4 @@
-"""What the driver tells a worker."""
+"""Write the prompt that the driver gives a worker."""
 
 from kata import Manifest
 

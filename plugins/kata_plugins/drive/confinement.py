@@ -8,7 +8,7 @@ from kata_plugins.sandbox.api import Sandbox, warn_of_missing_paths
 
 
 def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions) -> list[str]:
-    """Raises a `KataError` if there are some, and the machine or an executor can't confine them."""
+    """Return the runs that need a sandbox. Raise a `KataError` if the machine or an executor can't give one."""
     wanted = []
     for run_id in run_ids:
         with suppress(KataError):  # Driving a damaged run reports the damage.

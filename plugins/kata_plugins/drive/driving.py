@@ -1,4 +1,4 @@
-"""What every command that drives does: turn its flags into options, and drive until each run stops."""
+"""Turn a command's flags into options, and drive until each run stops."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from kata_plugins.execution.api import execution_of
 
 
 def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
-    """Raises unless every run is completed."""
+    """Drive the runs, and raise unless every one is completed."""
     to_confine = runs_to_confine(project, run_ids, options)
     if options.land or options.fleet:
         require_a_person("land work" if options.land else "drive a fleet")
@@ -33,7 +33,7 @@ def as_json(results: list[DriveResult]) -> dict[str, Any]:
 
 
 def _is_error(result: DriveResult, count: int) -> bool:
-    """In a cycle, a run that has failed or is someone else's is no fault of this command."""
+    """Return whether the command exits 1. Among several runs, one that has failed or is busy is no error."""
     return result.status == "error" or (count == 1 and result.status in ("busy", "failed"))
 
 

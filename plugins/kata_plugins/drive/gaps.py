@@ -1,4 +1,4 @@
-"""The gaps that the driver records when it gives up, and resolves when the run gets past them."""
+"""Resolve the gaps that the driver recorded when it gave up, once the run gets past them."""
 
 import re
 

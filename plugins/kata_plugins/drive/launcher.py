@@ -33,7 +33,7 @@ def worker_path(project: Project) -> dict[str, str]:
 
 
 def _launcher_script() -> str:
-    """It imports from where this process does. Neither the worker's folder nor its `PYTHONPATH` can pose as kata."""
+    """Return a script that imports kata from where this process does, whatever the worker's folder and `PYTHONPATH`."""
     places = [place for place in sys.path if os.path.isabs(place)]
     places.append(str(Path(kata.__file__).parents[1]))
     code = f"import sys; sys.path[:] = {places!a}; import kata.__main__"

@@ -1,4 +1,4 @@
-"""The log of a run's newest attempt."""
+"""Read the log of a run's newest attempt."""
 
 import os
 from contextlib import suppress
@@ -18,8 +18,8 @@ class Log:
 
 
 def read_newest_log(folder: RunFolder) -> Log | None:
-    """While a preset's program runs, what it prints is in a file beside the log."""
-    with suppress(OSError, KataError):  # As when that file has just been joined to the log.
+    """Return the end of the newest log. While an agent program runs, its output is read from a `.stdout` file too."""
+    with suppress(OSError, KataError):  # The `.stdout` file may just have been appended to the log and removed.
         logs = [log for log in (folder.path / "attempts").rglob("*.log") if log.is_file() and not log.is_symlink()]
         if logs:
             log = max(logs, key=lambda one: one.stat().st_mtime_ns)

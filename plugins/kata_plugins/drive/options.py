@@ -1,4 +1,4 @@
-"""What the driver was told to do."""
+"""The options of a drive."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class DriveOptions:
     attempts: int
     timeout: float
     rounds: int = 3
-    #: By default one on this machine, and no limit on a fleet.
+    #: How many runs are driven at once. The default is one on this machine, and no limit on a fleet.
     jobs: int | None = None
     say: Callable[[str], None] = lambda _: None
     cancel: Event = field(default_factory=Event)
@@ -39,7 +39,7 @@ class DriveOptions:
     fleet: bool = False
     address: str | None = None
     remote: str = "origin"
-    #: Is called before each of the driver's moves but the closing of a stage, when the run's state and tree agree.
+    #: The driver calls this before each move except completing a stage. The run's state and tree agree then.
     before_work: Callable[[], None] = lambda: None
 
     @property

@@ -13,7 +13,7 @@ def _files(manifest: Manifest) -> list[Path]:
 
 
 def clear_recorded(project: Project, manifest: Manifest) -> None:
-    """A flavor's steps share the folder. What an earlier one left there is safe in the run, and is not this step's."""
+    """Delete the files that an earlier step of the flavor left in the shared folder, if the run has a copy."""
     folder = project.runs.folder(manifest.run_id)
     own = [one for one in folder.artifacts() if (one.stage_category, one.flavor) == (manifest.stage, manifest.flavor)]
     kept = [path for path in (folder.file(artifact.file_path) for artifact in own) if path.is_file()]

@@ -1,4 +1,4 @@
-"""What holds every run of a drive at once: a rate limit, a usage cap, or a fault such as a refused key."""
+"""Pause all the runs of a drive at a rate limit or a usage cap, or stop them at a fault such as a refused key."""
 
 import time
 from collections.abc import Callable
@@ -8,14 +8,14 @@ from threading import Event, Lock
 from kata import KataError
 from kata_plugins.drive.results import Stop
 
-#: Where no reset is stated, the wait doubles from the first to the longest.
+#: If the executor does not say when the limit is reset, the wait doubles from the first figure to the longest.
 _FIRST_SECONDS, _LONGEST_SECONDS = 30, 900
 
 
 class Pause:
     def __init__(self) -> None:
         self._lock = Lock()
-        #: By the wall clock, which goes on while a laptop sleeps.
+        #: When the pause ends. This uses the wall clock, which goes on while a laptop sleeps.
         self._until = 0.0
         #: Seconds of waiting since an attempt last got through.
         self._waited = 0.0
@@ -23,22 +23,22 @@ class Pause:
 
     @property
     def fault(self) -> str | None:
-        """Why no more attempts are to be made, once that is so."""
+        """Return why the drive makes no more attempts, or None if it goes on."""
         return str(self._ending()) if self._ending else None
 
     def halt(self, problem: str) -> KataError:
-        """No more attempts are made in this drive. Returns the error for the run that met the problem."""
+        """Stop all further attempts of this drive. Return the error for the run that met the problem."""
         self._ending = lambda: KataError(f"It was held back, as another run met this: {problem}", code="environment")
         return KataError(problem, code="environment")
 
     def begin(self, problem: str, reset: float, max_wait: float) -> str:
-        """Hold the attempts for `reset` seconds, or a while if that is 0. Returns what to tell the user."""
+        """Pause the attempts for `reset` seconds, or with a growing wait if that is 0. Return a line for the user."""
         with self._lock:
             now, left = time.time(), max_wait - self._waited
             if self._until <= now:
                 seconds = reset or min(max(_FIRST_SECONDS, self._waited), _LONGEST_SECONDS, left)
                 if reset and reset < _FIRST_SECONDS:
-                    # A short wait that keeps being asked for is not doing any good.
+                    # If a short wait is asked for again and again, it is not helping, so it grows.
                     seconds = max(reset, min(self._waited, _LONGEST_SECONDS))
                 if seconds > left or seconds <= 0:
                     when = f" It is reset in {_span(reset)}." if reset else ""

@@ -1,4 +1,4 @@
-"""Before a worker is paid, see that the project's checks can run in the run's tree."""
+"""Before an attempt costs anything, confirm that the project's checks can run in the run's tree."""
 
 import json
 import re
@@ -15,14 +15,14 @@ from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
 _NO_TESTS_YET = "no tests were collected"
-#: The start of a command that is a program on the PATH or at an absolute path, and so not the worker's to write.
+#: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
-#: Two runs of a suite in one checkout could trip over each other.
+#: Two runs of a suite in one checkout could interfere with each other.
 _IN_MAIN = Lock()
 
 
 def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
-    """What the worker should know of checks that fail already. Raises a `KataError` if one can't run."""
+    """Return a description of the checks that already fail. Raise a `KataError` if one can't run."""
     folder, commands = tree.project.work_dir, project_checks(tree.project)
     if tree.main is None:
         for command in commands:
@@ -38,7 +38,7 @@ def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
 
 
 def _record(folder: Path) -> Path:
-    """Beside git's record of the worktree, so that it goes when the worktree does."""
+    """Return the file that caches the result. It is in the worktree's git folder, so it is removed with that."""
     return folder / Git(folder).run("rev-parse", "--git-path", "kata-preflight")
 
 
@@ -52,14 +52,14 @@ def _found_earlier(folder: Path, main: Path, commands: list[str]) -> str | None:
 
 def _require_program(command: str, folder: Path) -> None:
     program = _PROGRAM.match(command)
-    # Only the shell knows its own words, such as `cd`.
+    # The shell is asked, since only it knows its built-in commands, such as `cd`.
     if program and shutil.which("sh") and run_process(f"command -v {program[1]}", cwd=folder, timeout=60).exit_code:
         hint = "Install it, or correct the command."
         raise KataError(f"`{command}` can't start: {program[1]} was not found.", hint, code="environment")
 
 
 def _is_like_main(folder: Path, main: Path) -> bool:
-    """Whether the worktree is still the commit that the main checkout is on."""
+    """Return whether the worktree's files equal the commit that the main checkout is on."""
     git = Git(folder)
     return git.succeeds("diff", "--quiet", Git(main).run("rev-parse", "HEAD"), *OUTSIDE_STATE)
 
@@ -87,7 +87,7 @@ def _missing_files_error(problem: str, result: ProcessResult, folder: Path, main
     git = Git(main)
     untracked = git.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
     absent = [path for path in untracked.split("\0")[:-1] if not (folder / path).exists() and "cache" not in path]
-    # Those that the failure names are the likeliest, then those at the top.
+    # The files that the output names come first, then those nearest the top.
     absent.sort(key=lambda path: (Path(path).name not in result.output_tail, len(Path(path).parts)))
     lines = [problem, result.output_tail[-_QUOTED_CHARACTERS:].strip()]
     if absent:

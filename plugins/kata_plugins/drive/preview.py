@@ -1,4 +1,4 @@
-"""`--dry-run`: what a drive would do first, from state that is only read."""
+"""`--dry-run`: describe what a drive would do first, without changing anything."""
 
 import shlex
 from typing import Any

@@ -11,7 +11,7 @@ Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "bu
 
 
 class Stop(Exception):
-    """Ends the drive of one run."""
+    """This exception ends the drive of one run."""
 
     def __init__(self, status: Status, message: str, for_human: list[str] | None = None) -> None:
         super().__init__(message)
@@ -31,7 +31,7 @@ def as_stop(error: BaseException) -> Stop:
 
 
 def with_answers(project: Project, run_id: str, commands: list[str]) -> list[str]:
-    """A person's commands, where one that approves a worker's question has a place for the answer."""
+    """Add `--note ANSWER` to each command that approves a worker's question."""
     questions = {gate.command for gate in project.gates.pending(run=run_id) if gate.gate_type == "question"}
     return [f"{command} --note ANSWER" if command in questions else command for command in commands]
 
@@ -52,7 +52,7 @@ class DriveResult(BaseModel):
     round: int = 1
     bypasses: list[Bypass] = []
     notices: list[str] = []
-    #: Its branch has no change.
+    #: True if the run's branch has no change.
     is_empty: bool = Field(default=False, exclude=True)
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""How many rounds the driver may give a run before a person must look."""
+"""Limit the rounds that the driver gives a run before a person must look."""
 
 from kata import GateEvent, Project
 from kata_plugins.drive.results import Stop
@@ -7,7 +7,7 @@ _GATE_TYPE = "rounds"
 
 
 def rounds_unattended(project: Project, run_id: str) -> int:
-    """The rounds since the run began, or since a person last sent it back or let it go on."""
+    """Count the rounds since the run began, or since a person last sent it back or let it go on."""
     count = 1
     for event in project.runs.events(run_id):
         if event.type == "run-reworked":

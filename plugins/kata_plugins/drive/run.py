@@ -22,7 +22,7 @@ _CANNOT_START = (126, 127)
 
 
 class RunDriver:
-    """Each turn reads the run afresh, so a drive that was killed resumes like any other turn."""
+    """Drives one run. Each turn reads the run afresh, so a drive that was killed resumes like any other turn."""
 
     def __init__(self, tree: Tree, run_id: str, options: DriveOptions) -> None:
         self._tree = tree
@@ -35,7 +35,7 @@ class RunDriver:
         self._idle: Counter[tuple[str | None, ...]] = Counter()
 
     def drive(self) -> None:
-        """Returns when the run is complete; raises `Stop` otherwise."""
+        """Return when the run is complete, or raise `Stop`."""
         try:
             self._take_turns()
         finally:
@@ -102,7 +102,7 @@ class RunDriver:
         state = self._folder.flavor(stage, manifest.flavor or "")
         index = (state.open_step or 0) if state else 0
         if state is None or not state.steps[index].has_entered:
-            # Stored now, since the work may undo what the entry gate checks.
+            # The entry is stored now, since the work may undo what the entry gate checks.
             return self._enter(manifest)
         attempts = Attempts.at(self._project, self._folder.run(), stage, state.name, index + 1)
         lacked_only_approval = state.steps[index].exit_check is not None and not manifest.unmet and not attempts.exist
@@ -113,7 +113,7 @@ class RunDriver:
         except Blocked as refusal:
             self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
-                return None  # Trying the review again would only invite a kinder verdict.
+                return None  # Another attempt at the review would only invite a kinder verdict.
             return self._attempter.refused(manifest, attempts, refusal.message)
         return self._say(f"{label(manifest)}: passed its gates")
 
@@ -122,14 +122,14 @@ class RunDriver:
         self._attempter.attempt(manifest, attempts)
 
     def _raise_unless_work_is_at_fault(self, refusal: Blocked, code: str) -> None:
-        """Not when a changed gate stands in the way, which is for a person to settle, or a command can't start."""
+        """Raise if the refusal needs a person, as a changed gate does, or if a gate's command can't start."""
         if refusal.code != code or refusal.details.get("forHuman"):
             raise refusal
         unmet = refusal.details.get("unmet")
         for condition in unmet if isinstance(unmet, list) else ():
             if (condition.facts or {}).get("exitCode") in _CANNOT_START:
                 problem = f"A gate's command can't start. {condition.report}"
-                # In place, every run has the same tree.
+                # Runs that work in place share one tree, so all of them are stopped.
                 raise KataError(problem, code="environment") if self._tree.branch else self._options.pause.halt(problem)
 
     def _finish_stage(self, manifest: Manifest, stage: str) -> None:
@@ -148,7 +148,7 @@ class RunDriver:
         return self._say(" ".join([f"{stage}: completed", *(done.notices or ())]))
 
     def _ask_for_owed_artifact(self, manifest: Manifest, stage: str) -> None:
-        """A flavor's synthesis artifact is the worker's to write, even when no step's gate asked for it."""
+        """Have the worker write a flavor's synthesis artifact, which no step's gate asked for."""
         owed = (manifest.outputs or [])[0]
         state = self._folder.flavor(stage, owed.flavor)
         errand = manifest.replace(
@@ -167,7 +167,7 @@ class RunDriver:
         self._attempt(errand, attempts)
 
     def _commit_finished_steps(self) -> None:
-        """What is still uncommitted when a step is complete: a person's mending, say, or what a hook refused."""
+        """Commit what is still uncommitted after a completed step, such as a person's fix or what a hook refused."""
         if self._tree.branch is None:
             return
         run = self._project.runs.get(self._run_id)
@@ -182,7 +182,7 @@ class RunDriver:
                         attempts.set(COMMITTED)
 
     def _commit_the_rest(self) -> None:
-        """A run is not complete with work that its hooks keep off the branch."""
+        """Commit a completed run's remaining work. If a hook refuses it, send the run back to its build stage."""
         run = self._project.runs.get(self._run_id)
         if run.status != "completed":
             return
@@ -197,7 +197,7 @@ class RunDriver:
 
 
 def stop_at(manifest: Manifest) -> Stop | None:
-    """None if the driver has something to do."""
+    """Return why the drive must stop here, or None if the driver has something to do."""
     if manifest.status == "failed" or manifest.stage is None:
         return Stop("failed", manifest.message or "")
     if manifest.status in ("ready", "complete") or manifest.waiting_for in ("stage-start", "entry-gate"):
@@ -212,7 +212,7 @@ def stop_at(manifest: Manifest) -> Stop | None:
 
 
 def _stop_unless_moved(refusal: Blocked) -> None:
-    """If somebody raised a gate or moved the run meanwhile, the next turn sees that."""
+    """Raise `Stop`, unless somebody raised a gate or moved the run meanwhile, which the next turn handles."""
     if refusal.code in ("gate-pending", "out-of-order"):
         return
     for_human = refusal.details.get("forHuman")

@@ -18,7 +18,7 @@ from kata_plugins.git.api import Repository, Tree, prerequisite_runs
 from kata_plugins.land.api import Landed, land
 
 _SECONDS_TO_WIND_DOWN = 5
-#: The endings of a run that the driver has given up on.
+#: These statuses mean that the driver has given up on the run.
 _BLOCKED = ("blocked", "over-budget", "error")
 
 
@@ -38,17 +38,17 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
         try:
             done.put(_drive(project, repository, scheduler, run_id, options))
         except BaseException as error:
-            # A thread that ended without a word would be waited for forever.
+            # The main loop would wait forever for a thread that ended without a result.
             done.put(error)
 
     try:
         while len(results) < len(run_ids):
             busy = len(threads) - len(results)
-            # Bets edited by hand into a loop are never ready; driving one says what it waits for.
+            # Bets that were edited into a loop are never ready. Driving one of them reports what it waits for.
             ready = [run_id for run_id in queued if needs[run_id] <= results.keys()] or ([] if busy else queued[:1])
             for run_id in ready[: max(scheduler.slots, 1) - busy]:
                 queued.remove(run_id)
-                # A daemon, so that Ctrl-C need not wait for a gate command; that dies with this process.
+                # It is a daemon, so that Ctrl-C need not wait for a gate command, which dies with this process.
                 threads.append(Thread(target=work, args=[run_id], daemon=True))
                 threads[-1].start()
             try:
@@ -75,7 +75,7 @@ def _is_over(project: Project, run_id: str) -> bool:
 
 
 def _record_end(project: Project, results: list[DriveResult], were_over: set[str]) -> None:
-    """On the first run that this drive had work on and that can be written. With no such run, there is no news."""
+    """Store `drive-ended` with the first run that this drive worked on and can write to, if there is one."""
     counts = Counter("blocked" if result.status in _BLOCKED else result.status for result in results)
     tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
     for result in results:
@@ -89,7 +89,7 @@ def _record_end(project: Project, results: list[DriveResult], were_over: set[str
 def _drive(
     project: Project, repository: Repository | None, scheduler: Scheduler, run_id: str, options: DriveOptions
 ) -> DriveResult:
-    """A run's trouble becomes its result, so that it does not stop the others."""
+    """Drive one run. Any error becomes its result, so that it does not stop the other runs."""
     bet, title, tree = "", "", Tree(project)
 
     def drive_here() -> None:
@@ -146,7 +146,7 @@ def _drive(
 
 
 def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None:
-    """None if the run was sent back, and is to be driven again."""
+    """Land the run. Return None if it was sent back, and must be driven again."""
     try:
         landed = land(project, run_id, rework=True)
     except Blocked as refusal:

@@ -1,4 +1,4 @@
-"""The synthesis that the driver writes for a stage that has none."""
+"""Write the synthesis of a stage that has none."""
 
 from kata import Project
 
@@ -6,7 +6,7 @@ _QUOTED_BYTES = 4000
 
 
 def synthesis(project: Project, run_id: str, stage: str) -> str:
-    """A digest of what the stage recorded. It adds no judgement of its own."""
+    """Return a list of the stage's artifacts, decisions and gaps, with no judgement of them."""
     folder = project.runs.folder(run_id)
     lines = [f"# {stage.capitalize()}: {folder.run().title}"]
     for artifact in {a.logical_name: a for a in folder.current_artifacts() if a.stage_category == stage}.values():

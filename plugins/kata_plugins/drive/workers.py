@@ -12,7 +12,7 @@ from kata_plugins.executors.api import Executor, WorkReport, find_executors
 def choose_workers(
     project: Project, executor: str | None, command: str | None, model: str | None
 ) -> tuple[Worker, dict[str, Worker]]:
-    """The usual worker, and the stages that have their own. A worker that the flags name does every stage."""
+    """Return the default worker, and those of stages that have their own. A worker in the flags does every stage."""
     config = project.config
     execution = execution_of(config)
     stages = execution.stages
@@ -27,7 +27,7 @@ def choose_workers(
 
 
 def placeholder_worker(*flags: str | None) -> Worker:
-    """Stands for the programs of a fleet's workers, which the coordinator does not know."""
+    """Return a worker that can't run. The coordinator of a fleet uses it, since each machine chooses its own."""
     if any(flags):
         hint = "Give --executor, --exec and --model to `kata fleet worker`."
         raise InvalidInput("Each worker of a fleet chooses its own program.", hint)

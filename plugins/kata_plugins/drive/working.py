@@ -19,12 +19,12 @@ _LINES_SHOWN = 10
 
 class Outcome(NamedTuple):
     report: WorkReport
-    #: The attempt met a rate limit, and counts for nothing. This says how long the drive waits.
+    #: If the attempt met a rate limit and does not count, this says how long the drive waits.
     waiting: str | None = None
 
 
 def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
-    """Raises a `KataError` when the environment is at fault."""
+    """Make one attempt. Raise a `KataError` if the environment is at fault."""
     project, manifest = tree.project, assignment.manifest
     name = options.worker_for(manifest.stage).executor.name
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
@@ -59,7 +59,7 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
 
 
 def _note_failing_checks(tree: Tree, assignment: Assignment) -> None:
-    """Keep the preflight's answer with the run, so that its summary does not blame the worker for those checks."""
+    """Store which checks the preflight found failing."""
     failures = preflight(tree, assignment.env, is_untried=False)
     failing = [command for command in project_checks(tree.project) if f"\n`{command}` " in f"\n{failures}"]
     if failing:

@@ -37,7 +37,7 @@ def worker(
     from kata_plugins.fleet.worker import FleetWorker
 
     require_a_person("start a worker")
-    os.environ.pop("KATA_DIR", None)  # It would send every job's records to one project.
+    os.environ.pop("KATA_DIR", None)  # If it stayed set, every job's records would go to one project.
     own = Project.around(kata.cwd)
     choose_workers(own, flags["executor"], flags["command"], flags["model"])
     if sandbox or execution_of(own.config).sandbox:
@@ -99,7 +99,7 @@ def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) 
 
 
 def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:
-    """This works with neither the server nor the remote, so that no run stays locked."""
+    """End a run's loan. This works even without the server and the remote, so that no run stays locked."""
     from kata_plugins.fleet.connection import Connection
     from kata_plugins.fleet.remote_run import RemoteRuns
 

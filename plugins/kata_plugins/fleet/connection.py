@@ -1,4 +1,4 @@
-"""A coordinator's two connections, and how it watches a job through an outage of either."""
+"""A coordinator's connections to the Temporal server and the git remote, which tolerate an outage of either."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ class Connection:
         self._cancellation = project.private_folder("locks") / "fleet-cancelled"
         self._last_cancellation = self._read_cancellation()
         self.remote = Remote(self._root, remote)
-        #: Begins the id of each of this checkout's jobs.
+        #: The id of each job from this checkout begins with this prefix.
         self.prefix = sha256(ascii([gethostname(), str(self._root)]).encode()).hexdigest()[:8]
 
     @cached_property
@@ -34,7 +34,7 @@ class Connection:
         return Server(self._address, self._root)
 
     def require_ready(self, *, needs_a_worker: bool) -> None:
-        """Before anything is handed out."""
+        """Raise unless the server and the remote answer and, if one is needed, a worker is connected."""
         server = self.server
         self.remote.tips()
         deadline = time.monotonic() + _SECONDS_FOR_A_FIRST_WORKER
@@ -47,7 +47,7 @@ class Connection:
         self._last_held = time.monotonic()
 
     def cancel_drives(self) -> None:
-        """Have the coordinators that now run in this project send out nothing more."""
+        """Tell this project's running coordinators to send out no more work."""
         replace_file(self._cancellation, token_bytes(8))
 
     def was_cancelled(self) -> bool:
@@ -66,7 +66,7 @@ class Connection:
 
     @contextmanager
     def tolerating_outages(self) -> Iterator[None]:
-        """The workers go on without the coordinator, so it says what is down and tries again."""
+        """Report an outage and suppress its error, so that the caller can try again. The workers go on meanwhile."""
         try:
             yield
         except KataError as error:

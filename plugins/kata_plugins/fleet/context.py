@@ -1,4 +1,4 @@
-"""What a worker needs of the coordinator's `.kata/`, besides the run itself."""
+"""Collect the files of the coordinator's `.kata/` that a worker needs, besides the run itself."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +12,7 @@ MACHINE_SETTINGS = ("executor", "command", "model", "stages", "worktreeDir", "sa
 
 
 def method_context(project: Project, learnings: Iterable[Learning] | None = None) -> dict[str, bytes]:
-    """By the paths in `.kata/`. The config is read afresh, since a drive may last for days."""
+    """Return the method's files by their paths in `.kata/`. The config is read afresh, since a drive may last days."""
     config = to_json(Project(project.kata_dir.parent).config)
     config["execution"] = {key: value for key, value in config["execution"].items() if key not in MACHINE_SETTINGS}
     files = method_files(project, project.knowledge.query() if learnings is None else learnings)
@@ -23,11 +23,11 @@ def method_context(project: Project, learnings: Iterable[Learning] | None = None
 
 
 def bet_context(project: Project, run: Run) -> dict[str, bytes]:
-    """The run's cycle with its budget, and the runs that it builds on."""
+    """Return the files of the run's cycle and budget, and of the runs that it builds on."""
     cycle = project.cycles.get(run.cycle_id)
     own = [bet for bet in cycle.bets if bet.id == run.bet_id]
     earlier = [bet.replace(after=None) for bet in cycle.bets if own and bet.id in (own[0].after or ())]
-    # Its time is left out, so that another bet's change does not look like one of this bet.
+    # The time of the last update is left out, so that a change to another bet does not change these files.
     trimmed = cycle.replace(bets=[*earlier, *own], updated_at=cycle.created_at)
     files = {f"cycles/{cycle.id}.json": json_bytes(trimmed)}
     for number, entry in enumerate(entry for entry in history_entries(project.store) if entry.bet_id == run.bet_id):
@@ -35,7 +35,7 @@ def bet_context(project: Project, run: Run) -> dict[str, bytes]:
     run_ids = [bet.run_id for bet in earlier if bet.run_id]
     run_ids += [run_id for bet in own if bet.proposal for run_id in bet.proposal.runs or ()]
     for run_id in run_ids:
-        with suppress(KataError):  # It may have been removed.
+        with suppress(KataError):  # The run may have been removed.
             for name, content in project.loans.files(run_id).items():
                 if "/" not in name or name.startswith("stages/"):
                     files[f"runs/{run_id}/{name}"] = content

@@ -1,4 +1,4 @@
-"""`cycle drive --fleet`: lend each run, follow it, and lend it again once a person has answered."""
+"""`cycle drive --fleet`: send each run to a worker, follow it, and send it again once a person has answered."""
 
 import time
 from collections.abc import Callable
@@ -71,7 +71,7 @@ class Coordinator:
                 self._wait_for_a_person(run_id, stop)
 
     def _wait_for_a_person(self, run_id: str, stop: Stop) -> None:
-        """Until one of its gates is answered. Raises `stop` if none waits, or nobody answers in time."""
+        """Wait until one of the run's gates is answered. Raise `stop` if no gate waits, or nobody answers in time."""
         asked = self._project.runs.status(run_id).for_human
         if stop.status != "waiting" or not (asked or any(" approve " in command for command in stop.for_human)):
             raise stop
@@ -83,7 +83,7 @@ class Coordinator:
                 raise stop
 
     def _lend_and_follow(self, run_id: str) -> Ending | None:
-        """None if the run is to be lent afresh."""
+        """Send the run out unless it is out already, and follow it. Return None if it must be sent out again."""
         loan = self._remote_runs.loan(run_id)
         if loan is None:
             with self._packing:

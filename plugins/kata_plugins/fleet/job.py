@@ -13,20 +13,20 @@ from kata_plugins.fleet.slots import Slot
 
 @dataclass(frozen=True)
 class Job:
-    #: What the coordinator gave the server.
+    #: The arguments that the coordinator started the job with.
     order: Mapping[str, Any]
     #: Which of the server's attempts this is, from 1.
     attempt: int
     worker: str
     slot: Slot
     remote: Remote
-    #: The worker's own: its executor, command, model and `max_wait`.
+    #: The worker's own flags: its executor, command, model and `max_wait`.
     flags: Mapping[str, Any]
-    #: Shared by the worker's jobs, since they share its keys.
+    #: All of a worker's jobs share one pause, since they share its API keys.
     pause: Pause
     say: Callable[[str], None]
     cancel: Event = field(default_factory=Event)
-    #: What stops each drive of a replay.
+    #: Setting these events stops the drives of a replay.
     cancels: list[Event] = field(default_factory=list)
 
     @property
@@ -35,7 +35,7 @@ class Job:
 
     @property
     def drive_flags(self) -> dict[str, Any]:
-        """Of the coordinator's, only the limits are taken."""
+        """Return the worker's own flags, with the coordinator's limits on attempts, rounds and time."""
         return {**self.flags, **{name: self.order["settings"][name] for name in ("attempts", "rounds", "timeout")}}
 
     def drive_options(self, project: Project) -> DriveOptions:

@@ -1,6 +1,6 @@
-"""What travels between machines: a chain of commits on one of kata's own refs, each holding a parcel.
+"""Carry a job between machines as a chain of commits on one of kata's refs. Each commit holds one `Parcel`.
 
-A ref moves only from the commit that its pusher last saw. That is what keeps out a worker that has been replaced.
+A push succeeds only if the ref is still where its pusher last saw it, so a worker that was replaced can't write.
 """
 
 import os
@@ -28,7 +28,7 @@ class WorktreeState(msgspec.Struct, frozen=True):
     """A worktree's state."""
 
     tip: ObjectId
-    #: Its files, if they differ from the tip's.
+    #: The tree of the worktree's files, if they differ from the tip's.
     tree: ObjectId | None = None
     #: The other side of a merge that is in progress.
     merging: ObjectId | None = None
@@ -42,14 +42,14 @@ class Ending(msgspec.Struct):
 
 class Parcel(msgspec.Struct):
     work: WorktreeState
-    #: The run's own, as `project.loans.files` gives them.
+    #: The run's files, as `project.loans.files` gives them.
     files: dict[str, bytes] = {}
-    #: Only in the first of a chain: the method and what else the job reads, by their paths in `.kata/`.
+    #: The first parcel of a chain has the method and the job's other inputs, by their paths in `.kata/`.
     context: dict[str, bytes] = {}
     #: Which of Temporal's attempts sent it. The coordinator's is 0.
     attempt: int = 0
     worker: str = ""
-    #: Only in the last.
+    #: Only the last parcel of a chain has an ending.
     ending: Ending | None = None
 
 
@@ -67,13 +67,13 @@ class Remote:
         self._next_look = 0.0
 
     def tips(self) -> dict[str, str]:
-        """Each job's newest commit, by the job's id."""
+        """Return each job's newest commit, by the job's id."""
         asking = Git(self._folder, timeout=_SECONDS_TO_ANSWER)
         lines = self._talk(asking, "ls-remote", "--", self.name, f"{_REFS}*").splitlines()
         return {ref.removeprefix(_REFS): commit for commit, ref in (line.split("\t") for line in lines)}
 
     def recent_tip(self, job: str) -> str | None:
-        """For polling: every job shares one look, about once a second, and less often at a slow remote."""
+        """Return a job's newest commit from a listing that all jobs share, renewed about once a second or slower."""
         with self._lock:
             started = time.monotonic()
             if started >= self._next_look:
@@ -97,7 +97,7 @@ class Remote:
             raise KataError(f"The parcel in commit {commit} can't be read. {cause}", code="refused-work") from None
 
     def wrap(self, parcel: Parcel, parents: Iterable[str]) -> str:
-        """A commit that holds the parcel, and brings along its work and these other commits."""
+        """Return a new commit that holds the parcel. Pushing it also sends the parcel's work and `parents`."""
         content = msgspec.msgpack.encode(parcel)
         if len(content) > _MOST_BYTES:
             raise KataError("The run's records are larger than 512 MiB, which is too much for a fleet.")
@@ -106,13 +106,13 @@ class Remote:
         header = ["commit refs/kata/draft", "mark :1", "committer kata <kata@localhost> now", "data 0", f"from {first}"]
         header += [*(f"merge {parent}" for parent in others), "deleteall"]
         header += [f"M 040000 {work.tree} work"] if work.tree else []
-        # Reading it back drops one last newline. The reset keeps git from writing the ref.
+        # A newline is added, since `Git.run` drops one when reading. The reset keeps git from writing the ref.
         header += ["M 100644 inline parcel", f"data {len(content) + 1}", os.fsdecode(content)]
         stream = "\n".join([*header, "", "get-mark :1", "reset refs/kata/draft", ""])
         return self._git.run(*NO_HOOKS, "fast-import", "--quiet", "--date-format=now", stdin=stream)
 
     def push(self, job: str, commit: str, *, after: str | None) -> None:
-        """Raises `JobRevoked` unless the job's ref is still at `after`. With None, it is set whatever it holds."""
+        """Push the job's ref. Raise `JobRevoked` unless it is still at `after`. With None, overwrite it."""
         lease = "--force" if after is None else f"--force-with-lease={_REFS}{job}:{after}"
         try:
             self._push(lease, "--", self.name, f"{commit}:{_REFS}{job}")

@@ -1,7 +1,7 @@
-"""Send a run out, and bring back what a worker has done.
+"""Send a run to the fleet, and store what a worker sends back.
 
-The coordinator keeps a checkout of the run's branch, without its set-up, so that approvals, diffs and landing see the
-code as they do after a local drive.
+The coordinator keeps a worktree of the run's branch, without running its setup, so that approvals, diffs and landing
+see the code as they do after a local drive.
 """
 
 from collections.abc import Iterator
@@ -30,9 +30,9 @@ class Loan(msgspec.Struct):
     remote: str
     #: A digest of the method and the budget that went with the run.
     terms: str
-    #: The state that the checkout was last given.
+    #: The state that the coordinator's worktree was last set to.
     work: WorktreeState
-    #: The newest commit that has been taken in.
+    #: The newest commit whose parcel has been stored.
     seen: str | None = None
     ending: Ending | None = None
 
@@ -49,7 +49,7 @@ class RemoteRuns:
         return None if note is None else msgspec.convert(note, Loan)
 
     def lend(self, run_id: str, **settings: object) -> None:
-        """If this is cut short, the server does not know the job, and whoever finds that out ends the loan."""
+        """Lock the run, push it and start its job. If this is killed, the next drive finds no job and ends the loan."""
         project, remote = self._project, self._connection.remote
         with self._locked(run_id):
             tree, context = self._tree(run_id), self._context(run_id)
@@ -68,7 +68,7 @@ class RemoteRuns:
             self._connection.server.start(loan.job, title, run=run_id, commit=commit, target=target, settings=settings)
 
     def take_in(self, run_id: str, job: str, commit: str) -> Parcel | None:
-        """None if the loan has been ended meanwhile, or that commit is nothing new."""
+        """Store the parcel in a commit, and return it. Return None if the loan has ended, or the commit is not new."""
         with self._locked(run_id):
             loan = self.loan(run_id)
             if loan is None or loan.job != job or loan.seen == commit or loan.ending:
@@ -87,7 +87,7 @@ class RemoteRuns:
             return parcel
 
     def _store(self, run_id: str, loan: Loan, commit: str, parcel: Parcel) -> None:
-        """The code comes first, so that no record ever claims work that is not here."""
+        """Check out the code and then store the records, so that no record claims work that is not here."""
         self._check_out(run_id, loan.work, parcel.work)
         try:
             self._project.loans.take_in(run_id, parcel.files)
@@ -98,7 +98,7 @@ class RemoteRuns:
         self._project.loans.replace_note(run_id, msgspec.to_builtins(loan))
 
     def _salvage(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
-        """Keep the steps before the one that is refused, and the count of all that was spent."""
+        """Store the newest acceptable parcel before a refused one, and all the usage that the refused one records."""
         for earlier in self._git.run("rev-list", "--first-parent", f"--max-count={_MOST_SALVAGED}", commit).split()[1:]:
             with suppress(KataError):
                 if earlier == loan.seen or (parcel := self._connection.remote.read(earlier)).attempt == 0:
@@ -109,7 +109,7 @@ class RemoteRuns:
             self._project.loans.take_in(run_id, {"usage.jsonl": refused.files.get("usage.jsonl", b"")})
 
     def end(self, run_id: str, loan: Loan) -> None:
-        """What a worker sends from now on is ignored, whether or not it can be told."""
+        """End the loan and cancel its job. Later parcels are ignored, even if the worker can't be told."""
         with self._locked(run_id):
             present = self.loan(run_id)
             if present and present.job == loan.job:
@@ -155,7 +155,7 @@ class RemoteRuns:
 
     @contextmanager
     def _locked(self, run_id: str) -> Iterator[None]:
-        """Against `kata fleet cancel`."""
+        """Hold the lock that keeps the coordinator and `kata fleet cancel` from changing a loan at once."""
         with FileLock(self._project.private_folder("locks") / f"{run_id}.fleet"):
             yield
 

@@ -1,4 +1,4 @@
-"""`method trial --fleet`: a worker makes each replay, with the one replayer."""
+"""`method trial --fleet`: have the fleet's workers make the replays, each with an ordinary `Replayer`."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -22,11 +22,9 @@ _REQUEST = "replay.json"
 
 @dataclass(frozen=True)
 class FleetReplayer(Replayer):
-    """A job is named after its experiment, so a trial that is repeated after a kill finds it again."""
+    """Sends each replay to a worker. A job is named after its key, so a repeated trial finds it after a kill."""
 
     connection: Connection
-    #: True to insist on a sandbox, False to have none, and None for one wherever a worker has it.
-    wants_sandbox: bool | None
 
     def prepare(self) -> None:
         self.connection.require_ready(needs_a_worker=not self.connection.server.jobs())
@@ -60,7 +58,7 @@ class FleetReplayer(Replayer):
         return Replayed.model_validate(answer["replayed"])
 
     def _is_under_way(self, job: str) -> bool:
-        """Or has ended with a result that counts."""
+        """Return whether the job is queued, is running, or has ended with a usable result."""
         status = self.connection.server.state(job).status
         if status == "ended":
             with suppress(KataError):
@@ -71,7 +69,7 @@ class FleetReplayer(Replayer):
 
     def _start(self, job: str, side: Side, task: Task, budget: Mapping[str, Any]) -> None:
         request = {"change": side.change, "model": side.worker.get("model"), "task": task, "kata": self.kata}
-        request |= {"budget": budget, "sandbox": self.wants_sandbox}
+        request |= {"budget": budget, "sandbox": self.flags["sandbox"]}
         context = method_context(self.project, self.learnings(task)) | {_REQUEST: json_bytes(request)}
         commit = self.connection.remote.wrap(Parcel(WorktreeState(task.commit), context=context), [task.base])
         self.connection.remote.push(job, commit, after=None)
@@ -85,7 +83,7 @@ class FleetReplayer(Replayer):
 
 
 def replay_here(job: Job) -> dict[str, Any]:
-    """The answer is small, so it goes back through the server."""
+    """Make a replay on this worker. The result is small, so it goes back through the server and not through git."""
     job.remote.fetch(job.id)
     context = job.remote.read(job.order["commit"]).context
     request = json.loads(context.pop(_REQUEST))

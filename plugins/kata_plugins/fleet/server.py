@@ -1,4 +1,4 @@
-"""The Temporal server, as threads can call it."""
+"""Call the Temporal server from ordinary threads."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ class JobState(NamedTuple):
 
 
 def queue_of(folder: Path) -> str:
-    """The same in every clone: it comes from the first commit, and from the project's place in the repository."""
+    """Return the task queue's name. It comes from the first commit and the project's folder, so all clones agree."""
     git = Git(folder)
     facts = git.ask("rev-parse", "--is-shallow-repository", "--show-prefix", "HEAD")
     if facts is None:
@@ -49,7 +49,7 @@ def queue_of(folder: Path) -> str:
 
 
 class Server:
-    """A method raises a `KataError` of code `no-server` if it gets no answer."""
+    """A client of the server. Each method raises a `KataError` of code `no-server` if it gets no answer."""
 
     def __init__(self, address: str | None, folder: Path) -> None:
         self.queue = queue_of(folder)
@@ -81,7 +81,7 @@ class Server:
 
     def start(self, job: str, title: str, **order: object) -> None:
         order |= {"job": job, "version": __version__}
-        # A worker that has been cut off may be handed the workflow's own task, so that gets little time.
+        # A disconnected worker may be handed the workflow's own task, so that task has a short time limit.
         options: dict[str, Any] = {"memo": {"title": title}, "task_timeout": timedelta(seconds=5)}
         self._call(self.client.start_workflow(JOB, order, id=job, task_queue=self.queue, **options))
 
@@ -104,7 +104,7 @@ class Server:
         return JobState("queued", title=title)
 
     def result(self, job: str) -> Any:
-        """Of a job that has ended. If it failed, raises a `KataError` of code `job-failed`."""
+        """Return the result of a job that has ended. If it failed, raise a `KataError` of code `job-failed`."""
         try:
             return self._call(self.client.get_workflow_handle(job).result())
         except WorkflowFailureError as failure:
@@ -114,12 +114,12 @@ class Server:
             raise KataError(f"The fleet gave up on it: {getattr(cause, 'message', cause)}", code="job-failed") from None
 
     def cancel(self, job: str) -> None:
-        """Its worker hears of it at its next heartbeat."""
+        """Cancel a job. Its worker finds out at its next heartbeat."""
         if self.state(job).status in ("queued", "held"):
             self._call(self.client.get_workflow_handle(job).terminate("Cancelled by kata"))
 
     def jobs(self) -> list[str]:
-        """The ids of this repository's jobs that are under way. The server's list may lag a little."""
+        """Return the ids of this repository's running jobs. The server's list may lag a little."""
 
         async def listed() -> list[str]:
             query = f"TaskQueue = '{self.queue}' AND ExecutionStatus = 'Running'"
@@ -128,7 +128,7 @@ class Server:
         return self._call(listed())
 
     def workers(self) -> list[str]:
-        """One that has died stays in the list for about a minute."""
+        """Return the names of the connected workers. One that has died stays in the list for about a minute."""
         request = DescribeTaskQueueRequest(
             namespace=self.client.namespace,
             task_queue=TaskQueue(name=self.queue),

@@ -1,4 +1,4 @@
-"""A worker's place for one job: a project of its own, with the coordinator's method and this machine's programs."""
+"""A slot is a worker's temporary project for one job, with the coordinator's method and this machine's programs."""
 
 import json
 import os
@@ -15,20 +15,20 @@ from kata_plugins.git.api import Git
 from kata_plugins.sandbox.api import sandbox_settings
 from kata_plugins.trials.api import write_files
 
-#: What kata's own agent reads beside the method. These are the worker's.
+#: Kata's own agent reads these files. They come from the worker's clone, not from the coordinator.
 _AGENT_FILES = (".kata/agent.json", ".mcp.json", ".kata/skills/**/*")
 
 
 @dataclass(frozen=True)
 class Slot:
-    #: The clone, which may have no `.kata/`.
+    #: The worker's clone, which may have no `.kata/`.
     own: Project
     folder: Path
     #: The keys of `execution` that the worker's flags set.
     flags: Mapping[str, Any]
 
     def open(self, context: Mapping[str, bytes], target: str) -> Project:
-        """`target` is the commit that the coordinator's checkout is on."""
+        """Fill the slot and return its project. `target` is the commit that the coordinator's checkout is on."""
         self.clear()
         self._stand_in_for_the_checkout(target)
         write_files(self.folder / ".kata", {**context, "config.json": self._config(context["config.json"])})
@@ -45,7 +45,7 @@ class Slot:
         (self.folder / ".mcp.json").unlink(missing_ok=True)
 
     def _stand_in_for_the_checkout(self, target: str) -> None:
-        """A repository with no files. Kata asks the folder around `.kata/` which commit work is to land on."""
+        """Make the slot an empty repository whose HEAD is `target`, since kata reads the landing target there."""
         alternates = self.folder / ".git" / "objects" / "info" / "alternates"
         if not alternates.exists():
             asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects")

@@ -56,13 +56,16 @@ class FleetWorker:
         self._stop = Event()
 
     def serve(self, server: Server) -> None:
-        """Returns at Ctrl-C. Raises once its executor can't work, or it would fail every job of the fleet."""
+        """Take jobs until Ctrl-C.
+
+        Raise if the executor can't work, since this worker would otherwise fail every job.
+        """
         self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
             self._lock.acquire(timeout=0)
         except Timeout:
             raise KataError("A worker already runs in this clone.", "Give that one more --jobs.") from None
-        # It would print a traceback for each job that is given back.
+        # Temporal would otherwise print a traceback for each job that is given back.
         logging.getLogger("temporalio").setLevel(logging.ERROR)
         serving = asyncio.run_coroutine_threadsafe(self._serve(server), server.loop)
         with suppress(KeyboardInterrupt):
@@ -82,7 +85,7 @@ class FleetWorker:
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=len(self._free),
             max_heartbeat_throttle_interval=_HEARTBEAT,
-            # So that no job waits for the worker that last saw it, which may be dead.
+            # With no cache, a job never waits for the worker that last had it, which may be dead.
             max_cached_workflows=0,
             disable_eager_activity_execution=True,
         ):
@@ -117,7 +120,7 @@ class FleetWorker:
                 self._stop.set()
 
     def _do(self, job: Job) -> Any:
-        """What this raises has the server hand the job to another worker."""
+        """Do one job. If this raises, the server hands the job to another worker."""
         result = None
         try:
             with interrupt_when(job.cancel.is_set):
@@ -133,7 +136,7 @@ class FleetWorker:
             raise ApplicationError(f"{self.name} gave it back. {error}") from None
         finally:
             job.slot.clear()
-            # The next fetch then leaves out what this one brought.
+            # This ref lets the next fetch skip the commits that this one brought.
             Git(job.slot.own.work_dir).ask(*NO_HOOKS, "update-ref", "refs/kata/fleet-target", job.order["target"])
         if job.cancel.is_set():
             raise ApplicationError(f"{self.name} was stopped.")

@@ -1,4 +1,4 @@
-"""On a worker: drive a lent run with the one driver, and send it back after each step."""
+"""On a worker, drive a lent run with the ordinary driver, and send it back after each step."""
 
 import json
 import os
@@ -38,7 +38,7 @@ class WorkerRun:
         self._lines_received = self._events_sent = 0
 
     def make(self) -> None:
-        """Raises `JobRevoked`, or a `KataError` if the remote fails. Any other fault is the run's ending."""
+        """Drive the run. Raise `JobRevoked`, or a `KataError` if the remote fails. Other errors become the ending."""
         opening = self._take_over(self._job.order["commit"])
         if opening is None:
             return
@@ -52,7 +52,7 @@ class WorkerRun:
                 self._push(Parcel(self._parcel.work, self._parcel.files, ending=self._ending(as_stop(error))))
 
     def _take_over(self, first: str) -> Parcel | None:
-        """Returns the job's first parcel, or None if an earlier attempt has finished it."""
+        """Claim the job and return its first parcel, or None if an earlier attempt has finished it."""
         tip = first if self._job.attempt == 1 else self._remote.tips().get(self._job.id)
         if tip is None:
             raise JobRevoked
@@ -67,7 +67,7 @@ class WorkerRun:
             try:
                 self._push(Parcel(self._parcel.work, self._parcel.files))  # From now on an earlier worker's push fails.
             except JobRevoked:
-                return self._take_over(first)  # It got one more in.
+                return self._take_over(first)  # The earlier worker pushed once more meanwhile.
         return opening
 
     def _drive(self, project: Project, slot: Slot, options: DriveOptions) -> None:
@@ -120,7 +120,7 @@ class WorkerRun:
         write_files(project.kata_dir / "runs" / self._run_id, records)
 
     def _place(self, project: Project, work_dir: str, branch: str) -> None:
-        """Name this machine's tree in its copy of the record. Kata would take a real move for a new start."""
+        """Write this machine's worktree into its copy of the record. An ordinary move would reset the run's base."""
         folder = project.runs.folder(self._run_id)
         run: Run = folder.run().replace(work_dir=Path(work_dir).as_posix(), branch=branch)
         folder.run_file.write_bytes(json_bytes(run))
@@ -132,7 +132,7 @@ class WorkerRun:
 
     def _send(self, tree: Tree, ending: Ending | None) -> None:
         files = tree.project.loans.files(self._run_id)
-        # Git's own pointer to this clone means nothing elsewhere.
+        # This file holds a path in this clone, which means nothing on another machine.
         files.pop("snapshots/objects/info/alternates", None)
         lines = files["events.jsonl"].splitlines()
         named = b'{"worker":%b,' % json.dumps(self._job.worker).encode()
@@ -141,7 +141,7 @@ class WorkerRun:
         self._push(Parcel(capture(tree.project.work_dir), files, ending=ending))
 
     def _push(self, parcel: Parcel) -> None:
-        """A step has been paid for, so a remote that is down gets some time."""
+        """Push a parcel. The step has been paid for, so this keeps trying for a while if the remote is down."""
         parcel = msgspec.structs.replace(parcel, worker=self._job.worker, attempt=self._job.attempt)
         commit, deadline = self._remote.wrap(parcel, [self._tip]), time.monotonic() + _SECONDS_TO_KEEP_PUSHING
         while True:
@@ -156,7 +156,7 @@ class WorkerRun:
 
 
 def _is_worth_sending(event: Event) -> bool:
-    """The end of a step, or of an attempt that has failed."""
+    """Return whether the event ends a step or a failed attempt."""
     has_failed = (isinstance(event, AttemptEnded) and not event.ok) or (
         isinstance(event, GateChecked) and not event.passed
     )

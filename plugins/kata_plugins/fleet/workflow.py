@@ -1,4 +1,4 @@
-"""The one workflow: have some worker do a job, and another if that one falls silent."""
+"""The fleet's only workflow has a worker do a job, and gives it to another if the heartbeats stop."""
 
 from datetime import timedelta
 from typing import Any

@@ -7,7 +7,7 @@ from kata_plugins.git.api import NO_HOOKS, OUTSIDE_STATE, Git, is_secret_file, l
 
 
 def capture(folder: Path) -> WorktreeState:
-    """As in a commit, ignored files and new files of secrets are left out."""
+    """Return the worktree's state. As in a commit, ignored files and new files of secrets are left out."""
     git = Git(folder)
     options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--ignore-submodules", "--untracked-files=normal")
     lines = git.run("status", *options, *OUTSIDE_STATE).split("\n")
@@ -25,12 +25,13 @@ def capture(folder: Path) -> WorktreeState:
 
 
 def restore(folder: Path, present: WorktreeState, wanted: WorktreeState) -> None:
-    """Move the checked-out branch too. Files that `capture` leaves out stay as they are."""
+    """Give the worktree and its branch the `wanted` state. Files that `capture` leaves out stay as they are."""
     git = Git(folder)
     if wanted == present:
         return
     if present.tree:
-        git.run(*NO_HOOKS, "read-tree", "--reset", present.tree)  # So that git removes those of its files that go.
+        # Git must know the present files to remove those that `wanted` lacks.
+        git.run(*NO_HOOKS, "read-tree", "--reset", present.tree)
     git.run(*NO_HOOKS, "reset", "--quiet", "--hard", "--no-recurse-submodules", wanted.tip)
     if wanted.tree:
         git.run(*NO_HOOKS, "read-tree", "--reset", "-u", "--no-recurse-submodules", wanted.tree)

@@ -1,4 +1,4 @@
-"""Where a run's work is done: in place, or on its own git branch. Nothing here merges, pushes or deletes."""
+"""Choose where a run's work is done: in place, or on its own git branch. Nothing here merges, pushes or deletes."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ class Tree:
     project: Project
     #: None when the work is done in place, where nothing is ever committed.
     branch: str | None = None
-    #: Of a worktree: the checkout that the drive was started in.
+    #: For a worktree, this is the checkout that the drive was started in.
     main: Path | None = None
     #: The limits on the run's gate commands, if it is sandboxed.
     sandbox: Sandbox | None = None
@@ -35,7 +35,7 @@ class Tree:
             )
 
     def commit(self, run: Run, message: str) -> None:
-        """Raises `CommitRefused` if a hook refuses."""
+        """Commit the work, unless it is done in place. Raise `CommitRefused` if a hook refuses."""
         if self.branch is not None:
             self.require_intact()
             sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
@@ -46,14 +46,14 @@ class Tree:
         return Git(self.project.work_dir).run("rev-parse", "HEAD") if self.branch else None
 
     def take_back_commit(self, run: Run, parent: str | None) -> None:
-        """Leave the files as they are. A merge stays, since it could not be made again."""
+        """Undo the commit on `parent`, and keep its files. A merge commit stays, since it could not be made again."""
         git = Git(self.project.work_dir, sandbox=self.sandbox)
         if parent and git.ask("rev-parse", "HEAD^@") == parent:
             git.run("reset", "--quiet", parent)
             git.run("update-ref", _last_tip(run), parent)
 
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
-        """Each uncommitted file of the main checkout, with its size and time."""
+        """Return each uncommitted file of the main checkout, with its size and modification time."""
         changed = Git(self.main).changed_files("HEAD") if self.main else None
         if not (self.main and changed):
             return {}
@@ -69,7 +69,7 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 
 def _last_tip(run: Run) -> str:
-    """A ref that keeps the run's commits, whatever becomes of its branch."""
+    """Return the ref that keeps the run's commits even if its branch is deleted."""
     return f"refs/kata/{run.id}"
 
 
@@ -105,7 +105,10 @@ class Repository:
         return f"kata/{words or 'bet'}-{run.id[:8]}"
 
     def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
-        """A run that has a branch stays on it, whether or not one is `wanted` now."""
+        """Return the run's tree, making its branch and worktree if they are `wanted`.
+
+        A run with a branch stays on it.
+        """
         project = self._project
         status = project.runs.status(run_id)
         run, last_seen = status.run, Path(status.work_dir) if status.work_dir else None
@@ -119,7 +122,7 @@ class Repository:
                 return Tree(project)
             if run.work_dir is not None:
                 own = project.runs.work_dir(run_id)
-                # One that someone began in a worktree of their own stays there.
+                # A run that someone began in a worktree of their own stays there.
                 if own != project.kata_dir.parent or (own != project.work_dir and not wanted):
                     return Tree(project.in_tree(own))
             base = self._base(run, may_stack=wanted)
@@ -132,7 +135,7 @@ class Repository:
         return Tree(project.in_tree(folder), branch, project.work_dir)
 
     def _require_no_work_left_behind(self, status: RunStatus) -> None:
-        """A run that someone has been building in this checkout would go on in a worktree that lacks the work."""
+        """Raise if the run was being built in this checkout, since a new worktree would lack that work."""
         builds = [one for one in status.stages if self._project.config.stage_kind(one.category) == "build"]
         has_built = status.run.round > 1 or any(stage.status != "pending" for stage in builds)
         if has_built and status.run.work_dir == "." and self._git.changed_files("HEAD"):
@@ -149,7 +152,7 @@ class Repository:
         )
 
     def _base(self, run: Run, *, may_stack: bool) -> str:
-        """The commit that holds the work of the run's prerequisites."""
+        """Return the commit to branch from, which must hold the work of the run's prerequisites."""
         earlier = prerequisite_runs(self._project, run.id)
         branches = [branch for branch in map(self.branch_of, earlier) if branch]
         unmerged = [b for b in branches if not self._git.holds(b)]
@@ -163,7 +166,7 @@ class Repository:
 
 
 def prerequisite_runs(project: Project, run_id: str) -> list[Run]:
-    """A run that can't be read has none here; driving it reports the damage."""
+    """Return the runs that this one waits for. A damaged run has none here, and driving it reports the damage."""
     with suppress(KataError):
         run = project.runs.get(run_id)
         bets = {bet.id: bet for bet in project.cycles.get(run.cycle_id).bets}

@@ -16,11 +16,11 @@ _QUOTED_CHARACTERS = 4000
 
 
 class CommitRefused(Exception):
-    """The work can't be committed as it is, and the worker can mend that."""
+    """The work can't be committed as it is, and the worker can fix that."""
 
 
 def commit_message(run: Run, place: str, workers_own: Path | None = None) -> str:
-    """`place` is a stage, its flavor and its step, with slashes between."""
+    """Return the worker's own message, or else one that names `place`, which is `stage/flavor/step`."""
     if workers_own and workers_own.is_file():
         with workers_own.open(encoding="utf-8-sig", errors="replace") as file:
             if text := file.read(_QUOTED_CHARACTERS).strip():
@@ -52,13 +52,13 @@ def commit_all(folder: Path, message: str, timeout: float, sandbox: Sandbox | No
     except CommitRefused:
         if git.succeeds("diff", "--quiet", *OUTSIDE_STATE):
             raise
-        # A formatter refuses the commit that it has just mended.
+        # A formatter's hook refuses the commit after fixing its files, so the fixed files are tried once.
         _stage(git, is_merging)
         _commit(committer, message)
 
 
 def inner_repositories_with_work(folder: Path, since: str) -> list[str]:
-    """The inner repositories that have changed since a commit, to something that exists only in this worktree."""
+    """Return the inner repositories that changed since a commit, and whose work exists only in this worktree."""
     top = Path(Git(folder).run("rev-parse", "--show-toplevel"))
     git = Git(top)
     words = git.run("diff", "-z", "--raw", "--no-renames", "--ignore-submodules=untracked", since).split("\0")

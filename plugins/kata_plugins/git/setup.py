@@ -15,7 +15,10 @@ INCLUDE_FILE = ".worktreeinclude"
 
 
 def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
-    """Once, and again when what is asked for has changed. `folder` is the project's, within `tree`."""
+    """Copy the included files and run `execution.setup`, once, and again when either setting has changed.
+
+    `folder` is the project's folder within `tree`.
+    """
     setup = execution_of(project.config).setup
     wanted = _included(main)
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
@@ -41,19 +44,19 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
 
 
 def _staying_inside(tree: Path, paths: list[str]) -> list[str]:
-    """Not those that a link in the worktree would have copied to somewhere else."""
+    """Drop the paths that a symbolic link in the worktree would lead out of it."""
     return [path for path in paths if (tree / path).parent.resolve().is_relative_to(tree.resolve())]
 
 
 def _copy_updated(main: Path, tree: Path, paths: list[str]) -> None:
-    """Take a listed file again if it has been corrected since the worktree's copy last changed."""
+    """Copy a listed file again if the main checkout's is newer than the worktree's."""
     for source, copy in ((main / path, tree / path) for path in paths):
         if source.is_file() and copy.is_file() and source.stat().st_mtime_ns > copy.stat().st_mtime_ns:
             _copy_file(source, copy)
 
 
 def _included(main: Path) -> list[str]:
-    """The files and folders that the include file lists and git ignores."""
+    """Return the files and folders that the include file lists and git ignores."""
     if not (main / INCLUDE_FILE).is_file():
         return []
     git = Git(main)
@@ -73,13 +76,13 @@ def _included(main: Path) -> list[str]:
 
 
 def _generated_hooks(main: Path) -> list[str]:
-    """A hook manager such as husky points git at an ignored folder. Without it, no hook would run."""
+    """Return the hooks folder that a tool such as husky generates. Git ignores it, so a worktree would lack it."""
     folder = Git(main).ask("config", "--type=path", "core.hooksPath")
     return [folder] if folder and not os.path.isabs(folder) and (main / folder).is_dir() else []
 
 
 def _copy(source: Path, target: Path) -> None:
-    """What is there already is left as it is."""
+    """Copy a file or a folder, without overwriting anything."""
     if source.is_dir() and not source.is_symlink():
         if target.is_symlink():
             return
@@ -91,7 +94,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _copy_file(source: Path, target: Path) -> None:
-    """Under another name first, so that a kill leaves no half file to be taken for a whole one."""
+    """Copy to a temporary name and rename, so that a kill leaves no partial file."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.kata-tmp")
     partial.unlink(missing_ok=True)
@@ -100,7 +103,7 @@ def _copy_file(source: Path, target: Path) -> None:
 
 
 def _fill_submodules(main: Path, tree: Path) -> None:
-    """From the main checkout's copy where it has one, which needs no network and has its unpushed commits."""
+    """Check out the submodules, from the main checkout if possible: it needs no network and has unpushed commits."""
     git = Git(tree)
     listing = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$") or ""
     for key, _, path in (entry.partition("\n") for entry in listing.split("\0") if entry):

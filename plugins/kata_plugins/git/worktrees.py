@@ -24,7 +24,7 @@ _ADDING = Lock()
 
 class Worktrees:
     def __init__(self, project: Project, *, set_up: bool = True) -> None:
-        """Without `set_up_worktree` they get only the files that git has."""
+        """With `set_up` false, a worktree gets only the files that git tracks."""
         self._project = project
         self._sets_up = set_up
         self._git = Git(project.work_dir)
@@ -32,18 +32,18 @@ class Worktrees:
         self._top = Path(places[0])
         #: Git's record of each worktree is a folder in here.
         self._records = (project.work_dir / places[1] / "worktrees").resolve()
-        #: From the top of the repository to the project.
+        #: The path from the top of the repository to the project.
         self._prefix = places[2]
 
     def find(self, name: str, last_seen: Path | None = None) -> Path | None:
-        """The top of this repository's worktree of that name, with its links to git repaired."""
+        """Return the top of this repository's worktree of that name, and repair its links to git."""
         places = [self._project.kata_dir / "worktrees" / name, *self._taken_places(name)]
         if last_seen:
             places += [folder for folder in (last_seen, *last_seen.parents) if folder.name.startswith(name)]
         return next((place for place in places if self._adopt(place)), None)
 
     def open(self, name: str, branch: str, last_seen: Path | None, sandbox: Sandbox | None) -> Path:
-        """The project's folder in a whole and furnished worktree, which is made on `branch` unless it exists."""
+        """Return the project's folder in a worktree that is set up. If there is none, make one on `branch`."""
         place = self.find(name, last_seen)
         if place and self._is_half_made(place):
             self.remove(place)
@@ -52,7 +52,7 @@ class Worktrees:
 
     @contextmanager
     def temporary(self, name: str, commit: str, sandbox: Sandbox | None) -> Iterator[Path]:
-        """As `open`, on no branch, and removed afterwards. What a killed process left under that name is replaced."""
+        """Yield the project's folder in a detached worktree, then remove it. A leftover of that name is replaced."""
         if left := self.find(name):
             self.remove(left)
         place = self._add(name, commit, sandbox, "--detach")
@@ -62,7 +62,7 @@ class Worktrees:
             self.remove(place)
 
     def remove(self, place: Path) -> None:
-        """Whatever it holds. It is marked first, so that a half-removed tree can't pass for a whole one."""
+        """Remove a worktree with all that it holds. It is marked first, so that a half-removed one is recognised."""
         record = _record_of(place)
         if record and record.parent == self._records:
             (record / "locked").write_text(INCOMPLETE_MARK, encoding="utf-8")
@@ -80,7 +80,7 @@ class Worktrees:
         return (self._project.kata_dir.parent / folder).resolve()
 
     def _places(self, name: str) -> Iterator[Path]:
-        """A copy of the project has the same runs, so the first place may be the original's."""
+        """Yield the places to try. A copy of the project has the same runs, so the original may have the first."""
         home = self._home()
         return (home / (name if number == 1 else f"{name}-{number}") for number in count(1))
 
@@ -89,7 +89,10 @@ class Worktrees:
         return [home / name, *sorted(home.glob(f"{name}-[0-9]*"))]
 
     def _adopt(self, place: Path) -> bool:
-        """Whether the worktree is this repository's. `git worktree repair` would rob the original of a copied one."""
+        """Return whether the worktree is this repository's, and repair its links if the project was moved or copied.
+
+        `git worktree repair` is no use here, since in a copy it would take the worktree away from the original.
+        """
         named = _record_of(place)
         if named is None:
             return False
@@ -126,7 +129,7 @@ class Worktrees:
         return place
 
     def _is_checked_out(self, branch: str) -> bool:
-        """In a checkout of this repository that is really there."""
+        """Return whether the branch is checked out in a checkout that exists and belongs to this repository."""
         holder = self._git.run("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
         if not holder or not Path(holder, ".git").exists():
             return False
@@ -142,7 +145,7 @@ class Worktrees:
 
 
 def _record_of(place: Path) -> Path | None:
-    """Where a linked worktree says that git's record of it is."""
+    """Return the folder that a linked worktree's `.git` file points to."""
     link = place / ".git"
     if not link.is_file():
         return None

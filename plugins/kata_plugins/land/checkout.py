@@ -19,19 +19,19 @@ class MainCheckout:
 
     @contextmanager
     def landing_lock(self) -> Iterator[None]:
-        """Wait to be the repository's only lander. The system releases the lock when its holder dies."""
+        """Hold the lock that allows one landing at a time. The system releases it when its holder dies."""
         with FileLock(self.folder / self.git.run("rev-parse", "--git-common-dir") / "kata-landing.lock"):
             yield
 
     def head(self, target: str) -> str:
-        """The target's commit, as long as it is still checked out."""
+        """Return the target's commit. Raise if the target is no longer checked out."""
         if self.git.ask("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{target}":
             problem = "is on no branch" if target == "HEAD" else f"is no longer on {target}"
             raise Blocked(f"{self.folder} {problem}.", "Switch to the branch to land in.", code="no-target")
         return self.git.run("rev-parse", "HEAD")
 
     def require_no_overwrite(self, tree: str) -> None:
-        """Say before the checks what git would say after them."""
+        """Raise if the merge would overwrite uncommitted work. Git would refuse too, but only after the checks."""
         incoming = self.git.changed_files("HEAD", tree) or {}
         in_the_way = [path for path in self.git.changed_files("HEAD") or {} if path in incoming]
         if in_the_way:
@@ -43,7 +43,7 @@ class MainCheckout:
             )
 
     def advance(self, target: str, old: str, new: str, sandbox: Sandbox | None) -> bool:
-        """Move the target and its files forward. False, with nothing changed, if it is no longer at `old`."""
+        """Fast-forward the target and its files. Return False, and change nothing, if it is no longer at `old`."""
         if self.head(target) != old:
             return False
         # The user's settings must not turn this into a stash, a squash or the loss of an ignored file.
@@ -59,5 +59,5 @@ class MainCheckout:
 
 
 def is_at(folder: Path, commit: str) -> bool:
-    """Whether the folder exists, and has that commit checked out."""
+    """Return whether the folder exists and has that commit checked out."""
     return Git(folder).ask("rev-parse", "HEAD") == commit

@@ -21,7 +21,7 @@ class CleanedTree(Model):
 
 
 def clean(project: Project) -> list[CleanedTree]:
-    """Only worktrees that kata made are looked at."""
+    """Remove each worktree that kata made and whose work has landed, and say why the others are kept."""
     rows = [row for row in project.runs.all() if row.work_dir not in (None, str(project.kata_dir.parent))]
     if not rows:
         return []
@@ -53,7 +53,7 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
         return f"It is no longer on {landing.branch}."
     lock = place / git.run("rev-parse", "--git-path", "locked")
     if lock.exists():
-        # Kata's own lock marks a tree that it was killed while removing.
+        # A lock with kata's own mark means that kata was killed while removing the tree.
         return None if lock.read_bytes().strip() == INCOMPLETE_MARK.encode() else "It is locked."
     if git.run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
         return "It has uncommitted work."

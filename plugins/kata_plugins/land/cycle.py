@@ -25,7 +25,7 @@ class NotLanded(Model):
 def land_all(
     project: Project, cycle: str, *, squash: bool, rework: bool, say: Callable[[str], None]
 ) -> tuple[list[Landed], list[NotLanded]]:
-    """One run's refusal holds back only those that build on it. Abandoned bets and failed runs are passed over."""
+    """Land each run, except abandoned and failed ones. A refusal holds back only the runs that build on it."""
     landed, refused = [], []
     for bet in _in_order(project.cycles.get(cycle).bets):
         if bet.run_id is None or bet.outcome == "abandoned":
@@ -48,4 +48,4 @@ def _in_order(bets: list[Bet]) -> list[Bet]:
     try:
         return [by_id[bet_id] for bet_id in sorter.static_order() if bet_id in by_id]
     except CycleError:
-        return bets  # They were edited by hand into a loop. Landing one says what it waits for.
+        return bets  # The bets were edited into a loop. Landing one reports what it waits for.

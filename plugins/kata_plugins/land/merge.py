@@ -18,7 +18,7 @@ _SUBJECT_WIDTH = 72
 
 
 class Landed(Model):
-    """A run of which nothing is left to land."""
+    """The result of landing a run, or of finding that it has nothing to land."""
 
     __keeps_null__ = ("branch", "target", "commit")
 
@@ -35,7 +35,7 @@ class Landed(Model):
 
 
 def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = False) -> Landed:
-    """Waits for other landers, then takes the run's claim, which the caller must not hold."""
+    """Land a run. This waits for other landings and then claims the run, so the caller must not hold its claim."""
     status = project.runs.status(run_id)
     run_id = status.run.id
     readiness.require_finished(status)
@@ -55,7 +55,7 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
 
 
 def run_checks(project: Project, run_id: str, folder: Path) -> None:
-    """`folder` is the project's, in the worktree that holds the merge."""
+    """Run the checks on the merge. `folder` is the project's folder in the worktree that holds it."""
     try:
         verified = project.in_tree(folder).runs.verify(run_id)
     except Blocked as error:
@@ -64,7 +64,7 @@ def run_checks(project: Project, run_id: str, folder: Path) -> None:
         failures = error.message.partition("\n")[2]
         message = f"The run's checks fail on the merge:\n{failures}"
         raise Blocked(message, code="checks-failed", unmet=error.details["unmet"]) from None
-    # Again after the preflight, since the run's new tests may be the first to import the main checkout's code.
+    # The preflight's test is repeated, since the run's new tests may be the first to import the main checkout's code.
     timeout, sandbox = project.config.gates.command_timeout, project.sandbox(run_id)
     for command in project_checks(project):
         result = run_on_own_code(command, folder, project.kata_dir.parent, timeout, {}, sandbox)
@@ -74,7 +74,7 @@ def run_checks(project: Project, run_id: str, folder: Path) -> None:
 
 
 def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool) -> Landed | None:
-    """None if the target or the run changed meanwhile."""
+    """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
     readiness.require_finished(status)
     landing = status.landing
@@ -116,7 +116,7 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
 
 @dataclass(frozen=True)
 class _Merge:
-    """Of `branch`, which is at `tip`, into `target`, which is at `head`."""
+    """A merge of `branch`, which is at `tip`, into `target`, which is at `head`."""
 
     project: Project
     main: MainCheckout
@@ -125,11 +125,11 @@ class _Merge:
     tip: str
     target: str
     head: str
-    #: For the setup and the hooks.
+    #: The setup command and git's hooks run in this sandbox.
     sandbox: Sandbox | None
 
     def build_and_check(self, *, squash: bool) -> str:
-        """The commit that passed."""
+        """Commit the merge in a temporary worktree, run the checks there, and return the commit."""
         git, run_id = self.main.git, self.status.run.id
         tree = self._merged_tree()
         self.main.require_no_overwrite(tree)
@@ -141,7 +141,7 @@ class _Merge:
         return commit
 
     def send_back(self, problem: str) -> None:
-        """The merge of the target is left in progress, for the next commit in the run's tree to conclude."""
+        """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""
         run_id, git = self.status.run.id, self.main.git
         if not git.succeeds("show-ref", "--verify", f"refs/heads/{self.branch}"):
             git.run("branch", "--no-track", self.branch, self.tip)
@@ -158,7 +158,7 @@ class _Merge:
             "and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no marker: "
             "what you leave in the tree is kept."
         )
-        # First, so that a kill can't leave a completed run with half a merge in its tree.
+        # The rework is stored first, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder, sandbox=self.sandbox).run(
@@ -194,7 +194,7 @@ class _Merge:
         git.run("reset", "--soft", self.head)
         try:
             if not squash:
-                # As `git merge --no-ff --no-commit` leaves things.
+                # These are the files that `git merge --no-ff --no-commit` would leave.
                 git_dir = Path(git.run("rev-parse", "--absolute-git-dir"))
                 (git_dir / "MERGE_HEAD").write_bytes(f"{self.tip}\n".encode())
                 (git_dir / "MERGE_MODE").write_bytes(b"no-ff")
@@ -203,7 +203,7 @@ class _Merge:
             try:
                 git.run(*commit, stdin=message)
             except KataError:
-                # A hook may want messages of a form, which the branch's own commits have met.
+                # A hook may require a format of message. The branch's own commits have met it, so one's is reused.
                 git.run(*commit, stdin=git.run("log", "-1", "--no-merges", "--first-parent", "--format=%B", self.tip))
         except KataError as error:
             raise Blocked(f"The merge could not be committed. {error.message}", code="checks-failed") from None

@@ -19,7 +19,7 @@ def require_finished(status: RunStatus) -> None:
 
 
 def require_committed(status: RunStatus, branch: str) -> None:
-    """The driver leaves new files of secrets out of its commits on purpose."""
+    """Raise if the run's tree has uncommitted work. New files of secrets don't count, since kata never commits them."""
     if status.work_dir is None:
         return
     git = Git(Path(status.work_dir))
@@ -38,14 +38,14 @@ def require_committed(status: RunStatus, branch: str) -> None:
 
 
 def require_base_landed(project: Project, main: MainCheckout, status: RunStatus) -> None:
-    """A branch would bring along whatever it was started from."""
+    """Raise unless the target has the work that the run's branch began on, which a merge would bring along."""
     base, has_base_landed = status.run.base_commit, False
     for earlier in prerequisite_runs(project, status.run.id):
         landing = project.runs.status(earlier.id).landing
         if landing and landing.state in ("unlanded", "conflict"):
             message = f"The run builds on '{earlier.title}'. {landing}"
             raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
-        # One that was reworked and squashed has left no commit in the target that looks like the base.
+        # If a prerequisite was reworked and squashed, no commit in the target matches this run's base.
         if base and landing and landing.tip and landing.state == "landed":
             has_base_landed |= main.git.succeeds("merge-base", "--is-ancestor", base, landing.tip)
     if base and not has_base_landed and not main.git.holds(base):
@@ -84,7 +84,7 @@ def require_flags_approved(project: Project, run_id: str) -> None:
 
 
 def build_stage(project: Project, status: RunStatus) -> str:
-    """Where work is sent back to: the first stage of the build kind, or else the first of all."""
+    """Return the stage that work is sent back to: the first of the build kind, or else the first of all."""
     stages = _stages(project, status)
     return next(filter(_builds, stages), stages[0]).category
 
@@ -105,7 +105,7 @@ def _from_last_build(project: Project, status: RunStatus) -> list[StageState]:
 
 
 def _is_sign_off(gate: ApprovedGate, status: RunStatus, build: StageState) -> bool:
-    """Whether a person approved the built code. One who lets a build step begin expects the code to change."""
+    """Return whether a person approved the built code. An approval to begin a build step does not count."""
     if gate.gate_type != "human-approved" or gate.tree is None:
         return False
     if gate.gate_id.endswith(".entry") and gate in build.approved_gates:
@@ -116,7 +116,7 @@ def _is_sign_off(gate: ApprovedGate, status: RunStatus, build: StageState) -> bo
 
 
 def _files_id(main: MainCheckout, status: RunStatus, tip: str, sandbox: Sandbox | None) -> str | None:
-    """As an approval would store it. The run's own tree has the `.env*` files that were there to be approved."""
+    """Return the tree id of `tip` as an approval stores it. The run's own tree is preferred, for its `.env*` files."""
     if status.work_dir and is_at(Path(status.work_dir), tip):
         return Git(Path(status.work_dir)).tree_id()
     with main.worktrees.temporary(f"landing-{status.run.id[:8]}", tip, sandbox) as folder:

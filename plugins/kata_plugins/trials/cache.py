@@ -1,4 +1,4 @@
-"""What has been worked out already, so that a command resumes after a kill, and a result is not paid for twice."""
+"""Cache results in `.kata/trials/`, so that a command resumes after a kill and no replay is paid for twice."""
 
 import json
 from contextlib import suppress

@@ -12,6 +12,7 @@ from kata import (
     KataChoice,
     KataError,
     Proposal,
+    instance_of,
     require_a_person,
     require_extra,
     to_json,
@@ -31,7 +32,7 @@ from kata_plugins.trials.tasks import required_tasks, stored_tasks, tasks_folder
 if TYPE_CHECKING:
     from kata_plugins.trials.trial import Trial
 
-#: With fewer, not even a candidate that wins every task is better at 5%.
+#: With fewer tasks, even a candidate that wins them all is not significantly better at the 5% level.
 _FEWEST_TASKS = 6
 _REPLAYS_ON_A_FLEET = 500
 _POSITIVE = click.IntRange(min=1)
@@ -153,10 +154,10 @@ def _runner(
     remote: str = "origin",
     **flags: Any,
 ) -> Runner:
-    """Whatever is wrong with the options is found here, before any agent is paid."""
+    """Check the options before any agent is paid, and return the runner that they describe."""
     project = kata.project
     require_a_person("start a trial")
-    os.environ.pop("KATA_DIR", None)  # It would send a replay's records to this project.
+    os.environ.pop("KATA_DIR", None)  # If it stayed set, a replay's records would go to this project.
     if (kata_name and stages) or (no_sandbox and flags["sandbox"]):
         raise click.UsageError("Give --kata or --stages, not both." if stages else "--no-sandbox rules out --sandbox.")
     choice = {"stages": stages.replace(",", " ").split()} if stages else {"kata": kata_name or "quick"}
@@ -168,19 +169,15 @@ def _runner(
         )
     spending = Budget(max_runs, budget, cost_budget)
     flags_of_sides = [{**flags, **side.worker} for side in (PRESENT, other)]
-    if fleet:  # A candidate's model may travel, but no program.
+    if fleet:  # A candidate's model is sent to the fleet, but a candidate's program is refused.
         flags_of_sides[1]["model"] = flags["model"]
     workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
     is_required = flags["sandbox"] or (execution_of(project.config).sandbox and not no_sandbox)
     if fleet:
-        from kata_plugins.fleet.api import Connection, FleetReplayer
-
-        connection, wanted = (
-            Connection(project, address, remote, kata.note),
-            is_required or (False if no_sandbox else None),
-        )
-        flags |= {"fleet": True, "sandbox": wanted}  # These tell its results from others.
-        remotely = FleetReplayer(project, History(project), flags, choice, is_required, connection, wanted)
+        # `sandbox` is True to require one, False to use none, and None to use one wherever a worker has it.
+        flags |= {"fleet": True, "sandbox": is_required or (False if no_sandbox else None)}
+        local = Replayer(project, History(project), flags, choice, is_required)
+        remotely = _fleet_replayer(local, address=address, remote=remote, say=kata.note)
         # Each replay may spend what was left when it began, so a budget allows few at once.
         return Runner(remotely, spending, jobs or (1 if budget or cost_budget else _REPLAYS_ON_A_FLEET), kata.note)
     if is_required:
@@ -191,8 +188,16 @@ def _runner(
     return Runner(replayer, spending, jobs or 1, kata.note)
 
 
+def _fleet_replayer(local: Replayer, **options: object) -> Replayer:
+    check = instance_of(Replayer)
+    answers = local.project.plugins.call("kata_fleet_replayer", check, strict=True, local=local, options=options)
+    if not answers:
+        raise KataError("No plugin offers a fleet.", "See which is off with `kata plugins list`.")
+    return answers[0].value
+
+
 def _announce(kata: Invocation, tasks: int, runs: int, dry_run: bool) -> bool:
-    """Returns whether to go on."""
+    """Say what the trial would cost and could find. Return whether to go on."""
     from kata_plugins.trials.report import what_can_be_found
     from kata_plugins.trials.statistics import detectable_gain
 

@@ -1,4 +1,4 @@
-"""The user's repository, as the source of sealed copies. It is only read."""
+"""Make isolated copies of the user's repository at past commits. The repository itself is only read."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from kata_plugins.git.api import Git, listed, set_up_worktree, spare_index
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.tasks import Task
 
-#: How much earlier history a copy has.
+#: A copy has this many commits of history.
 _DEPTH = 50
 #: Python may take a stale compiled file for a source that was swapped within the second.
 _TEST_ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
@@ -46,7 +46,7 @@ class History:
 
     @contextmanager
     def copy_at(self, base: str) -> Iterator[Path]:
-        """The top of a set-up repository that has nothing later than `base`, no remote and no `.kata/`."""
+        """Yield the top of a set-up copy that has no commit later than `base`, no remote and no `.kata/`."""
         self._copies.mkdir(mode=0o700, exist_ok=True)
         with TemporaryDirectory(dir=self._copies, ignore_cleanup_errors=True) as scratch:
             top = Path(scratch, self.top.name)
@@ -61,7 +61,7 @@ class History:
             yield top
 
     def check_out_tests(self, top: Path, task: Task, *, with_code: bool = False) -> None:
-        """Make a copy's tests and runner's files those of the task's commit, whatever a worker did to them."""
+        """Reset a copy's tests and test settings to those of the task's commit. `with_code` resets every file."""
         with spare_index(top, {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top)}) as git:
             git.run("read-tree", task.commit)
             wanted, unwanted = listed(git, "ls-files"), self._stray_tests(git)
@@ -75,7 +75,7 @@ class History:
             git.run("checkout-index", "--force", "-z", "--stdin", stdin=listing)
 
     def _stray_tests(self, git: Git) -> list[str]:
-        """The tests and runner's files that the copy has, and the index lacks."""
+        """Return the tests and test settings that the copy has and the index lacks."""
         others = ("ls-files", "--others", "--exclude-standard")
         strays = list(filter(self._judges, listed(git, *others)))
         for path in listed(git, *others, "--ignored", "--directory"):
@@ -95,6 +95,6 @@ class History:
         )
 
     def run_tests_on_own_code(self, top: Path) -> ProcessResult:
-        """Raises a `KataError` if they reach the user's checkout, which has the answer."""
+        """Run the tests. Raise a `KataError` if they use code from the user's checkout, which has the solution."""
         timeout = self._project.config.gates.command_timeout
         return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)

@@ -46,7 +46,7 @@ A person will read your diff, and decide.
 
 
 class MethodCopy:
-    """The method's files in a new folder. It is also the plugin that judges the edits to them."""
+    """A copy of the method's files in a new folder. It is also the plugin that checks the edits to them."""
 
     def __init__(self, project: Project, start: Mapping[str, str] | None = None) -> None:
         """`start` has texts to begin with in place of the method's own."""
@@ -87,7 +87,7 @@ class MethodCopy:
 
 
 def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """An object with a dot in a key stays whole, since a dotted name could not reach into it."""
+    """Yield each setting with its dotted name. An object with a dot in a key stays whole, as no name reaches in."""
     if not isinstance(value, dict) or (name and any("." in key for key in value)):
         yield name, value
         return
@@ -96,14 +96,14 @@ def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    """None for what is gone."""
+    """Return the entries that changed, with None for each that was removed."""
     return {name: after.get(name) for name in {**before, **after} if before.get(name) != after.get(name)}
 
 
 def have_agent_edit(
     copy: MethodCopy, problem: str, options: DriveOptions, limits: Mapping[str, Any]
 ) -> tuple[MethodChange, BudgetStatus]:
-    """The agent's change, and what it spent. `limits` are the sandbox's settings."""
+    """Return the agent's change, and what it spent. `limits` are the sandbox's settings."""
     scratch, _ = Project.init(copy.folder, test_command="true", plugins={"kata-draft": copy})
     scratch.configure({"execution": dict(limits), "flavors": {"default": {"plan": "draft"}}})
     scratch.configure({"plugins": {"disabled": ["kata-notify"]}})
@@ -121,7 +121,7 @@ def have_agent_edit(
         drive_to_the_end(scratch, [scratch.cycles.start(cycle.id).runs[0].run_id], options)
     except KataError as error:
         results: Any = error.details.get("runs", ())
-        # Its hints are for a run that the user can't reach.
+        # The error's own hints are about a throwaway run, so they are replaced.
         why = "".join(result.message for result in results) or error.message
         hint = f"\nThe agent's copy and its logs are in {copy.folder}."
         raise type(error)(f"No change was drafted. {why}", hint, code=error.code) from None

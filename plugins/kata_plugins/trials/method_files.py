@@ -1,4 +1,4 @@
-"""The files that give another folder this project's method: a replay's or a fleet worker's."""
+"""Copy this project's method to another folder, for a replay or a fleet's worker."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from kata import KataError, Learning, Project, is_trusted, to_json
 
 
 def method_files(project: Project, learnings: Iterable[Learning]) -> dict[str, bytes]:
-    """By their paths in `.kata/`, without the config and the plugins."""
+    """Return the method's files by their paths in `.kata/`, without the config and the plugins."""
     files = {name: text.encode(errors="replace") for name, text in project.method.texts().items()}
     for learning in learnings:
         files[f"knowledge/learnings/{learning.id}.json"] = json_bytes(learning)
@@ -16,7 +16,7 @@ def method_files(project: Project, learnings: Iterable[Learning]) -> dict[str, b
 
 
 def trusted_plugins(project: Project) -> dict[Path, bytes]:
-    """Of the project's own plugins, the source of each that is trusted and not disabled."""
+    """Return the source of each of the project's own plugins that is trusted and not disabled."""
     sources = {}
     for file in sorted((project.kata_dir / "plugins").glob("[!._]*.py")):
         if file.stem not in project.config.plugins.disabled:

@@ -1,4 +1,4 @@
-"""Find the commits and landed bets whose tests fail before them and pass after, twice over."""
+"""Find the commits and landed bets whose tests fail before them and pass after them, in two runs each."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,12 +13,12 @@ from kata_plugins.trials.tasks import Task, store_task, stored_tasks
 _TASK = "task"
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 _NOT_SET_UP = "it could not be set up"
-#: With so many in a row, the fault is the project's and not the commits'.
+#: After this many setup failures in a row, the project is at fault and not the commits.
 _MOST_FAULTS = 5
 
 
 def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Counter[str]:
-    """Store the tasks among the newest `limit` commits and the landed bets. Returns why the others are none."""
+    """Store the tasks among the newest `limit` commits and the landed bets. Count the reasons for rejecting others."""
     history, cache = History(project), ResultCache(project)
     known = {task.commit for task in stored_tasks(project)}
     candidates, rejected, faults = list(_candidates(project, history, limit)), Counter[str](), 0
@@ -49,7 +49,7 @@ def find_tasks(project: Project, limit: int, say: Callable[[str], None]) -> Coun
                 say(f"    {error}")
                 rejected[_NOT_SET_UP] += 1
                 continue
-            # First, so that a task which a person deletes does not come back, and one that is found is not lost.
+            # The task is stored before the result is cached, so that a kill can't make it look deleted.
             if result == _TASK:
                 store_task(project, task.replace(tests=tests))
             cache.put(key, result)
@@ -78,7 +78,7 @@ def _examine(history: History, task: Task) -> str:
 
 
 def _candidates(project: Project, history: History, limit: int) -> Iterator[Task]:
-    """A bet stands for its commits, since its text says what was wanted."""
+    """Yield the landed bets, then the commits outside them. A bet is preferred, since its text says what was wanted."""
     of_bets: set[str] = set()
     for row in project.runs.all():
         status = project.runs.status(row.id) if row.status == "completed" and row.branch else None

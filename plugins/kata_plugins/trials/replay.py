@@ -1,4 +1,4 @@
-"""Replay one task under one side, sealed off from its answer and from the user's project."""
+"""Replay one task under one side of a trial, isolated from the task's solution and from the user's project."""
 
 import sys
 import time
@@ -20,15 +20,15 @@ from kata_plugins.trials.method_files import json_bytes, method_files, trusted_p
 from kata_plugins.trials.sides import Side
 from kata_plugins.trials.tasks import Task
 
-#: A worker that keeps asking would never end.
+#: Without a limit, a replay whose worker keeps asking would never end.
 _MOST_HUMAN_GATES = 10
-#: These say that the driver has given up or was meddled with, so passing over them would change the method.
+#: These gates mean that the driver gave up or the worker tampered with the run, so a replay never approves them.
 _FINAL_GATES = ("rounds", "method-edited", "state-edited")
 _QUOTED_CHARACTERS = 1500
 
 
 class Replayed(Model):
-    """`passed` is the hidden tests' word. How the run itself ended decides nothing."""
+    """The result of a replay. Only the hidden tests decide `passed`, however the run itself ended."""
 
     __keeps_null__ = ("tokens", "cost")
 
@@ -48,13 +48,13 @@ class Replayed(Model):
 class Replayer:
     project: Project
     history: History
-    #: The driver's, and the bet's `kata` or `stages`.
+    #: `flags` are the driver's, and `kata` has the bet's `kata` or `stages`.
     flags: Mapping[str, Any]
     kata: Mapping[str, Any]
     is_sandboxed: bool
 
     def key(self, side: Side, task: Task) -> str:
-        """Equal for two replays that are the same experiment."""
+        """Return a key that is equal for two replays exactly when they are the same experiment."""
         flags = {name: value for name, value in {**self.flags, **side.worker}.items() if name != "max_wait"}
         change = side.change.replace(based_on={}, attached=None)
         learnings = sorted(learning.content for learning in self.learnings(task))
@@ -67,10 +67,10 @@ class Replayer:
         return digest(self.project.method.version(), plugins)
 
     def prepare(self) -> None:
-        """Before the first replay. Raises if none could be made."""
+        """Raise if no replay could be made. A trial calls this before its first replay."""
 
     def limits(self) -> dict[str, Any]:
-        """The sandbox's settings, by which a worker can't read the project or another replay."""
+        """Return the sandbox settings that keep a worker from reading the project or another replay."""
         if not self.is_sandboxed:
             return {"sandbox": False}
         hidden = dict.fromkeys(map(str, self.history.places_with_answers()), "hide")
@@ -87,9 +87,9 @@ class Replayer:
         spend: Callable[[int | None, float | None], None],
         cancels: list[Event],
     ) -> Replayed:
-        """Raises a `KataError` if the environment is at fault.
+        """Replay the task. Raise a `KataError` if the environment is at fault.
 
-        `spend` is told the tokens and cost even then. Each drive adds to `cancels` what stops it.
+        `spend` is called with the tokens and cost even then. Each drive adds the event that stops it to `cancels`.
         """
         with self.history.copy_at(task.base) as top:
             copy = self._project_in(top / self.history.prefix, side, task)
@@ -144,13 +144,13 @@ class Replayer:
         if change.files or change.config or change.learnings:
             facts = {"description": "A candidate", "rationale": "On trial", "priority": "low", "source": "trial"}
             copy.method.apply(copy.proposals.add(Proposal.build(change=change, **facts)).id)
-        # Last, so that no candidate can loosen the seal.
+        # This comes last, so that no candidate can loosen the sandbox.
         disabled = [*copy.config.plugins.disabled, "kata-notify"]
         copy.configure({"execution": self.limits(), "plugins": {"disabled": disabled}})
         return copy
 
     def learnings(self, task: Task) -> list[Learning]:
-        """Without those drawn from the task's own cycle or run."""
+        """Return the project's learnings, except those drawn from the task's own cycle or run."""
         changes = [change for change in self.project.method.log() if task.cycle_id and change.cycle_id == task.cycle_id]
         applied = {Path(name).stem for change in changes for name in change.files}
         kept = []
@@ -166,10 +166,10 @@ class Replayer:
 
     @cached_property
     def _own_plugins(self) -> dict[str, object]:
-        """The project's trusted files. Trust goes by a file's place, so a copy of one would not run."""
+        """Load the project's trusted plugin files. Trust depends on a file's path, so a copy of one would not run."""
         plugins: dict[str, object] = {}
         for file, content in self._plugin_sources.items():
             if spec := spec_from_file_location(f"kata_trial_{file.stem}", file):
                 plugins[file.stem] = module = sys.modules[spec.name] = module_from_spec(spec)
-                exec(compile(content, file, "exec"), vars(module))  # The very bytes that were trusted.
+                exec(compile(content, file, "exec"), vars(module))  # These are exactly the bytes that were trusted.
         return plugins

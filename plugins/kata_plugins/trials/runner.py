@@ -13,7 +13,7 @@ from kata_plugins.trials.sides import Side
 from kata_plugins.trials.tasks import Task
 
 _TRIES = 2
-#: With so many replays left out in a row, the environment is broken and going on would only cost.
+#: After this many replays in a row could not be made, the environment is broken and the trial stops.
 _MOST_FAULTS = 3
 
 
@@ -60,7 +60,7 @@ class Runner:
         return sum(self.cache.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
 
     def results(self, replays: Sequence[tuple[Side, Task]]) -> list[Replayed | None]:
-        """None for a replay that the environment kept from being made."""
+        """Return each replay's result, or None if a fault of the environment prevented it."""
         keys = [self.replayer.key(*replay) for replay in replays]
         distinct = dict(zip(keys, replays, strict=True))
         pool = ThreadPoolExecutor(self._jobs)

@@ -24,7 +24,7 @@ _LONGEST_STATEMENT = 2000
 
 class Search:
     def __init__(self, runner: Runner, proposer: Mapping[str, Any]) -> None:
-        """`proposer` stands in for the driver's flags of the same names."""
+        """The entries of `proposer` replace the driver's flags of the same names."""
         self._runner = runner
         self._project = runner.replayer.project
         self._flags = {**runner.replayer.flags, **proposer}
@@ -36,7 +36,10 @@ class Search:
         self._error: KataError | None = None
 
     def winner(self, learning: list[Task], rounds: int) -> Side | None:
-        """None if nothing did better than the present prompts. A winner here is no evidence: chance makes many."""
+        """Return the best prompts, or None if none beat the present ones.
+
+        Chance makes winners, so a trial must confirm it.
+        """
         config = GEPAConfig(
             # With no `run_dir`, gepa neither writes nor loads its pickled state.
             engine=EngineConfig(run_dir=None, max_candidate_proposals=rounds, parallel=False),
@@ -59,7 +62,7 @@ class Search:
         return None if side is PRESENT else side
 
     def log(self, message: str) -> None:
-        """Gepa's log holds whole prompts. The runner reports the progress."""
+        """Discard gepa's log, which holds whole prompts. The runner reports the progress."""
 
     def _side(self, prompts: Prompts) -> Side:
         changed: dict[str, str | None] = {name: text for name, text in prompts.items() if text != self._present[name]}

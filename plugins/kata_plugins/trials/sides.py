@@ -15,7 +15,7 @@ _WORKER_FLAGS = {"executor": "executor", "exec": "command", "model": "model"}
 class Side:
     name: str
     change: MethodChange = field(default_factory=MethodChange)
-    #: In place of the driver's flags of these names.
+    #: These entries replace the driver's flags of the same names.
     worker: Mapping[str, Any] = field(default_factory=dict)
     #: The bets that the change was drawn from. Their tasks can't judge it.
     drawn_from: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ PRESENT = Side("the present method")
 
 
 def worker_named(given: str) -> dict[str, Any] | None:
-    """For `executor:NAME`, `exec:COMMAND` or `model:NAME`."""
+    """Return the flags for `executor:NAME`, `exec:COMMAND` or `model:NAME`, or None for any other text."""
     kind, _, value = given.partition(":")
     if kind not in _WORKER_FLAGS or not value.strip():
         return None
@@ -55,7 +55,7 @@ def candidate_named(project: Project, given: str, cwd: Path) -> Side:
 
 
 def _change_in(folder: Path) -> MethodChange:
-    """A file outside the method's folders is refused when the change is checked."""
+    """Read a folder as a change to the method. The caller's check refuses any file outside the method's folders."""
     names = [file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.is_file()]
     files = {name: read_text(folder / name) for name in names if name != "config.json" and "/." not in f"/{name}"}
     config = dict(flatten(read_json(folder / "config.json"))) if "config.json" in names else {}

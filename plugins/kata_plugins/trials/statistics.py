@@ -1,4 +1,4 @@
-"""What paired results show, and what they could have shown."""
+"""Test paired results for significance, and compute the gain that a trial could detect."""
 
 from collections.abc import Sequence
 from math import isfinite
@@ -13,7 +13,7 @@ _POWER = 0.8
 
 
 def judge(gained: int, lost: int) -> tuple[Verdict, float]:
-    """McNemar's exact test, two-sided, on the tasks that only one side passed. With its p-value."""
+    """Return the verdict and p-value of McNemar's exact two-sided test, on the tasks that only one side passed."""
     p_value = float(stats.binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
     if p_value > _LEVEL:
         return "undecided", p_value
@@ -21,7 +21,7 @@ def judge(gained: int, lost: int) -> tuple[Verdict, float]:
 
 
 def power(tasks: int, rate: float, gain: float) -> float:
-    """How often a true gain on a pass rate would be called better, if each replay were a toss of its own."""
+    """Return how often a true gain on a pass rate would be called better, if the replays were independent."""
     up, down = (1 - rate) * (rate + gain), rate * max(0, 1 - rate - gain)
     differing = list(range(1, tasks + 1))
     too_few_gains = stats.binom.ppf(1 - _LEVEL / 2, differing, 0.5)
@@ -30,13 +30,13 @@ def power(tasks: int, rate: float, gain: float) -> float:
 
 
 def detectable_gain(tasks: int, rate: float) -> int | None:
-    """In points of the pass rate. None if no possible gain is large enough."""
+    """Return the least detectable gain in percentage points, or None if no possible gain is large enough."""
     gains = range(1, int(100 * (1 - rate) + 1e-9) + 1) if tasks else ()
     return next((points for points in gains if power(tasks, rate, points / 100) >= _POWER), None)
 
 
 def interval(differences: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval for their mean. None for a single one."""
+    """Return Student's 95% interval for the mean, or None for a single difference."""
     if len(differences) < 2:
         return None
     mean = sum(differences) / len(differences)

@@ -12,7 +12,7 @@ _COMMIT = r"^[0-9a-f]{40,64}$"
 
 
 class Task(Model):
-    """Work that was once done. The tests of `commit`, which a worker never sees, fail on `base`."""
+    """A past change to do again. The tests of `commit`, which a worker never sees, fail on `base`."""
 
     id: str
     statement: str = Field(min_length=1)
@@ -20,7 +20,7 @@ class Task(Model):
     commit: str = Field(pattern=_COMMIT)
     #: The test files that the commit changed.
     tests: list[str] = []
-    #: Of a task that was a bet.
+    #: These three are set if the task was a bet.
     bet_id: str | None = None
     run_id: str | None = None
     cycle_id: str | None = None
@@ -31,7 +31,7 @@ class Task(Model):
 
     @property
     def is_held_out(self) -> bool:
-        """By its commit alone, so that neither an edit nor more mining moves it."""
+        """Return whether the task is held out. Only its commit decides, so edits and more mining don't move it."""
         return sha256(self.commit.encode()).digest()[0] % 2 == 1
 
     def as_json(self) -> dict[str, object]:
@@ -59,7 +59,7 @@ def store_task(project: Project, task: Task) -> None:
 
 
 def count_held_out_use(project: Project, candidate: str) -> int:
-    """Note that this candidate meets the held-out set. Returns how many have. A file for each merges cleanly."""
+    """Record that this candidate used the held-out set, and return how many have. One file each merges cleanly."""
     uses = tasks_folder(project) / "held-out-uses"
     replace_file(uses / candidate, b"")
     return len(list(uses.iterdir()))

@@ -28,7 +28,7 @@ class Spending(Model):
 
     present: float
     candidate: float
-    #: For the candidate's less the present method's, at 95%.
+    #: The 95% interval for the candidate's mean minus the present method's.
     interval: tuple[float, float] | None
 
 
@@ -48,13 +48,13 @@ class Trial(Model):
     tasks: list[Pair]
     #: The ids of the tasks that count for neither side, as the environment failed.
     left_out: list[str]
-    #: How many candidates have met the held-out set, this one included. 0 if it did not.
+    #: How many candidates have used the held-out set, this one included. It is 0 if this one did not.
     held_out_uses: int
     sandboxed: bool
 
 
 def replays_of(candidate: Side, tasks: list[Task]) -> list[tuple[Side, Task]]:
-    """In an order that is mixed, so that a change in a provider meets both sides, and the same after a kill."""
+    """Return the replays shuffled, so that a provider's change affects both sides. The order is repeatable."""
     replays = [(side, task) for task in tasks for side in (PRESENT, candidate)]
     Random(digest([task.id for task in tasks])).shuffle(replays)
     return replays
@@ -111,7 +111,7 @@ def run_trial(runner: Runner, candidate: Side, tasks: list[Task]) -> Trial:
 
 
 def _spending(pairs: list[Pair], what: str) -> Spending | None:
-    """Over the tasks for which both sides recorded it."""
+    """Compare the sides' means over the tasks for which both recorded the amount."""
     amounts = [(getattr(pair.present, what), getattr(pair.candidate, what)) for pair in pairs]
     known = [(before, after) for before, after in amounts if before is not None and after is not None]
     if not known:
