@@ -5,23 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from kata import hookimpl, hookspec
+from kata import hookspec
 
 if TYPE_CHECKING:
-    from pluggy import PluginManager
-
     from kata_plugins.trials.replay import Replayer
 
 
-class Specs:
-    @hookspec(firstresult=True)
-    def kata_fleet_replayer(self, local: Replayer, options: Mapping[str, Any]) -> Replayer | None:
-        """First result: the replayer that `method trial --fleet` uses in place of `local`.
+@hookspec(firstresult=True)
+def kata_fleet_replayer(local: Replayer, options: Mapping[str, Any]) -> Replayer | None:
+    """First result: the replayer that `method trial --fleet` uses in place of `local`.
 
-        `options` has the flags `address` and `remote`, and `say(text)` to report progress.
-        """
-
-
-@hookimpl
-def kata_addhooks(pluginmanager: PluginManager) -> None:
-    pluginmanager.add_hookspecs(Specs)
+    `options` has the flags `address` and `remote`, and `say(text)` to report progress.
+    """
