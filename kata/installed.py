@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -85,18 +86,21 @@ def published(name: str) -> Any:
 def _installed() -> list[EntryPoint]:
     from importlib_metadata import distributions
 
-    found: list[EntryPoint] = []
+    found: dict[tuple[str, str], list[EntryPoint]] = {}
     for distribution in distributions():
         for entry in _offered_by(distribution):
+            namesakes = found.setdefault((entry.group, entry.name), [])
             # A package can be on the path twice, and Python imports the first copy.
-            namesakes = [other for other in found if (other.name, other.group) == (entry.name, entry.group)]
-            if not any(other.package == entry.package for other in namesakes):
-                found.append(entry)
-    return sorted(found, key=lambda entry: (not entry.built_in, entry.name))
+            if all(other.package != entry.package for other in namesakes):
+                namesakes.append(entry)
+    return sorted(chain(*found.values()), key=lambda entry: (not entry.built_in, entry.name))
 
 
 def _offered_by(distribution: "importlib_metadata.IDistribution") -> list[EntryPoint]:
     try:
+        # Most packages offer nothing to kata, and searching the text is quicker than parsing it.
+        if "[kata." not in (distribution.read_text("entry_points.txt") or ""):
+            return []
         entries = distribution.entry_points
     except (OSError, TypeError, ValueError):
         warn(f"The entry points of {distribution.name} can't be read, so kata loads nothing from that package.")

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from kata_plugins.executors.api import find_executors
@@ -128,3 +130,17 @@ def test_threads_that_need_a_plugin_at_once_load_it_once(kata, recwarn):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda _: "slow" in find_executors(project), range(4)))
     assert (found, Slow.loads, list(recwarn)) == ([True] * 4, 1, [])
+
+
+def test_a_package_whose_entry_points_file_is_damaged_is_named_and_left_out(kata, tmp_path):
+    env = add_package(tmp_path / "site", "damaged", "[kata.plugins]\nno equals sign\n")
+    result = kata.process("--help", env=env)
+    assert (result.code, "entry points of damaged" in result.err) == (0, True)
+
+
+def test_a_package_that_is_on_the_path_twice_is_one_plugin(kata, tmp_path):
+    for site in ("one", "two"):
+        env = add_package(tmp_path / site, "twice", "[kata.plugins]\ntwice = twice\n", GOOD)
+    env["PYTHONPATH"] += os.pathsep + str(tmp_path / "one")
+    listed = kata.process("plugins", "list", "--json", env=env).data
+    assert [plugin["state"] for plugin in listed if plugin["name"] == "twice"] == ["active"]
