@@ -93,6 +93,8 @@ def _installed() -> list[EntryPoint]:
             # A package can be on the path twice, and Python imports the first copy.
             if all(other.package != entry.package for other in namesakes):
                 namesakes.append(entry)
+            if len(namesakes) > 1:
+                namesakes.sort(key=lambda namesake: namesake.package)
     return sorted(chain(*found.values()), key=lambda entry: (not entry.built_in, entry.name))
 
 
