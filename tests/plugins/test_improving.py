@@ -163,6 +163,7 @@ def test_a_setting_that_is_edited_after_the_proposal_is_not_overwritten(kata):
 
 
 def test_a_setting_that_is_edited_during_a_draft_is_not_overwritten(kata):
+    kata.project().configure({"execution": {"confidenceThreshold": 0.7}})
     script = f"sed -i s/0.7/0.8/ config.json; sed -i s/0.7/0.9/ {kata.dir}/config.json"
     result = kata("proposal", "draft", proposed(kata), "--exec", f"sh -c '{script}'", "--attempts", 1)
     assert result.code and "confidenceThreshold was edited after" in result.err
@@ -197,6 +198,7 @@ def test_only_a_person_may_apply_or_revert(kata, monkeypatch):
 
 
 def test_an_agent_drafts_a_change_in_a_copy_and_is_told_when_it_breaks_the_method(kata, tmp_path):
+    kata.project().configure({"execution": {"confidenceThreshold": 0.7}})
     proposal, before = proposed(kata), kata.project().method.version()
     script = f"""cat > {tmp_path}/prompt
     if grep -q 'Last Attempt Failed' {tmp_path}/prompt
@@ -221,6 +223,7 @@ def test_a_draft_that_changes_nothing_is_no_draft(kata):
 
 
 def test_a_file_that_is_edited_during_a_draft_is_not_overwritten(kata):
+    kata.project().configure({"execution": {"confidenceThreshold": 0.7}})
     proposal = proposed(kata)
     script = f"echo Theirs >> {PROMPT}; echo Mine >> {kata.dir / PROMPT}"
     result = kata("proposal", "draft", proposal, "--exec", f"sh -c '{script}'", "--attempts", 1)

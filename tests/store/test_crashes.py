@@ -15,7 +15,7 @@ from itertools import count
 
 import pytest
 
-from kata import Methodology, Project
+from kata import KataError, Methodology, Project
 from kata.method.init import GIT_FILES
 from kata.store import disk
 from support.cli import HUMAN, Kata, exists, gate, passes
@@ -213,6 +213,11 @@ def crashes(command, nth):
         try:
             command()
         except Crash:
+            return True
+        except KataError as error:
+            # A real kill can't be caught, but inside a hook kata reports this one as a plugin's failure.
+            if not isinstance(error.__context__, Crash):
+                raise
             return True
     return False
 
