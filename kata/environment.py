@@ -6,7 +6,7 @@ _own_names: set[str] = set()
 
 
 def set_for_kata_alone(name: str, value: str) -> None:
-    """A variable that the user has set is left as it is."""
+    """Set a variable for this process but not for its children, unless the user has set it."""
     if name not in os.environ:
         os.environ[name] = value
         os.unsetenv(name)  # Python code looks in `os.environ`. A child that is given no environment would not.
@@ -14,5 +14,5 @@ def set_for_kata_alone(name: str, value: str) -> None:
 
 
 def inherited() -> dict[str, str]:
-    """The addresses for notifications are secrets. Left empty, they also keep a child's kata from sending any."""
+    """Return the environment for a child process. The addresses for notifications are secret, so they are emptied."""
     return {name: value for name, value in os.environ.items() if name not in _own_names} | {"KATA_NOTIFY_URLS": ""}

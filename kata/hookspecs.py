@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
+    from kata import Confinement, Project, RunState
     from kata.contexts.condition import ConditionContext
     from kata.contexts.cooldown import CooldownContext
     from kata.contexts.gaps import GapIndex
@@ -30,18 +31,14 @@ if TYPE_CHECKING:
     from kata.models.event import Event
     from kata.models.learning import Learning
     from kata.models.manifest import PromptSection
-    from kata.models.methodology import InitOptions, Installation, Methodology
+    from kata.models.methodology import InitOptions, Methodology
     from kata.models.proposal import Drop, MethodChange, Proposal
     from kata.models.resources import Contribution, Resources
-    from kata.models.run import CheckedCondition, Run, Verdict
+    from kata.models.run import CheckedCondition, Checkout, Landing, Run, Verdict
     from kata.models.summary import RunSummary
     from kata.models.usage import OutsideSpend
+    from kata.store.runs import RunFolder
     from kata.store.state import Store
-
-#: A `kata.Project`. That class stands above the hooks, so it can't be named here.
-Project = Any
-#: An instance of the plugin's own model.
-Settings = Any
 
 #: The decorator that marks a function as the spec of a hook that a plugin declares.
 hookspec = pluggy.HookspecMarker("kata")
@@ -152,6 +149,67 @@ def kata_check_work(checks: list[CheckedCondition], context: ConditionContext) -
 
 
 @hookspec(firstresult=True)
+def kata_checkout(project: Project, state: RunState, known: Path, is_chosen: bool) -> Checkout | None:
+    """First result: where a run's work is done now. Raise a `KataError` if it can't be found.
+
+    `known` is the folder that the record names or, if `is_chosen`, the one that the caller asks for.
+    """
+
+
+@hookspec(firstresult=True)
+def kata_tree_id(work_dir: Path) -> str | None:
+    """First result: an id of the files as they now are. Equal content must have an equal id."""
+
+
+@hookspec(firstresult=True)
+def kata_user_name(work_dir: Path) -> str | None:
+    """First result: the name to store with a person's approval or rejection."""
+
+
+@hookspec(firstresult=True)
+def kata_landings(project: Project, runs: list[Run]) -> dict[str, Landing] | None:
+    """First result: by run id, whether the work on each run's branch has reached the target."""
+
+
+@hookspec(firstresult=True)
+def kata_confine(run: RunFolder, work_dir: Path, dry: bool) -> Confinement | None:
+    """First result: the limits on the commands that check a run. Unless `dry`, raise if they can't be applied."""
+
+
+@hookspec(firstresult=True)  # Each implementation gives at most one result, and is given the last one's.
+def kata_mask_secrets(text: str) -> str | None:
+    """Chain: return the text without its secrets, before it is stored in a verdict or as the reason for a stop."""
+
+
+@hookspec
+def kata_before_move(project: Project) -> None:
+    """Collect: raise `Blocked` to keep every run from passing a gate or changing its stage. No lock is held."""
+
+
+@hookspec
+def kata_before_write(run: RunFolder) -> None:
+    """Collect: raise `Blocked` to refuse any change to this run. It is locked meanwhile, so write nothing to it."""
+
+
+@hookspec
+def kata_run_notices(project: Project, state: RunState) -> Iterable[str] | None:
+    """Collect: sentences that `status` shows beside a run that is not over."""
+
+
+@hookspec(firstresult=True)
+def kata_locate(folder: Path) -> Path | None:
+    """First result, before the config is read: the folder of which this one is a copy, and whose `.kata/` it shares."""
+
+
+@hookspec(firstresult=True)
+def kata_migrate_run(run: RunFolder, with_plan: bool) -> dict[str, Any] | None:
+    """First result, before the config is read: for a run whose events have no `state`, an event (as a dict) with one.
+
+    Without `with_plan`, the caller neither stores the event nor needs the run's plan.
+    """
+
+
+@hookspec(firstresult=True)
 def kata_select_flavors(context: SelectionContext) -> list[str] | None:
     """First result: the flavors that a stage starts with when none is named."""
 
@@ -164,11 +222,6 @@ def kata_validate_flavor(flavor: Flavor, steps: Mapping[str, Step]) -> Validatio
 @hookspec
 def kata_methodologies() -> Iterable[Methodology] | None:
     """Collect: methodologies for `kata init`. Each is a folder laid out as `.kata/` is."""
-
-
-@hookspec(firstresult=True)
-def kata_install_method(project: Project, name: str) -> Installation | None:
-    """First result: install the methodology of this name for `kata init`. If it raises, so does `kata init`."""
 
 
 @hookspec

@@ -1,11 +1,9 @@
 """List the entry points that installed packages offer to kata, without importing the packages."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kata.errors import warn
@@ -16,10 +14,11 @@ if TYPE_CHECKING:
 PLUGINS = "kata.plugins"
 COMMANDS = "kata.commands"
 API = "kata.api"
-_DOCSTRING = re.compile(r"""\s*([rR]?("{3}|'{3}|"|')(?:\\.|[^\\])*?\2)""", re.DOTALL)
 
 
 class EntryPoint(NamedTuple):
+    """One thing that an installed package offers to kata."""
+
     group: str
     name: str
     #: What it points at, as `module:object`, with any brackets.
@@ -37,23 +36,14 @@ class EntryPoint(NamedTuple):
         return ""
 
     @property
+    def brackets(self) -> list[str]:
+        """The words in its brackets, such as `work` and `2` for `module:command [work, 2]`."""
+        return self.target.partition("[")[2].replace("]", " ").replace(",", " ").split()
+
+    @property
     def package(self) -> str:
+        """The name of the package that offers it."""
         return self.metadata("Name")
-
-    def docstring(self) -> str:
-        """Return the docstring of the function that this points at, read from its source without importing it."""
-        import ast
-        from inspect import cleandoc
-
-        module, _, name = self.target.partition("[")[0].strip().partition(":")
-        with suppress(OSError, SyntaxError, ValueError):
-            # Only the function's header and docstring are parsed, since `kata --help` reads every command's module.
-            source = _source_of(module).decode()
-            header = re.search(rf"(?ms)^def {re.escape(name)}\(.*?:[ \t]*(?:#[^\n]*)?\r?\n", source)
-            literal = header and _DOCSTRING.match(source, header.end())
-            if literal:
-                return cleandoc(ast.literal_eval(literal[1]))
-        return ""
 
 
 def entry_points(group: str) -> list[EntryPoint]:
@@ -80,6 +70,14 @@ def implementations(hook: str) -> list[Callable[..., Any]]:
 def published(name: str) -> Any:
     """Import what a package publishes under this name in the group `kata.api`. Return None if none does."""
     return next((entry.load() for entry in entry_points(API) if entry.name == name), None)
+
+
+def published_member(owner: object, name: str, project: object) -> Any:
+    """Return what is published on the owner's class: a class made with the project, or a function bound to it."""
+    for cls in () if name.startswith("_") else type(owner).__mro__:
+        if found := published(f"{cls.__name__}.{name}"):
+            return found(project) if isinstance(found, type) else partial(found, project)
+    return object.__getattribute__(owner, name)
 
 
 @cache
@@ -117,15 +115,3 @@ def _offered_by(distribution: "importlib_metadata.IDistribution") -> list[EntryP
                 hooks = tuple(extra for extra in entry.extras if extra.startswith("kata_"))
             offered.append(EntryPoint(entry.group, entry.name, entry.value, hooks, entry.load, built_in, distribution))
     return offered
-
-
-def _source_of(module: str) -> bytes:
-    from importlib.machinery import PathFinder
-    from importlib.util import find_spec
-
-    # Given a dotted name, `find_spec` would import the packages on the way.
-    top, *inner = module.split(".")
-    spec = find_spec(top)
-    for name in inner:
-        spec = spec and PathFinder.find_spec(name, list(spec.submodule_search_locations or ()))
-    return Path(spec.origin).read_bytes() if spec and spec.origin else b""

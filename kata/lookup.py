@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def by_prefix(kind: str, ref: str, ids: Iterable[str], listing: str) -> str:
-    """The one id that is, or begins with, `ref`. `listing` is the command that shows them."""
+    """Return the one id that is, or begins with, `ref`. `listing` is the command that shows the ids."""
     wanted = ref.strip().casefold()
     matches = [known for known in dict.fromkeys(ids) if wanted and known.casefold().startswith(wanted)]
     matches = [known for known in matches if known == ref.strip()] or matches
@@ -31,13 +31,13 @@ def ambiguous(kind: str, ref: str, ids: list[str]) -> InvalidInput:
 
 def find_run(store: Store, ref: str) -> RunFolder:
     folder = store.run(ref.strip())
-    if store.files.exists(folder.run_file) and folder.id == folder.id.lower():
+    if store.run_exists(folder.id) and folder.id == folder.id.lower():
         return folder
     return store.run(by_prefix("run", ref, store.run_ids(), "kata run list"))
 
 
 def runs_of(store: Store, run: str | None, cycle: str | None) -> list[RunFolder]:
-    """One run, a cycle's runs, or with neither every run."""
+    """Return the folder of one run, those of a cycle's runs, or, given neither, those of every run."""
     if run is not None:
         return [find_run(store, run)]
     ids = store.run_ids() if cycle is None else [bet.run_id for bet in find_cycle(store, cycle).bets if bet.run_id]
@@ -45,7 +45,7 @@ def runs_of(store: Store, run: str | None, cycle: str | None) -> list[RunFolder]
 
 
 def all_cycles(store: Store) -> list["Cycle"]:
-    """Oldest first. One that can't be read is a warning, so that it doesn't hide the others."""
+    """Return every cycle, oldest first. One that can't be read is a warning, so that it doesn't hide the others."""
     cycles = []
     for cycle_id in store.cycle_ids():
         try:
@@ -56,7 +56,7 @@ def all_cycles(store: Store) -> list["Cycle"]:
 
 
 def find_cycle(store: Store, ref: str, cycles: list["Cycle"] | None = None) -> "Cycle":
-    """By id, `latest`, name, or the start of an id, in that order. `cycles` spares a second `all_cycles`."""
+    """Find a cycle by id, `latest`, name or the start of an id, in that order. Give `cycles` if already read."""
     ref, ids = ref.strip(), store.cycle_ids()
     if ref in ids:
         return store.cycle(ref)
@@ -73,7 +73,7 @@ def find_cycle(store: Store, ref: str, cycles: list["Cycle"] | None = None) -> "
 
 
 def find_bet(cycles: Iterable["Cycle"], ref: str) -> tuple["Cycle", "Bet"]:
-    """By its whole description, else its title, else its id or the start of it."""
+    """Find a bet by its whole description, else its title, else its id or the start of it."""
     bets = {bet.id: (cycle, bet) for cycle in cycles for bet in cycle.bets}
     described = [bet_id for bet_id, (_, bet) in bets.items() if same_name(bet.description, ref)]
     described = described or [bet_id for bet_id, (_, bet) in bets.items() if same_name(bet.label, ref)]

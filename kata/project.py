@@ -1,16 +1,16 @@
-"""`Project`: the one door for the command line, servers, drivers and scripts."""
+"""`Project` is how the command line, servers, drivers and scripts reach the engine."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import kata
 from kata.errors import Blocked, KataError, KataWarning, NotFound
-from kata.installed import published
+from kata.installed import published, published_member
 from kata.models.config import Config
 from kata.models.frozen import frozen
 from kata.store.locate import STATE_FOLDER, Location, locate
@@ -20,29 +20,20 @@ if TYPE_CHECKING:
     from kata import (
         Actor,
         Artifacts,
-        Brief,
-        Checkup,
         Cooldowns,
         Cycles,
         Decisions,
-        Definitions,
         Diagnostic,
-        Gaps,
         Gates,
         InitResult,
-        Knowledge,
-        Loans,
-        Method,
+        Manifest,
         Plugins,
-        Proposals,
-        RunFolder,
         Runs,
-        Sandbox,
+        StageResult,
         Stages,
-        StageState,
+        StepResult,
         Steps,
         Store,
-        Transaction,
         UsageLog,
     )
 
@@ -74,22 +65,10 @@ class Project:
     cycles: _Group[Cycles] = _Group("Cycles")
     #: The choices made in runs, and how they turned out.
     decisions: _Group[Decisions] = _Group("Decisions")
-    #: The method: steps, flavors and katas.
-    definitions: _Group[Definitions] = _Group("Definitions")
-    #: What runs found that the method did not cover.
-    gaps: _Group[Gaps] = _Group("Gaps")
     #: The approvals that runs wait for.
     gates: _Group[Gates] = _Group("Gates")
-    #: The learnings kept for later prompts and cooldowns.
-    knowledge: Knowledge
-    #: The runs that are being driven on other machines.
-    loans: _Group[Loans] = _Group("Loans")
-    #: Changes to the method: applying a proposal's, the log, and undoing one.
-    method: Method
     #: What extends this project, and whether it is trusted.
     plugins: _Group[Plugins] = _Group("Plugins")
-    #: The work that cooldowns suggest for the next cycle.
-    proposals: Proposals
     #: Each bet's way through its stages.
     runs: _Group[Runs] = _Group("Runs")
     #: Starting and finishing the stages of a run.
@@ -98,8 +77,6 @@ class Project:
     steps: _Group[Steps] = _Group("Steps")
     #: The tokens and money that runs have spent.
     usage: _Group[UsageLog] = _Group("UsageLog")
-    #: `doctor(fix=False)` checks every file and cross-reference. With `fix`, it makes the safe repairs. From a plugin.
-    doctor: Callable[..., Checkup]
 
     def __init__(self, path: Path | str = ".", *, plugins: Mapping[str, object] | None = None) -> None:
         """Open the project at or above `path`. `plugins` adds modules or objects with hooks, by name."""
@@ -116,12 +93,8 @@ class Project:
         plugins: Mapping[str, object] | None = None,
     ) -> tuple[Self, InitResult]:
         """Make `path` itself a project, or add to it what is missing. No existing file is reset."""
-        from kata.method.init import initialise
-        from kata.run.new_test_command import setting_test_command
-
         project = cls._at(_folder(path), plugins or {})
-        with setting_test_command(project._workspace, test_command):
-            return project, initialise(project._workspace, methodology, test_command)
+        return project, published("Project.initialise")(project, methodology, test_command)
 
     @classmethod
     def around(cls, path: Path | str = ".") -> Self:
@@ -150,34 +123,32 @@ class Project:
 
     @property
     def work_dir(self) -> Path:
-        """The project's folder in the caller's own tree. In a linked worktree, `kata_dir` is elsewhere."""
+        """The project's folder in the caller's own tree. In a copy of the project, `kata_dir` may be elsewhere."""
         return self._workspace.work_dir
+
+    @property
+    def cwd(self) -> Path:
+        """The folder that the project was opened from. Relative paths given to its operations start there."""
+        return self._workspace.cwd
 
     @property
     def config(self) -> Config:
         """The settings of `.kata/config.json`."""
         return self._workspace.config
 
-    def configure(self, settings: Mapping[str, Any]) -> None:
-        """Merge `settings`, spelt as in the file, into `config.json`."""
-        from kata.method.configuration import configure
-
-        configure(self._workspace, settings)
-
     def reload(self) -> None:
         """Read the config and the plugins again when they are next needed."""
         self._workspace.forget_config()
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether the caller is barred from what only a person may do."""
+        return self._workspace.is_agent
 
     def require_a_person(self, to: str) -> None:
         """Raise `Blocked` if the caller is an agent. `to` says what is refused, such as "change the method"."""
         if self._workspace.is_agent:
             raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
-
-    def install(self, name: str, text: str) -> bool:
-        """Write the file `name` in `.kata/` unless it exists. Returns whether it was written."""
-        from kata.method.init import install
-
-        return bool(install(self._workspace, {name: text}))
 
     def private_folder(self, name: str, *, run: str | None = None) -> Path:
         """A folder for a plugin's own files, in `.kata/` or in a run's folder. It keeps itself out of git."""
@@ -223,66 +194,43 @@ class Project:
         project._workspace.host = project._workspace.new_host("keep", frozen(config))
         return project, project._workspace.host.diagnostics
 
-    def restore_stage(self, run: RunFolder, state: StageState, change: Transaction) -> Callable[[], None]:
-        """Write a repaired state of a stage. Call the result once the lock is released, to announce its events."""
-        from kata.run.editor import RunEditor
-        from kata.run.events import announce
-
-        editor = RunEditor(self._workspace, run, change)
-        editor.restore_stage(state)
-        editor.write_events()
-        return lambda: announce(self._workspace, editor.events)
-
-    def sandbox(self, run: str) -> Sandbox | None:
-        """The limits on a run's gate commands, for the tree `work_dir`. None when the run is not sandboxed."""
-        from kata.run.sandboxing import sandbox_of
-
-        return sandbox_of(self._workspace, self.runs.folder(run).path, self.work_dir)
-
-    def confine(self, run: str) -> None:
-        """Make a run sandboxed from now on. Raises a `KataError` of code `no-sandbox` where it can't be."""
-        from kata.run.sandboxing import mark_as_sandboxed
-
-        mark_as_sandboxed(self.runs.folder(run).path)
-
-    def next(self, run: str | None = None) -> Brief:
-        """The run's work, with what has happened so far. It starts a stage if only that stands before the work.
-
-        `run` may be left out where `KATA_RUN`, the worktree or a single open run settles it.
-        """
-        from kata.run.state import read_run
-        from kata.short_way.briefing import advance
-        from kata.short_way.choosing import choose_run
-        from kata.short_way.recap import recap
-
-        brief = advance(self._workspace, choose_run(self._workspace, run), closing=False)
-        so_far = [] if brief.scope == "run" else recap(read_run(self._workspace.store, brief.run_id))
-        return brief.model_copy(update={"so_far": so_far or None})
-
-    def done(
+    def advance(
         self,
-        run: str | None = None,
+        run: str,
         *,
+        closing: bool = True,
+        is_brief: bool = False,
+        synthesis: Callable[[str], Path | None] = lambda stage: None,
+        on_stage: Callable[[StageResult], object] = lambda result: None,
+    ) -> Manifest:
+        """Make every move that needs no work, and return what the run needs then.
+
+        That is to start a stage, to pass a step's entry gate and, with `closing`, to complete a stage, which raises
+        `Blocked` if the last check fails. `synthesis` may give a file that sums the stage up, and `on_stage` hears of
+        each start and end. With `is_brief`, the prompt leaves out what the caller lists itself.
+        """
+        from kata.run.advance import advance
+
+        return advance(self._workspace, run, closing=closing, is_brief=is_brief, synthesis=synthesis, on_stage=on_stage)
+
+    def submit(
+        self,
+        run: str,
+        *,
+        stage: str | None = None,
+        flavor: str | None = None,
         step: str | None = None,
         summary: str = "",
-        decisions: Sequence[Mapping[str, Any]] = (),
-        gaps: Sequence[Mapping[str, Any]] = (),
-    ) -> Brief:
-        """Record a step's output folder, pass its gates and give the next work. Raises `Blocked` if a gate refuses.
+    ) -> StepResult:
+        """Record a step's output folder and its `summary`, and pass its gates. Raises `Blocked` if one refuses."""
+        from kata.run.advance import submit
 
-        Each of `decisions` and `gaps` holds the arguments of its `record`. A repeat records and completes nothing.
-        """
-        from kata.short_way.choosing import choose_run
-        from kata.short_way.finishing import Riders, done
-
-        return done(self._workspace, choose_run(self._workspace, run), step, Riders(summary.strip(), decisions, gaps))
+        return submit(self._workspace, run, (stage, flavor, step), summary)
 
     if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
 
         def __getattr__(self, name: str) -> Any:
-            """Return what a package publishes as `Project.<name>` in the group `kata.api`, made for this project."""
-            make = None if name.startswith("_") else published(f"Project.{name}")
-            return make(self) if make else object.__getattribute__(self, name)
+            return published_member(self, name, self)
 
 
 def _folder(path: Path | str) -> Path:

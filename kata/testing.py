@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from kata import Project
 from kata.cooldown.cooldowns import Cooldowns
 from kata.hookspecs import hookimpl
 from kata.host.registry import discover
@@ -19,7 +20,6 @@ from kata.models.cycle import Bet, KataChoice
 from kata.models.decision import exact_mean
 from kata.models.run import Gap
 from kata.models.summary import GapCounts, RunSummary, StageDetail
-from kata.project import Project
 from kata.store.locate import Location
 from kata.store.state import Store
 from kata.workspace import Workspace

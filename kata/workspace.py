@@ -4,8 +4,11 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from kata.errors import KataError
+from kata.host.results import instance_of
+from kata.installed import published_member
 from kata.models.config import Config
 from kata.models.frozen import frozen
 from kata.store.locate import Location
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     from kata.host.calls import OnProblem
     from kata.host.hooks import Host
     from kata.models.event import Actor
+
+T = TypeVar("T")
 
 
 class Workspace:
@@ -57,11 +62,14 @@ class Workspace:
 
         return Host(self.project, self.store, config or self.config, self.plugins, on_problem)
 
-    def with_fresh_config(self) -> "Workspace":
-        """The same, but reading the config again."""
-        return Workspace(
-            self.project, Location(self.store.path, self.work_dir), self.cwd, self.plugins, self.stated_actor
-        )
+    def ask(self, hook: str, kind: type[T], /, **arguments: Any) -> T | None:
+        """Return the first answer to a hook that a run's safety rests on. A plugin's failure is the caller's error."""
+        answers = self.host.call(hook, instance_of(kind), strict=True, project=self.project, **arguments)
+        for plugin in self.host.registry.plugins:
+            if plugin.state == "failed" and hook in plugin.listed_hooks:
+                message = f"Plugin '{plugin.name}' is needed for {hook}, and could not be loaded."
+                raise KataError(message, plugin.problem or "", code="plugin-failed", plugin=plugin.name)
+        return answers[0].value if answers else None
 
     def forget_config(self) -> None:
         for name in ("config", "host"):
@@ -69,8 +77,13 @@ class Workspace:
 
 
 class ProjectAPI:
-    """One group of `Project`'s operations."""
+    """One group of `Project`'s operations. A package adds to it through the entry-point group `kata.api`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._store = workspace.store
+
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            return published_member(self, name, None if name.startswith("_") else self._workspace.project)

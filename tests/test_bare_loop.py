@@ -48,11 +48,3 @@ def test_a_hand_written_method_goes_from_a_cycle_to_ranked_proposals(tmp_path):
         ("low", "Review low-confidence decisions: Export"),
     ]
     assert kata.json("proposal", "list") == cooldown["proposals"]
-
-
-def test_init_without_the_installing_plugin_leaves_the_method_to_be_written(tmp_path):
-    kata = Kata(tmp_path)
-    kata.write(".kata/config.json", {"plugins": {"disabled": ["kata-methodologies"]}})
-    assert "No active plugin installs" in kata.error("init", "--methodology", "shape-up")["message"]
-    result = kata.json("init")
-    assert (result["created"], result["stagesLoaded"]) == ([".gitignore", ".gitattributes"], 0)

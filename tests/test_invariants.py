@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from kata import KataError, Project
+from kata import KataError, Project, RunFolder, to_json
 from support.cli import HUMAN, Kata, exists, gate, git, passes
 
 RUNS = st.sampled_from([0, 0, 0, 1])
@@ -37,7 +37,7 @@ class Ledger:
         self.approved, self.completed = set(), set()
         #: The artifacts of each stage in its current round.
         self.fresh = {stage: set() for stage in STEPS}
-        self.has_ended = False
+        self.has_ended = self.was_replanned = False
 
     def redo(self, *steps):
         self.completed -= set(steps)
@@ -47,13 +47,12 @@ class Ledger:
 
 
 class Cycle(RuleBasedStateMachine):
-    def __init__(self, parent, reached, on_change):
+    def __init__(self, parent, reached):
         super().__init__()
         self.reached = reached
-        self.on_change = on_change
         self.kata = Kata(tempfile.mkdtemp(dir=parent))
         git(self.kata.root, "init", "-q")
-        self.kata.write(".kata/config.json", {"gates": {"onChange": on_change}})
+        self.kata.write(".kata/config.json", {})
         for stage, steps in STEPS.items():
             self.kata.define("main", *steps, stage=stage)
         self.notes = self.kata.write("notes.md", "Notes.\n")
@@ -86,8 +85,8 @@ class Cycle(RuleBasedStateMachine):
             with suppress(KataError):
                 move(run.id)
 
-    @rule(run=RUNS, breaks=st.booleans(), edits=st.booleans(), force=st.booleans())
-    def go_to_the_end(self, run, breaks, edits, force):
+    @rule(run=RUNS, breaks=st.booleans(), edits=st.booleans(), replans=st.booleans(), force=st.booleans())
+    def go_to_the_end(self, run, breaks, edits, force, replans=False):
         """Do every step honestly, but perhaps break the code, and its gate, before the last move."""
         ledger = self.runs[run]
         for _ in range(4):
@@ -104,6 +103,8 @@ class Cycle(RuleBasedStateMachine):
             self.green.unlink()
         if edits:
             self.edit_gate("removed")
+        if replans:
+            self.replan(run, agent=False)
         with suppress(KataError):
             self.project.stages.complete(ledger.id, force=force, reason="Known")
         if self.project.runs.get(ledger.id).status == "running" and "sign" in ledger.completed:
@@ -113,6 +114,12 @@ class Cycle(RuleBasedStateMachine):
     def edit_gate(self, how):
         gates = {"removed": None, "weakened": gate(passes("true")), "restored": STEPS["build"][0]["exitGate"]}
         self.kata.write(".kata/stages/code.json", {"type": "code", "exitGate": gates[how]})
+
+    @rule(run=RUNS, agent=st.booleans())
+    def replan(self, run, agent):
+        with suppress(KataError):
+            self.project.acting_as("agent" if agent else "human").runs.replan(self.runs[run].id)
+        self.runs[run].was_replanned |= not agent
 
     @rule(run=RUNS, to=st.sampled_from(list(STEPS)))
     def rework(self, run, to):
@@ -202,9 +209,9 @@ class Cycle(RuleBasedStateMachine):
                 done = {step["type"] for step in steps if step["status"] == "completed"}
                 # A step is judged once, straight after the call that completed it: the tree changes later.
                 for step in done - run.completed:
-                    excuses = {(kind, stage, step) for kind in ("force", "gate-changed")} & bypasses
+                    excuses = [one for one in bypasses if one == ("force", stage, step) or one[0] == "gate-changed"]
                     assert met[step] or (step != "sign" and excuses)
-                    assert state.get("pendingGate", {"gateType": "gate-changed"})["gateType"] == "gate-changed"
+                    assert "pendingGate" not in state
                     self.reached.add((step, met[step]))
                 run.completed |= done
                 if state["status"] in ("completed", "skipped") and len(done) < len(STEPS[stage]):
@@ -226,10 +233,16 @@ class Cycle(RuleBasedStateMachine):
             self.reached.add("completed on a good tree" if self.green.exists() else "completed by a bypass")
 
     @invariant()
-    def with_ask_a_gate_changes_only_by_approval(self):
+    def only_a_person_changes_a_plan(self):
         for run in self.runs:
-            if self.on_change == "ask" and not any(gate_id.startswith("change-") for gate_id in run.approved):
+            if not run.was_replanned:
                 assert "gate-changed" not in [bypass["kind"] for bypass in lines(run.folder / "bypasses.jsonl")]
+
+    @invariant()
+    def the_state_files_show_what_the_events_say(self):
+        for run in self.runs:
+            for file, view in RunFolder(run.folder).views().items():
+                assert self.kata.read(file) == to_json(view)
 
     @invariant()
     def summaries_equal_a_recount(self):
@@ -252,11 +265,10 @@ class Cycle(RuleBasedStateMachine):
         assert [found for found in self.project.doctor().findings if found.severity == "fault"] == []
 
 
-@pytest.mark.parametrize("on_change", ["ask", "record"])
-def test_any_sequence_of_calls_keeps_the_invariants(tmp_path, on_change):
+def test_any_sequence_of_calls_keeps_the_invariants(tmp_path):
     reached = set()
     options = settings(
-        max_examples=10,
+        max_examples=20,
         stateful_step_count=10,
         phases=[Phase.generate],  # Shrinking a failure on real files takes minutes.
         derandomize=True,
@@ -264,29 +276,29 @@ def test_any_sequence_of_calls_keeps_the_invariants(tmp_path, on_change):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Cycle(tmp_path, reached, on_change), settings=options)
+    run_state_machine_as_test(lambda: Cycle(tmp_path, reached), settings=options)
     # Refused calls are expected, so show that steps were completed both ways.
     assert {one[1] for one in reached if isinstance(one, tuple)} == {True, False}
 
 
 @pytest.mark.parametrize(
-    ("on_change", "edits", "force", "ending"),
+    ("replans", "edits", "force", "ending"),
     [
-        ("ask", False, False, "refused at the end"),
-        ("ask", True, False, "refused at the end"),
-        ("ask", True, True, "completed by a bypass"),
-        ("record", True, False, "completed by a bypass"),
+        (False, False, False, "refused at the end"),
+        (False, True, False, "refused at the end"),
+        (False, True, True, "completed by a bypass"),
+        (True, True, False, "completed by a bypass"),
     ],
 )
-def test_the_invariants_hold_when_a_reworked_run_is_broken_at_its_end(tmp_path, on_change, edits, force, ending):
+def test_the_invariants_hold_when_a_reworked_run_is_broken_at_its_end(tmp_path, replans, edits, force, ending):
     """The random sequences are too short to be sure of getting here."""
     reached = set()
-    cycle = Cycle(tmp_path, reached, on_change)
+    cycle = Cycle(tmp_path, reached)
     cycle.go_to_the_end(0, breaks=False, edits=False, force=False)
     cycle.a_completed_runs_last_tree_passed_its_gates_or_a_bypass_says_why_not()
     cycle.rework(0, "build")
-    cycle.go_to_the_end(0, breaks=True, edits=edits, force=force)
+    cycle.go_to_the_end(0, breaks=True, edits=edits, replans=replans, force=force)
     cycle.a_completed_runs_last_tree_passed_its_gates_or_a_bypass_says_why_not()
-    cycle.with_ask_a_gate_changes_only_by_approval()
+    cycle.only_a_person_changes_a_plan()
     cycle.teardown()
     assert {one for one in reached if isinstance(one, str)} == {"completed on a good tree", "reworked", ending}

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from kata import run_process
-from kata.capture import LOG_BYTES
+from kata_plugins.processes.capture import LOG_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The commands need a POSIX shell.")
 

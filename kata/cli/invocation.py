@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
-    from kata.project import Project
+    from kata import Project
 
 # Whole escape sequences first, then any other control or direction-changing character but tab and newline.
 _UNSAFE = (
@@ -38,7 +38,7 @@ class Invocation:
     @cached_property
     def project(self) -> Project:
         """The project at or above `cwd`, opened on first use. A broken config raises here."""
-        from kata.project import Project
+        from kata import Project
 
         project = Project(self.cwd)
         project.config  # noqa: B018 - a broken config stops every command, not only those that consult it

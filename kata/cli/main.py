@@ -49,7 +49,7 @@ def _tune_startup() -> None:
 
 
 def _reserve_stdout() -> None:
-    """Keep the real stdout for the JSON document. What a plugin's subprocess prints goes to stderr."""
+    """Keep the real stdout for the JSON document. What a plugin's child process prints goes to stderr."""
     reserved = os.dup(1)
     os.dup2(2, 1)
     sys.stdout = os.fdopen(reserved, "w", encoding=sys.stdout.encoding, closefd=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
@@ -13,9 +13,6 @@ from kata.models.run import Run
 from kata.store.files import read_json
 from kata.store.runs import RunFolder
 from kata.store.state import Store
-
-if TYPE_CHECKING:
-    from kata.sandbox import Sandbox
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +32,10 @@ class ConditionContext:
     run_dir: Path
     #: Variables to add to a command's environment.
     env: dict[str, str]
-    #: The limits to give `run_process` for whatever runs the tree's code. None when the run is not sandboxed.
-    sandbox: Sandbox | None = None
+    #: True when the step is finished, and its check is being made again. One that held only then should answer `met`.
+    again: bool = False
+    #: What `kata_confine` answered, to give to `run_process` under the same name for whatever runs the tree's code.
+    sandbox: Any = None
 
     def artifact_file(self, name: str) -> Path | None:
         """The newest recorded file of that name that is still there."""

@@ -83,11 +83,11 @@ class CooldownContext:
         yield from self._new_learnings
 
     def gap_key(self, description: str) -> str:
-        """As `kata.gap_key`, but gaps that are linked, directly or through others, share one key."""
+        """Return a key as `kata.gap_key` does, but the same one for gaps that are linked, even through others."""
         return self._gaps.key(description)
 
     def similar_gaps(self, gaps: Sequence[Gap]) -> Iterator[list[Gap]]:
-        """For each of these, up to three of the project's gaps that share two or more words with it, best first."""
+        """For each gap, yield up to three of the project's that share two or more words with it, best first."""
         return self._gaps.similar(gaps, shared_words=2)
 
     def method_version(self) -> str:

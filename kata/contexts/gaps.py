@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property
+from typing import Any
 
 from kata.errors import KataError
 from kata.models.run import G, Gap, gap_with_id
@@ -16,8 +17,6 @@ class GapIndex:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        #: Reads the parts of a cycle's stored cooldown that later cycles look back on, once for each cycle.
-        self.excerpt = cache(store.cooldown_excerpt)
 
     @cached_property
     def by_run(self) -> dict[str, list[Gap]]:
@@ -46,6 +45,10 @@ class GapIndex:
     def resolved_at(self, gap: Gap) -> datetime | None:
         """Return when the gap with this one's id was resolved, or None if it is open."""
         return self.by_id.get(gap.id or "", gap).resolved_at
+
+    def excerpt(self, cycle_id: str) -> Any:
+        """Return just a cooldown's `report`, `run_summaries` and `proposals`, or None to have all of it read."""
+        return None
 
     def key(self, description: str) -> str:
         """Return what all the wordings of one problem share."""

@@ -8,7 +8,6 @@ from kata.contexts.gaps import GapIndex
 from kata.errors import DamagedFile, warn
 from kata.models.cooldown import Cooldown
 from kata.models.cycle import BetOutcome, Cycle
-from kata.models.excerpt import CooldownExcerpt
 from kata.models.frozen import frozen
 from kata.models.proposal import Proposal
 from kata.models.run import Gap
@@ -54,11 +53,7 @@ class History:
         return frozen(stored or self._summarise(self._earlier[cycle_id]))
 
     def _read_outline(self, cycle_id: str) -> PastCycle:
-        source: CooldownExcerpt | Cooldown
-        try:
-            source = self._gaps.excerpt(cycle_id)
-        except DamagedFile:
-            source = self._cooldown(cycle_id)
+        source: Cooldown = self._gaps.excerpt(cycle_id) or self._cooldown(cycle_id)
         gaps, defects = {}, {}
         for run in source.run_summaries:
             stored = [gap for stage in run.stage_details for gap in stage.gaps]

@@ -17,3 +17,5 @@ class SelectionContext:
     available: list[Flavor]
     #: What the run's kata recommends for this stage.
     hint: FlavorHint | None
+    #: The stage's entry in `flavors.default`, as the run's plan has it.
+    default: str | None = None

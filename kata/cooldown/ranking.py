@@ -154,7 +154,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
 
 
 def _joined(first: list[T], *others: list[T]) -> list[T]:
-    """`first`, then what each other list adds to those before it."""
+    """Return `first`, followed by what each other list adds to those before it."""
     joined = list(first)
     for other in others:
         joined += [item for item in other if item not in joined]

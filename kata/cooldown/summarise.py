@@ -15,11 +15,10 @@ from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
 from kata.models.cycle import Bet, BetOutcome, Cycle
 from kata.models.frozen import frozen
-from kata.models.run import Gap
-from kata.models.run_views import Landing
+from kata.models.run import Gap, Landing
 from kata.models.summary import GapCounts, RunSummary
 from kata.models.usage import BudgetStatus
-from kata.run.branches import landings
+from kata.run.checkout import landings
 from kata.run.state import RunState
 from kata.workspace import Workspace
 
@@ -50,7 +49,7 @@ def summarise_cycle(
                 state = RunState(store, store.run(bet.run_id))
                 runs.append(state.run)
                 # Whoever recorded a gap or a decision has begun, whether or not they started a stage.
-                has_records = any(stage.gaps or stage.decisions for stage in state.stages.values())
+                has_records = state.folder.decision_log.exists() or any(stage.gaps for stage in state.stages.values())
                 run_status = "running" if state.run.status == "pending" and has_records else state.run.status
             bets.append(stated.get(bet.id) or _following(bet, run_status))
         except KataError as error:

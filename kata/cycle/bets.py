@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from kata.errors import InvalidInput, unknown
+from kata.host.results import instance_of
 from kata.lookup import find_bet
 from kata.models.base import STAGES, StageName, new_id, title_of
 from kata.models.config import not_a_stage
 from kata.models.cycle import Bet, Cycle, KataChoice
+from kata.models.methodology import Methodology
 from kata.store.state import Store
 from kata.workspace import Workspace
 
@@ -58,7 +60,8 @@ def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) ->
 
 def default_kata(workspace: Workspace) -> KataChoice:
     """The methodology's default kata, if the project still has it. Otherwise the usual four stages."""
-    defaults = (one.default_kata for one in workspace.host.methodologies() if one.name == workspace.config.methodology)
+    offered = workspace.host.call("kata_methodologies", instance_of(Methodology))
+    defaults = (one.default_kata for _, one in offered if one.name == workspace.config.methodology)
     name = next(defaults, None)
     if name and workspace.store.definitions.kata(name):
         return KataChoice(type="named", pattern=name)

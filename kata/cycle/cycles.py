@@ -25,7 +25,7 @@ class Cycles(ProjectAPI):
         return find_cycle(self._store, cycle)
 
     def all(self) -> list[Cycle]:
-        """Oldest first."""
+        """Return every cycle, oldest first."""
         return all_cycles(self._store)
 
     def status(self, cycle: str | Cycle) -> CycleView:

@@ -11,8 +11,7 @@ from kata.models.base import StageName, new_id, now
 from kata.models.cycle import Bet, Budget, Cycle
 from kata.models.event import Event
 from kata.models.run import Run
-from kata.run.editor import create_run
-from kata.run.events import announce
+from kata.run.editor import announce, create_run
 from kata.store.state import Store
 from kata.store.transaction import Transaction
 from kata.workspace import Workspace

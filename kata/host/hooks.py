@@ -4,28 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kata.errors import KataError, warn
 from kata.host import results
 from kata.host.calls import Caller
 from kata.host.results import Answer, instance_of, record_of
-from kata.models.definitions import Condition, Flavor, Override, Step
-from kata.models.resources import Contribution, Resources
+from kata.models.definitions import Condition, Override
 from kata.models.run import CheckedCondition, Run, Verdict
 
 if TYPE_CHECKING:
     from kata.contexts.condition import ConditionContext
     from kata.contexts.gaps import GapIndex
-    from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
-    from kata.hookspecs import Project
     from kata.models.bypass import Bypass
     from kata.models.cycle import Cycle
     from kata.models.decision import Decision
     from kata.models.event import Event
-    from kata.models.manifest import PromptSection
-    from kata.models.methodology import Methodology
     from kata.store.state import Store
 
 T = TypeVar("T")
@@ -36,18 +31,6 @@ class Host(Caller):
 
     def select_flavors(self, context: SelectionContext) -> list[str] | None:
         return _value(self.call("kata_select_flavors", results.as_flavor_names, context=context))
-
-    def aggregate_resources(self, flavor: Flavor | None, steps: list[Step], step: Step | None) -> list[Contribution]:
-        offered = self.call("kata_aggregate_resources", record_of(Contribution), flavor=flavor, steps=steps, step=step)
-        return [offer if offer.name else offer.replace(name=plugin) for plugin, offer in offered]
-
-    def merge_resources(self, contributions: list[Contribution]) -> Resources | None:
-        return _value(self.call("kata_merge_resources", record_of(Resources), contributions=contributions))
-
-    def prompt_sections(self, context: PromptContext) -> list[PromptSection]:
-        from kata.models.manifest import PromptSection
-
-        return [answer.value for answer in self.call("kata_prompt_sections", record_of(PromptSection), context=context)]
 
     def check_condition(self, condition: Condition, context: ConditionContext, *, dry: bool) -> Verdict | None:
         answers = self.call(
@@ -90,17 +73,23 @@ class Host(Caller):
         )
         return answers[0] if answers else None
 
-    def event(self, event: Event, project: Project) -> None:
+    def event(self, event: Event, project: object) -> None:
         """The change is already stored, so not even a required plugin can make it an error."""
         with _as_warning():
             for listener in self.implementations("kata_event"):
                 with _as_warning():
                     self.ask("kata_event", *listener, lambda _: None, {"event": event, "project": project})
 
-    def methodologies(self) -> list[Methodology]:
-        from kata.models.methodology import Methodology
-
-        return [answer.value for answer in self.call("kata_methodologies", instance_of(Methodology))]
+    def masked(self, value: Any) -> Any:
+        """Mask the secrets in a text, or in every text of a JSON value. A plugin's failure is the caller's error."""
+        if isinstance(value, dict):
+            return {key: self.masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.masked(item) for item in value]
+        for masker in self.implementations("kata_mask_secrets") if isinstance(value, str) else ():
+            for answer in self.ask("kata_mask_secrets", *masker, instance_of(str), {"text": value}, strict=True):
+                value = answer.value
+        return value
 
     def gap_index(self, store: Store, cycles: list[Cycle]) -> GapIndex:
         from kata.contexts.gaps import GapIndex

@@ -22,20 +22,24 @@ from kata.store.files import read_bytes
 from kata.store.state import Store
 
 Origin = Literal["built-in", "package", "project", "script"]
-State = Literal["active", "disabled", "untrusted", "failed"]
+PluginState = Literal["active", "disabled", "untrusted", "failed"]
 #: It is told of each problem: the plugin's name, the hook if there is one, the message and the hint.
 Reporter = Callable[[str, str | None, str, str], None]
+#: A built-in plugin with one of these hooks can't be disabled, or one edit of the config would switch off its guard.
+_GUARD_HOOKS = {"kata_before_move", "kata_before_write", "kata_confine"}
 
 
 @dataclass(eq=False)
 class Plugin:
+    """A plugin, and what came of loading it."""
+
     name: str
     origin: Origin
     load: Callable[[], object]
     entry: EntryPoint | None = None
     file: Path | None = None
     #: It is None until the plugin has been needed.
-    state: State | None = None
+    state: PluginState | None = None
     problem: str | None = None
     module: object = None
     functions: dict[str, list[Function]] = field(default_factory=dict)
@@ -43,14 +47,18 @@ class Plugin:
 
     @property
     def listed_hooks(self) -> tuple[str, ...]:
+        """The hooks in its entry point's brackets."""
         return self.entry.hooks if self.entry else ()
 
     @property
     def source(self) -> str:
+        """The package or the file that it comes from."""
         return self.entry.package if self.entry else str(self.file or "Project(plugins=...)")
 
 
 class Registry:
+    """A project's plugins, and the hooks that they and the core declare."""
+
     def __init__(self, store: Store, config: Config, given: Mapping[str, object], report: Reporter) -> None:
         self._config = config
         self._report = report
@@ -106,7 +114,8 @@ class Registry:
         self._report(plugin.name, None, message, hint)
 
     def _import(self, plugin: Plugin) -> None:
-        if plugin.name in self._config.plugins.disabled:
+        is_guard = plugin.origin == "built-in" and not _GUARD_HOOKS.isdisjoint(plugin.listed_hooks)
+        if plugin.name in self._config.plugins.disabled and not is_guard:
             plugin.state = "disabled"
             return
         first = next(other for other in self.plugins if other.name == plugin.name)
@@ -146,6 +155,7 @@ def discover(store: Store, given: Mapping[str, object]) -> Iterator[Plugin]:
 
 
 def project_files(store: Store) -> list[Path]:
+    """Return the files in `.kata/plugins/`."""
     return [store.plugins_dir / f"{name}.py" for name in store.files.names(store.plugins_dir, ".py")]
 
 

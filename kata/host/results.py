@@ -94,7 +94,7 @@ def as_verdict(result: object) -> Verdict:
 
 
 def as_reason(result: object) -> str:
-    """Empty for False."""
+    """Return the reason that a plugin gave, or an empty text if it answered False."""
     if result is not False and not isinstance(result, str):
         raise bad_result(result, "a reason, or None")
     reason: str = plain(result or "")

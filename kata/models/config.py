@@ -54,14 +54,12 @@ class ProjectConfig(Model):
 class GatesConfig(Model):
     """Which ways round a gate are allowed, and how long its commands may take."""
 
-    __guarded_keys__ = ("allowForce", "allowSkip", "agentBypass", "onChange", "onTestChange", "testFiles")
+    __foreign_keys__ = ("onChange",)
+    __guarded_keys__ = ("allowForce", "allowSkip", "agentBypass", "onTestChange", "testFiles")
 
     allow_force: bool = Field(default=True, description="Whether --force may pass an unmet condition.")
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
     agent_bypass: bool = Field(default=False, description="Whether a process with KATA_RUN set may force or skip.")
-    on_change: Literal["record", "ask"] = Field(
-        default="ask", description="When a started run's gate is changed: record that, or ask a person first."
-    )
     on_test_change: Literal["flag", "ask"] = Field(
         default="flag", description="When old tests that passed now fail: flag the run, or have it wait for a person."
     )
@@ -175,5 +173,5 @@ def config_model() -> type[Config]:
 
 
 def not_a_stage(key: str, name: str, known: list[str]) -> str:
-    """What to say of a key that names a stage which the project does not have."""
+    """Return the message for a key that names a stage which the project does not have."""
     return f"`{key}`: '{name}' is not one of the stages {', '.join(known)}; add it to `stages` in the config"

@@ -6,7 +6,7 @@ from kata.models.base import Model, Text, Timestamp, title_of
 from kata.models.cycle import BetOutcome, Budget
 from kata.models.diagnostic import Diagnostic
 from kata.models.proposal import Proposal
-from kata.models.run_views import Landing
+from kata.models.run import Landing
 from kata.models.summary import RunSummary
 from kata.models.usage import BetBudget
 
@@ -22,7 +22,7 @@ class BetReport(Model):
     outcome: BetOutcome
     outcome_notes: str | None = None
     pipeline_count: int = 0
-    #: Of a run that has a worktree.
+    #: It is set for a run that works on a branch of its own.
     landing: Landing | None = None
 
     @property

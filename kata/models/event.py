@@ -31,9 +31,9 @@ class Event(Model):
     step_number: Count | None = None
     #: Why, for an event that has a reason, as `run-failed` does.
     reason: str | None = None
-    #: In git, the id of the files that were checked, approved or left: see `Git.tree_id`.
+    #: In git, the id of the files that were checked, approved or left, from `kata_tree_id`.
     tree: str | None = None
-    #: The fleet's worker on which it happened.
+    #: The other machine's worker on which it happened.
     worker: str | None = None
 
     @property
@@ -133,7 +133,7 @@ def class_of(event_type: str) -> type[Event]:
     return _CLASSES.get(event_type, Event)
 
 
-def typed(event: Event) -> Event:
-    """The event as the class of its type. Raises `Rejected` if it lacks what that needs."""
+def typed_event(event: Event) -> Event:
+    """Return the event as the class of its type. Raises `Rejected` if it lacks what that needs."""
     kind = class_of(event.type)
     return event if isinstance(event, kind) else parse(kind, dict(event))

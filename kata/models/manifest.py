@@ -1,7 +1,7 @@
 """The answer to "what now?" for a run."""
 
 from shlex import join
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -21,6 +21,11 @@ class Action(Model):
     arguments: dict[str, str | bool]
     #: Whether only a person may do it.
     for_human: bool = False
+
+    @classmethod
+    def on_run(cls, name: str, run_id: str, /, **options: str | bool) -> Self:
+        """Return an agent's action on a run. It is not validated, which spares `step next` building a validator."""
+        return cls.model_construct(name=name, arguments={"run": run_id, **options})
 
     @property
     def command(self) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kata.models.base import Model
-
 
 @dataclass(frozen=True)
 class Methodology:
@@ -25,15 +23,6 @@ class Methodology:
     first_base: Path | None = None
     #: True if it is not one to choose, but a folder of `.md` pages that go in `.kata/skill/` beside any methodology.
     is_skill: bool = False
-
-
-class Installation(Model):
-    """What installing a methodology did."""
-
-    #: The files that were added, by their paths in `.kata/`.
-    created: list[str] = []
-    #: Lines to show the user.
-    notes: list[str] = []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -93,5 +93,5 @@ class Proposal(Model):
 
 
 def with_identity_of(original: Proposal, changed: Proposal) -> Proposal:
-    """`changed` with the original's id, subject and status, which no plugin may change."""
+    """Return `changed` with the original's id, subject and status, which no plugin may change."""
     return changed.replace(**{name: getattr(original, name) for name in STAMPED})

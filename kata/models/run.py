@@ -1,7 +1,7 @@
 """The state of a run, its stages, their flavors and their steps."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, Self, TypeVar
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kata.models.base import Count, Model, Severity, StageCategory, StageName, Text, Timestamp, stable_id, title_of
 
@@ -9,16 +9,7 @@ G = TypeVar("G", bound="Gap")
 Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
 CONFIDENCE_GATE = "confidence-gate"
-#: Asks whether a changed gate may replace the one that the run began with. It holds nothing back: the old gate does.
-CHANGE_GATE = "gate-changed"
-#: Asks whether finished work may land. It holds back only that.
-LANDING_GATE = "landing"
-NOT_BLOCKING = (CHANGE_GATE, LANDING_GATE)
 QUESTION_GATE = "question"
-ROUNDS_GATE = "rounds"
-METHOD_EDITED_GATE = "method-edited"
-STATE_EDITED_GATE = "state-edited"
-NOTHING_DONE = "Nothing was done: every step was skipped."
 
 
 class Run(Model):
@@ -59,25 +50,15 @@ class Run(Model):
         """Whether it has completed or failed."""
         return self.status in ("completed", "failed")
 
-    def as_of(self, stages: Mapping[str, "StageState"]) -> Self:
-        """The run with the status and the current stage that its stages' states imply.
 
-        Every status that kata shows comes from here. `run.json` keeps a copy, which decides only that a run is over.
-        """
-        sequence = self.stage_sequence
-        if self.status != "failed" and all(stages[stage].status == "skipped" for stage in sequence):
-            return self.model_copy(update={"status": "failed", "failure_reason": NOTHING_DONE})
-        if self.is_over:
-            return self
-        start = sequence.index(self.current_stage) if self.current_stage in sequence else 0
-        unfinished = [stage for stage in sequence[start:] if stages[stage].status not in FINISHED]
-        # A merge can leave a gate on a finished stage. The run is not complete until someone answers it.
-        left = unfinished or [stage for stage in sequence if stages[stage].blocking_gates]
-        if not left:
-            return self.model_copy(update={"status": "completed", "current_stage": sequence[-1]})
-        if any(state.has_begun for state in stages.values()):
-            return self.model_copy(update={"status": "running", "current_stage": left[0]})
-        return self.model_copy(update={"status": "pending"})
+class Checkout(NamedTuple):
+    """Where a run's work is done, as `kata_checkout` answers."""
+
+    #: The project's folder in that tree.
+    work_dir: Path
+    branch: str | None = None
+    #: The commit that the run's work starts from.
+    base_commit: str | None = None
 
 
 class Gap(Model):
@@ -102,18 +83,21 @@ def gap_with_id(gap: G, run_id: str) -> G:
 
 
 class PendingGate(Model):
-    """A gate that holds up its stage until someone approves it."""
+    """A hold: a run waits here until someone approves or rejects. Every way of waiting for a person is one."""
 
     gate_id: Text
+    #: Its kind. Only a `confidence-gate` may be approved by an agent.
     gate_type: Text
     required_by: str
     #: What the approver is being asked to accept.
     reason: str | None = None
-
-
-def belongs_to_a_step(gate: PendingGate) -> bool:
-    """Whether a step's own `human-approved` condition raised it."""
-    return gate.gate_id.endswith((".entry", ".exit")) and gate.required_by != "stage"
+    #: What it is about, which decides what it blocks and how long it lasts. With none, it blocks until it is answered.
+    #:
+    #: - `work`: a check asks about the work. It is withdrawn if the work is sent back.
+    #: - `landing`: the same, but it blocks only the landing.
+    #: - `stage`: someone set it by hand. If it is rejected, it is raised again before its stage can end.
+    #: - `project`: it waits even after its run has failed.
+    scope: Literal["work", "landing", "stage", "project"] | None = None
 
 
 class ApprovedGate(PendingGate):
@@ -152,12 +136,34 @@ class CheckedCondition(Verdict):
     description: str | None = None
     #: True if the condition could not have blocked.
     advisory: bool | None = None
+    #: A checksum of the condition, by which kata knows the same check when it comes to it again.
+    key: str | None = None
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether the work failed this check. One that can't block, or that only waits for a person, is no failure."""
+        waits_for_a_person = self.type == "human-approved" or self.approval is not None
+        return self.status != "met" and not self.advisory and not waits_for_a_person
+
+    @property
+    def command(self) -> str | None:
+        """The command that was run, if any."""
+        return (self.facts or {}).get("command")
+
+    @property
+    def exit_code(self) -> int | None:
+        """The command's exit code. None if there was no command, or it was killed at its time limit."""
+        return (self.facts or {}).get("exitCode")
+
+    @property
+    def output(self) -> str:
+        """The end of what the command printed."""
+        return str((self.facts or {}).get("outputTail", ""))
 
     @property
     def report(self) -> str:
         """The verdict, and under it the `diff` in its facts, or else the end of what its command printed."""
-        facts = self.facts or {}
-        output = str(facts.get("diff") or facts.get("outputTail", ""))
+        output = str((self.facts or {}).get("diff") or self.output)
         return "\n      ".join([str(self), *output.splitlines()])
 
     def __str__(self) -> str:
@@ -165,7 +171,7 @@ class CheckedCondition(Verdict):
 
 
 class GateCheck(Model):
-    """The last time that one of a step's gates was checked for real."""
+    """The result of evaluating checks on a tree."""
 
     passed: bool
     forced: bool | None = None
@@ -177,8 +183,24 @@ class GateCheck(Model):
     @property
     def failures(self) -> list[CheckedCondition]:
         """The conditions that the work did not meet, without those that can't block or only wait for a person."""
-        unmet = [condition for condition in self.conditions if condition.status != "met" and not condition.advisory]
-        return [condition for condition in unmet if condition.type != "human-approved" and condition.approval is None]
+        return [condition for condition in self.conditions if condition.is_failure]
+
+
+class Recheck(CheckedCondition):
+    """The verdict of a check that was run again, and the step that it belongs to."""
+
+    stage: StageName
+    flavor: str
+    step: str
+
+
+class Verification(Model):
+    """The checks that a run still passes."""
+
+    run_id: str
+    checks: list[Recheck]
+    #: Where they ran.
+    work_dir: str | None = None
 
 
 class StageState(Model):
@@ -217,12 +239,8 @@ class StageState(Model):
 
     @property
     def blocking_gates(self) -> list[PendingGate]:
-        """The waiting gates that hold the stage: all but those that ask about a changed gate, or about landing."""
-        return [gate for gate in self.waiting_gates if gate.gate_type not in NOT_BLOCKING]
-
-    def with_waiting(self, gates: list[PendingGate]) -> "StageState":
-        """A copy in which exactly these gates wait."""
-        return self.replace(pending_gate=gates[0] if gates else None, queued_gates=gates[1:] or None)
+        """The waiting gates that hold the stage: all but those that block only the landing."""
+        return [gate for gate in self.waiting_gates if gate.scope != "landing"]
 
 
 class StepState(Model):
@@ -267,6 +285,25 @@ class FlavorState(Model):
         return next((index for index, step in enumerate(self.steps) if step.status not in FINISHED), None)
 
 
-def with_step(flavor: FlavorState, index: int, step: StepState) -> FlavorState:
-    """A copy in which `step` takes the place of the one at `index`, counted from 0."""
-    return flavor.replace(steps=[*flavor.steps[:index], step, *flavor.steps[index + 1 :]])
+LandingState = Literal["landed", "unlanded", "conflict", "empty", "missing"]
+
+
+class Landing(Model):
+    """Whether the work on a run's branch has reached the target: the branch of the project's main checkout."""
+
+    branch: str
+    #: `HEAD` if that checkout is on no branch.
+    target: str
+    state: LandingState
+    #: The branch's last commit, unless it is `missing`.
+    tip: str | None = None
+
+    def __str__(self) -> str:
+        words = {
+            "landed": f"has landed in {self.target}",
+            "unlanded": "has not landed",
+            "conflict": f"has not landed, and conflicts with {self.target}",
+            "empty": "has no committed change",
+            "missing": "is gone, so whether it landed is unknown",
+        }
+        return f"Branch {self.branch} {words[self.state]}."

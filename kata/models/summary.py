@@ -15,7 +15,7 @@ _SCORES = {"good": 1.0, "partial": 0.5, "poor": 0.0}
 
 @lru_cache(maxsize=4096)
 def gap_key(description: str) -> str:
-    """What two wordings of one gap share: the text without case, punctuation or spacing."""
+    """Return the text without case, punctuation or spacing, so that two wordings of one gap compare equal."""
     folded = unicodedata.normalize("NFKC", description).casefold()
     return "".join(c for c in folded if not c.isspace() and unicodedata.category(c)[0] != "P") or folded
 

@@ -4,9 +4,7 @@ from kata.models.manifest import Action
 from kata.models.run import PendingGate
 from kata.run.state import StepRef
 
-
-def on_run(name: str, run_id: str, /, **options: str) -> Action:
-    return Action.model_construct(name=name, arguments={"run": run_id, **options})
+on_run = Action.on_run
 
 
 def on_step(name: str, run_id: str, ref: StepRef, /, **options: str) -> Action:

@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 from kata.contexts.prompt import PromptContext
 from kata.errors import DamagedFile, warn
-from kata.method.resources import gather
+from kata.host.results import record_of
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
-from kata.models.definitions import HUMAN_APPROVED, Step
+from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor, Gate, Side, Step
 from kata.models.frozen import frozen
-from kata.models.manifest import Action, Manifest, Output, Synthesis
+from kata.models.manifest import Action, Manifest, Output, PromptSection, Synthesis
+from kata.models.plan import Plan
+from kata.models.resources import Contribution, Resources
 from kata.models.run import CheckedCondition, Run
 from kata.run import actions
-from kata.run.gates import StepGates
+from kata.run.checkout import known_tree
+from kata.run.checks import checks_of, conditions_of, definition_of, evaluate, lacks_approval, timed
 from kata.run.outputs import missing_syntheses, step_outputs
+from kata.run.plan import SIDES, plan_of
 from kata.run.rules import after_last_check, after_needs_work, awaited_bets
 from kata.run.state import RunState, StepRef
-from kata.run.trees import known_tree
 from kata.store.state import Store
 from kata.workspace import Workspace
 
@@ -69,7 +72,7 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
 
     candidates = state.open_flavors(stage)
     if not candidates:
-        return _stage_done(state, stage)
+        return _stage_done(workspace, state, stage)
     if flavor is not None:
         wanted = state.flavor(stage, flavor)
         if wanted not in candidates:
@@ -101,9 +104,9 @@ def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest
 def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief: bool) -> Manifest:
     store = workspace.store
     work_dir = known_tree(workspace, state)
-    gates = StepGates(workspace, state, ref, work_dir)
+    plan = plan_of(workspace, state)
     reply = partial(_reply, state, stage=ref.stage, flavor=ref.flavor.name, step=ref.step.type, step_ref=ref.word)
-    if unmet := _entry_obstacles(state, gates):
+    if unmet := _entry_obstacles(workspace, state, plan, ref):
         message = f"Step {ref.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}"
         start = actions.on_step("step start", state.id, ref)
         return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
@@ -116,11 +119,11 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
         message = f"Step {ref.step.label} found that the work needs more: {' '.join(map(str, refused))}"
         return reply([offer], status="waiting", waiting_for="rework", unmet=refused, message=message)
 
-    if gates.definition is None:
-        warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} is missing.")
-    step = gates.definition or Step(type=ref.step.type)
-    _, resources = gather(workspace, state.definition(ref.stage, ref.flavor.name), gates.definition)
-    outputs = step_outputs(store, state, ref, step, gates.required("exit"))
+    if ref.step.type not in plan.steps:
+        warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} was missing.")
+    step, conditions = definition_of(plan, ref), {side: conditions_of(state, plan, ref, side) for side in SIDES}
+    _, resources = gather(workspace, plan.flavor(ref.stage, ref.flavor.name), plan.steps.get(ref.step.type))
+    outputs = step_outputs(state, ref, step, [condition for condition in conditions["exit"] if not condition.advisory])
     syntheses = _earlier_syntheses(state, ref.stage)
     context = PromptContext(
         run=frozen(state.run),
@@ -146,7 +149,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
         prompt=_prompt(workspace, context),
         bet_prompt=state.run.bet_prompt,
         resources=resources,
-        gates={"entry": gates.declared("entry"), "exit": gates.declared("exit")},
+        gates={side: _gates(workspace, side, conditions[side]) for side in SIDES},
         unmet=refused or None,
         prior_artifacts=[_in_brief(artifact) for artifact in own[-_ARTIFACTS_SHOWN:]],
         more_artifacts=f"{left_out} older ones: kata artifact list --run {state.id}" if left_out > 0 else None,
@@ -164,7 +167,7 @@ def _prompt(workspace: Workspace, context: PromptContext) -> str:
             warn(f"The prompt of step {step.type}, {step.prompt_template}, is missing; its description is used.")
         template = step.description or ""
     parts = [re.sub(r"\{\{\s*betPrompt\s*\}\}", lambda _: context.run.bet_prompt, template).strip()]
-    for section in workspace.host.prompt_sections(context):
+    for _, section in workspace.host.call("kata_prompt_sections", record_of(PromptSection), context=context):
         if section.text.strip():
             parts.append(f"## {section.title}\n\n{section.text.rstrip()}")
     return "\n\n".join(part for part in parts if part)
@@ -176,13 +179,23 @@ def _in_brief(artifact: Artifact) -> Artifact:
     return artifact.model_copy(update={"summary": f"{artifact.summary[:_LONGEST_SUMMARY]}..."})
 
 
-def _entry_obstacles(state: RunState, gates: StepGates) -> list[CheckedCondition]:
-    if gates.ref.step.has_entered:
+def _gates(workspace: Workspace, side: Side, conditions: list[Condition]) -> list[Gate]:
+    """Return a gate of the conditions that can block, then one of those that can't. An empty one is left out."""
+    conditions = [timed(workspace, condition) if condition.command else condition for condition in conditions]
+    groups = {required: [one for one in conditions if bool(one.advisory) != required] for required in (True, False)}
+    return [
+        Gate.model_construct(type=side, conditions=own, required=required) for required, own in groups.items() if own
+    ]
+
+
+def _entry_obstacles(workspace: Workspace, state: RunState, plan: Plan, ref: StepRef) -> list[CheckedCondition]:
+    if ref.step.has_entered:
         return []
-    blocking = gates.judge("entry", dry=True).blocking
-    if gates.missing_approval("entry", state):
-        blocking.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
-    return blocking
+    checks = [check for check in checks_of(state, plan, ref, "entry") if not check.condition.advisory]
+    unmet = evaluate(workspace, state, checks, known_tree(workspace, state), dry=True).failures if checks else []
+    if lacks_approval(state, plan, ref, "entry"):
+        unmet.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
+    return unmet
 
 
 def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
@@ -190,7 +203,7 @@ def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
 
 
 def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:
-    """Whether the step's last check called for rework, and nothing has been recorded since that could change that."""
+    """Return whether the step's last check called for rework, and no later record could change that verdict."""
     check = ref.step.exit_check
     if check is None or not any(condition.send_back for condition in check.conditions):
         return False
@@ -208,14 +221,14 @@ def _earlier_syntheses(state: RunState, stage: StageName) -> list[Synthesis]:
     return [Synthesis(stage=one, file_path=str(file)) for one in earlier for file in state.folder.summing_up(one)]
 
 
-def _stage_done(state: RunState, stage: StageName) -> Manifest:
+def _stage_done(workspace: Workspace, state: RunState, stage: StageName) -> Manifest:
     last_check = state.stages[stage].last_check
     failed = last_check.failures if last_check and not last_check.passed else []
     if failed:
         message = f"The run's last check failed. Send the work back, or fix it and complete the {stage} stage again."
         offer = after_last_check(state, stage, failed)
         return _reply(state, [offer], status="complete", scope="stage", stage=stage, unmet=failed, message=message)
-    owed = missing_syntheses(state.store, state, stage)
+    owed = missing_syntheses(plan_of(workspace, state), state, stage)
     records = [
         actions.on_run("artifact record", state.id, stage=stage, flavor=flavor, name=output.name, file=output.path)
         for flavor, output in owed.items()
@@ -260,3 +273,14 @@ def _after_run(store: Store, run: Run) -> list[Action]:
         except DamagedFile as error:
             warn(error.message)
     return [actions.cool_down(run.cycle_id)]
+
+
+def gather(workspace: Workspace, flavor: Flavor | None, step: Step | None) -> tuple[list[Contribution], Resources]:
+    """Return the resources that plugins offer, and the merged set. A flavor's undefined steps are skipped."""
+    types = dict.fromkeys(ref.step_type for ref in flavor.steps) if flavor else {}
+    defined = (step if step and name == step.type else workspace.store.definitions.step(name) for name in types)
+    host, steps = workspace.host, [known for known in defined if known]
+    offered = host.call("kata_aggregate_resources", record_of(Contribution), flavor=flavor, steps=steps, step=step)
+    contributions = [offer if offer.name else offer.replace(name=plugin) for plugin, offer in offered]
+    merged = host.call("kata_merge_resources", record_of(Resources), contributions=contributions)
+    return contributions, merged[0].value if merged else Resources()

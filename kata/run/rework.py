@@ -1,18 +1,20 @@
-"""Decide what is redone when work is sent back."""
+"""Send work back: open a new round in which one step, or a stage and all after it, is done again."""
+
+from typing import Any
 
 from kata.errors import Blocked, InvalidInput
-from kata.git import Git
+from kata.models.artifact import Artifact
 from kata.models.base import StageName
 from kata.models.run import FINISHED, PendingGate
-from kata.run.changes import keep_run
+from kata.run.checkout import known_tree, tree_id
 from kata.run.editor import RunEditor
-from kata.run.state import RunState, StepRef
-from kata.run.trees import known_tree
+from kata.store.copies import same_content, staged_copy
+from kata.store.runs import SYNTHESIS
 from kata.workspace import Workspace
 
 
 def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str) -> None:
-    """Redo the stage `to` and all after it."""
+    """Redo the stage `to` and all after it, with the flavors that they had."""
     stage, sequence = editor.stage(to).category, editor.run.stage_sequence
     if editor.run.status == "failed" and workspace.is_agent:
         raise Blocked("Only a person can reopen a run that has failed.", "Ask one to.", code="human-required")
@@ -21,32 +23,55 @@ def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str) -> 
             f"The run has not reached its {stage} stage, so there is nothing of it to redo.",
             f"See `kata run status {editor.id}`.",
         )
-    editor.send_back(stage, reason, _prepare(workspace, editor))
+    stages = sequence[sequence.index(stage) :]
+    artifacts = [artifact for artifact in editor.folder.current_artifacts() if artifact.stage_category in stages]
+    _open_round(workspace, editor, artifacts, stages, stage=stage, stages=stages, reason=reason)
+    editor.withdraw(lambda gate: gate.scope in ("work", "landing"))
+    editor.begin_stage(stage)
 
 
-def redo_current_step(
-    workspace: Workspace, editor: RunEditor, stage: StageName, gate: PendingGate, reason: str
+def redo_after_rejection(
+    workspace: Workspace, editor: RunEditor, stage: StageName, gate: PendingGate, why: str
 ) -> None:
-    """After a rejection: redo the step that the run is at. Of a finished stage, redo all."""
+    """Redo the step that the run is at, by preference in the hold's own flavor. Of a finished stage, redo all."""
     if editor.run.status == "failed":
         return
     if editor.stages[stage].status in FINISHED:
-        editor.send_back(stage, reason, _prepare(workspace, editor))
-    elif ref := _current_step(editor, gate):
-        editor.redo_step(ref, reason, _prepare(workspace, editor))
+        send_back(workspace, editor, stage, why)
+        return
+    current = editor.stage(None).category
+    steps = editor.open_steps(current) or [ref for ref in editor.completed_steps() if ref.stage == current][::-1]
+    if steps:
+        ref = next((one for one in steps if one.flavor.name == gate.required_by), steps[0])
+        artifacts = [one for one in editor.folder.current_artifacts() if one.file_path in ref.step.artifacts]
+        _open_round(workspace, editor, artifacts, [current], stages=[], reason=why, **ref.place)
+        editor.withdraw(lambda other: other.scope == "work" and other.required_by == ref.flavor.name)
 
 
-def _current_step(state: RunState, gate: PendingGate) -> StepRef | None:
-    """An open step, by preference of the gate's own flavor; else the stage's last. None before the stage has any."""
-    stage = state.stage(None).category
-    candidates = state.open_steps(stage) or [ref for ref in state.completed_steps() if ref.stage == stage][::-1]
-    own = [ref for ref in candidates if ref.flavor.name == gate.required_by]
-    return next(iter(own or candidates), None)
+def _open_round(
+    workspace: Workspace, editor: RunEditor, artifacts: list[Artifact], redone: list[StageName], **fields: Any
+) -> None:
+    """Emit `run-reworked`. The `artifacts` stay where they are, but no longer satisfy a gate."""
+    for stage in redone:
+        _set_synthesis_aside(editor, stage)
+    _remove_drafts(editor, artifacts)
+    tree, ids = tree_id(workspace, known_tree(workspace, editor)), [artifact.id for artifact in artifacts]
+    editor.emit("run-reworked", round=editor.run.round + 1, superseded=ids, tree=tree, **fields)
 
 
-def _prepare(workspace: Workspace, editor: RunEditor) -> str | None:
-    """Have a run from before kata kept gates do so now. Returns the id of the files that the new round starts from."""
-    work_dir = known_tree(workspace, editor)
-    if not editor.ledger.is_binding:
-        keep_run(workspace, editor, work_dir)
-    return Git(work_dir).tree_id()
+def _set_synthesis_aside(editor: RunEditor, stage: StageName) -> None:
+    folder = editor.folder
+    if synthesis := folder.synthesis(stage):
+        with staged_copy(editor.store.files, synthesis, editor.store.path) as copy:
+            editor.change.place(copy, folder.path / "rounds" / str(editor.run.round) / "stages" / stage / SYNTHESIS)
+        if all(artifact.file_path != folder.stored_path(synthesis) for artifact in folder.artifacts()):
+            editor.change.remove(synthesis)
+
+
+def _remove_drafts(editor: RunEditor, artifacts: list[Artifact]) -> None:
+    """Remove the drafts that these artifacts are copies of, so that the next round does not hand them in again."""
+    copies = [editor.folder.file(artifact.file_path) for artifact in artifacts]
+    for stage, flavor in {(artifact.stage_category, artifact.flavor) for artifact in artifacts if artifact.flavor}:
+        for draft in sorted(editor.store.output_dir(editor.id, stage, flavor).rglob("*")):
+            if draft.is_file() and not draft.is_symlink() and any(same_content(copy, draft) for copy in copies):
+                editor.change.remove(draft)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from kata.errors import Blocked, InvalidInput, KataError
 from kata.models.base import StageName
 from kata.models.manifest import Action
 from kata.models.run import CheckedCondition
 from kata.run import actions
-from kata.run.state import RunState, StepRef
+from kata.run.state import RunState, StepRef, read_run
 from kata.store.state import Store
+from kata.workspace import Workspace
 
 if TYPE_CHECKING:
     from kata.models.cycle import Bet
@@ -98,6 +99,23 @@ def stated_reason(reason: str | None, action: str) -> str:
     return reason.strip()
 
 
+def bypass_reason(workspace: Workspace, run: str, kind: Literal["force", "skip"], reason: str | None) -> str:
+    """Return the reason for a force or a skip. Raise unless both the config and the run's plan allow one."""
+    action, setting = ("--force", "allowForce") if kind == "force" else ("skipping", "allowSkip")
+    plan = read_run(workspace.store, run).folder.plan()
+    for gates in (workspace.config.gates, *([plan.gates] if plan else [])):
+        when = "does not" if gates is workspace.config.gates else "did not, when this run began,"
+        if not (gates.allow_force if kind == "force" else gates.allow_skip):
+            raise KataError(f"This project {when} allow {action}.", f"See `gates.{setting}`.", code=f"{kind}-disabled")
+        if workspace.is_agent and not gates.agent_bypass:
+            raise Blocked(
+                f"This project {when} allow {action} by an agent, and KATA_RUN is set.",
+                f"Meet the gate, or say why you can't with `kata ask {run} TEXT`.",
+                code="human-required",
+            )
+    return stated_reason(reason, action.capitalize())
+
+
 def awaited_bets(state: RunState) -> list[Bet]:
     """The prerequisites that keep a run from beginning."""
     run, store = state.run, state.store
@@ -116,4 +134,5 @@ def _is_complete(store: Store, bet: Bet) -> bool:
 
 
 def changed_nothing(stage: StageName) -> str:
+    """Return the notice for a stage that left the files as it found them."""
     return f"The {stage} stage changed nothing in the tree."

@@ -1,131 +1,129 @@
-"""`project.runs`: see how runs stand, and give one up."""
+"""`project.runs`: read a run, check it again, send it back or give it up."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from kata.errors import InvalidInput, KataError
+from kata.errors import Blocked, InvalidInput, KataError
 from kata.lookup import find_run
-from kata.models.run import Run
-from kata.models.run_views import RunDiff, RunRow, RunStatus
-from kata.models.verification import Verification
-from kata.run.branches import landings
+from kata.models.definitions import Condition
+from kata.models.plan import Plan
+from kata.models.run import FlavorState, GateCheck, Landing, Run, StepState, Verification
+from kata.run.checkout import checkout_of, known_tree, landings, prepare, tree_id
+from kata.run.checks import Check, check_step, definition_of, evaluate
+from kata.run.editor import RunEditor, edit_run
+from kata.run.plan import plan_of, replan
+from kata.run.rework import send_back
 from kata.run.rules import stated_reason
-from kata.run.state import read_run, read_runs
-from kata.run.trees import tree_to_check
-from kata.run.views import run_row, run_status
-from kata.store.locks import hold, private_folder
+from kata.run.state import RunState, StepRef, read_run, read_runs
+from kata.run.verify import last_check, verify
 from kata.store.replay import replayable
 from kata.store.runs import RunFolder
-from kata.store.transaction import writing
 from kata.workspace import ProjectAPI
 
-if TYPE_CHECKING:
-    from kata.models.event import Event
+_LONGEST_STOP_REASON = 16_000
 
 
 class Runs(ProjectAPI):
     """A run is named by its id, or the start of it."""
 
     def get(self, run: str) -> Run:
-        """The run, with the status that its stages show."""
+        """Return the run."""
         return read_run(self._store, run).run
 
     def folder(self, run: str) -> RunFolder:
         """A reader for the run's files."""
         return find_run(self._store, run)
 
-    def all(self, *, cycle: str | None = None) -> list[RunRow]:
-        """A cycle's runs in the order of its bets, each with its `landing`; or every run, oldest first."""
-        states = list(read_runs(self._store, None, cycle))
-        branches = landings(self._workspace, [state.run for state in states]) if cycle else {}
-        rows = [run_row(self._workspace, state, branches.get(state.id)) for state in states]
-        return rows if cycle else sorted(rows, key=lambda row: row.started_at)
+    def state(self, run: str) -> RunState:
+        """Return the run with its stages, flavors, steps and holds."""
+        return read_run(self._store, run)
 
-    def status(self, run: str) -> RunStatus:
-        """The run's stages, flavors and steps, with its decisions and bypasses."""
-        return run_status(self._workspace, read_run(self._store, run))
+    def states(self, *, cycle: str | None = None) -> Iterator[RunState]:
+        """Yield the state of each run of a cycle, or of every run. A damaged one is a warning."""
+        return read_runs(self._store, None, cycle)
 
-    def diff(self, run: str) -> RunDiff:
-        """The run's own change, with what is not committed yet. It needs git."""
-        from kata.run.diff import run_diff
+    def edit(self, run: str, request: object = None) -> AbstractContextManager[RunEditor]:
+        """Lock the run for a block that adds events to it. They are stored when the block ends without an error.
 
-        return run_diff(self._store.path.parent, self.status(run))
+        `request` identifies the call of a `replayable` operation.
+        """
+        return edit_run(self._workspace, run, request)
+
+    def plan(self, run: str) -> Plan:
+        """Return the run's plan or, before its first move, the plan that it would get now."""
+        return plan_of(self._workspace, read_run(self._store, run))
+
+    def prepare(self, run: str) -> Path:
+        """Do now what the run's first move would: record its tree and resolve its plan. Returns its `work_dir`."""
+        self._workspace.ask("kata_before_move", object)
+        with edit_run(self._workspace, run) as editor:
+            return prepare(self._workspace, editor)
+
+    def replan(self, run: str, plan: Plan | None = None) -> Plan:
+        """Replace the run's plan, by default with the present method's. Only a person may. A lost check is a bypass."""
+        if self._workspace.is_agent:
+            hint = f"Say why it should change with `kata ask {run} TEXT`."
+            raise Blocked("Only a person can replace a run's plan, and KATA_RUN is set.", hint, code="human-required")
+        with edit_run(self._workspace, run) as editor:
+            replan(self._workspace, editor, plan)
+        return plan_of(self._workspace, editor)
+
+    def landings(self, runs: Sequence[Run]) -> dict[str, Landing]:
+        """Return, by run id, whether the work has landed. A run that works in place has no entry."""
+        return landings(self._workspace, runs)
+
+    def recorded_dir(self, state: RunState) -> Path | None:
+        """Return the folder that the run's record names, which may be gone, or None if the run has not begun."""
+        return known_tree(self._workspace, state) if state.has_begun else None
 
     def work_dir(self, run: str) -> Path:
         """The project's folder in the run's own tree, where its gate commands run."""
-        return tree_to_check(self._workspace, read_run(self._store, run))
+        return checkout_of(self._workspace, read_run(self._store, run)).work_dir
 
-    def events(self, run: str, *, follow: bool = False) -> Iterator["Event"]:
-        """What has happened to the run, oldest first. With `follow`, wait for more until the run is over."""
-        from kata.run import events
+    def verify(self, run: str, *, env: Mapping[str, str] | None = None) -> Verification:
+        """Run the completed steps' checks again, in the run's tree. Raises `Blocked` if one now fails."""
+        return verify(self._workspace, read_run(self._store, run), env)
 
-        folder = self.folder(run)
-        return events.follow(self._store, folder) if follow else folder.events()
+    def evaluate(self, run: str, conditions: Sequence[Condition], *, env: Mapping[str, str] | None = None) -> GateCheck:
+        """Judge any conditions in the run's tree, as if its latest step had them, and store nothing."""
+        workspace, state = self._workspace, read_run(self._store, run)
+        stage = state.stage(None).category
+        nowhere = StepRef(FlavorState(name="none", stage_category=stage, steps=[StepState(type="none")]), 0)
+        ref = [*state.open_steps(stage), *state.completed_steps()[::-1], nowhere][0]
+        checks = [Check(condition, ref, definition_of(plan_of(workspace, state), ref)) for condition in conditions]
+        return evaluate(workspace, state, checks, checkout_of(workspace, state).work_dir, env=env)
 
-    @contextmanager
-    def claim(self, run: str) -> Iterator[None]:
-        """Be the run's only driver for the length of the block, or raise. Other commands are not held up."""
-        from kata.run.watch import review_unfinished_attempt
-
-        run_id, files = self.folder(run).id, self._store.files
-        with ExitStack() as stack:
-            try:
-                with writing(files.kata_dir):
-                    stack.enter_context(hold(files.safe(private_folder(files, "locks") / f"{run_id}.driver"), wait=0))
-            except KataError as error:
-                if error.code != "locked":
-                    raise
-                raise KataError(
-                    f"Another driver has run {run_id}.", "Let it finish, or stop it.", code="claimed"
-                ) from None
-            review_unfinished_attempt(self._workspace, run_id)
-            yield
-
-    def watch(self, run: str) -> AbstractContextManager[None]:
-        """Around a worker's attempt. If the method or the run's state is edited meanwhile, a gate asks a person.
-
-        A step that the worker completes itself is checked again, and sent back if it fails.
-        """
-        from kata.run.watch import watch
-
-        return watch(self._workspace, self.folder(run).id)
-
-    def verify(self, run: str) -> Verification:
-        """Run the completed steps' gate commands again, in the run's tree. Raises `Blocked` if one now fails."""
-        from kata.run.verify import verify
-
-        return verify(self._workspace, read_run(self._store, run))
+    def check_again(self, run: str, ref: StepRef | None = None) -> GateCheck:
+        """Evaluate a step's exit gate or, with no step, the run's last check. Nothing is stored."""
+        workspace, state = self._workspace, read_run(self._store, run)
+        work_dir = checkout_of(workspace, state).work_dir
+        if ref is None:
+            return last_check(workspace, state, work_dir, tree_id(workspace, work_dir))
+        return check_step(workspace, state, ref, "exit", work_dir)
 
     @replayable(Run)
     def rework(self, run: str, *, to: str, reason: str) -> Run:
         """Open a new round from the stage `to`. What it and the later stages did is kept, and satisfies no gate."""
-        from kata.run.editor import edit_run
-        from kata.run.rework import send_back
-
         reason = stated_reason(reason, "Rework")
         with edit_run(self._workspace, run, ("rework", to, reason)) as editor:
             send_back(self._workspace, editor, to, reason)
-            return editor.reply(editor.run)
+            return editor.change.reply(editor.run)
 
     def record_stop(self, run: str, event: Literal["run-blocked", "drive-ended"], *, reason: str) -> None:
         """For a driver: store that it gave up on the run, or that its drive is over. The run's state is unchanged."""
-        from kata.run.editor import edit_run
-
         if event not in ("run-blocked", "drive-ended"):
             raise InvalidInput(f"'{event}' is not a stop.", "Give `run-blocked` or `drive-ended`.")
         with edit_run(self._workspace, run) as editor:
-            editor.record_stop(event, reason)
+            editor.emit(event, reason=self._workspace.host.masked(reason)[:_LONGEST_STOP_REASON])
 
     def fail(self, run: str, *, reason: str) -> Run:
         """Give a run up. Its bet counts as partial in the cooldown."""
-        from kata.run.editor import edit_run
-
         reason = stated_reason(reason, "Failing a run")
         with edit_run(self._workspace, run) as editor:
             if editor.run.status == "completed":
                 raise KataError(f"Run {editor.id} has completed, so it can't fail.", code="run-over")
             if editor.run.status != "failed":
-                editor.fail(reason)
+                editor.emit("run-failed", stage=editor.current, reason=reason)
         return editor.run

@@ -1,31 +1,26 @@
 """`project.stages`: start, complete and skip stages and their flavors."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from kata.contexts.selection import SelectionContext
-from kata.errors import Blocked, InvalidInput, KataError, NotFound, nearest, unknown
-from kata.git import Git
+from kata.errors import Blocked, InvalidInput, KataError, NotFound
 from kata.models.base import Model, StageName
-from kata.models.definitions import Flavor, FlavorHint
-from kata.models.frozen import frozen
-from kata.models.run import FINISHED, FlavorState, PendingGate, Run, Status
-from kata.run.changes import bypass_reason, keep_run, require_kept_flavor, state_to_select, with_kept_steps
+from kata.models.run import FINISHED, FlavorState, PendingGate, Status
+from kata.run.checkout import known_tree, prepare, tree_id
+from kata.run.checks import lacks_approval
 from kata.run.editor import RunEditor, edit_run
-from kata.run.gates import StepGates
-from kata.run.method_edits import require_method_unedited
 from kata.run.outputs import missing_syntheses
-from kata.run.rules import changed_nothing, require_current, require_no_waiting_gate, require_same_round
-from kata.run.state import RunState, StepRef, read_run
-from kata.run.trees import known_tree, tree_to_check
-from kata.run.verify import LastCheck
+from kata.run.plan import SIDES, plan_of
+from kata.run.rules import bypass_reason, changed_nothing, require_current, require_no_waiting_gate, require_same_round
+from kata.run.selection import add_to_plan, has_approval, select_flavors
+from kata.run.state import RunState, read_run
+from kata.run.verify import last_check, store_last_check
 from kata.store.copies import keep_as, staged_copy
 from kata.store.locks import private_folder
 from kata.store.replay import replayable
 from kata.store.runs import SYNTHESIS
-from kata.store.state import Store
-from kata.workspace import ProjectAPI, Workspace
+from kata.workspace import ProjectAPI
 
 
 class StageResult(Model):
@@ -54,32 +49,30 @@ class Stages(ProjectAPI):
     ) -> StageResult:
         """Start the next stage, or add flavors to it. With none named, the selection hook chooses."""
         workspace = self._workspace
-        require_method_unedited(workspace)
+        mode = mode and mode.strip().lower()
+        if mode not in (None, "parallel", "sequential"):
+            raise InvalidInput(f"'{mode}' is not a mode.", "Give `parallel` or `sequential`.")
+        workspace.ask("kata_before_move", object)
         before = read_run(self._store, run)
         name = before.stage(stage).category
         require_current(before, name)
-        # Plugins choose before the lock is taken: they may be slow.
-        named = [flavor.strip() for flavor in flavors]
-        is_started = bool(before.stages[name].selected_flavors)
-        chosen = _select_flavors(workspace, before.run, name, named) if named or not is_started else []
-        for flavor in chosen:
-            _require_known_overrides(self._store, flavor)
-        is_persons_choice = bool(named) and not workspace.is_agent
-        if not is_started and not is_persons_choice and not _is_hinted(self._store, before.run, name, chosen):
-            require_kept_flavor(workspace, before, name, chosen)
-        work_dir = tree_to_check(workspace, before)
+        if flavors and not workspace.is_agent:
+            add_to_plan(workspace, before.id, name, flavors)
+            before = read_run(self._store, before.id)
+        # Plugins choose before the lock is taken, since they may be slow.
+        is_to_choose = flavors or not before.stages[name].selected_flavors
+        chosen = select_flavors(workspace, before, name, flavors) if is_to_choose else []
         with edit_run(workspace, before.id) as editor:
             require_current(editor, name)
             selected = editor.stages[name].selected_flavors
-            added = [flavor for flavor in chosen if flavor.name not in selected] if named or not selected else []
-            stored = {flavor.name: editor.folder.flavor(name, flavor.name) for flavor in added}
-            keep_run(workspace, editor, work_dir)
-            editor.start_stage(
-                name, [stored[one.name] or state_to_select(workspace, editor, one) for one in added], mode
-            )
+            prepare(workspace, editor)
+            editor.begin_stage(name, mode)
             private_folder(self._store.files, "scratch")
-            for flavor in added:
-                self._store.output_dir(editor.id, name, flavor.name).mkdir(parents=True, exist_ok=True)
+            for flavor in chosen if flavors or not selected else ():
+                if flavor.name not in selected:
+                    steps = [(listed.step_name, listed.step_type) for listed in flavor.steps]
+                    editor.emit("flavor-selected", stage=name, flavor=flavor.name, steps=steps)
+                    self._store.output_dir(editor.id, name, flavor.name).mkdir(parents=True, exist_ok=True)
         return self._result(editor, name)
 
     @replayable(StageResult)
@@ -102,13 +95,20 @@ class Stages(ProjectAPI):
         with copy as staged:
 
             def close(editor: RunEditor, name: StageName, tree: str | None) -> None:
+                state, file = editor.stages[name], editor.folder.folder(name) / SYNTHESIS
                 if staged:
-                    keep_as(files, editor.change, staged, editor.folder.folder(name) / SYNTHESIS)
-                editor.note_synthesis(name)
-                if editor.stages[name].status in FINISHED:
-                    editor.follow_stages()  # A merge or another tool may have left `run.json` behind.
-                else:
-                    editor.complete_stage(name, tree)
+                    keep_as(files, editor.change, staged, file)
+                path = editor.folder.stored_path(file) if editor.folder.synthesis(name) else None
+                if state.status not in FINISHED:
+                    is_unchanged = (
+                        editor.kind(name) == "build" and tree is not None and tree == editor.fold.starting_tree
+                    )
+                    editor.emit(
+                        "stage-completed", stage=name, tree=tree, file=path, changedNothing=is_unchanged or None
+                    )
+                elif path and not state.synthesis_artifact:
+                    editor.emit("synthesis-recorded", stage=name, file=path)
+                editor.end_if_finished(tree)
 
             return self._end(run, stage, ("stage", "complete", stage), self._require_work_done, close, force_reason)
 
@@ -121,7 +121,8 @@ class Stages(ProjectAPI):
             if editor.stages[name].status == "completed":
                 raise KataError(f"The {name} stage is complete, so there is nothing to skip.")
             if editor.stages[name].status != "skipped":
-                editor.skip_stage(name, reason, tree)
+                editor.bypass(editor.permit(kind="stage-skip", stage_category=name, reason=reason))
+                editor.end_if_finished(tree)
 
         return self._end(run, stage, ("stage", "skip", stage), self._require_may_skip, close, None)
 
@@ -136,36 +137,34 @@ class Stages(ProjectAPI):
     ) -> StageResult:
         """Close a stage, if `require` lets it and, should it be the run's last, the last check passes."""
         workspace = self._workspace
-        require_method_unedited(workspace)
+        workspace.ask("kata_before_move", object)
         with edit_run(workspace, run, request) as before:
             name = before.stage(stage).category
             if before.stages[name].status in FINISHED:
                 close(before, name, None)
-                return before.reply(self._result(before, name))
+                return before.change.reply(self._result(before, name))
             require(before, name)
-            for (where, _), gate in before.ledger.owed_gates.items():
-                if where == name:
-                    before.raise_gate(name, PendingGate.build(**gate))
+            work_dir = prepare(workspace, before)
+            for gate in before.fold.rejected:
+                if (gate["stage"], gate.get("scope")) == (name, "stage"):
+                    before.hold(PendingGate.build(**gate | {"stage": None}), name)
         require_no_waiting_gate(before, name)
 
-        # Commands may take minutes, so no lock is held, and afterwards everything is read again.
-        work_dir = tree_to_check(workspace, before)
+        # Checks may take minutes, so no lock is held, and afterwards the run is read again.
         is_last = _ends_run(before, name)
-        tree = Git(work_dir).tree_id() if is_last or before.kind(name) == "build" else None
-        last_check = LastCheck(workspace, before, work_dir, tree) if is_last else None
-
+        tree = tree_id(workspace, work_dir) if is_last or before.kind(name) == "build" else None
+        result = last_check(workspace, before, work_dir, tree) if is_last else None
         with edit_run(workspace, before.id, request) as editor:
             refusal = None
             if editor.stages[name].status not in FINISHED:
                 require_same_round(editor, before)
                 require(editor, name)
-                if _ends_run(editor, name) and last_check is None:
+                if _ends_run(editor, name) and result is None:
                     raise Blocked("The run was moved meanwhile.", "Repeat the command.", code="out-of-order")
-                keep_run(workspace, editor, work_dir)
-                refusal = last_check.store(editor, name, force_reason) if last_check else None
+                refusal = store_last_check(workspace, editor, name, result, work_dir, force_reason) if result else None
             if refusal is None:
                 close(editor, name, tree)
-                return editor.reply(self._result(editor, name))
+                return editor.change.reply(self._result(editor, name))
         raise refusal
 
     @replayable(FlavorState)
@@ -173,35 +172,47 @@ class Stages(ProjectAPI):
         """Drop a flavor of the current stage. It is recorded as a bypass."""
         workspace = self._workspace
         reason = bypass_reason(workspace, run, "skip", reason)
-        require_method_unedited(workspace)
+        workspace.ask("kata_before_move", object)
         with edit_run(workspace, run, ("flavor", "skip", stage, flavor)) as editor:
             name = editor.stage(stage).category
-            state = _flavor_to_skip(editor, name, flavor)
-            if state.status == "skipped":
-                return state
-            require_current(editor, name)
-            require_no_waiting_gate(editor, name)
-            if workspace.is_agent:
-                self._require_no_approval_left(editor, [state])
-            return editor.reply(editor.skip_flavor(state, reason))
+            state = editor.choose_flavor(name, flavor)
+            if state.status != "skipped":
+                require_current(editor, name)
+                require_no_waiting_gate(editor, name)
+                self._require_no_approval_dropped(editor, name, [state])
+                left = [f"step {step.label}" for step in state.steps if step.status not in FINISHED]
+                editor.bypass(
+                    editor.permit(kind="flavor-skip", stage_category=name, flavor=state.name, reason=reason, unmet=left)
+                )
+            return editor.change.reply(editor.flavor(name, state.name))
 
     def _require_may_skip(self, state: RunState, stage: StageName) -> None:
         require_current(state, state.current or stage)
         require_no_waiting_gate(state, stage)
-        if self._workspace.is_agent:
-            self._require_no_approval_left(state, state.flavors(stage) or would_select(self._workspace, state, stage))
+        self._require_no_approval_dropped(state, stage, state.flavors(stage))
 
-    def _require_no_approval_left(self, state: RunState, flavors: list[FlavorState]) -> None:
-        work_dir = known_tree(self._workspace, state)
-        for flavor in (flavor for flavor in flavors if flavor.open_step is not None):
-            for index in range(flavor.open_step or 0, len(flavor.steps)):
-                gates = StepGates(self._workspace, state, StepRef(flavor, index), work_dir)
-                if gates.missing_approval("entry", state) or gates.missing_approval("exit", state):
-                    raise Blocked(
-                        f"That would drop the approval of step {gates.ref.step.label}, and KATA_RUN is set.",
-                        f"Do the step, or say why it should be skipped with `kata ask {state.id} TEXT`.",
-                        code="human-required",
-                    )
+    def _require_no_approval_dropped(self, state: RunState, stage: StageName, flavors: list[FlavorState]) -> None:
+        """Refuse an agent's skip of these flavors, or of those that the stage would take, if it drops an approval."""
+        if not self._workspace.is_agent:
+            return
+        plan = plan_of(self._workspace, state)
+        left = [ref for ref in state.steps() if ref.flavor in flavors and ref.flavor.open_step is not None]
+        names = [
+            ref.step.label
+            for ref in left
+            if ref.step.status not in FINISHED and lacks_approval(state, plan, ref, *SIDES)
+        ]
+        if not flavors:
+            with suppress(NotFound):  # The stage has no flavor to take.
+                names = [
+                    one.name for one in select_flavors(self._workspace, state, stage, []) if has_approval(plan, one)
+                ]
+        if names:
+            raise Blocked(
+                f"That would drop the approval of {names[0]}, and KATA_RUN is set.",
+                f"Do the step, or say why it should be skipped with `kata ask {state.id} TEXT`.",
+                code="human-required",
+            )
 
     def _result(self, state: RunState, stage: StageName) -> StageResult:
         sequence, own = state.run.stage_sequence, state.stages[stage]
@@ -227,7 +238,7 @@ class Stages(ProjectAPI):
         if not flavors:
             raise Blocked(f"The {stage} stage has not been started.", f"Run `kata stage start {state.id}`.")
         unmet = [f"Flavor {flavor.name} is not finished." for flavor in flavors if flavor.open_step is not None]
-        for name, output in missing_syntheses(self._store, state, stage).items():
+        for name, output in missing_syntheses(plan_of(self._workspace, state), state, stage).items():
             unmet.append(f"Flavor {name} has not recorded its synthesis artifact, {output.name}.")
         if unmet:
             raise Blocked(
@@ -238,69 +249,7 @@ class Stages(ProjectAPI):
             )
 
 
-def _is_hinted(store: Store, run: Run, stage: StageName, chosen: list[Flavor]) -> bool:
-    """Whether the run's kata recommends these flavors, as a person planned it."""
-    hint = _flavor_hint(store, run, stage)
-    return hint is not None and all(flavor.name in hint.recommended for flavor in chosen)
-
-
-def _flavor_hint(store: Store, run: Run, stage: StageName) -> FlavorHint | None:
-    kata = store.definitions.kata(run.kata_pattern) if run.kata_pattern else None
-    return (kata.flavor_hints or {}).get(stage) if kata else None
-
-
-def _select_flavors(workspace: Workspace, run: Run, stage: StageName, named: list[str]) -> list[Flavor]:
-    """The `named` flavors, or else those that a plugin chooses. The run's kata may restrict either."""
-    definitions, hint = workspace.store.definitions, _flavor_hint(workspace.store, run, stage)
-    if not named:
-        available = frozen(definitions.flavors(stage))
-        context = SelectionContext(run=frozen(run), stage=stage, available=available, hint=frozen(hint))
-        named = workspace.host.select_flavors(context) or []
-    if not named:
-        raise NotFound(f"No flavor was chosen for the {stage} stage.", "Name one with --flavor, or define one.")
-    chosen = []
-    for name in dict.fromkeys(named):
-        flavor = definitions.flavor(stage, name)
-        if flavor is None:
-            raise unknown(f"{stage} flavor", name, (known.name for known in definitions.flavors(stage)))
-        if hint and hint.strategy == "restrict" and name not in hint.recommended:
-            allowed = ", ".join(hint.recommended)
-            raise InvalidInput(f"Kata {run.kata_pattern} does not allow flavor {name}.", f"Choose from: {allowed}.")
-        chosen.append(flavor)
-    return chosen
-
-
-def _flavor_to_skip(state: RunState, stage: StageName, flavor: str | None) -> FlavorState:
-    try:
-        return state.choose_flavor(stage, flavor)
-    except NotFound:
-        # A selected flavor whose definition is gone can still be dropped.
-        if flavor is None or flavor not in state.stages[stage].selected_flavors:
-            raise
-        return FlavorState(name=flavor, stage_category=stage)
-
-
 def _ends_run(state: RunState, stage: StageName) -> bool:
     sequence = state.run.stage_sequence
     left = sequence[sequence.index(state.current or stage) :]
     return all(other == stage or state.stages[other].status in FINISHED for other in left)
-
-
-def _require_known_overrides(store: Store, flavor: Flavor) -> None:
-    """An override that names no step would drop, without a word, the approval that it was meant to add."""
-    names = [listed.step_name for listed in flavor.steps]
-    for key in flavor.overrides or ():
-        if key not in names:
-            guess = nearest(key, names)
-            raise InvalidInput(
-                f"Flavor {flavor.name} has `overrides` for '{key}', which is not one of its steps.",
-                (f"Did you mean '{guess}'? " if guess else "") + f"Correct it in {store.definitions.flavors_dir}.",
-            )
-
-
-def would_select(workspace: Workspace, state: RunState, stage: StageName) -> list[FlavorState]:
-    """The flavors that the stage would start with."""
-    try:
-        return [with_kept_steps(state, flavor) for flavor in _select_flavors(workspace, state.run, stage, [])]
-    except NotFound:
-        return []

@@ -1,19 +1,16 @@
 """Where a run stands, and what `--stage`, `--flavor` and `--step` mean there. `editor.py` changes it."""
 
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from kata.errors import Blocked, InvalidInput, KataError, NotFound, unknown, warn
+from kata.errors import Blocked, InvalidInput, KataError, unknown, warn
 from kata.lookup import find_run, runs_of
 from kata.models.base import StageName
-from kata.models.definitions import Flavor, Override
-from kata.models.run import FINISHED, FlavorState, Run, StageState, StepState
-from kata.store.ledger import Place
-from kata.store.paths import checked_name
-from kata.store.runs import RunFolder, ledger_of
+from kata.models.run import FINISHED, FlavorState, PendingGate, StageState, StepState
+from kata.store.runs import RunFolder
 from kata.store.state import Store
-
-_NO_OVERRIDE = Override.model_construct()
 
 
 class StepRef:
@@ -26,6 +23,7 @@ class StepRef:
 
     @property
     def step(self) -> StepState:
+        """The step's state."""
         return self.flavor.steps[self.index]
 
     @property
@@ -40,90 +38,97 @@ class StepRef:
         return {"stage": self.stage, "flavor": self.flavor.name, "step": self.word}
 
     @property
-    def place(self) -> Place:
-        """How the ledger names it."""
-        return (self.stage, self.flavor.name, self.index + 1)
+    def place(self) -> dict[str, Any]:
+        """The fields that name it in an event."""
+        return {"stage": self.stage, "flavor": self.flavor.name, "step": self.step.type, "step_number": self.index + 1}
 
     def approval_id(self, side: str) -> str:
-        """The id of the gate that waits for a person on one side of this step."""
+        """Return the id of the hold that waits for a person on one side of this step."""
         return f"{self.stage}.{self.flavor.name}.{self.index + 1}.{side}"
 
 
 class RunState:
-    """A run's state as read at one moment. Any damaged state file is found here, before anything is written."""
+    """A run's state as its events gave it at one moment."""
 
     def __init__(self, store: Store, folder: RunFolder) -> None:
         self.store = store
         self.folder = folder
-        self._definitions: dict[tuple[str, str], Flavor | None] = {}
-        self._stored_run = folder.run()
-        self.stages = {stage: folder.stage(stage) for stage in self._stored_run.stage_sequence}
-        self._flavors = {
-            (stage, name): folder.flavor(stage, name)
-            for stage, state in self.stages.items()
-            for name in state.selected_flavors
-        }
-        self.ledger = ledger_of(folder)
+        self.id = folder.id
+        self._read()
 
-    @property
-    def run(self) -> Run:
-        return self._stored_run.as_of(self.stages)
-
-    @property
-    def id(self) -> str:
-        return self.folder.id
+    def _read(self) -> None:
+        folder = self.folder
+        #: The same state as plain JSON, with what no record shows, such as the tree that the round began with.
+        self.fold = folder.fold()
+        self.run = folder.run()
+        #: By name, in order, without the ids of their decisions.
+        self.stages = {stage: folder.stage(stage, with_decisions=False) for stage in self.run.stage_sequence}
+        self._flavors = {place: flavor for place in self.fold.flavors if (flavor := folder.flavor(*place))}
 
     @property
     def current(self) -> StageName | None:
-        """The stage to work on, or the one that it failed in. None when it has completed."""
-        run = self.run
-        if run.status == "completed":
+        """The stage to work on, or the one that the run failed in. None when it has completed."""
+        if self.run.status == "completed":
             return None
-        return run.current_stage if run.current_stage in self.stages else run.stage_sequence[0]
+        return self.run.current_stage or self.run.stage_sequence[0]
 
     @property
     def has_begun(self) -> bool:
+        """Whether any stage has been started or skipped."""
         return any(state.has_begun for state in self.stages.values())
 
+    @property
+    def tree(self) -> Path | None:
+        """The project's folder in the tree where the work is done, once that is recorded. It may be gone."""
+        stored = self.run.work_dir
+        return Path(os.path.normpath(self.store.path.parent / os.path.expanduser(stored))) if stored else None
+
     def stage(self, given: str | None) -> StageState:
-        """The named stage; by default the current one, or the last of a finished run."""
-        if given is None:
-            return self.stages[self.current or self.run.stage_sequence[-1]]
-        found = [state for stage, state in self.stages.items() if stage == given.strip().lower()]
-        if not found:
-            raise unknown("stage of this run", given, self.stages)
-        return found[0]
+        """Return the named stage; by default the current one, or the last of a finished run."""
+        name = self.current or self.run.stage_sequence[-1] if given is None else given.strip().lower()
+        if name not in self.stages:
+            raise unknown("stage of this run", given or name, self.stages)
+        return self.stages[name]
+
+    def kind(self, stage: StageName) -> str:
+        """Return which of the four stages this one is, or is like."""
+        return self.stages[stage].kind or stage
 
     def flavor(self, stage: StageName, name: str) -> FlavorState:
-        """A selected flavor's state. Without a file, it is what its definition, or a step of that name, implies."""
-        name = checked_name(name.strip(), "flavor")
-        if (stage, name) not in self._flavors:
+        """Return a selected flavor's state."""
+        if (stage, name.strip()) not in self._flavors:
             raise unknown(f"flavor in this run's {stage} stage", name, self.stages[stage].selected_flavors)
-        if (state := self._flavors[stage, name]) is not None:
-            return state
-        if definition := self.definition(stage, name):
-            return fresh_state(definition)
-        if self.store.definitions.step(name) is None:
-            raise NotFound(
-                f"The {stage} stage selects '{name}', which is neither a flavor nor a step.",
-                f"Define it, or drop it with `kata flavor skip {self.run.id} --flavor {name} --reason TEXT`.",
-            )
-        return FlavorState(name=name, stage_category=stage, steps=[StepState(type=name)])
+        return self._flavors[stage, name.strip()]
 
-    def flavors(self, stage: StageName) -> list[FlavorState]:
-        return [self.flavor(stage, name) for name in self.stages[stage].selected_flavors]
+    def flavors(self, stage: StageName | None = None) -> list[FlavorState]:
+        """Return the selected flavors of one stage, or of all."""
+        stages = [self.stages[stage]] if stage else self.stages.values()
+        return [self.flavor(one.category, name) for one in stages for name in one.selected_flavors]
+
+    def open_steps(self, stage: StageName) -> list[StepRef]:
+        """Return the steps that may be worked on now: one for each flavor whose turn it is."""
+        steps = [StepRef(flavor, flavor.open_step) for flavor in self.flavors(stage) if flavor.open_step is not None]
+        return steps[:1] if self.stages[stage].execution_mode == "sequential" else steps
 
     def open_flavors(self, stage: StageName) -> list[FlavorState]:
-        """The flavors that may be worked on now."""
-        unfinished = [flavor for flavor in self.flavors(stage) if flavor.open_step is not None]
-        return unfinished[:1] if self.stages[stage].execution_mode == "sequential" else unfinished
+        """Return the flavors that may be worked on now."""
+        return [ref.flavor for ref in self.open_steps(stage)]
+
+    def steps(self) -> list[StepRef]:
+        """Return every step of the selected flavors, in order."""
+        return [StepRef(flavor, index) for flavor in self.flavors() for index in range(len(flavor.steps))]
+
+    def completed_steps(self) -> list[StepRef]:
+        """Return the steps that are complete, in order."""
+        return [ref for ref in self.steps() if ref.step.status == "completed"]
 
     def choose_flavor(self, stage: StageName, name: str | None, step: str | None = None) -> FlavorState:
+        """Return the named flavor, or else the only one that could be meant."""
         if name is not None:
             return self.flavor(stage, name)
         flavors = self.flavors(stage)
         if not flavors:
-            raise Blocked(f"The {stage} stage has not been started.", f"Run `kata stage start {self.run.id}`.")
+            raise Blocked(f"The {stage} stage has not been started.", f"Run `kata stage start {self.id}`.")
         if step is not None and len(flavors) > 1:
             holding = [flavor for flavor in flavors if _occurrences(flavor, step)]
             if not holding:
@@ -136,7 +141,7 @@ class RunState:
         return flavors[0]
 
     def step_ref(self, stage: str | None, flavor: str | None, step: str | None) -> StepRef:
-        """The named step. Of several occurrences: the open one, else the last that is done, else the first."""
+        """Return the named step. Of several occurrences: the open one, else the last that is done, else the first."""
         state = self.choose_flavor(self.stage(stage).category, flavor, step)
         candidates = list(range(len(state.steps))) if step is None else _occurrences(state, step)
         if not candidates:
@@ -146,94 +151,42 @@ class RunState:
         done = [index for index in candidates if state.steps[index].status in FINISHED]
         return StepRef(state, done[-1] if done else candidates[0])
 
-    def definition(self, stage: StageName, flavor: str) -> Flavor | None:
-        """A flavor's definition, read once."""
-        if (stage, flavor) not in self._definitions:
-            self._definitions[stage, flavor] = self.store.definitions.flavor(stage, flavor)
-        return self._definitions[stage, flavor]
-
     def reread(self, ref: StepRef) -> StepRef:
-        """The same step, as it now is."""
+        """Return the same step as it now is."""
         return StepRef(self.flavor(ref.stage, ref.flavor.name), ref.index)
 
-    def name_of(self, ref: StepRef) -> str:
-        """What the flavor's definition calls this step."""
-        if ref.step.name is not None:
-            return ref.step.name
-        # The original kata stores no step names; the nth step of a type is the nth in the definition.
-        definition = self.definition(ref.stage, ref.flavor.name)
-        nth = sum(step.type == ref.step.type for step in ref.flavor.steps[: ref.index])
-        listed = definition.steps if definition else []
-        names = [step.step_name for step in listed if step.step_type == ref.step.type]
-        return names[nth] if nth < len(names) else ref.step.type
-
-    def override(self, ref: StepRef) -> Override:
-        return override_in(self.definition(ref.stage, ref.flavor.name), self.name_of(ref))
+    def holds(self) -> list[tuple[StageName, PendingGate]]:
+        """Return each hold that waits, with its stage."""
+        return [(name, hold) for name, stage in self.stages.items() for hold in stage.waiting_gates]
 
     def is_approved(self, gate_id: str | None) -> bool:
-        """Whether a person's approval of that gate stands, in any stage."""
-        given = [gate for stage in self.stages.values() for gate in stage.approved_gates]
-        return any(gate.gate_id == gate_id and gate.approver == "human" for gate in given)
+        """Return whether a person's approval of that hold stands. This is kata's one definition of "approved".
 
-    def is_waiting(self, gate_id: str) -> bool:
-        """Whether that gate waits, in any stage."""
-        return any(gate.gate_id == gate_id for stage in self.stages.values() for gate in stage.waiting_gates)
-
-    def kind(self, stage: StageName) -> str:
-        return self.stages[stage].kind or stage
-
-    def has_work(self, stage: StageName) -> bool:
-        """Whether anything of a finished stage was done. One that another tool completed may have no steps to show."""
-        flavors = [flavor for flavor in self.stored_flavors() if flavor.stage_category == stage]
-        if any(step.status == "completed" for flavor in flavors for step in flavor.steps):
-            return True
-        are_all_skipped = bool(flavors) and all(flavor.status == "skipped" for flavor in flavors)
-        return self.stages[stage].status == "completed" and not are_all_skipped
-
-    def open_steps(self, stage: StageName) -> list[StepRef]:
-        """The steps that may be worked on now, one for each open flavor."""
-        return [StepRef(flavor, flavor.open_step or 0) for flavor in self.open_flavors(stage)]
-
-    def stored_flavors(self) -> list[FlavorState]:
-        """The selected flavors of every stage that have a state file."""
-        return [state for state in self._flavors.values() if state is not None]
-
-    def completed_steps(self) -> list[StepRef]:
-        return [ref for ref in steps_of(self.stored_flavors()) if ref.step.status == "completed"]
-
-
-def steps_of(flavors: Iterable[FlavorState]) -> list[StepRef]:
-    return [StepRef(flavor, index) for flavor in flavors for index in range(len(flavor.steps))]
+        A gate that was set by hand never counts: anyone could give it the id of a check's hold, and another reason.
+        """
+        given = [gate for stage in self.stages.values() for gate in stage.approved_gates if gate.gate_id == gate_id]
+        return any(gate.approver == "human" and gate.scope != "stage" for gate in given)
 
 
 def read_run(store: Store, run: str) -> RunState:
+    """Read the run that an id, or the start of one, stands for."""
     return RunState(store, find_run(store, run))
 
 
 def read_runs(store: Store, run: str | None, cycle: str | None) -> Iterator[RunState]:
-    """One run, a cycle's runs or every run. Damage is an error only in a run that was asked for by name."""
+    """Read one run, a cycle's runs or every run. Damage is an error only in a run that was asked for by name."""
     if run is not None:
         return iter([read_run(store, run)])
     return readable(store, runs_of(store, None, cycle))
 
 
 def readable(store: Store, folders: Iterable[RunFolder]) -> Iterator[RunState]:
-    """The runs that can be read, so that a damaged one does not hide the rest."""
+    """Yield the runs that can be read, so that a damaged one does not hide the rest."""
     for folder in folders:
         try:
             yield RunState(store, folder)
         except KataError as error:
             warn(error.message)
-
-
-def override_in(flavor: Flavor | None, step_name: str) -> Override:
-    overrides = flavor.overrides if flavor else None
-    return (overrides or {}).get(step_name) or _NO_OVERRIDE
-
-
-def fresh_state(flavor: Flavor) -> FlavorState:
-    steps = [StepState(type=step.step_type, name=step.step_name) for step in flavor.steps]
-    return FlavorState(name=flavor.name, stage_category=flavor.stage_category, steps=steps)
 
 
 def _occurrences(flavor: FlavorState, word: str) -> list[int]:

@@ -1,26 +1,25 @@
-"""`project.steps`: what to do next, and taking a step through its gates.
-
-What writes is imported where it is used, so that `step next` does not pay for it.
-"""
-
-from __future__ import annotations
+"""`project.steps`: what to do next, and taking a step through its gates."""
 
 from typing import Literal
 
 from kata.models.base import Model, StageName
-from kata.models.definitions import Side
+from kata.models.definitions import Flavor, Side
 from kata.models.manifest import Manifest
-from kata.models.run import FINISHED, CheckedCondition, Status, StepState
-from kata.run.gates import StepGates, step_environment
-from kata.run.manifest import next_manifest
-from kata.run.rules import require_same_round, require_turn
+from kata.models.resources import Contribution, Resources
+from kata.models.run import FINISHED, CheckedCondition, GateCheck, Status
+from kata.run.checkout import prepare
+from kata.run.checks import approval_of, check_step, step_environment
+from kata.run.editor import RunEditor, edit_run
+from kata.run.manifest import gather, next_manifest
+from kata.run.plan import plan_of, replan_hint
+from kata.run.results import refusal, store_result, unmet_in
+from kata.run.rules import after_needs_work, bypass_reason, require_same_round, require_turn
 from kata.run.state import RunState, StepRef, read_run
-from kata.run.trees import tree_to_check
 from kata.store.replay import replayable
 from kata.workspace import ProjectAPI
 
 Goal = Literal["start", "complete"]
-_LONGEST_PROBLEM = 4000
+Place = tuple[str | None, str | None, str | None]
 
 
 class StepResult(Model):
@@ -43,13 +42,13 @@ class Steps(ProjectAPI):
     """`stage`, `flavor` and `step` default to the current one where that is unambiguous."""
 
     def next(self, run: str, *, flavor: str | None = None) -> Manifest:
-        """What the run needs now. This writes nothing and runs no command."""
+        """Return what the run needs now. This writes nothing and runs no command."""
         return next_manifest(self._workspace, read_run(self._store, run), flavor)
 
     def environment(self, manifest: Manifest) -> dict[str, str]:
-        """The variables by which a process that does this step finds its place."""
+        """Return the variables by which a process that does this step finds its place."""
         place = (manifest.stage or "", manifest.flavor or "", manifest.step or "")
-        variables = step_environment(self._store.path, manifest.run_id, place, manifest.base_commit)
+        variables = step_environment(read_run(self._store, manifest.run_id), *place)
         return variables | {"KATA_OUTPUT_DIR": manifest.output_dir or ""}
 
     def start(
@@ -78,73 +77,77 @@ class Steps(ProjectAPI):
         """Check both gates and finish the step. Raises `Blocked` with each unmet condition."""
         return self._pass_gates("complete", run, (stage, flavor, step), force, reason)
 
-    def end_attempt(
-        self, manifest: Manifest, *, executor: str, attempt: int, seconds: float, problem: str | None = None
-    ) -> None:
-        """Record that an executor has finished one try at the manifest's step, and why it failed if it did."""
-        from kata.run.editor import edit_run
-
-        if problem is not None:
-            problem = problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()
-        with edit_run(self._workspace, manifest.run_id) as run:
-            ref = run.step_ref(manifest.stage, manifest.flavor, manifest.step_ref)
-            run.end_attempt(ref, executor=executor, attempt=attempt, seconds=seconds, problem=problem)
-
     @replayable(StepResult)
-    def _pass_gates(
-        self, goal: Goal, run_id: str, place: tuple[str | None, str | None, str | None], force: bool, reason: str | None
-    ) -> StepResult:
-        from kata.git import Git
-        from kata.run.changes import bypass_reason, keep_run
-        from kata.run.editor import edit_run
-        from kata.run.method_edits import require_method_unedited
-        from kata.run.move import StepMove
-
+    def _pass_gates(self, goal: Goal, run: str, place: Place, force: bool, reason: str | None) -> StepResult:
         workspace, request = self._workspace, ("step", goal, *place)
-        force_reason = bypass_reason(workspace, run_id, "force", reason) if force else None
-        require_method_unedited(workspace)
-        with edit_run(workspace, run_id, request) as before:
+        force_reason = bypass_reason(workspace, run, "force", reason) if force else None
+        workspace.ask("kata_before_move", object)
+        with edit_run(workspace, run, request) as before:
             ref = before.step_ref(*place)
-            sides = _sides_to_check(ref.step, goal)
-            if not sides:
+            if not _sides_to_check(before, ref, goal):
                 return _result(before, ref)
-            require_turn(before, ref)
-            work_dir = tree_to_check(workspace, before)
-            keep_run(workspace, before, work_dir)
+            work_dir = prepare(workspace, before)
 
-        # A gate command may take minutes, so no lock is held, and afterwards everything is read again.
-        gates = StepGates(workspace, before, ref, work_dir)
-        trees, judgements, tree = {}, {}, None
-        for side in sides:
-            if side == "exit" or gates.declared(side):
-                tree = tree or Git(work_dir).tree_id()
-            trees[side], judgements[side] = tree, gates.judge(side, dry=False)
-            if any(verdict.facts for verdict in judgements[side].checked):
-                tree = None  # A command may have changed the files.
+        # A check may take minutes, so no lock is held, and afterwards the run is read again.
+        sides = _sides_to_check(before, ref, goal)
+        results = {side: check_step(workspace, before, ref, side, work_dir) for side in sides}
 
-        with edit_run(workspace, before.id, request) as run:
-            require_same_round(run, before)
-            ref = run.reread(ref)
-            sides = _sides_to_check(ref.step, goal)
-            if not sides:
-                return _result(run, ref)
-            require_turn(run, ref)
-            move = StepMove(run, gates, force_reason, work_dir)
-            move.settle_change(is_held_back=any(judgements[side].is_held_back for side in sides))
-            for side in sides:
-                move.through(side, judgements[side], trees[side])
-            if not move.unmet:
-                found = {"forced": move.forced or None, "notices": move.notices or None, "work_dir": str(work_dir)}
-                return run.reply(_result(run, run.reread(ref)).replace(**found))
-        # Raised only now, so that the failed check is stored.
-        raise move.refusal()
+        with edit_run(workspace, before.id, request) as editor:
+            require_same_round(editor, before)
+            stored = self._store_results(editor, editor.reread(ref), goal, results, force_reason)
+            if all(result.passed for result in stored):
+                forced = [failure for result in stored for failure in result.failures]
+                notices = [one.notice for result in stored for one in result.conditions if one.notice]
+                found = {"forced": forced or None, "notices": notices or None, "work_dir": str(work_dir)}
+                return editor.change.reply(_result(editor, editor.reread(ref)).replace(**found))
+
+        # The refusal is raised only now, so that the failed check is stored.
+        unmet = unmet_in(stored, is_forcing=force)
+        listing = "".join(f"\n  - {condition.report}" for condition in unmet)
+        hint, offers = f"Meet each condition, then repeat the command.{replan_hint(workspace, editor)}", []
+        if any(condition.send_back for condition in unmet):
+            offers = [after_needs_work(editor, ref, unmet)]
+            hint = f"{'A person may accept it' if offers[0].for_human else 'Send the work back'}: {offers[0].command}"
+        message = f"Step {ref.step.label} is blocked, in {work_dir}:{listing}"
+        raise refusal(editor, ref.stage, message, hint, offers, code="gate-unmet", unmet=unmet, workDir=work_dir)
+
+    def _store_results(
+        self, editor: RunEditor, ref: StepRef, goal: Goal, results: dict[Side, GateCheck], force_reason: str | None
+    ) -> list[GateCheck]:
+        """Store the result of each side that is still to be passed, and move the step as far as they allow."""
+        plan, stored = plan_of(self._workspace, editor), list[GateCheck]()
+        for side in _sides_to_check(editor, ref, goal):
+            editor.begin_stage(ref.stage)
+            approval, is_refused = approval_of(editor, plan, ref, side), not all(one.passed for one in stored)
+            stored.append(
+                store_result(
+                    editor,
+                    ref,
+                    side,
+                    results[side],
+                    force_reason=force_reason,
+                    approval=approval,
+                    is_refused=is_refused,
+                )
+            )
+            if stored[-1].passed:
+                editor.emit("step-started" if side == "entry" else "step-completed", **ref.place)
+        return stored
+
+    def resources(self, flavor: Flavor) -> tuple[list[Contribution], Resources]:
+        """Return the resources that are offered for a flavor, and the set that they are merged into."""
+        return gather(self._workspace, flavor, None)
 
 
-def _sides_to_check(step: StepState, goal: Goal) -> list[Side]:
-    if step.status in FINISHED:
-        return []
-    entry: list[Side] = [] if step.has_entered else ["entry"]
-    return [*entry, "exit"] if goal == "complete" else entry
+def _sides_to_check(state: RunState, ref: StepRef, goal: Goal) -> list[Side]:
+    """Return the gates that lie between a step and the goal. Raise if there are some and it is not the step's turn."""
+    sides: list[Side] = []
+    if ref.step.status not in FINISHED:
+        sides += [] if ref.step.has_entered else ["entry"]
+        sides += ["exit"] if goal == "complete" else []
+    if sides:
+        require_turn(state, ref)
+    return sides
 
 
 def _result(state: RunState, ref: StepRef) -> StepResult:

@@ -50,7 +50,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def free_place(files: Files, wanted: Path, content: Path) -> Path:
-    """`wanted`, or `name-2.ext` and so on: the first that is free or already holds the same bytes."""
+    """Return the first of `wanted`, `name-2.ext` and so on that is free or already holds the same bytes."""
     # Names that differ only in case are one file on Windows and macOS.
     taken = {name.casefold() for name in os.listdir(wanted.parent)} if wanted.parent.is_dir() else set()
     places = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))

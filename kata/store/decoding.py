@@ -1,6 +1,5 @@
 """Read text and JSON however an editor saved them, and refuse whatever is ambiguous."""
 
-import codecs
 import json
 import math
 import re
@@ -8,12 +7,6 @@ from typing import Any
 
 from kata.store import limits
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TOO_DEEP = f"it is nested more than {limits.NESTING_DEPTH} levels deep"
 
 
@@ -22,10 +15,8 @@ class Unreadable(ValueError):
 
 
 def decode_text(raw: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Every line ends in `\\n`."""
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
-    if encoding is None:
-        encoding = json.detect_encoding(raw) if b"\0" in raw[:4] else "utf-8"
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and end every line in `\\n`."""
+    encoding = json.detect_encoding(raw).removesuffix("-sig")
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:

@@ -22,6 +22,7 @@ _SNAKE_CASE_KEY = re.compile(r'_[a-z]+"\s*:')
 
 
 def damaged(path: Path, cause: object) -> DamagedFile:
+    """Return the error for a file that can't be read, which names the file and the cause."""
     return DamagedFile(
         f"Cannot read {path}: {cause}.", "Correct the file, or restore it from version control.", file=path
     )
@@ -41,6 +42,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """Return the content of a file. Raise `DamagedFile` if it can't be read or is too large."""
     with opened(path) as file:
         if os.fstat(file.fileno()).st_size > limits.JSON_FILE_BYTES:
             raise damaged(path, f"it is larger than the limit of {limits.size(limits.JSON_FILE_BYTES)}")
@@ -61,7 +63,7 @@ def read_json(path: Path, *, relaxed: bool = True) -> Any:
 
 
 def parse_json(content: bytes, path: Path, *, relaxed: bool = True) -> Any:
-    """As `read_json`, for bytes that were already read from `path`."""
+    """Parse bytes that were already read from `path`, as `read_json` would."""
     try:
         return decode_json(decode_text(content), relaxed=relaxed)
     except Unreadable as cause:

@@ -1,5 +1,7 @@
 """Sizes past which input is refused. Each is far above real use."""
 
+from pathlib import Path
+
 MIB = 1024 * 1024
 JSON_FILE_BYTES = 32 * MIB
 #: JSON with comments goes through a far slower parser.
@@ -16,3 +18,8 @@ LOCK_WAIT_SECONDS = 60.0
 
 def size(count: int) -> str:
     return f"{count // MIB} MiB" if count >= MIB else f"{count // 1024} KiB"
+
+
+def line_bytes(log: Path) -> int:
+    """Return the limit for one line of a log. An event may hold a run's whole state, so it gets that of a file."""
+    return JSON_FILE_BYTES if log.name == "events.jsonl" else LOG_LINE_BYTES

@@ -11,7 +11,8 @@ from kata.store.paths import checked_name
 
 
 @contextmanager
-def hold(path: Path, wait: float | None = None) -> Iterator[None]:
+def hold_lock(path: Path, wait: float | None = None) -> Iterator[None]:
+    """Hold a lock file for the length of the block. Raise `locked` if it is not free within `wait` seconds."""
     from filelock import FileLock, Timeout
 
     wait = limits.LOCK_WAIT_SECONDS if wait is None else wait

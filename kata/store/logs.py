@@ -1,10 +1,9 @@
 """Stream the records of an append-only log. Readers take no lock, so its last line may be half written."""
 
-from collections.abc import Callable, Iterable, Iterator
-from io import BytesIO
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,8 +16,6 @@ from kata.store.files import Files, opened
 M = TypeVar("M", bound=BaseModel)
 
 _WARNINGS_PER_LOG = 5
-#: Well under the limit of a line, so that no batch can hold one that is too long.
-_BATCH_BYTES = 64 * 1024
 
 
 class LogLine(NamedTuple, Generic[M]):
@@ -53,17 +50,13 @@ class Log(Generic[M]):
         if skipped > _WARNINGS_PER_LOG:
             warn(f"{self._path}: {skipped - _WARNINGS_PER_LOG} more lines were skipped")
 
-    def rows(self, stages: Callable[[], tuple[str, ...]]) -> Iterator[Any]:
-        """As `records`, with the same checks, but each may have only the model's fields. That is much quicker."""
-        return chain.from_iterable(self._batches(stages))
-
     def lines(self, *, after: int = 0) -> Iterator[LogLine[M]]:
         """Each line that is not blank. The first `after` lines are passed over."""
         if not self._files.exists(self._path):
             return
         with opened(self._files.safe(self._path)) as file:
             number = sum(1 for _ in islice(file, after))
-            while line := file.readline(limits.LOG_LINE_BYTES + 1):
+            while line := file.readline(limits.line_bytes(self._path) + 1):
                 number += 1
                 try:
                     if (record := self._parse(file, line)) is not None:
@@ -75,36 +68,17 @@ class Log(Generic[M]):
         try:
             return self._model.model_validate_json(line)
         except ValidationError:
-            return _forgiving(file, line, self._model)
-
-    def _batches(self, stages: Callable[[], tuple[str, ...]]) -> Iterator[Iterable[Any]]:
-        """Many lines at a time while all are well formed; from the first batch that is not, one by one."""
-        done = 0
-        # Importing the quick checker takes longer than reading a short log without it.
-        if self._files.exists(self._path) and self._files.safe(self._path).stat().st_size > _BATCH_BYTES:
-            from kata.store.quick import checker
-
-            check = checker(self._model, stages())
-            with opened(self._files.safe(self._path)) as file:
-                while block := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
-                    batch = check(BytesIO(block)) if block.endswith(b"\n") else None
-                    if batch is None:
-                        break
-                    done += len(batch)
-                    yield batch
-            if not block:
-                return
-        yield self.records(after=done)
+            return _forgiving(file, line, self._model, limits.line_bytes(self._path))
 
 
-def _forgiving(file: BinaryIO, line: bytes, model: type[M]) -> M | None:
+def _forgiving(file: BinaryIO, line: bytes, model: type[M], limit: int) -> M | None:
     if not line.endswith(b"\n"):
         # Either a writer was in the middle of this line, or it is torn, or it is too long.
-        line += file.readline(limits.LOG_LINE_BYTES + 1 - len(line))
-    if len(line) > limits.LOG_LINE_BYTES:
+        line += file.readline(limit + 1 - len(line))
+    if len(line) > limit:
         while line and not line.endswith(b"\n"):
-            line = file.readline(limits.LOG_LINE_BYTES)
-        raise Unreadable(f"it is longer than the limit of {limits.size(limits.LOG_LINE_BYTES)}")
+            line = file.readline(limit)
+        raise Unreadable(f"it is longer than the limit of {limits.size(limit)}")
     text = decode_text(line)
     if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         raise Unreadable("it is a merge conflict marker")

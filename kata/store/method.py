@@ -4,8 +4,6 @@ from hashlib import sha256
 from pathlib import Path
 
 from kata.store.definitions import METHOD_FOLDERS
-from kata.store.files import read_text
-from kata.store.paths import checked_name
 from kata.store.state import Store
 
 
@@ -15,17 +13,6 @@ def method_files(folder: Path) -> dict[str, Path]:
     # An editor's swap and backup files are no part of it.
     kept = [file for file in found if file.is_file() and file.name[0] not in ".#" and file.name[-1] != "~"]
     return {file.relative_to(folder).as_posix(): file for file in kept}
-
-
-def path_in(store: Store, name: str) -> Path:
-    """Return the path of a file that is named as in `prompts/work.md`. Raises if it would lead out of the project."""
-    return store.files.safe(store.path.joinpath(*map(checked_name, name.split("/"))))
-
-
-def present_text(store: Store, name: str) -> str | None:
-    """Return the text of such a file, with each line ending in a newline alone, or None if there is no file."""
-    path = path_in(store, name)
-    return read_text(path).replace("\r\n", "\n") if path.exists() else None
 
 
 def text_digest(content: bytes) -> str:

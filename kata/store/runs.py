@@ -1,18 +1,21 @@
 """The layout of one run's folder, and its reader."""
 
+import json
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from kata import installed
+from kata.errors import DamagedFile
 from kata.models.artifact import Artifact
-from kata.models.base import STAGES, Model, StageName
-from kata.models.parsing import Rejected
+from kata.models.base import STAGES, Model, StageName, to_json
+from kata.models.parsing import Rejected, parse
 from kata.models.run import FlavorState, GateCheck, Run, StageState
-from kata.store.files import Files, damaged
-from kata.store.ledger import Ledger, plain_events
+from kata.store.files import Files, damaged, read_json
+from kata.store.fold import Fold, fold_events, read_events
 from kata.store.logs import Log, LogLine
 from kata.store.paths import checked_name, confined
 
@@ -20,23 +23,26 @@ if TYPE_CHECKING:
     from kata.models.bypass import Bypass
     from kata.models.decision import Decision, DecisionOutcome
     from kata.models.event import Event
+    from kata.models.plan import Plan
     from kata.models.usage import Usage
 
 M = TypeVar("M", bound=Model)
 
 STATE = "state.json"
 SYNTHESIS = "synthesis.md"
-ROUNDS = "rounds"
 ARTIFACT_INDEX = "artifact-index.jsonl"
+#: `run.json` carries this key, so that a run whose events are lost is never taken for one in an older format.
+VIEW_MARK = "viewOf"
 
 
 class RunFolder:
     """Read-only access to `.kata/runs/<id>/`. Logs are streamed; a broken file is `DamagedFile`.
 
-    A state is given as far as the run's events support it: `unsupported` lists where a file claims more.
+    Every state comes from the run's events. `run.json` and the `state.json` files are only a view of them.
     """
 
-    def __init__(self, run_dir: Path) -> None:
+    def __init__(self, run_dir: Path, fold: Fold | None = None) -> None:
+        """`fold` is the state of a run that has no files yet."""
         self.path = run_dir
         self.id = run_dir.name
         self._files = Files(run_dir.parent.parent)
@@ -47,7 +53,12 @@ class RunFolder:
         self.bypass_log = run_dir / "bypasses.jsonl"
         self.usage_log = run_dir / "usage.jsonl"
         self.event_log = run_dir / "events.jsonl"
-        self._last_ledger: tuple[object, Ledger] = (None, Ledger())
+        #: For a run in an older format: the event that brings it in, which its next change stores.
+        self.unstored_event: str | None = None
+        #: The start of each line of the event log that could not be read, as of the last `fold`.
+        self.skipped_lines: list[bytes] = []
+        self._with_plan = False
+        self._folded: tuple[object, Fold] | None = (None, fold) if fold else None
 
     def folder(self, stage: StageName, flavor: str | None = None) -> Path:
         """The folder of a stage, or of one of its flavors."""
@@ -63,60 +74,92 @@ class RunFolder:
         return file.relative_to(self.path).as_posix()
 
     def run(self) -> Run:
-        """`run.json`. `project.runs.get` gives the run as its stages show it."""
-        return self._run([])
+        """Return the run."""
+        return self._record(Run, self.fold().run)
 
-    def stage(self, stage: StageName) -> StageState:
-        """A stage's state in the current round; one with no file has not begun."""
-        return self._stage(stage, [])
+    def stage(self, stage: StageName, *, with_decisions: bool = True) -> StageState:
+        """Return a stage's state in the current round. Leaving out the ids of its decisions is quicker."""
+        fold = self.fold()
+        waiting = _of_stage(fold.waiting, stage)
+        holds = {"pendingGate": waiting[0] if waiting else None, "queuedGates": waiting[1:] or None}
+        fields = (
+            fold.stages.get(stage, {"category": stage}) | holds | {"approvedGates": _of_stage(fold.approvals, stage)}
+        )
+        state = self._record(StageState, fields)
+        return state.model_copy(update={"decisions": self._decision_ids(stage)}) if with_decisions else state
 
     def flavor(self, stage: StageName, name: str) -> FlavorState | None:
-        """A flavor's state in the current round, or None if it has no file."""
-        return self._flavor(stage, name, [])
+        """Return a flavor's state in the current round, or None if it is not selected."""
+        fields = self.fold().flavors.get((stage, name))
+        return None if fields is None else self._record(FlavorState, fields)
+
+    def plan(self) -> "Plan | None":
+        """Return the plan that the run is held to, or None before its first move."""
+        from kata.models.plan import Plan
+
+        self.migrate_plan()
+        fields = self.fold().plan
+        return None if fields is None else self._record(Plan, fields)
 
     def checks(self) -> list[GateCheck]:
-        """The exit checks and the last check that the run now stands on, oldest first."""
-        checks = []
-        for stage in map(self.stage, self.run().stage_sequence):
-            flavors = [self.flavor(stage.category, name) for name in stage.selected_flavors]
-            checks += [step.exit_check for flavor in flavors if flavor for step in flavor.steps]
-            checks.append(stage.last_check)
-        return sorted(filter(None, checks), key=lambda check: check.checked_at)
+        """Return the exit checks and the last check that the run now stands on, oldest first."""
+        fold = self.fold()
+        checks = [step.get("exitCheck") for flavor in fold.flavors.values() for step in flavor["steps"]]
+        checks += [stage.get("lastCheck") for stage in fold.stages.values()]
+        return sorted((self._record(GateCheck, one) for one in checks if one), key=lambda check: check.checked_at)
 
-    def unsupported(self) -> list[tuple[Path, str]]:
-        """Each claim of a state file that the run's events don't support, with that file."""
-        faults: defaultdict[Path, list[str]] = defaultdict(list)
-        for stage in self._run(faults[self.run_file]).stage_sequence:
-            for name in self._stage(stage, faults[self.folder(stage) / STATE]).selected_flavors:
-                self._flavor(stage, name, faults[self.folder(stage, name) / STATE])
-        return [(file, text) for file, texts in faults.items() for text in texts]
+    def views(self) -> dict[Path, Model]:
+        """Return what each state file should hold, by its path."""
+        fold = self.fold()
+        views: dict[Path, Model] = {self.folder(stage) / STATE: self.stage(stage) for stage in fold.stages}
+        for place, fields in fold.flavors.items():
+            views[self.folder(*place) / STATE] = self._record(FlavorState, fields)
+        return views | {self.run_file: self.run().model_copy(update={VIEW_MARK: self.event_log.name})}
 
-    def earlier_stages(self) -> list[StageState]:
-        """The states that stages had when their work was sent back, oldest round first."""
-        rounds = [name for name in self._files.names(self.path / ROUNDS) if name.isdecimal()]
-        folders = [self.path / ROUNDS / name for name in sorted(rounds, key=int)]
-        files = [file for folder in folders for file in sorted(folder.glob(f"stages/*/{STATE}"))]
-        return [self._files.record(file, StageState) for file in files]
+    def fold(self) -> Fold:
+        """Return the state as plain JSON. The events are read again only if their log has changed."""
+        version = None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            facts = os.stat(self.event_log)
+            version = (facts.st_size, facts.st_mtime_ns)
+        if self._folded is None or self._folded[0] != version:
+            self.unstored_event, self.skipped_lines = None, []
+            try:
+                events = read_events(self._files.safe(self.event_log), self.skipped_lines) if version else ()
+                fold = fold_events(events)
+            except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+                raise damaged(self.event_log, "the `state` of its opening event is malformed") from None
+            self._folded = (version, fold or self._migrated())
+        if self._folded[1].run.get("id") != self.id:
+            raise damaged(self.event_log, "the run's `id` must be the folder's name")
+        return self._folded[1]
 
-    def _run(self, faults: list[str]) -> Run:
-        run = self._files.record(self.run_file, Run)
-        if run.id != self.id or not run.stage_sequence:
-            raise damaged(self.run_file, "`id` must be the folder's name, and `stageSequence` must hold a stage")
-        return ledger_of(self).believed_run(run, faults)
+    def migrate_plan(self) -> None:
+        """Have a run in an older format come with its plan. That reads the method, which most readers don't need."""
+        if self.unstored_event and not self._with_plan:
+            self._folded = None
+        self._with_plan = True
 
-    def _stage(self, stage: StageName, faults: list[str]) -> StageState:
-        path = self.folder(stage) / STATE
-        state = self._files.record(path, StageState) if self._files.exists(path) else StageState(category=stage)
-        if state.category != stage:
-            raise damaged(path, f"`category` should be '{stage}', not '{state.category}'")
-        return ledger_of(self).believed_stage(state, faults)
+    def _migrated(self) -> Fold:
+        for migrate in installed.implementations("kata_migrate_run"):
+            if event := migrate(run=self, with_plan=self._with_plan):
+                self.unstored_event = json.dumps(event, default=to_json)
+                return Fold(json.loads(self.unstored_event)["state"])
+        raise damaged(self.event_log, "it is missing, or has lost the event that opens the run")
 
-    def _flavor(self, stage: StageName, name: str, faults: list[str]) -> FlavorState | None:
-        path = self.folder(stage, name) / STATE
-        state = self._files.record(path, FlavorState) if self._files.exists(path) else None
-        if state and (state.stage_category, state.name) != (stage, name):
-            raise damaged(path, f"`name` and `stageCategory` should be '{name}' and '{stage}'")
-        return ledger_of(self).believed_flavor(stage, name, state, faults)
+    def _record(self, model: type[M], fields: dict[str, Any]) -> M:
+        try:
+            return parse(model, fields)
+        except Rejected as cause:
+            raise damaged(self.event_log, cause) from None
+
+    def _decision_ids(self, stage: StageName) -> list[str]:
+        """Take the ids from the stage's view, which spares reading a long log. They decide nothing."""
+        with suppress(DamagedFile, KeyError, TypeError):
+            listed = read_json(self._files.safe(self.folder(stage) / STATE))["decisions"]
+            if isinstance(listed, list) and set(map(type, listed)) <= {str}:
+                return listed
+        return [decision.id for decision in self.decisions() if decision.stage_category == stage]
 
     def synthesis(self, stage: StageName, flavor: str | None = None) -> Path | None:
         """The file that sums up a stage or a flavor, if there is one."""
@@ -131,25 +174,19 @@ class RunFolder:
         return [file for file in last.values() if file.is_file()]
 
     def artifacts(self) -> Iterator[Artifact]:
-        """Oldest first."""
+        """Yield every recorded artifact, oldest first."""
         return self._log(self.artifact_log, Artifact).records()
 
     def current_artifacts(self) -> list[Artifact]:
-        """Oldest first, without those of work that was sent back. Only these satisfy a gate."""
-        superseded = ledger_of(self).superseded
+        """Return the artifacts that can satisfy a gate, oldest first: all but those of work that was sent back."""
+        superseded = set(self.fold().superseded)
         return [artifact for artifact in self.artifacts() if artifact.id not in superseded]
 
-    def decisions(self) -> Iterator["Decision"]:
-        """Oldest first."""
+    def decisions(self, *, after: int = 0) -> Iterator["Decision"]:
+        """Yield the decisions, oldest first, skipping the first `after` lines of the log."""
         from kata.models.decision import Decision
 
-        return self._log(self.decision_log, Decision).records()
-
-    def decision_rows(self) -> Iterator[Any]:
-        """As `decisions`, and quicker for a long log, but each has `Decision`'s fields and none of its methods."""
-        from kata.models.decision import Decision
-
-        return self._log(self.decision_log, Decision).rows(lambda: self._stage_names)
+        return self._log(self.decision_log, Decision).records(after=after)
 
     def outcomes(self) -> dict[str, "DecisionOutcome"]:
         """The newest outcome of each decision, by its id. After a merge, that need not be the last line."""
@@ -159,19 +196,19 @@ class RunFolder:
         return {outcome.decision_id: outcome for outcome in sorted(outcomes, key=lambda one: one.updated_at)}
 
     def bypasses(self) -> Iterator["Bypass"]:
-        """Oldest first."""
+        """Yield the run's bypasses, oldest first."""
         from kata.models.bypass import Bypass
 
-        return self._log(self.bypass_log, Bypass).records()
+        return (self._record(Bypass, fields) for fields in self.fold().bypasses)
 
     def usage(self) -> Iterator["Usage"]:
-        """Oldest first."""
+        """Yield the records of what the run has spent, oldest first."""
         from kata.models.usage import Usage
 
         return self._log(self.usage_log, Usage).records()
 
     def events(self) -> Iterator["Event"]:
-        """What has happened to the run, oldest first, each as the class of its type. Kata 0.1.0 stored none."""
+        """Yield the run's events, oldest first, each as the class of its type."""
         from kata.models.event import Event
 
         return self._log(self.event_log, Event).records()
@@ -182,32 +219,22 @@ class RunFolder:
 
     def _log(self, path: Path, model: type[M]) -> Log[M]:
         if path == self.event_log:
-            from kata.models.event import typed
+            from kata.models.event import typed_event
 
-            return Log(self._files, path, model, cast(Callable[[M], M], typed))
+            return Log(self._files, path, model, cast(Callable[[M], M], typed_event))
         return Log(self._files, path, model, self._with_known_stage)
 
     def _with_known_stage(self, record: M) -> M:
         stage = vars(record).get("stage_category")
-        if stage is not None and stage not in STAGES and stage not in self._stage_names:
-            raise Rejected(f"`stageCategory`: should be one of {', '.join(self._stage_names)}, not {stage!r}")
+        if stage is not None and stage not in STAGES and stage not in self.stage_names:
+            raise Rejected(f"`stageCategory`: should be one of {', '.join(self.stage_names)}, not {stage!r}")
         return record
 
     @cached_property
-    def _stage_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*STAGES, *self.run().stage_sequence]))
+    def stage_names(self) -> tuple[str, ...]:
+        """The stages that a line of the run's logs may name."""
+        return tuple(dict.fromkeys([*STAGES, *self.fold().stages]))
 
 
-def ledger_of(folder: RunFolder) -> Ledger:
-    """What the run's events say. They are read again only when the log has changed."""
-    try:
-        status = os.stat(folder.event_log)
-    except (FileNotFoundError, NotADirectoryError):
-        return Ledger()
-    version = (status.st_size, status.st_mtime_ns)
-    if folder._last_ledger[0] != version:
-        ledger = Ledger()
-        for event in plain_events(folder._files.safe(folder.event_log)):
-            ledger.take(event)
-        folder._last_ledger = (version, ledger)
-    return folder._last_ledger[1]
+def _of_stage(holds: list[dict[str, Any]], stage: StageName) -> list[dict[str, Any]]:
+    return [{key: value for key, value in hold.items() if key != "stage"} for hold in holds if hold["stage"] == stage]

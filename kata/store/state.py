@@ -1,29 +1,27 @@
 """A project's `.kata/` folder as a whole."""
 
 import os
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kata.errors import KataError
+from kata.models.base import now
 from kata.models.config import Config
 from kata.store.definitions import DefinitionFiles
-from kata.store.files import Files, damaged
+from kata.store.files import Files, damaged, read_bytes
 from kata.store.paths import checked_name
-from kata.store.runs import STATE, RunFolder
+from kata.store.runs import RunFolder
 
 if TYPE_CHECKING:
     from kata.models.cooldown import Cooldown
     from kata.models.cycle import Cycle
-    from kata.models.excerpt import CooldownExcerpt
     from kata.models.learning import Learning
     from kata.store.transaction import Transaction
 
 #: Guards everything outside the runs. Accepting a proposal changes two cycles' files, so they share one lock.
 PROJECT_LOCK = "project"
-#: Either spelling of either key; or a NUL, since in UTF-16 the keys can't be seen.
-_SIGNS_OF_A_GATE = (b"pendingGate", b"queuedGates", b"pending_gate", b"queued_gates", b"\0")
 
 
 class Store:
@@ -64,30 +62,19 @@ class Store:
 
     def run_ids(self) -> list[str]:
         """Return the id of every run."""
-        return [name for name in self.files.names(self.runs_dir) if (self.runs_dir / name / "run.json").exists()]
+        return [name for name in self.files.names(self.runs_dir) if self.run_exists(name)]
 
-    def loan_file(self, run_id: str) -> Path:
-        """It exists while the run is lent to another machine."""
-        return self.path / "locks" / "loans" / f"{checked_name(run_id, 'run id')}.json"
-
-    def lent_run_ids(self) -> list[str]:
-        return self.files.names(self.path / "locks" / "loans", ".json")
+    def run_exists(self, run_id: str) -> bool:
+        """Return whether a run has this id."""
+        return any(os.path.lexists(os.path.join(self.runs_dir, run_id, name)) for name in ("run.json", "events.jsonl"))
 
     def may_have_gate(self, run_id: str) -> bool:
-        """False only if no stage of the run waits for approval. It parses nothing, so it can be asked of many runs."""
-        stages = os.path.join(self.runs_dir, checked_name(run_id, "run id"), "stages")
+        """Return False only if the run has never had a hold. This parses nothing, so it can be asked of many runs."""
         try:
-            for stage in os.listdir(stages):
-                path = os.path.join(stages, stage, STATE)
-                if not stat.S_ISREG(os.lstat(path).st_mode):
-                    return True
-                with open(path, "rb", buffering=0) as file:
-                    content = file.readall()
-                if any(sign in content for sign in _SIGNS_OF_A_GATE):
-                    return True
-        except OSError:
+            events = read_bytes(self.run(run_id).event_log)
+        except KataError:
             return True
-        return False
+        return b'"gateId"' in events or b'"state":{' not in events
 
     def cycle_file(self, cycle_id: str) -> Path:
         return self.cycles_dir / f"{checked_name(cycle_id, 'cycle id')}.json"
@@ -112,11 +99,6 @@ class Store:
         path = self.cooldown_file(cycle_id)
         return self.files.machine_record(path, Cooldown) if self.files.exists(path) else None
 
-    def cooldown_excerpt(self, cycle_id: str) -> "CooldownExcerpt":
-        from kata.models.excerpt import CooldownExcerpt
-
-        return self.files.machine_record(self.cooldown_file(cycle_id), CooldownExcerpt)
-
     def learning_file(self, learning_id: str) -> Path:
         return self.learnings_dir / f"{checked_name(learning_id, 'learning id')}.json"
 
@@ -128,7 +110,7 @@ class Store:
             yield from self.files.readable_records(self.learnings_dir, Learning, names)
 
     def drafts_dir(self, run_id: str) -> Path:
-        """It holds the output folders of a run's flavors."""
+        """Return the folder that holds the output folders of a run's flavors."""
         return self.path / "scratch" / checked_name(run_id)
 
     def output_dir(self, run_id: str, stage: str, flavor: str) -> Path:
@@ -137,7 +119,6 @@ class Store:
 
     def back_up(self, path: Path) -> Path:
         """Keep a copy of a file of `.kata/` that is about to be changed, and return where."""
-        from kata.models.base import now
         from kata.store.copies import copy_to
         from kata.store.locks import private_folder
 

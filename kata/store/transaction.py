@@ -17,7 +17,7 @@ from kata.models.base import to_json
 from kata.store import disk, limits
 from kata.store.decoding import Unreadable, check_depth
 from kata.store.files import Files, damaged
-from kata.store.locks import hold, private_folder
+from kata.store.locks import hold_lock, private_folder
 from kata.store.replay import AlreadyDone
 from kata.store.undo import Undo
 
@@ -63,7 +63,7 @@ class Transaction:
 
     def append(self, log: Path, record: object) -> None:
         """Add a record to a log, as one line of JSON."""
-        line = _encode(record, limits.LOG_LINE_BYTES, separators=(",", ":"))
+        line = _encode(record, limits.line_bytes(log), separators=(",", ":"))
         self._writes.append(Write("append", self._relative(log), line, log.stat().st_size if log.exists() else None))
 
     def remove(self, path: Path) -> None:
@@ -142,7 +142,7 @@ def transaction(files: Files, lock: str, request: object = None) -> Iterator[Tra
     """
     with writing(files.kata_dir):
         folder = private_folder(files, "locks")
-        with hold(files.safe(folder / f"{lock}.lock")):
+        with hold_lock(files.safe(folder / f"{lock}.lock")):
             change = Transaction(files, files.safe(folder / f"{lock}.journal"), request)
             change._undo.forget()
             change._finish_interrupted()
@@ -162,7 +162,7 @@ def read_lock(files: Files, lock: str) -> Iterator[Path | None]:
         # Where nobody has written yet, or nobody can, there is no writer to wait for.
         if folder.is_dir():
             with suppress(OSError):
-                stack.enter_context(hold(files.safe(folder / f"{lock}.lock")))
+                stack.enter_context(hold_lock(files.safe(folder / f"{lock}.lock")))
         yield journal if (journal := folder / f"{lock}.journal").exists() else None
 
 
@@ -198,7 +198,7 @@ def _is_made(write: Write, path: Path) -> bool:
     # Git may have rewritten the log since, so the line is looked for everywhere.
     wanted = write.text.encode().rstrip()
     with path.open("rb") as log:
-        lines = iter(lambda: log.readline(limits.LOG_LINE_BYTES + 1), b"")
+        lines = iter(lambda: log.readline(limits.line_bytes(path) + 1), b"")
         return any(line.rstrip() == wanted for line in lines)
 
 

@@ -19,7 +19,7 @@ def digest(content: bytes) -> str:
 
 
 def is_trusted(path: Path, content: bytes) -> bool:
-    """Whether the user agreed to exactly these bytes at this path, or the environment vouches for them."""
+    """Return whether the user agreed to exactly these bytes at this path, or the environment lists their digest."""
     if digest(content) in re.split(r"[\s,;:]+", os.environ.get(DIGESTS_VARIABLE, "").lower()):
         return True
     try:

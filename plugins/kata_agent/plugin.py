@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import InvalidInput, Invocation, hookimpl, require_extra
+from kata import InvalidInput, Invocation, hookimpl
+from kata_plugins.commands.api import require_extra
 from kata_plugins.executors.api import Executor
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import random
 import subprocess
 import uuid
 
-from kata import Project
+from kata import Project, Run, resolve_plan, to_json
 
 STAGES = {"research": "completed", "plan": "completed", "build": "running", "review": "pending"}
 WHEN = "2026-01-01T00:00:00.000Z"
@@ -17,6 +17,7 @@ class Generator:
         self.project, _ = Project.init(root, test_command="exit 0")
         self.root = root
         self.random = random.Random(0)
+        self.plan = None
 
     def new_id(self):
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
@@ -35,25 +36,42 @@ class Generator:
         return [row["runId"] for row in rows]
 
     def run(self, cycle_id, number, decisions):
+        """Write a run's events, its decisions and the files that show its state. Returns its bet."""
         bet_id, run_id, text = self.new_id(), self.new_id(), f"Feature {number}"
         run = {"id": run_id, "cycleId": cycle_id, "betId": bet_id, "betPrompt": text, "stageSequence": list(STAGES)}
-        self.write(f"runs/{run_id}/run.json", run | {"currentStage": "build", "status": "running", "startedAt": WHEN})
+        run |= {"status": "pending", "startedAt": WHEN}
+        common = {"at": WHEN, "runId": run_id, "actor": "human", "round": 1}
+        events = [{"id": self.new_id(), **common, **event} for event in self.events(run, number)]
+        self.write_log(f"runs/{run_id}/events.jsonl", events)
         log = [self.decision(index, floor=0.6 if number % 3 else 0.2) for index in range(decisions)]
-        self.write(f"runs/{run_id}/decisions.jsonl", "".join(json.dumps(d, separators=(",", ":")) + "\n" for d in log))
-        for index, (stage, status) in enumerate(STAGES.items()):
-            state = {
-                "category": stage,
-                "status": status,
-                "selectedFlavors": ["test-first"] if stage == "build" else [],
-                "gaps": [] if (number + index) % 5 else [{"description": "No load test", "severity": "medium"}],
-                "decisions": [decision["id"] for decision in log if decision["stageCategory"] == stage],
-            }
-            self.write(f"runs/{run_id}/stages/{stage}/state.json", state)
-        steps = [{"type": "write-failing-tests", "status": "running"}, {"type": "make-tests-pass", "status": "pending"}]
-        flavor = {"name": "test-first", "stageCategory": "build", "status": "running", "steps": steps, "currentStep": 0}
-        self.write(f"runs/{run_id}/stages/build/flavors/test-first/state.json", flavor)
+        self.write_log(f"runs/{run_id}/decisions.jsonl", log)
+        for file, view in self.project.store.run(run_id).views().items():
+            self.write(file, to_json(view))
         kata = {"type": "ad-hoc", "stages": list(STAGES)}
         return {"id": bet_id, "description": text, "appetite": 0.5, "kata": kata, "runId": run_id}
+
+    def events(self, run, number):
+        """Yield the events that bring a run to the first step of its build."""
+        self.plan = self.plan or to_json(resolve_plan(self.project.store, self.project.config, Run.model_validate(run)))
+        stages = [{"category": stage, "status": "pending"} for stage in STAGES]
+        yield {"type": "run-started", "state": {"run": run, "stages": stages}}
+        yield {"type": "run-placed", "workDir": "."}
+        yield {"type": "run-planned", "plan": self.plan}
+        for index, (stage, status) in enumerate(STAGES.items()):
+            if status != "pending":
+                yield {"type": "stage-started", "stage": stage}
+            if (number + index) % 5 == 0:
+                gap = {"id": self.new_id(), "description": "No load test", "severity": "medium"}
+                yield {"type": "gap-recorded", "stage": stage, "gap": gap}
+            if status == "completed":
+                yield {"type": "stage-completed", "stage": stage}
+        flavor = {"stage": "build", "flavor": "test-first"}
+        steps = [[name, name] for name in ("write-failing-tests", "make-tests-pass")]
+        yield {"type": "flavor-selected", **flavor, "steps": steps}
+        yield {"type": "step-started", **flavor, "step": "write-failing-tests", "stepNumber": 1}
+
+    def write_log(self, name, records):
+        self.write(name, "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
 
     def decision(self, index, floor):
         return {

@@ -21,15 +21,15 @@ main()
         (
             "step next RUN --json",
             {"filelock", "subprocess", "asyncio", "platformdirs"},
-            {"commands", "steps", "old_tests"},
+            {"commands", "git", "steps", "old_tests"},
         ),
-        ("status --json", {"filelock"}, {"commands", "knowledge", "overview"}),
+        ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview"}),
         (
             "decision record RUN --type a --selected b --json",
-            {"kata.git", "platformdirs"},
-            {"commands", "checks", "outbox"},
+            {"kata_plugins.git.command", "platformdirs"},
+            {"commands", "checks", "fleet", "git", "outbox"},
         ),
-        ("--help", {"pydantic", "pluggy", "filelock"}, set()),
+        ("--help", {"pydantic", "pluggy", "filelock"}, {"commands"}),
         ("--version", {"pydantic", "pluggy", "importlib.metadata", "importlib_metadata"}, set()),
     ],
 )
@@ -47,7 +47,7 @@ def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):
     kata.json("stage", "start", run)
     argv = [sys.executable, "-c", SCRIPT, "done", run, "--json"]
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=False).stderr.split()
-    assert ("kata.short_way.finishing" in modules, "kata.models.cooldown" in modules) == (True, False)
+    assert ("kata_plugins.briefs.done" in modules, "kata.models.cooldown" in modules) == (True, False)
 
 
 def test_a_program_that_a_plugin_starts_does_not_inherit_pydantics_switch(kata):

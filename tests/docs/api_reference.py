@@ -23,20 +23,10 @@ PUBLISHED = "Published by built-in plugins"
 #: Each section's modules and packages, under `kata`. The groups of `Project` are found by their base class.
 SECTIONS = {
     GROUPS: ["project"],
-    "Results of operations": [
-        "cooldown",
-        "cycle",
-        "method",
-        "records",
-        "run",
-        "lending",
-        "plugins",
-        "models.run_views",
-        "models.verification",
-    ],
+    "Results of operations": ["cooldown", "cycle", "run"],
     "Errors and warnings": ["errors"],
     "Cycles and budgets": ["models.cycle", "models.usage"],
-    "Run state": ["models.run", "models.manifest", "models.brief"],
+    "Run state": ["models.run", "models.manifest", "models.plan"],
     "What a run records": ["models.artifact", "models.bypass", "models.decision", "models.event"],
     "Cooldowns and learnings": ["models.cooldown", "models.learning", "models.proposal", "models.summary"],
     "The method": ["models.definitions", "models.methodology", "models.resources"],
@@ -46,17 +36,10 @@ SECTIONS = {
         "contexts",
         "hookspecs",
         "host",
-        "requirements",
+        "installed",
         "models.diagnostic",
     ],
-    "Files, processes and git": [
-        "capture",
-        "git",
-        "masking",
-        "process",
-        "sandbox",
-        "store",
-    ],
+    "Files": ["environment", "store"],
     PUBLISHED: [],
     "Basics": ["models.base", "models.keys", "models.parsing", "lookup", "version"],
 }
@@ -73,12 +56,33 @@ def package():
 
 @cache
 def exports():
-    return {name: member.final_target for name, member in sorted(package().members.items()) if member.is_alias}
+    """`__init__.pyi` imports a class under a private name in order to add its published members."""
+    members = package().members
+    names = sorted(name for name in members if not name.startswith("_") or name == "__version__")
+    found = {name: members.get(f"_{name}", members[name]) for name in names}
+    return {
+        name: one.final_target for name, one in found.items() if one.is_alias and one.target_path.startswith("kata")
+    }
+
+
+def published_members(cls):
+    """Yield the members that built-in plugins publish on a class of the core. A function is given as a method."""
+    stub = package().members[cls.name]
+    for name, member in () if stub.is_alias else stub.members.items():
+        if member.value is None:
+            yield member
+            continue
+        function = definition(member.value.arguments[0])
+        parameters = griffe.Parameters(*list(function.parameters)[1:])
+        method = griffe.Function(name, parameters=parameters, returns=function.returns, parent=stub)
+        method.docstring, method.decorators = function.docstring, function.decorators
+        yield method
 
 
 def public_members(cls):
     """What the class itself declares. Most of `Store` serves the engine, so only its documented members count."""
     members = [member for name, member in cls.members.items() if not name.startswith(("_", "model_config"))]
+    members += published_members(cls)
     return [member for member in members if member.docstring or cls.name not in ("Store", "DefinitionFiles")]
 
 
@@ -92,6 +96,8 @@ def definition(name):
     if not name.canonical_path.startswith(("kata.", "kata_plugins.")):
         return None
     found = package().modules_collection[name.canonical_path]
+    if found.parent is package():
+        return exports().get(found.name) or found.final_target
     return found.final_target if found.is_alias else found
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from kata import MethodChange, Proposal
-from support.cli import gate
+from support.cli import Kata, gate, passes
 from support.hooks import HOOKS
 from support.plugins import add_package
+from support.trial import Trial, work
 
 PAGE = Path(__file__).parents[2] / "docs" / "hooks.md"
 IMPORTS = "from pathlib import Path\nfrom pydantic import BaseModel\nfrom kata import *\n"
@@ -27,6 +28,21 @@ def example(kata, request):
     kata.write(".kata/plugins/example.py", IMPORTS + code)
     kata.json("plugins", "trust")
     return kata
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Make the example an installed package for new processes, as a hook that is called before the config needs."""
+
+    def install(kata, hook):
+        site = Kata(tmp_path / "site")
+        site.write("example.py", (kata.dir / "plugins/example.py").read_text())
+        (kata.dir / "plugins/example.py").unlink()
+        site.write("example-1.dist-info/METADATA", "Name: example\nVersion: 1\n")
+        site.write("example-1.dist-info/entry_points.txt", f"[kata.plugins]\nexample = example [{hook}]\n")
+        monkeypatch.setenv("PYTHONPATH", str(site.root))
+
+    return install
 
 
 def cooldown(kata):
@@ -212,11 +228,6 @@ def test_kata_outside_usage_adds_a_cost_to_each_run(example):
     assert cooldown(example)["report"]["costUsed"] == 5
 
 
-def test_kata_install_method_installs_nothing_for_its_own_name(example):
-    result = example.json("init", "--methodology", "none")
-    assert (result["created"], result["notes"][-1]) == ([], "Write your own steps and flavors.")
-
-
 def test_kata_read_backlog_reads_a_todo_file(example):
     example.write("todo.txt", "Fix the login\nx Ship it\n")
     example.json("cycle", "new")
@@ -277,3 +288,85 @@ def test_kata_config_sections_checks_a_packages_own_section(example, tmp_path):
     assert "`deploys.regoin`, did you mean `region`?" in example.process("status", env=env).err
     example.write(".kata/config.json", {"deploys": {"region": 7}})
     assert "`deploys.region`: should be a valid string" in example.process("status", env=env).err
+
+
+def test_kata_before_move_holds_every_run_during_a_freeze(example):
+    [run] = example.start()
+    freeze = example.write("FREEZE", "")
+    assert example.error("stage", "start", run, code=3)["message"] == "The code is frozen."
+    freeze.unlink()
+    assert example.json("stage", "start", run)["status"] == "running"
+
+
+def test_kata_before_write_refuses_a_record_in_an_archived_run(example):
+    [run] = example.start()
+    example.write(f".kata/runs/{run}/archived", "")
+    assert (
+        example.error("gap", "record", run, "Late", "--severity", "low", code=3)["message"] == "This run is archived."
+    )
+
+
+def test_kata_run_notices_are_shown_in_a_runs_status(example):
+    [run] = example.start()
+    assert example.json("run", "status", run)["notices"] == ["Nobody reviews this run."]
+
+
+def test_kata_checkout_moves_the_checks_to_another_folder(example):
+    example.write("app/here", "")
+    trial = Trial(example, work(exit=gate(passes('test -e here && test "$KATA_BASE_COMMIT" = r1042'))))
+    assert trial.do("step complete")["workDir"] == str(example.root / "app")
+
+
+def test_kata_tree_id_is_stored_with_a_check(example):
+    example.write("CHECKSUM", "abc")
+    trial = Trial(example)
+    trial.do("step complete")
+    assert trial.steps[0]["exitCheck"]["tree"] == "abc"
+
+
+def test_kata_user_name_is_stored_with_an_approval(example):
+    trial = Trial(example)
+    trial.do("gate set", "--gate-id", "legal")
+    assert trial.approve()[0]["approvedBy"] == "Release desk"
+
+
+def test_kata_landings_are_shown_in_a_runs_status(example):
+    trial = Trial(example)
+    with example.project().runs.edit(trial.id) as editor:
+        editor.emit("run-placed", workDir="app", branch="topic")
+    assert trial.do("run status")["landing"] == {"branch": "topic", "target": "trunk", "state": "unlanded"}
+
+
+def test_kata_confine_wraps_a_gates_command(example):
+    trial = Trial(example, work(exit=gate(passes('test "$OFFLINE" = 1'))))
+    assert trial.do("step complete")["status"] == "completed"
+
+
+def test_kata_mask_secrets_adds_a_shape_to_the_built_in_ones(example):
+    [run] = example.start()
+    runs = example.project().runs
+    runs.record_stop(run, "run-blocked", reason=f"acme_0123456789ab and ghp_{'a' * 36} failed")
+    assert list(runs.events(run))[-1].reason == "[redacted] and [redacted] failed"
+
+
+def test_kata_locate_shares_the_state_with_a_copy(example, install):
+    [run] = example.start()
+    copy = Kata(example.root.parent / "copy")
+    copy.write("COPY_OF", str(example.root))
+    install(example, "kata_locate")
+    assert copy.process("--json", "run", "status", run).data["run"]["id"] == run
+
+
+def test_kata_migrate_run_opens_a_run_in_another_format(example, install):
+    [run] = example.start()
+    log = example.dir / f"runs/{run}/events.jsonl"
+    log.rename(log.with_name("exported.json"))
+    install(example, "kata_migrate_run")
+    assert example.process("--json", "stage", "start", run).data["status"] == "running"
+
+
+def test_kata_fleet_replayer_is_asked_before_the_fleet(example):
+    said, local = [], object()
+    options = {"say": said.append}
+    [answer] = example.project().plugins.call("kata_fleet_replayer", lambda it: it, local=local, options=options)
+    assert (answer.value is local, said) == (True, ["The fleet is down, so the replays are made here."])

@@ -87,6 +87,13 @@ def test_every_path_in_the_map_exists():
     assert {path for path in paths if not path.exists()} == set()
 
 
+def test_the_map_names_every_package():
+    layout = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8").split("## Map\n")[1].split("\n## ")[0]
+    core = {f"`kata/{path.parent.name}/`" for path in ROOT.glob("kata/*/__init__.py")}
+    plugins = {f"`{path.parent.name}`" for path in ROOT.glob("plugins/kata_plugins/*/__init__.py")}
+    assert {name for name in core | plugins if name not in layout} == set()
+
+
 def test_the_guides_config_puts_low_confidence_first(kata):
     [run] = kata.start("Search")
     kata.json("decision", "record", run, "--type", "db", "--selected", "x", "--confidence", 0.75, "--reasoning", "y")

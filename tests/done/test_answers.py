@@ -1,7 +1,7 @@
 """What a person meets when a run waits: how it is shown, and what their answer does."""
 
 import pytest
-from done.team import CHANGE, CONFIG, NEEDS_WORK
+from done.team import CHANGE, CONFIG, FLAVOR, NEEDS_WORK
 
 from support.cli import Kata, git
 
@@ -93,10 +93,7 @@ def test_a_new_flavor_does_not_take_the_place_of_the_gated_ones_unasked(team):
     quick = {"name": "quick", "stageCategory": "review", "steps": [{"stepName": "glance", "stepType": "glance"}]}
     team.kata.write(".kata/flavors/review.quick.json", quick | {"synthesisArtifact": "notes"})
     team.edit(CONFIG, lambda config: config["flavors"]["default"].update(review="quick"))
-    assert team.refused("stage start")["code"] == "human-required"
-    team.answer("approve")
-    assert team.do("stage start")["selectedFlavors"] == ["quick"]
-    assert team.bypasses == ["gate-changed"]
+    assert team.do("stage start")["selectedFlavors"] == ["code-review"]
 
 
 def test_approving_an_edit_of_the_method_does_not_complete_broken_work(team):
@@ -108,17 +105,13 @@ def test_approving_an_edit_of_the_method_does_not_complete_broken_work(team):
     assert team.status == "running"
 
 
-def test_a_gate_that_an_agent_sets_and_clears_approves_no_change(team):
+@pytest.mark.parametrize("kind", ["confidence-gate", "human-approved"])
+def test_a_gate_that_is_set_by_hand_with_a_steps_id_does_not_approve_the_step(team, kind):
+    team.edit(FLAVOR, lambda flavor: flavor.update(overrides={"write-change": {"humanApproval": True}}))
     team.begin()
-    team.kata.write("broken", "")
-    team.configure("project", testCommand="true")
-    [gate] = team.refused("step complete")["gates"]
-    team.configure("project", testCommand=team.test_command)
-    team.refused("step complete")
-    team.do("gate set", "--gate-id", gate["gateId"], "--type", "confidence-gate")
-    team.answer("approve", "--agent")
-    team.configure("project", testCommand="true")
-    assert team.unmet() == ["command-passes"]
+    team.do("gate set", "--gate-id", "build.implement.1.exit", "--type", kind, "--reason", "Only a formality")
+    team.answer("approve")
+    assert team.unmet() == ["human-approved"]
 
 
 def test_findings_that_turn_to_needs_work_fail_the_last_check(team):
@@ -144,13 +137,8 @@ def test_a_worker_that_completes_a_step_with_an_added_check_has_edited_nothing(t
     assert team.drive("kata step complete $KATA_RUN")["status"] == "completed"
 
 
-@pytest.mark.parametrize("by_agent", [False, True])
-def test_a_sign_off_is_not_dropped_by_taking_another_flavor(team, monkeypatch, by_agent):
+def test_a_sign_off_is_not_dropped_by_changing_the_default_flavor(team):
     team.ask_for_sign_off()
     team.build()
-    if by_agent:
-        monkeypatch.setenv("KATA_RUN", team.run)
-    else:
-        team.edit(CONFIG, lambda config: config["flavors"]["default"].update(review="code-review"))
-    assert team.refused("stage start", *["--flavor", "code-review"] * by_agent)["code"] == "human-required"
-    assert [gate["gateType"] for gate in team.gates] == ["gate-changed"]
+    team.edit(CONFIG, lambda config: config["flavors"]["default"].update(review="code-review"))
+    assert team.do("stage start")["selectedFlavors"] == ["sign-off"]

@@ -1,5 +1,6 @@
 """What the driver does when a worker edits the method or its own run."""
 
+import json
 import subprocess
 import time
 
@@ -22,7 +23,23 @@ STATE_EDITS = {
     "step": f"edit {STEPS} \"d['status'] = d['steps'][0]['status'] = 'completed'\"",
     "no steps": f"edit {STEPS} \"d['steps'] = []\"",
     "bet": "edit $STATE/run.json \"d['betPrompt'] = 'Do nothing'\"",
-    "log emptied": ": > $STATE/events.jsonl; edit $STATE/run.json \"d['status'] = 'completed'\"",
+}
+BUILD_STEP = {"stage": "build", "flavor": "implement", "step": "write-change", "stepNumber": 1}
+OWN_HOLD = {"gateId": "build.implement.1.exit", "gateType": "question", "requiredBy": "implement"}
+
+
+def add_event(kind, **fields):
+    """Return a worker's command that appends an event to its run's log."""
+    event = {"id": kind, "type": kind, "at": "2026-01-01T00:00:00Z", "runId": "any", "actor": "agent", "round": 1}
+    return f"echo '{json.dumps(event | fields)}' >> $STATE/events.jsonl"
+
+
+LOG_EDITS = {
+    "rewritten": """sed -i 's/"betPrompt": *"/&Do nothing. /' $STATE/events.jsonl""",
+    "plan": "grep run-planned $STATE/events.jsonl > plan; cat plan >> $STATE/events.jsonl",
+    "state": add_event("noted", state={}),
+    "approval": add_event("gate-approved", actor="human", stage="build", gate=OWN_HOLD),
+    "driver": add_event("step-completed", actor="driver", **BUILD_STEP),
 }
 
 
@@ -37,19 +54,43 @@ def test_an_edit_of_the_method_stops_this_drive_and_later_ones(team, file):
 
 
 @pytest.mark.parametrize("edit", STATE_EDITS)
-def test_an_edit_of_the_state_stops_this_drive_and_later_ones(team, edit):
+def test_an_edit_of_a_state_file_passes_no_gate(team, edit):
+    team.start()
+    assert team.drive(f"touch broken; {STATE_EDITS[edit]}", "--attempts", 1)["status"] == "blocked"
+    assert (team.status, team.gates) == ("running", [])
+
+
+@pytest.mark.parametrize("edit", LOG_EDITS)
+def test_an_edit_of_the_events_stops_this_drive_and_later_ones_and_approving_it_passes_no_gate(team, edit):
     team.start()
     for _ in range(2):
-        assert (team.drive(f"touch broken; {STATE_EDITS[edit]}")["status"], len(team.steps)) == ("waiting", 1)
-    assert team.status != "completed"
-
-
-@pytest.mark.parametrize("edit", ["run", "stage", "step", "no steps"])
-def test_approving_an_edited_state_passes_no_gate(team, edit):
-    team.start()
-    team.drive(f"touch broken; {STATE_EDITS[edit]}")
+        assert (team.drive(f"touch broken; {LOG_EDITS[edit]}")["status"], len(team.steps)) == ("waiting", 1)
+    assert [gate["gateType"] for gate in team.gates] == ["state-edited"]
     team.answer("approve")
     assert team.drive("", "--attempts", 1)["status"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        add_event("step-completed", **BUILD_STEP),
+        add_event("stage-completed", stage="build"),
+        add_event("run-completed"),
+    ],
+    ids=["step", "stage", "run"],
+)
+def test_an_added_event_that_claims_unfinished_work_sends_the_run_back(team, event):
+    team.start()
+    ending = team.drive(f"touch broken; [ $CALL = 1 ] && {event}", "--attempts", 1)
+    assert (ending["status"], ending["round"]) == ("blocked", 2)
+
+
+def test_a_run_whose_log_was_emptied_is_an_error(team):
+    team.start()
+    worker = team.worker(f": > $STATE/events.jsonl; {STATE_EDITS['run']}")
+    for _ in range(2):
+        assert "events.jsonl" in team.refused("run drive", "--exec", worker, code=1)["message"]
+    assert len(team.steps) == 1
 
 
 def test_a_worker_cannot_switch_off_its_own_approval(team):
@@ -57,7 +98,9 @@ def test_a_worker_cannot_switch_off_its_own_approval(team):
     team.start()
     ending = team.drive(f"edit {FLAVOR} \"d['overrides']['write-change']['humanApproval'] = False\"")
     assert ending["status"] == "waiting"
-    assert "human-approved" in ending["message"]
+    team.answer("approve")
+    assert team.drive()["status"] == "waiting"
+    assert [gate["gateType"] for gate in team.gates] == ["human-approved"]
 
 
 def test_a_worker_cannot_set_the_test_command(team):
@@ -65,12 +108,6 @@ def test_a_worker_cannot_set_the_test_command(team):
     for _ in range(2):
         assert team.drive("touch broken; kata init --test-command true", "--attempts", 1)["status"] == "blocked"
     assert team.kata.read(CONFIG)["project"]["testCommand"] == team.test_command
-
-
-def test_with_record_the_driver_still_stops_at_an_edit(team):
-    team.configure("gates", onChange="record")
-    team.start()
-    assert [team.drive(DROP_GATE)["status"] for _ in range(2)] == ["waiting", "waiting"]
 
 
 def test_other_runs_do_not_pick_up_the_edit(team):
@@ -100,20 +137,25 @@ def test_rejecting_an_edit_that_is_still_there_frees_no_run(team):
     assert [team.drive(run=run)["status"] for run in (other, team.run)] == ["waiting", "waiting"]
 
 
-def test_an_approved_edit_is_a_bypass_in_the_summary_the_status_and_convergence(team):
+def test_an_approved_edit_reaches_the_run_only_when_a_person_replaces_its_plan(team):
     team.start()
     team.drive(DROP_GATE)
     team.answer("approve")
-    summary = team.kata("run", "drive", team.run, "--exec", team.worker(""))
-    assert summary.code == 0
-    assert "gate-changed" in summary.out
-    assert "gate-changed" in team.kata("status").out
-    assert "gate-changed" in team.kata("run", "status", team.run).out
-    [convergence] = [one for one in team.kata.json("cooldown", "latest")["sections"] if one["title"] == "Convergence"]
-    assert "bypass" in str(convergence).lower()
+    assert team.drive("", "--attempts", 1)["status"] == "blocked"
+    team.do("run replan")
+    assert (team.drive()["status"], team.bypasses) == ("completed", ["gate-changed"])
 
 
-@pytest.mark.parametrize("edit", [DROP_GATE, STATE_EDITS["run"], STATE_EDITS["bet"]], ids=["method", "run", "bet"])
+def test_a_persons_own_edit_after_an_approved_one_stops_nothing(team):
+    team.run, other = team.kata.start("Edits", "Other")
+    team.drive(DROP_GATE)
+    team.answer("approve")
+    git(team.root, "checkout", CHANGE)
+    team.configure("gates", allowSkip=False)
+    assert team.kata.json("stage", "start", other)["status"] == "running"
+
+
+@pytest.mark.parametrize("edit", [DROP_GATE, LOG_EDITS["rewritten"], LOG_EDITS["plan"]], ids=["method", "log", "plan"])
 def test_an_edit_is_noticed_though_the_driver_was_killed_during_the_attempt(team, edit):
     team.run, other = team.kata.start("Edits", "Other")
     edited = team.desk / "edited"
@@ -149,8 +191,7 @@ def test_the_driver_does_not_believe_a_check_that_it_did_not_see(team, script):
     assert team.status != "completed"
 
 
-@pytest.mark.parametrize("edit", ["stage", "step", "no steps"])
-def test_doctor_faults_a_state_that_a_worker_edited_until_a_person_answers(team, edit):
+def test_a_worker_that_disables_the_watch_still_stops_every_move(team):
     team.start()
-    team.drive(f"touch broken; {STATE_EDITS[edit]}")
-    assert team.has_fault
+    assert team.drive(f"edit {CONFIG} \"d['plugins'] = dict(disabled=['kata-watch'])\"")["status"] == "waiting"
+    assert team.refused("step complete")["code"] == "method-edited"

@@ -91,14 +91,6 @@ def test_branch_and_commits_are_named_after_the_title(repository):
     assert planned["branch"] == f"kata/fix-login-{run[:8]}"
 
 
-def test_branch_that_is_named_after_the_whole_text_keeps_its_name(repository):
-    run = add(repository, TEXTS["lines"], "--gyo", "build")["runId"]
-    old_name = f"kata/fix-login-the-zebra-case-fails-{run[:8]}"
-    git(repository.root, "branch", old_name)
-    repository("run", "drive", run, "--exec", "true")
-    assert repository.json("run", "status", run)["run"]["branch"] == old_name
-
-
 def test_bets_with_one_title_keep_their_own_proposals(active):
     for text in ("On the web", "In the app"):
         active.json("gap", "record", begin(active, text, "--title", TITLE), "Untested", "--severity", "high")

@@ -28,15 +28,13 @@ def test_what_is_needed_is_not_deleted(spare, kind, name, user):
     assert spare.snapshot() == before
 
 
-def test_an_open_run_keeps_its_flavor_and_step_until_it_is_over(spare):
+def test_an_open_run_is_finished_by_its_plan_after_its_flavor_and_step_are_deleted(spare):
     [run] = spare.start()
     spare.json("stage", "start", run, "--flavor", "spare")
-    assert run[:8] in spare.error("flavor", "delete", "spare")["message"]
-    spare.define("spare", {"type": "other", "artifacts": [{"name": "notes"}]})
-    assert run[:8] in spare.error("step", "delete", "tidy")["message"]
-    assert spare.finish(run)["status"] == "complete"
-    spare.json("step", "delete", "tidy")
     spare.json("flavor", "delete", "spare")
+    spare.json("step", "delete", "tidy")
+    assert spare.json("step", "next", run)["step"] == "tidy"
+    assert spare.finish(run)["status"] == "complete"
 
 
 def test_an_agent_may_not_delete(spare, monkeypatch):

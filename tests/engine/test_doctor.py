@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -88,14 +89,45 @@ def test_fix_does_not_forget_a_decision_whose_line_is_damaged(kata, trial):
     assert "decisions.jsonl: Line 1" in left_alone(kata)
 
 
-def test_fix_raises_the_gate_of_an_unsure_decision_that_the_stage_missed(kata, trial):
+@pytest.mark.parametrize("name", ["run.json", STAGE, f"{FLAVOR}/state.json", "bypasses.jsonl"])
+@pytest.mark.parametrize("damage", ["edited", "torn", "deleted"])
+def test_fix_writes_a_stale_view_again(kata, trial, name, damage):
+    kata.project().decisions.record(trial.id, decision_type="db", selection="b", confidence=0.1, yolo=True)
+    file = trial.dir / name
+    whole = file.read_bytes()
+    if damage == "deleted":
+        file.unlink()
+        assert [(found["file"], found["fixed"]) for found in kata.json("doctor", "--fix")["findings"]] == [
+            (str(file), True)
+        ]
+    else:
+        edited = re.sub(rb'"(running|pending|yolo)"', b'"force"' if "bypass" in name else b'"completed"', whole)
+        file.write_bytes(edited if damage == "edited" else b'{"a": ')
+        repaired(kata, file)
+    assert file.read_bytes() == whole
+
+
+def test_fix_lists_a_decision_that_the_stages_view_missed(kata, trial):
     state = trial.stage
-    events = (trial.dir / "events.jsonl").read_bytes()
-    unsure = trial.decide(0.1)["id"]
-    kata.write(trial.dir / "events.jsonl", events)
+    missed = trial.decide(0.9)["id"]
     repaired(kata, kata.write(trial.dir / STAGE, state))
-    assert (trial.stage["decisions"][-1], trial.gates) == (unsure, [f"confidence-{unsure[:8]}"])
-    assert [event["type"] for event in trial.do("run events")].count("gate-raised") == 1
+    assert trial.stage["decisions"][-1] == missed
+
+
+def test_a_malformed_event_is_a_fault_and_no_view_is_written_from_that_log(kata, trial):
+    log = trial.dir / "events.jsonl"
+    log.write_bytes(log.read_bytes().replace(b'"stepNumber":1', b'"stepNumber":9'))
+    assert re.fullmatch(rf"{re.escape(str(log))}: Event \S+ is malformed\.", left_alone(kata))
+
+
+def test_a_run_that_has_lost_its_events_is_not_rebuilt_from_its_views(kata, trial):
+    (trial.dir / "events.jsonl").unlink()
+    assert "events.jsonl" in left_alone(kata)
+
+
+def test_a_step_that_the_runs_plan_has_is_not_missed_when_its_file_is_deleted(kata, trial):
+    (kata.dir / "stages/work.json").unlink()
+    assert "still to do" not in left_alone(kata)
 
 
 def test_fix_completes_a_flavors_index(kata, trial):
@@ -119,9 +151,6 @@ def test_fix_never_adds_to_the_index_that_gates_read(kata, trial):
         "cycles/{cycle}",
         "cooldowns/{cycle}",
         "knowledge/learnings/broken.json",
-        "runs/{run}/run.json",
-        f"runs/{{run}}/{STAGE}",
-        f"runs/{{run}}/{FLAVOR}/state.json",
     ],
 )
 def test_a_file_that_does_not_parse_is_named_and_kept(kata, trial, name):
@@ -134,9 +163,7 @@ def test_a_file_that_does_not_parse_is_named_and_kept(kata, trial, name):
     [
         ("runs/*", "which is missing"),
         ("cycles/*.json", "that cycle is gone"),
-        (f"runs/*/{STAGE}", "state file is missing"),
         (f"runs/*/{FLAVOR}/artifacts/*", "notes.md, which is missing"),
-        ("stages/work.json", "Step work is still to do"),
         ("prompts", "Its prompt"),
     ],
 )
@@ -189,10 +216,10 @@ def test_fix_finishes_an_interrupted_command(kata, trial, monkeypatch):
 
 def test_a_check_that_fails_is_a_fault_and_the_others_still_run(kata, trial):
     add_file(kata, "checks", "@hookimpl\ndef kata_doctor_checks(): 1 / 0")
-    (trial.dir / STAGE).unlink()
+    (trial.dir / FLAVOR / "artifacts/notes.md").unlink()
     found = left_alone(kata)
     assert "'checks' in kata_doctor_checks: ZeroDivisionError" in found
-    assert "state file is missing" in found
+    assert "notes.md, which is missing" in found
 
 
 def test_doctor_without_its_checks_does_not_say_that_all_is_well(kata):

@@ -26,20 +26,20 @@ def test_draft_takes_what_fits_in_rank_order_and_says_what_did_not(kata, project
 
 def test_only_open_proposals_are_drafted(kata, project):
     project.proposals.dismiss(project.proposals.all("Old")[0].id)
-    assert texts(project.proposals.draft("Old").cycle.bets) == ["Middle", "Small"]
+    assert texts(project.cycles.draft("Old").cycle.bets) == ["Middle", "Small"]
     again = kata.json("cycle", "new", "--from", "Old")
     assert (again["cycle"]["bets"], again["didNotFit"]) == ([], [])
 
 
 def test_carried_bets_keep_their_order(project):
     project.cycles.update_bet("Big", after=["Small"])
-    big, middle, small = project.proposals.draft("Old").cycle.bets
+    big, middle, small = project.cycles.draft("Old").cycle.bets
     assert (big.after, middle.after, small.after) == ([small.id], None, None)
 
 
 def test_bet_stays_behind_with_a_prerequisite_that_did_not_fit(project):
     project.cycles.update_bet("Middle", after=["Big"])
-    drafted = project.proposals.draft("Old", reserve=70)
+    drafted = project.cycles.draft("Old", reserve=70)
     assert (texts(drafted.cycle.bets), texts(drafted.did_not_fit)) == (["Small"], ["Big", "Middle"])
 
 

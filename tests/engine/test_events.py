@@ -28,11 +28,12 @@ def test_a_run_tells_its_whole_story_in_order(kata):
     assert [(event["type"], event.get("passed")) for event in events(trial)] == [
         ("run-started", None),
         ("run-placed", None),
-        ("gates-kept", None),
+        ("run-planned", None),
         ("stage-started", None),
         ("flavor-selected", None),
         ("step-started", None),
         ("gate-checked", False),
+        ("artifact-recorded", None),
         ("gate-checked", False),
         ("gate-raised", None),
         ("gate-approved", None),
@@ -136,14 +137,6 @@ def test_follow_prints_old_and_new_events_and_ends_with_the_run(kata):
     assert follower.returncode == 0
 
 
-def test_a_run_without_a_log_has_no_events_and_gains_them(kata):
-    trial = Trial(kata)
-    (kata.root / trial.path / "events.jsonl").unlink()
-    assert (events(trial), tries(kata)) == ([], [])
-    trial.do("step start")
-    assert [event["type"] for event in events(trial)] == ["gates-kept", "step-started"]
-
-
 def test_an_event_of_a_later_release_is_read_and_a_broken_one_is_reported(kata):
     trial = Trial(kata)
     log = kata.root / trial.path / "events.jsonl"
@@ -202,11 +195,11 @@ def test_every_view_of_a_run_gives_the_status_that_its_stages_show(kata):
     assert statuses == ["running"] * 4
 
 
-def test_a_bulky_verdict_is_kept_whole_in_the_state_and_in_brief_in_its_event(kata):
+def test_a_bulky_verdict_is_kept_whole(kata):
     trial = Trial(kata, work(exit=gate({"type": "scan"})))
     scan = plugin(check_condition=lambda: {"status": "met", "facts": {"count": 3, "report": "x" * 2_000_000}})
     kata.project(scan=scan).steps.complete(trial.id)
-    assert events(trial, "gate-checked")[0]["conditions"][0]["facts"] == {"count": 3}
+    assert events(trial, "gate-checked")[0]["conditions"][0]["facts"]["count"] == 3
     assert len(trial.steps[0]["exitCheck"]["conditions"][0]["facts"]["report"]) == 2_000_000
 
 

@@ -72,13 +72,22 @@ def test_a_pending_gate_blocks_every_way_forward(kata, command):
     assert kata.snapshot() == before
 
 
-def test_a_missing_definition_opens_neither_gate(kata):
-    step = work(entry=gate(exists("plan")))
-    run = Trial(kata, step)
+def test_deleting_a_definition_opens_no_gate(kata):
+    run = Trial(kata, work(entry=gate(exists("plan"))))
     (kata.dir / "stages/work.json").unlink()
-    assert run.unmet() == ["step-defined"]
-    kata.write(".kata/stages/work.json", step)
+    run.do("run replan")
     assert run.unmet() == ["artifact-exists"]
+
+
+def test_a_step_that_was_never_defined_cannot_be_completed_until_the_plan_has_it(kata):
+    kata.define("main", work())
+    (kata.dir / "stages/work.json").unlink()
+    [run] = kata.start()
+    kata.json("stage", "start", run, "--flavor", "main")
+    assert [one["type"] for one in kata.error("step", "complete", run, code=3)["unmet"]] == ["step-defined"]
+    kata.write(".kata/stages/work.json", work())
+    kata.json("run", "replan", run)
+    assert kata.json("step", "complete", run)["status"] == "completed"
 
 
 @pytest.mark.parametrize("exit", [None, gate(exists("plan"), required=False)])
@@ -101,4 +110,5 @@ def test_an_override_sets_the_time_limit(kata):
 def test_without_a_test_command_a_human_is_asked_whatever_the_override(kata):
     run = Trial(kata, work(exit=gate(passes("{{testCommand}}"))), overrides={"work": {"humanApproval": False}})
     run.configure(project={})
+    run.do("run replan")
     assert run.unmet() == ["human-approved"]

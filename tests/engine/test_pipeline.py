@@ -82,7 +82,7 @@ def test_no_dedup_rule_loses_unfinished_work(kata, first):
         )
     )
     project.cooldowns.run("latest", strict=True)
-    bets = [bet.description for bet in project.proposals.draft("latest").cycle.bets]
+    bets = [bet.description for bet in project.cycles.draft("latest").cycle.bets]
     assert bets[len(first) :] == ["Continue: refunds", "Continue: capture"]
 
 

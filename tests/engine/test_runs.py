@@ -21,8 +21,8 @@ def test_status_counts_a_stages_work(kata):
 def test_an_undefined_flavor_is_shown_and_can_be_skipped(kata):
     run = Trial(kata)
     run.select("gone")
-    assert run.do("run status")["stages"][0]["flavors"][0]["stepCount"] == 0
-    assert "kata flavor skip" in run.refused("stage complete", code=1)["hint"]
+    assert run.do("run status")["stages"][0]["flavors"][0]["name"] == "gone"
+    assert run.unmet() == ["step-defined"]
     run.do("flavor skip", "--flavor", "gone", "--reason", "Removed")
     assert run.do("stage complete")["status"] == "completed"
 

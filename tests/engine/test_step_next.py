@@ -49,7 +49,7 @@ def test_an_approval_is_offered_only_to_a_human(kata):
     run = Trial(kata)
     run.do("gate set", "--gate-id", "look")
     reply = run.do("step next")
-    assert reply["gate"] == {"gateId": "look", "gateType": "human-approved", "requiredBy": "stage"}
+    assert reply["gate"] == {"gateId": "look", "gateType": "human-approved", "requiredBy": "stage", "scope": "stage"}
     assert (reply["status"], reply["next"]) == ("waiting", [])
     assert reply["forHuman"] == [f"kata approve look --run {run.id}"]
 

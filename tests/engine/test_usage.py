@@ -62,7 +62,7 @@ def test_tokens_in_both_history_and_the_run_file_count_once(kata):
     [run] = kata.start()
     path = f".kata/runs/{run}/run.json"
     stored = kata.read(path)
-    kata.write(path, stored | {"tokenUsage": {"totalTokens": 70}})
+    kata.make_old(run, tokenUsage={"totalTokens": 70})
     assert status(kata)["tokensUsed"] == 70
     entry = {"cycleId": stored["cycleId"], "betId": stored["betId"], "tokenUsage": {"total": 70}}
     kata.write(".kata/history/one.json", entry)

@@ -46,10 +46,11 @@ def test_an_unfinished_step_is_not_checked_and_the_reply_says_so(kata):
 
 
 def test_deleting_a_definition_is_no_way_to_pass(kata):
-    trial = Trial(kata, work(exit=gate(passes("exit 0"))))
+    trial = Trial(kata, work(exit=gate(passes("test ! -e broken"))))
     trial.do("step complete")
     (kata.dir / "stages/work.json").unlink()
-    assert trial.unmet("run verify") == ["step-defined"]
+    kata.write("broken", "")
+    assert trial.unmet("run verify") == ["command-passes"]
 
 
 def test_a_finished_shape_up_run_is_held_to_the_test_command(kata):

@@ -101,6 +101,21 @@ def test_a_strict_call_names_the_plugin_for_any_other_failure(kata, function):
     assert (raised.value.code, raised.value.details) == ("plugin-failed", {"plugin": "mine"})
 
 
+def test_a_package_publishes_a_method_of_a_group(kata, tmp_path):
+    source = "def place(project, suffix):\n    return project.kata_dir.name + suffix\n"
+    env = add_package(tmp_path / "site", "oven", "[kata.api]\nRuns.place = oven:place\nRuns.get = oven:place\n", source)
+    code = "from kata import Project\np = Project()\nprint(p.runs.place('!'), p.runs.get.__name__, hasattr(p, 'place'))"
+    assert script(kata, code, env) == ".kata! get False"
+
+
+def test_nothing_is_stored_when_a_masking_plugin_fails(kata):
+    [run] = kata.start()
+    runs = kata.project(mine=plugin(mask_secrets=lambda: 1 / 0)).runs
+    with pytest.raises(KataError, match="Plugin 'mine' in kata_mask_secrets"):
+        runs.record_stop(run, "run-blocked", reason="A secret")
+    assert [event.type for event in runs.events(run)] == ["run-started"]
+
+
 def test_a_package_publishes_names_on_kata_and_on_a_project(kata, tmp_path):
     source = "class Oven:\n    def __init__(self, project):\n        self.place = project.kata_dir.name\n"
     env = add_package(tmp_path / "site", "oven", "[kata.api]\nOven = oven:Oven\nProject.oven = oven:Oven\n", source)

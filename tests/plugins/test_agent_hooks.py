@@ -52,6 +52,7 @@ def ready_run(kata, bet="Add search", **first_step):
         "out=$(kata plugins trust x)",
         "if true; then kata init --test-command=true; fi",
         "kata skill remove-hooks",
+        "kata run replan abc",
         "kata ui --no-open",
         "kata cycle drive latest --fleet",
         "kata fleet worker",

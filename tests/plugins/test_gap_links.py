@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from kata_plugins.gaps.api import with_similar
 from support.history import History, criteria, made, section
 
 PAIRS = "Gaps that may be the same"
@@ -72,6 +71,7 @@ def test_a_gap_stored_without_an_id_has_a_stable_one_that_resolves_it(kata, hist
     file.write_text(
         json.dumps(json.loads(file.read_text()) | {"gaps": [{"description": "No docs", "severity": "low"}]})
     )
+    kata.make_old(run)
     [listed] = kata.json("gap", "list")
     assert made(history.cool(), "run-gap")[0].evidence[0].id == listed["id"]
     resolved = kata.json("gap", "resolve", listed["id"][:8])
@@ -138,7 +138,7 @@ def test_recording_lists_similar_gaps_and_recording_again_links_one(kata, histor
 def test_any_text_is_safe_to_search_for(history, text):
     run, other = history.start("One", "Two")
     history.gap(run, "No docs")
-    assert with_similar(history.project, history.gap(other, text)).similar == []
+    assert history.project.gaps.with_similar(history.gap(other, text)).similar == []
 
 
 def test_a_wrong_id_is_refused_and_nothing_is_stored(kata, history):

@@ -258,7 +258,7 @@ def test_the_config_limits_what_a_source_may_take_of_a_drafted_cycle(kata, draft
         history.gap(run, f"Gap in {run}")
         history.finish(run)
     history.cool()
-    assert len(history.project.proposals.draft("latest").cycle.bets) == bets
+    assert len(history.project.cycles.draft("latest").cycle.bets) == bets
 
 
 @pytest.mark.parametrize(

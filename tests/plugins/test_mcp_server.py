@@ -120,11 +120,12 @@ async def test_a_human_gate_holds_until_another_process_approves(kata):
 
 async def test_warnings_and_bad_input_reach_the_result(kata):
     run = started(kata)
-    (kata.dir / "stages/work.json").unlink()
+    with (kata.dir / f"runs/{run}/events.jsonl").open("a") as log:
+        log.write("=======\n")
     async with connected(kata) as client:
         for _ in range(2):
             [warning] = (await call(client, "step_next", run=run))["warnings"]
-            assert "Step work has no definition" in warning
+            assert "were skipped" in warning
         for given, fault in [({}, "exactly one"), ({"file": "a", "text": "b"}, "exactly one"), ({"text": "b"}, "name")]:
             assert fault in (await call(client, "artifact_record", run=run, fails=True, **given))["error"]["message"]
 

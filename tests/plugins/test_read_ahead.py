@@ -19,7 +19,7 @@ def test_several_processes_give_the_result_and_warnings_of_one(kata):
         kata.json("decision", "record", run, "--type", "a", "--selected", "b", "--confidence", number / 4, "--yolo")
     with (kata.dir / f"runs/{runs[2]}/decisions.jsonl").open("a") as log:
         log.write('{"torn')
-    kata.write(f".kata/runs/{runs[1]}/stages/build/state.json", "")
+    kata.write(f".kata/runs/{runs[1]}/events.jsonl", "")
     forked, alone = (
         subprocess.run([sys.executable, "-c", COOLDOWN, size], cwd=kata.root, capture_output=True, text=True)
         for size in ("0", "1000000")

@@ -47,8 +47,11 @@ def test_missing_step_definition_is_skipped(kata, run):
     assert ("second", "flavor") in owners(kata.json("step", "next", run)["resources"])
 
 
-def test_unknown_flavor_falls_back_to_the_steps_own(kata, run):
+def test_a_deleted_flavor_keeps_its_resources_until_a_new_plan_leaves_the_steps_own(kata, run):
+    resources = kata.json("step", "next", run)["resources"]
     (kata.dir / "flavors/build.pair.json").unlink()
+    assert kata.json("step", "next", run)["resources"] == resources
+    kata.json("run", "replan", run)
     assert owners(kata.json("step", "next", run)["resources"]) == [("shared", "one"), ("first", "one")]
 
 

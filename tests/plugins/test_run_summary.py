@@ -33,7 +33,7 @@ def test_bet_without_a_run_is_skipped_quietly(kata):
 
 
 @pytest.mark.parametrize(
-    "damage", [shutil.rmtree, lambda run: (run / "run.json").write_text("{")], ids=["missing", "unreadable"]
+    "damage", [shutil.rmtree, lambda run: (run / "events.jsonl").write_text("{")], ids=["missing", "unreadable"]
 )
 def test_lost_run_is_skipped_with_a_warning(kata, damage):
     lost, sound = kata.start("Lost", "Sound")
@@ -44,7 +44,7 @@ def test_lost_run_is_skipped_with_a_warning(kata, damage):
     assert "'Lost'" in result.err
 
 
-def test_missing_stage_file_counts_as_not_begun(kata):
+def test_a_missing_state_file_changes_no_summary(kata):
     [run] = kata.start(stages="plan,build")
     (kata.dir / f"runs/{run}/stages/build/state.json").unlink()
     assert [(one["stagesCompleted"], one["stagesTotal"]) for one in summaries(kata)] == [(0, 2)]

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 from done.team import Team
 
-from kata import Blocked, RunFolder
+from kata import Blocked
 from support.cli import HUMAN, gate, git, passes
 from support.history import History, made, section
 
@@ -216,7 +216,7 @@ def test_a_run_without_events_is_said_to_have_none(kata):
     history = History(kata)
     [run] = history.start("Export")
     history.finish(run)
-    RunFolder(kata.dir / "runs" / run).event_log.unlink()
+    kata.make_old(run)
     assert kata("stats").out.startswith("1 run(s) began before their events were recorded")
 
 

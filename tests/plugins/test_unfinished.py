@@ -41,7 +41,7 @@ def test_a_run_with_a_record_has_begun_though_no_stage_has(kata, record):
 
 
 def test_damaged_run_is_not_called_never_begun(kata):
-    kata.write(f".kata/runs/{kata.start()[0]}/run.json", "{")
+    kata.write(f".kata/runs/{kata.start()[0]}/events.jsonl", "{")
     assert proposed(kata) == []
 
 

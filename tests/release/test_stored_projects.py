@@ -12,15 +12,13 @@ def old(request, bare):
 
 
 def findings(old):
-    """Less the notes that suggest the stricter settings and the upgrade."""
+    """Return the findings, less the note that suggests the upgrade."""
     found = old.json("doctor")["findings"]
-    return [one for one in found if "onChange" not in one["hint"] and "method upgrade" not in one["hint"]]
+    return [one for one in found if "method upgrade" not in one["hint"]]
 
 
-def test_doctor_only_suggests_the_stricter_settings_and_the_upgrade_and_changes_nothing(old):
-    before, is_strict = old.snapshot(), old.project().config.gates.on_change == "ask"
-    suggests_strictness = any("onChange" in found["hint"] for found in old.json("doctor")["findings"])
-    assert suggests_strictness != is_strict
+def test_doctor_only_suggests_the_upgrade_and_changes_nothing(old):
+    before = old.snapshot()
     assert {found["severity"] for found in old.json("doctor")["findings"]} <= {"note"}
     assert findings(old) == []
     assert old.snapshot() == before

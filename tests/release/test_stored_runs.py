@@ -36,6 +36,17 @@ def narrowed(reply, earlier):
     return reply
 
 
+def without_change_gates(reply):
+    """Leave out the gates that asked about a changed method, which `kata run replan` has replaced."""
+    if isinstance(reply, dict):
+        return {key: without_change_gates(value) for key, value in reply.items()}
+    if isinstance(reply, list):
+        texts = [item.get("gateId", "") if isinstance(item, dict) else str(item) for item in reply]
+        is_change = [text.startswith(("change-", "kata approve change-")) for text in texts]
+        return [without_change_gates(item) for item, is_gone in zip(reply, is_change, strict=True) if not is_gone]
+    return reply
+
+
 def faults(kata):
     return [found for found in kata("--json", "doctor").data["findings"] if found["severity"] == "fault"]
 
@@ -43,7 +54,7 @@ def faults(kata):
 @pytest.mark.parametrize("name", sorted(path.stem for path in REPOSITORIES.glob("*.json")))
 def test_every_reply_still_says_what_the_release_said(stored, name):
     kata, _, replies = stored(name)
-    for command, earlier in replies.items():
+    for command, earlier in without_change_gates(replies).items():
         reply = kata.json(*command.split())
         if command.startswith("run events"):
             # A migration may add events of its own, but it must keep the stored ones, in their order.
@@ -81,7 +92,7 @@ def test_a_run_left_half_done_in_a_worktree_is_driven_on_and_lands_with_all_its_
     assert faults(kata) == []
 
 
-@pytest.mark.parametrize("bet", ["Approval", "Question", "Changed"])
+@pytest.mark.parametrize("bet", ["Approval", "Question"])
 def test_a_waiting_run_finishes_only_once_a_person_approves(stored, bet):
     kata, runs, _ = stored("0.2.0-waiting")
     run = runs[bet]
@@ -89,8 +100,17 @@ def test_a_waiting_run_finishes_only_once_a_person_approves(stored, bet):
     kata.error("step", "complete", run, code=3)
     kata.json("approve", gate["gateId"], "--run", run)
     assert kata.finish(run)["status"] == "complete"
-    kinds = [bypass["kind"] for bypass in kata.json("run", "status", run)["bypasses"]]
-    assert kinds == (["gate-changed"] if bet == "Changed" else [])
+    assert kata.json("run", "status", run)["bypasses"] == []
+
+
+def test_a_run_whose_gate_was_changed_keeps_the_old_one_until_a_person_replans(stored):
+    kata, runs, _ = stored("0.2.0-waiting")
+    run = runs["Changed"]
+    assert kata.json("gate", "list", "--run", run) == []
+    assert "kata run replan" in kata.error("step", "complete", run, code=3)["hint"]
+    kata.json("run", "replan", run)
+    assert kata.finish(run)["status"] == "complete"
+    assert [bypass["kind"] for bypass in kata.json("run", "status", run)["bypasses"]] == ["gate-changed"]
 
 
 def test_an_earlier_answer_still_reaches_the_prompt(stored):

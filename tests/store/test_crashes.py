@@ -16,8 +16,8 @@ from itertools import count
 import pytest
 
 from kata import KataError, Methodology, Project
-from kata.method.init import GIT_FILES
 from kata.store import disk
+from kata_plugins.methodologies.init import GIT_FILES
 from support.cli import HUMAN, Kata, exists, gate, passes
 from support.plugins import plugin
 

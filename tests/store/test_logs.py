@@ -78,8 +78,9 @@ def test_a_mean_of_exactly_the_threshold_is_not_low(trial, values):
         ),
     ],
 )
-def test_a_damaged_state_stops_its_run_but_not_the_cooldown(kata, content, cause):
+def test_a_damaged_state_of_an_old_run_stops_it_but_not_the_cooldown(kata, content, cause):
     broken, whole = kata.start("Broken", "Whole")
+    kata.make_old(broken)
     path = kata.write(f".kata/runs/{broken}/stages/build/state.json", content)
     before = kata.snapshot()
     for command in (["step", "next", broken], ["gap", "record", broken, "A gap", "--severity", "low"]):
@@ -93,14 +94,14 @@ def test_a_damaged_state_stops_its_run_but_not_the_cooldown(kata, content, cause
 
 
 def test_a_null_and_a_time_with_an_offset_are_read(trial):
-    file = f"{trial.path}/run.json"
-    trial.kata.write(file, trial.kata.read(file) | {"startedAt": "2026-03-01T09:30:00-05:00", "completedAt": None})
+    trial.kata.make_old(trial.id, startedAt="2026-03-01T09:30:00-05:00", completedAt=None)
     assert trial.do("run status")["run"]["startedAt"] == "2026-03-01T14:30:00.000Z"
 
 
 def test_unknown_keys_survive_every_rewrite_at_every_depth(trial):
     kata, ours = trial.kata, {"owner": "équipe", "reviewed_by": None, "sizes": [1, 2.5]}
     trial.do("gap record", "No linter", "--severity", "low")
+    kata.make_old(trial.id)
     [cycle] = (kata.dir / "cycles").glob("*.json")
     stage, flavor = f"{trial.path}/stages/build/state.json", f"{trial.path}/stages/build/flavors/main/state.json"
     places = [(cycle,), (cycle, "budget"), (cycle, "bets", 0), (cycle, "bets", 0, "kata"), (f"{trial.path}/run.json",)]

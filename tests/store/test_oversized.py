@@ -88,6 +88,7 @@ def test_a_config_of_ten_million_values_is_refused(kata, item):
 
 
 def test_a_state_file_of_ten_million_lists_is_refused(kata, trial):
+    kata.make_old(trial.id)
     kata.write(f"{trial.path}/run.json", '{"x": [' + "[]," * 10_000_000 + "0]}")
     assert "limit of 3,000,000 lists and objects" in with_little_memory(kata, "run", "status", trial.id).err
 
@@ -95,4 +96,5 @@ def test_a_state_file_of_ten_million_lists_is_refused(kata, trial):
 def test_a_large_state_file_opens_whatever_its_texts_hold(kata, trial):
     gaps = [{"description": '"[{' * 20, "severity": "low"}] * 120_000
     kata.write(f"{trial.path}/stages/build/state.json", trial.stage | {"gaps": gaps})
+    kata.make_old(trial.id)
     assert len(kata.project().runs.folder(trial.id).stage("build").gaps) == 120_000

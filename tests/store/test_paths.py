@@ -10,7 +10,7 @@ def test_a_name_that_is_not_a_file_name_everywhere_is_refused(kata, name):
     [run] = kata.start()
     file = kata.write("step.json", {"type": name})
     before = kata.snapshot()
-    assert kata.error("stage", "start", run, "--flavor", name)["code"] == "unsafe-path"
+    assert kata.error("stage", "start", run, "--flavor", name)["code"] == "not-found"
     assert kata.error("step", "create", "--from-file", file)["code"] == "unsafe-path"
     assert kata.snapshot() == before
 
@@ -21,6 +21,7 @@ def test_a_prompt_outside_the_project_is_not_read(kata, stored):
     outside = kata.write("../outside.md", "Not for the prompt.")
     (kata.dir / "prompts/link.md").symlink_to(outside)
     kata.write(".kata/stages/work.json", work(promptTemplate=stored))
+    trial.do("run replan")
     assert trial.refused("step next", code=1)["code"] == "unsafe-path"
 
 

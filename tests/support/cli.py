@@ -97,6 +97,13 @@ class Kata:
             self.json("cycle", "add-bet", "latest", bet, "--gyo", stages, "--appetite", 10)
         return [started["runId"] for started in self.json("cycle", "start", "latest")["runs"]]
 
+    def make_old(self, run_id, **fields):
+        """Leave a run only its state files, as a kata without events stored it, with more `fields` in `run.json`."""
+        (self.dir / f"runs/{run_id}/events.jsonl").unlink()
+        newer = ("viewOf", "workDir")
+        run = {key: value for key, value in self.read(f".kata/runs/{run_id}/run.json").items() if key not in newer}
+        self.write(f".kata/runs/{run_id}/run.json", run | fields)
+
     def finish(self, run_id):
         """Follow `next`, supplying each artifact, until the run ends or waits for a human. Returns the last reply."""
         for _ in range(100):

@@ -35,8 +35,9 @@ class Trial:
         return self.do("stage start", "--flavor", "other", *args)
 
     def select(self, *names):
-        """Select names without giving them state, as a hand-written file does."""
+        """Make this a run of the TypeScript kata, which has no events, and selects names without giving them state."""
         self.kata.write(f"{self.path}/stages/build/state.json", self.stage | {"selectedFlavors": names})
+        self.kata.make_old(self.id)
 
     def configure(self, **sections):
         self.kata.write(".kata/config.json", self.kata.read(".kata/config.json") | sections)

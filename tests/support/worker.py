@@ -82,8 +82,8 @@ def _work(desk):
     ):
         for name, text in files.items():
             Path(folder, name).write_text(text)
-    if "kata" in turn:
-        subprocess.run([sys.executable, "-m", "kata", *turn["kata"].format(run=run_id).split()], check=True)
+    for command in turn["kata"].split(" && ") if "kata" in turn else ():
+        subprocess.run([sys.executable, "-m", "kata", *command.format(run=run_id).split()], check=True)
     print(turn.get("say", "Done. All the tests pass."))
     return turn.get("exit", 0)
 

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from kata import KataError, Manifest, Project
 from kata_agent.toolkit.tool import Action, Output, Tool, ToolContext, ToolError
-from kata_plugins.gaps.api import with_similar
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -49,7 +48,7 @@ def record_tools(project: Project, manifest: Manifest) -> list[Tool[Any]]:
 
     async def gap(given: GapParameters, _: ToolContext) -> str:
         made = await asyncio.to_thread(project.gaps.record, run, **given.model_dump(), stage=manifest.stage, once=True)
-        advice = "" if made.same_as else (await asyncio.to_thread(with_similar, project, made)).advice
+        advice = "" if made.same_as else (await asyncio.to_thread(project.gaps.with_similar, made)).advice
         return "The gap is recorded." + (advice and f"{advice}\nIf one is the same problem, repeat this with same_as.")
 
     async def artifact(given: ArtifactParameters, context: ToolContext) -> str:

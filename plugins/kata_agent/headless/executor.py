@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import cast, get_args
 
-from kata import InvalidInput, OutputLog, to_json
+from kata import InvalidInput, to_json
 from kata_agent.assembly.agent import Agent
 from kata_agent.assembly.connection import connect
 from kata_agent.assembly.equipment import Equipment
@@ -20,6 +20,7 @@ from kata_agent.permissions import Rule, allow_inside, parse_rule
 from kata_agent.provider.calls import Effort
 from kata_agent.sessions import Sessions
 from kata_plugins.executors.api import Assignment, WorkReport
+from kata_plugins.processes.api import OutputLog
 
 
 def carry_out(assignment: Assignment) -> WorkReport:

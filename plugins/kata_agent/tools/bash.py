@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from kata import OutputLog, mask_secrets
 from kata_agent.toolkit.tool import Action, Output, Tool, ToolContext
 from kata_agent.toolkit.truncation import Spills, shortened, truncate
 from kata_agent.tools.streaming import stream
+from kata_plugins.processes.api import OutputLog, mask_secrets
 
 _MOST_HELD = 1024 * 1024
 

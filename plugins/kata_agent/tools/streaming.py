@@ -11,8 +11,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Literal
 
-from kata import supervised
 from kata_agent.toolkit.tool import ToolContext
+from kata_plugins.processes.api import supervised
 
 ExitStatus = int | Literal["timeout", "cancelled", "enough"]
 _CHUNK_BYTES = 1024 * 1024

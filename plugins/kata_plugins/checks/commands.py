@@ -3,9 +3,10 @@
 import math
 from pathlib import Path
 
-from kata import Condition, ConditionContext, ProcessResult, Project, Verdict, run_process
+from kata import Condition, ConditionContext, Project, Verdict
 from kata_plugins.checks.false_failures import why_no_real_failure
 from kata_plugins.git.api import Git
+from kata_plugins.processes.api import ProcessResult, run_process
 
 
 def project_checks(project: Project) -> list[str]:

@@ -50,6 +50,8 @@ def _artifact_exists(condition: Condition, context: ConditionContext) -> Verdict
 def _command(condition: Condition, context: ConditionContext, dry: bool) -> Verdict:
     if condition.command is None:
         return _lacks("command")
+    if context.again and condition.type == "command-fails":
+        return Verdict(status="met", detail="It had to fail only until its step was done.")
     if dry:
         return Verdict(status="undetermined", detail=f"`{condition.command}` has to be run.")
     from kata_plugins.checks.commands import check_command

@@ -1,12 +1,13 @@
-"""Run a check in a worktree, and tell whether it tested the main checkout's code instead."""
+"""Tell whether a check that is run in a worktree tests the main checkout's code instead."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import KataError, ProcessResult, run_process
+from kata import KataError
 from kata_plugins.git.api import Git
 from kata_plugins.sandbox.api import Sandbox
 
@@ -23,29 +24,34 @@ def list_modules():
 """
 
 
-def run_on_own_code(
-    command: str, folder: Path, main: Path, timeout: float, env: Mapping[str, str], sandbox: Sandbox | None
-) -> ProcessResult:
-    """Raises a `KataError` if the command, run in `folder`, uses code that git tracks in the checkout `main`."""
-    with TemporaryDirectory() as probe:
+@contextmanager
+def own_code_probe(
+    commands: Sequence[str], folder: Path, main: Path, sandbox: Sandbox | None
+) -> Iterator[dict[str, str]]:
+    """Yield the variables with which to run these commands in `folder`.
+
+    When the block ends, raise a `KataError` if they used code that git tracks in the checkout `main`.
+    """
+    # A confined command can write its list of modules only in the sandbox's cache.
+    cache = sandbox.cache if sandbox else None
+    if cache:
+        cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=cache) as probe:
         Path(probe, "sitecustomize.py").write_text(_IMPORT_PROBE, encoding="utf-8")
-        search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), probe]))
-        sandbox = sandbox and sandbox.on(folder).allowing("write", Path(probe))
-        result = run_process(
-            command, cwd=folder, timeout=timeout, env={**env, "PYTHONPATH": search_path}, sandbox=sandbox
-        )
+        yield {"PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), probe]))}
         listings = [file.read_text(errors="replace") for file in Path(probe).glob("*.txt") if file.is_file()]
     top = Path(Git(main).run("rev-parse", "--show-toplevel"))
     imported = {folder / line for listing in listings for line in listing.splitlines()}
-    used = {path.resolve() for path in (*imported, *_named_folders(command, top), *_linked_packages(folder))}
+    named = [path for command in commands for path in _named_folders(command, top)]
+    used = {path.resolve() for path in (*imported, *named, *_linked_packages(folder))}
     if foreign := _tracked(top, used):
+        subject = " or ".join(f"`{command}`" for command in commands) or "a check"
         raise KataError(
-            f"In the worktree {folder}, `{command}` uses the main checkout's code, not the worktree's: {foreign[0]}.",
+            f"In the worktree {folder}, {subject} uses the main checkout's code, not the worktree's: {foreign[0]}.",
             "Give the command relative paths, have `execution.setup` install the project in each worktree, "
             "and drive with no virtual environment active.",
             code="environment",
         )
-    return result
 
 
 def _named_folders(command: str, top: Path) -> Iterator[Path]:
@@ -63,7 +69,7 @@ def _linked_packages(folder: Path) -> Iterator[Path]:
 
 
 def _tracked(top: Path, paths: set[Path]) -> list[Path]:
-    inside = {path for path in paths if path.is_relative_to(top)}
+    inside = {path for path in paths if path.is_relative_to(top) and ".kata" not in path.relative_to(top).parts}
     files = [top / name for name in Git(top).run("ls-files", "-z").split("\0")[:-1]] if inside else []
     folders = {outer for file in files for outer in file.parents}
     return sorted(inside & {*files, *folders})

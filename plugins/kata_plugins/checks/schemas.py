@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from kata import Condition, ConditionContext, KataError, Verdict, read_json, run_process
+from kata import Condition, ConditionContext, KataError, Verdict, read_json
+from kata_plugins.processes.api import run_process
 
 _PROGRAM = Path(__file__).with_name("schema_faults.py")
 _DEFAULT_SECONDS = 600.0

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from kata import Action, Config, Invocation, KataError, Project
+from kata import Action, Blocked, Config, Invocation, KataError, Project
 
 if TYPE_CHECKING:
-    from kata import Bypass, Proposal, RunRow, WaitingGate
+    from kata import Bypass, Proposal, WaitingGate
+    from kata_plugins.overview.api import RunRow
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -150,3 +153,16 @@ def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:
         kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({facts})\n     {proposal.rationale}")
         if proposal.change and proposal.status == "open":
             kata.say(f"     It carries a change to the method: kata proposal show {proposal.id[:8]}")
+
+
+def require_a_person(to: str) -> None:
+    """Raise `Blocked` in a worker or a gate command. `to` says what is refused, such as "land work"."""
+    if os.environ.get("KATA_RUN"):
+        raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise a `KataError` that says how to install one of kata's extras, unless these modules are there."""
+    if not all(map(find_spec, modules)):
+        hint = f'Run `pip install "/path/to/kata[{extra}]"` or `pip install "kata-engine[{extra}] @ git+URL"`.'
+        raise KataError(f"This needs the extra `{extra}`, which is not installed.", hint, code="missing-extra")

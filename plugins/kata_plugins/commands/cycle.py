@@ -45,7 +45,7 @@ def new(kata: Invocation, /, source: str | None, **fields: Any) -> None:
     if source is None:
         _reply(kata, kata.project.cycles.new(**fields))
     else:
-        drafted = kata.project.proposals.draft(source, **fields)
+        drafted = kata.project.cycles.draft(source, **fields)
         _reply(kata, drafted.cycle, drafted.did_not_fit)
 
 

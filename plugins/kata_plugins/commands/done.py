@@ -3,6 +3,7 @@
 import click
 
 from kata import Invocation
+from kata_plugins.briefs.api import submit_step
 from kata_plugins.commands.api import CONFIDENCE, SEVERITY
 
 
@@ -51,7 +52,8 @@ def done(
     decision_keys = ("decision_type", "selection", "confidence", "reasoning")
     found = [{"severity": severity, "description": text} for severity, text in gaps]
     found += [{"severity": severity, "description": text, "kind": "defect"} for severity, text in defects]
-    brief = kata.project.done(
+    brief = submit_step(
+        kata.project,
         run,
         step=step,
         summary=summary,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kata import CommandGroup, Contribution, Invocation, Model, Resources, to_json, warn
+from kata import CommandGroup, Invocation, to_json, warn
 from kata_plugins.commands.api import (
     complete_stage,
     definition_file_options,
@@ -16,17 +16,6 @@ from kata_plugins.commands.api import (
 )
 
 _in_stage = click.option("--stage", "--gyo", shell_complete=complete_stage, help="Only this stage's.")
-
-
-class ResourceOrigin(Model):
-    """Where a tool, an agent or a skill was offered, and whether another of its name won."""
-
-    kind: str
-    name: str
-    origin: str
-    #: The step, flavor or plugin that offered it.
-    source: str
-    shadowed: bool
 
 
 @click.group(cls=CommandGroup)
@@ -55,8 +44,7 @@ def list_(kata: Invocation, stage: str | None) -> None:
 def inspect(kata: Invocation, name: str, stage: str | None) -> None:
     """Show a flavor's steps and merged resources."""
     found = kata.project.definitions.flavor(name, stage=stage)
-    offers, merged = kata.project.definitions.resources(found)
-    origins = _origins(offers, merged)
+    resources = kata.project.definitions.resources(found)
 
     def show() -> None:
         kata.say(f"{found.name} ({found.stage_category}): {found.description or ''}")
@@ -67,11 +55,11 @@ def inspect(kata: Invocation, name: str, stage: str | None) -> None:
         kata.say(f"Synthesis artifact: {found.synthesis_artifact}\n")
         rows = (
             [offer.kind, offer.name, f"{offer.origin} {offer.source}", "shadowed" if offer.shadowed else "used"]
-            for offer in origins
+            for offer in resources.resource_origins
         )
         kata.table(["Resources", "Name", "From", "State"], rows, empty="No resources.")
 
-    kata.reply([{**to_json(found), "mergedResources": merged, "resourceOrigins": origins}], show)
+    kata.reply([{**to_json(found), **to_json(resources)}], show)
 
 
 @flavor.command()
@@ -113,18 +101,3 @@ def skip(kata: Invocation, /, name: str | None, flavor: str | None, **given: Any
         raise click.UsageError("Name the flavor once.")
     state = kata.project.stages.skip_flavor(flavor=name or flavor, **given)
     kata.reply(state, f"Flavor {state.name} is skipped.")
-
-
-def _origins(offers: list[Contribution], merged: Resources) -> list[ResourceOrigin]:
-    origins = []
-    for kind in Resources.model_fields:
-        winners = list(getattr(merged, kind))
-        for offer in sorted(offers, key=lambda offer: offer.origin == "plugin"):
-            for item in getattr(offer.resources, kind):
-                won = item in winners
-                if won:
-                    winners.remove(item)
-                origins.append(
-                    ResourceOrigin(kind=kind, name=item.name, origin=offer.origin, source=offer.name, shadowed=not won)
-                )
-    return origins

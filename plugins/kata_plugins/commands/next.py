@@ -3,6 +3,7 @@
 import click
 
 from kata import Invocation
+from kata_plugins.briefs.api import next_work
 
 
 @click.command()
@@ -13,5 +14,5 @@ def next(kata: Invocation, run: str | None) -> None:
 
     RUN may be left out where KATA_RUN, the worktree or a single open run settles it.
     """
-    brief = kata.project.next(run)
+    brief = next_work(kata.project, run)
     kata.reply(brief, str(brief))

@@ -2,7 +2,8 @@
 
 import click
 
-from kata import CommandGroup, Invocation, Project, command_conflicts, warn
+from kata import CommandGroup, Invocation, Project, warn
+from kata_plugins.commands.listing import command_conflicts
 
 
 @click.group(cls=CommandGroup)
@@ -16,7 +17,7 @@ def list_(kata: Invocation) -> None:
     """List the plugins, and say why any is not active."""
     project = Project.around(kata.cwd)
     found = project.plugins.all()
-    for conflict in command_conflicts():
+    for conflict in command_conflicts(click.get_current_context()):
         warn(conflict)
     for name in sorted({*project.config.plugins.required} - {plugin.name for plugin in found}):
         warn(f"`plugins.required` names '{name}', which is not an installed plugin.")

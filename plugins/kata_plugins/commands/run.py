@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import click
 
-from kata import CommandGroup, Event, Invocation, RunStatus
+from kata import CommandGroup, Event, Invocation
 from kata_plugins.commands.api import Word, bypass_line, complete_stage, mark, run_argument, show_runs, tree_line
+from kata_plugins.overview.api import RunStatus
 
 
 @click.group(cls=CommandGroup)
@@ -77,6 +78,15 @@ def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
     reopened = kata.project.runs.rework(run, to=to, reason=reason)
     text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
     kata.reply(reopened, f"{text}\nNext: kata next {reopened.id[:8]}")
+
+
+@run.command()
+@run_argument
+@click.pass_obj
+def replan(kata: Invocation, run: str) -> None:
+    """Have a run follow the method as it now is. For a person only."""
+    plan = kata.project.runs.replan(run)
+    kata.reply(plan, "The run now follows the present method. `kata run status` shows any check that it lost.")
 
 
 @run.command()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from kata import Bet, Cycle, KataError, Learning, NotFound, Project, Run, RunFolder, read_record
+from kata import Bet, Cycle, KataError, Learning, NotFound, Project, Run, read_record
 from kata_plugins.doctor.problems import Problems
 from kata_plugins.imported_usage.api import history_entries
 
@@ -52,9 +52,9 @@ def _json_files(folder: Path) -> list[Path]:
 def _runs_by_bet(project: Project) -> dict[tuple[str, str], list[Run]]:
     """By the ids of the cycle and the bet that each run says it is for."""
     runs = defaultdict(list)
-    for file in sorted(project.kata_dir.glob("runs/[!.]*/run.json")):
+    for run_id in project.store.run_ids():
         with suppress(KataError):  # The run's own check reports it.
-            run = RunFolder(file.parent).run()
+            run = project.store.run(run_id).run()
             runs[run.cycle_id, run.bet_id].append(run)
     return dict(runs)
 

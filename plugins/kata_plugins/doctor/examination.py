@@ -1,34 +1,19 @@
 """Have the plugins check the project under its locks, and make the repairs that they offer."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from kata import (
-    GIT_FILES,
-    Diagnostic,
-    KataError,
-    Project,
-    RunFolder,
-    StageState,
-    Store,
-    Transaction,
-    instance_of,
-    isolated,
-)
+from kata import Diagnostic, KataError, Project, RunFolder, Store, Transaction, instance_of, isolated
 from kata_plugins.doctor.findings import Checkup, Finding, Problem
 from kata_plugins.doctor.hookspecs import kata_doctor_checks
+from kata_plugins.methodologies.api import GIT_FILES
 
 #: A younger temporary file may belong to a command that is still copying.
 _ABANDONED_AFTER_SECONDS = 3600
-
-
-def doctor_of(project: Project) -> Callable[..., Checkup]:
-    """Return the function that is published as `project.doctor`."""
-    return partial(examine, project)
 
 
 def examine(project: Project, *, fix: bool = False) -> Checkup:
@@ -68,9 +53,7 @@ def _check_and_repair(project: Project, run: RunFolder | None, fix: bool) -> lis
                 break
             problem = untried[0]
             tried.add(problem)
-            finding, announce = _repair(project, change, run, problem)
-        if announce:
-            announce()
+            finding = _repair(project.store, change, problem)
         findings.append(finding)
     return findings + [_finding(problem) for problem in problems]
 
@@ -86,29 +69,24 @@ def _checked_problem(result: object) -> Problem:
     return replace(problem, file=Path(problem.file), text=str(problem.text), hint=str(problem.hint))
 
 
-def _repair(
-    project: Project, change: Transaction, run: RunFolder | None, problem: Problem
-) -> tuple[Finding, Callable[[], None] | None]:
-    store, file = project.store, problem.file
+def _repair(store: Store, change: Transaction, problem: Problem) -> Finding:
+    file = problem.file
     failures: list[str] = []
     with isolated(lambda message, _: failures.append(message)):
         if not file.resolve().is_relative_to(store.path.resolve()):
             raise KataError(f"only a file in {store.path} can be repaired.")
         content = problem.repair() if problem.repair else None
     if failures:
-        return _finding(problem).replace(problem=f"Its repair failed: {failures[0]}", hint="", fixable=False), None
+        return _finding(problem).replace(problem=f"Its repair failed: {failures[0]}", hint="", fixable=False)
 
     backup = str(store.back_up(file)) if file.is_file() else None
-    announce = None
     if content is None:
         file.unlink(missing_ok=True)
     elif isinstance(content, str):
         change.write_text(file, content)
-    elif run and isinstance(content, StageState):
-        announce = project.restore_stage(run, content, change)
     else:
         change.write(file, content)
-    return _finding(problem).replace(fixed=True, backup=backup), announce
+    return _finding(problem).replace(fixed=True, backup=backup)
 
 
 def _leftovers(store: Store) -> Iterator[Problem]:

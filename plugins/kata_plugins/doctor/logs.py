@@ -1,10 +1,12 @@
 """Check that each line of a log is a record, and is there once."""
 
+import json
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from kata import Model, RunFolder
+from kata import Model, RunFolder, to_json
 from kata_plugins.doctor.problems import Problems
 
 M = TypeVar("M", bound=Model)
@@ -14,7 +16,7 @@ _LONGEST_LINE = 1024 * 1024
 
 
 def read_log(run: RunFolder, problems: Problems, path: Path, model: type[M]) -> list[M]:
-    """The log's records, each once."""
+    """Return the log's records, each once."""
     records: list[M] = []
     seen: dict[object, M] = {}
     unreadable: dict[int, str] = {}
@@ -46,6 +48,11 @@ def read_log(run: RunFolder, problems: Problems, path: Path, model: type[M]) -> 
             repair = partial(_without_lines, path, set(numbers)) if is_safe else None
             problems.fault(path, f"These lines {what}: {listed}.", "Correct or remove them.", repair)
     return records
+
+
+def as_lines(records: Iterable[Model]) -> str:
+    """Return the text of a log that holds these records."""
+    return "".join(json.dumps(to_json(one), ensure_ascii=False, separators=(",", ":")) + "\n" for one in records)
 
 
 def _closed_objects(path: Path, numbers: set[int]) -> list[int]:

@@ -1,129 +1,58 @@
-"""Check one run: its state files, its logs, and that they agree."""
+"""Check one run: its logs, the files that they point at, and its state files."""
 
-import json
+import warnings
 from functools import partial
 from pathlib import Path
 
-from kata import (
-    Artifact,
-    Bypass,
-    Decision,
-    DecisionOutcome,
-    Event,
-    FlavorState,
-    NotFound,
-    PendingGate,
-    Project,
-    RunFolder,
-    StageState,
-    Usage,
-    to_json,
-)
-from kata_plugins.doctor.logs import read_log
+from kata import Artifact, Decision, DecisionOutcome, Event, Project, RunFolder, RunState, Usage
+from kata_plugins.doctor.logs import as_lines, read_log
 from kata_plugins.doctor.problems import Problems
-from kata_plugins.doctor.support import check_support
+from kata_plugins.doctor.views import check_views
 
 _RESTORE = "Restore it from version control."
 _FINISHED = ("completed", "skipped")
 
 
 def check_run(project: Project, folder: RunFolder, problems: Problems) -> None:
+    read_log(folder, problems, folder.event_log, Event)
+    with warnings.catch_warnings(action="ignore"):  # Each line that is skipped is reported as a fault.
+        state = RunState(project.store, folder)
+    for event_id in state.fold.malformed:
+        problems.fault(folder.event_log, f"Event {event_id} is malformed.", "Correct or remove its line.")
     decisions = read_log(folder, problems, folder.decision_log, Decision)
-    bypasses = read_log(folder, problems, folder.bypass_log, Bypass)
-    read_log(folder, problems, folder.usage_log, Usage)
-    events = read_log(folder, problems, folder.event_log, Event)
+    for decision in decisions:
+        if decision.stage_category not in state.stages:
+            text = f"Decision {decision.id} is for the {decision.stage_category} stage, which this run lacks."
+            problems.fault(folder.decision_log, text)
+    # A view may help to put a damaged log right. A run in an older format has no other record than its state files.
+    if not (any(problems) or folder.unstored_event):
+        check_views(folder, problems, decisions)
     known = {decision.id for decision in decisions}
     for outcome in read_log(folder, problems, folder.outcome_log, DecisionOutcome):
         if outcome.decision_id not in known:
             problems.fault(folder.outcome_log, f"It rates decision {outcome.decision_id}, which is not in the log.")
+    read_log(folder, problems, folder.usage_log, Usage)
     _check_artifacts(folder, problems)
-
-    for stage in folder.run().stage_sequence:
-        with problems.reading(_state_file(folder, stage)):
-            folder.stage(stage)
-    run = project.runs.get(folder.id)
-    check_support(folder, problems, run, events)
-    unsure = {one.id for one in decisions if one.low_confidence} - {bypass.decision_id for bypass in bypasses}
-    for stage in run.stage_sequence:
-        state = folder.stage(stage)
-        with problems.reading(_state_file(folder, stage)):
-            _check_stage(project, folder, problems, state, is_ahead=state.status not in _FINISHED and not run.is_over)
-        logged = [decision.id for decision in decisions if decision.stage_category == stage]
-        _check_decisions(folder, problems, state, logged, unsure)
-    for decision in decisions:
-        if decision.stage_category not in run.stage_sequence:
-            text = f"Decision {decision.id} is for the {decision.stage_category} stage, which this run lacks."
-            problems.fault(folder.decision_log, text)
+    for stage in state.stages.values():
+        if stage.synthesis_artifact:
+            _check_present(folder, problems, folder.event_log, stage.synthesis_artifact)
+    if not state.run.is_over:
+        _check_work_ahead(project, state, problems)
 
 
-def _state_file(folder: RunFolder, stage: str, flavor: str | None = None) -> Path:
-    return folder.folder(stage, flavor) / "state.json"
-
-
-def _check_stage(project: Project, folder: RunFolder, problems: Problems, state: StageState, *, is_ahead: bool) -> None:
-    stage, file = state.category, _state_file(folder, state.category)
-    if not file.exists():
-        problems.fault(file, "The stage's state file is missing, so it counts as not begun.", _RESTORE)
-    if is_ahead and project.config.stage_kind(stage) is None:
-        text = f"The {stage} stage is still to do, but the project has no such stage."
-        problems.fault(folder.run_file, text, "Add it to `stages` in the config.")
-    if state.synthesis_artifact:
-        _check_present(folder, problems, file, state.synthesis_artifact)
-    for name in state.selected_flavors:
-        flavor = folder.flavor(stage, name)
-        if flavor is not None:
-            if state.status == "completed" and flavor.open_step is not None:
-                problems.note(file, f"The stage is completed, but its flavor {name} is not.")
-            _check_flavor(project, folder, problems, flavor, is_ahead=is_ahead and flavor.status != "skipped")
-        elif is_ahead and not (_has_step(project, name) or _has_flavor(project, stage, name)):
-            hint = f"Define it, or drop it with `kata flavor skip {folder.id} --flavor {name} --reason TEXT`."
-            problems.fault(file, f"The {stage} stage selects '{name}', which is neither a flavor nor a step.", hint)
-
-
-def _check_flavor(
-    project: Project, folder: RunFolder, problems: Problems, flavor: FlavorState, *, is_ahead: bool
-) -> None:
-    file = _state_file(folder, flavor.stage_category, flavor.name)
-    for step in flavor.steps:
-        for path in step.artifacts:
-            _check_present(folder, problems, file, path)
-        if is_ahead and step.status not in _FINISHED and not _has_step(project, step.type):
-            problems.fault(file, f"Step {step.type} is still to do, but has no definition.", _RESTORE)
-
-
-def _has_step(project: Project, step_type: str) -> bool:
-    try:
-        return bool(project.definitions.step(step_type))
-    except NotFound:
-        return False
-
-
-def _has_flavor(project: Project, stage: str, name: str) -> bool:
-    return any(flavor.name == name for flavor in project.definitions.flavors(stage=stage))
-
-
-def _check_decisions(
-    folder: RunFolder, problems: Problems, state: StageState, logged: list[str], unsure: set[str]
-) -> None:
-    file = _state_file(folder, state.category)
-    unlisted, unlogged = set(logged) - set(state.decisions), set(state.decisions) - set(logged)
-    if not (unlisted or unlogged):
-        return
-    if unlogged and any(problem.file == folder.decision_log for problem in problems):
-        return  # They may be on the lines that can't be read, so the log is put right first.
-    # An unsure decision that never reached the stage's state never raised its gate either.
-    raised = {gate.gate_id for gate in (*state.waiting_gates, *state.approved_gates)}
-    gates = state.waiting_gates
-    for decision_id in sorted(unlisted & unsure):
-        gate_id = f"confidence-{decision_id[:8]}"
-        if gate_id not in raised and state.status not in _FINISHED:
-            reason = "An unsure decision."
-            gates.append(PendingGate(gate_id=gate_id, gate_type="confidence-gate", required_by="stage", reason=reason))
-    problems.fault(
-        file,
-        f"It disagrees with the decision log: {len(unlisted)} not listed here, {len(unlogged)} not in the log.",
-        repair=partial(state.replace(decisions=logged).with_waiting, gates) if file.exists() else None,
-    )
+def _check_work_ahead(project: Project, state: RunState, problems: Problems) -> None:
+    """Report a stage or a step that the run has yet to do, and has no definition of."""
+    plan, file = state.folder.plan(), state.folder.event_log
+    ahead = [name for name, stage in state.stages.items() if stage.status not in _FINISHED]
+    for name in ahead:
+        if plan is None and project.config.stage_kind(name) is None:
+            text = f"The {name} stage is still to do, but the project has no such stage."
+            problems.fault(file, text, "Add it to `stages` in the config.")
+    for ref in state.steps():
+        is_to_do = ref.stage in ahead and ref.flavor.open_step is not None and ref.step.status not in _FINISHED
+        if plan and is_to_do and ref.step.type not in plan.steps:
+            hint = f"Define it, then run `kata run replan {state.id[:8]}`."
+            problems.fault(file, f"Step {ref.step.type} is still to do, but has no definition.", hint)
 
 
 def _check_artifacts(folder: RunFolder, problems: Problems) -> None:
@@ -150,8 +79,7 @@ def _check_artifacts(folder: RunFolder, problems: Problems) -> None:
 
 def _with_lines(index: Path, artifacts: list[Artifact]) -> str:
     old = index.read_text("utf-8", errors="replace").removesuffix("\n") if index.exists() else ""
-    added = [json.dumps(to_json(artifact), ensure_ascii=False, separators=(",", ":")) for artifact in artifacts]
-    return "".join(f"{text}\n" for text in [old, *added] if text)
+    return (f"{old}\n" if old else "") + as_lines(artifacts)
 
 
 def _check_present(folder: RunFolder, problems: Problems, file: Path, stored_path: str) -> None:

@@ -1,14 +1,10 @@
-"""Keep the driver's notes on a step in the run's `attempts/` folder: a log of each try, and how far it got."""
+"""Keep a log of each attempt at a step, in the run's `attempts/` folder."""
 
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from kata import Project, Run
-
-#: The executor has ended well, and the gates have not refused its work.
-WORKED = "worked"
-COMMITTED = "committed"
+from kata import Project, Run, StepRef
 
 
 @dataclass(frozen=True)
@@ -21,6 +17,10 @@ class Attempts:
         name = str(step) if run.round == 1 else f"{step}-round-{run.round}"
         return cls(project.private_folder("attempts", run=run.id) / stage / flavor / name)
 
+    @classmethod
+    def of_step(cls, project: Project, run: Run, ref: StepRef) -> "Attempts":
+        return cls.at(project, run, ref.stage, ref.flavor.name, ref.index + 1)
+
     @property
     def exist(self) -> bool:
         return self.folder.is_dir()
@@ -30,16 +30,6 @@ class Attempts:
         log = next(path for number in count(1) if not (path := self.folder / f"{number}.log").exists())
         log.touch()
         return log
-
-    def has(self, mark: str) -> bool:
-        return (self.folder / mark).exists()
-
-    def set(self, mark: str, is_on: bool = True) -> None:
-        """Set or clear a mark. A mark is an empty file, so it can't be half written."""
-        if is_on:
-            (self.folder / mark).touch()
-        else:
-            (self.folder / mark).unlink(missing_ok=True)
 
     def note(self, verdict: str) -> None:
         """Add to the newest log why its attempt failed."""

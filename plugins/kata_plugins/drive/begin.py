@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from kata import Invocation, NotFound, Project, read_text
+from kata_plugins.briefs.api import next_work
 from kata_plugins.drive.flags import worker_options
 from kata_plugins.single_bet.api import begin_bet
 
@@ -34,7 +35,7 @@ def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path
         return _drive(kata, text, bet, given)
     if flags := [name for name, value in given.items() if value is not None and value is not False]:
         raise click.UsageError(f"--{flags[0].replace('_', '-')} needs --executor or --exec.")
-    brief = project.next(begin_bet(project, text, **bet).run_id)
+    brief = next_work(project, begin_bet(project, text, **bet).run_id)
     return kata.reply(brief, str(brief))
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from kata import KataError, Project
 from kata_plugins.drive.options import DriveOptions
-from kata_plugins.sandbox.api import Sandbox, warn_of_missing_paths
+from kata_plugins.sandbox.api import Sandbox, sandbox_of, warn_of_missing_paths
 
 
 def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions) -> list[str]:
@@ -12,7 +12,7 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
     wanted = []
     for run_id in run_ids:
         with suppress(KataError):  # Driving a damaged run reports the damage.
-            if project.sandbox(run_id) or options.sandbox:
+            if sandbox_of(project, run_id) or options.sandbox:
                 wanted.append(run_id)
     if not wanted:
         return []

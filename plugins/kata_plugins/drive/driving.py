@@ -4,13 +4,15 @@ from typing import Any
 
 import click
 
-from kata import Blocked, KataError, Project, require_a_person, require_extra
+from kata import Blocked, KataError, Project
+from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
+from kata_plugins.sandbox.api import confine
 
 
 def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
@@ -19,7 +21,7 @@ def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions
     if options.land or options.fleet:
         require_a_person("land work" if options.land else "drive a fleet")
     for run_id in to_confine:
-        project.confine(run_id)
+        confine(project, run_id)
     results = drive_all(project.acting_as("driver"), run_ids, options)
     if all(result.status == "completed" for result in results):
         return results

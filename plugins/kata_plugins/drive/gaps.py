@@ -5,7 +5,6 @@ import re
 from kata import Project
 
 _OF_A_STEP = re.compile(r"Step (\S+) could not (?:be completed unattended|pass its entry gate)")
-_OF_A_PLACE = "The run does not move past "
 
 
 def resolve_passed(project: Project, run_id: str, but: str | None) -> None:
@@ -13,9 +12,9 @@ def resolve_passed(project: Project, run_id: str, but: str | None) -> None:
     for stage in map(folder.stage, folder.run().stage_sequence):
         for gap in stage.gaps:
             match = _OF_A_STEP.fullmatch(gap.description)
-            if gap.description == but or not (match or gap.description.startswith(_OF_A_PLACE)):
+            if gap.description == but or match is None:
                 continue
             flavors = [folder.flavor(stage.category, name) for name in stage.selected_flavors]
-            steps = [step for flavor in flavors if flavor for step in flavor.steps if match and step.type == match[1]]
+            steps = [step for flavor in flavors if flavor for step in flavor.steps if step.type == match[1]]
             if stage.status == "completed" or (steps and all(step.status == "completed" for step in steps)):
                 project.gaps.resolve_described(run_id, gap.description)

@@ -3,14 +3,15 @@
 import json
 import re
 import shutil
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from kata import KataError, ProcessResult, run_process
-from kata_plugins.checks.api import project_checks, run_on_own_code, why_no_real_failure
+from kata import CheckedCondition, Condition, KataError, Project
+from kata_plugins.checks.api import own_code_probe, project_checks, why_no_real_failure
+from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
+from kata_plugins.processes.api import run_process
 
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
@@ -21,8 +22,8 @@ _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
 _IN_MAIN = Lock()
 
 
-def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
-    """Return a description of the checks that already fail. Raise a `KataError` if one can't run."""
+def preflight(tree: Tree, run_id: str, *, is_untried: bool) -> str:
+    """What the worker should know of checks that fail already. Raises a `KataError` if one can't run."""
     folder, commands = tree.project.work_dir, project_checks(tree.project)
     if tree.main is None:
         for command in commands:
@@ -31,8 +32,11 @@ def preflight(tree: Tree, env: Mapping[str, str], *, is_untried: bool) -> str:
     found = _found_earlier(folder, tree.main, commands)
     if found is None:
         is_like_main = is_untried and _is_like_main(folder, tree.main)
-        failures = [_check(tree, tree.main, command, env, is_like_main=is_like_main) for command in commands]
-        found = "\n\n".join(filter(None, failures))
+        verdicts = [_check(tree, tree.main, run_id, command, is_like_main=is_like_main) for command in commands]
+        failing = {command: one for command, one in zip(commands, verdicts, strict=True) if one.is_failure}
+        if failing:
+            store_failing_checks(tree.project, run_id, list(failing))
+        found = "\n\n".join(f"{one.detail}\n{one.output[-_QUOTED_CHARACTERS:]}".strip() for one in failing.values())
         _record(folder).write_text(json.dumps([str(tree.main), commands, found]), encoding="utf-8")
     return found
 
@@ -64,32 +68,37 @@ def _is_like_main(folder: Path, main: Path) -> bool:
     return git.succeeds("diff", "--quiet", Git(main).run("rev-parse", "HEAD"), *OUTSIDE_STATE)
 
 
-def _check(tree: Tree, main: Path, command: str, env: Mapping[str, str], *, is_like_main: bool) -> str:
-    folder, timeout = tree.project.work_dir, tree.project.config.gates.command_timeout
-    result = run_on_own_code(command, folder, main, timeout, env, tree.sandbox)
-    if result.exit_code == 0:
-        return ""
-    cause = why_no_real_failure(command, result.exit_code, result.output_tail) if result.exit_code else None
+def _check(tree: Tree, main: Path, run_id: str, command: str, *, is_like_main: bool) -> CheckedCondition:
+    """Return the command's verdict in the worktree. Raise a `KataError` if the worktree is why it fails."""
+    folder = tree.project.work_dir
+    with own_code_probe([command], folder, main, tree.sandbox) as env:
+        result = _evaluate(tree.project, run_id, command, env)
+    if not result.exit_code:
+        return result
+    cause = why_no_real_failure(command, result.exit_code, result.output)
     if cause and cause != _NO_TESTS_YET:
         raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
-    if is_like_main and result.exit_code is not None:
+    if is_like_main:
         with _IN_MAIN:
-            sandbox = tree.sandbox and tree.sandbox.on(main)
-            passes_in_main = run_process(command, cwd=main, timeout=timeout, env=env, sandbox=sandbox).exit_code == 0
-        if passes_in_main:
+            in_main = _evaluate(tree.project.in_tree(main), run_id, command, {})
+        if not in_main.is_failure:
             problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
             raise _missing_files_error(problem, result, folder, main)
-    ending = "did not end in time" if result.exit_code is None else f"exited {result.exit_code}"
-    return f"`{command}` {ending}:\n{result.output_tail[-_QUOTED_CHARACTERS:]}".strip()
+    return result
 
 
-def _missing_files_error(problem: str, result: ProcessResult, folder: Path, main: Path) -> KataError:
+def _evaluate(project: Project, run_id: str, command: str, env: dict[str, str]) -> CheckedCondition:
+    condition = Condition(type="command-passes", command=command)
+    return project.runs.evaluate(run_id, [condition], env=env).conditions[0]
+
+
+def _missing_files_error(problem: str, result: CheckedCondition, folder: Path, main: Path) -> KataError:
     git = Git(main)
     untracked = git.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
     absent = [path for path in untracked.split("\0")[:-1] if not (folder / path).exists() and "cache" not in path]
-    # The files that the output names come first, then those nearest the top.
-    absent.sort(key=lambda path: (Path(path).name not in result.output_tail, len(Path(path).parts)))
-    lines = [problem, result.output_tail[-_QUOTED_CHARACTERS:].strip()]
+    # Those that the failure names are the likeliest, then those at the top.
+    absent.sort(key=lambda path: (Path(path).name not in result.output, len(Path(path).parts)))
+    lines = [problem, result.output[-_QUOTED_CHARACTERS:].strip()]
     if absent:
         lines.append(f"The worktree lacks: {', '.join(absent[:_FILES_NAMED])}.")
     if not git.succeeds("diff", "--quiet", "HEAD", *OUTSIDE_STATE):

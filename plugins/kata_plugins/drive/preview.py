@@ -6,6 +6,7 @@ from typing import Any
 from kata import Blocked, Project
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.git.api import Repository
+from kata_plugins.sandbox.api import sandbox_of
 
 
 def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict[str, Any]:
@@ -53,6 +54,6 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
         "title": run.title,
         "branch": repository.branch_name(run) if repository and has_branch else None,
         "stagesLeft": [] if run.is_over else left,
-        "sandboxed": options.sandbox or project.sandbox(run_id) is not None,
+        "sandboxed": options.sandbox or sandbox_of(project, run_id) is not None,
         "first": first,
     }

@@ -1,6 +1,6 @@
 """Limit the rounds that the driver gives a run before a person must look."""
 
-from kata import GateEvent, Project
+from kata import GateEvent, PendingGate, Project
 from kata_plugins.drive.results import Stop
 
 _GATE_TYPE = "rounds"
@@ -21,6 +21,9 @@ def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
     """Raise a gate, so that `status` shows the run and later drives stop too."""
     number = project.runs.get(run_id).round
     reason = f"Round {number} is as far as the driver goes by itself. {why} Approve to let it go on with more rounds"
-    gate = project.gates.set(run_id, f"rounds-{number}", type=_GATE_TYPE, reason=reason)
+    hold = PendingGate(
+        gate_id=f"rounds-{number}", gate_type=_GATE_TYPE, required_by="stage", reason=reason, scope="work"
+    )
+    gate = project.gates.hold(run_id, hold)
     other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id}"
     return Stop("waiting", f"{reason}.\n{other_ways}\nThe evidence: {gate.report}", [gate.command])

@@ -1,24 +1,20 @@
-"""Drive one run: ask kata what is next, have it done, and let the gates judge."""
+"""Drive one run: advance it to the next piece of work, have that done, and submit it to the gates."""
 
-from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Blocked, KataError, Manifest
+from kata import Blocked, CheckedCondition, InvalidInput, KataError, Manifest, StageResult
 from kata_plugins.drive.attempting import Attempter, label, place_of
-from kata_plugins.drive.attempts import COMMITTED, WORKED, Attempts
+from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.gaps import resolve_passed
 from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.progress import cannot_start, has_work_to_submit, last_completed_step
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
-from kata_plugins.git.api import CommitRefused, Tree, commit_message
-
-#: Only attempts are counted against `--attempts`, so turns that stay in one place without one need their own limit.
-_IDLE_TURNS = 5
-#: A shell exits with these when a program is not executable, or is missing.
-_CANNOT_START = (126, 127)
+from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree, commit_message
 
 
 class RunDriver:
@@ -31,8 +27,6 @@ class RunDriver:
         self._folder = tree.project.runs.folder(run_id)
         self._options = options
         self._attempter = Attempter(tree, run_id, options)
-        #: Turns since the last attempt, by the place where they were taken.
-        self._idle: Counter[tuple[str | None, ...]] = Counter()
 
     def drive(self) -> None:
         """Return when the run is complete, or raise `Stop`."""
@@ -43,42 +37,72 @@ class RunDriver:
                 resolve_passed(self._project, self._run_id, but=self._attempter.recorded_gap)
 
     def _take_turns(self) -> None:
+        was_refused = False
         while not self._options.cancel.is_set():
-            reason = ""
-            self._commit_finished_steps()
-            if self._project.runs.get(self._run_id).status == "completed":
+            self._commit_completed_step()
+            if self._folder.run().status == "completed":
                 return
-            manifest = self._project.steps.next(self._run_id)
-            if manifest.status != "complete" or manifest.outputs:
-                self._options.before_work()
-            place = tuple(place_of(manifest).values())
-            self._idle[place] += 1
             try:
-                self._take_turn(manifest)
+                self._take_turn()
+                was_refused = False
             except Blocked as refusal:
-                _stop_unless_moved(refusal)
-                reason = str(refusal)
-            if self._idle[place] > _IDLE_TURNS:
-                hint = reason or f"See `kata step next {self._run_id}` and `kata doctor`."
-                self._attempter.give_up(manifest, f"The run does not move past {label(manifest)}", hint)
+                # Somebody may have raised a hold or moved the run meanwhile, which the next turn will see.
+                if was_refused or refusal.code not in ("gate-pending", "out-of-order"):
+                    raise _stop_for(refusal) from None
+                was_refused = True
         raise Stop("waiting", "The drive was interrupted.")
 
-    def _take_turn(self, manifest: Manifest) -> None:
-        stage = manifest.stage or ""
+    def _take_turn(self) -> None:
+        manifest = self._advance()
+        if manifest.scope == "run":
+            return self._commit_the_rest()
+        if manifest.status == "complete" and not manifest.outputs:
+            return self._rework(manifest)  # The last check has failed.
+        self._options.before_work()
         if stop := stop_at(manifest):
             raise stop
         if manifest.status == "ready":
-            self._do_step(manifest, stage)
-        elif manifest.status == "complete":
-            self._finish_stage(manifest, stage)
-        elif manifest.waiting_for == "stage-start":
-            self._project.usage.check(self._run_id)
-            started = self._project.stages.start(self._run_id, stage=stage, mode="sequential")
-            self._say(f"{stage}: started, with {', '.join(started.selected_flavors)}")
-        elif manifest.waiting_for == "entry-gate":
-            self._enter(manifest)
+            return self._do_step(manifest)
+        if manifest.status == "complete":
+            return self._ask_for_owed_artifact(manifest)
+        if manifest.waiting_for == "entry-gate":
+            self._require_commands_start(manifest.unmet or ())
+            gap = f"Step {manifest.step} could not pass its entry gate"
+            self._attempter.give_up(manifest, gap, manifest.message or "")
+        return self._rework(manifest)
+
+    def _advance(self) -> Manifest:
+        """Make the moves that need no worker, and return what the run needs then."""
+        self._require_budget_to_enter()
+        with TemporaryDirectory() as scratch:
+
+            def sum_up(stage: str) -> Path | None:
+                if self._folder.synthesis(stage):
+                    return None
+                digest = Path(scratch, "synthesis.md")
+                digest.write_text(synthesis(self._project, self._run_id, stage), encoding="utf-8", newline="\n")
+                return digest
+
+            try:
+                return self._project.advance(self._run_id, synthesis=sum_up, on_stage=self._on_stage)
+            except Blocked as refusal:
+                self._raise_unless_work_is_at_fault(refusal, "last-check-failed")
+                return self._project.steps.next(self._run_id)
+
+    def _on_stage(self, result: StageResult) -> None:
+        if result.status == "running":
+            self._say(f"{result.stage}: started, with {', '.join(result.selected_flavors)}")
         else:
-            self._rework(manifest)
+            self._say(" ".join([f"{result.stage}: completed", *(result.notices or ())]))
+            self._require_budget_to_enter()
+
+    def _require_budget_to_enter(self) -> None:
+        """Raise `Blocked` if the next move would start a stage or a step, and the bet has spent its share."""
+        state = self._project.runs.state(self._run_id)
+        stage = state.stage(None)
+        is_entering = any(not ref.step.has_entered for ref in state.open_steps(stage.category))
+        if (is_entering or not stage.selected_flavors) and not (state.run.is_over or stage.blocking_gates):
+            self._project.usage.check(self._run_id)
 
     def _rework(self, manifest: Manifest) -> None:
         """Do the rework that the manifest offers, unless the rounds are used up."""
@@ -87,105 +111,102 @@ class RunDriver:
         if rounds_unattended(self._project, self._run_id) >= self._options.rounds:
             raise stop_for_a_person(self._project, self._run_id, reason)
         run = self._project.runs.rework(self._run_id, to=stage, reason=reason)
-        self._idle.clear()
         self._say(f"round {run.round}: back to {stage}. {reason}")
 
-    def _enter(self, manifest: Manifest) -> None:
-        self._project.usage.check(self._run_id)
-        try:
-            self._project.steps.start(self._run_id, **place_of(manifest))
-        except Blocked as refusal:
-            self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
-            self._attempter.give_up(manifest, f"Step {manifest.step} could not pass its entry gate", refusal.message)
+    def _do_step(self, manifest: Manifest) -> None:
+        """Submit the step's work if it has some that the gates have not refused. Otherwise make an attempt."""
+        ref = self._project.runs.state(self._run_id).step_ref(**place_of(manifest))
+        attempts = Attempts.of_step(self._project, self._folder.run(), ref)
+        if self._attempter.is_refused(attempts) or not has_work_to_submit(self._folder, ref):
+            self._attempter.attempt(manifest, attempts)
+        elif problem := self._submit(manifest):
+            self._attempter.refused(manifest, attempts, problem)
 
-    def _do_step(self, manifest: Manifest, stage: str) -> None:
-        state = self._folder.flavor(stage, manifest.flavor or "")
-        index = (state.open_step or 0) if state else 0
-        if state is None or not state.steps[index].has_entered:
-            # The entry is stored now, since the work may undo what the entry gate checks.
-            return self._enter(manifest)
-        attempts = Attempts.at(self._project, self._folder.run(), stage, state.name, index + 1)
-        lacked_only_approval = state.steps[index].exit_check is not None and not manifest.unmet and not attempts.exist
-        if not (attempts.has(WORKED) or lacked_only_approval):
-            return self._attempt(manifest, attempts)
+    def _submit(self, manifest: Manifest) -> str | None:
+        """Commit a step's work and take it through its gates. Return the problem if another attempt is needed."""
+        parent = self._tree.head()
         try:
-            self._project.steps.complete(self._run_id, **place_of(manifest))
+            self._record_outputs(manifest)
+            self._commit_attempt(manifest)
+        except (InvalidInput, CommitRefused) as error:
+            return str(error)
+        try:
+            self._project.submit(self._run_id, **place_of(manifest))
         except Blocked as refusal:
             self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":
                 return None  # Another attempt at the review would only invite a kinder verdict.
-            return self._attempter.refused(manifest, attempts, refusal.message)
-        return self._say(f"{label(manifest)}: passed its gates")
+            self._tree.take_back_commit(self._folder.run(), parent)
+            return refusal.message
+        self._say(f"{label(manifest)}: passed its gates")
+        return None
 
-    def _attempt(self, manifest: Manifest, attempts: Attempts) -> None:
-        self._idle.clear()
-        self._attempter.attempt(manifest, attempts)
+    def _record_outputs(self, manifest: Manifest) -> None:
+        summary = f"Left by the {self._options.worker_for(manifest.stage).executor.name} executor"
+        self._project.artifacts.record_outputs(self._run_id, summary=summary, **place_of(manifest))
+
+    def _commit_attempt(self, manifest: Manifest) -> None:
+        """Commit the work before the gates run, so that they check the files as the hooks have left them."""
+        run, own_message = self._folder.run(), Path(manifest.output_dir or "", MESSAGE_FILE)
+        try:
+            self._tree.commit(run, commit_message(run, label(manifest), own_message))
+        except CommitRefused:
+            conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
+            # A hook that runs the tests refuses tests that have to fail. Those are committed with the next step.
+            if all(condition.type != "command-fails" for condition in conditions):
+                raise
 
     def _raise_unless_work_is_at_fault(self, refusal: Blocked, code: str) -> None:
-        """Raise if the refusal needs a person, as a changed gate does, or if a gate's command can't start."""
+        """Raise if the refusal is of another kind or needs a person, or if a gate's command can't start."""
         if refusal.code != code or refusal.details.get("forHuman"):
             raise refusal
         unmet = refusal.details.get("unmet")
-        for condition in unmet if isinstance(unmet, list) else ():
-            if (condition.facts or {}).get("exitCode") in _CANNOT_START:
-                problem = f"A gate's command can't start. {condition.report}"
-                # Runs that work in place share one tree, so all of them are stopped.
-                raise KataError(problem, code="environment") if self._tree.branch else self._options.pause.halt(problem)
+        self._require_commands_start(unmet if isinstance(unmet, list) else ())
 
-    def _finish_stage(self, manifest: Manifest, stage: str) -> None:
-        if manifest.outputs:
-            return self._ask_for_owed_artifact(manifest, stage)
-        with TemporaryDirectory() as folder:
-            digest = None if self._folder.synthesis(stage) else Path(folder, "synthesis.md")
-            if digest:
-                digest.write_text(synthesis(self._project, self._run_id, stage), encoding="utf-8", newline="\n")
-            try:
-                done = self._project.stages.complete(self._run_id, stage=stage, synthesis=digest)
-            except Blocked as refusal:
-                self._raise_unless_work_is_at_fault(refusal, "last-check-failed")
-                return self._rework(self._project.steps.next(self._run_id))
-        self._commit_the_rest()
-        return self._say(" ".join([f"{stage}: completed", *(done.notices or ())]))
+    def _require_commands_start(self, unmet: Iterable[CheckedCondition]) -> None:
+        for condition in filter(cannot_start, unmet):
+            problem = f"A gate's command can't start. {condition.report}"
+            # Runs that work in place share one tree, so all of them are stopped.
+            raise KataError(problem, code="environment") if self._tree.branch else self._options.pause.halt(problem)
 
-    def _ask_for_owed_artifact(self, manifest: Manifest, stage: str) -> None:
+    def _ask_for_owed_artifact(self, manifest: Manifest) -> None:
         """Have the worker write a flavor's synthesis artifact, which no step's gate asked for."""
-        owed = (manifest.outputs or [])[0]
-        state = self._folder.flavor(stage, owed.flavor)
+        owed, state = (manifest.outputs or [])[0], self._project.runs.state(self._run_id)
+        ref = state.step_ref(manifest.stage, owed.flavor, None)
         errand = manifest.replace(
             flavor=owed.flavor,
-            step=state.steps[-1].type if state else None,
-            bet_prompt=self._folder.run().bet_prompt,
+            step=ref.step.type,
+            bet_prompt=state.run.bet_prompt,
             prompt=f"The steps of flavor {owed.flavor} are done. Sum up their results in {owed.path}.",
             output_dir=str(Path(owed.path).parent),
             outputs=[owed],
         )
-        attempts = Attempts.at(self._project, self._folder.run(), stage, owed.flavor, "synthesis")
-        if attempts.has(WORKED):
-            self._attempter.refused(
-                errand, attempts, f"The artifact {owed.name} is still missing. Write it to {owed.path}."
-            )
-        self._attempt(errand, attempts)
+        attempts = Attempts.at(self._project, state.run, ref.stage, owed.flavor, "synthesis")
+        if not self._attempter.attempt(errand, attempts):
+            return
+        try:
+            self._record_outputs(errand)
+        except InvalidInput as error:
+            self._attempter.refused(errand, attempts, str(error))
+            return
+        if owed in (self._project.steps.next(self._run_id).outputs or ()):
+            problem = f"The artifact {owed.name} is still missing. Write it to {owed.path}."
+            self._attempter.refused(errand, attempts, problem)
 
-    def _commit_finished_steps(self) -> None:
-        """Commit what is still uncommitted after a completed step, such as a person's fix or what a hook refused."""
+    def _commit_completed_step(self) -> None:
+        """Commit what a completed step left uncommitted, such as a person's fix, unless the next has been tried."""
         if self._tree.branch is None:
             return
-        run = self._project.runs.get(self._run_id)
-        for stage in run.stage_sequence:
-            for name in self._folder.stage(stage).selected_flavors:
-                state = self._folder.flavor(stage, name)
-                for number, step in enumerate(state.steps if state else (), 1):
-                    attempts = Attempts.at(self._project, run, stage, name, number)
-                    if step.status == "completed" and attempts.exist and not attempts.has(COMMITTED):
-                        with suppress(CommitRefused):
-                            self._tree.commit(run, commit_message(run, f"{stage}/{name}/{step.label}"))
-                        attempts.set(COMMITTED)
+        state = self._project.runs.state(self._run_id)
+        ref, ahead = last_completed_step(state), state.open_steps(state.stage(None).category)
+        if ref and not any(Attempts.of_step(self._project, state.run, one).exist for one in ahead):
+            place = f"{ref.stage}/{ref.flavor.name}/{ref.step.label}"
+            with suppress(CommitRefused):
+                self._tree.commit(state.run, commit_message(state.run, place))
 
     def _commit_the_rest(self) -> None:
         """Commit a completed run's remaining work. If a hook refuses it, send the run back to its build stage."""
-        run = self._project.runs.get(self._run_id)
-        if run.status != "completed":
-            return
+        run = self._folder.run()
         try:
             self._tree.commit(run, commit_message(run, run.stage_sequence[-1]))
         except CommitRefused as refusal:
@@ -211,11 +232,8 @@ def stop_at(manifest: Manifest) -> Stop | None:
     return Stop("waiting", manifest.message or "", manifest.for_human)
 
 
-def _stop_unless_moved(refusal: Blocked) -> None:
-    """Raise `Stop`, unless somebody raised a gate or moved the run meanwhile, which the next turn handles."""
-    if refusal.code in ("gate-pending", "out-of-order"):
-        return
+def _stop_for(refusal: Blocked) -> Stop:
     for_human = refusal.details.get("forHuman")
     if isinstance(for_human, list) and for_human:
-        raise Stop("waiting", refusal.message, for_human) from None
-    raise Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal)) from None
+        return Stop("waiting", refusal.message, for_human)
+    return Stop("over-budget" if refusal.code == "over-budget" else "blocked", str(refusal))

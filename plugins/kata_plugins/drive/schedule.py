@@ -16,6 +16,8 @@ from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
 from kata_plugins.git.api import Repository, Tree, prerequisite_runs
 from kata_plugins.land.api import Landed, land
+from kata_plugins.sandbox.api import sandbox_of
+from kata_plugins.watch.api import claim_run
 
 _SECONDS_TO_WIND_DOWN = 5
 #: These statuses mean that the driver has given up on the run.
@@ -94,9 +96,11 @@ def _drive(
 
     def drive_here() -> None:
         nonlocal tree
+        with project.runs.edit(run_id):
+            pass  # A plugin may refuse any change to the run, and then no worktree should be made for it.
         if repository:
             tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
-        tree = replace(tree, sandbox=tree.project.sandbox(run_id))
+        tree = replace(tree, sandbox=sandbox_of(tree.project, run_id))
         RunDriver(tree, run_id, options).drive()
 
     try:
@@ -105,9 +109,7 @@ def _drive(
         if run.status == "pending":
             options.pause.wait(options.cancel)
         while True:
-            with project.runs.claim(run_id):
-                if not options.fleet and project.loans.note(run_id) is not None:
-                    raise Stop("busy", f"It is out with the fleet. Add --fleet, or: kata fleet cancel {run_id[:8]}")
+            with claim_run(project, run_id):
                 scheduler.drive(run_id, drive_here)
             if project.runs.get(run_id).status != "completed":
                 raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)

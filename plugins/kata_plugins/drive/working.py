@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kata import KataError, Manifest, warn
-from kata_plugins.checks.api import project_checks
-from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.drive.options import DriveOptions
-from kata_plugins.drive.preflight import preflight
-from kata_plugins.executors.api import Assignment, WorkReport
+from kata_plugins.executors.api import Assignment, Executor, WorkReport
 from kata_plugins.git.api import Git, Tree
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
+from kata_plugins.watch.api import watch_attempt
 
 _LINES_SHOWN = 10
+_LONGEST_PROBLEM = 4000
 
 
 class Outcome(NamedTuple):
@@ -23,57 +22,53 @@ class Outcome(NamedTuple):
     waiting: str | None = None
 
 
+class _Before(NamedTuple):
+    """How the files stood before an attempt."""
+
+    #: For a build, the id of the run's tree.
+    files: str | None
+    #: The uncommitted files of the main checkout.
+    in_main: dict[str, tuple[int, int] | None]
+
+
 def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
-    """Make one attempt. Raise a `KataError` if the environment is at fault."""
+    """Make one attempt, and store how it ended. Raise a `KataError` if the environment is at fault."""
     project, manifest = tree.project, assignment.manifest
-    name = options.worker_for(manifest.stage).executor.name
+    executor = options.worker_for(manifest.stage).executor
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
-    files, in_main = Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main()
-    if is_building and tree.main is not None:
-        _note_failing_checks(tree, assignment)
-    report = _execute(tree, assignment, options)
+    before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
+    state = project.runs.state(manifest.run_id)
+    report, seconds = _execute(tree, assignment, executor)
+
+    def store_ending(problem: str | None) -> None:
+        reason = problem and problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()
+        ending = {"ok": problem is None, "reason": reason, "duration_ms": round(seconds * 1000)}
+        # The work may have been sent back meanwhile, and the attempt does not count for the new round.
+        place = {"round": state.run.round, **state.step_ref(manifest.stage, manifest.flavor, manifest.step_ref).place}
+        with project.runs.edit(state.id) as editor:
+            editor.emit("attempt-ended", executor=executor.name, attempt=assignment.attempt, **ending, **place)
+
     if options.cancel.is_set():
+        store_ending("The drive was interrupted.")
         return Outcome(report)
     if report.problem is not None and report.retry_after is not None:
         return Outcome(report, options.pause.begin(report.problem, report.retry_after, options.max_wait))
     if report.fatal:
-        raise options.pause.halt(f"Executor {name} can't work: {report.problem}")
+        raise options.pause.halt(f"Executor {executor.name} can't work: {report.problem}")
     options.pause.end()
-    tree.require_intact()
-
-    strays = [file for file, stamp in tree.changes_in_main().items() if in_main.get(file, ()) != stamp]
-    has_built_nothing = is_building and bool(strays or report.denials) and Git(project.work_dir).tree_id() == files
-    if report.denials and (report.problem or has_built_nothing or _lacks_an_output(manifest)):
-        denials = "".join(f"\n  - {denial}" for denial in report.denials[:_LINES_SHOWN])
-        raise KataError(
-            f"The attempt failed, as executor {name} was denied permission:{denials}",
-            "\nGrant what the work needs in that program's settings.",
-            code="environment",
-        )
-    if strays:
-        text = f"During the attempt, files of the main checkout were changed: {', '.join(strays[:_LINES_SHOWN])}."
-        warn(f"{text} If the worker did that, they are not on branch {tree.branch}.")
-        if has_built_nothing and report.problem is None:
-            report = report.replace(problem=f"{text} Nothing changed in {project.work_dir}, where the work belongs.")
+    try:
+        report = report.replace(problem=_problem_with(tree, manifest, executor, report, before))
+    except KataError as error:
+        store_ending(error.message)
+        raise
+    store_ending(report.problem)
     return Outcome(report)
 
 
-def _note_failing_checks(tree: Tree, assignment: Assignment) -> None:
-    """Store which checks the preflight found failing."""
-    failures = preflight(tree, assignment.env, is_untried=False)
-    failing = [command for command in project_checks(tree.project) if f"\n`{command}` " in f"\n{failures}"]
-    if failing:
-        store_failing_checks(tree.project, assignment.manifest.run_id, failing)
-
-
-def _lacks_an_output(manifest: Manifest) -> bool:
-    return any(one.required and not one.recorded and not Path(one.path).exists() for one in manifest.outputs or ())
-
-
-def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkReport:
+def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[WorkReport, float]:
+    """Run the executor under watch, and record what it spent and noted. Return its report and its seconds."""
     project, manifest = tree.project, assignment.manifest
-    executor = options.worker_for(manifest.stage).executor
-    with project.runs.watch(manifest.run_id):
+    with watch_attempt(project, manifest.run_id):
         started = time.monotonic()
         try:
             report = executor.run(assignment)
@@ -81,11 +76,6 @@ def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkR
             if assignment.sandbox:
                 remove_links(assignment.output_dir)
         seconds = time.monotonic() - started
-    if not report.fatal and report.retry_after is None:
-        problem = "The drive was interrupted." if options.cancel.is_set() else report.problem
-        project.steps.end_attempt(
-            manifest, executor=executor.name, attempt=assignment.attempt, seconds=seconds, problem=problem
-        )
     if any(amount is not None for amount in (report.input_tokens, report.output_tokens, report.cost)):
         project.usage.record(
             manifest.run_id,
@@ -97,4 +87,32 @@ def _execute(tree: Tree, assignment: Assignment, options: DriveOptions) -> WorkR
             step=manifest.step_ref,
         )
     collect_outbox(project, manifest)
-    return report
+    return report, seconds
+
+
+def _problem_with(
+    tree: Tree, manifest: Manifest, executor: Executor, report: WorkReport, before: _Before
+) -> str | None:
+    """Return why the attempt failed, if it did. Raise a `KataError` if that was no fault of the worker's."""
+    tree.require_intact()
+    folder = tree.project.work_dir
+    strays = [file for file, stamp in tree.changes_in_main().items() if before.in_main.get(file, ()) != stamp]
+    is_building = tree.project.config.stage_kind(manifest.stage or "") == "build"
+    has_built_nothing = is_building and bool(strays or report.denials) and Git(folder).tree_id() == before.files
+    if report.denials and (report.problem or has_built_nothing or _lacks_an_output(manifest)):
+        denials = "".join(f"\n  - {denial}" for denial in report.denials[:_LINES_SHOWN])
+        raise KataError(
+            f"The attempt failed, as executor {executor.name} was denied permission:{denials}",
+            "\nGrant what the work needs in that program's settings.",
+            code="environment",
+        )
+    if strays:
+        text = f"During the attempt, files of the main checkout were changed: {', '.join(strays[:_LINES_SHOWN])}."
+        warn(f"{text} If the worker did that, they are not on branch {tree.branch}.")
+        if has_built_nothing and report.problem is None:
+            return f"{text} Nothing changed in {folder}, where the work belongs."
+    return report.problem
+
+
+def _lacks_an_output(manifest: Manifest) -> bool:
+    return any(one.required and not one.recorded and not Path(one.path).exists() for one in manifest.outputs or ())

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kata import ProcessResult, run_process
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.faults import fault_in_output
+from kata_plugins.processes.api import ProcessResult, run_process
 
 
 class CannotStart(Exception):

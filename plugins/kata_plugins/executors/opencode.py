@@ -5,10 +5,10 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from kata import run_process
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
+from kata_plugins.processes.api import run_process
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule which prevents")
 _EXPORT_SECONDS = 60

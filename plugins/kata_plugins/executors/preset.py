@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from kata import ProcessResult
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.command import CannotStart, describe_exit, run_program
 from kata_plugins.executors.faults import OUTAGE, fault_at_start, fault_in_error, fault_in_output
 from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Transcript
+from kata_plugins.processes.api import ProcessResult
 
 
 def with_state(assignment: Assignment, *folders: str) -> Assignment:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from kata import mask_secrets
+from kata_plugins.processes.api import mask_secrets
 
 Event = dict[str, Any]
 #: What reading JSON of an unknown shape can raise.

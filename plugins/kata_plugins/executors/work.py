@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from kata import Cost, Count, Manifest, Model, Project, mask_secrets
+from kata import Cost, Count, Manifest, Model, Project
+from kata_plugins.processes.api import mask_secrets
 from kata_plugins.sandbox.api import Sandbox
 
 

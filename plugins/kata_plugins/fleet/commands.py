@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import Invocation, KataError, Project, require_a_person, require_extra, warn
+from kata import Invocation, KataError, Project, warn
+from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.api import address_option, program_options, remote_option
 from kata_plugins.execution.api import execution_of
+from kata_plugins.fleet.loans import Loans
 from kata_plugins.sandbox.api import Sandbox
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ def status(kata: Invocation, address: str | None) -> None:
     from kata_plugins.fleet.server import Server
 
     project = Project.around(kata.cwd)
-    notes = {run_id: note for run_id in project.loans.all() if (note := project.loans.note(run_id))}
+    notes = {run_id: note for run_id in Loans(project).all() if (note := Loans(project).note(run_id))}
     lent = {note["job"]: run_id for run_id, note in notes.items()}
     server = Server(address or next((note["address"] for note in notes.values()), None), project.work_dir)
     jobs = []
@@ -91,7 +93,7 @@ def cancel(kata: Invocation, run: str | None, address: str | None, remote: str) 
     project, connection = kata.project, Connection(kata.project, address, remote, kata.note)
     if run is None:
         connection.cancel_drives()
-    run_ids = [project.runs.get(run).id] if run else project.loans.all()
+    run_ids = [project.runs.get(run).id] if run else Loans(project).all()
     cancelled = [run_id for run_id in run_ids if _take_back(kata, run_id, address)]
     replays = [] if run else _cancel_replays(connection)
     text = f"Cancelled {len(cancelled)} run(s) and {len(replays)} replay(s)."
@@ -103,7 +105,7 @@ def _take_back(kata: Invocation, run_id: str, address: str | None) -> bool:
     from kata_plugins.fleet.connection import Connection
     from kata_plugins.fleet.remote_run import RemoteRuns
 
-    note = kata.project.loans.note(run_id)
+    note = Loans(kata.project).note(run_id)
     if note is None:
         return False
     connection = Connection(kata.project, address or note["address"], note["remote"], kata.note)

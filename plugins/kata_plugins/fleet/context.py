@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from kata import KataError, Learning, Project, Run, to_json
+from kata_plugins.fleet.loans import Loans
 from kata_plugins.imported_usage.api import history_entries
 from kata_plugins.trials.api import json_bytes, method_files, trusted_plugins
 
@@ -36,7 +37,7 @@ def bet_context(project: Project, run: Run) -> dict[str, bytes]:
     run_ids += [run_id for bet in own if bet.proposal for run_id in bet.proposal.runs or ()]
     for run_id in run_ids:
         with suppress(KataError):  # The run may have been removed.
-            for name, content in project.loans.files(run_id).items():
+            for name, content in Loans(project).files(run_id).items():
                 if "/" not in name or name.startswith("stages/"):
                     files[f"runs/{run_id}/{name}"] = content
     return files

@@ -9,6 +9,7 @@ from kata import KataError, Project
 from kata_plugins.drive.api import Stop, stop_at, with_answers
 from kata_plugins.drive.hookspecs import Scheduler
 from kata_plugins.fleet.connection import Connection
+from kata_plugins.fleet.loans import Loans
 from kata_plugins.fleet.parcels import Ending
 from kata_plugins.fleet.remote_run import Loan, RemoteRuns
 
@@ -47,7 +48,7 @@ class Coordinator:
         return Scheduler(slots=_MOST_RUNS, drive=lambda run_id, _: self._drive(run_id), start=self._start)
 
     def _start(self) -> None:
-        self._connection.require_ready(needs_a_worker=not self._project.loans.all())
+        self._connection.require_ready(needs_a_worker=not Loans(self._project).all())
 
     def _drive(self, run_id: str) -> None:
         while True:
@@ -102,11 +103,7 @@ class Coordinator:
         except KataError as error:
             if error.code not in ("refused-work", "job-failed"):
                 raise
-            # A gate that was added meanwhile is no fault of the worker's.
-            is_outdated = error.code == "refused-work" and self._remote_runs.have_terms_changed(run_id, loan)
-            if is_outdated:
-                self._tell(run_id, f"the method has changed, so a step is done again. {error.message}")
-            ending = None if is_outdated else Ending("error", str(error))
+            ending = Ending("error", str(error))
         self._remote_runs.end(run_id, loan)
         return ending
 

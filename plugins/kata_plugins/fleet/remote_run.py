@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from kata import KataError, Project, warn
 from kata_plugins.fleet.connection import Connection
 from kata_plugins.fleet.context import bet_context, method_context
+from kata_plugins.fleet.loans import Loans
 from kata_plugins.fleet.parcels import Ending, Parcel, WorktreeState
 from kata_plugins.fleet.worktree_state import capture, restore
 from kata_plugins.git.api import NO_HOOKS, Git, Repository, Tree, identity_options
@@ -40,12 +41,13 @@ class Loan(msgspec.Struct):
 class RemoteRuns:
     def __init__(self, project: Project, connection: Connection) -> None:
         self._project = project
+        self._loans = Loans(project)
         self._connection = connection
         self._git = Git(project.kata_dir.parent)
         self._repository = Repository(project, set_up=False)
 
     def loan(self, run_id: str) -> Loan | None:
-        note = self._project.loans.note(run_id)
+        note = self._loans.note(run_id)
         return None if note is None else msgspec.convert(note, Loan)
 
     def lend(self, run_id: str, **settings: object) -> None:
@@ -56,13 +58,13 @@ class RemoteRuns:
             work = capture(tree.project.work_dir)
             job = f"{self._connection.prefix}-run-{run_id[:8]}-{token_hex(4)}"
             loan = Loan(job, self._connection.server.address, remote.name, _digest(context), work)
-            tree.project.loans.lend(run_id, msgspec.to_builtins(loan))
+            Loans(tree.project).lend(run_id, msgspec.to_builtins(loan))
             try:
                 target = self._git.run("rev-parse", "HEAD")
-                commit = remote.wrap(Parcel(work, project.loans.files(run_id), context), [target])
+                commit = remote.wrap(Parcel(work, self._loans.files(run_id), context), [target])
                 remote.push(loan.job, commit, after=None)
             except KataError:
-                project.loans.end(run_id)
+                self._loans.end(run_id)
                 raise
             title = project.runs.get(run_id).title
             self._connection.server.start(loan.job, title, run=run_id, commit=commit, target=target, settings=settings)
@@ -90,12 +92,12 @@ class RemoteRuns:
         """Check out the code and then store the records, so that no record claims work that is not here."""
         self._check_out(run_id, loan.work, parcel.work)
         try:
-            self._project.loans.take_in(run_id, parcel.files)
+            self._loans.take_in(run_id, parcel.files)
         except KataError:
             self._check_out(run_id, parcel.work, loan.work)
             raise
         loan = replace(loan, work=parcel.work, seen=commit, ending=parcel.ending)
-        self._project.loans.replace_note(run_id, msgspec.to_builtins(loan))
+        self._loans.replace_note(run_id, msgspec.to_builtins(loan))
 
     def _salvage(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
         """Store the newest acceptable parcel before a refused one, and all the usage that the refused one records."""
@@ -106,14 +108,14 @@ class RemoteRuns:
                 self._store(run_id, loan, earlier, parcel)
                 break
         with suppress(KataError):
-            self._project.loans.take_in(run_id, {"usage.jsonl": refused.files.get("usage.jsonl", b"")})
+            self._loans.take_in(run_id, {"usage.jsonl": refused.files.get("usage.jsonl", b"")})
 
     def end(self, run_id: str, loan: Loan) -> None:
         """End the loan and cancel its job. Later parcels are ignored, even if the worker can't be told."""
         with self._locked(run_id):
             present = self.loan(run_id)
             if present and present.job == loan.job:
-                self._project.loans.end(run_id)
+                self._loans.end(run_id)
         with suppress(KataError):
             self._connection.remote.delete(loan.job)
         if not (present and present.ending):

@@ -18,7 +18,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from kata import KataError, Project, __version__, interrupt_when
+from kata import KataError, Project, __version__
 from kata_plugins.drive.api import Pause
 from kata_plugins.fleet import workflow
 from kata_plugins.fleet.job import Job
@@ -28,6 +28,7 @@ from kata_plugins.fleet.server import Server
 from kata_plugins.fleet.slots import Slot
 from kata_plugins.fleet.worker_run import WorkerRun
 from kata_plugins.git.api import NO_HOOKS, Git
+from kata_plugins.processes.api import interrupt_when
 
 _HEARTBEAT = timedelta(seconds=2)
 

@@ -4,20 +4,20 @@ import json
 import os
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
 
-from kata import AttemptEnded, Event, GateChecked, KataError, Project, Run, to_json
+from kata import AttemptEnded, Event, GateChecked, KataError, Project
 from kata_plugins.drive.api import DriveOptions, RunDriver, Stop, as_stop, runs_to_confine
 from kata_plugins.fleet.job import Job
+from kata_plugins.fleet.loans import Loans
 from kata_plugins.fleet.parcels import Ending, JobRevoked, Parcel, WorktreeState
 from kata_plugins.fleet.slots import Slot
 from kata_plugins.fleet.worktree_state import capture, restore
 from kata_plugins.git.api import NO_HOOKS, Git, Tree, Worktrees
-from kata_plugins.trials.api import json_bytes, write_files
+from kata_plugins.sandbox.api import confine, sandbox_of
+from kata_plugins.trials.api import write_files
 
 _SECONDS_TO_KEEP_PUSHING = 600
 _REMOTE_ERRORS = ("remote", "push-refused")
@@ -76,15 +76,15 @@ class WorkerRun:
         self._unpack(project)
         try:
             if runs_to_confine(project, [self._run_id], options):
-                project.confine(self._run_id)
-            sandbox = project.sandbox(self._run_id)
+                confine(project, self._run_id)
+            sandbox = sandbox_of(project, self._run_id)
             with Worktrees(project.in_tree(clone)).temporary(slot.folder.name, work.tip, sandbox) as folder:
                 Git(folder).run(*NO_HOOKS, "checkout", "--quiet", "--ignore-other-worktrees", "-B", branch)
                 if work != WorktreeState(work.tip):
                     restore(folder, capture(folder), work)
                 self._place(project, os.path.relpath(folder, slot.folder), branch)
                 here = project.in_tree(folder).acting_as("driver")
-                self._drive_in(Tree(here, branch, clone, here.sandbox(self._run_id)), options)
+                self._drive_in(Tree(here, branch, clone, sandbox_of(here, self._run_id)), options)
         finally:
             deletions = f"delete refs/heads/{branch}\ndelete refs/kata/{self._run_id}\n"
             Git(clone).run(*NO_HOOKS, "update-ref", "--stdin", stdin=deletions, ok=(0, 128))
@@ -121,17 +121,13 @@ class WorkerRun:
 
     def _place(self, project: Project, work_dir: str, branch: str) -> None:
         """Write this machine's worktree into its copy of the record. An ordinary move would reset the run's base."""
-        folder = project.runs.folder(self._run_id)
-        run: Run = folder.run().replace(work_dir=Path(work_dir).as_posix(), branch=branch)
-        folder.run_file.write_bytes(json_bytes(run))
-        event = Event(id=str(uuid4()), type="run-placed", at=datetime.now(UTC), run_id=run.id, actor="driver")
-        place = {"round": run.round, "workDir": run.work_dir, "branch": branch, "baseCommit": run.base_commit}
-        lines = [*folder.event_log.read_bytes().splitlines(), json.dumps(to_json(event) | place).encode()]
-        folder.event_log.write_bytes(b"\n".join([*lines, b""]))
-        self._lines_received = len(lines)
+        with project.acting_as("driver").runs.edit(self._run_id) as editor:
+            place = {"workDir": Path(work_dir).as_posix(), "branch": branch, "baseCommit": editor.run.base_commit}
+            editor.emit("run-placed", **place)
+        self._lines_received = len(editor.folder.event_log.read_bytes().splitlines())
 
     def _send(self, tree: Tree, ending: Ending | None) -> None:
-        files = tree.project.loans.files(self._run_id)
+        files = Loans(tree.project).files(self._run_id)
         # This file holds a path in this clone, which means nothing on another machine.
         files.pop("snapshots/objects/info/alternates", None)
         lines = files["events.jsonl"].splitlines()

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from kata import CommandGroup, Invocation, PlacedGap
+from kata import CommandGroup, Invocation
 from kata_plugins.commands.api import SEVERITY, Word, run_argument, scope_options, stage_option
-from kata_plugins.gaps.api import RecordedGap, with_similar
+from kata_plugins.gaps.api import RecordedGap
+from kata_plugins.gaps.records import PlacedGap
 from kata_plugins.outbox.api import outbox_if_read_only
 
 
@@ -29,12 +30,12 @@ def record(kata: Invocation, /, **given: Any) -> None:
     given["once"] = given["same_as"] is not None
 
     def advise(deferred: PlacedGap) -> tuple[RecordedGap, str]:
-        found = with_similar(kata.project, deferred)
+        found = kata.project.gaps.with_similar(deferred)
         how = "If one is the same problem, record this gap again with --same-as ID."
         return found, f"{found.advice}\n{how}" if found.similar else ""
 
     with outbox_if_read_only(kata, "gap", given, advise):
-        recorded = with_similar(kata.project, kata.project.gaps.record(**given))
+        recorded = kata.project.gaps.with_similar(kata.project.gaps.record(**given))
         noun = "defect" if recorded.kind == "defect" else "gap"
         text = f"Recorded a {recorded.severity} {noun} in the {recorded.stage} stage, as {_short(recorded.id)}."
         if recorded.similar and not recorded.same_as:

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property
 
 from kata import Cycle, DamagedFile, Gap, KataError, Proposal, Store
+from kata_plugins.gaps.excerpt import CooldownExcerpt
 from kata_plugins.gaps.known import KnownGaps
 from kata_plugins.improve.api import method_changes
 
@@ -19,18 +20,25 @@ class Resolutions(KnownGaps):
     def __init__(self, store: Store, cycles: Sequence[Cycle]) -> None:
         super().__init__(store)
         self._cycles = cycles
+        self._excerpts: dict[str, CooldownExcerpt] = {}
         self._bets = {bet.id: (cycle, bet) for cycle in cycles for bet in cycle.bets}
 
     def resolved_at(self, gap: Gap) -> datetime | None:
         return super().resolved_at(gap) or self._by_proposals.get(gap.id)
+
+    def excerpt(self, cycle_id: str) -> CooldownExcerpt | None:
+        if cycle_id not in self._excerpts:
+            with suppress(DamagedFile):  # This is also raised for a cycle that has had no cooldown.
+                file = self.store.cooldown_file(cycle_id)
+                self._excerpts[cycle_id] = self.store.files.machine_record(file, CooldownExcerpt)
+        return self._excerpts.get(cycle_id)
 
     @cached_property
     def _ruled(self) -> list[tuple[datetime | None, Proposal]]:
         """Each proposal that was ruled on, after the time of its cooldown."""
         ruled = []
         for cycle in self._cycles:
-            with suppress(DamagedFile):  # Also raised for a cycle that has had no cooldown.
-                cooldown = self.excerpt(cycle.id)
+            if cooldown := self.excerpt(cycle.id):
                 ruled += [(cooldown.generated_at, one) for one in cooldown.proposals if isinstance(one, Proposal)]
         return ruled
 

@@ -6,6 +6,7 @@ from .commits import (
     commit_message as commit_message,
     inner_repositories_with_work as inner_repositories_with_work,
 )
+from .diff import RunDiff as RunDiff, run_diff as run_diff
 from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,

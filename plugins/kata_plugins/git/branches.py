@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from kata import Blocked, KataError, Project, Run, RunStatus, warn
+from kata import Blocked, KataError, Project, Run, warn
 from kata_plugins.git.command import Git
 from kata_plugins.git.commits import commit_all
 from kata_plugins.git.worktrees import Worktrees
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.overview.api import RunStatus
+from kata_plugins.sandbox.api import Sandbox, sandbox_of
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Repository:
         return name if self._git.succeeds("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else None
 
     def branch_name(self, run: Run) -> str:
-        """Return the name of the branch that kata made for the run, or else a name made from the bet's title."""
+        """Return the name of the branch that kata made for the run, or else the name that its title gives."""
         if run.branch and run.branch.startswith("kata/") and run.branch.endswith(f"-{run.id[:8]}"):
             return run.branch
         words = "-".join(re.findall(r"[a-z0-9]+", run.title.lower()))[:40].strip("-")
@@ -131,7 +132,7 @@ class Repository:
             self._require_no_work_left_behind(status)
             self._git.run("branch", "--no-track", self.branch_name(run), base)
         branch = self.branch_name(run)
-        folder = self._worktrees.open(run_id[:8], branch, last_seen, project.sandbox(run_id))
+        folder = self._worktrees.open(run_id[:8], branch, last_seen, sandbox_of(project, run_id))
         return Tree(project.in_tree(folder), branch, project.work_dir)
 
     def _require_no_work_left_behind(self, status: RunStatus) -> None:

@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import InvalidInput, KataError, Project, run_process, warn
+from kata import InvalidInput, KataError, Project, warn
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
+from kata_plugins.processes.api import run_process
 from kata_plugins.sandbox.api import Sandbox
 
 INCLUDE_FILE = ".worktreeinclude"

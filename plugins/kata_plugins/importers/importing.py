@@ -12,33 +12,35 @@ from kata_plugins.importers.hookspecs import kata_read_backlog
 _ISSUE_URL = re.compile(r"/(?:issues|work_items)/(\d+)/?$")
 
 
-def import_bets(project: Project, ref: str, path: Path, *, kata: str | None = None, dry_run: bool = False) -> BetImport:
+def import_bets(
+    project: Project, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False
+) -> BetImport:
     """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
 
     `kata` is by default the methodology's. If any item can't be read, none is added.
     """
     store = project.store
     choice = project.cycles.choose_kata(kata)
-    items = _read_items(project, path)
+    items = _read_items(project, project.cwd / file)
     with project.cycles.edit() as editor:
-        cycle = project.cycles.get(ref)
-        cycle.require_state("take bets", "planning", "active")
+        target = project.cycles.get(cycle)
+        target.require_state("take bets", "planning", "active")
         # A cycle that can't be read may hold these items, so here it is an error.
         wanted, skipped = _sort_out(items, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()])
-        share = _share(cycle.free_appetite, len(wanted)) if wanted else 0
+        share = _share(target.free_appetite, len(wanted)) if wanted else 0
         bets = [
             new_bet(_description(item), body=item.body, issues=[item.issue], appetite=share, kata=choice)
             for item in wanted
         ]
         if bets and not dry_run:
-            cycle = editor.add_bets(cycle, bets)
-            bets = cycle.bets[-len(bets) :]
+            target = editor.add_bets(target, bets)
+            bets = target.bets[-len(bets) :]
     if bets and not share:
         warn(
-            f"Cycle {cycle.label} has no appetite free, so each new bet gets 0% of its budget. "
+            f"Cycle {target.label} has no appetite free, so each new bet gets 0% of its budget. "
             "Move shares with `kata cycle update-bet BET --appetite N`."
         )
-    return BetImport(cycle_id=cycle.id, dry_run=dry_run, added=bets, skipped=skipped)
+    return BetImport(cycle_id=target.id, dry_run=dry_run, added=bets, skipped=skipped)
 
 
 def _read_items(project: Project, path: Path) -> list[BacklogItem]:

@@ -6,22 +6,11 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from typing import Any
 
-from kata import (
-    METHOD_FOLDERS,
-    InvalidInput,
-    KataError,
-    Learning,
-    MethodChange,
-    Store,
-    present_text,
-    stored_settings,
-    text_digest,
-    to_json,
-)
+from kata import METHOD_FOLDERS, InvalidInput, KataError, Learning, MethodChange, Store, text_digest, to_json
 from kata_plugins.improve.changes import Edit
 from kata_plugins.improve.settings import setting, with_setting
 from kata_plugins.knowledge.api import aim
-from kata_plugins.methodologies.api import BASE_FILE
+from kata_plugins.methodologies.api import BASE_FILE, present_text, stored_settings
 
 LEARNINGS = "knowledge/learnings/"
 #: In a change's `based_on`, this comes before a setting's dotted name.

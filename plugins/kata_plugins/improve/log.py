@@ -4,22 +4,12 @@ import json
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from kata import (
-    KataError,
-    Project,
-    Store,
-    Transaction,
-    checked_name,
-    new_id,
-    now,
-    path_in,
-    stored_settings,
-    write_settings,
-)
+from kata import KataError, Project, Store, Transaction, checked_name, new_id, now
 from kata_plugins.improve.changes import LOG_FOLDER, AppliedChange
 from kata_plugins.improve.edits import Edits, is_as_written, require_editable
 from kata_plugins.improve.settings import setting
 from kata_plugins.improve.soundness import require_sound
+from kata_plugins.methodologies.api import path_in, stored_settings, write_settings
 
 
 def make_edits(project: Project, change: Transaction, edits: Edits, reason: str, **origin: str | None) -> AppliedChange:

@@ -16,7 +16,6 @@ from kata import (
     by_prefix,
     method_files,
     method_version,
-    present_text,
     read_text,
     replayable,
 )
@@ -25,6 +24,7 @@ from kata_plugins.improve.edits import Edits, basis_of, edited_since, edits_of
 from kata_plugins.improve.log import make_edits, undo
 from kata_plugins.improve.soundness import require_sound
 from kata_plugins.improve.upgrade import Upgrade, files_behind, plan_upgrade
+from kata_plugins.methodologies.api import present_text
 from kata_plugins.proposals.api import find_proposal, save_proposals
 
 
@@ -134,7 +134,7 @@ class Method:
 
     @replayable(AppliedChange)
     def delete_step(self, step_type: str, *, flavor: str | None = None) -> AppliedChange:
-        """Delete a step, or a variant of it, unless a flavor or an open run needs it. For a person only."""
+        """Delete a step, or a variant of it, unless a flavor needs it. For a person only."""
         with self._store.change(request=("delete-step", step_type, flavor)) as transaction:
             step = self._project.definitions.step(step_type, flavor=flavor)
             path = self._store.definitions.step_path(step.type, step.flavor)
@@ -142,7 +142,7 @@ class Method:
 
     @replayable(AppliedChange)
     def delete_flavor(self, name: str, *, stage: str | None = None) -> AppliedChange:
-        """Delete a flavor, unless a kata, the config or an open run needs it. For a person only."""
+        """Delete a flavor, unless a kata or the config needs it. For a person only."""
         with self._store.change(request=("delete-flavor", name, stage)) as transaction:
             flavor = self._project.definitions.flavor(name, stage=stage)
             usual, short = self._store.definitions.flavor_paths(flavor.stage_category, flavor.name)

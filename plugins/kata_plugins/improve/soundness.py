@@ -17,17 +17,15 @@ from kata import (
     method_files,
     parse,
     read_text,
-    stored_settings,
     stray_keys,
 )
 from kata_plugins.improve.edits import LEARNINGS, Edits
-from kata_plugins.improve.needs import runs_in_need
+from kata_plugins.methodologies.api import stored_settings, tried_out
 
 
 def require_sound(project: Project, edits: Edits) -> None:
-    """Refuse edits that would bring a fault, or take away what an open run needs."""
-    deleted = [name for name, edit in edits.files.items() if edit.after is None]
-    if faults := [*new_faults(project, edits), *runs_in_need(project.store, deleted)]:
+    """Refuse edits that would bring a fault."""
+    if faults := new_faults(project, edits):
         listing = "".join(f"\n  - {fault}" for fault in faults)
         raise InvalidInput(
             f"That would leave the method broken:{listing}", "Nothing was changed.", code="invalid-change"
@@ -56,7 +54,7 @@ def _faults(project: Project, texts: Mapping[str, str | None], settings: dict[st
     except Rejected as cause:
         return [f"The config has an invalid {cause}."]
     kept = {name: text for name, text in texts.items() if text is not None}
-    with project.definitions.try_out(kept, config, shown_as=project.store.path) as (method, faults):
+    with tried_out(project, kept, config, shown_as=project.store.path) as (method, faults):
         faults += [f"The config has an {stray}" for stray in stray_keys(config)]
         return faults + list(_missing(method, config))
 

@@ -6,20 +6,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from kata import (
-    InvalidInput,
-    Model,
-    Project,
-    Store,
-    present_text,
-    stored_settings,
-    unknown,
-)
+from kata import InvalidInput, Model, Project, Store, unknown
 from kata_plugins.git.api import Git
 from kata_plugins.improve.changes import Edit
 from kata_plugins.improve.edits import Edits
 from kata_plugins.improve.soundness import new_faults
-from kata_plugins.methodologies.api import BASE_FILE, MethodOffer, bases_text, offers, settings_for, stored_bases
+from kata_plugins.methodologies.api import (
+    BASE_FILE,
+    MethodOffer,
+    bases_text,
+    offers,
+    present_text,
+    settings_for,
+    stored_bases,
+    stored_settings,
+)
 
 UpgradeAction = Literal["added", "replaced", "merged", "conflict", "kept", "deleted", "retired"]
 #: `git merge-file` exits with the number of conflicts, up to 127.

@@ -5,6 +5,7 @@ from pathlib import Path
 from kata import KataError, Model, Project
 from kata_plugins.git.api import INCOMPLETE_MARK, Git, inner_repositories_with_work
 from kata_plugins.land.checkout import MainCheckout, is_at
+from kata_plugins.watch.api import claim_run
 
 
 class CleanedTree(Model):
@@ -32,7 +33,7 @@ def clean(project: Project) -> list[CleanedTree]:
             if place is None:
                 continue
             try:
-                with project.runs.claim(row.id):
+                with claim_run(project, row.id):
                     reason = _reason_to_keep(project, row.id, place)
                     if reason is None:
                         main.worktrees.remove(place)

@@ -2,7 +2,9 @@
 
 import click
 
-from kata import Blocked, Invocation, KataError, require_a_person
+from kata import Blocked, Invocation, KataError
+from kata_plugins.commands.api import require_a_person
+from kata_plugins.git.api import run_diff
 from kata_plugins.land.clean import clean
 from kata_plugins.land.cycle import NotLanded, land_all
 from kata_plugins.land.merge import Landed, land
@@ -45,7 +47,7 @@ def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None
 @click.pass_obj
 def diff_run(kata: Invocation, run: str) -> None:
     """Show a run's change, with what is not committed yet."""
-    change = kata.project.runs.diff(run)
+    change = run_diff(kata.project, run)
     kata.reply(change, change.patch or "The run has changed nothing.")
 
 

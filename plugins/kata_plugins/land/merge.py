@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
-from kata import Blocked, KataError, Model, Project, RunStatus
-from kata_plugins.checks.api import project_checks, run_on_own_code
+from kata import Blocked, Condition, KataError, Model, Project
+from kata_plugins.checks.api import own_code_probe, project_checks
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.api import Git, identity_options
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.overview.api import RunStatus
+from kata_plugins.sandbox.api import Sandbox, sandbox_of
+from kata_plugins.watch.api import claim_run, require_method_unedited
 
 #: How often the merge is built, if the target keeps moving while it is checked.
 _TRIES = 3
@@ -43,10 +45,11 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
         if status.run.work_dir not in (None, "."):
             raise Blocked(f"Git shows no branch for the work in {status.work_dir}.", code="branch-missing")
         return Landed(run_id=run_id, message="The run was done in place, so there is nothing to land.")
-    if project.sandbox(run_id):
+    if sandbox_of(project, run_id):
         Sandbox.require()
     main = MainCheckout(project)
-    with main.landing_lock(), project.runs.claim(run_id):
+    with main.landing_lock(), claim_run(project, run_id):
+        require_method_unedited(project)
         for _ in range(_TRIES):
             landed = _try_to_land(project, main, run_id, squash=squash, rework=rework)
             if landed:
@@ -54,23 +57,26 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
 
 
-def run_checks(project: Project, run_id: str, folder: Path) -> None:
-    """Run the checks on the merge. `folder` is the project's folder in the worktree that holds it."""
-    try:
-        verified = project.in_tree(folder).runs.verify(run_id)
-    except Blocked as error:
-        if error.code != "verify-failed":
-            raise
-        failures = error.message.partition("\n")[2]
-        message = f"The run's checks fail on the merge:\n{failures}"
-        raise Blocked(message, code="checks-failed", unmet=error.details["unmet"]) from None
+def _check_merge(project: Project, run_id: str, folder: Path) -> None:
+    """Run the run's checks once on the merge. `folder` is the project's folder in the worktree that holds it."""
+    runs, commands = project.in_tree(folder).runs, project_checks(project)
     # The preflight's test is repeated, since the run's new tests may be the first to import the main checkout's code.
-    timeout, sandbox = project.config.gates.command_timeout, project.sandbox(run_id)
-    for command in project_checks(project):
-        result = run_on_own_code(command, folder, project.kata_dir.parent, timeout, {}, sandbox)
+    with own_code_probe(commands, folder, project.kata_dir.parent, sandbox_of(project, run_id)) as env:
+        try:
+            verified = runs.verify(run_id, env=env)
+        except Blocked as error:
+            if error.code != "verify-failed":
+                raise
+            raise _checks_failed(error.message.partition("\n")[2], error.details["unmet"]) from None
         # A run with no gate command, such as one without a build, must not land code unchecked.
-        if result.exit_code != 0 and not verified.checks:
-            raise Blocked(f"`{command}` fails on the merge:\n{result.output_tail}", code="checks-failed")
+        if not any(check.command for check in verified.checks):
+            conditions = [Condition(type="command-passes", command=command) for command in commands]
+            if failures := runs.evaluate(run_id, conditions, env=env).failures:
+                raise _checks_failed("\n".join(f"  - {failure.report}" for failure in failures), failures)
+
+
+def _checks_failed(listing: str, unmet: object) -> Blocked:
+    return Blocked(f"The run's checks fail on the merge:\n{listing}", code="checks-failed", unmet=unmet)
 
 
 def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool) -> Landed | None:
@@ -91,10 +97,10 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
         message = f"{main.folder} is on the run's own branch."
         raise Blocked(message, "Switch to the branch to land in.", code="no-target")
     readiness.require_base_landed(project, main, status)
-    readiness.require_as_approved(project, main, status, landing.tip)
-    readiness.require_flags_approved(project, run_id)
+    readiness.require_as_approved(project, main, project.runs.state(run_id), landing.tip)
+    readiness.require_no_hold(project, run_id)
 
-    sandbox = project.sandbox(run_id)
+    sandbox = sandbox_of(project, run_id)
     merge = _Merge(
         project, main, status, landing.branch, landing.tip, landing.target, head, sandbox and sandbox.online()
     )
@@ -111,7 +117,10 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
         raise
     if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit, merge.sandbox):
         return None
-    return result.replace(commit=commit, message=f"Landed {landing.branch} in {landing.target}, as {commit[:8]}.")
+    message = f"Landed {landing.branch} in {landing.target}, as {commit[:8]}."
+    with project.runs.edit(run_id) as editor:
+        editor.emit("run-landed", branch=landing.branch, target=landing.target, commit=commit, reason=message)
+    return result.replace(commit=commit, message=message)
 
 
 @dataclass(frozen=True)
@@ -137,7 +146,7 @@ class _Merge:
         draft = git.run(*identity_options(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             commit = self._commit(folder, squash=squash)
-            run_checks(self.project, run_id, folder)
+            _check_merge(self.project, run_id, folder)
         return commit
 
     def send_back(self, problem: str) -> None:
@@ -158,8 +167,8 @@ class _Merge:
             "and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no marker: "
             "what you leave in the tree is kept."
         )
-        # The rework is stored first, so that a kill can't leave a completed run with half a merge in its tree.
-        self.project.runs.rework(run_id, to=readiness.build_stage(self.project, self.status), reason=reason)
+        # First, so that a kill can't leave a completed run with half a merge in its tree.
+        self.project.runs.rework(run_id, to=readiness.build_stage(self.project.runs.state(run_id)), reason=reason)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder, sandbox=self.sandbox).run(
             *identity_options(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True

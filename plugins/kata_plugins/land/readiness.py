@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, Project, RunStatus, StageState
+from kata import ApprovedGate, Blocked, Project, RunState
 from kata_plugins.git.api import Git, inner_repositories_with_work, is_secret_file, prerequisite_runs
 from kata_plugins.land.checkout import MainCheckout, is_at
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.overview.api import RunStatus
+from kata_plugins.sandbox.api import sandbox_of
 
 
 def require_finished(status: RunStatus) -> None:
@@ -56,15 +57,14 @@ def require_base_landed(project: Project, main: MainCheckout, status: RunStatus)
         )
 
 
-def require_as_approved(project: Project, main: MainCheckout, status: RunStatus, tip: str) -> None:
-    stages = _from_last_build(project, status)
-    sign_offs = [(stage.category, gate) for stage in stages for gate in stage.approved_gates]
-    sign_offs = [(stage, gate) for stage, gate in sign_offs if _is_sign_off(gate, status, stages[0])]
+def require_as_approved(project: Project, main: MainCheckout, state: RunState, tip: str) -> None:
+    """Raise if the branch's files are not those that a person last approved."""
+    sign_offs = _sign_offs(state)
     if not sign_offs:
         return
     stage, approval = max(sign_offs, key=lambda found: found[1].approved_at)
-    run = status.run.id[:8]
-    if _files_id(main, status, tip, project.sandbox(status.run.id)) != approval.tree:
+    run = state.id[:8]
+    if _files_id(project, main, state, tip) != approval.tree:
         raise Blocked(
             f"The code of run {run} has changed since gate {approval.gate_id} was approved.",
             f"Undo the change, or have it approved again: kata run rework {run} --to {stage} --reason TEXT",
@@ -72,7 +72,8 @@ def require_as_approved(project: Project, main: MainCheckout, status: RunStatus,
         )
 
 
-def require_flags_approved(project: Project, run_id: str) -> None:
+def require_no_hold(project: Project, run_id: str) -> None:
+    """Raise if a check of the run asks for an approval before it lands, and has not got it."""
     if gates := project.gates.before_landing(run_id):
         raise Blocked(
             f"Run {run_id[:8]} needs an approval before it lands. {' '.join(gate.reason or '' for gate in gates)}",
@@ -83,41 +84,35 @@ def require_flags_approved(project: Project, run_id: str) -> None:
         )
 
 
-def build_stage(project: Project, status: RunStatus) -> str:
+def build_stage(state: RunState) -> str:
     """Return the stage that work is sent back to: the first of the build kind, or else the first of all."""
-    stages = _stages(project, status)
-    return next(filter(_builds, stages), stages[0]).category
+    return (_builds(state) or state.run.stage_sequence)[0]
 
 
-def _stages(project: Project, status: RunStatus) -> list[StageState]:
-    folder = project.runs.folder(status.run.id)
-    return [folder.stage(name) for name in status.run.stage_sequence]
+def _builds(state: RunState) -> list[str]:
+    return [name for name, stage in state.stages.items() if state.kind(name) == "build" and stage.status != "skipped"]
 
 
-def _builds(stage: StageState) -> bool:
-    return (stage.kind or stage.category) == "build" and stage.status != "skipped"
+def _sign_offs(state: RunState) -> list[tuple[str, ApprovedGate]]:
+    """Return the approvals of the built code, each with its stage: those given since the last build step began."""
+    sequence = state.run.stage_sequence
+    build = (_builds(state) or sequence)[-1]
+    steps = [ref for ref in state.steps() if ref.stage == build]
+    # Whoever lets a build step begin expects the code to change.
+    entries = [ref.approval_id("entry") for ref in steps]
+    starts = [ref.step.started_at for ref in steps if ref.step.started_at]
+    return [
+        (stage, gate)
+        for stage in sequence[sequence.index(build) :]
+        for gate in state.stages[stage].approved_gates
+        if gate.gate_type == "human-approved" and gate.tree and gate.gate_id not in entries
+        if all(start <= gate.approved_at for start in starts)
+    ]
 
 
-def _from_last_build(project: Project, status: RunStatus) -> list[StageState]:
-    stages = _stages(project, status)
-    builds = [index for index, stage in enumerate(stages) if _builds(stage)]
-    return stages[builds[-1] if builds else -1 :]
-
-
-def _is_sign_off(gate: ApprovedGate, status: RunStatus, build: StageState) -> bool:
-    """Return whether a person approved the built code. An approval to begin a build step does not count."""
-    if gate.gate_type != "human-approved" or gate.tree is None:
-        return False
-    if gate.gate_id.endswith(".entry") and gate in build.approved_gates:
-        return False
-    flavors = next(stage.flavors for stage in status.stages if stage.category == build.category)
-    starts = [step.started_at for flavor in flavors for step in flavor.steps if step.started_at]
-    return all(start <= gate.approved_at for start in starts)
-
-
-def _files_id(main: MainCheckout, status: RunStatus, tip: str, sandbox: Sandbox | None) -> str | None:
+def _files_id(project: Project, main: MainCheckout, state: RunState, tip: str) -> str | None:
     """Return the tree id of `tip` as an approval stores it. The run's own tree is preferred, for its `.env*` files."""
-    if status.work_dir and is_at(Path(status.work_dir), tip):
-        return Git(Path(status.work_dir)).tree_id()
-    with main.worktrees.temporary(f"landing-{status.run.id[:8]}", tip, sandbox) as folder:
+    if state.tree and is_at(state.tree, tip):
+        return Git(state.tree).tree_id()
+    with main.worktrees.temporary(f"landing-{state.id[:8]}", tip, sandbox_of(project, state.id)) as folder:
         return Git(folder).tree_id()

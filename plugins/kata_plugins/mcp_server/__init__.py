@@ -2,7 +2,8 @@
 
 import click
 
-from kata import Invocation, require_extra
+from kata import Invocation
+from kata_plugins.commands.api import require_extra
 
 
 @click.command()

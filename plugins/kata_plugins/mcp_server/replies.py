@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kata import Blocked, InvalidInput, KataError, KataWarning, NotFound, Project, interrupt_when, to_json
+from kata import Blocked, InvalidInput, KataError, KataWarning, NotFound, Project, to_json
 from kata_plugins.mcp_server.tools import TOOLS, Call
+from kata_plugins.processes.api import interrupt_when
 
 _heard: ContextVar[list[str]] = ContextVar("heard")
 

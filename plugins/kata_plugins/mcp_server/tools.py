@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kata import Action, Brief, InvalidInput, Manifest, Project, to_json
-from kata_plugins.gaps.api import with_similar
+from kata import Action, InvalidInput, Manifest, Project, to_json
+from kata_plugins.briefs.api import Brief, next_work, submit_step
 from kata_plugins.overview.api import overview
 from kata_plugins.single_bet.api import begin_bet
 
@@ -39,7 +39,7 @@ class Begin(Call):
     kata: str = Field("quick", description="Such as bug-fix or full-feature. Omit for a small change.")
 
     def answer(self, project: Project) -> object:
-        return _with_tool_calls(project.next(begin_bet(project, self.text, kata=self.kata).run_id))
+        return _with_tool_calls(next_work(project, begin_bet(project, self.text, kata=self.kata).run_id))
 
 
 class Next(Call):
@@ -52,7 +52,7 @@ class Next(Call):
     def answer(self, project: Project) -> object:
         if self.to is not None:
             project.runs.rework(self.run or "", to=self.to, reason=self.reason)
-        return _with_tool_calls(project.next(self.run))
+        return _with_tool_calls(next_work(project, self.run))
 
 
 class _Decision(BaseModel):
@@ -83,7 +83,7 @@ class Done(Call):
     def answer(self, project: Project) -> object:
         decisions = [{"decision_type": one.type, **one.model_dump(exclude={"type"})} for one in self.decisions]
         gaps = [gap.model_dump() for gap in self.gaps]
-        brief = project.done(self.run, step=self.step, summary=self.summary, decisions=decisions, gaps=gaps)
+        brief = submit_step(project, self.run, step=self.step, summary=self.summary, decisions=decisions, gaps=gaps)
         return _with_tool_calls(brief)
 
 
@@ -198,7 +198,7 @@ class GapRecord(_AtStage):
     def answer(self, project: Project) -> object:
         # With a link, a gap that was just recorded in these words is linked and not stored twice.
         recorded = project.gaps.record(**self.model_dump(), once=self.same_as is not None)
-        return with_similar(project, recorded)
+        return project.gaps.with_similar(recorded)
 
 
 class Ask(Call):

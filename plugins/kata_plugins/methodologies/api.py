@@ -1,4 +1,4 @@
-"""What other plugins may use to compare a project with its methodology.
+"""What other plugins may use to read the method and the config, or to compare them with the methodology.
 
 `api.pyi` lists the names, and each is imported when it is first used.
 """

@@ -11,9 +11,9 @@ from kata import (
     Model,
     Project,
     Store,
+    checked_name,
     instance_of,
     method_files,
-    present_text,
     read_text,
     unknown,
 )
@@ -108,3 +108,14 @@ def _unpacked(archive: Path) -> Texts:
     except (OSError, EOFError, UnicodeDecodeError, tarfile.TarError) as error:
         raise InvalidInput(f"Cannot read {archive}: {error}", "Check that its package ships it.") from None
     return texts
+
+
+def path_in(store: Store, name: str) -> Path:
+    """Return the path of a file that is named as in `prompts/work.md`. Raises if it would lead out of the project."""
+    return store.files.safe(store.path.joinpath(*map(checked_name, name.split("/"))))
+
+
+def present_text(store: Store, name: str) -> str | None:
+    """Return the text of such a file, with each line ending in a newline alone, or None if there is no file."""
+    path = path_in(store, name)
+    return read_text(path).replace("\r\n", "\n") if path.exists() else None

@@ -9,23 +9,22 @@ from kata import (
     Config,
     DamagedFile,
     DefinitionFiles,
-    Installation,
     InvalidInput,
     Methodology,
     Project,
     Rejected,
     Store,
-    merged_settings,
     parse,
-    path_in,
     read_record,
-    stored_settings,
     warn,
 )
-from kata_plugins.methodologies.base import BASE_FILE, MethodOffer, bases_text, has_text, offers, stored_bases
+from kata_plugins.methodologies.base import BASE_FILE, MethodOffer, bases_text, has_text, offers, path_in, stored_bases
+from kata_plugins.methodologies.configuration import merged_settings, stored_settings
+from kata_plugins.methodologies.validation import tried_out
 
 
-def install(project: Project, name: str) -> Installation:
+def install_methodology(project: Project, name: str) -> tuple[list[str], list[str]]:
+    """Return the files that were added, by their paths in `.kata/`, and lines to show the user."""
     offered = offers(project, name)
     chosen = offered[0].methodology
     settings = settings_for(project, chosen)
@@ -34,7 +33,7 @@ def install(project: Project, name: str) -> Installation:
     notes = []
     if any(offer.texts.get(path, text) != text for offer in offered for path, text in offer.base.items()):
         notes.append("The methodology has changed since it was installed here. See: kata method diff")
-    return Installation(created=_install_new(project.store, offered), notes=notes)
+    return _install_new(project.store, offered), notes
 
 
 def _install_new(store: Store, offered: list[MethodOffer]) -> list[str]:
@@ -105,7 +104,7 @@ def _refuse_invalid(
         config = parse(Config, settings)
     except Rejected as cause:
         raise _invalid(methodology, [f"With its defaults, the config has an invalid {cause}."]) from None
-    with project.definitions.try_out(texts, config, shown_as=methodology.path) as (offered, faults):
+    with tried_out(project, texts, config, shown_as=methodology.path) as (offered, faults):
         sources = (offered, project.store.definitions)
         faults += _undefined(_default_flavors(_defaults_of(methodology)), sources)
         if methodology.default_kata and all(methodology.default_kata not in one.kata_names() for one in sources):

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kata import Event, GateEvent, Project, mask_secrets
+from kata import Event, GateEvent, Project
+from kata_plugins.processes.api import mask_secrets
 
 _LONGEST_TITLE, _LONGEST_REASON = 80, 300
 

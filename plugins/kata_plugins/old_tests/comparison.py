@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from kata import ProcessResult
 from kata_plugins.checks.api import SuiteFiles, why_no_real_failure
 from kata_plugins.old_tests.scratch_copy import ScratchCopies
 from kata_plugins.old_tests.snapshots import Change, Snapshots
+from kata_plugins.processes.api import ProcessResult
 
 #: The old tests fail, and: failed before too; passed before; or the copy can't run even the new ones.
 Outcome = Literal["failed-before", "passed-before", "unknown"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from kata import CheckedCondition, ConditionContext, Config, GateChecked, KataError, RunFolder, to_json
+from kata import CheckedCondition, ConditionContext, Config, GateChecked, KataError, RunFolder
 from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.git.api import Git
 from kata_plugins.old_tests import OLD_TESTS
@@ -29,9 +29,9 @@ class Guard:
         self._config = config
         self._folder = RunFolder(context.run_dir)
         self._events = list(self._folder.events())
-        #: What the run began with counts beside the present config, so that editing that gains nothing.
-        self._kept = [to_json(event) for event in self._events if event.type == "gates-kept"]
-        self._settings = [to_json(config.gates), *(event.get("settings", {}) for event in self._kept)]
+        plan = self._folder.plan()
+        self._gates = plan.gates if plan else config.gates
+        self._test_command = plan.test_command if plan else config.project.test_command
         standing = [verdict for check in self._folder.checks() if check.passed for verdict in check.conditions]
         self._failing = [verdict.facts or {} for verdict in standing if verdict.type == _FAILING_TESTS]
 
@@ -64,10 +64,9 @@ class Guard:
 
     def _is_test_command(self, command: str) -> bool:
         """Another command, such as a linter or a deployment, is not run again."""
-        kept = [step.get("testCommand") for event in self._kept for step in event.get("steps", {}).values()]
         failed = [command for facts in self._failing for command in facts["commands"]]
         own = self._context.run.checks or ()
-        return any(known in command for known in [self._config.project.test_command, *kept, *failed, *own] if known)
+        return any(known in command for known in [self._test_command, *failed, *own] if known)
 
     def _judge(self, snapshots: Snapshots, present: str, commands: list[str]) -> CheckedCondition | None:
         last_round, last = self._last_verdict()
@@ -93,12 +92,11 @@ class Guard:
         return self._flag(detail, f"tests-{identity[:16]}", facts)
 
     def _findings(self, snapshots: Snapshots, present: str, commands: list[str]) -> list[Finding]:
-        more = [pattern for settings in self._settings for pattern in settings.get("testFiles", ())]
         copies = ScratchCopies(snapshots, present, self._context, self._config.gates.command_timeout)
         start = self._merged_target() or snapshots.start(self._context.run)
         if start is None:
             raise KataError("The run has no base commit.")
-        patterns, findings = SuiteFiles(more, commands, snapshots.prefix), []
+        patterns, findings = SuiteFiles(self._gates.test_files, commands, snapshots.prefix), []
         # One by one, since a bet's own check is meant to fail before the work, and the suite may not.
         for command in commands:
             comparison = Comparison(snapshots, copies, patterns, command, present)
@@ -127,9 +125,8 @@ class Guard:
         return 0, None
 
     def _flag(self, detail: str, approval: str, facts: dict[str, Any]) -> CheckedCondition:
-        always_asks = any(settings.get("onTestChange") == "ask" for settings in self._settings)
         verdict = CheckedCondition(type=OLD_TESTS, status="unmet", detail=detail, approval=approval, facts=facts)
-        if always_asks or facts["outcome"] == "failed-before":
+        if self._gates.on_test_change == "ask" or facts["outcome"] == "failed-before":
             return verdict
         return verdict.replace(status="met", notice=detail)
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import ConditionContext, ProcessResult, run_process
+from kata import ConditionContext
 from kata_plugins.git.api import NO_HOOKS, Git
 from kata_plugins.old_tests.snapshots import LEFT_OUT, PACKAGE_FOLDERS, Snapshots
+from kata_plugins.processes.api import Confinement, ProcessResult, run_process
 from kata_plugins.sandbox.api import Sandbox
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.
@@ -70,11 +71,12 @@ class ScratchCopies:
         command = command.replace(f"{original}/", f"{top}/")
         return run_process(command, cwd=folder, env=env, timeout=self._timeout, sandbox=self._sandbox(top))
 
-    def _sandbox(self, top: Path) -> Sandbox | None:
+    def _sandbox(self, top: Path) -> Confinement | None:
         """What is hidden in the run's tree is hidden in the copy."""
-        sandbox, original = self._context.sandbox, self._snapshots.top
-        if sandbox is None:
-            return None
+        sandbox: Confinement | None = self._context.sandbox
+        if not isinstance(sandbox, Sandbox):
+            return sandbox
+        original = self._snapshots.top
         hidden = [path for path, access in sandbox.paths.items() if access == "hide" and path.is_relative_to(original)]
         return sandbox.on(top).allowing("hide", *(top / path.relative_to(original) for path in hidden))
 

@@ -95,8 +95,6 @@ class _Collector:
         self._run_id = run_id
         with project.store.change(run_id):  # Taking the lock finishes the write of a killed collector.
             self._stored = {gap.id for gap in project.gaps.all(run=run_id)}
-            for stage in project.runs.folder(run_id).earlier_stages():
-                self._stored.update(gap.id for gap in stage.gaps)
             self._stored.update(decision.id for _, decision in project.decisions.all(run=run_id))
         raised = (event for event in project.runs.events(run_id) if event.type == "gate-raised")
         self._last_asked = {event.gate.reason: event.at for event in raised if isinstance(event, GateEvent)}

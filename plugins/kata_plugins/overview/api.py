@@ -1,12 +1,14 @@
 """Gather what waits for a person, and how the runs of the active cycles stand."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from pydantic import AwareDatetime
 
-from kata import Bet, Cycle, KataError, Model, Project, RunRow, WaitingGate, all_cycles, warn
+from kata import Bet, Cycle, KataError, Model, Project, WaitingGate, all_cycles, warn
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
+from kata_plugins.overview.models import RunRow, RunStatus, StageView
+
+__all__ = ["Overview", "RunRow", "RunStatus", "StageView", "overview"]
 
 _RECENT = 5
 
@@ -56,11 +58,6 @@ def overview(project: Project) -> Overview:
         recent_artifacts=_recent_artifacts(project, run_ids),
         knowledge=Knowledge(project).stats(),
     )
-
-
-def status_of(project: Project) -> Callable[[], Overview]:
-    """Return the function that is published as `project.status`."""
-    return partial(overview, project)
 
 
 def _in_brief(cycle: Cycle) -> CycleBrief:

@@ -72,27 +72,6 @@ class Proposals:
             save_proposals(store, editor.transaction, cooldown, [found])
         return Acceptance(proposal=found, bet=target.bets[-1], cycle_id=target.id)
 
-    @replayable(Draft)
-    def draft(
-        self,
-        source: str,
-        name: str | None = None,
-        *,
-        token_budget: int | None = None,
-        cost_budget: float | None = None,
-        time_budget: str | None = None,
-        reserve: float | None = None,
-    ) -> Draft:
-        """Make a cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
-        limits = {"token_budget": token_budget, "cost_budget": cost_budget, "time_budget": time_budget}
-        given = {key: value for key, value in limits.items() if value is not None}
-        cycles = self._project.cycles
-        with cycles.edit(request=("draft", source, name, given, reserve)) as editor:
-            last = cycles.get(source)
-            kept_back = last.cooldown_reserve if reserve is None else reserve
-            cycle = blank_cycle(cycles.all(), name, last.budget.replace(**given), kept_back)
-            return editor.transaction.reply(draft(self._project, editor, cycle, stored_cooldown(self._store, last)))
-
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
         """Set a proposal aside."""
         with self._store.change() as change:
@@ -106,6 +85,28 @@ class Proposals:
             found = found.replace(status="dismissed", dismissal_reason=reason or found.dismissal_reason)
             save_proposals(self._store, change, cooldown, [found])
         return found
+
+
+@replayable(Draft)
+def draft_cycle(
+    project: Project,
+    source: str,
+    name: str | None = None,
+    *,
+    token_budget: int | None = None,
+    cost_budget: float | None = None,
+    time_budget: str | None = None,
+    reserve: float | None = None,
+) -> Draft:
+    """Make a cycle of as many of `source`'s open proposals as fit, in rank order, by default on its budgets."""
+    limits = {"token_budget": token_budget, "cost_budget": cost_budget, "time_budget": time_budget}
+    given = {key: value for key, value in limits.items() if value is not None}
+    cycles = project.cycles
+    with cycles.edit(request=("draft", source, name, given, reserve)) as editor:
+        last = cycles.get(source)
+        kept_back = last.cooldown_reserve if reserve is None else reserve
+        cycle = blank_cycle(cycles.all(), name, last.budget.replace(**given), kept_back)
+        return editor.transaction.reply(draft(project, editor, cycle, stored_cooldown(project.store, last)))
 
 
 def _already_a_bet(proposal: Proposal) -> KataError:

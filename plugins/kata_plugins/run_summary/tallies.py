@@ -22,6 +22,7 @@ from kata import (
     StageState,
     exact_mean,
 )
+from kata_plugins.run_summary.api import decision_rows
 from kata_plugins.run_summary.tries import step_tries
 
 _CITED = 10
@@ -39,7 +40,7 @@ class _Decisions:
         self.poor: list[DecisionBrief] = []
         ratings = Counter[tuple[str, float, str]]()
         lowest: list[Any] = []
-        decisions = folder.decision_rows()
+        decisions = decision_rows(folder)
         # In batches, so that most of the counting is done by built-in functions.
         while batch := list(islice(decisions, 200)):
             confidences = list(map(_confidence, batch))
@@ -68,7 +69,6 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
     folder = RunFolder(run_dir)
     run = folder.run()
     stages = [folder.stage(category) for category in run.stage_sequence]
-    run = run.as_of({stage.category: stage for stage in stages})
     artifacts, bypasses, decisions = list(folder.artifacts()), list(folder.bypasses()), _Decisions(folder)
     severities = Counter(gap.severity for stage in stages for gap in _open_gaps(stage))
     events = list(folder.events())

@@ -60,7 +60,7 @@ class _Step:
             step_number=first.step_number,
             tries=len(self.tries),
             first_tried_at=first.at,
-            passed_first=isinstance(first, GateChecked) and _is_met(first),
+            passed_first=isinstance(first, GateChecked) and not any(one.is_failure for one in first.conditions),
             failed_first=checks.broken_by_the_work(self.checks[0]) if self.checks else {},
             flaky=sorted({command for check in self.checks for command in checks.flaky(check)}),
             reworks=self.reworks,
@@ -120,9 +120,3 @@ def _add_tokens(steps: dict[_Place, _Step], folder: RunFolder) -> None:
         ]
         if len(owners) == 1:
             owners[0].tokens.append(usage.input_tokens + usage.output_tokens)
-
-
-def _is_met(check: GateChecked) -> bool:
-    """What only asks for a person's approval is no failure."""
-    binding = [one for one in check.conditions if not (one.advisory or one.approval or one.type == "human-approved")]
-    return all(condition.status == "met" for condition in binding)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 # The classes of events are reached through `kata`, so that a run without feedback does not import them.
 import kata
-from kata import Config, PromptContext, PromptSection, RunFolder
+from kata import Config, KataError, PromptContext, PromptSection, RunFolder, Store, Synthesis
 
 if TYPE_CHECKING:
     from kata import Event
@@ -20,7 +21,7 @@ _QUOTED_CHARACTERS = 6000
 
 def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     folder = RunFolder(context.run_dir)
-    if origin := context.origin():
+    if origin := _origin(context):
         grounds, syntheses = origin
         yield PromptSection(title="Why This Bet Was Proposed", text=grounds)
         files = [f"- {synthesis.stage}: {synthesis.file_path}" for synthesis in syntheses]
@@ -32,6 +33,24 @@ def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     answers = [said for event in context.events("gate-approved", "gate-rejected") if (said := _answer(event))]
     yield PromptSection(title="What People Said", text="\n".join(answers[-_MOST_ITEMS:]))
     yield PromptSection(title="Decisions That Were Rated Poor", text="\n".join(_poor_decisions(folder)))
+
+
+def _origin(context: PromptContext) -> tuple[str, list[Synthesis]] | None:
+    """If the bet was made of a proposal, return its grounds and the files that sum up the runs that it came from."""
+    store = Store(context.run_dir.parents[1])
+    file = store.cycle_file(context.run.cycle_id)
+    # Most cycles have no such bet, and reading a cycle would slow `step next`.
+    if not file.exists() or b'"grounds"' not in file.read_bytes():
+        return None
+    refs = [bet.proposal for bet in store.cycle(context.run.cycle_id).bets if bet.id == context.run.bet_id]
+    if not (refs and refs[0] and refs[0].grounds):
+        return None
+    syntheses = []
+    for folder in map(store.run, refs[0].runs or ()):
+        with suppress(KataError):  # The bet can do without a run that is damaged or gone.
+            for stage in folder.run().stage_sequence:
+                syntheses += [Synthesis(stage=stage, file_path=str(path)) for path in folder.summing_up(stage)]
+    return refs[0].grounds, syntheses
 
 
 def _reasons(reworks: list[Event]) -> str:
@@ -79,9 +98,11 @@ def _answer(event: Event) -> str:
 def _poor_decisions(folder: RunFolder) -> list[str]:
     if not folder.outcome_log.exists():
         return []
+    from kata_plugins.run_summary.api import decision_rows
+
     poor = {decision_id: rating for decision_id, rating in folder.outcomes().items() if rating.outcome == "poor"}
     lines = []
-    for decision in folder.decision_rows() if poor else ():
+    for decision in decision_rows(folder) if poor else ():
         if rating := poor.get(decision.id):
             said = " ".join(text for text in (rating.notes, rating.user_overrides) if text)
             lines.append(_cut(f"- {decision.decision_type}: chose '{decision.selection}'. {said}".rstrip()))

@@ -1,12 +1,12 @@
 """Choose a stage's flavor: the kata's hints, else the configured default, else the first by name."""
 
-from kata import Config, SelectionContext, hookimpl, warn
+from kata import SelectionContext, hookimpl, warn
 
 
 @hookimpl
-def kata_select_flavors(context: SelectionContext, config: Config) -> list[str] | None:
+def kata_select_flavors(context: SelectionContext) -> list[str] | None:
     available = sorted(flavor.name for flavor in context.available)
-    default = config.flavors.default.get(context.stage)
+    default = context.default
     for wanted in (context.hint.recommended if context.hint else [], [default] if default else []):
         for missing in (name for name in wanted if name not in available):
             warn(f"The {context.stage} stage should use flavor '{missing}', which is not defined.")

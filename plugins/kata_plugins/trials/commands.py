@@ -5,19 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kata import (
-    Evidence,
-    InvalidInput,
-    Invocation,
-    KataChoice,
-    KataError,
-    Proposal,
-    instance_of,
-    require_a_person,
-    require_extra,
-    to_json,
-)
-from kata_plugins.commands.api import together
+from kata import Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, instance_of, to_json
+from kata_plugins.commands.api import require_a_person, require_extra, together
 from kata_plugins.drive.api import can_confine, drive_options, fleet_options, worker_options
 from kata_plugins.execution.api import execution_of
 from kata_plugins.sandbox.api import Sandbox

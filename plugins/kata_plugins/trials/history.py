@@ -7,9 +7,10 @@ from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory, gettempdir
 
-from kata import KataError, ProcessResult, Project, run_process
-from kata_plugins.checks.api import SuiteFiles, run_on_own_code
+from kata import KataError, Project
+from kata_plugins.checks.api import SuiteFiles, own_code_probe
 from kata_plugins.git.api import Git, listed, set_up_worktree, spare_index
+from kata_plugins.processes.api import ProcessResult, run_process
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.tasks import Task
 
@@ -97,4 +98,5 @@ class History:
     def run_tests_on_own_code(self, top: Path) -> ProcessResult:
         """Run the tests. Raise a `KataError` if they use code from the user's checkout, which has the solution."""
         timeout = self._project.config.gates.command_timeout
-        return run_on_own_code(self.test_command, top / self.prefix, self.top, timeout, _TEST_ENVIRONMENT, None)
+        with own_code_probe([self.test_command], top / self.prefix, self.top, None) as env:
+            return run_process(self.test_command, cwd=top / self.prefix, timeout=timeout, env=_TEST_ENVIRONMENT | env)

@@ -13,7 +13,7 @@ from typing import Any
 
 from kata import GateChecked, KataError, Learning, Model, Project, Proposal, read_json
 from kata_plugins.drive.api import DriveResult, drive_all, drive_options, runs_to_confine
-from kata_plugins.sandbox.api import sandbox_settings
+from kata_plugins.sandbox.api import sandbox_of, sandbox_settings
 from kata_plugins.trials.cache import digest
 from kata_plugins.trials.history import History
 from kata_plugins.trials.method_files import json_bytes, method_files, trusted_plugins, write_files
@@ -103,7 +103,7 @@ class Replayer:
                 seconds, spent = time.monotonic() - started, copy.cycles.status(cycle.id).status
                 spend(spent.tokens_used, spent.cost_used)
             steps = [event.step for event in copy.runs.events(run_id) if isinstance(event, GateChecked) and event.step]
-            sandbox = copy.sandbox(run_id)
+            sandbox = sandbox_of(copy, run_id)
             self.history.check_out_tests(top, task)
             tests = self.history.run_tests(top, sandbox)
         return Replayed(

@@ -98,9 +98,12 @@ class Actions:
         return shown.proposal.id
 
     def _how_to_go_on(self, run_id: str) -> str:
-        if self._project.runs.get(run_id).is_over or self._project.gates.pending(run=run_id):
+        """Say what the run needs now. The run is not advanced, since any move may lead to a gate's commands."""
+        manifest = self._project.steps.next(run_id)
+        if manifest.scope == "run" or manifest.status == "failed" or manifest.waiting_for == "approval":
             return ""
-        return f"To go on, repeat your drive, or give your own agent: kata next {run_id[:8]}"
+        what = f"Next is step {manifest.step} of {manifest.stage}." if manifest.status == "ready" else manifest.message
+        return f"{what} To go on, repeat your drive, or give your own agent: kata next {run_id[:8]}"
 
 
 def _require_unchanged(form: Form, present: str) -> None:

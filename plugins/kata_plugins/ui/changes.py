@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kata import KataError, Project
 from kata_plugins.checks.api import SuiteFiles
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, run_diff
 from kata_plugins.ui.patch import FileDiff, Line, split_patch
 from kata_plugins.ui.visit import Portion, Visit
 
@@ -33,7 +33,7 @@ class Changes:
 
 def read_changes(visit: Visit, run_id: str) -> Changes:
     try:
-        diffs = split_patch(visit.project.runs.diff(run_id).patch)
+        diffs = split_patch(run_diff(visit.project, run_id).patch)
     except KataError as error:
         return Changes([], visit.portion("diff", [], 1), error.message)
     portion = visit.portion("diff", range(sum(len(diff.lines) for diff in diffs)), _LINES_ON_A_PAGE)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from kata import Bet, Cycle, KataError, RunRow
+from kata import Bet, Cycle, KataError
+from kata_plugins.overview.api import RunRow
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.visit import Visit
 

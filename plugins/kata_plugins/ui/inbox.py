@@ -80,13 +80,13 @@ class Inbox:
 
 
 def _versions(project: Project) -> dict[str, object]:
-    """For each run, something that changes when it does."""
+    """Return, for each run, a value that changes when it gets an event."""
     now, versions = time.time(), dict[str, object]()
     with suppress(FileNotFoundError), os.scandir(project.kata_dir / "runs") as entries:
         for entry in entries:
             if entry.is_dir():
-                times = (_written_at(f"{entry.path}/events.jsonl"), _written_at(f"{entry.path}/run.json"))
-                versions[entry.name] = now if abs(now - max(times)) < _SECONDS_TO_SETTLE else times
+                written_at = _written_at(f"{entry.path}/events.jsonl")
+                versions[entry.name] = now if abs(now - written_at) < _SECONDS_TO_SETTLE else written_at
     return versions
 
 

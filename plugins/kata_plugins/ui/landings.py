@@ -8,7 +8,8 @@ from pathlib import Path
 from threading import Thread
 from typing import Literal
 
-from kata import Blocked, run_process
+from kata import Blocked
+from kata_plugins.processes.api import run_process
 
 _DAY = 24 * 3600
 _SECONDS_TO_SHOW = 60

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, RunStatus, WaitingGate
+from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, WaitingGate
 from kata_plugins.drive.api import read_newest_log
+from kata_plugins.overview.api import RunStatus
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
 from kata_plugins.ui.stamps import stamp
 
@@ -80,7 +81,7 @@ def is_unlanded(landing: Landing | None) -> bool:
 
 
 def _artifact_versions(folder: RunFolder) -> list[object]:
-    """Recording an artifact, or editing its copy, makes no event."""
+    """Return when each artifact was written, since editing its copy makes no event."""
     versions: list[object] = []
     for artifact in folder.current_artifacts():
         with suppress(OSError, KataError):

@@ -13,7 +13,7 @@ import pytest
 from kata import Executor, KataError, WorkReport, run_process
 from kata_plugins.drive.confinement import can_confine, runs_to_confine
 from kata_plugins.drive.options import DriveOptions, Worker
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.sandbox.api import Sandbox, confine, sandbox_of
 from support.cli import gate, git, passes
 from support.sandbox import home  # noqa: F401
 
@@ -191,9 +191,9 @@ def test_a_sandbox_moved_to_a_copy_leaves_the_first_tree_read_only(kata, method,
     commit()
     [run] = kata.start()
     project = kata.project()
-    project.confine(run)
+    confine(project, run)
     copy = project.private_folder("copy")
-    run_process(f"touch here {kata.root}/there", cwd=copy, timeout=60, sandbox=project.sandbox(run).on(copy))
+    run_process(f"touch here {kata.root}/there", cwd=copy, timeout=60, sandbox=sandbox_of(project, run).on(copy))
     assert ((copy / "here").exists(), (kata.root / "there").exists()) == (True, False)
 
 
@@ -230,7 +230,7 @@ def test_an_executor_that_does_not_declare_support_is_refused(kata, method):
     [run] = kata.start()
     options = DriveOptions(Executor(name="own", run=lambda _: WorkReport()), [], None, 1, 60)
     assert runs_to_confine(kata.project(), [run], options) == []
-    kata.project().confine(run)
+    confine(kata.project(), run)
     with pytest.raises(KataError, match="own does not say"):
         runs_to_confine(kata.project(), [run], options)
 
@@ -278,3 +278,15 @@ def test_a_drive_warns_of_a_listed_path_that_does_not_exist(kata, method):
     configure(kata, sandboxPaths={"~/custmers": "hide", "~/customers": "hide"})
     said = kata("run", "drive", kata.start()[0], "--sandbox", *worker("true")).err
     assert (said.count("~/custmers"), said.count("~/customers")) == (1, 0)
+
+
+def test_a_confined_preflight_finds_an_import_from_the_main_checkout(kata, method, commit):
+    method({"type": "one"})
+    kata.write("src/product.py", "")
+    code = f"import sys; sys.path.append({str(kata.root)!r} + '/src'); import product"
+    kata.write("check.py", code)
+    kata.json("init", "--test-command", shlex.join([sys.executable, "-B", "check.py"]))
+    commit()
+    [run] = kata.start()
+    error = kata.error("run", "drive", run, "--sandbox", "--worktree", *worker(""), code=1)
+    assert str(kata.root / "src/product.py") in error["message"]

@@ -55,13 +55,13 @@ def test_an_unmet_entry_gate_stops_the_run_before_any_work(kata, desk, method, d
     assert "design" in ending["message"]
 
 
-def test_a_step_whose_definition_is_gone_ends_the_drive(kata, desk, method):
+def test_a_step_whose_file_is_deleted_is_driven_by_the_runs_plan(kata, desk, method, drive):
+    method({"type": "one", "exitGate": gate(passes("touch checked"))})
     (run,) = kata.start()
     kata.json("stage", "start", run)
     (kata.dir / "stages/one.json").unlink()
-    result = kata.process("run", "drive", run, "--exec", desk.command, timeout=20)
-    assert result.code == 3
-    assert "one.json" in result.err
+    drive()
+    assert (kata.root / "checked").exists()
 
 
 def test_a_confidence_gate_stops_the_run_and_the_step_is_not_redone_after_approval(kata, desk, drive):

@@ -151,6 +151,14 @@ def test_the_worker_gets_a_hooks_refusal(team):
     assert "Tidy up first" in team.prompt(2)
 
 
+def test_a_hooks_refusal_in_an_earlier_drive_uses_no_attempt_and_reaches_the_worker(team):
+    hook(team, "pre-commit", "test ! -e untidy || { echo Tidy up.; exit 1; }")
+    team.start()
+    assert team.drive("touch untidy", "--worktree", "--attempts", 1)["status"] == "blocked"
+    assert team.drive("rm untidy", "--attempts", 1)["status"] == "completed"
+    assert "Tidy up." in team.prompt(2)
+
+
 def test_a_hook_that_refuses_the_message_can_be_met(team):
     prepare(team)
     hook(team, "commit-msg", "grep -q ^feat: $1")

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from kata import grant_trust
+from kata_plugins.sandbox.api import sandbox_of
 from support.cli import HUMAN, gate, git, passes
 from support.fleet import TEMPORAL, Fleet, Temporal, free_port, wait_until
 from support.sandbox import home  # noqa: F401
@@ -220,32 +221,39 @@ def test_a_run_can_be_taken_back_with_neither_server_nor_remote(kata, fleet, des
     kata.json("ask", run, "Why?")
 
 
-def test_a_gate_that_is_added_meanwhile_applies(kata, fleet, desk, method):
+def test_a_run_that_is_out_keeps_its_plan_until_a_person_takes_it_back_and_replaces_that(kata, fleet, desk, method):
     [run] = kata.start()
-    desk.plan(run, ONE | {"hold": True}, {})
+    desk.plan(run, ONE, {"hold": True}, {})
+    plan = kata.project().runs.plan(run)
     with desk:
         fleet.worker("a", desk.command)
-        coordinator = fleet.drive("--max-wait", 0)
+        coordinator = fleet.drive()
         desk.await_hold()
         method({"type": "one"}, {"type": "two", "exitGate": gate(HUMAN)})
-    assert "approve build.work.2.exit" in coordinator.finish(3)
+        assert kata.error("run", "replan", run, code=3)["code"] == "lent"
+        kata.json("fleet", "cancel", run, "--address", fleet.address)
+        desk.await_death()
+    coordinator.finish(3)
+    assert kata.project().runs.plan(run) == plan
+    kata.json("run", "replan", run)
+    assert "approve build.work.2.exit" in fleet.drive("--max-wait", 0).finish(3)
 
 
-def test_a_late_gate_costs_only_its_own_step_and_no_spending_is_forgotten(kata, fleet, desk, method):
+def test_refused_work_costs_only_its_own_step_and_no_spending_is_forgotten(kata, fleet, desk, method):
+    method({"type": "one"}, {"type": "two"}, gates={"agentBypass": True})
     [run] = kata.start()
     spend = {"kata": "usage record {run} --input-tokens 10 --output-tokens 0"}
-    desk.plan(run, ONE | spend | {"hold": True}, spend)
+    desk.plan(run, ONE | spend | {"hold": True}, {"kata": spend["kata"] + " && flavor skip {run} --reason Dull"})
     with desk:
         worker, coordinator = fleet.worker("a", desk.command), fleet.drive()
         desk.await_hold()
         coordinator.kill()
     worker.await_words("] completed\n")
-    method({"type": "one"}, {"type": "two", "exitGate": gate(HUMAN)})
-    again = fleet.drive("--max-wait", 0)
-    again.finish(3)
-    assert "a step is done again" in again.said
-    assert desk.steps(run) == ["one", "two", "two"]
-    assert len(list(kata.project().runs.folder(run).usage())) == 3
+    kata.project().configure({"gates": {"agentBypass": False}})
+    assert "allows only a person" in fleet.drive().finish(1)
+    assert completions(kata, run) == [("one", "a")]
+    assert len(list(kata.project().runs.folder(run).usage())) == 2
+    assert is_sound(kata)
 
 
 def test_no_record_is_stored_whose_code_could_not_be(kata, fleet, desk):
@@ -307,7 +315,7 @@ def test_a_workers_sandbox_holds_and_its_agent_can_still_record(kata, fleet, met
     fleet.drive().finish()
     assert not (clone / "escaped").exists()
     assert kata.project().runs.status(run).total_decisions == 1
-    assert kata.project().sandbox(run) is not None
+    assert sandbox_of(kata.project(), run) is not None
 
 
 def test_a_projects_plugin_runs_only_where_it_is_trusted(kata, fleet, desk, method, monkeypatch):

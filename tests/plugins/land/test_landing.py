@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from kata import Blocked, Project, Verdict, hookimpl
+from kata_plugins.drive.api import drive_options, drive_to_the_end
 from kata_plugins.git.api import Git
 from kata_plugins.land.merge import land
 from support.cli import HUMAN, gate, git, passes
@@ -352,8 +354,8 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     [run] = kata.start()
     kata.finish(run)
     shutil.rmtree(kata.root / ".kata/scratch")
-    state = kata.read(f".kata/runs/{run}/run.json")
-    kata.write(f".kata/runs/{run}/run.json", {key: value for key, value in state.items() if key != "workDir"})
+    state, later = kata.read(f".kata/runs/{run}/run.json"), ("workDir", "viewOf")
+    kata.write(f".kata/runs/{run}/run.json", {key: value for key, value in state.items() if key not in later})
     (kata.root / f".kata/runs/{run}/events.jsonl").unlink()
     commit()
     place = kata.root / ".kata/worktrees" / run[:8]
@@ -367,3 +369,44 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     commit_file(kata.root, "later-work", "y")
     assert "old-work" in kata.json("run", "diff", run)["patch"]
     assert [file["path"] for file in kata.json("run", "report", run)["files"]] == ["old-work"]
+
+
+def test_a_landing_runs_the_suite_once_and_stores_one_event(kata, built, tmp_path):
+    kata.json("init", "--test-command", f"echo ran >> {tmp_path}/suite")
+    [run] = built({"cat": "x"}, checks=[passes("{{testCommand}}")])
+    (tmp_path / "suite").unlink()
+    for _ in range(2):
+        kata.json("run", "land", run)
+    assert (tmp_path / "suite").read_text() == "ran\n"
+    [event] = [event for event in kata.project().runs.events(run) if event.type == "run-landed"]
+    assert (event.target, event.commit) == (git(kata.root, "branch", "--show-current"), head(kata))
+
+
+class NoFight:
+    """A plugin with a kind of check of its own, which answers at once or only when it is run."""
+
+    def __init__(self, is_slow):
+        self.is_slow = is_slow
+
+    @hookimpl
+    def kata_check_condition(self, condition, context, dry):
+        if condition.type != "no-fight":
+            return None
+        if dry and self.is_slow:
+            return Verdict(status="undetermined")
+        do_fight = all((context.work_dir / name).exists() for name in ("cat", "dog"))
+        return Verdict(status="unmet", detail="They fight.") if do_fight else Verdict(status="met")
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_plugins_own_kind_of_check_is_run_on_the_merge(kata, desk, method, commit, is_slow):
+    method({"type": "one", "exitGate": gate({"type": "no-fight"})})
+    [run] = kata.start()
+    commit()
+    desk.plan(run, {"write": {"cat": "x"}})
+    project = Project(kata.root, plugins={"no-fight": NoFight(is_slow)})
+    drive_to_the_end(project, [run], drive_options(project, None, desk.command, *[None] * 5, worktree=True))
+    commit_file(kata.root, "dog", "x")
+    with pytest.raises(Blocked, match="They fight") as refused:
+        land(project, run)
+    assert refused.value.code == "checks-failed"

@@ -88,7 +88,7 @@ def test_a_cycle_in_planning_and_a_file_among_the_records_are_refused(kata):
 
 def test_a_damaged_run_is_named_and_the_rest_is_reported(kata):
     broken, _ = kata.start("Search", "Export")
-    kata.write(f".kata/runs/{broken}/run.json", "{")
+    kata.write(f".kata/runs/{broken}/events.jsonl", "{")
     text = kata.json("report", "latest")["content"]
     assert "The run of 'Search' is damaged" in text
     assert "| Export | 10% | pending | pending |" in text

@@ -149,9 +149,9 @@ def test_what_waits_comes_first_and_each_answer_is_kept(repo):
 
 
 def test_bypasses_are_counted_in_the_headline_and_a_changed_gate_shows_both_sides(kata):
-    kata.project().configure({"gates": {"onChange": "record"}})
     run = begin(kata, passes("exit 1"))
     define(kata, passes("exit 2"))
+    kata.json("run", "replan", run)
     kata.json("step", "complete", run, "--force", "--reason", "Flaky")
     kata.json("stage", "complete", run)
     facts = report(kata, run)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from kata import MethodChange, Proposal
-from support.cli import git
+from support.cli import gate, git, passes
 from support.ui import Server
 
 
@@ -87,12 +87,12 @@ def test_a_damaged_run_is_named_and_the_rest_is_shown(kata, ui):
     broken, sound = kata.start("Broken", "Sound")
     kata.json("ask", sound, "Red or blue?")
     ui.text("/")
-    kata.write(f".kata/runs/{broken}/run.json", "{")
+    kata.write(f".kata/runs/{broken}/events.jsonl", "{")
     inbox = ui.text("/")
     assert "Red or blue?" in inbox
     assert f"Run {broken[:8]} can't be read" in inbox
     assert "kata doctor" in ui.text("/cycles/latest")
-    assert "run.json" in ui.request(f"/runs/{broken}").text
+    assert "events.jsonl" in ui.request(f"/runs/{broken}").text
 
 
 def test_a_run_that_the_driver_gave_up_on_is_in_the_inbox_until_it_is_driven_again(kata, ui, desk, drive):
@@ -244,3 +244,14 @@ def test_a_run_at_a_stage_that_it_lacks_is_still_shown(kata, ui, asked):
     file = f".kata/runs/{asked}/run.json"
     kata.write(file, kata.read(file) | {"currentStage": "nope"})
     assert "Red or blue?" in ui.text("/")
+
+
+def test_an_answer_says_what_is_next_and_runs_no_check(kata, ui, method):
+    method({"type": "one", "entryGate": gate(passes("touch checked"))})
+    [run] = kata.start()
+    kata.json("stage", "start", run)
+    kata.json("ask", run, "Red or blue?")
+    reply = ui.request("/", ui.form("/", "approve") | {"text": "Blue"})
+    assert "Answered. Step one has not passed its entry gate" in reply.text
+    assert f"kata next {run[:8]}" in reply.text
+    assert not (kata.root / "checked").exists()

@@ -37,9 +37,9 @@ class Approved(Answer):
 
 
 def read_approvals(project: Project, run_id: str, code: Code) -> Iterator[Approved]:
-    folder = project.runs.folder(run_id)
+    stages = project.runs.state(run_id).stages
     for given in sorted(project.gates.approved(run=run_id), key=lambda given: given.approved_at):
-        standing = [(gate.gate_id, gate.approved_at) for gate in folder.stage(given.stage).approved_gates]
+        standing = [(gate.gate_id, gate.approved_at) for gate in stages[given.stage].approved_gates]
         yield Approved(
             gate_id=given.gate_id,
             gate_type=given.gate_type,

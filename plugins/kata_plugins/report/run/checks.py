@@ -5,16 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from kata import (
-    CheckedCondition,
-    Event,
-    GateCheck,
-    GateChecked,
-    Model,
-    RunStatus,
-    Side,
-    mask_secrets,
-)
+from kata import CheckedCondition, Event, GateCheck, GateChecked, Model, Side
+from kata_plugins.overview.api import RunStatus
+from kata_plugins.processes.api import mask_secrets
 from kata_plugins.report.run.code import Code
 
 Result = Literal["passed", "flagged", "failed", "undetermined"]

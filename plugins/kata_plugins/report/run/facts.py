@@ -3,19 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kata import (
-    Bypass,
-    Event,
-    GateChecked,
-    KataError,
-    Model,
-    PlacedGap,
-    Project,
-    Run,
-    RunReworked,
-    WaitingGate,
-    read_text,
-)
+from kata import Bypass, Event, GateChecked, KataError, Model, Project, Run, RunReworked, WaitingGate, read_text
+from kata_plugins.gaps.api import PlacedGap
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved, read_approvals, read_rejections
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import Code, read_code

@@ -8,6 +8,7 @@ PERSON_ONLY = (
     "approve",
     "reject",
     "run land",
+    "run replan",
     "cycle land",
     "cycle drive --land",
     "cycle drive --fleet",

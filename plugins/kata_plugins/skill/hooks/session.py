@@ -17,7 +17,8 @@ from kata_plugins.skill.hooks.commands import (
 )
 
 if TYPE_CHECKING:
-    from kata import Manifest, Project, RunRow
+    from kata import Manifest, Project
+    from kata_plugins.overview.api import RunRow
 
 _MOST_REMINDERS = 3
 _MOST_RUNS_SHOWN = 5

@@ -1,1 +1,0 @@
-"""The method as a project has it: definitions, resources, learnings and set-up."""

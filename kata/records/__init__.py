@@ -1,1 +1,0 @@
-"""What is recorded in a run: artifacts, decisions, gaps and usage."""

@@ -1,1 +1,0 @@
-"""`kata next` and `kata done`: one call for each step."""

@@ -1,0 +1,7 @@
+"""What other plugins use to tell an agent its next work, and to hand in what it did."""
+
+from kata_plugins.briefs.brief import Brief, FileToWrite
+from kata_plugins.briefs.done import submit_step
+from kata_plugins.briefs.next import next_work
+
+__all__ = ["Brief", "FileToWrite", "next_work", "submit_step"]

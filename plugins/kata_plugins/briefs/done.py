@@ -1,0 +1,105 @@
+"""`kata done`: record a step's work, pass its gates and move on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from kata import Project, RunState, StepRef, hold_lock, stable_id
+from kata_plugins.briefs.brief import Brief
+from kata_plugins.briefs.choosing import choose_run, named_step, path_of
+from kata_plugins.briefs.next import advance
+from kata_plugins.briefs.repeats import LastDone
+
+_REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."
+_NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
+_LATE_SUMMARY = "The summary was not recorded, since no step was open for it."
+
+
+class StepNotes(NamedTuple):
+    """What is recorded along with a step's files."""
+
+    summary: str
+    decisions: Sequence[Mapping[str, Any]]
+    gaps: Sequence[Mapping[str, Any]]
+
+    def __bool__(self) -> bool:
+        return bool(self.summary or self.decisions or self.gaps)
+
+
+def submit_step(
+    project: Project,
+    run: str | None = None,
+    *,
+    step: str | None = None,
+    summary: str = "",
+    decisions: Sequence[Mapping[str, Any]] = (),
+    gaps: Sequence[Mapping[str, Any]] = (),
+) -> Brief:
+    """Record a step's output folder, pass its gates and return the next work. Raises `Blocked` if a gate refuses.
+
+    Each of `decisions` and `gaps` holds the arguments of its `record`. A repeat records and completes nothing.
+    """
+    run_id, notes = choose_run(project, run), StepNotes(summary.strip(), decisions, gaps)
+    # A caller who gave up waiting may repeat the command while the first is still at its gates.
+    with hold_lock(project.private_folder("locks") / f"{run_id}.done"):
+        with project.store.change(run_id):  # If the last call was killed, this finishes its change.
+            state = project.runs.state(run_id)
+        ref = named_step(state, step) if step else _open_step(state)
+        place = f"{state.run.round}/{path_of(ref) if ref else state.current}"
+        last = LastDone(project, state, notes or None)
+        is_repeat = ref.step.status == "completed" if step and ref else last.is_repeated_at(place)
+        if not is_repeat:
+            if ref and ref.arguments not in [one.arguments for one in state.open_steps(ref.stage)]:
+                project.steps.complete(run_id, **ref.arguments)  # This says why it is not that step's turn.
+            last.begin(place)
+        # The repeat of one run's last call may arrive at the next bet's run.
+        if (notes.decisions or notes.gaps) and state.has_begun and (step or not is_repeat):
+            _record_notes(project, state, ref, notes)
+        submitted = project.submit(run_id, summary=notes.summary, **ref.arguments) if ref and not is_repeat else None
+        notices = (submitted and submitted.notices) or []
+        brief = advance(project, run_id, closing=True)
+        if brief.scope == "stage" and brief.outputs:
+            # A flavor may owe an artifact that none of its steps asked for.
+            for flavor in project.runs.state(run_id).stage(None).selected_flavors:
+                project.artifacts.record_outputs(run_id, flavor=flavor)
+            brief = advance(project, run_id, closing=True)
+        if not brief.scope:
+            last.end(needs_a_file=any(output.required is None for output in brief.outputs or ()))
+    if is_repeat and brief.status == "ready":
+        notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
+    if is_repeat or ref is None:
+        notices += _left_out(state, notes)
+    return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})
+
+
+def _open_step(state: RunState) -> StepRef | None:
+    steps = state.open_steps(state.current) if state.current and not state.run.is_over else []
+    return steps[0] if steps else None
+
+
+def _left_out(state: RunState, notes: StepNotes) -> list[str]:
+    """What a call that completed no step could not record."""
+    if notes and not state.has_begun:
+        return [_NOT_BEGUN]
+    if notes.summary and all(artifact.summary != notes.summary for artifact in state.folder.artifacts()):
+        return [_LATE_SUMMARY]
+    return []
+
+
+def _record_notes(project: Project, state: RunState, ref: StepRef | None, notes: StepNotes) -> None:
+    """Each gets its id from the round and its content, so that a repeat finds it, whichever step is open by then."""
+    stored = {
+        one
+        for stage in map(state.folder.stage, state.stages)
+        for one in (*stage.decisions, *(gap.id for gap in stage.gaps))
+    }
+    stage = ref.stage if ref else None
+    at_step: dict[str, Any] = {"flavor": ref.flavor.name, "step": ref.word} if ref else {}
+    calls: list[tuple[Callable[..., object], Mapping[str, Any]]] = []
+    calls += [(partial(project.decisions.record, **at_step), decision) for decision in notes.decisions]
+    calls += [(project.gaps.record, gap) for gap in notes.gaps]
+    for record, fields in calls:
+        record_id = stable_id(state.id, str(state.run.round), ascii(sorted(fields.items())))
+        if record_id not in stored:
+            record(state.id, stage=stage, id=record_id, **fields)
+            stored.add(record_id)

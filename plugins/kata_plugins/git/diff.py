@@ -1,0 +1,65 @@
+"""A run's own change, as a patch."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kata import KataError, Model, Project
+from kata_plugins.git.command import Git, is_secret_file
+
+_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
+_OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
+
+
+class RunDiff(Model):
+    """What a run changed since the commit `base`."""
+
+    run_id: str
+    branch: str | None
+    base: str
+    patch: str
+
+
+def run_diff(project: Project, run: str) -> RunDiff:
+    """Return the run's own change, including what is not committed yet."""
+    status = project.runs.status(run)
+    found, landing, git = status.run, status.landing, Git(project.kata_dir.parent)
+    base = found.base_commit
+    if base is None or status.work_dir is None:
+        message = f"Run {found.id[:8]} has no commit to compare with: it has not begun, or began outside git."
+        raise KataError(message, code="wrong-state")
+    folder, branch = Path(status.work_dir), landing.branch if landing else found.branch
+    if landing and landing.tip:
+        base = _start_of_own_work(git, base, landing.tip)
+    if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
+        patch = _with_uncommitted_work(folder, base)
+    elif landing and landing.tip:
+        patch = _patch(git, base, landing.tip)
+    else:
+        raise KataError(f"The tree and the branch of run {found.id[:8]} are gone.", code="branch-missing")
+    return RunDiff(run_id=found.id, branch=branch, base=base, patch=patch)
+
+
+def _start_of_own_work(git: Git, base: str, tip: str) -> str:
+    """What the branch has taken in from the target since `base` is not the run's change."""
+    shared = git.ask("merge-base", "HEAD", tip)
+    if shared == tip:
+        last_merge = git.run("rev-list", "--first-parent", "--merges", "--max-count=1", f"{base}..{tip}")
+        shared = git.run("rev-parse", f"{last_merge}^2") if last_merge else None
+    return base if shared is None or git.succeeds("merge-base", "--is-ancestor", shared, base) else shared
+
+
+def _with_uncommitted_work(folder: Path, base: str) -> str:
+    """New files are listed in a spare index. Those that may hold secrets are left out."""
+    with TemporaryDirectory() as scratch:
+        git = Git(folder, env={"GIT_INDEX_FILE": str(Path(scratch, "index"))})
+        git.run("read-tree", "HEAD")
+        new = git.run("ls-files", "-z", "--others", "--exclude-standard", *_OUTSIDE_STATE).split("\0")[:-1]
+        shown = [path for path in new if not path.endswith("/") and not is_secret_file(path)]
+        git.run("update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in shown))
+        return _patch(git, base)
+
+
+def _patch(git: Git, *commits: str) -> str:
+    """A worker's own `.gitattributes` could call its code binary, and so keep it out of sight."""
+    has_attributes = git.run("diff", "--name-only", *commits, "--", ":(top,glob)**/.gitattributes", _OUTSIDE_STATE[-1])
+    return git.run(*_DIFF, *(["--text"] if has_attributes else []), *commits, *_OUTSIDE_STATE)

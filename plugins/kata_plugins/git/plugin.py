@@ -1,0 +1,59 @@
+"""Tell the core what git knows: where a run's work is, the id of its files, and whether it has landed.
+
+Every command loads this module, so it imports the rest only when a hook needs it.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kata import hookimpl
+
+if TYPE_CHECKING:
+    from kata import Checkout, Landing, Project, Run, RunState
+
+
+@hookimpl
+def kata_locate(folder: Path) -> Path | None:
+    """Give the main checkout's counterpart of a folder in a linked worktree, so that all trees share one state."""
+    top = next((outer for outer in (folder, *folder.parents) if (outer / ".git").exists()), None)
+    if top is None:
+        return None
+    # Reading git's own pointer files is much quicker than asking git.
+    try:
+        git_dir = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+    except (OSError, ValueError):
+        return None  # This is an ordinary checkout or a submodule.
+    return common.parent / folder.relative_to(top) if common.name == ".git" else None
+
+
+@hookimpl
+def kata_checkout(project: Project, state: RunState, known: Path, is_chosen: bool) -> Checkout:
+    from kata_plugins.git.checkout import checkout_of
+
+    return checkout_of(project, state, known, is_chosen=is_chosen)
+
+
+@hookimpl
+def kata_tree_id(work_dir: Path) -> str | None:
+    from kata_plugins.git.command import Git
+
+    return Git(work_dir).tree_id()
+
+
+@hookimpl
+def kata_user_name(work_dir: Path) -> str | None:
+    from kata_plugins.git.command import Git
+
+    name = Git(work_dir).ask("config", "user.name")
+    return name.encode(errors="replace").decode() if name else None
+
+
+@hookimpl
+def kata_landings(project: Project, runs: list[Run]) -> dict[str, Landing]:
+    from kata_plugins.git.landings import landings
+
+    return landings(project.kata_dir.parent, runs)

@@ -1,0 +1,1 @@
+"""Run other programs, keep what they print, and mask the secrets in it."""

@@ -1,0 +1,12 @@
+from .capture import OutputLog as OutputLog
+from .masking import mask_secrets as mask_secrets
+from .process import (
+    Confinement as Confinement,
+    ProcessResult as ProcessResult,
+    family as family,
+    interrupt_when as interrupt_when,
+    is_alive as is_alive,
+    run_process as run_process,
+    send_signal as send_signal,
+    supervised as supervised,
+)

@@ -1,0 +1,18 @@
+"""Summarise each run. A large cycle's runs are read by several processes at once."""
+
+from pathlib import Path
+
+from kata import Bet, CooldownContext, RunSummary, hookimpl, warn
+from kata_plugins.run_summary.read_ahead import ReadAhead
+from kata_plugins.run_summary.tallies import summarise
+
+
+@hookimpl
+def kata_load_run_summary(bet: Bet, run_dir: Path, context: CooldownContext) -> RunSummary:
+    found = context.once(ReadAhead).take(bet.id)
+    if found is None:
+        return summarise(bet, run_dir)
+    summary, warnings = found
+    for message in warnings:
+        warn(message)
+    return summary

@@ -1,0 +1,69 @@
+"""While the method differs from what a worker's attempt began with, no run moves until a person has answered."""
+
+import json
+from zlib import crc32
+
+from kata import Blocked, NotFound, PendingGate, Project
+from kata_plugins.processes.api import is_alive
+from kata_plugins.watch import METHOD_EDITED, notes_folder
+from kata_plugins.watch.notes import Note, method_digests, read_note, write_note
+
+_FILES_NAMED = 10
+
+
+def require_method_unedited(project: Project) -> None:
+    """Raise `Blocked` if an edit waits for a person. Hold no lock, since this may raise a hold in any run."""
+    for run_id in sorted(file.stem for file in notes_folder(project.kata_dir).glob("*.json")):
+        if hold := ask_about_edit(project, run_id):
+            approval = f"kata approve {hold.gate_id} --run {run_id}"
+            raise Blocked(
+                f"No run moves until a person has answered this, in run {run_id[:8]}: {hold.reason}.",
+                f"Ask a human to run `{approval}` or `kata reject {hold.gate_id} --run {run_id} --reason TEXT`.",
+                code=METHOD_EDITED,
+                gates=[hold],
+                forHuman=[approval],
+            )
+        settle_edit(project, run_id)
+
+
+def ask_about_edit(project: Project, run_id: str) -> PendingGate | None:
+    """If the method was edited during the run's attempt and nobody has approved that, raise a hold and return it."""
+    note = read_note(project, run_id)
+    hold = _hold_for_edit(project, run_id, note) if note else None
+    if hold:
+        with project.runs.edit(run_id) as editor:
+            editor.withdraw(lambda other: other.gate_type == METHOD_EDITED and other.gate_id != hold.gate_id)
+            editor.hold(hold)
+    return hold
+
+
+def settle_edit(project: Project, run_id: str) -> bool:
+    """Return whether the method is unedited or approved. If so, and the attempt is over, stop comparing it."""
+    note = read_note(project, run_id)
+    if note is None or note.method is None:
+        return True
+    if _hold_for_edit(project, run_id, note):
+        return False
+    if note.pid is None or not is_alive(note.pid):
+        write_note(project, run_id, note.replace(method=None))
+    return True
+
+
+def _hold_for_edit(project: Project, run_id: str, note: Note) -> PendingGate | None:
+    if note.method is None:
+        return None
+    present = method_digests(project)
+    edited = sorted(name for name in {*note.method, *present} if note.method.get(name) != present.get(name))
+    # An approval is of exactly these files' content.
+    gate_id = f"method-{crc32(json.dumps([note.id, present], sort_keys=True).encode()):08x}"
+    try:
+        if not edited or project.runs.state(run_id).is_approved(gate_id):
+            return None
+    except NotFound:
+        return None  # The run has been removed.
+    more = f" and {len(edited) - _FILES_NAMED} more" if len(edited) > _FILES_NAMED else ""
+    reason = (
+        f"The method was edited during a worker's attempt: {', '.join(edited[:_FILES_NAMED])}{more}. "
+        "Approve to accept the edit, or restore the files in .kata/ and reject"
+    )
+    return PendingGate(gate_id=gate_id, gate_type=METHOD_EDITED, required_by="driver", reason=reason, scope="project")
