@@ -44,14 +44,14 @@ async def events(url: str, headers: dict[str, str], body: dict[str, Any], silenc
             async with aclosing(response.aiter_bytes()) as chunks, aclosing(_data(chunks)) as found:
                 async for data in found:
                     yield data
-    except SOCKSError as error:
-        raise Failure("other", f"{_BAD_PROXY}: {error}") from None
     except httpx2.ReadTimeout:
         raise Failure("network", f"{server} sent nothing for {silence:g} s.") from None
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, httpx2.TooManyRedirects) as error:
         raise Failure("other", f"The request to {server} could not be made: {error}") from None
-    except (httpx2.RequestError, OSError) as error:
-        if _is_bad_certificate(error):
+    except (httpx2.RequestError, OSError, SOCKSError) as error:
+        if _is_caused_by(error, SOCKSError):
+            raise Failure("other", f"{_BAD_PROXY}: {error}") from None
+        if _is_caused_by(error, ssl.SSLCertVerificationError):
             hint = "To trust a private authority, set SSL_CERT_FILE."
             raise Failure("other", f"The certificate of {server} was refused. {hint} {error}") from None
         raise Failure("network", f"The connection to {server} failed: {str(error) or type(error).__name__}") from None
@@ -88,8 +88,8 @@ async def _check_redirect(response: "httpx2.Response") -> None:
         raise Failure("other", f"The model's server redirects to {shown}. If you trust it, change the base URL.")
 
 
-def _is_bad_certificate(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
+def _is_caused_by(error: BaseException | None, kind: type[BaseException]) -> bool:
+    while error is not None and not isinstance(error, kind):
         error = error.__cause__ or error.__context__
     return error is not None
 
