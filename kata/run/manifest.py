@@ -46,13 +46,12 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
     run, stage = state.run, state.current
     if run.status == "failed":
         message = f"The run has failed: {run.failure_reason or 'no reason was recorded'}"
-        return _reply(state, _after_run(state.store, run), status="failed", message=message)
+        return _reply(state, [], status="failed", message=message)
     if stage is None:
-        offers = _after_run(state.store, run)
         message = "The run is complete."
         if run.branch and run.work_dir not in (None, "."):
             message += f" Once its work is committed on {run.branch}, a person lands it: kata run land {run.id[:8]}"
-        return _reply(state, offers, status="complete", scope="run", message=message)
+        return _reply(state, [], status="complete", scope="run", message=message)
 
     waiting = partial(_reply, state, status="waiting", stage=stage)
     if gates := state.stages[stage].blocking_gates:
@@ -261,7 +260,7 @@ def _open_run(store: Store, bet: Bet) -> RunState | None:
     return None if state.run.is_over else state
 
 
-def _after_run(store: Store, run: Run) -> list[Action]:
+def after_run(store: Store, run: Run) -> list[Action]:
     """The cycle's next run that can go on, or else its cooldown."""
     if run.cycle_id not in store.cycle_ids():
         return []

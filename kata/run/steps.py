@@ -10,7 +10,7 @@ from kata.models.run import FINISHED, CheckedCondition, GateCheck, Status
 from kata.run.checkout import prepare
 from kata.run.checks import approval_of, check_step, step_environment
 from kata.run.editor import RunEditor, edit_run
-from kata.run.manifest import gather, next_manifest
+from kata.run.manifest import after_run, gather, next_manifest
 from kata.run.plan import plan_of, replan_hint
 from kata.run.results import refusal, store_result, unmet_in
 from kata.run.rules import after_needs_work, bypass_reason, require_same_round, require_turn
@@ -43,7 +43,15 @@ class Steps(ProjectAPI):
 
     def next(self, run: str, *, flavor: str | None = None) -> Manifest:
         """Return what the run needs now. This writes nothing and runs no command."""
-        return next_manifest(self._workspace, read_run(self._store, run), flavor)
+        state = read_run(self._store, run)
+        manifest = next_manifest(self._workspace, state, flavor)
+        # Finding the next open run reads the cycle's other runs, which `advance` is spared.
+        onward = after_run(self._store, state.run) if state.run.is_over else []
+        return (
+            manifest.model_copy(update={"actions": onward, "next": [one.command for one in onward]})
+            if onward
+            else manifest
+        )
 
     def environment(self, manifest: Manifest) -> dict[str, str]:
         """Return the variables by which a process that does this step finds its place."""
