@@ -61,7 +61,7 @@ class GatesConfig(Model):
     allow_skip: bool = Field(default=True, description="Whether a flavor or a stage may be skipped.")
     agent_bypass: bool = Field(default=False, description="Whether a process with KATA_RUN set may force or skip.")
     on_test_change: Literal["flag", "ask"] = Field(
-        default="flag", description="When old tests that passed now fail: flag the run, or have it wait for a person."
+        default="flag", description="When a run on a branch changes a test: ask a person at its landing, or at once."
     )
     test_files: list[Text] = Field(default=[], description="More patterns, as in .gitignore, of files that test.")
     command_timeout: Seconds = Field(default=600, description="Seconds that a gate command may take.")
@@ -100,6 +100,11 @@ class PluginsConfig(Model):
     disabled: list[Text] = Field(default=[], description="Plugins that are never imported.")
     required: list[Text] = Field(default=[], description="Plugins whose absence or failure is an error.")
     settings: dict[Text, dict[str, Any]] = Field(default={}, description="Each plugin's own settings, by name.")
+
+    @field_validator("required")
+    @classmethod
+    def _has_present_names(cls, names: list[str]) -> list[str]:
+        return ["kata-proof" if name == "kata-old-tests" else name for name in names]
 
 
 class Config(Model):

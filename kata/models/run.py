@@ -222,8 +222,6 @@ class StageState(Model):
     approved_gates: list[ApprovedGate] = []
     #: Of the stage that ends the run: the gate commands that ran again because the tree had changed.
     last_check: GateCheck | None = None
-    #: True for a completed stage of the build kind that left the tree as the round found it.
-    changed_nothing: bool | None = None
     started_at: Timestamp | None = None
     completed_at: Timestamp | None = None
 

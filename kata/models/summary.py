@@ -148,8 +148,12 @@ class RunSummary(Model):
     #: For each step that was tried. Empty for a run that has no events.
     step_tries: list[StepTries] = []
     bypasses: list[Bypass] = []
-    #: The verdicts that asked for a person's approval, such as that the old tests fail: the newest of each type.
+    #: The verdicts that asked for a person's approval, such as that a test was changed: the newest of each type.
     flags: list[CheckedCondition] = []
+    #: What its change is shown to do, such as `proven`. None if its test command was never judged in git.
+    proof: str | None = None
+    #: The ids of the tests that bear on that, under the keys of `kata check --json`, such as `flaky`.
+    proof_tests: dict[str, list[str]] = {}
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.
     extras: dict[str, dict[str, Any]] = {}

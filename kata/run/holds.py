@@ -1,13 +1,13 @@
 """`project.gates`: the holds at which runs wait for a person, and the answers to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from zlib import crc32
 
 from kata.errors import Blocked, InvalidInput, KataError, NotFound
 from kata.lookup import by_prefix
 from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED
-from kata.models.run import CONFIDENCE_GATE, FINISHED, QUESTION_GATE, ApprovedGate, PendingGate
+from kata.models.run import CONFIDENCE_GATE, FINISHED, QUESTION_GATE, ApprovedGate, CheckedCondition, PendingGate
 from kata.run import actions
 from kata.run.checkout import known_tree, tree_id
 from kata.run.editor import edit_run
@@ -79,13 +79,13 @@ class Gates(ProjectAPI):
             editor.hold(gate, state.category)
         return _waiting(editor, state.category, same)
 
-    def before_landing(self, run: str) -> list[WaitingGate]:
-        """Ask for the approvals that a completed run's checks want before it lands. Returns those that wait."""
+    def before_landing(self, run: str, more: Sequence[CheckedCondition] = ()) -> list[WaitingGate]:
+        """Ask for the approvals that a completed run's checks, and `more`, want for it to land. Returns those that wait."""
         with edit_run(self._workspace, run) as editor:
             newest = {verdict.type: verdict for check in editor.folder.checks() for verdict in check.conditions}
             # The hold goes on the stage that builds, since a rejection redoes the hold's own stage.
             last = editor.run.stage_sequence[-1]
-            for verdict in newest.values() if editor.run.status == "completed" else ():
+            for verdict in [*newest.values(), *more] if editor.run.status == "completed" else ():
                 if verdict.approval and not editor.is_approved(verdict.approval):
                     fields = {"gate_id": verdict.approval, "reason": verdict.detail, "required_by": "stage"}
                     gate = PendingGate.build(**fields, gate_type="landing", scope="landing")

@@ -131,8 +131,3 @@ def _is_complete(store: Store, bet: Bet) -> bool:
     if bet.outcome == "complete" and bet.derived_outcome != "complete":
         return True
     return bet.run_id is not None and RunState(store, store.run(bet.run_id)).run.status == "completed"
-
-
-def changed_nothing(stage: StageName) -> str:
-    """Return the notice for a stage that left the files as it found them."""
-    return f"The {stage} stage changed nothing in the tree."

@@ -12,7 +12,7 @@ from kata.run.checks import lacks_approval
 from kata.run.editor import RunEditor, edit_run
 from kata.run.outputs import missing_syntheses
 from kata.run.plan import SIDES, plan_of
-from kata.run.rules import bypass_reason, changed_nothing, require_current, require_no_waiting_gate, require_same_round
+from kata.run.rules import bypass_reason, require_current, require_no_waiting_gate, require_same_round
 from kata.run.selection import add_to_plan, has_approval, select_flavors
 from kata.run.state import RunState, read_run
 from kata.run.verify import last_check, store_last_check
@@ -37,7 +37,7 @@ class StageResult(Model):
     next_stage: StageName | None = None
     #: Where the run's work is done.
     work_dir: str | None = None
-    #: What did not block but should be known, such as a build that changed nothing.
+    #: What did not block but should be known, such as that the run has failed.
     notices: list[str] | None = None
 
 
@@ -100,12 +100,7 @@ class Stages(ProjectAPI):
                     keep_as(files, editor.change, staged, file)
                 path = editor.folder.stored_path(file) if editor.folder.synthesis(name) else None
                 if state.status not in FINISHED:
-                    is_unchanged = (
-                        editor.kind(name) == "build" and tree is not None and tree == editor.fold.starting_tree
-                    )
-                    editor.emit(
-                        "stage-completed", stage=name, tree=tree, file=path, changedNothing=is_unchanged or None
-                    )
+                    editor.emit("stage-completed", stage=name, tree=tree, file=path)
                 elif path and not state.synthesis_artifact:
                     editor.emit("synthesis-recorded", stage=name, file=path)
                 editor.end_if_finished(tree)
@@ -217,9 +212,7 @@ class Stages(ProjectAPI):
     def _result(self, state: RunState, stage: StageName) -> StageResult:
         sequence, own = state.run.stage_sequence, state.stages[stage]
         later = [other for other in sequence[sequence.index(stage) + 1 :] if state.stages[other].status != "skipped"]
-        notices = [changed_nothing(stage)] if own.changed_nothing else []
-        if state.run.status == "failed":
-            notices.append(f"The run has failed. {state.run.failure_reason}")
+        notices = [f"The run has failed. {state.run.failure_reason}"] if state.run.status == "failed" else None
         return StageResult(
             run_id=state.id,
             stage=stage,
@@ -228,7 +221,7 @@ class Stages(ProjectAPI):
             execution_mode=own.execution_mode,
             next_stage=later[0] if later else None,
             work_dir=str(known_tree(self._workspace, state)),
-            notices=notices or None,
+            notices=notices,
         )
 
     def _require_work_done(self, state: RunState, stage: StageName) -> None:

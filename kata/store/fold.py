@@ -127,8 +127,8 @@ class Fold:
                 stage |= {"status": "running", "startedAt": stage.get("startedAt") or event["at"]}
                 stage["executionMode"] = event.get("mode") or stage.get("executionMode") or "parallel"
             case "stage-completed":
-                ending = {"completedAt": event["at"], "changedNothing": event.get("changedNothing")}
-                self.stages[event["stage"]] |= {"status": "completed", "synthesisArtifact": event.get("file"), **ending}
+                ending = {"completedAt": event["at"], "synthesisArtifact": event.get("file")}
+                self.stages[event["stage"]] |= {"status": "completed", **ending}
             case "synthesis-recorded":
                 self.stages[event["stage"]]["synthesisArtifact"] = event["file"]
             case "flavor-selected" if (event["stage"], event["flavor"]) not in self.flavors:
@@ -196,7 +196,7 @@ class Fold:
         for name in redone or [stage]:
             self.stages[name] |= {"lastCheck": None, "synthesisArtifact": None}
         for name in redone:
-            self.stages[name] |= {"status": "pending", "startedAt": None, "completedAt": None, "changedNothing": None}
+            self.stages[name] |= {"status": "pending", "startedAt": None, "completedAt": None}
         for (name, _), flavor in self.flavors.items():
             if name in redone:
                 steps = [_new_step(step.get("name"), step["type"]) for step in flavor["steps"]]

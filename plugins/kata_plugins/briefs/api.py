@@ -3,5 +3,6 @@
 from kata_plugins.briefs.brief import Brief, FileToWrite
 from kata_plugins.briefs.done import submit_step
 from kata_plugins.briefs.next import next_work
+from kata_plugins.briefs.no_test import record_no_test
 
-__all__ = ["Brief", "FileToWrite", "next_work", "submit_step"]
+__all__ = ["Brief", "FileToWrite", "next_work", "record_no_test", "submit_step"]

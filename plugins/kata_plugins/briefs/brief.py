@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from kata import Action, Model
+from kata_plugins.overview.api import RunProof
 
 
 class FileToWrite(Model):
@@ -29,6 +30,8 @@ class Brief(Model):
     scope: Literal["stage", "run"] | None = None
     waiting_for: str | None = None
     run_id: str
+    #: From `done`, if it has judged the change or completed the run.
+    proof: RunProof | None = None
     #: What did not block but should be known.
     notices: list[str] | None = None
     message: str | None = None
@@ -46,7 +49,7 @@ class Brief(Model):
     for_human: list[str] | None = None
 
     def __str__(self) -> str:
-        parts = [*(self.notices or ()), self.message, self.prompt]
+        parts = [str(self.proof or ""), *(self.notices or ()), self.message, self.prompt]
         lists = {"So far": self.so_far, "Write": self.outputs, "It must pass": self.gates}
         lists |= {"Then": self.next, "For a human": self.for_human}
         for title, items in lists.items():

@@ -9,6 +9,8 @@ from kata_plugins.briefs.brief import Brief
 from kata_plugins.briefs.choosing import choose_run, named_step, path_of
 from kata_plugins.briefs.next import advance
 from kata_plugins.briefs.repeats import LastDone
+from kata_plugins.briefs.no_test import record_no_test
+from kata_plugins.overview.api import proof_of
 
 _REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."
 _NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
@@ -32,12 +34,14 @@ def submit_step(
     *,
     step: str | None = None,
     summary: str = "",
+    no_test: str | None = None,
     decisions: Sequence[Mapping[str, Any]] = (),
     gaps: Sequence[Mapping[str, Any]] = (),
 ) -> Brief:
     """Record a step's output folder, pass its gates and return the next work. Raises `Blocked` if a gate refuses.
 
     Each of `decisions` and `gaps` holds the arguments of its `record`. A repeat records and completes nothing.
+    `no_test` says why no test shows the change, which lets it complete as unproven.
     """
     run_id, notes = choose_run(project, run), StepNotes(summary.strip(), decisions, gaps)
     # A caller who gave up waiting may repeat the command while the first is still at its gates.
@@ -55,6 +59,8 @@ def submit_step(
         # The repeat of one run's last call may arrive at the next bet's run.
         if (notes.decisions or notes.gaps) and state.has_begun and (step or not is_repeat):
             _record_notes(project, state, ref, notes)
+        if no_test is not None and ref and not is_repeat:
+            record_no_test(project, run_id, no_test, **ref.arguments)
         submitted = project.submit(run_id, summary=notes.summary, **ref.arguments) if ref and not is_repeat else None
         notices = (submitted and submitted.notices) or []
         brief = advance(project, run_id, closing=True)
@@ -69,6 +75,9 @@ def submit_step(
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
     if is_repeat or ref is None:
         notices += _left_out(state, notes)
+    proof = proof_of(state.folder)
+    if proof and (str(proof) in notices or brief.scope == "run"):
+        brief, notices = brief.model_copy(update={"proof": proof}), [one for one in notices if one != str(proof)]
     return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})
 
 

@@ -11,6 +11,7 @@ from kata_plugins.commands.api import CONFIDENCE, SEVERITY
 @click.argument("run", required=False)
 @click.option("--step", help="The step that is done. Default: the open one, if any work was done since the last call.")
 @click.option("-m", "--summary", default="", help="One line on what was done.")
+@click.option("--no-test", metavar="REASON", help="Why no test can show the change. It then completes as unproven.")
 @click.option(
     "--decision",
     "decisions",
@@ -41,6 +42,7 @@ def done(
     run: str | None,
     step: str | None,
     summary: str,
+    no_test: str | None,
     decisions: list[tuple[str, str, float, str]],
     gaps: list[tuple[str, str]],
     defects: list[tuple[str, str]],
@@ -57,6 +59,7 @@ def done(
         run,
         step=step,
         summary=summary,
+        no_test=no_test,
         decisions=[dict(zip(decision_keys, given, strict=True)) for given in decisions],
         gaps=found,
     )

@@ -102,6 +102,8 @@ def fail(kata: Invocation, run: str, reason: str) -> None:
 def _show(kata: Invocation, found: RunStatus) -> None:
     in_round = f", in round {found.run.round}" if found.run.round > 1 else ""
     kata.say(f"{found.run.title}\nRun {found.run.id} is {found.run.status}{in_round}.")
+    if found.proof:
+        kata.say(found.proof)
     if found.work_dir:
         kata.say(tree_line(found.work_dir, found.run.branch))
     if found.landing:

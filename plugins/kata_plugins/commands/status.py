@@ -35,7 +35,8 @@ def _show(kata: Invocation, found: Overview) -> None:
     if found.waiting_for_human or not to_land:
         show_waiting(kata, found.waiting_for_human)
     for run in to_land:
-        kata.say(f"Waits to land: {run.title}\n    kata run land {run.short_id}")
+        proof = f" ({run.proof.proof})" if run.proof else ""
+        kata.say(f"Waits to land: {run.title}{proof}\n    kata run land {run.short_id}")
     kata.say()
     if cycle := found.active_cycle:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")

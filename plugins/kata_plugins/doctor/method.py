@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kata import Flavor, KataError, NotFound, Project, Step
 from kata_plugins.doctor.problems import Problems
+from kata_plugins.git.api import Git
 
 
 def check_method(project: Project, problems: Problems) -> None:
@@ -18,6 +19,8 @@ def check_method(project: Project, problems: Problems) -> None:
         for file in project.definitions.files():
             with problems.reading(file):
                 _check_definition(project, problems, file)
+    with problems.reading(project.work_dir):
+        Git(project.work_dir).require_not_refused()
     with suppress(KataError), warnings.catch_warnings(action="ignore"):  # Both have been reported above.
         _check_checks_are_used(project, problems, config_file)
     with problems.reading(project.kata_dir), suppress(NotFound):  # Its methodology's package need not be installed.

@@ -127,6 +127,11 @@ class Attempter:
             attempts.note(problem)
             self._problems[attempts] = problem
 
+    def ask_again(self, manifest: Manifest, attempts: Attempts, request: str) -> None:
+        """Have the worker go on with a step. This does not count as a failed attempt."""
+        self._problems[attempts] = request
+        self._say(f"{label(manifest)}: sent back once. {' '.join(line.strip() for line in request.splitlines()[1:2])}")
+
     def _failed(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
         self._failures[attempts] += 1
         self._problems[attempts] = problem

@@ -62,4 +62,4 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     [result] = drive_to_the_end(project, [run_id], options)
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
-    kata.reply(reply | {"forHuman": land}, "\n\nTo merge it: ".join([report, *land]))
+    kata.reply(reply | {"proof": result.proof, "forHuman": land}, "\n\nTo merge it: ".join([report, *land]))

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kata import Bypass, KataError, Project
+from kata_plugins.overview.api import RunProof
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -43,6 +44,7 @@ class DriveResult(BaseModel):
     bet: str
     title: str = ""
     status: Status
+    proof: RunProof | None = None
     message: str
     for_human: list[str] = []
     branch: str | None = None
@@ -56,7 +58,9 @@ class DriveResult(BaseModel):
     is_empty: bool = Field(default=False, exclude=True)
 
     def __str__(self) -> str:
-        lines = [f"{self.run_id[:8]} {self.title}: {self.status}.", *self.message.splitlines()]
+        lines = [f"{self.run_id[:8]} {self.title}: {self.status}."]
+        lines += self.proof.lines() if self.proof and self.status == "completed" else []
+        lines += self.message.splitlines()
         lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices

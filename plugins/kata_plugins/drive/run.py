@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import Blocked, CheckedCondition, InvalidInput, KataError, Manifest, StageResult
+from kata_plugins.drive import asks
 from kata_plugins.drive.attempting import Attempter, label, place_of
 from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.gaps import resolve_passed
@@ -120,7 +121,22 @@ class RunDriver:
         if self._attempter.is_refused(attempts) or not has_work_to_submit(self._folder, ref):
             self._attempter.attempt(manifest, attempts)
         elif problem := self._submit(manifest):
+            self._answer_refusal(manifest, attempts, problem)
+
+    def _answer_refusal(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
+        """Count a failed attempt, unless the work only lacks a test or a change. The worker is asked for those once."""
+        ref = self._project.runs.state(self._run_id).step_ref(**place_of(manifest))
+        kinds = asks.refusals_by_proof(self._project, manifest) if not has_work_to_submit(self._folder, ref) else []
+        if not kinds:
             self._attempter.refused(manifest, attempts, problem)
+        elif kinds.count(kinds[-1]) == 1:
+            self._attempter.ask_again(manifest, attempts, problem)
+        elif kinds[-1] == "empty":
+            asks.ask_whether_nothing_is_to_change(self._project, manifest)
+        else:
+            asks.go_on_without_a_test(self._project, manifest)
+            if refusal := self._submit(manifest):
+                self._attempter.refused(manifest, attempts, refusal)
 
     def _submit(self, manifest: Manifest) -> str | None:
         """Commit a step's work and take it through its gates. Return the problem if another attempt is needed."""

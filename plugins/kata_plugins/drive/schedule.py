@@ -127,6 +127,7 @@ def _drive(
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
+        found["proof"] = status.proof
         if stop.for_human:
             stop.for_human = with_answers(project, run_id, stop.for_human)
         if options.fleet and status.landing and status.work_dir:
@@ -150,12 +151,12 @@ def _drive(
 def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None:
     """Land the run. Return None if it was sent back, and must be driven again."""
     try:
-        landed = land(project, run_id, rework=True)
+        landed = land(project, run_id, rework=True, is_unattended=True)
     except Blocked as refusal:
         if not refusal.details.get("reworked"):
-            raise Stop(
-                "waiting", f"It is complete, but has not landed. {refusal}", project.runs.status(run_id).for_human
-            ) from None
+            commands = project.runs.status(run_id).for_human
+            commands += [f"kata run land {run_id[:8]}"] if refusal.code == "human-required" else []
+            raise Stop("waiting", f"It is complete, but has not landed. {refusal}", commands) from None
         options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
         return None
     options.tell(run_id, str(landed))

@@ -84,6 +84,7 @@ class Repository:
     def of(cls, project: Project, *, required: bool) -> Self | None:
         if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
+        Git(project.work_dir).require_not_refused()
         if required:
             hint = "Run `git init` and commit. Or work in place: `kata run drive RUN`, without --worktree."
             raise KataError("Work on a branch needs a git repository with a commit.", hint, code="git")

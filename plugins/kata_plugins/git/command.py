@@ -136,6 +136,15 @@ class Git:
                 return head.removeprefix("ref: refs/heads/")
         return self.ask("branch", "--show-current") or None
 
+    def require_not_refused(self) -> None:
+        """Raise git's own error if the folder is in a repository that git won't use, as for `safe.directory`."""
+        if any((folder / ".git").exists() for folder in (self._folder, *self._folder.parents)):
+            try:
+                Git(self._folder, env=self._env | {"LC_ALL": "C"}).run("rev-parse", "--git-dir")
+            except KataError as error:
+                if error.details.get("gitExitCode") and "not a git repository" not in error.message:
+                    raise
+
     def tree_id(self) -> str | None:
         """An id of the repository's files as they now are, committed or not, without ignored files and `.kata/`.
 

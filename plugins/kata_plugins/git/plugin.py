@@ -41,7 +41,11 @@ def kata_checkout(project: Project, state: RunState, known: Path, is_chosen: boo
 def kata_tree_id(work_dir: Path) -> str | None:
     from kata_plugins.git.command import Git
 
-    return Git(work_dir).tree_id()
+    git = Git(work_dir)
+    tree = git.tree_id()
+    if tree is None:
+        git.require_not_refused()
+    return tree
 
 
 @hookimpl

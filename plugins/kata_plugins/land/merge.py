@@ -10,7 +10,7 @@ from kata_plugins.execution.api import execution_of
 from kata_plugins.git.api import Git, identity_options
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
-from kata_plugins.overview.api import RunStatus
+from kata_plugins.overview.api import RunProof, RunStatus, proof_in
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 
@@ -36,8 +36,11 @@ class Landed(Model):
         return self.message
 
 
-def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = False) -> Landed:
-    """Land a run. This waits for other landings and then claims the run, so the caller must not hold its claim."""
+def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = False, is_unattended: bool = False) -> Landed:
+    """Land a run. This waits for other landings and then claims the run, so the caller must not hold its claim.
+
+    A landing that `is_unattended` takes no work that is unproven or has changed a test.
+    """
     status = project.runs.status(run_id)
     run_id = status.run.id
     readiness.require_finished(status)
@@ -51,14 +54,14 @@ def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = 
     with main.landing_lock(), claim_run(project, run_id):
         require_method_unedited(project)
         for _ in range(_TRIES):
-            landed = _try_to_land(project, main, run_id, squash=squash, rework=rework)
+            landed = _try_to_land(project, main, run_id, squash=squash, rework=rework, is_unattended=is_unattended)
             if landed:
                 return landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
 
 
-def _check_merge(project: Project, run_id: str, folder: Path) -> None:
-    """Run the run's checks once on the merge. `folder` is the project's folder in the worktree that holds it."""
+def _check_merge(project: Project, run_id: str, folder: Path) -> RunProof | None:
+    """Run the run's checks on the merge, and return its proof. `folder` is the project's folder in its worktree."""
     runs, commands = project.in_tree(folder).runs, project_checks(project)
     # The preflight's test is repeated, since the run's new tests may be the first to import the main checkout's code.
     with own_code_probe(commands, folder, project.kata_dir.parent, sandbox_of(project, run_id)) as env:
@@ -69,17 +72,20 @@ def _check_merge(project: Project, run_id: str, folder: Path) -> None:
                 raise
             raise _checks_failed(error.message.partition("\n")[2], error.details["unmet"]) from None
         # A run with no gate command, such as one without a build, must not land code unchecked.
-        if not any(check.command for check in verified.checks):
-            conditions = [Condition(type="command-passes", command=command) for command in commands]
-            if failures := runs.evaluate(run_id, conditions, env=env).failures:
-                raise _checks_failed("\n".join(f"  - {failure.report}" for failure in failures), failures)
+        if any(check.command for check in verified.checks):
+            return proof_in(verified.checks)
+        conditions = [Condition(type="command-passes", command=command) for command in commands]
+        result = runs.evaluate(run_id, conditions, env=env)
+        if result.failures:
+            raise _checks_failed("\n".join(f"  - {failure.report}" for failure in result.failures), result.failures)
+        return proof_in(result.conditions)
 
 
 def _checks_failed(listing: str, unmet: object) -> Blocked:
     return Blocked(f"The run's checks fail on the merge:\n{listing}", code="checks-failed", unmet=unmet)
 
 
-def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool) -> Landed | None:
+def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool, is_unattended: bool) -> Landed | None:
     """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
     readiness.require_finished(status)
@@ -99,13 +105,15 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
     readiness.require_base_landed(project, main, status)
     readiness.require_as_approved(project, main, project.runs.state(run_id), landing.tip)
     readiness.require_no_hold(project, run_id)
+    if is_unattended:
+        readiness.require_no_person_needed(run_id, status.proof)
 
     sandbox = sandbox_of(project, run_id)
     merge = _Merge(
         project, main, status, landing.branch, landing.tip, landing.target, head, sandbox and sandbox.online()
     )
     try:
-        commit = merge.build_and_check(squash=squash)
+        commit, proof = merge.build_and_check(squash=squash)
     except Blocked as error:
         if error.code not in ("conflict", "checks-failed"):
             raise
@@ -115,6 +123,9 @@ def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: b
             error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: kata run drive {run_id[:8]}"
         error.details["reworked"] = rework
         raise
+    readiness.require_merge_accepted(project, main, run_id, landing.tip, proof)
+    if is_unattended:
+        readiness.require_no_person_needed(run_id, proof)
     if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit, merge.sandbox):
         return None
     message = f"Landed {landing.branch} in {landing.target}, as {commit[:8]}."
@@ -137,8 +148,8 @@ class _Merge:
     #: The setup command and git's hooks run in this sandbox.
     sandbox: Sandbox | None
 
-    def build_and_check(self, *, squash: bool) -> str:
-        """Commit the merge in a temporary worktree, run the checks there, and return the commit."""
+    def build_and_check(self, *, squash: bool) -> tuple[str, RunProof | None]:
+        """Commit the merge in a temporary worktree, run the checks there, and return the commit and its proof."""
         git, run_id = self.main.git, self.status.run.id
         tree = self._merged_tree()
         self.main.require_no_overwrite(tree)
@@ -146,8 +157,7 @@ class _Merge:
         draft = git.run(*identity_options(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             commit = self._commit(folder, squash=squash)
-            _check_merge(self.project, run_id, folder)
-        return commit
+            return commit, _check_merge(self.project, run_id, folder)
 
     def send_back(self, problem: str) -> None:
         """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""

@@ -1,11 +1,13 @@
 """Refuse to land anything but what was finished, committed and approved."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, Project, RunState
+from kata import ApprovedGate, Blocked, CheckedCondition, Project, RunState
 from kata_plugins.git.api import Git, inner_repositories_with_work, is_secret_file, prerequisite_runs
 from kata_plugins.land.checkout import MainCheckout, is_at
-from kata_plugins.overview.api import RunStatus
+from kata_plugins.overview.api import PROOF, RunProof, RunStatus
+from kata_plugins.proof.api import approval_for
 from kata_plugins.sandbox.api import sandbox_of
 
 
@@ -72,9 +74,25 @@ def require_as_approved(project: Project, main: MainCheckout, state: RunState, t
         )
 
 
-def require_no_hold(project: Project, run_id: str) -> None:
-    """Raise if a check of the run asks for an approval before it lands, and has not got it."""
-    if gates := project.gates.before_landing(run_id):
+def require_merge_accepted(project: Project, main: MainCheckout, run_id: str, tip: str, proof: RunProof | None) -> None:
+    """Raise if the merge's proof needs an approval that the branch's files lack, as after a commit by hand."""
+    if proof and proof.needs_a_person:
+        state = project.runs.state(run_id)
+        approval = approval_for(state, proof, _files_id(project, main, state, tip) or tip)
+        verdict = CheckedCondition(type=PROOF, status="met", detail=str(proof), approval=approval)
+        require_no_hold(project, run_id, [verdict])
+
+
+def require_no_person_needed(run_id: str, proof: RunProof | None) -> None:
+    """Raise if the proof is one that the driver may not land."""
+    if proof and proof.needs_a_person:
+        hint = f"Read `kata run report {run_id[:8]}`."
+        raise Blocked(f"Only a person can land it. {proof}", hint, code="human-required")
+
+
+def require_no_hold(project: Project, run_id: str, more: Sequence[CheckedCondition] = ()) -> None:
+    """Raise if a check of the run, or one of `more`, asks for an approval before it lands, and has not got it."""
+    if gates := project.gates.before_landing(run_id, more):
         raise Blocked(
             f"Run {run_id[:8]} needs an approval before it lands. {' '.join(gate.reason or '' for gate in gates)}",
             f"Read `{gates[0].report}`. Then reject it, or land again after: {gates[0].command}",

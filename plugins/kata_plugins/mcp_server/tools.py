@@ -77,13 +77,14 @@ class Done(Call):
     run: str | None = None
     step: str | None = None
     summary: str = Field("", description="One line on what was done.")
+    no_test: str | None = Field(None, description="Why no test can show the change, if you are asked for one.")
     decisions: list[_Decision] = []
     gaps: list[_Gap] = Field([], description="What the method did not cover, or a defect left in the product.")
 
     def answer(self, project: Project) -> object:
         decisions = [{"decision_type": one.type, **one.model_dump(exclude={"type"})} for one in self.decisions]
         gaps = [gap.model_dump() for gap in self.gaps]
-        brief = submit_step(project, self.run, step=self.step, summary=self.summary, decisions=decisions, gaps=gaps)
+        brief = submit_step(project, self.run, step=self.step, summary=self.summary, no_test=self.no_test, decisions=decisions, gaps=gaps)
         return _with_tool_calls(brief)
 
 

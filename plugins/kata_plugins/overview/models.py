@@ -3,6 +3,7 @@
 from typing import Any
 
 from kata import Bypass, Gap, Landing, Model, PendingGate, Run, StageName, Status, StepState, Timestamp
+from kata_plugins.overview.proofs import RunProof
 
 
 class RunRow(Model):
@@ -18,6 +19,7 @@ class RunRow(Model):
     #: The bet's title.
     title: str = ""
     status: str
+    proof: RunProof | None = None
     current_stage: StageName | None
     stage_sequence: list[StageName]
     stage_statuses: dict[StageName, Status]
@@ -31,7 +33,7 @@ class RunRow(Model):
     #: In `kata status` and the list of one cycle, for a run that works on a branch of its own.
     landing: Landing | None = None
     bypasses: list[Bypass] = []
-    #: What did not block but should be known, such as a build that changed nothing.
+    #: What did not block but should be known.
     notices: list[str] = []
 
 
@@ -71,6 +73,7 @@ class RunStatus(Model):
     """A run with its stages, decisions and bypasses, as `kata run status` shows it."""
 
     run: Run
+    proof: RunProof | None = None
     stages: list[StageView]
     total_decisions: int
     total_artifacts: int

@@ -5,19 +5,20 @@ from typing import Any
 
 from kata import (
     Artifact,
+    CheckedCondition,
     Decision,
     Gap,
     Landing,
     Project,
     RunState,
     StageState,
-    changed_nothing,
     exact_mean,
     instance_of,
     to_json,
     waiting_gates,
 )
 from kata_plugins.overview.models import FlavorView, RunRow, RunStatus, StageView
+from kata_plugins.overview.proofs import proof_in, proof_of
 
 
 def run_rows(project: Project, *, cycle: str | None = None) -> list[RunRow]:
@@ -40,6 +41,7 @@ def run_status(project: Project, run: str) -> RunStatus:
             decision["latestOutcome"] = decision["outcome"] = to_json(outcome)
     return RunStatus(
         run=state.run,
+        proof=proof_of(folder),
         stages=[_stage_view(state, stage, decisions, artifacts) for stage in state.stages.values()],
         total_decisions=len(decisions),
         total_artifacts=len(artifacts),
@@ -62,6 +64,7 @@ def _row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
         bet_prompt=run.bet_prompt,
         title=run.title,
         status=run.status,
+        proof=proof_of(state.folder),
         current_stage=state.current or run.current_stage,
         stage_sequence=run.stage_sequence,
         stage_statuses={name: stage.status for name, stage in state.stages.items()},
@@ -78,14 +81,14 @@ def _row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
 
 
 def _notices(project: Project, state: RunState) -> list[str]:
-    notices = [changed_nothing(name) for name, stage in state.stages.items() if stage.changed_nothing]
+    notices = []
     for flavor in state.flavors():
         for step in flavor.steps:
             conditions = step.exit_check.conditions if step.exit_check else []
-            notices += [f"Step {step.label}: {condition.notice}" for condition in conditions if condition.notice]
+            notices += [f"Step {step.label}: {notice}" for notice in _notices_in(conditions)]
             notices += [f"Step {step.label} calls for rework. {one.detail}" for one in conditions if one.send_back]
     for last_check in [stage.last_check for stage in state.stages.values() if stage.last_check]:
-        notices += [f"The last check: {one.notice}" for one in last_check.conditions if one.notice]
+        notices += [f"The last check: {notice}" for notice in _notices_in(last_check.conditions)]
         if last_check.failures and not last_check.passed:
             notices.append("The run's last check failed.")
     if not state.run.is_over:
@@ -93,6 +96,11 @@ def _notices(project: Project, state: RunState) -> list[str]:
         added = project.plugins.call("kata_run_notices", instance_of(str), state=state)
         notices += [answer.value for answer in added]
     return notices
+
+
+def _notices_in(verdicts: list[CheckedCondition]) -> list[str]:
+    """Leave out the proofs, since only the newest counts, and it is shown first."""
+    return [verdict.notice for verdict in verdicts if verdict.notice and not proof_in([verdict])]
 
 
 def _open_high_gaps(project: Project, state: RunState) -> list[Gap]:

@@ -51,7 +51,9 @@ def _results(event: Event) -> Iterator[_Result]:
         command, code = facts.get("command"), facts.get("exitCode")
         if condition.type != "command-passes" or condition.advisory or not command or code is None:
             continue
-        if code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
+        if "proof" in facts and (condition.status == "met" or facts["proof"]["tests"]["broken"]):
+            yield _Result(command, "", passed=condition.status == "met")  # Its exit code counts tests that were red.
+        elif code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
             yield _Result(command, facts.get("check", ""), passed=code == 0)
 
 

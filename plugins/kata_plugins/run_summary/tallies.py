@@ -22,6 +22,7 @@ from kata import (
     StageState,
     exact_mean,
 )
+from kata_plugins.overview.api import proof_of
 from kata_plugins.run_summary.api import decision_rows
 from kata_plugins.run_summary.tries import step_tries
 
@@ -73,6 +74,7 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
     severities = Counter(gap.severity for stage in stages for gap in _open_gaps(stage))
     events = list(folder.events())
     newest = {one.type: one for event in events if isinstance(event, GateChecked) for one in event.conditions}
+    proof = proof_of(folder)
     return RunSummary(
         bet_id=bet.id,
         run_id=run.id,
@@ -97,6 +99,8 @@ def summarise(bet: Bet, run_dir: Path) -> RunSummary:
         has_events=any(event.type == "run-started" for event in events),
         step_tries=step_tries(folder, run, events, artifacts),
         flags=[verdict for verdict in newest.values() if verdict.approval],
+        proof=proof.proof if proof else None,
+        proof_tests=proof.tests if proof else {},
         bypasses=bypasses,
         yolo_decision_count=sum(bypass.kind == "yolo" for bypass in bypasses),
     )

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, WaitingGate
 from kata_plugins.drive.api import read_newest_log
-from kata_plugins.overview.api import RunStatus
+from kata_plugins.overview.api import RunProof, RunStatus
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
 from kata_plugins.ui.stamps import stamp
 
@@ -19,6 +19,7 @@ class Standing:
     #: Why the driver gave up, if nothing has happened since.
     stopped: str | None
     landing: Landing | None
+    proof: RunProof | None
     verdict: str | None
     checks: list[Check]
     flags: list[str]
@@ -46,6 +47,7 @@ def read_standing(project: Project, run_id: str) -> Standing:
         gates=gates,
         stopped=why_stopped(project, events),
         landing=landing,
+        proof=status.proof,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],
         flags=flags,

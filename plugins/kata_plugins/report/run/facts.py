@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from kata import Bypass, Event, GateChecked, KataError, Model, Project, Run, RunReworked, WaitingGate, read_text
 from kata_plugins.gaps.api import PlacedGap
+from kata_plugins.overview.api import RunProof
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved, read_approvals, read_rejections
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import Code, read_code
@@ -63,6 +64,7 @@ class RunFacts(Model):
     #: The first line of the newest artifact named `summary`.
     summary: str | None
     status: str
+    proof: RunProof | None
     failure_reason: str | None
     current_stage: str | None
     round: int
@@ -109,6 +111,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         issue_refs=bet.issue_refs if bet else [],
         summary=_summary_line(project, run),
         status=run.status,
+        proof=status.proof,
         failure_reason=run.failure_reason,
         current_stage=run.current_stage,
         round=run.round,

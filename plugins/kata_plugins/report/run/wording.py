@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from kata import Bypass, WaitingGate
+from kata_plugins.overview.api import PROOF
 from kata_plugins.report.charts import spend_text
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved
 from kata_plugins.report.run.checks import Check
@@ -48,6 +49,7 @@ class Page:
     bet: str
     work_done: str | None
     headline: str
+    proof: list[str]
     warnings: list[str]
     summary: str
     waiting: list[Waiting]
@@ -63,6 +65,7 @@ def describe_run(facts: RunFacts) -> Page:
         bet=facts.bet_prompt.strip(),
         work_done=facts.summary,
         headline=_headline(facts),
+        proof=facts.proof.lines() if facts.proof else [],
         warnings=_warnings(facts),
         summary=_summary(facts),
         waiting=[_waiting(gate) for gate in facts.waiting_for_human],
@@ -151,6 +154,8 @@ def check_row(check: Check) -> list[str]:
 
 
 def _subject(check: Check) -> str:
+    if check.type == PROOF:
+        return check.detail.partition("\n")[0]
     if check.command is None:
         return check.detail or check.type
     name = f"{check.name}: " if check.name else ""
