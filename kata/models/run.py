@@ -120,7 +120,7 @@ class Verdict(Model):
     detail: str = ""
     #: What the check saw, kept with the step: a command's exit code and output, for one.
     facts: dict[str, Any] | None = None
-    #: What people should be told even though it does not block, such as that a review gave no verdict.
+    #: What people should be told even though it does not block, such as that a check already failed.
     notice: str | None = None
     #: With `unmet`: trying this step again can't help, and an earlier stage must be reworked.
     send_back: bool | None = None

@@ -32,7 +32,7 @@ class StepResult(Model):
     status: Status
     #: The conditions that `--force` passed.
     forced: list[CheckedCondition] | None = None
-    #: What did not block but should be known, such as a review with no verdict.
+    #: What did not block but should be known, such as a check that already failed.
     notices: list[str] | None = None
     #: Where its commands ran.
     work_dir: str | None = None

@@ -21,11 +21,11 @@ def test_needs_work_blocks_and_offers_the_way_back_with_the_findings(team):
     assert "The empty list is not handled." in reply["prompt"]
 
 
-def test_findings_without_a_verdict_pass_and_say_so(team):
-    team.build()
-    team.review("Looks fine.\n")
-    team.do("step complete")
-    assert "no verdict" in team.kata("run", "status", team.run).out.lower()
+def test_the_driver_asks_the_reviewer_again_for_a_verdict_in_other_words(team):
+    team.start("build,review")
+    ending = team.drive("[ $CALL = 2 ] && review 'Verdict: LGTM'")
+    assert (ending["status"], team.steps) == ("completed", [BUILD, REVIEW, REVIEW])
+    assert "gives no clear verdict" in team.prompt(3)
 
 
 def test_the_driver_takes_needs_work_back_to_build_with_the_findings(team):

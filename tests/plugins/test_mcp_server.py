@@ -59,7 +59,7 @@ async def test_following_next_finishes_a_run_and_previews_the_cooldown(kata):
     async with connected(kata) as client:
         while (reply := await call(client, "step_next", run=run)).get("scope") != "run":
             for output in reply.get("outputs", []):
-                kata.write(output["path"], "Done.\n")
+                kata.write(output["path"], "Verdict: ready\n" if output["name"] == "review-findings" else "Done.\n")
             for suggested in reply["next"]:
                 assert (await call(client, suggested["tool"], **suggested["arguments"])).get("status") != "blocked"
         await call(client, "gap_record", run=run, stage="build", description="No load test", severity="high")

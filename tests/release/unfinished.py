@@ -67,7 +67,7 @@ def waiting(kata):
         kata.json("cycle", "add-bet", "Open", bet, "--stages", stages, "--appetite", 10)
     started = kata.json("cycle", "start", "Open")["runs"]
     approval, question, rejected, changed, reworked, forced = (run["runId"] for run in started)
-    notes = kata.write("../notes.md", "The notes.\n")
+    notes = kata.write("../notes.md", "The notes.\nVerdict: ready\n")
 
     kata.json("stage", "start", approval, "--flavor", "sign-off")
     kata.finish(approval)

@@ -19,7 +19,8 @@ def work(ending):
         Path(f"{run}-repair.txt").write_text("The repair.\n")
     definition = json.loads(Path(os.environ["KATA_DIR"], "stages", f"{step}.json").read_bytes())
     for artifact in definition["artifacts"]:
-        Path(os.environ["KATA_OUTPUT_DIR"], f"{artifact['name']}.md").write_text(f"The {artifact['name']}.\n")
+        text = "Verdict: ready\n" if artifact["name"] == "review-findings" else f"The {artifact['name']}.\n"
+        Path(os.environ["KATA_OUTPUT_DIR"], f"{artifact['name']}.md").write_text(text)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,8 @@ class Kata:
             if reply["forHuman"] or reply["status"] == "failed" or reply.get("scope") == "run":
                 return reply
             for output in reply.get("outputs", []):
-                self.write(output["path"], f"The {output['name']}.\n")
+                verdict = "Verdict: ready\n" if output["name"] == "review-findings" else ""
+                self.write(output["path"], f"The {output['name']}.\n{verdict}")
             for command in reply["next"]:
                 result = self.follow(command)
                 assert result.code == 0 or result.data["error"]["code"] == "gate-pending", result.out

@@ -1,4 +1,4 @@
-"""Read an artifact's text however it was saved, and no more of it than is needed."""
+"""Read an artifact's text however it was saved."""
 
 import json
 from pathlib import Path
@@ -9,9 +9,9 @@ _CHUNK_CHARACTERS = 65_536
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b")
 
 
-def read_head(file: Path, characters: int) -> str:
+def read_text(file: Path) -> str:
     with _open_text(file) as text:
-        return text.read(characters)
+        return text.read()
 
 
 def is_blank(file: Path) -> bool:

@@ -24,7 +24,8 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
                 return _lacks("artifactName")
             from kata_plugins.checks.verdict import check_verdict
 
-            return check_verdict(condition.artifact_name, context.artifact_file(condition.artifact_name))
+            file = context.artifact_file(condition.artifact_name)
+            return check_verdict(condition.artifact_name, file, again=context.again)
     return None
 
 

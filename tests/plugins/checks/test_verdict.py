@@ -9,63 +9,41 @@ READY = [
     "VERDICT: READY.",
     "**Verdict:** _Ready_",
     "__Verdict__: `ready`",
-    "# Review\n\n## Verdict: Ready to ship",
+    "# Review\n\n## Verdict\n\nVerdict: Ready",
     "- Verdict \u2014 ready",
-    "> 1. Verdict - ready",
     "| Verdict | ready |\n|---|---|\n| Tests | pass |",
-    "| Tests | Verdict |\n|---|---|\n| pass | **Ready** |",
     "\u2705 Verdict: \u2705 ready",
-    "Verdict: :white_check_mark: ready",
-    "<b>Verdict:</b> ready",
-    "## Verdict\n\n**Ready**",
-    "Verdict\n-------\nThe change is ready.",
     "Final verdict: ready",
-    "Verdict (ready or needs work): ready",
-    "Verdict: ready, though the docs need work",
-    "Verdict: ready (previous verdict: needs work)",
-    "Verdict: ~~needs work~~ ready",
-    "Previous verdict: needs work\nVerdict: ready",
-    "Last round: Verdict: needs work\nVerdict: ready",
-    "Verdict (previous round): needs work\nVerdict (round 2): ready",
-    "Verdict: ready or needs work\nVerdict: ready",
-    "Verdict: ready\n\nThe parser takes `Verdict: needs work` as it should.",
+    "Verdict: ready\n\nThe wording needs work, which does not change the verdict.",
+    pytest.param("A finding.\n" * 5000 + "Verdict: ready", id="at the end"),
 ]
 NEEDS_WORK = [
-    "Verdict: FAIL",
-    "Verdict: reject",
-    "**Verdict:** do not ship",
-    "Verdict: request changes",
     "Verdict: needs work",
     "verdict: NEEDS_WORK",
     "**Verdict: Needs-Work**",
     "Verdict: \u274c needs\u00a0work",
-    "Verdict: not ready",
-    "Verdict: **not** yet ready",
-    "Verdict: needs more work",
-    "Verdict: needs changes",
-    "Verdict: changes requested",
     "Verdict: needs work before it is ready",
-    "Verdict (needs work)",
-    "The verdict is: needs work",
-    "# Review findings \u2014 Verdict: needs work",
-    "The earlier defects remain. Verdict: needs work",
-    "### Verdict:\n```\nneeds work\n```",
-    "## Verdict\n- [ ] ready\n- [x] needs work",
     "Verdict: ready\nFinal verdict: needs work",
     "Verdict: needs work\nVerdict: ready",
+    pytest.param("Verdict: ready\n" + "A finding.\n" * 5000 + "Verdict: needs work", id="at the end"),
 ]
 NO_VERDICT = [
     "",
-    "The change is ready, but the docs need work.",
-    "Verdict: ready or needs work",
-    "Verdict: <ready | needs-work>",
-    "Verdict: needs work / ready",
+    "The change is ready.",
+    "Verdict: LGTM",
+    "Verdict: FAIL",
+    "Verdict: not ready",
+    "Verdict: ready once the injection is fixed",
+    "Verdict: ready, if the injection is fixed",
+    "Verdict: ready?",
+    "Verdict: ~~ready~~",
+    "Verdict: [ ] ready",
+    "Verdict: ready\nOverall verdict: reject",
+    "Verdict: ready\nThe defects remain, so my verdict is: needs work",
+    "Verdict: ready\n## Verdict\n\nNeeds work",
     "`Verdict: ready` or `Verdict: needs work`",
-    "## Verdict\n(ready or needs work)",
     "Previous verdict: needs work",
-    "Verdict: already given",
-    "## Verdict\n## Findings\nready() is never called",
-    pytest.param("A finding.\n" * 40 + "Verdict: needs work", id="below the top"),
+    "Previous verdict: ready",
 ]
 
 
@@ -90,13 +68,13 @@ def test_needs_work_is_read_however_it_is_written(tmp_path, text):
 
 
 @pytest.mark.parametrize("text", NO_VERDICT)
-def test_prose_and_an_echo_of_the_template_are_no_verdict(tmp_path, text):
+def test_other_words_a_condition_and_a_contradiction_are_no_verdict(tmp_path, text):
     assert read(tmp_path, text.encode()) == "no verdict"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 def test_a_long_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    text = "## Verdict\r\n\r\n\u2014 needs work\r\n" + "\u00e9" * 50_001
+    text = "## Verdict \u2014 needs work\r\n" + "\u00e9" * 50_001
     assert read(tmp_path, text.encode(encoding)) == "needs work"
 
 
@@ -112,13 +90,13 @@ def test_needs_work_sends_the_work_back_until_a_newer_review_says_ready(kata):
     assert "notice" not in met
 
 
-def test_no_verdict_passes_with_a_notice(kata):
+@pytest.mark.parametrize("text", ["Looks fine.", "Verdict: LGTM", "Verdict: ready once the injection is fixed"])
+def test_no_verdict_is_unmet_names_the_words_and_does_not_send_the_work_back(kata, text):
     run = review(kata)
-    run.record("findings.md", "Looks fine.\n")
-    run.do("step complete")
-    [met] = run.steps[0]["exitCheck"]["conditions"]
-    assert "no verdict" in met["notice"]
-    assert "no verdict" in met["detail"]
+    run.record("findings.md", text)
+    [unmet] = run.refused("step complete")["unmet"]
+    assert "`Verdict: ready` or `Verdict: needs work`" in unmet["detail"]
+    assert "sendBack" not in unmet
 
 
 def test_missing_findings_block_without_sending_the_work_back(kata):

@@ -118,7 +118,7 @@ def test_rounds_say_why_work_came_back_and_an_old_verdict_does_not_stand(repo):
     reopened = report(repo, run)
     assert (reopened["verdict"], reopened["checks"]) == (None, [])
     build(repo, run)
-    assert review(repo, run, "Looks fine.").code == 0
+    assert review(repo, run, "Looks fine.").code == 3
     facts = report(repo, run)
     assert facts["verdict"] == "no verdict"
     assert "| 1 | The first try | needs work |\n| 2 | Back to build: Off by one | no verdict |" in facts["content"]
