@@ -1,5 +1,5 @@
 from .capture import OutputLog as OutputLog
-from .masking import mask_secrets as mask_secrets
+from .masking import StreamMasker as StreamMasker, mask_secrets as mask_secrets
 from .process import (
     Confinement as Confinement,
     ProcessResult as ProcessResult,

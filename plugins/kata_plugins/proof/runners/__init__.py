@@ -1,0 +1,1 @@
+"""Run any test command once, and read the result of each test from whichever runners it starts."""

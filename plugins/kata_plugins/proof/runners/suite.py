@@ -1,0 +1,99 @@
+"""Run a test command once, with every runner's reporter switched on."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kata import Project, inherited
+from kata_plugins.processes.api import Confinement, StreamMasker, run_process
+from kata_plugins.proof.results import Case, SuiteRun
+from kata_plugins.proof.runners.python import Pytest
+from kata_plugins.proof.runners.runner import Runner, SuiteRequest
+from kata_plugins.proof.runners.streams import REPORTS_VARIABLE, write_selection
+from kata_plugins.sandbox.api import Sandbox
+
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_MESSAGE_LINES = 12
+_MESSAGE_CHARACTERS = 1200
+
+
+def built_in_runners() -> list[Runner]:
+    return [Pytest()]
+
+
+def all_runners(project: Project) -> list[Runner]:
+    """Return the built-in runners and those of plugins. A plugin's runner replaces a built-in one of the same name."""
+    return built_in_runners()
+
+
+def run_suite(
+    command: str,
+    folder: Path,
+    *,
+    timeout: float,
+    env: Mapping[str, str] = {},
+    sandbox: Confinement | None = None,
+    only: Sequence[Case | str] | None = None,
+    runners: Sequence[Runner] | None = None,
+) -> SuiteRun:
+    """Run the command unchanged in the folder, and return the result of each test that a runner reported.
+
+    `only` limits the run to the files of these earlier cases, or to these files from `folder`. A runner that can't select
+    runs everything. `env` adds to kata's own environment.
+    """
+    folder = folder.resolve()
+    with TemporaryDirectory(prefix="kata-tests-", ignore_cleanup_errors=True) as scratch:
+        reports = Path(scratch).resolve()
+        write_selection(reports, folder, only)
+        added = {**env, REPORTS_VARIABLE: str(reports)}
+        requests = []
+        for runner in built_in_runners() if runners is None else runners:
+            request = SuiteRequest(folder, reports / runner.name, {**inherited(), **added}, only)
+            request.reports.mkdir()
+            added |= runner.prepare(request)
+            requests.append((runner, request))
+        if isinstance(sandbox, Sandbox):
+            sandbox = sandbox.allowing("write", reports)
+        result = run_process(command, cwd=folder, timeout=timeout, env=added, sandbox=sandbox)
+        read = {runner.name: runner.read(request) for runner, request in requests}
+    reported = {name: report for name, report in read.items() if report}
+    return SuiteRun(
+        cases=_by_id((case for report in reported.values() for case in report.cases), folder, env),
+        runners=list(reported),
+        exit_code=result.exit_code,
+        ended_early=any(report.ended_early for report in reported.values()),
+        output=_masked(result.output_tail, env),
+        seconds=result.seconds,
+    )
+
+
+def _by_id(cases: Iterable[Case], folder: Path, env: Mapping[str, str]) -> dict[str, Case]:
+    """Make the ids unique and the same in any copy of the tree, and the messages fit to show."""
+    found: dict[str, Case] = {}
+    repeats: dict[str, int] = {}
+    for case in cases:
+        unique = plain = _without_folder(case.id, folder)
+        while unique in found:
+            repeats[plain] = repeats.get(plain, 1) + 1
+            unique = f"{plain} #{repeats[plain]}"
+        message = case.message and _shortened(_without_folder(_masked(case.message, env), folder))
+        name = _without_folder(case.name, folder)
+        found[unique] = case.model_copy(update={"id": unique, "name": name, "message": message})
+    return found
+
+
+def _without_folder(text: str, folder: Path) -> str:
+    return text.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
+
+
+def _masked(text: str, env: Mapping[str, str]) -> str:
+    masker = StreamMasker(env)
+    return masker.feed(_COLOUR.sub("", text)) + masker.finish()
+
+
+def _shortened(message: str) -> str:
+    lines = [line.rstrip() for line in message.strip().splitlines() if line.strip()]
+    kept = "\n".join(lines[:_MESSAGE_LINES])[:_MESSAGE_CHARACTERS]
+    return kept if kept == "\n".join(lines) else f"{kept} …"
