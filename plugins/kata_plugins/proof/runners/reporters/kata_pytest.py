@@ -54,13 +54,13 @@ def _drop_fallback(config: pytest.Config, args: list[str]) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     reporter = config.pluginmanager.get_plugin("kata-reporter")
-    if isinstance(reporter, _Reporter):
-        # Xdist hands these options to its workers.
-        config.option.kata_files = kata_stream.selected_files(reporter.stream.reports)
-        config.option.continue_on_collection_errors = True
-        config.option.maxfail = 0
-        config.option.stepwise = False
-    files = getattr(config.option, "kata_files", None)
+    reports = reporter.stream.reports if reporter else getattr(config, "workerinput", {}).get("kata_reports")
+    if not reports:
+        return
+    config.option.continue_on_collection_errors = True
+    config.option.maxfail = 0
+    config.option.stepwise = False
+    files = kata_stream.selected_files(reports)
     if files is not None:
         config.pluginmanager.register(_Selector(files), "kata-selector")
 
@@ -95,6 +95,11 @@ class _Reporter:
         path, _, name = nodeid.partition("::")
         file = self._files.get(nodeid) or os.path.join(self._root, path)
         self.stream.write(nodeid, message, name=name, file=file, outcome=outcome, seconds=seconds)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """The workers of xdist select files too, but only this process reports."""
+        node.workerinput["kata_reports"] = self.stream.reports
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         self._files[collector.nodeid] = str(collector.path)
