@@ -21,7 +21,7 @@ main()
         (
             "step next RUN --json",
             {"filelock", "subprocess", "asyncio", "platformdirs"},
-            {"commands", "git", "steps", "old_tests"},
+            {"commands", "git", "steps", "proof"},
         ),
         ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview"}),
         (

@@ -36,7 +36,9 @@ class Landed(Model):
         return self.message
 
 
-def land(project: Project, run_id: str, *, squash: bool = False, rework: bool = False, is_unattended: bool = False) -> Landed:
+def land(
+    project: Project, run_id: str, *, squash: bool = False, rework: bool = False, is_unattended: bool = False
+) -> Landed:
     """Land a run. This waits for other landings and then claims the run, so the caller must not hold its claim.
 
     A landing that `is_unattended` takes no work that is unproven or has changed a test.
@@ -85,7 +87,9 @@ def _checks_failed(listing: str, unmet: object) -> Blocked:
     return Blocked(f"The run's checks fail on the merge:\n{listing}", code="checks-failed", unmet=unmet)
 
 
-def _try_to_land(project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool, is_unattended: bool) -> Landed | None:
+def _try_to_land(
+    project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool, is_unattended: bool
+) -> Landed | None:
     """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
     readiness.require_finished(status)

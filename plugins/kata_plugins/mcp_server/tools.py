@@ -84,7 +84,15 @@ class Done(Call):
     def answer(self, project: Project) -> object:
         decisions = [{"decision_type": one.type, **one.model_dump(exclude={"type"})} for one in self.decisions]
         gaps = [gap.model_dump() for gap in self.gaps]
-        brief = submit_step(project, self.run, step=self.step, summary=self.summary, no_test=self.no_test, decisions=decisions, gaps=gaps)
+        brief = submit_step(
+            project,
+            self.run,
+            step=self.step,
+            summary=self.summary,
+            no_test=self.no_test,
+            decisions=decisions,
+            gaps=gaps,
+        )
         return _with_tool_calls(brief)
 
 

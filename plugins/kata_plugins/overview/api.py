@@ -9,7 +9,18 @@ from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
 
-__all__ = ["NO_TEST", "PROOF", "Overview", "RunProof", "RunRow", "RunStatus", "StageView", "overview", "proof_in", "proof_of"]
+__all__ = [
+    "NO_TEST",
+    "PROOF",
+    "Overview",
+    "RunProof",
+    "RunRow",
+    "RunStatus",
+    "StageView",
+    "overview",
+    "proof_in",
+    "proof_of",
+]
 
 _RECENT = 5
 

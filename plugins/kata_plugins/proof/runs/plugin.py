@@ -35,7 +35,9 @@ def kata_event(event: Event, project: Project) -> None:
 
 
 @kata.hookimpl
-def kata_check_condition(condition: Condition, context: ConditionContext, dry: bool, project: Project) -> Verdict | None:
+def kata_check_condition(
+    condition: Condition, context: ConditionContext, dry: bool, project: Project
+) -> Verdict | None:
     """Answer for the test command in a git tree. The plugin `conditions`, which is asked next, answers for the rest."""
     if condition.type not in _COMMAND_TYPES or dry or condition.command is None:
         return None

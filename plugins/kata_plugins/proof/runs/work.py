@@ -73,7 +73,10 @@ def _is_due(state: RunState, plan: Plan, context: ConditionContext) -> bool:
             for one in plan.conditions(ref.stage, ref.flavor.name, ref.step.label, ref.step.type, "exit")
         )
     ]
-    return state.kind(context.stage) == "build" and to_come in ([], [(context.stage, context.flavor, context.step.type)])
+    return state.kind(context.stage) == "build" and to_come in (
+        [],
+        [(context.stage, context.flavor, context.step.type)],
+    )
 
 
 def _reason_for_no_test(context: ConditionContext) -> str | None:
