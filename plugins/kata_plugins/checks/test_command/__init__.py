@@ -1,4 +1,4 @@
-"""At `kata init`, settle the command that `{{testCommand}}` stands for in gates, and the setup that it needs."""
+"""At `kata init`, settle what `{{testCommand}}` and `{{checks}}` stand for in gates, and the setup that they need."""
 
 from collections.abc import Iterator
 
@@ -6,12 +6,18 @@ from kata import InitOptions, Project, hookimpl
 from kata_plugins.execution.api import execution_of
 
 from .detection import detect, setup_for
+from .linters import find_linters
 from .repository import Repository
 
 
 @hookimpl
 def kata_init(project: Project, options: InitOptions) -> Iterator[str]:
     repository = Repository(project.work_dir)
+    yield from _set_test_command(project, options, repository)
+    yield from _set_checks(project, repository)
+
+
+def _set_test_command(project: Project, options: InitOptions, repository: Repository) -> Iterator[str]:
     stored = project.config.project.test_command
     command = options.test_command or stored
     if command:
@@ -33,3 +39,21 @@ def kata_init(project: Project, options: InitOptions) -> Iterator[str]:
     else:
         project.configure({"execution": {"setup": setup}})
         yield f"Each new worktree first runs (execution.setup): {setup}"
+
+
+def _set_checks(project: Project, repository: Repository) -> Iterator[str]:
+    if project.config.project.checks:
+        return
+    setup = execution_of(project.config).setup or ""
+    checks = {}
+    for linter in find_linters(repository):
+        obstacle = linter.obstacle
+        if obstacle is None and linter.setup and linter.setup not in setup:
+            obstacle = "execution.setup may not install it in a new worktree"
+        if obstacle:
+            yield f"Found {linter.name}, but {obstacle}. To use it, add to project.checks: {linter.command}"
+        else:
+            checks[linter.name] = linter.command
+            yield f"Build steps must pass the check {linter.name} (project.checks): {linter.command}"
+    if checks:
+        project.configure({"project": {"checks": checks}})

@@ -17,12 +17,17 @@ def cargo(repository: Repository) -> Suite | None:
 
 
 def go(repository: Repository) -> Suite | None:
+    packages = go_packages(repository)
+    return Suite(f"go test {packages}") if packages else None
+
+
+def go_packages(repository: Repository) -> str:
+    """Return the arguments that name all of the project's Go packages. They are empty if it has none."""
     # `./...` stops at the edge of a module, so each module of a workspace is named.
     modules = _go_modules(repository.text("go.work")) if repository.shares("go.work") else []
     if not modules and repository.has("go.mod"):
         modules = [PurePosixPath(".")]
-    patterns = [f"./{module / '...'}" for module in modules]
-    return Suite(shlex.join(["go", "test", *patterns])) if patterns else None
+    return shlex.join(f"./{module / '...'}" for module in modules)
 
 
 def _go_modules(go_work: str) -> list[PurePosixPath]:

@@ -69,7 +69,7 @@ _WATCH_BY_DEFAULT = re.compile(r"\bvitest\b(?! run)|\b(react-scripts|craco|react
 
 
 def suite(repository: Repository) -> Suite | None:
-    manager = _manager(repository)
+    manager = manager_of(repository)
     if _has_test_script(repository, "package.json"):
         return Suite(_run_once(manager, repository), setup(repository))
     if _is_workspace(repository) and _has_tested_member(repository):
@@ -81,7 +81,7 @@ def setup(repository: Repository) -> str | None:
     package = repository.table("package.json")
     if not (package.get("dependencies") or package.get("devDependencies") or _is_workspace(repository)):
         return None
-    manager = _manager(repository)
+    manager = manager_of(repository)
     is_locked = any(repository.shares(name) for name in manager.lock_files)
     install = manager.install_locked if is_locked else manager.install_unlocked
     if manager is _MODERN_YARN or repository.ignores("node_modules/package"):
@@ -94,7 +94,7 @@ def setup_for(words: set[str], repository: Repository) -> str | None:
     return setup(repository) if uses_packages else None
 
 
-def _manager(repository: Repository) -> Manager:
+def manager_of(repository: Repository) -> Manager:
     name, _, version = str(repository.table("package.json").get("packageManager")).partition("@")
     if name not in _MANAGERS:
         locked = [candidate for candidate, manager in _MANAGERS.items() if repository.has(*manager.lock_files)]

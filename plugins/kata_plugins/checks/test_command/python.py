@@ -1,5 +1,6 @@
 """Python: pytest or Django's runner, through the project's package manager or virtual environment."""
 
+import re
 import shlex
 import shutil
 from dataclasses import dataclass
@@ -29,6 +30,10 @@ class Environment:
     python: str
     pytest: str
     setup: str | None
+    #: What comes before the name of an installed program, in a command that starts it.
+    tool_prefix: str = ""
+    #: The names of the packages that `setup` is known to install.
+    packages: frozenset[str] = frozenset()
 
 
 def declared_suite(repository: Repository) -> Suite | None:
@@ -37,8 +42,8 @@ def declared_suite(repository: Repository) -> Suite | None:
     if has_own_file or any("pytest" in repository.text(name) for name in configs):
         return _pytest(repository)
     if "django" in repository.text("manage.py").lower():
-        environment = _environment(repository)
-        return Suite(f"{environment.python} manage.py test --noinput", environment.setup)
+        found = environment(repository)
+        return Suite(f"{found.python} manage.py test --noinput", found.setup)
     return None
 
 
@@ -58,12 +63,16 @@ def setup_for(words: set[str], repository: Repository) -> str | None:
 
 
 def _pytest(repository: Repository) -> Suite:
-    environment = _environment(repository)
-    return Suite(environment.pytest, environment.setup)
+    found = environment(repository)
+    return Suite(found.pytest, found.setup)
 
 
-def _environment(repository: Repository) -> Environment:
-    venv = next((name for name in _VENV_NAMES if repository.has(f"{name}/pyvenv.cfg")), None)
+def venv_name(repository: Repository) -> str | None:
+    return next((name for name in _VENV_NAMES if repository.has(f"{name}/pyvenv.cfg")), None)
+
+
+def environment(repository: Repository) -> Environment:
+    venv = venv_name(repository)
     for manager, lock_file in _LOCK_FILES.items():
         # Someone who lacks the manager and has made a venv works in that.
         if repository.has(lock_file) and (venv is None or shutil.which(manager)):
@@ -98,7 +107,51 @@ def _managed(manager: str, repository: Repository) -> Environment:
     pytest = f"{run} pytest"
     if manager == "uv" and 'name = "pytest"' not in repository.text("uv.lock"):
         pytest = f"{run} --with pytest python -m pytest"
-    return Environment(f"{run} python", pytest, chain(install, _hide_egg_info(repository)))
+    packages = _packages(repository, [group, "dev"], _default_requirements(manager, repository))
+    return Environment(f"{run} python", pytest, chain(install, _hide_egg_info(repository)), f"{run} ", packages)
+
+
+def _default_requirements(manager: str, repository: Repository) -> list[str]:
+    """Return what a package manager installs from its own tables without being asked."""
+    settings = repository.table("pyproject.toml", "tool", manager)
+    if manager == "uv":
+        groups = _strings(settings.get("default-groups"))
+        return [*_strings(settings.get("dev-dependencies")), *_group_requirements(repository, groups)]
+    if manager == "pipenv":
+        return [*repository.table("Pipfile", "packages"), *repository.table("Pipfile", "dev-packages")]
+    optional = repository.table("pyproject.toml", "tool", "poetry", "group")
+    groups = [name for name in _tool_groups(repository) if not _is_optional(optional.get(name))]
+    old_style = repository.table("pyproject.toml", "tool", "poetry", "dev-dependencies")
+    return [*old_style, *_group_requirements(repository, groups)]
+
+
+def _is_optional(group: Any) -> bool:
+    return isinstance(group, dict) and group.get("optional") is True
+
+
+def _group_requirements(repository: Repository, names: list[str]) -> list[str]:
+    """Return the requirements of these dependency groups, and of the groups that they include."""
+    unread = repository.table("pyproject.toml", "dependency-groups") | _tool_groups(repository)
+    waiting, requirements = list(names), []
+    while waiting:
+        items = unread.pop(waiting.pop(), None)
+        requirements += _strings(items)
+        if isinstance(items, list):
+            waiting += [str(item.get("include-group")) for item in items if isinstance(item, dict)]
+    return requirements
+
+
+def _packages(repository: Repository, groups: list[str | None], more: list[str]) -> frozenset[str]:
+    """Return the names of the project's dependencies, its test extra, these groups and `more` requirements."""
+    project = repository.table("pyproject.toml", "project")
+    extras = repository.table("pyproject.toml", "project", "optional-dependencies")
+    requirements = [
+        *_strings(project.get("dependencies")),
+        *_strings(extras.get(_test_extra(repository) or "")),
+        *_group_requirements(repository, [group for group in groups if group]),
+        *more,
+    ]
+    return frozenset(re.split(r"[^\w.-]", requirement.strip().lower())[0] for requirement in requirements)
 
 
 def _venv(folder: str, repository: Repository) -> Environment:
@@ -125,7 +178,8 @@ def _venv(folder: str, repository: Repository) -> Environment:
         f"{install} {shlex.join([*wanted, 'pytest'])}",
         _hide_egg_info(repository),
     )
-    return Environment(python, f"{python} -m pytest", setup)
+    listed = [line for name in _requirements_files(repository) for line in repository.text(name).splitlines()]
+    return Environment(python, f"{python} -m pytest", setup, f"{folder}/bin/", _packages(repository, [group], listed))
 
 
 def _is_installable(repository: Repository) -> bool:
