@@ -65,6 +65,8 @@ class Proof(Model):
     details: dict[str, str] = {}
     #: What else a person should know, such as a test file that the runner does not collect.
     notes: list[str] = []
+    #: Each as `path:lines`. None unless the hunks were tried.
+    unnoticed_hunks: list[str] | None = None
     command: str
     #: The ids of the old and the new files.
     base_tree: str

@@ -1,6 +1,7 @@
 """Choose among the languages that a repository shows signs of."""
 
 import re
+from pathlib import Path
 
 from . import build_tools, javascript, python, ruby
 from .repository import Repository
@@ -25,6 +26,12 @@ def detect(repository: Repository) -> Suite | None:
             return _with_front_end(suite, repository)
     # Files named like tests are the weakest sign, so they come last.
     return javascript.suite(repository) or _make(repository) or python.suite_by_file_names(repository)
+
+
+def detected_test_command(folder: Path) -> str | None:
+    """Return the command that runs the tests of the project in a folder, if its files show one."""
+    suite = detect(Repository(folder))
+    return suite.command if suite else None
 
 
 def setup_for(command: str, repository: Repository) -> str | None:

@@ -1,0 +1,179 @@
+"""Judge a change to one repository by one test command."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from kata_plugins.checks.api import SuiteFiles
+from kata_plugins.processes.api import Confinement
+from kata_plugins.proof.changes import Changes
+from kata_plugins.proof.comparison import Comparison
+from kata_plugins.proof.results import Case, Proof, ProofKind, ProofTests, SuiteRun
+from kata_plugins.proof.runners.runner import Runner
+from kata_plugins.proof.snapshots import Snapshots
+from kata_plugins.proof.sources import defined_tests
+from kata_plugins.proof.suites import COMMAND, Settings, Suites, has_failed
+
+_RERUNS_TO_FAIL_FIRST = 4
+
+
+class Prover:
+    """Raises a `KataError` of code `git`, with git's own cause, for a folder that git does not know or refuses.
+
+    A `base` or a `tree` is a commit, a branch or a snapshot. A `tree` of None is the working tree.
+    """
+
+    def __init__(
+        self,
+        work_dir: Path,
+        command: str,
+        *,
+        timeout: float,
+        store: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        sandbox: Confinement | None = None,
+        test_files: Iterable[str] = (),
+        runners: Sequence[Runner] | None = None,
+        in_place: bool = False,
+    ) -> None:
+        """`timeout` is in seconds, for each run. `store` holds snapshots and results, by default in the user's cache.
+
+        `test_files` has more patterns of files that test. With `in_place`, the whole suite runs on the working tree's
+        files in the tree itself. Everything else runs in a copy.
+        """
+        self._snapshots = Snapshots(work_dir, store)
+        self._settings = Settings(command, timeout, env or {}, sandbox, runners, in_place)
+        self._test_files = list(test_files)
+
+    def snapshot(self) -> str:
+        """Store the working tree's files as a git tree, and return its id. It is kept for 30 days."""
+        return self._snapshots.take()
+
+    def suite(self, tree: str) -> SuiteRun:
+        """Return the result of the whole suite, which is kept for a day.
+
+        Raises a `KataError` of code `tests-timed-out` or `tests-not-run` if there is none.
+        """
+        with self._suites() as suites:
+            run = suites.whole("old", self._snapshots.tree_of(tree))
+            fault = suites.fault(run)
+        if fault:
+            raise fault
+        return run
+
+    def prove(self, base: str, tree: str | None = None, *, hunks: bool = False) -> Proof:
+        """Return what the change from `base` to `tree` is shown to do. Raises as `suite` does for the base."""
+        with self._suites() as suites:
+            changes = self._changes(suites, base, tree)
+            proof = Proof(
+                proof="empty",
+                summary="Nothing changed, apart from any comments and white space.",
+                tests=ProofTests(),
+                command=self._settings.command,
+                base_tree=changes.base,
+                tree=changes.tree,
+            )
+            if changes.is_empty:
+                return proof
+            comparison = self._compare(suites, changes)
+            comparison.judge()
+            proof = _concluded(proof, changes, comparison)
+            if hunks and proof.proof != "broken":
+                from kata_plugins.proof.hunks import unnoticed_hunks
+
+                proof = proof.replace(unnoticed_hunks=unnoticed_hunks(self._snapshots, suites, changes, comparison))
+            return proof
+
+    def newly_failing(self, base: str, tree: str | None = None) -> list[Case]:
+        """Return the new or edited tests that steadily fail, and were not failing on the base.
+
+        A changed file of tests that no longer loads is one case, and so is a command that gives no results.
+        """
+        with self._suites() as suites:
+            changes = self._changes(suites, base, tree)
+            if not (changes.tests or changes.support):
+                return []
+            comparison = self._compare(suites, changes)
+            fault = suites.fault(comparison.after)
+            if fault:
+                raise fault
+            failing = [case for case in comparison.new.values() if _is_newly_failing(case, comparison)]
+            habits = comparison.reruns.habits("new", changes.tree, failing, _RERUNS_TO_FAIL_FIRST)
+            return [case for case in failing if habits[case.id] == "fails"]
+
+    def has_test_files(self) -> bool:
+        """Return whether the working tree has a test, by the names of its files or by Rust's `#[test]`."""
+        snapshots = self._snapshots
+        patterns = SuiteFiles(self._test_files, [self._settings.command], snapshots.prefix)
+        files = [file for file in snapshots.files(self.snapshot()) if file.path.startswith(snapshots.prefix)]
+        if any(patterns.is_test(file.path) for file in files):
+            return True
+        return any(defined_tests(snapshots.text(file)) for file in files if file.path.endswith(".rs"))
+
+    @contextmanager
+    def _suites(self) -> Iterator[Suites]:
+        with ExitStack() as cleanup:
+            yield Suites(self._snapshots, self._settings, cleanup)
+
+    def _changes(self, suites: Suites, base: str, tree: str | None) -> Changes:
+        old, new = self._snapshots.tree_of(base), self._snapshots.tree_of(tree) if tree else suites.present
+        return Changes(self._snapshots, old, new, self._settings.command, self._test_files)
+
+    def _compare(self, suites: Suites, changes: Changes) -> Comparison:
+        if not (changes.code or changes.tests or changes.support):
+            after = suites.whole("new", changes.tree)
+            # If docs alone changed and every test passes, the base has nothing to add.
+            if after.exit_code == 0 and not after.ended_early and not any(map(has_failed, after.cases.values())):
+                return Comparison(suites, changes, after, after)
+        before = suites.whole("old", changes.base)
+        fault = suites.fault(before)
+        # The command can't be expected to start on the base if the change brings the project's first tests.
+        brings_first_tests = (changes.tests or changes.support) and not changes.test_files(changes.base)
+        if fault and (before.exit_code is None or not brings_first_tests):
+            raise fault
+        after = suites.whole("new", changes.tree)
+        if fault and suites.fault(after):
+            raise fault
+        return Comparison(suites, changes, before, after)
+
+
+def _is_newly_failing(case: Case, comparison: Comparison) -> bool:
+    if not has_failed(case) or has_failed(comparison.former(case)):
+        return False
+    if case.id == COMMAND:
+        return not comparison.after.cases
+    return case.outcome == "error" or comparison.is_new_or_edited(case)
+
+
+def _concluded(proof: Proof, changes: Changes, comparison: Comparison) -> Proof:
+    groups: dict[str, list[str]] = {}
+    for name, (group, _) in comparison.findings.items():
+        groups.setdefault(group, []).append(name)
+    tests = ProofTests.model_validate(groups)
+    kind, summary = _verdict(tests, changes, comparison)
+    notes = list(comparison.doubts)
+    if not comparison.after.cases and not comparison.after.runners and kind != "broken":
+        notes.append("The command gives no result for each test, so it counts as one test.")
+    details = {name: why for name, (_, why) in comparison.findings.items() if why}
+    return proof.replace(proof=kind, summary=summary, tests=tests, details=details, notes=notes)
+
+
+def _verdict(tests: ProofTests, changes: Changes, comparison: Comparison) -> tuple[ProofKind, str]:
+    if tests.broken == [COMMAND]:
+        return "broken", "The test command fails or ends early with the change."
+    if tests.broken:
+        return "broken", f"{_counted(tests.broken, 'test fails', 'tests fail')} with the change."
+    if tests.changed:
+        count = _counted(tests.changed, "test that ran before was", "tests that ran before were")
+        return "tests-changed", f"{count} removed, skipped or made to expect something else."
+    if tests.proving:
+        return "proven", f"{_counted(tests.proving, 'test passes', 'tests pass')} only with the change."
+    if changes.code:
+        return "unproven", "Code changed, and no test notices."
+    if comparison.doubts:
+        return "unproven", "No code changed, and a new test shows nothing."
+    return "no-code", "Only docs or tests changed, and nothing broke."
+
+
+def _counted(names: list[str], one: str, many: str) -> str:
+    return f"1 {one}" if len(names) == 1 else f"{len(names)} {many}"

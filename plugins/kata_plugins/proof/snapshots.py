@@ -1,0 +1,140 @@
+"""A repository's files at one moment, as a git tree. New objects go in the store, so the repository gains none."""
+
+import os
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from kata import KataError, NotFound, replace_file
+from kata_plugins.checks.api import SuiteFiles
+from kata_plugins.git.api import Git, listed, spare_index
+from kata_plugins.proof.store import Store
+
+#: Installed packages. Git may not ignore them, and yet they are no part of the work.
+PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
+LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
+_OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in (*PACKAGE_FOLDERS, *LEFT_OUT)))
+_NO_FILE = "000000"
+_SUBMODULE = "160000"
+
+
+class Version(NamedTuple):
+    """One file of a tree, or its absence."""
+
+    path: str
+    mode: str
+    id: str
+
+    @property
+    def exists(self) -> bool:
+        return self.mode != _NO_FILE
+
+    @property
+    def is_regular(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Change(NamedTuple):
+    """How one file differs between two trees."""
+
+    old: Version
+    new: Version
+
+    @property
+    def path(self) -> str:
+        return self.new.path
+
+
+class Snapshots:
+    """Raises a `KataError` with git's own cause where git can't tell. Paths start from the repository's top."""
+
+    def __init__(self, work_dir: Path, store: Path | None) -> None:
+        here = Git(work_dir)
+        asked = ("--show-toplevel", "--git-common-dir", "--git-path", "index", "--git-path", "objects", "--show-prefix")
+        top, git_dir, index, objects, self.prefix = here.run("rev-parse", *asked).split("\n")
+        if self.prefix and here.succeeds("check-ignore", "--quiet", "--no-index", "."):
+            raise KataError(f"Git ignores {work_dir}.", code="git")
+        self.top = Path(top)
+        self.store = Store(store, (work_dir / git_dir).resolve())
+        #: Every folder that holds the objects of a snapshot.
+        self.object_folders = [self.store.objects, (work_dir / objects).resolve()]
+        self._index = work_dir / index
+        self._env = {"GIT_OBJECT_DIRECTORY": str(self.store.objects)}
+        self._git = Git(self.top, env=self._env)
+        self._texts: dict[str, str] = {}
+        replace_file(self.store.objects / "info" / "alternates", os.fsencode(self.object_folders[1]))
+
+    def take(self) -> str:
+        """Store the present files as a tree, and return its id."""
+        # What the real index knows of unchanged files spares reading them.
+        with spare_index(self.top, self._env, copy_of=self._index) as git:
+            if any(entry[0].islower() or self._hides_file(entry) for entry in listed(git, "ls-files", "-v")):
+                git.run("read-tree", "HEAD")  # This drops marks such as `assume-unchanged`, which would hide an edit.
+            git.run("add", "--ignore-errors", "--all", *_OWN_FILES, ok=(0, 1))
+            # Ignoring a file does not hide it from the runner.
+            ignored = listed(git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+            files = [path for path in ignored if not path.endswith("/") and ".kata/" not in path]
+            hidden = [f":(literal){path}" for path in filter(SuiteFiles().configures_runner, files)]
+            if hidden:
+                git.run("add", "--ignore-errors", "--force", "--", *hidden)
+            return git.run("write-tree")
+
+    def _hides_file(self, entry: str) -> bool:
+        """Return whether `skip-worktree` is set on a file that is there, which a sparse checkout never does."""
+        return entry[0] == "S" and os.path.lexists(self.top / entry[2:])
+
+    def tree_of(self, name: str) -> str:
+        """Return the id of the tree of a commit, a branch or a snapshot."""
+        tree = self._git.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{tree}}", ok=(0, 1))
+        if not tree:
+            raise NotFound(f"Git knows no commit '{name:.200}'.", "In a shallow clone, fetch it first.")
+        return tree
+
+    def files(self, tree: str) -> list[Version]:
+        """Return the tree's files, without kata's state and Python's caches."""
+        entries = (entry.split("\t", 1) for entry in listed(self._git, "ls-tree", "-r", tree))
+        found = (Version(path, *about.split()[::2]) for about, path in entries)
+        return [file for file in found if set(LEFT_OUT).isdisjoint(file.path.split("/"))]
+
+    def content_id(self, tree: str) -> str:
+        """Return an id that two trees share if they differ only in kata's state."""
+        return sha256(ascii(self.files(tree)).encode()).hexdigest()
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        words = listed(self._git, "diff-tree", "-r", "--no-renames", old, new, *_OWN_FILES)
+        changes = []
+        for entry, path in zip(words[::2], words[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id = entry[1:].split()[:4]
+            changes.append(Change(Version(path, old_mode, old_id), Version(path, new_mode, new_id)))
+        return changes
+
+    def text(self, file: Version) -> str:
+        """Return what a regular file holds, without its last newline. Anything else reads as empty."""
+        if file.is_regular and file.id not in self._texts:
+            self._texts[file.id] = self._git.run("cat-file", "blob", file.id)
+        return self._texts.get(file.id, "")
+
+    def rewritten(self, file: Version, text: str) -> Version:
+        """Store another text for a file."""
+        return file._replace(id=self._git.run("hash-object", "-w", "--no-filters", "--stdin", stdin=f"{text}\n"))
+
+    def with_files(self, tree: str, files: Iterable[Version]) -> str:
+        """Return the tree with these versions in place of its own."""
+        # Deletions go first, as a folder may have taken a file's name.
+        entries = "".join(f"{one.mode} {one.id}\t{one.path}\0" for one in sorted(files, key=lambda one: one.exists))
+        with spare_index(self.top, self._env) as git:
+            git.run("read-tree", tree)
+            git.run("update-index", "-z", "--replace", "--index-info", stdin=entries)
+            return git.run("write-tree")
+
+    def patch(self, change: Change) -> str:
+        """Return the diff of a file that both trees have, with no lines of context."""
+        return self._git.run("diff", "--no-ext-diff", "--no-color", "--unified=0", change.old.id, change.new.id)
+
+    def left_out(self, tree: str) -> list[str]:
+        """Return what the working tree has and a copy lacks: submodules, installed packages and ignored files."""
+        submodules = [file.path for file in self.files(tree) if file.mode == _SUBMODULE]
+        with spare_index(self.top, self._env) as git:
+            git.run("read-tree", tree)
+            return [*submodules, *listed(git, "ls-files", "--others", "--directory")]

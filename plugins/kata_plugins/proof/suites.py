@@ -1,0 +1,145 @@
+"""Run the suite, or some of it, on any tree: whole runs are kept, and reruns are made alone."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Literal
+
+from kata import KataError
+from kata_plugins.checks.api import why_no_real_failure
+from kata_plugins.processes.api import Confinement
+from kata_plugins.proof.copies import Copy
+from kata_plugins.proof.results import Case, SuiteRun
+from kata_plugins.proof.runners.runner import Runner
+from kata_plugins.proof.runners.suite import run_suite
+from kata_plugins.proof.snapshots import Snapshots
+
+#: The id of the one test that stands for the exit code, where no other test explains it.
+COMMAND = "(the test command)"
+#: Each side has its own copy, so that a compiler's work on its code is reused.
+Side = Literal["old", "new"]
+_TELLING_VARIABLES = re.compile(r"CI|PATH|VIRTUAL_ENV|(?:PYTEST_ADDOPTS|PYTHON|NODE_|GO|RUST|CARGO_).*")
+_OUTPUT_LINES = 12
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the tests are run. `Prover` describes each."""
+
+    command: str
+    timeout: float
+    env: Mapping[str, str]
+    sandbox: Confinement | None
+    runners: Sequence[Runner] | None
+    in_place: bool
+
+
+class Suites:
+    """The copies last until `cleanup` closes."""
+
+    def __init__(self, snapshots: Snapshots, settings: Settings, cleanup: ExitStack) -> None:
+        self.settings = settings
+        self._snapshots = snapshots
+        self._cleanup = cleanup
+        self._copies: dict[Side, Copy] = {}
+
+    @cached_property
+    def present(self) -> str:
+        """The snapshot of the working tree."""
+        return self._snapshots.take()
+
+    @cached_property
+    def _left_out(self) -> list[str]:
+        return self._snapshots.left_out(self.present)
+
+    def whole(self, side: Side, tree: str, *, again: bool = False) -> SuiteRun:
+        """Return the result of the whole suite. With `again`, it is run alone, and replaces the kept result."""
+        store, content = self._snapshots.store, self._snapshots.content_id(tree)
+        key = sha256(ascii([content, self._circumstances]).encode()).hexdigest()
+        kept = None if again else store.result(key)
+        if kept:
+            return kept
+        is_here = self.settings.in_place and content == self._snapshots.content_id(self.present)
+        run = self._run(None if is_here else self._copy(side, tree), None, self.settings.timeout, alone=again)
+        if self.fault(run) is None:
+            store.keep(key, run)
+        return run
+
+    def some(self, side: Side, tree: str, only: Sequence[Case | str] | None, limit: float | None = None) -> SuiteRun:
+        """Run these tests' files alone, or all for None. The result is not kept."""
+        timeout = min(limit or self.settings.timeout, self.settings.timeout)
+        return self._run(self._copy(side, tree), only, timeout, alone=True)
+
+    def fault(self, run: SuiteRun) -> KataError | None:
+        """Return why a run is no result at all: it timed out, or never got as far as a test."""
+        command = self.settings.command
+        if run.exit_code is None:
+            message = f"`{command:.200}` did not finish within {self.settings.timeout:g} s."
+            return KataError(message, "Raise gates.commandTimeout, or --timeout of kata check.", code="tests-timed-out")
+        cause = why_no_real_failure(command, run.exit_code, run.output) if run.exit_code and not run.cases else None
+        if cause is None or cause == "no tests were collected":
+            return None
+        return KataError(f"`{command:.200}` ran no tests: {cause}.", last_lines(run), code="tests-not-run")
+
+    def _copy(self, side: Side, tree: str) -> Copy:
+        if side not in self._copies:
+            self._copies[side] = Copy(self._snapshots, tree, self._left_out, self.settings.sandbox, self._cleanup)
+        self._copies[side].switch(tree)
+        return self._copies[side]
+
+    def _run(self, copy: Copy | None, only: Sequence[Case | str] | None, timeout: float, *, alone: bool) -> SuiteRun:
+        settings = self.settings
+        with self._snapshots.store.turn(alone=alone):
+            try:
+                return run_suite(
+                    copy.relocated(settings.command) if copy else settings.command,
+                    copy.folder if copy else self._snapshots.top / self._snapshots.prefix,
+                    timeout=timeout,
+                    env={**settings.env, **(copy.env if copy else {})},
+                    sandbox=copy.sandbox if copy else settings.sandbox,
+                    only=only,
+                    runners=settings.runners,
+                )
+            except OSError as error:
+                raise KataError(f"Cannot start `{settings.command:.200}`: {error}.", code="tests-not-run") from error
+
+    @cached_property
+    def _circumstances(self) -> str:
+        """What a result depends on besides the tree. It is the same in worktrees that are set up alike."""
+        settings, top = self.settings, self._snapshots.top
+        folder = top / self._snapshots.prefix
+        variables = [item for item in {**os.environ, **settings.env}.items() if _TELLING_VARIABLES.fullmatch(item[0])]
+        packages = [path.name for path in folder.glob("*venv/lib/*/site-packages/*.dist-info")]
+        lists = [*folder.glob("node_modules/.package-lock.json"), *folder.glob("node_modules/.pnpm/lock.yaml")]
+        digests = [sha256(file.read_bytes()).hexdigest() for file in lists]
+        runners = settings.runners and [runner.name for runner in settings.runners]
+        facts = [settings.command, str(folder), bool(settings.sandbox), runners, sorted(variables), sorted(packages)]
+        return ascii([facts, digests]).replace(str(top), "")
+
+
+def cases_of(run: SuiteRun) -> dict[str, Case]:
+    """Return the run's cases, with the command as one more unless a failed test explains its exit code."""
+    ended_badly = run.ended_early or run.exit_code is None
+    if not ended_badly and any(map(has_failed, run.cases.values())):
+        return dict(run.cases)
+    if run.exit_code == 0 and not ended_badly:
+        return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="passed", seconds=run.seconds)}
+    ending = "It ended before its tests did." if run.ended_early else f"It exited with code {run.exit_code}."
+    message = f"{'It did not finish in time.' if run.exit_code is None else ending}\n{last_lines(run)}".strip()
+    return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="failed", message=message)}
+
+
+def has_failed(case: Case | None) -> bool:
+    return case is not None and case.outcome in ("failed", "error")
+
+
+def has_passed(case: Case | None) -> bool:
+    return case is not None and case.outcome == "passed"
+
+
+def last_lines(run: SuiteRun) -> str:
+    return "\n".join([line[:300] for line in run.output.splitlines() if line.strip()][-_OUTPUT_LINES:])
