@@ -8,8 +8,8 @@ from kata import Project, RunState, StepRef, hold_lock, stable_id
 from kata_plugins.briefs.brief import Brief
 from kata_plugins.briefs.choosing import choose_run, named_step, path_of
 from kata_plugins.briefs.next import advance
-from kata_plugins.briefs.repeats import LastDone
 from kata_plugins.briefs.no_test import record_no_test
+from kata_plugins.briefs.repeats import LastDone
 from kata_plugins.overview.api import proof_of
 
 _REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."

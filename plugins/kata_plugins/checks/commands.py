@@ -16,7 +16,7 @@ def project_checks(project: Project) -> list[str]:
 
 
 def check_command(command: str, condition: Condition, context: ConditionContext) -> Verdict:
-    tree = _tree_facts(context.work_dir)
+    tree = tree_facts(context.work_dir)
     timeout = condition.timeout or math.inf
     result = run_process(command, cwd=context.work_dir, env=context.env, timeout=timeout, sandbox=context.sandbox)
     facts = {
@@ -43,7 +43,7 @@ def _judge(command: str, condition: Condition, result: ProcessResult) -> Verdict
     return Verdict(status="met", detail=f"{ending}: it fails, as it has to.")
 
 
-def _tree_facts(folder: Path) -> dict[str, object]:
+def tree_facts(folder: Path) -> dict[str, object]:
     """The commit, and whether anything outside `.kata/` differs from it. Empty where there is no git."""
     status = Git(folder).ask("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", ":/", ":(exclude).kata")
     if status is None:

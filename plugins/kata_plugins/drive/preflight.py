@@ -1,44 +1,70 @@
-"""Before an attempt costs anything, confirm that the project's checks can run in the run's tree."""
+"""Before an attempt costs anything, confirm that the project's checks can run in the run's tree.
+
+The test command's result is kept, so this is the run of the base that the work's proof needs anyway.
+"""
 
 import json
 import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from textwrap import indent
 from threading import Lock
 
-from kata import CheckedCondition, Condition, KataError, Project
-from kata_plugins.checks.api import own_code_probe, project_checks, why_no_real_failure
+from kata import CheckedCondition, Condition, KataError, Plan, Project
+from kata_plugins.checks.api import own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
 from kata_plugins.processes.api import run_process
+from kata_plugins.proof.api import Case, SuiteRun, all_runners, forget_results, run_suite
 
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
 _NO_TESTS_YET = "no tests were collected"
 #: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
-#: Two runs of a suite in one checkout could interfere with each other.
-_IN_MAIN = Lock()
+#: A flaky test must not be taken for one that fails only in the worktree.
+_RERUNS = 4
+#: Runs take turns, so that those with the same base run its suite once, and two never test the main checkout together.
+_ONE_AT_A_TIME = Lock()
 
 
 def preflight(tree: Tree, run_id: str, *, is_untried: bool) -> str:
     """What the worker should know of checks that fail already. Raises a `KataError` if one can't run."""
-    folder, commands = tree.project.work_dir, project_checks(tree.project)
+    folder, plan = tree.project.work_dir, tree.project.runs.plan(run_id)
+    commands = [command for command in (plan.test_command, *plan.checks.values()) if command]
     if tree.main is None:
         for command in commands:
             _require_program(command, folder)
-        return ""
+        if not (plan.test_command and is_untried and Git(folder).tree_id()):
+            return ""
+        return _told(_evaluate(tree.project, run_id, plan.test_command, {}, is_untried=True))
     found = _found_earlier(folder, tree.main, commands)
     if found is None:
         is_like_main = is_untried and _is_like_main(folder, tree.main)
-        verdicts = [_check(tree, tree.main, run_id, command, is_like_main=is_like_main) for command in commands]
-        failing = {command: one for command, one in zip(commands, verdicts, strict=True) if one.is_failure}
-        if failing:
-            store_failing_checks(tree.project, run_id, list(failing))
-        found = "\n\n".join(f"{one.detail}\n{one.output[-_QUOTED_CHARACTERS:]}".strip() for one in failing.values())
+        with _ONE_AT_A_TIME:
+            try:
+                verdicts = [_check(tree, tree.main, run_id, one, is_untried, is_like_main) for one in commands]
+            except KataError:
+                forget_results(folder)
+                raise
+        if failing := [command for command, one in zip(commands, verdicts, strict=True) if one.is_failure]:
+            store_failing_checks(tree.project, run_id, failing)
+        found = "\n\n".join(filter(None, map(_told, verdicts)))
         _record(folder).write_text(json.dumps([str(tree.main), commands, found]), encoding="utf-8")
     return found
+
+
+def _told(verdict: CheckedCondition) -> str:
+    """Return what the worker is told of a command that fails already, or nothing if it passes."""
+    if cases := _failing_tests(verdict):
+        return "\n".join(f"{case.id}\n{indent(case.message, '  ')}" for case in cases)
+    has_failed = verdict.is_failure or verdict.exit_code
+    return f"{verdict.detail}\n{verdict.output[-_QUOTED_CHARACTERS:]}".strip() if has_failed else ""
+
+
+def _failing_tests(verdict: CheckedCondition) -> list[Case]:
+    return [Case.model_validate(case) for case in (verdict.facts or {}).get("failing", ())]
 
 
 def _record(folder: Path) -> Path:
@@ -68,28 +94,67 @@ def _is_like_main(folder: Path, main: Path) -> bool:
     return git.succeeds("diff", "--quiet", Git(main).run("rev-parse", "HEAD"), *OUTSIDE_STATE)
 
 
-def _check(tree: Tree, main: Path, run_id: str, command: str, *, is_like_main: bool) -> CheckedCondition:
+def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, is_like_main: bool) -> CheckedCondition:
     """Return the command's verdict in the worktree. Raise a `KataError` if the worktree is why it fails."""
     folder = tree.project.work_dir
     with own_code_probe([command], folder, main, tree.sandbox) as env:
-        result = _evaluate(tree.project, run_id, command, env)
+        result = _evaluate(tree.project, run_id, command, env, is_untried=is_untried)
     if not result.exit_code:
         return result
     cause = why_no_real_failure(command, result.exit_code, result.output)
     if cause and cause != _NO_TESTS_YET:
         raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
-    if is_like_main:
-        with _IN_MAIN:
-            in_main = _evaluate(tree.project.in_tree(main), run_id, command, {})
-        if not in_main.is_failure:
-            problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
-            raise _missing_files_error(problem, result, folder, main)
+    if is_like_main and _fails_only_in_worktree(tree, main, run_id, command, _failing_tests(result)):
+        problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
+        raise _missing_files_error(problem, result, folder, main)
     return result
 
 
-def _evaluate(project: Project, run_id: str, command: str, env: dict[str, str]) -> CheckedCondition:
-    condition = Condition(type="command-passes", command=command)
-    return project.runs.evaluate(run_id, [condition], env=env).conditions[0]
+def _fails_only_in_worktree(tree: Tree, main: Path, run_id: str, command: str, cases: list[Case]) -> bool:
+    """Return whether one of these tests, or else the command, steadily fails in the worktree and passes in `main`."""
+    project = tree.project
+    timeout, runners = _time_limit(project, project.runs.plan(run_id), command), all_runners(project)
+    env = project.steps.environment(project.steps.next(run_id))
+
+    def run_in(folder: Path) -> SuiteRun:
+        sandbox = tree.sandbox and tree.sandbox.on(folder)
+        return run_suite(
+            command, folder, timeout=timeout, env=env, sandbox=sandbox, only=cases or None, runners=runners
+        )
+
+    if not cases:
+        return run_in(main).exit_code == 0
+    for folder, should_pass in [(main, True)] * _RERUNS + [(project.work_dir, False)] * _RERUNS:
+        run = run_in(folder)
+        # A file that could not be loaded is no longer a case once it can be.
+        failed = {case.id for case in run.cases.values() if case.outcome in ("failed", "error")}
+        cases = [case for case in cases if run.cases and (case.id not in failed) == should_pass]
+        if not cases:
+            return False
+    return True
+
+
+def _evaluate(
+    project: Project, run_id: str, command: str, env: dict[str, str], *, is_untried: bool
+) -> CheckedCondition:
+    """Return the command's verdict. Raise a `KataError` if it is too slow before any work, which no attempt can mend."""
+    timeout = _time_limit(project, project.runs.plan(run_id), command)
+    condition = Condition(type="command-passes", command=command, timeout=timeout)
+    verdict = project.runs.evaluate(run_id, [condition], env=env).conditions[0]
+    if is_untried and (verdict.facts or {}).get("timedOut"):
+        message = f"`{command}` does not finish within {timeout:g} s, even before any work."
+        raise KataError(message, "Raise `gates.commandTimeout` in .kata/config.json.", code="environment")
+    return verdict
+
+
+def _time_limit(project: Project, plan: Plan, command: str) -> float:
+    """Return the longest time that an exit gate of the plan gives the command."""
+    usual = project.config.gates.command_timeout
+    steps = [
+        (one.stage_category, one.name, step.step_name, step.step_type) for one in plan.flavors for step in one.steps
+    ]
+    conditions = [one for step in steps for one in plan.conditions(*step, "exit") if one.command == command]
+    return max((condition.timeout or usual for condition in conditions), default=usual)
 
 
 def _missing_files_error(problem: str, result: CheckedCondition, folder: Path, main: Path) -> KataError:

@@ -7,3 +7,6 @@ from .results import (
     ProofTests as ProofTests,
     SuiteRun as SuiteRun,
 )
+from .runners.suite import all_runners as all_runners, run_suite as run_suite
+from .runs.base import forget_results as forget_results
+from .runs.work import approval_for as approval_for

@@ -1,9 +1,10 @@
 """Judge a change to one repository by one test command."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from kata import NotFound
 from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.processes.api import Confinement
 from kata_plugins.proof.changes import Changes
@@ -60,6 +61,23 @@ class Prover:
         if fault:
             raise fault
         return run
+
+    def result(self, tree: str, *, again: bool = False) -> SuiteRun:
+        """Return the whole suite's run, even one that timed out or could not start. With `again`, run it anew, alone."""
+        with self._suites() as suites:
+            return suites.whole("new", self._snapshots.tree_of(tree), again=again)
+
+    def knows(self, tree: str) -> bool:
+        """Return whether this commit or snapshot is here. A snapshot may have expired, or be on another machine."""
+        with suppress(NotFound):
+            return bool(self._snapshots.tree_of(tree))
+        return False
+
+    def changed_tests(self, base: str, tree: str) -> list[str]:
+        """Return the `changed` tests of the proof. Nothing is run unless tests or their support files differ."""
+        with self._suites() as suites:
+            changes = self._changes(suites, base, tree)
+        return self.prove(base, tree).tests.changed if changes.tests or changes.support else []
 
     def prove(self, base: str, tree: str | None = None, *, hunks: bool = False) -> Proof:
         """Return what the change from `base` to `tree` is shown to do. Raises as `suite` does for the base."""

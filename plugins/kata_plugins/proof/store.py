@@ -56,6 +56,9 @@ class Store:
             for file in sorted((self.folder / "results").iterdir(), key=_age)[_RESULTS_KEPT:]:
                 file.unlink()
 
+    def forget_results(self) -> None:
+        shutil.rmtree(self.folder / "results", ignore_errors=True)
+
     @contextmanager
     def turn(self, *, alone: bool) -> Iterator[None]:
         """Wait until tests may run. A run that is `alone` overlaps no other in this repository."""

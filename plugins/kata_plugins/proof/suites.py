@@ -112,7 +112,12 @@ class Suites:
         """What a result depends on besides the tree. It is the same in worktrees that are set up alike."""
         settings, top = self.settings, self._snapshots.top
         folder = top / self._snapshots.prefix
-        variables = [item for item in {**os.environ, **settings.env}.items() if _TELLING_VARIABLES.fullmatch(item[0])]
+        # Kata adds to PYTHONPATH only what watches the imports, which changes no result.
+        given = {**os.environ, **settings.env, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        variables = [item for item in given.items() if _TELLING_VARIABLES.fullmatch(item[0])]
+        variables += [item for item in given.items() if re.search(rf"\$\{{?{re.escape(item[0])}\b", settings.command)]
+        # The driver must not believe what its worker saw. A worktree may lack what the main checkout has installed.
+        variables += [("is worker", str("KATA_RUN" in os.environ)), ("is worktree", str((top / ".git").is_file()))]
         packages = [path.name for path in folder.glob("*venv/lib/*/site-packages/*.dist-info")]
         lists = [*folder.glob("node_modules/.package-lock.json"), *folder.glob("node_modules/.pnpm/lock.yaml")]
         digests = [sha256(file.read_bytes()).hexdigest() for file in lists]

@@ -37,6 +37,12 @@ def prover_for(
     return (prover, base) if base else None
 
 
+def forget_results(work_dir: Path) -> None:
+    """Drop the repository's kept results, once a tree is known to be set up wrongly."""
+    with suppress(KataError):
+        Snapshots(work_dir, None).store.forget_results()
+
+
 def keep_start(project: Project, run_id: str) -> None:
     """Store the files that a run begins with, unless its base commit has them."""
     work_dir, file = project.runs.work_dir(run_id), _start_file(project, project.runs.get(run_id))

@@ -21,7 +21,9 @@ _TESTS_NAMED = 5
 def check_tests(project: Project, condition: Condition, context: ConditionContext) -> Verdict | None:
     """Return the verdict, or None outside git."""
     timeout = condition.timeout or math.inf
-    found = prover_for(project, context.run, context.work_dir, timeout=timeout, env=context.env, sandbox=context.sandbox)
+    found = prover_for(
+        project, context.run, context.work_dir, timeout=timeout, env=context.env, sandbox=context.sandbox
+    )
     if found is None:
         return None
     check = _Check(*found, condition, context)
@@ -58,11 +60,14 @@ class _Check:
         if found.proof == "broken":
             return self._verdict("unmet", worker_message(found), proof=to_json(proof))
         detail = f"`{self._command}` has no test that the change breaks." if self._run.exit_code else self._ending()
-        return self._verdict("met", detail, proof=to_json(proof), outputTail=self._run.output)
+        failing = [case for case in self._run.cases.values() if has_failed(case)][:_TESTS_NAMED]
+        return self._verdict("met", detail, proof=to_json(proof), outputTail=self._run.output, failing=to_json(failing))
 
     def fails_first(self) -> Verdict:
         if self._run.exit_code is None or self._why_no_test_ran():
-            return self._verdict("unmet", f"{self._ending()} That does not count as failing.", outputTail=self._run.output)
+            return self._verdict(
+                "unmet", f"{self._ending()} That does not count as failing.", outputTail=self._run.output
+            )
         failing = [case.id for case in self._prover.newly_failing(self._base, self._tree)]
         if not failing:
             detail = "No test that was added or edited fails every time. Tests that were failing before don't count."
@@ -87,7 +92,9 @@ class _Check:
         run = self._run
         if run.exit_code is None:
             return "it was killed at its time limit"
-        return why_no_real_failure(self._command, run.exit_code, run.output) if run.exit_code and not run.cases else None
+        return (
+            why_no_real_failure(self._command, run.exit_code, run.output) if run.exit_code and not run.cases else None
+        )
 
     def _ending(self) -> str:
         if self._run.exit_code is None:
