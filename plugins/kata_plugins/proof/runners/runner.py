@@ -19,6 +19,8 @@ class SuiteRequest:
     env: Mapping[str, str]
     #: The earlier cases, or the files from `folder`, to limit the run to. None asks for every test.
     only: Sequence[Case | str] | None = None
+    #: What earlier runners read. It is empty until the command has ended.
+    reported: Sequence[Case] = ()
 
 
 @dataclass(frozen=True)

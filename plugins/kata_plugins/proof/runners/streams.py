@@ -31,11 +31,16 @@ class _Line(msgspec.Struct):
     outcome: Outcome | None = None
     message: str = ""
     seconds: float | None = None
+    #: Orders tests that may end in any order, so that repeated names are numbered the same way each time.
+    line: int = 0
     end: bool = False
 
 
 class StreamRunner(Runner):
     """A runner whose reporter writes JSON lines."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def read(self, request: SuiteRequest) -> SuiteReport | None:
         streams = [_read_lines(path) for path in sorted(request.reports.glob("*.jsonl"))]
@@ -43,8 +48,8 @@ class StreamRunner(Runner):
             return None
         cases = []
         for lines in streams:
-            latest = {line.key: line for line in lines}
-            cases += [_case(line, line.outcome, request.folder) for line in latest.values() if line.outcome]
+            latest = sorted({line.key: line for line in lines}.values(), key=lambda line: line.line)
+            cases += [_case(line, line.outcome, request.folder) for line in latest if line.outcome]
         return SuiteReport(cases, ended_early=not all(any(line.end for line in lines) for lines in streams))
 
 

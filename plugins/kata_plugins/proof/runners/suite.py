@@ -3,15 +3,20 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Project, inherited
+from kata import Project, inherited, instance_of
 from kata_plugins.processes.api import Confinement, StreamMasker, run_process
+from kata_plugins.proof.hookspecs import kata_test_runners
 from kata_plugins.proof.results import Case, SuiteRun
-from kata_plugins.proof.runners.python import Pytest
+from kata_plugins.proof.runners.junit import JUnit
+from kata_plugins.proof.runners.node import Node
+from kata_plugins.proof.runners.python import Python
 from kata_plugins.proof.runners.runner import Runner, SuiteRequest
-from kata_plugins.proof.runners.streams import REPORTS_VARIABLE, write_selection
+from kata_plugins.proof.runners.shims import Wrapped
+from kata_plugins.proof.runners.streams import REPORTS_VARIABLE, StreamRunner, write_selection
 from kata_plugins.sandbox.api import Sandbox
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -20,12 +25,25 @@ _MESSAGE_CHARACTERS = 1200
 
 
 def built_in_runners() -> list[Runner]:
-    return [Pytest()]
+    """JUnit XML comes last, since it is read only for tests that no other runner reported."""
+    python = [Python("pytest"), StreamRunner("unittest")]
+    node = [Node("node-test"), StreamRunner("jest"), StreamRunner("vitest"), StreamRunner("mocha")]
+    return [*python, *node, Wrapped("go"), Wrapped("cargo"), JUnit()]
 
 
 def all_runners(project: Project) -> list[Runner]:
-    """Return the built-in runners and those of plugins. A plugin's runner replaces a built-in one of the same name."""
-    return built_in_runners()
+    """Return the built-in runners and those of plugins."""
+    *runners, junit = built_in_runners()
+
+    def add(answer: object) -> Runner:
+        runner = instance_of(Runner)(answer)
+        if not re.fullmatch(r"\w[\w-]*", runner.name) or any(runner.name == other.name for other in (*runners, junit)):
+            raise ValueError(f"A runner needs a name of its own, made of letters, digits and hyphens: {runner.name!r}.")
+        runners.append(runner)
+        return runner
+
+    project.plugins.call(kata_test_runners, add, project=project)
+    return [*runners, junit]
 
 
 def run_suite(
@@ -57,10 +75,15 @@ def run_suite(
         if isinstance(sandbox, Sandbox):
             sandbox = sandbox.allowing("write", reports)
         result = run_process(command, cwd=folder, timeout=timeout, env=added, sandbox=sandbox)
-        read = {runner.name: runner.read(request) for runner, request in requests}
-    reported = {name: report for name, report in read.items() if report}
+        cases: list[Case] = []
+        reported = {}
+        for runner, request in requests:
+            report = runner.read(replace(request, reported=tuple(cases)))
+            if report:
+                reported[runner.name] = report
+                cases += report.cases
     return SuiteRun(
-        cases=_by_id((case for report in reported.values() for case in report.cases), folder, env),
+        cases=_by_id(cases, folder, env),
         runners=list(reported),
         exit_code=result.exit_code,
         ended_early=any(report.ended_early for report in reported.values()),
