@@ -1,8 +1,11 @@
 """Make a small project, and run its tests through `run_suite`."""
 
 import shlex
+import shutil
 import sys
 from textwrap import dedent
+
+import pytest
 
 from kata_plugins.proof.runners.suite import run_suite
 
@@ -22,3 +25,7 @@ def run(command, folder, files=None, *, timeout=200, **options):
 
 def outcomes(suite):
     return {case.id: case.outcome for case in suite.cases.values()}
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
