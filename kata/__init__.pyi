@@ -57,6 +57,8 @@ from kata_plugins.processes.process import (
     ProcessResult as ProcessResult,
     run_process as run_process,
 )
+from kata_plugins.proof.results import Case as Case
+from kata_plugins.proof.runners.runner import Runner as Runner, SuiteReport as SuiteReport, SuiteRequest as SuiteRequest
 from kata_plugins.proposals.api import Proposals as Proposals, draft_cycle as _draft_cycle
 from kata_plugins.single_bet.api import begin_bet as _begin_bet
 from kata_plugins.watch.review import claim as _claim

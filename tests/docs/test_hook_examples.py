@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from kata import MethodChange, Proposal
+from kata import MethodChange, Project, Proposal
+from kata_plugins.proof.runners.suite import all_runners, run_suite
 from support.cli import Kata, gate, passes
 from support.hooks import HOOKS
 from support.plugins import add_package
@@ -234,6 +235,13 @@ def test_kata_read_backlog_reads_a_todo_file(example):
     result = example.json("cycle", "import", "latest", "todo.txt")
     assert [bet["title"] for bet in result["added"]] == ["Fix the login"]
     assert result["skipped"] == [{"title": "x Ship it", "reason": "closed"}]
+
+
+def test_kata_test_runners_reads_a_tap_log(example):
+    command = """printf '1..2\\nok 1 - adds\\nnot ok 2 - caps\\n' > "$TAP_LOG" """
+    suite = run_suite(command, example.root, timeout=60, runners=all_runners(Project(example.root)))
+    assert suite.runners == ["tap"]
+    assert {case.id: case.outcome for case in suite.cases.values()} == {"adds": "passed", "caps": "failed"}
 
 
 def test_kata_event_notes_the_last_run(example):

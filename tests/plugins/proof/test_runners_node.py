@@ -79,7 +79,10 @@ def test_a_file_that_cannot_be_loaded_is_one_error(tmp_path, runner):
 
 
 def test_a_test_that_ends_the_process_never_passes(tmp_path, runner):
-    tests = 'it("first", () => {}); it("exits", async () => { await new Promise(go => setTimeout(go, 200)); process.exit(0) })'
+    tests = """
+        it("first", () => {});
+        it("exits", async () => { await new Promise(go => setTimeout(go, 200)); process.exit(0) });
+    """
 
     suite = run(RUNNERS[runner][0], project(tmp_path, runner, {"exit": tests}))
 
@@ -101,4 +104,8 @@ def test_a_node_script_with_no_tests_is_one_test(tmp_path):
 
     suite = run("node --test", project(tmp_path, "node-test", scripts))
 
-    assert outcomes(suite) == {"test/right.test.js": "passed", "test/wrong.test.js": "failed", "test/exits.test.js": "error"}
+    assert outcomes(suite) == {
+        "test/right.test.js": "passed",
+        "test/wrong.test.js": "failed",
+        "test/exits.test.js": "error",
+    }

@@ -75,7 +75,7 @@ def _case(test: "TestCase", suite: str | None, report: Path, folder: Path) -> Ca
     class Located(TestCase):
         file = Attr()
 
-    located = Located.fromelem(test)
+    located = Located.fromelem(test)  # type: ignore[no-untyped-call]
     name = test.name or ""
     file = (
         relative(located.file, folder) if located and located.file else _source(test.classname or name, report, folder)

@@ -34,8 +34,9 @@ class SuiteReport:
 
 
 class Runner:
-    """Switches on a test program's reporter from outside, and reads the report. Every runner is used for every command."""
+    """Switches on a test program's reporter from outside, and reads the report. It is used for every command."""
 
+    #: Letters, digits and hyphens. No other runner may have it.
     name: str
 
     def prepare(self, request: SuiteRequest) -> Mapping[str, str]:

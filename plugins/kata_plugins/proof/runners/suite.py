@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 from kata import Project, inherited, instance_of
 from kata_plugins.processes.api import Confinement, StreamMasker, run_process
-from kata_plugins.proof.hookspecs import kata_test_runners
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.runners.junit import JUnit
 from kata_plugins.proof.runners.node import Node
@@ -42,7 +41,7 @@ def all_runners(project: Project) -> list[Runner]:
         runners.append(runner)
         return runner
 
-    project.plugins.call(kata_test_runners, add, project=project)
+    project.plugins.call("kata_test_runners", add, project=project)
     return [*runners, junit]
 
 
@@ -58,8 +57,8 @@ def run_suite(
 ) -> SuiteRun:
     """Run the command unchanged in the folder, and return the result of each test that a runner reported.
 
-    `only` limits the run to the files of these earlier cases, or to these files from `folder`. A runner that can't select
-    runs everything. `env` adds to kata's own environment.
+    `only` limits the run to the files of these earlier cases, or to these files from `folder`. A runner that can't
+    select runs everything. `env` adds to kata's own environment.
     """
     folder = folder.resolve()
     with TemporaryDirectory(prefix="kata-tests-", ignore_cleanup_errors=True) as scratch:

@@ -36,15 +36,17 @@ class _OnImport:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name != "unittest":
             return None
-        from importlib.util import find_spec
+        from importlib.machinery import PathFinder
 
-        sys.meta_path.remove(self)
-        spec: Any = find_spec(name)
+        spec: Any = PathFinder.find_spec(name)
+        if not spec:
+            return None
         execute = spec.loader.exec_module
 
         def execute_and_patch(module: Any) -> None:
             execute(module)
-            _patch(module)
+            if hasattr(module, "TestProgram"):  # A project's own `unittest.py` may hide the real one.
+                _patch(module)
 
         spec.loader.exec_module = execute_and_patch
         return spec  # type: ignore[no-any-return]

@@ -20,8 +20,10 @@ if (process.env[VARIABLE] && require("worker_threads").isMainThread) {
     const selecting = isLimited ? [`--filter=${beside("jest_filter.cjs")}`, "--passWithNoTests"] : [];
     addOptions("--reporters=default", `--reporters=${beside("jest.cjs")}`, "--bail=0", ...selecting);
   } else if (/\/vitest\/vitest\.mjs$/.test(script)) {
-    const selecting = isLimited && !process.argv.includes("--passWithNoTests") ? ["--passWithNoTests"] : [];
-    addOptions("--reporter=default", `--reporter=${beside("vitest.mjs")}`, "--bail=0", ...selecting);
+    // Vitest refuses an option that is given twice.
+    const wanted = ["--no-cache", ...(isLimited ? ["--passWithNoTests"] : [])];
+    const added = wanted.filter((option) => !process.argv.some((word) => word.includes(option.replace("--no", ""))));
+    addOptions("--reporter=default", `--reporter=${beside("vitest.mjs")}`, "--bail=0", ...added);
   } else if (/\/mocha\/bin\/_?mocha(\.c?js)?$/.test(script)) {
     addOptions(`--reporter=${beside("mocha.cjs")}`, "--no-bail");
   } else {
