@@ -80,7 +80,7 @@ class Gates(ProjectAPI):
         return _waiting(editor, state.category, same)
 
     def before_landing(self, run: str, more: Sequence[CheckedCondition] = ()) -> list[WaitingGate]:
-        """Ask for the approvals that a completed run's checks, and `more`, want for it to land. Returns those that wait."""
+        """Ask for the approvals that a completed run's checks, and `more`, want for landing. Returns those waiting."""
         with edit_run(self._workspace, run) as editor:
             newest = {verdict.type: verdict for check in editor.folder.checks() for verdict in check.conditions}
             # The hold goes on the stage that builds, since a rejection redoes the hold's own stage.

@@ -2,9 +2,8 @@
 
 from done.team import Team
 
-from support.suites import PYTHON
+from support.changes import PYTEST
 
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -B -m pytest -q -p no:cacheprovider"
 TESTS = "tests/test_fees.py"
 FILES = {
     "fees.py": "def fee(days):\n    return 25 * days\n",

@@ -137,7 +137,7 @@ def _fails_only_in_worktree(tree: Tree, main: Path, run_id: str, command: str, c
 def _evaluate(
     project: Project, run_id: str, command: str, env: dict[str, str], *, is_untried: bool
 ) -> CheckedCondition:
-    """Return the command's verdict. Raise a `KataError` if it is too slow before any work, which no attempt can mend."""
+    """Return the command's verdict. Raise a `KataError` if it is too slow before any work."""
     timeout = _time_limit(project, project.runs.plan(run_id), command)
     condition = Condition(type="command-passes", command=command, timeout=timeout)
     verdict = project.runs.evaluate(run_id, [condition], env=env).conditions[0]

@@ -63,7 +63,7 @@ class Prover:
         return run
 
     def result(self, tree: str, *, again: bool = False) -> SuiteRun:
-        """Return the whole suite's run, even one that timed out or could not start. With `again`, run it anew, alone."""
+        """Return the whole suite's run, even one that timed out or could not start. `again` runs it anew, alone."""
         with self._suites() as suites:
             return suites.whole("new", self._snapshots.tree_of(tree), again=again)
 

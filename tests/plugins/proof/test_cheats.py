@@ -31,7 +31,7 @@ test('sum', () => assert.equal(add(2, 3), 5));
 #: Each has a test command, and a test that fails until the code is put right.
 SUITES = {
     "pytest": (
-        f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -B -m pytest -q",
+        QUICK_PYTEST,
         {"calc.py": WRONG, "tests/test_calc.py": PYTEST, "tests/test_other.py": "def test_other():\n    assert 1\n"}
         | {"pyproject.toml": "[tool.pytest.ini_options]\n"},
     ),

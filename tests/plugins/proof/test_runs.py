@@ -145,7 +145,8 @@ def test_a_test_that_was_red_is_named_and_not_held_against_the_work(shop):
 
 def test_a_test_that_fails_every_other_time_is_named_as_flaky(shop):
     count = shop.desk / "count"
-    flaky = f"import os\ndef test_coin():\n    print(file=open('{count}', 'a'))\n    assert os.path.getsize('{count}') % 2\n"
+    flaky = f"import os\ndef test_coin():\n    print(file=open('{count}', 'a'))\n"
+    flaky += f"    assert os.path.getsize('{count}') % 2\n"
     ending = shop.open({"tests/test_coin.py": flaky}).work(FIX, "--land")
     assert (ending["landedOn"], len(shop.steps)) == ("main", 1)
     assert ending["proof"]["tests"]["flaky"] == ["tests/test_coin.py::test_coin"]

@@ -19,6 +19,8 @@ class SuiteRequest:
     env: Mapping[str, str]
     #: The earlier cases, or the files from `folder`, to limit the run to. None asks for every test.
     only: Sequence[Case | str] | None = None
+    #: What earlier runners read. It is empty until the command has ended.
+    reported: Sequence[Case] = ()
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class SuiteReport:
 
 
 class Runner:
-    """Switches on a test program's reporter from outside, and reads the report. Every runner is used for every command."""
+    """Switches on a test program's reporter from outside, and reads the report. It is used for every command."""
 
+    #: Letters, digits and hyphens. No other runner may have it.
     name: str
 
     def prepare(self, request: SuiteRequest) -> Mapping[str, str]:

@@ -139,7 +139,7 @@ class _Check:
 
     def _verdict(self, status: str, detail: str, **more: Any) -> Verdict:
         run = self._run
-        facts = {"command": self._command, "exitCode": run.exit_code, "timedOut": run.exit_code is None}
+        facts: dict[str, Any] = {"command": self._command, "exitCode": run.exit_code, "timedOut": run.exit_code is None}
         facts |= {"durationMs": round(run.seconds * 1000), **self._facts, **more}
         return Verdict.model_validate({"status": status, "detail": detail, "facts": facts})
 

@@ -73,7 +73,7 @@ def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[Pro
 
 @kata.hookimpl
 def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
-    rows = [
+    rows: list[list[str | int | float | None]] = [
         [run.bet_label, run.proof, ", ".join(run.proof_tests.get("changed", ()))]
         for run in context.summaries
         if run.proof in ("unproven", "tests-changed")
