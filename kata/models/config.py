@@ -104,7 +104,7 @@ class PluginsConfig(Model):
     @field_validator("required")
     @classmethod
     def _has_present_names(cls, names: list[str]) -> list[str]:
-        return ["kata-proof" if name == "kata-old-tests" else name for name in names]
+        return ["kata-run-proof" if name == "kata-old-tests" else name for name in names]
 
 
 class Config(Model):

@@ -1,4 +1,4 @@
-"""Read from a run's record what its change is shown to do. The plugin `kata-proof` stores that in a verdict."""
+"""Read from a run's record what its change is shown to do. The plugin `kata-run-proof` stores that in a verdict."""
 
 from collections.abc import Iterable
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 from done.team import Team
 
+from support.changes import PYTEST as QUICK_PYTEST
 from support.sandbox import home  # noqa: F401
 
 PYTHON = shlex.quote(sys.executable)

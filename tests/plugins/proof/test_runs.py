@@ -274,7 +274,7 @@ def test_a_bet_runs_the_whole_suite_once_and_each_new_base_once(shop):
 def test_changed_behaviour_is_named_everywhere_and_lands_only_with_approval(shop):
     assert shop.open(stages="build,review").work(NEW_RATE)["status"] == "completed"
     shown = [shop.prompt(2), shop.kata("status").out, shop.kata("run", "report", shop.run).out]
-    assert all("Proof: tests-changed" in text and A_DAY in text for text in shown)
+    assert all("Proof: tests-changed" in text and A_DAY in text.replace("\\", "") for text in shown)
     for _ in range(2):
         assert shop.refused("run land")["code"] == "gate-pending"
     shop.answer("approve")
