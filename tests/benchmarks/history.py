@@ -51,13 +51,23 @@ def check_both_ways(repository, commit, options):
         git(repository, "reset", "--quiet", "--hard")
 
 
+def replies_for(commit, options):
+    if options.replies is None:
+        return check_both_ways(options.repository, commit, options)
+    file = options.replies / f"{commit}.json"
+    if not file.exists():
+        options.replies.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(check_both_ways(options.repository, commit, options), indent=2))
+    return json.loads(file.read_text())
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("repository", type=Path)
     parser.add_argument("command", help="The project's test command.")
     parser.add_argument("count", type=int, help="How many commits that change source to check, ending at HEAD.")
     parser.add_argument("--source", nargs="+", required=True, help="Git pathspecs of the source, without the tests.")
-    parser.add_argument("--replies", type=Path, help="A folder in which to keep each commit's two replies.")
+    parser.add_argument("--replies", type=Path, help="A folder that keeps the replies. Its commits are not run again.")
     return parser.parse_args()
 
 
@@ -73,13 +83,10 @@ def main():
     try:
         for line in log.splitlines():
             commit, _, subject = line.partition(" ")
-            whole, without = check_both_ways(repository, commit, options)
+            whole, without = replies_for(commit, options)
             as_committed[whole["proof"]] += 1
             without_source[without["proof"]] += 1
             print(f"{commit}  {whole['proof']:13}  {without['proof']:13}  {subject[:70]}", flush=True)
-            if options.replies:
-                options.replies.mkdir(parents=True, exist_ok=True)
-                (options.replies / f"{commit}.json").write_text(json.dumps([whole, without], indent=2))
     finally:
         git(repository, "checkout", "--quiet", start)
     print(f"As committed: {dict(as_committed)}\nWithout the source change: {dict(without_source)}")
