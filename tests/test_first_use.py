@@ -62,7 +62,10 @@ def test_a_run_that_changed_nothing_is_not_said_to_land(kata):
     kata.json("cycle", "new")
     kata.json("cycle", "add-bet", "latest", "Nothing", "--kata", "quick")
     kata.json("cycle", "start", "latest")
-    printed = kata("cycle", "drive", "latest", "--land", "--exec", "true").out
+    drive = ("cycle", "drive", "latest", "--land", "--exec", "true")
+    assert "nothing to change" in kata(*drive).err
+    kata.json("approve", kata.json("gate", "list")[0]["gateId"])
+    printed = kata(*drive).out
     assert "There is nothing to land." in printed
     assert "has landed" not in printed
 

@@ -133,6 +133,7 @@ def test_an_earlier_rounds_work_satisfies_nothing_and_is_all_kept(team):
     assert team.status == "running"
     assert "artifact-exists" in team.unmet()
     team.record("change-notes", "The second notes.\n")
+    team.kata.write("code.txt", "Newer code.\n")
     checks = len(team.checked)
     team.refused("step complete")
     assert len(team.checked) > checks

@@ -55,14 +55,15 @@ def test_a_removed_tree_with_commits_can_be_finished_once_its_branch_is_merged(t
     assert team.refused("step complete", code=1)["code"] == "tree-missing"
     git(team.root, "merge", team.do("run status")["run"]["branch"])
     team.kata.finish(team.run)
-    assert (team.status, team.checked[-1][0]) == ("completed", str(team.root))
+    assert (team.status, team.do("run status")["workDir"]) == ("completed", str(team.root))
 
 
 def test_the_base_commit_stays_when_the_work_is_committed(team):
     team.begin()
     team.commit()
     team.do("step complete")
-    assert team.checked == [(str(team.root), team.base)]
+    assert team.checked[0] == (str(team.root), team.base)
+    assert team.do("run status")["proof"]["proof"] == "unproven"
 
 
 @pytest.mark.parametrize("driven", [False, True])
@@ -74,7 +75,7 @@ def test_an_unchanged_tree_runs_nothing_again(team, driven):
         reach_the_last_check(team)
         team.commit()
         team.do("stage complete", *team.synthesis)
-    assert (team.status, len(team.checked)) == ("completed", 1)
+    assert (team.status, len(team.checked)) == ("completed", 2)  # Once on the base, and once on the work.
 
 
 def test_code_broken_after_its_tests_passed_fails_the_last_check_until_it_is_fixed(team):
@@ -118,12 +119,12 @@ def test_forcing_the_last_check_takes_a_person_and_a_reason_and_is_a_bypass(team
 
 
 @pytest.mark.parametrize(
-    ("script", "is_flagged"), [("rm code.txt", True), ("", False), ("git add code.txt; git commit -m Work", False)]
+    ("script", "status"),
+    [("rm code.txt", "waiting"), ("", "completed"), ("git add -A; git commit -m Work", "completed")],
 )
-def test_a_build_that_changed_nothing_is_flagged(team, script, is_flagged):
+def test_only_a_build_that_changed_something_completes(team, script, status):
     team.start()
-    assert ("changed nothing" in str(team.drive(script)["notices"])) == is_flagged
-    assert ("changed nothing" in team.kata("run", "status", team.run).out) == is_flagged
+    assert team.drive(script)["status"] == status
 
 
 def test_a_lost_tree_without_commits_is_not_replaced_by_the_main_checkout(team):

@@ -51,10 +51,8 @@ def _results(event: Event) -> Iterator[_Result]:
         command, code = facts.get("command"), facts.get("exitCode")
         if condition.type != "command-passes" or condition.advisory or not command or code is None:
             continue
-        if "proof" in facts and (condition.status == "met" or facts["proof"]["tests"]["broken"]):
-            yield _Result(command, "", passed=condition.status == "met")  # Its exit code counts tests that were red.
-        elif code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
-            yield _Result(command, facts.get("check", ""), passed=code == 0)
+        if code == 0 or not why_no_real_failure(command, code, facts.get("outputTail", "")):
+            yield _Result(command, facts.get("check", ""), passed=condition.status == "met")
 
 
 def _reads_state(command: str) -> bool:

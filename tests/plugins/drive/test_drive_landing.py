@@ -14,12 +14,12 @@ def team(bare, tmp_path):
 def test_runs_land_as_they_finish_and_a_conflict_goes_back_to_its_worker(team):
     team.kata.start("A", "B")
     # Both begin before either lands, and they write the same file.
-    script = f"echo $KATA_RUN > code.txt; until [ $(wc -l < {team.desk}/steps) -gt 1 ]; do sleep 0.1; done"
+    script = f"rm code.txt; echo $KATA_RUN > NOTES.md; until [ $(wc -l < {team.desk}/steps) -gt 1 ]; do sleep 0.1; done"
     runs = team.kata.json("cycle", "drive", "latest", "--jobs", 2, "--land", "--exec", team.worker(script))["runs"]
     assert sorted((run["landedOn"], run["round"]) for run in runs) == [("main", 1), ("main", 2)]
     [second] = [run for run in runs if run["round"] == 2]
-    assert git(team.root, "show", "main:code.txt") == second["runId"] == (team.root / "code.txt").read_text().strip()
-    assert "code.txt" in team.prompt(3)
+    assert git(team.root, "show", "main:NOTES.md") == second["runId"] == (team.root / "NOTES.md").read_text().strip()
+    assert "NOTES.md" in team.prompt(3)
 
 
 def test_a_worker_cannot_have_the_driver_land(team, monkeypatch):

@@ -300,8 +300,8 @@ def test_a_budget_and_the_guard_on_tests_hold_on_a_worker(kata, fleet, desk, met
     desk.plan(spender, {"kata": "usage record {run} --input-tokens 500 --output-tokens 0"})
     fleet.worker("a", desk.command)
     results = json.loads(fleet.drive("--max-wait", 0).finish(3))["error"]["runs"]
-    assert [result["status"] for result in results] == ["waiting", "over-budget"]
-    assert "changed tests that it had to satisfy" in results[0]["message"]
+    assert [result["status"] for result in results] == ["completed", "over-budget"]
+    assert "tests-changed" in kata.error("run", "land", cheat, code=3)["message"]
 
 
 @pytest.mark.usefixtures("home")

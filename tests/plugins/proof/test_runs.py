@@ -88,6 +88,11 @@ def test_a_worker_that_is_asked_for_a_test_can_still_prove_its_change(shop):
     assert (ending["landedOn"], ending["proof"]["proof"]) == ("main", "proven")
 
 
+def test_a_worker_may_leave_its_reason_for_no_test_in_a_file(shop):
+    ending = shop.open().work(f"{CAP}; echo Checked at the till. > $KATA_OUTPUT_DIR/no-test.md")
+    assert (ending["status"], ending["proof"]["noTest"], len(shop.steps)) == ("completed", "Checked at the till.", 1)
+
+
 def test_done_takes_a_reason_in_place_of_a_test(shop):
     begin_by_hand(shop.open(), CAP)
     assert "--no-test REASON" in shop.refused("done")["message"]

@@ -85,9 +85,7 @@ def test_a_failed_last_check_leads_until_it_passes(repo):
     assert "> Not passed (last check): test -f app.py" in report(repo, run)["content"]
     repo.write("app.py", "one\n")
     repo.json("stage", "complete", run)
-    text = report(repo, run)["content"]
-    assert "Not passed" not in text
-    assert "The build stage changed nothing in the tree." in text
+    assert "Not passed" not in report(repo, run)["content"]
 
 
 def test_named_and_advisory_checks_are_listed_one_by_one_without_git(kata):
