@@ -2,8 +2,8 @@
 
     python tests/benchmarks/history.py ../click 'python -m pytest' 60 --source 'src/*.py'
 
-Give it a clone made for the purpose, with the tests' dependencies installed: it checks out each commit there. It fails if
-a commit is called `broken`, if one without its source change is called `proven`, or if `kata check` gives no answer.
+Give it a clone made for the purpose, with the tests' dependencies installed: it checks out each commit there.
+It fails if a commit is called `broken`, if one without its source change is called `proven`, or if there is no answer.
 """
 
 import argparse

@@ -15,10 +15,13 @@ def project_checks(project: Project) -> list[str]:
     return [command for command in (settings.test_command, *settings.checks.values()) if command]
 
 
-def check_command(command: str, condition: Condition, context: ConditionContext) -> Verdict:
+def check_command(command: str, condition: Condition, context: ConditionContext, *, log: Path | None = None) -> Verdict:
+    """Run the command in the run's tree, and judge its exit code. `log` receives all of its output."""
     tree = tree_facts(context.work_dir)
     timeout = condition.timeout or math.inf
-    result = run_process(command, cwd=context.work_dir, env=context.env, timeout=timeout, sandbox=context.sandbox)
+    result = run_process(
+        command, cwd=context.work_dir, env=context.env, timeout=timeout, log=log, sandbox=context.sandbox
+    )
     facts = {
         "command": command,
         "exitCode": result.exit_code,

@@ -18,7 +18,7 @@ def kata_check_condition(condition: Condition, context: ConditionContext, dry: b
 
             return check_schemas(condition, context, dry=dry)
         case "command-passes" | "command-fails":
-            return _name_check(condition, _command(condition, context, dry))
+            return name_check(condition, _command(condition, context, dry))
         case "verdict":
             if condition.artifact_name is None:
                 return _lacks("artifactName")
@@ -60,7 +60,7 @@ def _command(condition: Condition, context: ConditionContext, dry: bool) -> Verd
     return check_command(condition.command, condition, context)
 
 
-def _name_check(condition: Condition, verdict: Verdict) -> Verdict:
+def name_check(condition: Condition, verdict: Verdict) -> Verdict:
     """A condition that comes from an entry of `project.checks` has that entry's name under the key `check`."""
     check = getattr(condition, "check", None)
     if check is None:

@@ -76,7 +76,8 @@ def _check_merge(project: Project, run_id: str, folder: Path) -> RunProof | None
         # A run with no gate command, such as one without a build, must not land code unchecked.
         if any(check.command for check in verified.checks):
             return proof_in(verified.checks)
-        conditions = [Condition(type="command-passes", command=command) for command in commands]
+        names = {command: {"check": name} for name, command in project.config.project.checks.items()}
+        conditions = [Condition.build(type="command-passes", command=one, **names.get(one, {})) for one in commands]
         result = runs.evaluate(run_id, conditions, env=env)
         if result.failures:
             raise _checks_failed("\n".join(f"  - {failure.report}" for failure in result.failures), result.failures)

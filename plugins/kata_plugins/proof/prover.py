@@ -67,6 +67,11 @@ class Prover:
         with self._suites() as suites:
             return suites.whole("new", self._snapshots.tree_of(tree), again=again)
 
+    def output_of(self, command: str, tree: str) -> SuiteRun:
+        """Return what another command, such as a linter, prints in a copy of the tree. It is kept for a day."""
+        with self._suites() as suites:
+            return suites.output_of(command, self._snapshots.tree_of(tree))
+
     def knows(self, tree: str) -> bool:
         """Return whether this commit or snapshot is here. A snapshot may have expired, or be on another machine."""
         with suppress(NotFound):

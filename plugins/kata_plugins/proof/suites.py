@@ -7,11 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from kata import KataError
 from kata_plugins.checks.api import why_no_real_failure
-from kata_plugins.processes.api import Confinement
+from kata_plugins.processes.api import Confinement, run_process
 from kata_plugins.proof.copies import Copy
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.runners.runner import Runner
@@ -73,6 +75,33 @@ class Suites:
         """Run these tests' files alone, or all for None. The result is not kept."""
         timeout = min(limit or self.settings.timeout, self.settings.timeout)
         return self._run(self._copy(side, tree), only, timeout, alone=True)
+
+    def output_of(self, command: str, tree: str) -> SuiteRun:
+        """Run another command, such as a linter, in a copy. The result is kept, with all of the output and no cases."""
+        store, settings = self._snapshots.store, self.settings
+        key = sha256(ascii([self._snapshots.content_id(tree), self._circumstances, command]).encode()).hexdigest()
+        kept = store.result(key)
+        if kept:
+            return kept
+        copy = self._copy("old", tree)
+        with TemporaryDirectory(prefix="kata-check-") as scratch:
+            log, env = Path(scratch, "output"), {**settings.env, **copy.env}
+            ended = run_process(
+                copy.relocated(command),
+                cwd=copy.folder,
+                env=env,
+                timeout=settings.timeout,
+                log=log,
+                sandbox=copy.sandbox,
+            )
+            output = log.read_text(encoding="utf-8", errors="replace")
+        # Paths become relative, as the result outlives the copy and serves other worktrees.
+        for folder in (copy.folder, self._snapshots.top / self._snapshots.prefix):
+            output = output.replace(str(folder), ".")
+        run = SuiteRun(cases={}, runners=[], exit_code=ended.exit_code, output=output, seconds=ended.seconds)
+        if run.exit_code is not None:
+            store.keep(key, run)
+        return run
 
     def fault(self, run: SuiteRun) -> KataError | None:
         """Return why a run is no result at all: it timed out, or never got as far as a test."""

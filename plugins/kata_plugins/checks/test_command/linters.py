@@ -128,7 +128,9 @@ def _go(repository: Repository) -> Iterator[Linter]:
     if packages:
         yield Linter("vet", f"go vet {packages}", _missing("go"))
     if packages and repository.has(".golangci.*"):
-        yield Linter("golangci-lint", f"golangci-lint run --fix=false {packages}", _missing("golangci-lint"))
+        # By default it prints only some issues, so an old one could hide a new one.
+        options = "--fix=false --max-same-issues=0 --max-issues-per-linter=0"
+        yield Linter("golangci-lint", f"golangci-lint run {options} {packages}", _missing("golangci-lint"))
 
 
 def _rust(repository: Repository) -> Iterator[Linter]:

@@ -38,11 +38,18 @@ def kata_event(event: Event, project: Project) -> None:
 def kata_check_condition(
     condition: Condition, context: ConditionContext, dry: bool, project: Project
 ) -> Verdict | None:
-    """Answer for the test command in a git tree. The plugin `conditions`, which is asked next, answers for the rest."""
+    """Answer for the test command and the project's checks. The plugin `conditions` is asked next, for the rest."""
     if condition.type not in _COMMAND_TYPES or dry or condition.command is None:
         return None
     if condition.command != project.runs.plan(context.run.id).test_command:
-        return None
+        # A bet's own check is meant to be mended, so it has to pass.
+        is_project_check = hasattr(condition, "check") and condition.command not in (context.run.checks or ())
+        if not is_project_check or condition.type == "command-fails":
+            return None
+        from kata_plugins.checks.api import name_check
+        from kata_plugins.proof.runs.lint import check_for_new_errors
+
+        return name_check(condition, check_for_new_errors(project, condition.command, condition, context))
     from kata_plugins.proof.runs.conditions import check_tests
 
     return check_tests(project, condition, context)
