@@ -18,6 +18,7 @@ FLAGS_OF_OTHER_PROGRAMS = {
     "executors.md": {"--allowedTools", "--ephemeral", "--skip-git-repo-check", "--skip-trust"},
     "fleet.md": {"--ip"},
     "gates.md": {"--watch=false", "--workspace"},
+    "runners.md": {"--bail", "--message-format", "--parallel", "--test-isolation=none"},
     "sandbox.md": {"--no-stash"},
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

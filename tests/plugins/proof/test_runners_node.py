@@ -67,7 +67,7 @@ def test_only_the_chosen_files_run(tmp_path, runner):
 
 
 def test_a_file_that_cannot_be_loaded_is_one_error(tmp_path, runner):
-    folder = project(tmp_path, runner, {"fees": FEES, "broken": 'require("./no-such-module")'})
+    folder = project(tmp_path, runner, {"fees": FEES, "broken": 'it("a", () => {}); require("./no-such-module")'})
 
     suite = run(RUNNERS[runner][0], folder)
 
@@ -97,6 +97,11 @@ def test_node_test_is_read_without_the_test_option(tmp_path, command):
     suite = run(command, folder, {"run.js": 'require("node:test").run({ files: ["test/fees.test.js"] }).resume()'})
 
     assert (outcomes(suite), suite.ended_early) == (FEES_OUTCOMES, False)
+
+
+@needs("mocha")
+def test_mocha_in_parallel_reports_each_test_once(tmp_path):
+    assert outcomes(run("mocha --parallel --jobs 2", project(tmp_path, "mocha", {"fees": FEES}))) == FEES_OUTCOMES
 
 
 def test_a_node_script_with_no_tests_is_one_test(tmp_path):

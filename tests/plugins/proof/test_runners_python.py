@@ -74,9 +74,12 @@ def test_pytest_that_ends_early_says_so_and_keeps_its_results(tmp_path, files, e
     assert (outcomes(suite), suite.ended_early) == (expected, True)
 
 
-def test_a_test_that_hangs_has_failed(tmp_path):
-    """The test itself ends the wait, by killing the command as the time limit would."""
-    hanging = "import os, time\ndef test_a(): pass\ndef test_b(): os.killpg(0, 9); time.sleep(999)"
+def test_asking_pytest_for_help_is_no_early_end(tmp_path):
+    assert not run(f"{PYTEST} --help", tmp_path).ended_early
+
+
+def test_a_test_that_is_running_when_the_command_is_killed_has_failed(tmp_path):
+    hanging = "import os\ndef test_a(): pass\ndef test_b(): os.killpg(0, 9)"
 
     suite = run(PYTEST, tmp_path, {"test_a.py": hanging})
 

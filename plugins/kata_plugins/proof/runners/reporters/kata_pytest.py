@@ -67,13 +67,15 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Selector:
     def __init__(self, files: set[str]) -> None:
-        self._files = files
+        # A folder is a case of its own when its `conftest.py` can't be imported.
+        self._prefixes = tuple(file + os.sep for file in files)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """Give any other file no tests, without importing it."""
         path = os.path.realpath(collector.path)
-        if isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package) and path not in self._files:
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and not (path + os.sep).startswith(self._prefixes):
             is_named = any(
                 "::" in arg and os.path.realpath(arg.split("::")[0]) == path for arg in collector.config.args
             )
@@ -138,6 +140,11 @@ class _Reporter:
             self._write(report.nodeid, "skipped", _message(skipped[0]) if skipped else "", seconds)
         else:
             self._write(report.nodeid, "passed", "", seconds)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        """These options run no tests, so there is no session to finish."""
+        self.is_complete = any(config.getoption(name, False) for name in ("version", "help", "markers"))
 
     def pytest_keyboard_interrupt(self) -> None:
         """Pytest also calls this for `pytest.exit`."""

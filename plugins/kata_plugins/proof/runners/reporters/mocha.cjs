@@ -10,16 +10,18 @@ module.exports = function (runner, options) {
   for (const kind of ["suites", "tests"]) {
     runner.suite[kind] = runner.suite[kind].filter((each) => !each.file || stream.isSelected(each.file));
   }
-  const keys = new Map();
-  const write = (test, outcome, message) => {
-    const original = test.retriedTest?.() ?? test;
-    if (!keys.has(original)) keys.set(original, String(keys.size));
+  const write = (key, test, outcome, message) => {
     const name = (test.titlePath?.() ?? [test.fullTitle()]).join(" > ");
-    stream.write(keys.get(original), { file: test.file, name, outcome, message, seconds: (test.duration ?? 0) / 1000 });
+    stream.write(key, { file: test.file, name, outcome, message, seconds: (test.duration ?? 0) / 1000 });
   };
-  runner.on("test", (test) => write(test, "failed", NEVER_ENDED));
-  runner.on("pass", (test) => write(test, "passed"));
-  runner.on("pending", (test) => write(test, "skipped"));
-  runner.on("fail", (test, error) => write(test, "failed", describe(error)));
+  let count = 0;
+  const record = (...result) => {
+    stream.write("running");
+    write(String(count++), ...result);
+  };
+  runner.on("test", (test) => write("running", test, "failed", NEVER_ENDED));
+  runner.on("pass", (test) => record(test, "passed"));
+  runner.on("pending", (test) => record(test, "skipped"));
+  runner.on("fail", (test, error) => record(test, "failed", describe(error)));
   runner.on("end", () => stream.close());
 };

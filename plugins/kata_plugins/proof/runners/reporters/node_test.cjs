@@ -14,7 +14,11 @@ class Report {
     this.titles = { "test:dequeue": [], "test:start": [] };
     this.count = 0;
     this.writeFile("error", NEVER_ENDED);
-    process.on("uncaughtExceptionMonitor", (error) => (this.crash ??= error));
+    process.on("uncaughtExceptionMonitor", (error) => {
+      this.crash ??= error;
+      // Node may emit no exit event if a file throws while it declares its tests.
+      if (!this.running) this.finish(1);
+    });
     process.on("beforeExit", () => (this.hasEnded = true));
     process.on("exit", (code) => this.finish(process.exitCode || code));
   }
@@ -60,7 +64,7 @@ class Report {
     } else if (this.hasEnded) {
       this.writeFile(this.count ? null : "passed");
     }
-    if (this.hasEnded || (this.crash && !this.running)) this.stream.close();
+    if (this.hasEnded || (this.crash && !this.running)) this.stream.write("", { end: true });
   }
 }
 

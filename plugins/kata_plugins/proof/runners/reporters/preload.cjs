@@ -16,7 +16,7 @@ if (process.env[VARIABLE] && require("worker_threads").isMainThread) {
   const script = fs.existsSync(process.argv[1] ?? "") ? fs.realpathSync(process.argv[1]).replace(/\\/g, "/") : "";
   const beside = (name) => path.join(__dirname, name);
   const isLimited = fs.existsSync(path.join(process.env[VARIABLE], "only.json"));
-  if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script)) {
+  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) {
     const selecting = isLimited ? [`--filter=${beside("jest_filter.cjs")}`, "--passWithNoTests"] : [];
     addOptions("--reporters=default", `--reporters=${beside("jest.cjs")}`, "--bail=0", ...selecting);
   } else if (/\/vitest\/vitest\.mjs$/.test(script)) {

@@ -13,6 +13,15 @@ export default class {
     };
   }
 
+  /** A worker that is stuck in a loop sends nothing more, so only its file is known. */
+  onTestModuleQueued({ moduleId: file }) {
+    this.stream.write(file, { file, outcome: "failed", message: NEVER_ENDED });
+  }
+
+  onTestModuleEnd({ moduleId }) {
+    this.stream.write(moduleId);
+  }
+
   onTestCaseReady({ task }) {
     this.write(task, "failed", NEVER_ENDED);
   }
@@ -27,7 +36,10 @@ export default class {
 
   /** Versions before 3 call only this. */
   onFinished(files = []) {
-    files.forEach((file) => this.record(file));
+    for (const file of files) {
+      if (file.result?.state !== "queued") this.stream.write(file.filepath);
+      this.record(file);
+    }
     if (!this.wasCutShort) this.stream.close();
   }
 
