@@ -34,9 +34,16 @@ module.exports = class {
   }
 
   record(key, file, test, project) {
-    const outcome = test.status === "failed" ? "failed" : test.status === "passed" && !test.failing ? "passed" : "skipped";
+    const outcome =
+      test.status === "failed" ? "failed" : test.status === "passed" && !test.failing ? "passed" : "skipped";
     const name = nameOf(test) + (project ? ` [${project}]` : "");
-    this.stream.write(key, { file, name, outcome, message: describe(test.failureMessages[0]), seconds: test.duration / 1000 });
+    this.stream.write(key, {
+      file,
+      name,
+      outcome,
+      message: describe(test.failureMessages[0]),
+      seconds: test.duration / 1000,
+    });
   }
 
   onRunComplete() {

@@ -7,4 +7,6 @@ const isSelected = selector(process.env[VARIABLE]);
 // Before version 30, jest wants an object for each file.
 const wantsObjects = parseInt(createRequire(realpathSync(process.argv[1]))("../package.json").version) < 30;
 
-module.exports = async (files) => ({ filtered: files.filter(isSelected).map((test) => (wantsObjects ? { test } : test)) });
+module.exports = async (files) => ({
+  filtered: files.filter(isSelected).map((test) => (wantsObjects ? { test } : test)),
+});

@@ -33,7 +33,12 @@ class Report {
     if (type === "test:dequeue") {
       this.running = test.name;
       this.writeFile(null);
-      this.stream.write("running", { file, name: this.titles[type].join(" > "), outcome: "failed", message: NEVER_ENDED });
+      this.stream.write("running", {
+        file,
+        name: this.titles[type].join(" > "),
+        outcome: "failed",
+        message: NEVER_ENDED,
+      });
     } else if (type === "test:pass" || type === "test:fail") {
       if (test.name === this.running) this.stream.write("running");
       this.record(file, test, type === "test:fail");

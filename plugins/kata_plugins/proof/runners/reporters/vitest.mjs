@@ -61,7 +61,8 @@ export default class {
     const file = task.filepath ? task : task.file;
     const titles = [];
     for (let each = task; each && !each.filepath; each = each.suite) titles.unshift(each.name);
-    const name = titles.filter(Boolean).join(" > ") + (file.projectName && titles.length ? ` [${file.projectName}]` : "");
+    const name =
+      titles.filter(Boolean).join(" > ") + (file.projectName && titles.length ? ` [${file.projectName}]` : "");
     const seconds = (task.result?.duration ?? 0) / 1000;
     this.stream.write(task.id, { file: file.filepath, name, outcome, message, seconds, line: position(task) });
   }
