@@ -29,10 +29,10 @@ class Changes:
         self._snapshots = snapshots
         self.base = base
         self.tree = tree
-        self._files = {side: {file.path: file for file in snapshots.files(side)} for side in (base, tree)}
         self._patterns = SuiteFiles(test_files, [command], snapshots.prefix)
         self._scripts = self._scripts_called(command)
         self._bodies: dict[tuple[str, str | None, str], str | None] = {}
+        self._test_files: dict[str, dict[str, Version]] = {}
         self.docs: list[Change] = []
         self.code: list[Change] = []
         #: Files that define tests. A Rust source file can be both here and in `code`.
@@ -40,8 +40,7 @@ class Changes:
         #: The tests' data and shared code, and the runner's config and scripts. These bear on any test.
         self.support: list[Change] = []
         self._docs = GitIgnoreSpec.from_lines(_DOCS.split())
-        self._all = snapshots.changes(base, tree)
-        for change in self._all:
+        for change in snapshots.changes(base, tree):
             self._sort(change)
 
     @property
@@ -88,7 +87,7 @@ class Changes:
 
     def _scripts_called(self, command: str) -> set[str]:
         """Return the shell scripts that the command may reach on the base, directly or through make or npm."""
-        files, prefix = self._files[self.base], self._snapshots.prefix
+        files, prefix = {file.path: file for file in self._snapshots.files(self.base)}, self._snapshots.prefix
         callers = [file for path, file in files.items() if _CALLS_SCRIPTS.match(path.removeprefix(prefix))]
         texts, found = [command, *map(self._snapshots.text, callers)], set()
         while texts:
@@ -101,8 +100,8 @@ class Changes:
 
     @cached_property
     def new_tests_on_old_code(self) -> str:
-        if not self.code:
-            return self.tree
+        if not (self.tests or self.support):
+            return self.base
         manifests = [change for change in self.code if posixpath.basename(change.path) in _MANIFESTS]
         files = [change.new for change in [*self.docs, *self.support, *manifests]]
         files += [self._tests_of(change.new, on=change.old) for change in self.tests]
@@ -135,17 +134,19 @@ class Changes:
     def _from_project(self, path: str) -> str:
         return posixpath.relpath(f"/{path}", f"/{self._snapshots.prefix}")
 
-    def test_files(self, tree: str) -> list[str]:
-        """Return the changed files of tests that the base or the new tree has, from the project's folder."""
-        return [self._from_project(change.path) for change in self.tests if change.path in self._files[tree]]
+    def test_files(self, tree: str) -> dict[str, Version]:
+        """Return the changed tests and support files that the base or the new tree has, by path from the project."""
+        if tree not in self._test_files:
+            versions = (change.old if tree == self.base else change.new for change in [*self.tests, *self.support])
+            self._test_files[tree] = {self._from_project(file.path): file for file in versions if file.exists}
+        return self._test_files[tree]
 
     def _homes(self, case: Case, tree: str) -> list[Version]:
-        """Return the changed files that may define a test. Go and cargo don't say which file does."""
-        path = case.file and posixpath.normpath(self._snapshots.prefix + case.file)
-        versions = [change.old if tree == self.base else change.new for change in self.tests]
-        if path in self._files[tree] and not str(path).endswith((".go", ".rs")):
-            return [file for file in versions if file.path == path]
-        return versions
+        """Return the changed files that may define a test. Cargo, for one, does not say which file does."""
+        files = self.test_files(tree)
+        if case.file is None or case.file.endswith(".rs"):
+            return list(files.values())
+        return [files[case.file]] if case.file in files else []
 
     def body(self, case: Case, tree: str) -> str | None:
         """Return the source of a test in the base or the new tree, if it is found in a file that changed."""

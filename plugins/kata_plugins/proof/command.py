@@ -72,10 +72,17 @@ def _base(git: Git, named: str | None) -> str:
     if named is not None:
         return git.ask("merge-base", "--end-of-options", named, "HEAD") or named
     # On the default branch itself, the change is what has not been pushed, or else what has not been committed.
-    on_default = ("@{upstream}", "HEAD") if git.branch() in ("main", "master") else ()
+    on_default = ("@{upstream}", "HEAD") if _is_on_default_branch(git) else ()
     for name in (*on_default, *_DEFAULT_BRANCHES):
         fork = git.ask("merge-base", name, "HEAD")
         if fork:
             return fork
     hint = "Name the old code: kata check --base REF. In a shallow clone, fetch its history first."
     raise KataError("Kata can't tell where this branch left the default branch.", hint, code="no-base")
+
+
+def _is_on_default_branch(git: Git) -> bool:
+    """A repository's only branch is its default, whatever its name."""
+    branch = git.branch()
+    names = git.run("for-each-ref", "--count=2", "--format=%(refname)", "refs/heads", "refs/remotes").split()
+    return branch in ("main", "master") or names == [f"refs/heads/{branch}"]

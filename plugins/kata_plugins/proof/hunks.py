@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from io import StringIO
 
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 from kata_plugins.proof.changes import Changes
 from kata_plugins.proof.comparison import Comparison
@@ -16,7 +16,7 @@ from kata_plugins.proof.suites import Suites, cases_of, has_passed
 def unnoticed_hunks(snapshots: Snapshots, suites: Suites, changes: Changes, comparison: Comparison) -> list[str]:
     """Return each as `path:line` or `path:first-last` in the new file, or as a path if the whole file came or went."""
     groups = {name: group for name, (group, _) in comparison.findings.items()}
-    steady = [case for case in comparison.new.values() if has_passed(case) and groups.get(case.id) != "flaky"]
+    steady = [case for case in comparison.pairing.new.values() if has_passed(case) and groups.get(case.id) != "flaky"]
     likely = [case for case in steady if case.file and groups.get(case.id) in ("proving", "changed")]
 
     def notices(tree: str, only: list[Case] | None) -> bool:

@@ -8,13 +8,13 @@ from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.processes.api import Confinement
 from kata_plugins.proof.changes import Changes
 from kata_plugins.proof.comparison import Comparison
+from kata_plugins.proof.pairing import Pairing
+from kata_plugins.proof.reruns import RERUNS_TO_BLAME, Reruns
 from kata_plugins.proof.results import Case, Proof, ProofKind, ProofTests, SuiteRun
 from kata_plugins.proof.runners.runner import Runner
 from kata_plugins.proof.snapshots import Snapshots
 from kata_plugins.proof.sources import defined_tests
-from kata_plugins.proof.suites import COMMAND, Settings, Suites, has_failed
-
-_RERUNS_TO_FAIL_FIRST = 4
+from kata_plugins.proof.suites import COMMAND, Settings, Suites, cases_of, has_failed
 
 
 class Prover:
@@ -75,8 +75,7 @@ class Prover:
             )
             if changes.is_empty:
                 return proof
-            comparison = self._compare(suites, changes)
-            comparison.judge()
+            comparison = Comparison(suites, changes, *_whole_runs(suites, changes))
             proof = _concluded(proof, changes, comparison)
             if hunks and proof.proof != "broken":
                 from kata_plugins.proof.hunks import unnoticed_hunks
@@ -93,12 +92,12 @@ class Prover:
             changes = self._changes(suites, base, tree)
             if not (changes.tests or changes.support):
                 return []
-            comparison = self._compare(suites, changes)
-            fault = suites.fault(comparison.after)
+            pairing = Pairing(changes, *_whole_runs(suites, changes))
+            fault = suites.fault(pairing.after)
             if fault:
                 raise fault
-            failing = [case for case in comparison.new.values() if _is_newly_failing(case, comparison)]
-            habits = comparison.reruns.habits("new", changes.tree, failing, _RERUNS_TO_FAIL_FIRST)
+            failing = [case for case in pairing.new.values() if _is_newly_failing(case, pairing)]
+            habits = Reruns(suites, pairing.after).habits("new", changes.tree, failing, RERUNS_TO_BLAME)
             return [case for case in failing if habits[case.id] == "fails"]
 
     def has_test_files(self) -> bool:
@@ -119,30 +118,32 @@ class Prover:
         old, new = self._snapshots.tree_of(base), self._snapshots.tree_of(tree) if tree else suites.present
         return Changes(self._snapshots, old, new, self._settings.command, self._test_files)
 
-    def _compare(self, suites: Suites, changes: Changes) -> Comparison:
-        if not (changes.code or changes.tests or changes.support):
-            after = suites.whole("new", changes.tree)
-            # If docs alone changed and every test passes, the base has nothing to add.
-            if after.exit_code == 0 and not after.ended_early and not any(map(has_failed, after.cases.values())):
-                return Comparison(suites, changes, after, after)
-        before = suites.whole("old", changes.base)
-        fault = suites.fault(before)
-        # The command can't be expected to start on the base if the change brings the project's first tests.
-        brings_first_tests = (changes.tests or changes.support) and not changes.test_files(changes.base)
-        if fault and (before.exit_code is None or not brings_first_tests):
-            raise fault
+
+def _whole_runs(suites: Suites, changes: Changes) -> tuple[SuiteRun, SuiteRun]:
+    """Return the results of the base and of the new tree."""
+    if not (changes.code or changes.tests or changes.support):
         after = suites.whole("new", changes.tree)
-        if fault and suites.fault(after):
-            raise fault
-        return Comparison(suites, changes, before, after)
+        # If docs alone changed and every test passes, the base has nothing to add.
+        if not any(map(has_failed, cases_of(after).values())):
+            return after, after
+    before = suites.whole("old", changes.base)
+    fault = suites.fault(before)
+    # The command can't be expected to start on the base if the change brings the project's first tests.
+    brings_first_tests = (changes.tests or changes.support) and not any(one.old.exists for one in changes.tests)
+    if fault and (before.exit_code is None or not brings_first_tests):
+        raise fault
+    after = suites.whole("new", changes.tree)
+    if fault and suites.fault(after):
+        raise fault
+    return before, after
 
 
-def _is_newly_failing(case: Case, comparison: Comparison) -> bool:
-    if not has_failed(case) or has_failed(comparison.former(case)):
+def _is_newly_failing(case: Case, pairing: Pairing) -> bool:
+    if not has_failed(case) or has_failed(pairing.former(case)):
         return False
     if case.id == COMMAND:
-        return not comparison.after.cases
-    return case.outcome == "error" or comparison.is_new_or_edited(case)
+        return not pairing.after.cases
+    return case.outcome == "error" or pairing.is_new_or_edited(case)
 
 
 def _concluded(proof: Proof, changes: Changes, comparison: Comparison) -> Proof:
@@ -152,7 +153,7 @@ def _concluded(proof: Proof, changes: Changes, comparison: Comparison) -> Proof:
     tests = ProofTests.model_validate(groups)
     kind, summary = _verdict(tests, changes, comparison)
     notes = list(comparison.doubts)
-    if not comparison.after.cases and not comparison.after.runners and kind != "broken":
+    if not comparison.pairing.after.runners and kind != "broken":
         notes.append("The command gives no result for each test, so it counts as one test.")
     details = {name: why for name, (_, why) in comparison.findings.items() if why}
     return proof.replace(proof=kind, summary=summary, tests=tests, details=details, notes=notes)

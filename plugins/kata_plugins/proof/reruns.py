@@ -1,11 +1,17 @@
-"""Run tests again, alone, to tell a steady result from a lucky one."""
+"""Run tests again, alone, to tell a steady result from a lucky one.
+
+A test that fails one time in two is misjudged only if it repeats its result in every run on both sides. The counts
+below make that about one in 2,000 for `broken`, and one in 256 for `proving`, whose reruns every good change costs.
+"""
 
 from collections.abc import Iterable
 from typing import Literal
 
 from kata_plugins.proof.results import Case, SuiteRun
-from kata_plugins.proof.suites import COMMAND, Side, Suites, cases_of, has_failed, has_passed
+from kata_plugins.proof.suites import COMMAND, HUNG, Side, Suites, cases_of, has_passed
 
+RERUNS_TO_BLAME = 5
+RERUNS_TO_CONFIRM = 3
 Habit = Literal["passes", "fails", "flaky"]
 #: Only the whole suite can repeat the command's own exit code, so that is repeated less often.
 _WHOLE_RERUNS = 2
@@ -53,19 +59,18 @@ class Reruns:
         found = cases_of(run)
         results: dict[str, bool | None] = {}
         for case in cases:
-            if case.id in run.cases or run.exit_code is not None:
-                # A file that could not be loaded is no longer a case once it can be.
-                has_loaded = case.outcome == "error" and case.id not in found and bool(run.cases)
-                # A failed test hides what the command's own exit code would have been.
-                is_hidden = case.id == COMMAND and case.outcome == "passed" and not has_failed(found.get(COMMAND))
-                results[case.id] = has_passed(found.get(case.id)) or has_loaded or is_hidden
-            elif len({other.file for other in cases}) > 1 and only:
-                # Another file's test may be the one that hung.
-                if case.id not in results:
-                    results |= self._once(side, tree, [other for other in cases if other.file == case.file], hasty)
-            else:
-                results[case.id] = None
-        return results
+            if case.id in found:
+                results[case.id] = None if found[case.id].message == HUNG else has_passed(found[case.id])
+            elif run.exit_code is not None:
+                # A file is no longer a case once it loads, nor is the command once a test explains its exit code.
+                has_loaded = case.outcome == "error" and bool(run.cases)
+                results[case.id] = has_loaded or (case.id == COMMAND and has_passed(case))
+        waiting = [case for case in cases if case.id not in results]
+        if waiting and results:
+            return results | self._once(side, tree, waiting, hasty)
+        # They were not reached. That is held against them only if it was their file that hung, and not another test.
+        is_excused = hasty and any(case.outcome == "failed" for case in run.cases.values())
+        return results | {case.id: is_excused or None for case in waiting}
 
 
 def _habit(results: set[bool]) -> Habit:

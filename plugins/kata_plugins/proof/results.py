@@ -1,12 +1,13 @@
 """What one run of a test command shows, test by test, and what comparing such runs proves."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kata import Model
 
-#: An expected failure counts as `skipped`. `error` means that the test, or its file, could not be loaded or built.
+#: An expected failure counts as `skipped`. `error` means that the test or its file could not be loaded or built.
 Outcome = Literal["passed", "failed", "error", "skipped"]
 ProofKind = Literal["proven", "no-code", "unproven", "tests-changed", "broken", "empty"]
+Group = Literal["proving", "broken", "changed", "already_failing", "flaky", "pass_either_way"]
 
 
 class Case(Model):
@@ -38,6 +39,13 @@ class SuiteRun(Model):
     #: The end of what the command printed, with no colour codes.
     output: str
     seconds: float
+
+
+class Finding(NamedTuple):
+    """What one test shows about a change."""
+
+    group: Group
+    why: str
 
 
 class ProofTests(Model):

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from contextlib import suppress
+from itertools import pairwise
 
 #: Characters. A larger file is not parsed, so any change to it counts.
 _LARGEST_PARSED = 500_000
@@ -20,6 +21,9 @@ _DEFINITION = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+#: A line, with those after it that are blank, are indented further, or close a bracket.
+_BLOCK = re.compile(r"([ \t]*).*(?:\n(?:\1[ \t)\]}].*|\r?$))*", re.MULTILINE)
+_RUST_LITERAL = re.compile(r"""//[^\n]*|\bb?r(#*)".*?"\1|'(?:\\.|[^\\'])'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _RUST_TESTS = re.compile(
     r"^([ \t]*)#\[(?:cfg\((?:all\()?test\b.*\)|(?:\w+::)*test)\]\s*(?:#\[.*\]\s*)*"
     r"(?:[^\n{;]*(?:;|\{.*\})[ \t\r]*$|[\s\S]*?^\1\};?[ \t\r]*$)\n?",
@@ -49,19 +53,19 @@ def _meaning(path: str, text: str) -> list[str] | None:
         return None
 
     from pygments.lexers import find_lexer_class_for_filename
-    from pygments.token import Comment, String
+    from pygments.token import Comment, String, is_token_subtype
 
     lexer = find_lexer_class_for_filename(path)
     if lexer is None:
         return None
     kept = []
     for kind, word in lexer().get_tokens(text):
-        is_remark = kind in Comment and kind not in (Comment.Preproc, Comment.PreprocFile)
+        is_remark = is_token_subtype(kind, Comment) and kind not in (Comment.Preproc, Comment.PreprocFile)
         if is_remark and not _DIRECTIVE.search(word):
             kept.append("\n" if word.endswith("\n") else "")
         else:
             # The quotes keep white space inside a string from being stripped.
-            kept.append(repr(word) if kind in String else word)
+            kept.append(repr(word) if is_token_subtype(kind, String) else word)
     if _FREE_FORM.search(path):
         return [word.strip() for word in kept if word.strip()]
     return [line.rstrip() for line in "".join(kept).split("\n") if line.strip()]
@@ -75,9 +79,12 @@ def defined_tests(text: str) -> set[str]:
 def body_of(name: str, text: str) -> str | None:
     """Return the source of the tests of that name, without the name and the indentation. None if there is none."""
     word = re.escape(name)
-    start = rf"""^([ \t]*)(?=\S).*?(?:\b(?:def|fn|func|void|fun) {word}\b|\b(?:it|test)\b.*["'`]{word}["'`]).*"""
-    bodies = [found[0] for found in re.finditer(rf"{start}(?:\n(?:\1[ \t)\]}}].*|\r?$))*", text, re.MULTILINE)]
-    lines = [line.strip() for body in bodies for line in body.replace(name, "", 1).split("\n")]
+    opening = re.compile(rf"""\b(?:def|fn|func|void|fun) {word}\b|\b(?:it|test)\b.*["'`]{word}["'`]""")
+    lines = []
+    for start in sorted({text.rfind("\n", 0, found.start()) + 1 for found in re.finditer(word, text)}):
+        block = _BLOCK.match(text, start)
+        if block and opening.search(block[0].partition("\n")[0]):
+            lines += [line.strip() for line in block[0].replace(name, "").split("\n")]
     return "\n".join(filter(None, lines)) or None
 
 
@@ -86,10 +93,18 @@ def uses_no_name(body: str) -> bool:
     return set(re.findall(r"\b[^\W\d]\w*", _STRING_OR_COMMENT.sub("", body))) <= set(_TEST_WORDS.split())
 
 
+def _rust_parts(text: str) -> list[str]:
+    """Cut a Rust file into code and the items that are compiled only for tests, in turn. Code is first and last."""
+    # Strings and comments are blanked, since they may hold what looks like an item's start or end.
+    blanked = _RUST_LITERAL.sub(lambda literal: " " * len(literal[0]), text)
+    cuts = [0, *(cut for item in _RUST_TESTS.finditer(blanked) for cut in item.span()), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
 def split_rust(text: str) -> tuple[str, str]:
-    """Return a Rust file's code, and the items in it that are compiled only for tests."""
-    tests = [found[0].rstrip() for found in _RUST_TESTS.finditer(text)]
-    return _RUST_TESTS.sub("", text).rstrip(), "\n".join(tests)
+    """Return a Rust file's code, and its tests."""
+    parts = _rust_parts(text)
+    return "".join(parts[::2]).rstrip(), "\n".join(item.rstrip() for item in parts[1::2])
 
 
 def with_rust_tests(code: str, tests: str) -> str:
@@ -97,8 +112,9 @@ def with_rust_tests(code: str, tests: str) -> str:
 
     Where both have as many items, each takes its counterpart's place. Otherwise only the outermost are exchanged.
     """
-    theirs = list(_RUST_TESTS.finditer(tests))
-    if [item[1] for item in theirs] == [item[1] for item in _RUST_TESTS.finditer(code)]:
-        return _RUST_TESTS.sub(lambda _: theirs.pop(0)[0].rstrip() + "\n", code)
-    without = _RUST_TESTS.sub(lambda item: item[0] if item[1] else "", code)
-    return "\n".join([without, *(item[0] for item in theirs if not item[1])])
+    parts, theirs = _rust_parts(code), [f"{item.rstrip()}\n" for item in _rust_parts(tests)[1::2]]
+    if [item.index("#") for item in theirs] == [item.index("#") for item in parts[1::2]]:
+        parts[1::2] = theirs
+        return "".join(parts)
+    parts[1::2] = ["" if item.startswith("#") else item for item in parts[1::2]]
+    return "\n".join(["".join(parts), *(item for item in theirs if item.startswith("#"))])

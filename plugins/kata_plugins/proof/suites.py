@@ -15,11 +15,13 @@ from kata_plugins.processes.api import Confinement
 from kata_plugins.proof.copies import Copy
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.runners.runner import Runner
-from kata_plugins.proof.runners.suite import run_suite
+from kata_plugins.proof.runners.suite import built_in_runners, run_suite
 from kata_plugins.proof.snapshots import Snapshots
 
 #: The id of the one test that stands for the exit code, where no other test explains it.
 COMMAND = "(the test command)"
+HUNG = "It did not finish in time."
+_NO_TESTS = "no tests were collected"
 #: Each side has its own copy, so that a compiler's work on its code is reused.
 Side = Literal["old", "new"]
 _TELLING_VARIABLES = re.compile(r"CI|PATH|VIRTUAL_ENV|(?:PYTEST_ADDOPTS|PYTHON|NODE_|GO|RUST|CARGO_).*")
@@ -80,8 +82,8 @@ class Suites:
         if run.exit_code is None:
             message = f"`{command:.200}` did not finish within {self.settings.timeout:g} s."
             return KataError(message, "Raise gates.commandTimeout, or --timeout of kata check.", code="tests-timed-out")
-        cause = why_no_real_failure(command, run.exit_code, run.output) if run.exit_code and not run.cases else None
-        if cause is None or cause == "no tests were collected":
+        cause = _why_no_tests(run)
+        if cause in (None, _NO_TESTS):
             return None
         return KataError(f"`{command:.200}` ran no tests: {cause}.", last_lines(run), code="tests-not-run")
 
@@ -116,21 +118,49 @@ class Suites:
         packages = [path.name for path in folder.glob("*venv/lib/*/site-packages/*.dist-info")]
         lists = [*folder.glob("node_modules/.package-lock.json"), *folder.glob("node_modules/.pnpm/lock.yaml")]
         digests = [sha256(file.read_bytes()).hexdigest() for file in lists]
-        runners = settings.runners and [runner.name for runner in settings.runners]
+        runners = [runner.name for runner in settings.runners or built_in_runners()]
         facts = [settings.command, str(folder), bool(settings.sandbox), runners, sorted(variables), sorted(packages)]
         return ascii([facts, digests]).replace(str(top), "")
 
 
 def cases_of(run: SuiteRun) -> dict[str, Case]:
     """Return the run's cases, with the command as one more unless a failed test explains its exit code."""
-    ended_badly = run.ended_early or run.exit_code is None
-    if not ended_badly and any(map(has_failed, run.cases.values())):
+    if run.exit_code is None:
+        # The test that was running at the time limit has no duration.
+        hung = [case for case in run.cases.values() if has_failed(case) and case.seconds is None]
+        hung.append(Case(id=COMMAND, name=COMMAND, outcome="failed"))
+        return run.cases | {case.id: case.replace(message=HUNG) for case in hung}
+    if not run.ended_early and any(map(has_failed, run.cases.values())):
         return dict(run.cases)
-    if run.exit_code == 0 and not ended_badly:
-        return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="passed", seconds=run.seconds)}
+    if not run.ended_early and (run.exit_code == 0 or _why_no_tests(run) == _NO_TESTS):
+        return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="passed")}
     ending = "It ended before its tests did." if run.ended_early else f"It exited with code {run.exit_code}."
-    message = f"{'It did not finish in time.' if run.exit_code is None else ending}\n{last_lines(run)}".strip()
+    message = f"{ending}\n{last_lines(run)}".strip()
     return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="failed", message=message)}
+
+
+def _why_no_tests(run: SuiteRun) -> str | None:
+    """Return why a command that failed never got as far as a test, if its output says."""
+    if run.cases or not run.exit_code:
+        return None
+    return why_no_real_failure(" ".join(run.runners), run.exit_code, run.output)
+
+
+def load_error(run: SuiteRun, case: Case) -> Case | None:
+    """Return the failure that kept a test from running: that of its file, of its package, or of the whole command."""
+    errors = [error for error in run.cases.values() if error.outcome == "error" and error.name == error.id]
+    own = [error for error in errors if _is_built_with(case, error)]
+    if not own and run.cases and not run.ended_early and run.exit_code is not None:
+        return None
+    found = cases_of(run)
+    cause = found[next((error.id for error in [*own, *errors]), COMMAND)]
+    return cause if has_failed(cause) else None
+
+
+def _is_built_with(case: Case, error: Case) -> bool:
+    """An error in any file of a Rust crate keeps all its tests from being built."""
+    is_rust = all(str(one.file).endswith(".rs") for one in (case, error))
+    return is_rust or error.file == case.file or case.id.startswith(f"{error.id}::")
 
 
 def has_failed(case: Case | None) -> bool:
