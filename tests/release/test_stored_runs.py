@@ -127,6 +127,7 @@ def test_a_rejected_run_is_redone_and_its_gate_asks_again(stored):
     run = runs["Rejected"]
     assert "Not like this" in kata.json("step", "next", run)["prompt"]
     assert kata.error("step", "complete", run, code=3)["unmet"][0]["type"] == "artifact-exists"
+    kata.write("NOTES.md", "A build that changes nothing is refused.\n")
     kata.finish(run)
     assert [gate["gateId"] for gate in kata.json("gate", "list", "--run", run)] == ["look"]
     kata.json("approve", "look")
@@ -137,6 +138,7 @@ def test_a_reworked_run_finishes_its_second_round_and_keeps_the_first(stored):
     kata, runs, replies = stored("0.2.0-waiting")
     run = runs["Reworked"]
     assert "Too slow" in kata.json("step", "next", run)["prompt"]
+    kata.write("NOTES.md", "A build that changes nothing is refused.\n")
     kata.json("step", "complete", run)
     assert kata.finish(run)["status"] == "complete"
     assert kata.json("run", "status", run)["run"]["round"] == 2

@@ -21,7 +21,9 @@ def judge_work(project: Project, tests: CheckedCondition, context: ConditionCont
 
     def verdict(status: str, request: str = "", approval: str | None = None) -> CheckedCondition:
         facts: dict[str, Any] = {"proof": to_json(proof)}
-        fields = {"status": status, "detail": f"{proof}\n{request}".strip(), "approval": approval, "facts": facts}
+        # A refusal is listed after its type, which says "proof" already.
+        detail = f"{proof}\n{request}".removeprefix("" if approval or status == "met" else "Proof: ").strip()
+        fields = {"status": status, "detail": detail, "approval": approval, "facts": facts}
         return CheckedCondition.build(type=PROOF, notice=str(proof), **fields)
 
     if proof.proof == "empty" and is_due and not _is_no_change_accepted(state, tree):

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from kata import PendingGate
 from support.cli import git
 from support.shop import BREAK, CAP, CAP_TEST, FILES, FIX, PYTEST, TESTS, WRONG_CAP, Shop
 
@@ -76,7 +77,7 @@ def test_unproven_work_is_asked_once_for_a_test_and_then_a_person_decides(shop, 
     ending = shop.open().work(script, "--land", "--attempts", 1)
     assert (ending["status"], shop.status, shop.proof["proof"]) == ("waiting", "completed", "unproven")
     assert len(shop.steps) == 2 and "Add a test" in shop.prompt(2)
-    assert named in shop.prompt(2).partition("Proof: unproven")[2]
+    assert named in shop.prompt(2).partition("proof: unproven")[2]
     assert shop.refused("run land")["code"] == "gate-pending"
     shop.answer("approve")
     assert shop.work(script, "--land")["forHuman"] == [f"kata run land {shop.run[:8]}"]
@@ -260,6 +261,15 @@ def test_a_project_of_an_old_release_gets_the_same_rules(shop):
     begin_by_hand(shop.open(), BREAK)
     shop.configure("project", testCommand="true")
     assert A_DAY in shop.refused("done")["message"]
+
+
+def test_an_earlier_releases_approval_of_changed_tests_holds_for_the_same_files(shop):
+    begin_by_hand(shop.open(), f"rm {TESTS}")
+    hold = PendingGate(gate_id="tests-0123", gate_type="old-tests", required_by="implement", scope="work")
+    shop.kata.project().gates.hold(shop.run, hold)
+    assert shop.refused("done")["code"] == "gate-pending"
+    shop.answer("approve")
+    assert shop.do("done")["proof"]["proof"] == "tests-changed"
 
 
 def test_a_bet_runs_the_whole_suite_once_and_each_new_base_once(shop):
