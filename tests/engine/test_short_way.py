@@ -32,6 +32,7 @@ def three_steps(team):
 def begin(team, *args):
     reply = team.kata.json("begin", *args)
     team.run = reply["runId"]
+    team.kata.write("NOTES.md", "A build that changes nothing is refused.\n")
     return reply
 
 

@@ -29,7 +29,7 @@ def repository(kata):
 def test_git_takes_the_state_and_leaves_locks_temporary_files_and_transcripts(repository):
     trial = Trial(repository)
     trial.record("notes.md")
-    kept = [name for name in repository.snapshot() if not name.startswith("scratch") and "snapshots" not in name]
+    kept = [name for name in repository.snapshot() if not name.startswith("scratch") and "proof" not in name]
     state = {f".kata/{name}".replace("\\", "/") for name in kept}
     for name in ("sessions/one.log", "scratch/draft.md", "backups/config.json", "runs/.0a.kata-tmp", "locks/a.journal"):
         repository.write(f".kata/{name}", "Private.")

@@ -13,12 +13,13 @@ import sys
 sys.exit("notices.txt has a space at the end of a line" if " \\n" in open("notices.txt").read() else 0)
 """
 _AGENT = """\
-import sys
+import os, sys
 
 prompt = sys.stdin.read()
 is_warned = "## The Last Attempt Failed" in prompt or "lint" in prompt.partition("## Learnings")[2].partition("##")[0]
 lines = [line.strip() for line in open("notices.txt")] + ["A notice" if is_warned else "A notice "]
 open("notices.txt", "w").write("".join(line + "\\n" for line in lines))
+open(os.path.join(os.environ["KATA_OUTPUT_DIR"], "no-test.md"), "w").write("It only adds a notice.")
 """
 _BETS = 4
 

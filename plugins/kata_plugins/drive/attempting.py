@@ -93,7 +93,7 @@ class Attempter:
             clear_recorded(project, manifest)
         stored = "\n".join(condition.report for condition in manifest.unmet or ())
         prompt = brief(manifest, self._problems.get(attempts, stored))
-        if self._failing_at_start and self._folder.run().round == 1:
+        if self._failing_at_start not in prompt and self._folder.run().round == 1:
             prompt += f"\n## Checks That Failed Before Any Work\n\n{self._failing_at_start}\n"
         worker = options.worker_for(manifest.stage)
         return Assignment(

@@ -8,7 +8,6 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from textwrap import indent
 from threading import Lock
 
 from kata import CheckedCondition, Condition, KataError, Plan, Project
@@ -16,7 +15,7 @@ from kata_plugins.checks.api import own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
 from kata_plugins.processes.api import run_process
-from kata_plugins.proof.api import Case, SuiteRun, all_runners, forget_results, run_suite
+from kata_plugins.proof.api import Case, SuiteRun, all_runners, failing_tests, failure_list, forget_results, run_suite
 
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
@@ -57,14 +56,10 @@ def preflight(tree: Tree, run_id: str, *, is_untried: bool) -> str:
 
 def _told(verdict: CheckedCondition) -> str:
     """Return what the worker is told of a command that fails already, or nothing if it passes."""
-    if cases := _failing_tests(verdict):
-        return "\n".join(f"{case.id}\n{indent(case.message, '  ')}" for case in cases)
+    if cases := failing_tests(verdict):
+        return failure_list(cases)
     has_failed = verdict.is_failure or verdict.exit_code
     return f"{verdict.detail}\n{verdict.output[-_QUOTED_CHARACTERS:]}".strip() if has_failed else ""
-
-
-def _failing_tests(verdict: CheckedCondition) -> list[Case]:
-    return [Case.model_validate(case) for case in (verdict.facts or {}).get("failing", ())]
 
 
 def _record(folder: Path) -> Path:
@@ -104,7 +99,7 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
     cause = why_no_real_failure(command, result.exit_code, result.output)
     if cause and cause != _NO_TESTS_YET:
         raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
-    if is_like_main and _fails_only_in_worktree(tree, main, run_id, command, _failing_tests(result)):
+    if is_like_main and _fails_only_in_worktree(tree, main, run_id, command, failing_tests(result)):
         problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
         raise _missing_files_error(problem, result, folder, main)
     return result

@@ -128,8 +128,6 @@ class WorkerRun:
 
     def _send(self, tree: Tree, ending: Ending | None) -> None:
         files = Loans(tree.project).files(self._run_id)
-        # This file holds a path in this clone, which means nothing on another machine.
-        files.pop("snapshots/objects/info/alternates", None)
         lines = files["events.jsonl"].splitlines()
         named = b'{"worker":%b,' % json.dumps(self._job.worker).encode()
         lines[self._lines_received :] = [named + line[1:] for line in lines[self._lines_received :] if line]

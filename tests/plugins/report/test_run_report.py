@@ -43,6 +43,7 @@ def review(kata, run, text):
 
 
 def build(kata, run):
+    kata.write("NOTES.md", "A build that changes nothing is refused.\n")
     kata.json("artifact", "record", run, "--file", kata.write("../change-notes.md", "Done."))
     kata.json("step", "complete", run)
     kata.json("stage", "complete", run)

@@ -1,10 +1,12 @@
 """Decide what follows for a run from the proof of work that broke no test: go on, go back, or ask a person."""
 
+from textwrap import indent
 from typing import Any
 
 from kata import CheckedCondition, ConditionContext, Plan, Project, RunState, read_text, to_json
 from kata_plugins.git.api import Git
 from kata_plugins.overview.api import NO_TEST, PROOF, RunProof, proof_in
+from kata_plugins.proof.results import Case
 
 _LONGEST_REASON = 1000
 
@@ -30,7 +32,9 @@ def judge_work(project: Project, tests: CheckedCondition, context: ConditionCont
         if context.again:
             return verdict("unmet", "Approve if there is nothing to change.", f"empty-{tree[:16]}")
         question = f"kata ask {run} 'Nothing to change: WHY'"
-        return verdict("unmet", f"Make the change. If none is needed, a person must accept that: {question}")
+        request = f"Make the change. If none is needed, a person must accept that: {question}"
+        failing = failure_list(failing_tests(tests))
+        return verdict("unmet", f"{request}\nThese tests fail:\n{failing}" if failing else request)
     if proof.proof == "unproven" and proof.has_tests and is_due and not (context.again or reason):
         request = (
             "Add a test that fails without the change and passes with it. If no test can show it, say why: "
@@ -51,6 +55,15 @@ def approval_for(state: RunState, proof: RunProof, tree: str) -> str | None:
     # A stored run may have had the same files approved under another id.
     given = [gate for stage in state.stages.values() for gate in stage.approved_gates if gate.tree == tree]
     return next((gate.gate_id for gate in given if gate.gate_id.startswith("tests-")), f"proof-{tree[:16]}")
+
+
+def failing_tests(verdict: CheckedCondition) -> list[Case]:
+    """Return the first few tests that fail although the test command's condition is met."""
+    return [Case.model_validate(case) for case in (verdict.facts or {}).get("failing", ())]
+
+
+def failure_list(cases: list[Case]) -> str:
+    return "\n".join(f"{case.id}\n{indent(case.message, '  ')}" for case in cases)
 
 
 def _without_a_proof(state: RunState, context: ConditionContext) -> CheckedCondition:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from kata import CheckedCondition, Event, GateCheck, GateChecked, Model, Side
-from kata_plugins.overview.api import RunStatus
+from kata_plugins.overview.api import PROOF, RunStatus
 from kata_plugins.processes.api import mask_secrets
 from kata_plugins.report.run.code import Code
 
@@ -62,7 +62,7 @@ def _step_checks(status: RunStatus, code: Code) -> Iterator[Check]:
             if gate is None:
                 continue
             for condition in gate.conditions:
-                if condition.type != "human-approved":
+                if condition.type != "human-approved" and not _only_repeats_proof(condition):
                     yield _check(condition, gate, code, stage=stage, step=step.label, side=side)
 
 
@@ -76,7 +76,14 @@ def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iter
             for condition in event.conditions:
                 check = _check(condition, event, code, stage=event.stage, step=None, side="exit")
                 newest[check.command or check.type] = check
+                if _only_repeats_proof(condition):
+                    del newest[check.type]
     yield from newest.values()
+
+
+def _only_repeats_proof(condition: CheckedCondition) -> bool:
+    """The proof heads the report, so it is listed as a check only if it refuses the work or asks a person."""
+    return condition.type == PROOF and _result(condition) == "passed"
 
 
 def _check(
