@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from tempfile import TemporaryDirectory
 from ceremony import ceremony
 from fleet import fleet
 from projects import Generator
+from proof import SUITE, fixed_repository
 
 HERE = Path(__file__).parent
 KATA = str(Path(sys.executable).with_name("kata"))
@@ -163,6 +165,20 @@ def driving(top):
     compare("`cycle drive`, processor time of 100 / 10 bets", partial(drive, 100), partial(drive, 10), 11, pairs=1)
 
 
+def checking(top):
+    root, limits = fixed_repository(top / "checked"), count(2)
+
+    def check(*, is_base_known):
+        (root / "kata/limit.py").write_text(f"LIMIT = {next(limits)}\n")
+        if not is_base_known:
+            shutil.rmtree(top / "kata/proof", ignore_errors=True)
+        return process(root, KATA, "check", "--test-command", SUITE)
+
+    suite = partial(process, root, "/bin/sh", "-c", SUITE)
+    compare("`kata check` / the suite alone", partial(check, is_base_known=False), suite, 2.5, pairs=3)
+    compare("`kata check`, base known / the suite alone", partial(check, is_base_known=True), suite, 1.4, pairs=3)
+
+
 if __name__ == "__main__":
     os.environ.pop("KATA_DIR", None)
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
@@ -172,5 +188,6 @@ if __name__ == "__main__":
         frequent_commands(Path(top))
         long_history(Path(top))
         driving(Path(top))
+        checking(Path(top))
         fleet(Path(top))
         ceremony(Path(top), KATA, ENV)

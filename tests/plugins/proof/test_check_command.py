@@ -223,7 +223,9 @@ def test_tests_inside_a_rust_source_file_are_tests(repo):
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
-def test_a_go_test_that_does_not_build_on_the_old_code_proves_a_new_name(repo):
+def test_a_go_test_that_does_not_build_on_the_old_code_proves_a_new_name(repo, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
+    monkeypatch.setenv("CGO_ENABLED", "0")
     repo.commit({"go.mod": "module fees\n", "fees.go": GO, "fees_test.go": GO_TESTS}).command = "go test ./..."
     added = GO_TEST.replace("TestTenth", "TestCap").replace("Fee(100) != 10", "Cap != 500")
     reply = repo.check({"fees.go": f"{GO}\nconst Cap = 500\n", "fees_test.go": GO_TESTS + added})
