@@ -191,9 +191,12 @@ class Comparison:
                 self.doubts.append(f"{case.id} uses none of the code, so it shows nothing.")
             elif case.id in self.findings and self.findings[case.id].group == "flaky":
                 self.doubts.append(f"{case.id} is flaky, so it shows nothing.")
+        red = [name for name, finding in self.findings.items() if finding.group == "already_failing"]
+        if red and not self._passing and (self._changes.code or self._changes.tests or self._changes.support):
+            self.doubts.append("No test passes, and some failed before the change too. Check the test command.")
         if not pairing.after.runners:
             return
-        files = {case.file for case in pairing.new.values()}
+        files = {case.file for case in pairing.new.values() if case.outcome != "error" or case.id not in red}
         names = "\n".join(case.name for case in [*fresh, *(case for case in pairing.new.values() if not case.file)])
         for file, added in self._changes.added_tests().items():
             if file not in files and not any(name in names for name in added):

@@ -191,6 +191,17 @@ def test_a_test_that_was_already_red_is_named_and_not_held_against_the_change(re
     )
 
 
+@pytest.mark.parametrize(
+    ("others", "note"),
+    [({}, "No test passes"), ({"tests/test_other.py": TESTS}, f"{FILE} has new tests that the test command does not")],
+)
+def test_a_test_added_to_a_file_that_never_loaded_shows_nothing(repo, others, note):
+    unloadable = f"import not_installed\n{TESTS}"
+    reply = repo.commit({FILE: unloadable} | others).check({FILE: unloadable + CAP_TEST})
+    assert (reply["proof"], groups(reply)) == ("unproven", {"alreadyFailing": [FILE]})
+    assert note in reply["notes"][0]
+
+
 def test_a_command_with_no_results_counts_as_one_test(repo):
     repo.commit({"verify.py": "from fees import fee\nassert fee(100) == 10\n", "ci/run.sh": f"{PYTHON} -B verify.py\n"})
     repo.commit({"Makefile": "test:\n\tsh ci/run.sh\n"}).command = f"{PYTHON} -B verify.py"
