@@ -8,11 +8,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FILES = [f"tests/plugins/checks/test_{name}.py" for name in ("blank_artifacts", "conditions", "verdict")]
-SUITE = f"PYTHONPATH=plugins {shlex.quote(sys.executable)} -m pytest -q {shlex.join(FILES)}"
+SUITE = f"{shlex.quote(sys.executable)} -m pytest -q {shlex.join(FILES)}"
 
 
 def fixed_repository(folder):
-    for name in ("kata", "plugins", "tests"):
+    for name in ("kata", "tests"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", folder)
     (folder / "kata/limit.py").write_text("LIMIT = 1\n")
