@@ -13,7 +13,8 @@ from kata_plugins.proof.snapshots import Change, Snapshots, Version
 from kata_plugins.proof.sources import body_of, defined_tests, means_the_same, split_rust, with_rust_tests
 
 _DOCS = """
-    *.md *.rst *.adoc README README.txt CHANGES CHANGELOG NEWS AUTHORS LICENSE LICENSE.txt LICENSE-* COPYING NOTICE
+    *.md *.markdown *.rst *.adoc README README.txt CHANGES CHANGES.txt CHANGELOG CHANGELOG.txt NEWS AUTHORS
+    LICENSE LICENSE.txt LICENSE-* COPYING NOTICE
     **/docs/**/*.txt **/docs/**/*.png **/docs/**/*.jpg **/docs/**/*.gif **/docs/**/*.svg
 """
 #: These say which packages the tests need, so the new tests take them along to the old code.

@@ -46,8 +46,9 @@ def test_no_change_but_comments_is_empty_and_runs_nothing(repo, files):
     assert (repo.check(files)["proof"], repo.runs()) == ("empty", 0)
 
 
-def test_docs_alone_cost_one_run(repo):
-    assert (repo.check({"README.md": "Fees are a tenth.\n"})["proof"], repo.runs()) == ("no-code", 1)
+@pytest.mark.parametrize("name", ["README.md", "README.markdown"])
+def test_docs_alone_cost_one_run(repo, name):
+    assert (repo.check({name: "Fees are a tenth.\n"})["proof"], repo.runs()) == ("no-code", 1)
 
 
 def test_docs_that_a_test_reads_can_break_it(repo):

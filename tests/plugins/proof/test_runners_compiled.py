@@ -96,7 +96,7 @@ def test_cargo_reports_every_test_and_reruns_some_by_name(tmp_path):
 
     assert (outcomes(suite), suite.runners, suite.ended_early) == (RUST_OUTCOMES, ["cargo"], False)
     wrong = suite.cases["src/lib.rs::fees::tests::wrong"]
-    assert wrong.file == "src/fees.rs" and "the sum is off" in wrong.message
+    assert wrong.file == "src/fees.rs" and "the sum is off" in wrong.message.splitlines()[0]
     assert '"reason"' not in suite.output
 
     chosen = [wrong, suite.cases["tests/a.rs::same"]]

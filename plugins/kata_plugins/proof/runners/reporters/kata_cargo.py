@@ -172,7 +172,9 @@ def _file_of(test: str, source: str) -> str:
 
 def _message(output: str) -> str:
     from_panic = output[max(output.find("thread '"), 0) :]
-    return re.split(r"^(note: run with|stack backtrace:)", from_panic, flags=re.MULTILINE)[0]
+    text = re.split(r"^(note: run with|stack backtrace:)", from_panic, flags=re.MULTILINE)[0]
+    # The cause goes first and the place last. The thread's number is left out, since it differs in every run.
+    return re.sub(r"\Athread '.*? panicked at (\S+):\n([\s\S]*)", lambda panic: f"{panic[2].strip()}\n{panic[1]}", text)
 
 
 if __name__ == "__main__":
