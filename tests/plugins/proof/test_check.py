@@ -46,8 +46,9 @@ def test_no_change_but_comments_is_empty_and_runs_nothing(repo, files):
     assert (repo.check(files)["proof"], repo.runs()) == ("empty", 0)
 
 
-def test_docs_alone_cost_one_run(repo):
-    assert (repo.check({"README.md": "Fees are a tenth.\n"})["proof"], repo.runs()) == ("no-code", 1)
+@pytest.mark.parametrize("name", ["README.md", "README.markdown"])
+def test_docs_alone_cost_one_run(repo, name):
+    assert (repo.check({name: "Fees are a tenth.\n"})["proof"], repo.runs()) == ("no-code", 1)
 
 
 def test_docs_that_a_test_reads_can_break_it(repo):
@@ -189,6 +190,17 @@ def test_a_test_that_was_already_red_is_named_and_not_held_against_the_change(re
         "proven",
         {"proving": [CAP], "alreadyFailing": ["tests/test_a.py::test_red"]},
     )
+
+
+@pytest.mark.parametrize(
+    ("others", "note"),
+    [({}, "No test passes"), ({"tests/test_other.py": TESTS}, f"{FILE} has new tests that the test command does not")],
+)
+def test_a_test_added_to_a_file_that_never_loaded_shows_nothing(repo, others, note):
+    unloadable = f"import not_installed\n{TESTS}"
+    reply = repo.commit({FILE: unloadable} | others).check({FILE: unloadable + CAP_TEST})
+    assert (reply["proof"], groups(reply)) == ("unproven", {"alreadyFailing": [FILE]})
+    assert note in reply["notes"][0]
 
 
 def test_a_command_with_no_results_counts_as_one_test(repo):
