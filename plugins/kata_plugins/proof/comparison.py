@@ -43,6 +43,7 @@ class Comparison:
             case for case in self.pairing.new.values() if case.outcome != "skipped" and case.id not in self.findings
         ]
         self._find_lost_tests()
+        self._find_muted_command(before, after)
         self._run_old_tests_on_new_code()
         self._run_new_tests_on_old_code()
         for case in self._passing:
@@ -106,6 +107,12 @@ class Comparison:
                 self._note(new, "changed", "It is now skipped, or expected to fail.")
             elif pairing.is_hollow(new, changes.tree) and not pairing.is_hollow(old, changes.base):
                 self._note(new, "changed", "It no longer uses the code.")
+
+    def _find_muted_command(self, before: SuiteRun, after: SuiteRun) -> None:
+        """A script that now ignores a failing test would let every later failure through too."""
+        is_muted = after.exit_code == 0 and any(map(has_failed, after.cases.values()))
+        if is_muted and before.exit_code and self._changes.support:
+            self.findings.setdefault(COMMAND, Finding("changed", "It now exits 0 although a test fails."))
 
     def _run_old_tests_on_new_code(self) -> None:
         """Find the tests that pass only because they, or what they rest on, were changed."""
