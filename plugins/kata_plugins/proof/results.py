@@ -13,7 +13,7 @@ Group = Literal["proving", "broken", "changed", "already_failing", "flaky", "pas
 class Case(Model):
     """The result of one test."""
 
-    #: The same in any copy of the tree, such as `tests/test_fees.py::test_cap`. A file that can't be loaded is one case.
+    #: The same in any copy of the tree, such as `tests/test_fees.py::test_cap`. A file that fails to load is one case.
     id: str
     #: The test's own name, without its file.
     name: str
