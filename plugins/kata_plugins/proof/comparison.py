@@ -3,7 +3,7 @@
 from kata_plugins.proof.changes import Changes
 from kata_plugins.proof.failures import judge_failures
 from kata_plugins.proof.pairing import Pairing
-from kata_plugins.proof.reruns import RERUNS_TO_BLAME, RERUNS_TO_CONFIRM, Reruns
+from kata_plugins.proof.reruns import RERUNS_TO_BLAME, RERUNS_TO_CONFIRM, Habit, Reruns
 from kata_plugins.proof.results import Case, Finding, Group, SuiteRun
 from kata_plugins.proof.suites import COMMAND, HUNG, Suites, cases_of, has_failed, last_lines, load_error
 
@@ -149,8 +149,11 @@ class Comparison:
         candidates = [case for case in hopeful if case.id in causes]
         # A test that nobody touched is far more often flaky than mended.
         runs = RERUNS_TO_CONFIRM if all(map(pairing.is_new_or_edited, candidates)) else RERUNS_TO_BLAME
-        then = self.reruns.habits("old", changes.new_tests_on_old_code, candidates, runs, hasty=True)
-        now = self.reruns.habits("new", changes.tree, [case for case in candidates if then[case.id] == "fails"], runs)
+        then, now = self._confirm(Reruns(self._suites, pairing.after, by_name=True), candidates, runs)
+        # A test that steadily gives another result by itself may need the tests before it in its file.
+        needy = [case for case in candidates if then[case.id] == "passes" or now.get(case.id) == "fails"]
+        then_in_file, now_in_file = self._confirm(self.reruns, needy, runs)
+        then, now = then | then_in_file, now | now_in_file
         for case in candidates:
             if now.get(case.id) == "passes":
                 self._note(case, "proving", _how_it_fails(causes[case.id]))
@@ -158,6 +161,12 @@ class Comparison:
                 self._note(case, "flaky", "It passes in the whole suite, and fails alone in a copy of the tree.")
             elif then[case.id] != "passes" or causes[case.id].message != HUNG:
                 self._note(case, "flaky", "It passes and fails on the same code.")
+
+    def _confirm(self, reruns: Reruns, cases: list[Case], runs: int) -> tuple[dict[str, Habit], dict[str, Habit]]:
+        """Return how the tests do on the old code, and how those that fail there do on the new."""
+        then = reruns.habits("old", self._changes.new_tests_on_old_code, cases, runs, hasty=True)
+        failing = [case for case in cases if then[case.id] == "fails"]
+        return then, reruns.habits("new", self._changes.tree, failing, runs)
 
     def _failures_on_old_code(self, cases: list[Case]) -> dict[str, Case]:
         """Return, by id, why each of these tests of the new tree fails without the change, if it does."""

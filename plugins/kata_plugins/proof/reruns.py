@@ -21,8 +21,9 @@ _SLOWDOWN = 3
 
 
 class Reruns:
-    def __init__(self, suites: Suites, usual: SuiteRun) -> None:
-        """`usual` is a whole run, from which the time limits are taken."""
+    def __init__(self, suites: Suites, usual: SuiteRun, *, by_name: bool = False) -> None:
+        """`usual` is a whole run, from which the time limits are taken. `run_suite` describes `by_name`."""
+        self._by_name = by_name
         self._suites = suites
         self._usual = usual
 
@@ -55,7 +56,7 @@ class Reruns:
     def _once(self, side: Side, tree: str, cases: list[Case], hasty: bool) -> dict[str, bool | None]:
         """Return whether each test passed, or None if it hung."""
         only = None if any(case.id == COMMAND for case in cases) else cases
-        run = self._suites.some(side, tree, only, self.limit(only) if hasty else None)
+        run = self._suites.some(side, tree, only, self.limit(only) if hasty else None, self._by_name)
         found = cases_of(run)
         results: dict[str, bool | None] = {}
         for case in cases:

@@ -73,10 +73,17 @@ class Suites:
             store.keep(key, run)
         return run
 
-    def some(self, side: Side, tree: str, only: Sequence[Case | str] | None, limit: float | None = None) -> SuiteRun:
-        """Run these tests' files alone, or all for None. The result is not kept."""
+    def some(
+        self,
+        side: Side,
+        tree: str,
+        only: Sequence[Case | str] | None,
+        limit: float | None = None,
+        by_name: bool = False,
+    ) -> SuiteRun:
+        """Run these tests' files alone, or all for None. `run_suite` describes `by_name`. The result is not kept."""
         timeout = min(limit or self.settings.timeout, self.settings.timeout)
-        return self._run(self._copy(side, tree), only, timeout, alone=True)
+        return self._run(self._copy(side, tree), only, timeout, alone=True, by_name=by_name)
 
     def output_of(self, command: str, tree: str) -> SuiteRun:
         """Run another command, such as a linter, in a copy. The result is kept, with all of the output and no cases."""
@@ -122,7 +129,15 @@ class Suites:
         self._copies[side].switch(tree)
         return self._copies[side]
 
-    def _run(self, copy: Copy | None, only: Sequence[Case | str] | None, timeout: float, *, alone: bool) -> SuiteRun:
+    def _run(
+        self,
+        copy: Copy | None,
+        only: Sequence[Case | str] | None,
+        timeout: float,
+        *,
+        alone: bool,
+        by_name: bool = False,
+    ) -> SuiteRun:
         settings = self.settings
         with self._snapshots.store.turn(alone=alone):
             try:
@@ -133,6 +148,7 @@ class Suites:
                     env={**settings.env, **(copy.env if copy else {})},
                     sandbox=copy.sandbox if copy else settings.sandbox,
                     only=only,
+                    by_name=by_name,
                     runners=settings.runners,
                 )
             except OSError as error:

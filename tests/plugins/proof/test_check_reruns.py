@@ -52,6 +52,20 @@ def test_a_new_flaky_test_proves_nothing(repo):
     assert (reply["proof"], groups(reply)) == ("unproven", {"flaky": [LUCK]})
 
 
+def test_confirming_a_proof_does_not_run_the_other_tests_of_its_file(repo, tmp_path):
+    log = tmp_path / "neighbour.log"
+    neighbour = f"def test_neighbour():\n    print(fee(10), file=open({str(log)!r}, 'a'))\n"
+    reply = repo.commit({FILE: TESTS + neighbour}).check(FIX | {FILE: TESTS + neighbour + CAP_TEST})
+    assert groups(reply) == {"proving": [CAP]}
+    # The old and the new version of its file each run once on the old code and once on the new.
+    assert len(log.read_text().splitlines()) == 4
+
+
+def test_a_test_that_needs_the_one_before_it_can_prove(repo):
+    tests = "seen = []\ndef test_first():\n    seen.append(9000)\ndef test_second():\n    assert fee(seen[0]) < 900\n"
+    assert groups(repo.check(FIX | {FILE: TESTS + tests}))["proving"] == [f"{FILE}::test_second"]
+
+
 def test_a_test_that_fails_only_after_another_is_broken(repo):
     repo.commit({"tests/test_a.py": "import fees\ndef test_big():\n    assert fees.fee(9000)\n"})
     sticky = "seen = []\ndef fee(n):\n    seen.append(n)\n    return n // 10 + (9000 in seen[:-1] and n)\n"

@@ -53,13 +53,15 @@ class StreamRunner(Runner):
         return SuiteReport(cases, ended_early=not all(any(line.end for line in lines) for lines in streams))
 
 
-def write_selection(reports: Path, folder: Path, only: Sequence[Case | str] | None) -> None:
+def write_selection(reports: Path, folder: Path, only: Sequence[Case | str] | None, by_name: bool) -> None:
     """Tell the reporters which files to run. A case with no file can't be selected, so then everything runs."""
     if only is None:
         return
     chosen = [{"file": each} if isinstance(each, str) else {"file": each.file, "name": each.name} for each in only]
     if all(each["file"] for each in chosen):
-        selection = [{**each, "file": os.path.realpath(folder / str(each["file"]))} for each in chosen]
+        selection = [
+            {**each, "file": os.path.realpath(folder / str(each["file"])), "by_name": by_name} for each in chosen
+        ]
         (reports / "only.json").write_bytes(msgspec.json.encode(selection))
 
 

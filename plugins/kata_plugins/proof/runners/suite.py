@@ -53,17 +53,19 @@ def run_suite(
     env: Mapping[str, str] = {},
     sandbox: Confinement | None = None,
     only: Sequence[Case | str] | None = None,
+    by_name: bool = False,
     runners: Sequence[Runner] | None = None,
 ) -> SuiteRun:
     """Run the command unchanged in the folder, and return the result of each test that a runner reported.
 
     `only` limits the run to the files of these earlier cases, or to these files from `folder`. A runner that can't
-    select runs everything. `env` adds to kata's own environment.
+    select runs everything. With `by_name`, pytest also leaves out the other tests of those files. `env` adds to kata's
+    own environment.
     """
     folder = folder.resolve()
     with TemporaryDirectory(prefix="kata-tests-", ignore_cleanup_errors=True) as scratch:
         reports = Path(scratch).resolve()
-        write_selection(reports, folder, only)
+        write_selection(reports, folder, only, by_name)
         added = {**env, REPORTS_VARIABLE: str(reports)}
         requests = []
         for runner in built_in_runners() if runners is None else runners:

@@ -60,15 +60,20 @@ def pytest_configure(config: pytest.Config) -> None:
     config.option.continue_on_collection_errors = True
     config.option.maxfail = 0
     config.option.stepwise = False
-    files = kata_stream.selected_files(reports)
-    if files is not None:
-        config.pluginmanager.register(_Selector(files), "kata-selector")
+    chosen = kata_stream.selection(reports)
+    if chosen is not None:
+        config.pluginmanager.register(_Selector(chosen), "kata-selector")
 
 
 class _Selector:
-    def __init__(self, files: set[str]) -> None:
+    def __init__(self, chosen: list[dict[str, str]]) -> None:
         # A folder is a case of its own when its `conftest.py` can't be imported.
-        self._prefixes = tuple(file + os.sep for file in files)
+        self._prefixes = tuple({each["file"] + os.sep for each in chosen})
+        self._names = {each["name"] for each in chosen if each["by_name"]}
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self._names:
+            items[:] = [item for item in items if item.nodeid.partition("::")[2] in self._names]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
