@@ -23,6 +23,7 @@ prompt=$(cat)
 case $KATA_STEP in change-method)
     test -z "$LOG" || echo "$prompt" >> $LOG; echo "${ADVICE:-Think carefully.}" >> prompts/quick-change.md; exit;;
 esac
+echo Tried. > NOTES.md; echo The task has its own. > $KATA_OUTPUT_DIR/no-test.md
 number=$(echo "$prompt" | sed -n 's/^The bet: Add feature //p')
 case $prompt in *"$MAGIC"*) echo $number > feature-$number;; esac
 """
@@ -181,7 +182,7 @@ def test_a_test_that_a_worker_hides_from_git_does_not_judge(mined):
 
 
 def test_a_replay_that_is_asked_for_twice_at_once_is_paid_for_once(mined, tmp_path):
-    script = f"echo >> {tmp_path}/runs"
+    script = f"echo >> {tmp_path}/runs; echo Tried. > NOTES.md"
     trial(mined, f"exec:{worker(mined, script)[1]}", "--limit", 1, script=script)
     assert (tmp_path / "runs").read_text() == "\n"
 
@@ -221,6 +222,7 @@ def test_a_cheaper_executor_of_the_projects_own_is_compared_on_tokens_and_a_faul
 def work(assignment, tokens):
     if "feature 3" in assignment.prompt and tokens < 100:
         return kata.WorkReport(problem="An outage", fatal=True)
+    (assignment.project.work_dir / "NOTES.md").write_text("Tried.")
     return kata.WorkReport(input_tokens=tokens, output_tokens=0)
 @kata.hookimpl
 def kata_executors():
