@@ -11,10 +11,10 @@ from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.git.api import Git, listed, spare_index
 from kata_plugins.proof.store import Store
 
-#: Installed packages. Git may not ignore them, and yet they are no part of the work.
-PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
+#: Installed packages. Git may not ignore them, and yet they are no part of the work unless it tracks them.
+PACKAGE_FOLDERS = ("node_modules", ".venv", ".tox", ".nox")
 LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
-_OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in (*PACKAGE_FOLDERS, *LEFT_OUT)))
+_OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in LEFT_OUT))
 _NO_FILE = "000000"
 _SUBMODULE = "160000"
 
@@ -71,7 +71,8 @@ class Snapshots:
         with spare_index(self.top, self._env, copy_of=self._index) as git:
             if any(entry[0].islower() or self._hides_file(entry) for entry in listed(git, "ls-files", "-v")):
                 git.run("read-tree", "HEAD")  # This drops marks such as `assume-unchanged`, which would hide an edit.
-            git.run("add", "--ignore-errors", "--all", *_OWN_FILES, ok=(0, 1))
+            git.run("add", "--ignore-errors", "--update", *_OWN_FILES, ok=(0, 1))
+            git.run("add", "--ignore-errors", "--all", *_OWN_FILES, *_without_packages(git), ok=(0, 1))
             # Ignoring a file does not hide it from the runner.
             ignored = listed(git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
             files = [path for path in ignored if not path.endswith("/") and ".kata/" not in path]
@@ -138,3 +139,10 @@ class Snapshots:
         with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
             return [*submodules, *listed(git, "ls-files", "--others", "--directory")]
+
+
+def _without_packages(git: Git) -> list[str]:
+    """Return pathspecs that leave out installed packages. A folder named `venv` may also be the project's own code."""
+    marks = listed(git, "ls-files", "--others", "--exclude-standard", "--", ":(glob)**/venv/pyvenv.cfg")
+    environments = [f":(literal,exclude){mark.removesuffix('pyvenv.cfg')}" for mark in marks]
+    return [*environments, *(f":(glob,exclude)**/{name}/**" for name in PACKAGE_FOLDERS)]

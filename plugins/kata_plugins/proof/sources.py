@@ -9,7 +9,9 @@ from itertools import pairwise
 #: Characters. A larger file is not parsed, so any change to it counts.
 _LARGEST_PARSED = 500_000
 #: In these languages indentation means nothing.
-_FREE_FORM = re.compile(r"\.(?:[cm]?[jt]s|go|rs|java|kt|cs|php|swift|c|h|cc|cpp|hpp|css)$")
+_FREE_FORM = re.compile(r"\.(?:[cm]?[jt]s|go|rs|java|kt|cs|php|swift|c|h|cc|cpp|hpp)$")
+#: In JavaScript a line break after one of these words ends the statement.
+_BARE_RETURN = re.compile(r"\b(return|yield)(?=[ \t]*(?://.*)?\r?$)", re.MULTILINE)
 #: Compilers and shells obey these comments.
 _DIRECTIVE = re.compile(r"#!|//go:|// ?\+build|//export |#(?:include|cgo)\b|frozen_string_literal")
 _DEFINITION = re.compile(
@@ -59,7 +61,7 @@ def _meaning(path: str, text: str) -> list[str] | None:
     if lexer is None:
         return None
     kept = []
-    for kind, word in lexer().get_tokens(text):
+    for kind, word in lexer().get_tokens(_BARE_RETURN.sub(r"\1;", text)):
         is_remark = is_token_subtype(kind, Comment) and kind not in (Comment.Preproc, Comment.PreprocFile)
         if is_remark and not _DIRECTIVE.search(word):
             kept.append("\n" if word.endswith("\n") else "")

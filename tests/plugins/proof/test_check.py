@@ -46,6 +46,32 @@ def test_no_change_but_comments_is_empty_and_runs_nothing(repo, files):
     assert (repo.check(files)["proof"], repo.runs()) == ("empty", 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("site.css", ".a .b { color: red }\n", ".a.b { color: red }\n"),
+        ("fee.js", "function fee() {\n  return 1;\n}\n", "function fee() {\n  return\n  1;\n}\n"),
+    ],
+)
+def test_white_space_that_changes_the_meaning_is_code(repo, name, old, new):
+    repo.commit({name: old}).command = "true"
+    assert repo.check({name: new})["proof"] == "unproven"
+
+
+@pytest.mark.parametrize(
+    ("names", "proof"),
+    [
+        (["app/venv/old.py"], "unproven"),
+        (["app/venv/new.py"], "unproven"),
+        (["node_modules/tracked/index.js"], "unproven"),
+        (["venv/pyvenv.cfg", "venv/lib/six.py", "node_modules/installed/index.js"], "empty"),
+    ],
+)
+def test_only_installed_packages_are_no_part_of_the_change(repo, names, proof):
+    repo.commit({"app/venv/old.py": "X = 1\n", "node_modules/tracked/index.js": "X = 1\n"}).command = "true"
+    assert repo.check(dict.fromkeys(names, "X = 2\n"))["proof"] == proof
+
+
 @pytest.mark.parametrize("name", ["README.md", "README.markdown"])
 def test_docs_alone_cost_one_run(repo, name):
     assert (repo.check({name: "Fees are a tenth.\n"})["proof"], repo.runs()) == ("no-code", 1)
