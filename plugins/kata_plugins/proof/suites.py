@@ -27,6 +27,8 @@ _NO_TESTS = "no tests were collected"
 #: Each side has its own copy, so that a compiler's work on its code is reused.
 Side = Literal["old", "new"]
 _TELLING_VARIABLES = re.compile(r"CI|PATH|VIRTUAL_ENV|(?:PYTEST_ADDOPTS|PYTHON|NODE_|GO|RUST|CARGO_).*")
+#: The shell sets these anew for each command.
+_SHELL_VARIABLES = ("_", "PWD", "OLDPWD", "SHLVL")
 _OUTPUT_LINES = 12
 
 
@@ -147,10 +149,14 @@ class Suites:
         given = {**os.environ, **settings.env, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
         variables = [item for item in given.items() if _TELLING_VARIABLES.fullmatch(item[0])]
         variables += [item for item in given.items() if re.search(rf"\$\{{?{re.escape(item[0])}\b", settings.command)]
+        if not settings.in_place:
+            # Any variable may switch tests on. Only a run names fewer, since its steps are in different shells.
+            variables = [item for item in given.items() if item[0] not in _SHELL_VARIABLES]
         # The driver must not believe what its worker saw. A worktree may lack what the main checkout has installed.
         variables += [("is worker", str("KATA_RUN" in os.environ)), ("is worktree", str((top / ".git").is_file()))]
         packages = [path.name for path in folder.glob("*venv/lib/*/site-packages/*.dist-info")]
         lists = [*folder.glob("node_modules/.package-lock.json"), *folder.glob("node_modules/.pnpm/lock.yaml")]
+        lists += [file for file in sorted(folder.glob(".env*")) if file.is_file() and os.access(file, os.R_OK)]
         digests = [sha256(file.read_bytes()).hexdigest() for file in lists]
         runners = [runner.name for runner in settings.runners or built_in_runners()]
         facts = [settings.command, str(folder), bool(settings.sandbox), runners, sorted(variables), sorted(packages)]

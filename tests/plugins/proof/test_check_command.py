@@ -93,6 +93,15 @@ def test_the_stores_of_repositories_that_are_no_longer_checked_are_deleted(repo)
     assert not unused.exists()
 
 
+def test_a_kept_result_is_not_reused_once_a_variable_or_an_env_file_changes(repo, monkeypatch):
+    repo.commit({".gitignore": ".env\n"}).command = "! grep 500 fees.py || ! (printenv SLOW_TESTS || cat .env)"
+    assert repo.check({"fees.py": CAPPED})["proof"] == "unproven"
+    with monkeypatch.context() as patch:
+        patch.setenv("SLOW_TESTS", "1")
+        assert repo.check({})["proof"] == "broken"
+    assert repo.check({".env": "SLOW_TESTS=1\n"})["proof"] == "broken"
+
+
 def test_it_works_where_the_cache_cannot_be_written(repo, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(repo.root / "fees.py"))
     assert repo.check({"fees.py": CAPPED})["proof"] == "unproven"
