@@ -272,7 +272,7 @@ def test_an_earlier_releases_approval_of_changed_tests_holds_for_the_same_files(
     assert shop.do("done")["proof"]["proof"] == "tests-changed"
 
 
-def test_a_bet_runs_the_whole_suite_once_and_each_new_base_once(shop):
+def test_a_bet_runs_the_whole_suite_twice_and_each_new_base_once(shop):
     log = shop.desk / "whole"
     shop.open({"tests/test_count.py": f"def test_count():\n    print(file=open('{log}', 'a'))\n"}, bets=("A", "B"))
     first, second = shop.runs
@@ -281,9 +281,17 @@ def test_a_bet_runs_the_whole_suite_once_and_each_new_base_once(shop):
     shop.drive("echo Fees. > README.md", "--worktree", run=second)
     assert log.stat().st_size == 3
     shop.kata.json("run", "land", first)
-    assert log.stat().st_size == 3
-    shop.kata.json("run", "land", second)
     assert log.stat().st_size == 4
+    shop.kata.json("run", "land", second)
+    assert log.stat().st_size == 5
+
+
+def test_work_that_needs_an_ignored_file_of_its_worktree_does_not_land(shop):
+    test = "import rates\ndef test_rate():\n    assert rates.DAY == 25\n"
+    shop.open({".gitignore": "__pycache__\nlib/\n", "rates.py": "DAY = 25\n", "tests/test_rates.py": test})
+    shop.work(f"{FIX}; mkdir lib; mv rates.py lib; echo 'from lib.rates import DAY' > rates.py")
+    assert shop.proof["proof"] == "proven"
+    assert shop.refused("run land")["code"] == "checks-failed"
 
 
 def test_changed_behaviour_is_named_everywhere_and_lands_only_with_approval(shop):

@@ -40,7 +40,8 @@ class _Check:
         # These come before the suite runs, since it may leave files.
         self._facts = tree_facts(context.work_dir)
         self._tree = prover.snapshot()
-        self._run = prover.result(self._tree)
+        # A landing runs the suite anew: the kept result may rest on ignored files that only the run's worktree has.
+        self._run = prover.result(self._tree, again=context.run.is_over)
 
     def passes(self) -> Verdict:
         was_failing = self._fails_as_a_whole()
