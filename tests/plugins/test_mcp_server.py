@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from support.cli import HUMAN, exists, gate, passes
+from support.shop import CAP, Shop
 
 pytestmark = pytest.mark.anyio
 
@@ -85,6 +86,16 @@ async def test_begin_and_done_take_a_bet_through_a_rework_to_its_end(kata):
             reply = await call(client, offer["tool"], **offer["arguments"], **riders)
             riders = {}
     assert (kata.project().runs.get(reply["runId"]).round, len(kata.json("decision", "list"))) == (2, 1)
+
+
+async def test_done_takes_a_reason_in_place_of_a_test(bare, tmp_path):
+    shop = Shop(bare, tmp_path / "team").open()
+    [notes] = shop.do("next")["outputs"]
+    shop.kata.write(notes["path"], "Notes.\n")
+    subprocess.run(CAP, shell=True, cwd=shop.root, check=True)
+    async with connected(shop.kata) as client:
+        reply = await call(client, "done", run=shop.run, no_test="Checked at the till")
+    assert (reply["proof"]["proof"], reply["proof"]["noTest"]) == ("unproven", "Checked at the till")
 
 
 async def test_a_refused_gate_says_what_to_fix_and_text_can_fix_it(kata):

@@ -130,7 +130,8 @@ class Attempter:
     def ask_again(self, manifest: Manifest, attempts: Attempts, request: str) -> None:
         """Have the worker go on with a step. This does not count as a failed attempt."""
         self._problems[attempts] = request
-        self._say(f"{label(manifest)}: sent back once. {' '.join(line.strip() for line in request.splitlines()[1:2])}")
+        cause = "".join(request.splitlines()[1:2]).strip("- ")
+        self._say(f"{label(manifest)}: sent back once. {cause}")
 
     def _failed(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
         self._failures[attempts] += 1

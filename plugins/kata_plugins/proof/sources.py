@@ -53,6 +53,9 @@ def _meaning(path: str, text: str) -> list[str] | None:
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
             return [text.partition("\n")[0] if text.startswith("#!") else "", ast.dump(ast.parse(text))]
         return None
+    # The comment at the end of a Go example is what the example must print.
+    if path.endswith("_test.go") and re.search(r"// *(?:unordered )?output:", text, re.IGNORECASE):
+        return None
 
     from pygments.lexers import find_lexer_class_for_filename
     from pygments.token import Comment, String, is_token_subtype

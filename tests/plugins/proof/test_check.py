@@ -58,6 +58,12 @@ def test_white_space_that_changes_the_meaning_is_code(repo, name, old, new):
     assert repo.check({name: new})["proof"] == "unproven"
 
 
+def test_what_a_go_example_must_print_is_no_mere_comment(repo):
+    example = "package fees\n\nfunc ExampleFee() {\n\tprintFee()\n\t// Output:\n\t// 25\n}\n"
+    repo.commit({"fees_test.go": example}).command = "grep -q 25 fees_test.go"
+    assert repo.check({"fees_test.go": example.replace("25", "26")})["proof"] == "broken"
+
+
 @pytest.mark.parametrize(
     ("names", "proof"),
     [

@@ -8,6 +8,7 @@ import pytest
 from kata import PendingGate
 from support.cli import git
 from support.shop import BREAK, CAP, CAP_TEST, FILES, FIX, PYTEST, TESTS, WRONG_CAP, Shop
+from support.ui import Server
 
 A_DAY, CAPPED = f"{TESTS}::test_a_day", "tests/test_cap.py::test_cap"
 RED = {"tests/test_red.py": "def test_red():\n    assert len('red') == 0\n"}
@@ -82,6 +83,13 @@ def test_unproven_work_is_asked_once_for_a_test_and_then_a_person_decides(shop, 
     shop.answer("approve")
     assert shop.work(script, "--land")["forHuman"] == [f"kata run land {shop.run[:8]}"]
     assert shop.do("run land")["commit"]
+
+
+def test_the_inbox_shows_the_proof_of_work_that_waits(shop):
+    shop.open().work(f"{CAP}; echo Checked at the till. > $KATA_OUTPUT_DIR/no-test.md")
+    with Server(shop.kata.argv(), shop.root) as inbox:
+        page = inbox.text("/")
+    assert "Proof: unproven" in page and "Checked at the till." in page
 
 
 def test_a_worker_that_is_asked_for_a_test_can_still_prove_its_change(shop):
