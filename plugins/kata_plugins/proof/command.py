@@ -48,7 +48,10 @@ def check(
         test_files=config.gates.test_files,
         runners=all_runners(project),
     )
-    proof = prover.prove(_base(git, base), hunks=hunks)
+    commit = _base(git, base)
+    if not kata.json:
+        kata.note(f"Comparing with {commit:.12}, by `{command:.200}`.")
+    proof = prover.prove(commit, hunks=hunks)
     kata.reply(proof, proof_markdown(proof) if layout == "markdown" else proof_text(proof))
     if proof.proof not in _PASSING:
         raise click.exceptions.Exit(Blocked.exit_code)

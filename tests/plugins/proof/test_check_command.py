@@ -58,6 +58,11 @@ def test_the_command_comes_from_the_config_or_else_is_detected(repo):
     assert repo.kata("check", "--json").data["command"] == "echo own"
 
 
+def test_it_tells_a_person_the_base_and_the_command(repo):
+    said = repo.kata("check", "--test-command", "true").err
+    assert git(repo.root, "rev-parse", "HEAD")[:12] in said and "`true`" in said
+
+
 def test_it_leaves_the_tree_and_the_repository_as_they_were(repo):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in repo.root.rglob("*")}
