@@ -47,7 +47,7 @@ def tab(bare, tmp_path):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("c", ["cycle", "cooldown", "code"]),
+        ("c", ["check", "cycle", "cooldown", "code"]),
         ("--ver", ["--version", "--verbose"]),
         (
             "run ",
@@ -87,7 +87,7 @@ def test_a_packages_commands_and_their_options_are_completed(tab, tmp_path):
 
 def test_a_broken_package_does_not_stop_names_being_completed(tab, tmp_path):
     env = add_package(tmp_path / "site", "broken", "[kata.commands]\ncrash = broken:crash\n", "1 / 0")
-    assert sorted(tab("c", env)) == ["code", "cooldown", "crash", "cycle"]
+    assert sorted(tab("c", env)) == ["check", "code", "cooldown", "crash", "cycle"]
 
 
 @pytest.mark.parametrize(("shell", "cword"), [("zsh", "1"), ("fish", "cool")])

@@ -283,11 +283,11 @@ def test_a_conflict_at_landing_goes_back_to_a_worker_with_its_merge(kata, fleet,
     method({"type": "one"})
     kata.start("Left", "Right")
     script = """echo ok > "$KATA_OUTPUT_DIR/notes.md"
-    if grep -qs "<<<<" f; then echo both > f; else echo $KATA_RUN > f; fi"""
+    if grep -qs "<<<<" f.md; then echo both > f.md; else echo $KATA_RUN > f.md; fi"""
     fleet.worker("a", shlex.join(["sh", "-c", script]), "--jobs", 2)
     results = json.loads(fleet.drive("--land").finish())["runs"]
     assert sorted((result["round"], result["landedOn"]) for result in results) == [(1, "main"), (2, "main")]
-    assert (kata.root / "f").read_text() == "both\n"
+    assert (kata.root / "f.md").read_text() == "both\n"
 
 
 def test_a_budget_and_the_guard_on_tests_hold_on_a_worker(kata, fleet, desk, method):

@@ -371,12 +371,12 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     assert [file["path"] for file in kata.json("run", "report", run)["files"]] == ["old-work"]
 
 
-def test_a_landing_reuses_the_suites_result_and_stores_one_event(kata, built, tmp_path):
+def test_a_repeated_landing_runs_the_suite_once_and_stores_one_event(kata, built, tmp_path):
     kata.json("init", "--test-command", f"echo ran >> {tmp_path}/suite")
     [run] = built({"cat": "x"}, checks=[passes("{{testCommand}}")])
     for _ in range(2):
         kata.json("run", "land", run)
-    assert (tmp_path / "suite").read_text() == "ran\n" * 2  # The base and the work, which is also the merge.
+    assert (tmp_path / "suite").read_text() == "ran\n" * 3  # The base, the work and the merge.
     [event] = [event for event in kata.project().runs.events(run) if event.type == "run-landed"]
     assert (event.target, event.commit) == (git(kata.root, "branch", "--show-current"), head(kata))
 

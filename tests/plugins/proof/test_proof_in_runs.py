@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from kata import PendingGate
+from support.changes import PYTHON
 from support.cli import git
 from support.shop import BREAK, CAP, CAP_TEST, FILES, FIX, PYTEST, TESTS, WRONG_CAP, Shop
 from support.ui import Server
@@ -357,10 +358,10 @@ def test_a_review_that_undoes_the_work_leaves_it_to_a_person(shop):
 
 
 def test_without_git_the_exit_code_decides_and_the_step_says_so(shop):
-    shutil.rmtree(shop.open().root / ".git")
+    shutil.rmtree(shop.open(command=f"{PYTHON} -m pytest").root / ".git")
     begin_by_hand(shop, "true")
     assert "Without git" in shop.do("done")["notices"][0]
 
 
 def test_taking_git_away_waits_for_a_person(shop):
-    assert shop.open().drive(f"rm {TESTS}; mv .git ../moved")["status"] == "waiting"
+    assert shop.open(command=f"{PYTHON} -m pytest").drive(f"rm {TESTS}; mv .git ../moved")["status"] == "waiting"
