@@ -135,7 +135,10 @@ def test_pytest_is_read_when_the_command_replaces_pythonpath(tmp_path):
 def test_tests_are_read_behind_tox(tmp_path, config):
     test = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass"
 
-    suite = run(f"{PYTHON} -m tox", tmp_path, {**config, "test_a.py": test}, env={"VIRTUALENV_NO_SEED": "1"})
+    # The environment is made without pip, for speed. Where CI is set, tox would ask pip to list its packages.
+    command = f"{PYTHON} -m tox --no-list-dependencies"
+
+    suite = run(command, tmp_path, {**config, "test_a.py": test}, env={"VIRTUALENV_NO_SEED": "1"})
 
     assert outcomes(suite) == {"test_a.py::A.test_a": "passed"}, suite.output
 
