@@ -23,6 +23,8 @@ from kata_plugins.drive.hookspecs import Scheduler as Scheduler
 from kata_plugins.executors.api import (
     Assignment as Assignment,
     Executor as Executor,
+    Grants as Grants,
+    Resume as Resume,
     WorkReport as WorkReport,
     find_executors as _find_executors,
 )

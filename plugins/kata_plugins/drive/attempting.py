@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from kata import Manifest
 from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.brief import brief
+from kata_plugins.drive.grants import grants_for
 from kata_plugins.drive.launcher import worker_path
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.outputs import clear_recorded
@@ -109,6 +110,7 @@ class Attempter:
             env=env | worker_path(project),
             cancelled=options.cancel.is_set,
             sandbox=sandbox and sandbox.online().allowing("write", output_dir),
+            grants=grants_for(project, manifest),
         )
 
     def _has_asked(self) -> bool:

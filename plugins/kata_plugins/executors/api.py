@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from kata import Project, instance_of, isolated, record_of
 from kata_plugins.executors.hookspecs import kata_executors
-from kata_plugins.executors.work import Assignment, Executor, WorkReport
+from kata_plugins.executors.work import Assignment, Executor, Grants, Resume, WorkReport
 
-__all__ = ["Assignment", "Executor", "WorkReport", "find_executors"]
+__all__ = ["Assignment", "Executor", "Grants", "Resume", "WorkReport", "find_executors"]
 
 
 def find_executors(project: Project) -> dict[str, Executor]:

@@ -17,11 +17,11 @@ def kata_executors() -> Iterator[Executor]:
 
     confined = partial(Executor, supports_sandbox=True)
     yield confined(name="command", run=command.run_command, description="Any program, given by --exec.")
-    yield confined(name="claude", run=claude.run, description="Claude Code, as `claude -p`.")
-    yield confined(name="codex", run=codex.run, description="Codex, as `codex exec`.")
-    yield confined(name="gemini", run=gemini.run, description="Gemini CLI, with streamed JSON.")
-    yield confined(name="opencode", run=opencode.run, description="OpenCode, as `opencode run`.")
-    yield confined(name="pi", run=pi.run, description="The pi coding agent, in JSON mode.")
+    yield confined(name="claude", program="claude", run=claude.run, description="Claude Code, as `claude -p`.")
+    yield confined(name="codex", program="codex", run=codex.run, description="Codex, as `codex exec`.")
+    yield confined(name="gemini", program="gemini", run=gemini.run, description="Gemini CLI, with streamed JSON.")
+    yield confined(name="opencode", program="opencode", run=opencode.run, description="OpenCode, as `opencode run`.")
+    yield confined(name="pi", program="pi", run=pi.run, description="The pi coding agent, in JSON mode.")
 
 
 @hookimpl

@@ -12,6 +12,26 @@ from kata_plugins.sandbox.api import Sandbox
 
 
 @dataclass(frozen=True, kw_only=True)
+class Grants:
+    """What a worker may do with nobody there to ask. It may always read its tree and write in its output folder."""
+
+    #: Whether it may change the files of its tree. A reviewer may not.
+    edits: bool = True
+    #: The shell commands that it may run, each with further arguments too, such as `make test` and `kata ask`.
+    commands: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resume:
+    """An earlier attempt's conversation, which this attempt may continue."""
+
+    #: What that attempt gave as `WorkReport.conversation`.
+    conversation: str
+    #: The parts of the prompt that the conversation has not seen.
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Assignment:
     """One attempt at one step."""
 
@@ -36,6 +56,10 @@ class Assignment:
     cancelled: Callable[[], bool] = lambda: False
     #: The limits to give `run_process` for whatever the worker runs. None when the run is not sandboxed.
     sandbox: Sandbox | None = None
+    #: What to permit, for a program that asks for permission.
+    grants: Grants = field(default_factory=Grants)
+    #: Set on a retry. If the conversation can't be continued, start a new one with `prompt`, which is always whole.
+    resume: Resume | None = None
 
 
 class WorkReport(Model):
@@ -54,6 +78,8 @@ class WorkReport(Model):
     denials: list[str] | None = None
     #: The worker's last words.
     summary: str = ""
+    #: The id of the program's conversation, if a retry can continue it.
+    conversation: str | None = None
     #: Leave these unset when they are unknown, or already recorded through `project.usage`.
     input_tokens: Count | None = None
     output_tokens: Count | None = None
@@ -75,3 +101,5 @@ class Executor:
     description: str = ""
     #: Whether it keeps the worker within `Assignment.sandbox`. If not, a sandboxed drive refuses it.
     supports_sandbox: bool = False
+    #: The name on `PATH` of the program that it starts, which `kata init` looks for.
+    program: str | None = None
