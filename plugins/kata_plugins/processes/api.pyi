@@ -1,5 +1,9 @@
 from .capture import OutputLog as OutputLog
-from .masking import StreamMasker as StreamMasker, mask_secrets as mask_secrets
+from .masking import (
+    StreamMasker as StreamMasker,
+    holds_known_secret as holds_known_secret,
+    mask_secrets as mask_secrets,
+)
 from .process import (
     Confinement as Confinement,
     ProcessResult as ProcessResult,

@@ -34,6 +34,7 @@ _TOKEN_SHAPES = (
     r"glpat-[\w-]{20,255}",  # GitLab
     r"A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])",  # AWS
     r"AIza[\w-]{35}",  # Google
+    r"GOCSPX-[\w-]{28}",
     r"sk-(?:[A-Za-z0-9]{32}|(?:ant|proj|svcacct|admin|or)-[\w-]{20})[\w-]{0,255}",  # OpenAI, Anthropic
     r"sk_(?:live|test)_[A-Za-z0-9]{16,255}",  # Stripe
     r"xox[a-z]-[A-Za-z0-9-]{10,255}",  # Slack
@@ -72,6 +73,11 @@ def mask_secrets(text: str) -> str:
     Mask a text before you shorten it: part of a secret is not recognised.
     """
     return _masked(text, _secret_spans(text, _secret_values(os.environ)))
+
+
+def holds_known_secret(text: str) -> bool:
+    """Return whether a text holds a secret of a well-known shape, such as a GitHub token or a private key."""
+    return any(text[span.start : span.end] not in {_MASK, *_PLACEHOLDERS} for span in _secret_spans(text, set()))
 
 
 @hookimpl
