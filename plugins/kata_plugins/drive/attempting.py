@@ -6,16 +6,17 @@ from typing import Any, NoReturn
 
 from kata import Manifest
 from kata_plugins.drive.attempts import Attempts
-from kata_plugins.drive.brief import brief
-from kata_plugins.drive.grants import grants_for
+from kata_plugins.drive.brief import Brief, brief
+from kata_plugins.drive.conversation import Conversation
+from kata_plugins.drive.grants import grants_for, is_review
 from kata_plugins.drive.launcher import worker_path
 from kata_plugins.drive.options import DriveOptions
-from kata_plugins.drive.outputs import clear_recorded
+from kata_plugins.drive.outputs import clear_recorded, describe_earlier_work
 from kata_plugins.drive.preflight import preflight
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
-from kata_plugins.executors.api import Assignment
+from kata_plugins.executors.api import Assignment, Grants, Resume
 from kata_plugins.git.api import Tree
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
@@ -44,15 +45,21 @@ class Attempter:
         project.usage.check(self._run_id)
         if rounds_unattended(project, self._run_id) > self._options.rounds:
             raise stop_for_a_person(project, self._run_id, "Its work keeps being sent back.")
-        assignment = self._assign(manifest, attempts)
-        if assignment is None:
+        if not self._make_ready(manifest, attempts):
             return False
+        grants = grants_for(project, manifest)
+        prompt = self._brief(manifest, attempts, grants)
+        conversation = Conversation(attempts.folder, self._options.worker_for(manifest.stage), project.work_dir)
+        assignment = self._assign(manifest, attempts, prompt.whole, grants, conversation.resume(prompt))
         self._say(
             f"{label(manifest)}: attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}"
         )
         self._tried.add(attempts)
         before = self._folder.run()
         report, waiting = work(self._tree, assignment, self._options)
+        # A review always starts fresh, so that it is not swayed by what it said before.
+        if report.conversation and not is_review(project, manifest):
+            conversation.note(report.conversation, prompt)
         if waiting:
             self._say(waiting)
             return False
@@ -72,13 +79,12 @@ class Attempter:
         """Return whether this drive has seen the step's newest work fail. A hook's refusal leaves no event."""
         return attempts in self._problems
 
-    def _assign(self, manifest: Manifest, attempts: Attempts) -> Assignment | None:
-        """Make ready for an attempt. None if there is to be none after all."""
+    def _make_ready(self, manifest: Manifest, attempts: Attempts) -> bool:
+        """Make ready for an attempt, and return whether there is still to be one."""
         project, options = self._project, self._options
-        env, output_dir = project.steps.environment(manifest), Path(manifest.output_dir or "")
+        output_dir = Path(manifest.output_dir or "")
         output_dir.mkdir(parents=True, exist_ok=True)
-        sandbox = self._tree.sandbox
-        if sandbox:
+        if self._tree.sandbox:
             remove_links(output_dir)
         collect_outbox(project, manifest)  # A worker may have left records when its driver was killed.
         self._tree.require_intact()
@@ -89,14 +95,27 @@ class Attempter:
                 self._failing_at_start = preflight(self._tree, self._run_id, is_untried=is_untried)
         options.pause.wait(options.cancel)
         if options.cancel.is_set() or self._has_asked():
-            return None
+            return False
         if not attempts.exist:
             clear_recorded(project, manifest)
+        return True
+
+    def _brief(self, manifest: Manifest, attempts: Attempts, grants: Grants) -> Brief:
         stored = "\n".join(condition.report for condition in manifest.unmet or ())
-        prompt = brief(manifest, self._problems.get(attempts, stored))
-        if self._failing_at_start not in prompt and self._folder.run().round == 1:
-            prompt += f"\n## Checks That Failed Before Any Work\n\n{self._failing_at_start}\n"
-        worker = options.worker_for(manifest.stage)
+        feedback = self._problems.get(attempts, stored)
+        notes = {}
+        failing = self._failing_at_start or ""
+        if failing not in f"{manifest.prompt}{feedback}" and self._folder.run().round == 1:
+            notes["Checks That Failed Before Any Work"] = failing
+        if attempts.exist:
+            notes["Work That Is Already There"] = describe_earlier_work(self._project, manifest)
+        return brief(manifest, grants, notes, feedback)
+
+    def _assign(
+        self, manifest: Manifest, attempts: Attempts, prompt: str, grants: Grants, resume: Resume | None
+    ) -> Assignment:
+        project, options, sandbox = self._project, self._options, self._tree.sandbox
+        worker, output_dir = options.worker_for(manifest.stage), Path(manifest.output_dir or "")
         return Assignment(
             project=project.acting_as("agent"),
             manifest=manifest,
@@ -107,10 +126,11 @@ class Attempter:
             attempt=self._failures[attempts] + 1,
             model=worker.model,
             arguments=worker.arguments,
-            env=env | worker_path(project),
+            env=project.steps.environment(manifest) | worker_path(project),
             cancelled=options.cancel.is_set,
             sandbox=sandbox and sandbox.online().allowing("write", output_dir),
-            grants=grants_for(project, manifest),
+            grants=grants,
+            resume=resume,
         )
 
     def _has_asked(self) -> bool:

@@ -7,7 +7,7 @@ import click
 
 from kata import Invocation, NotFound, Project, read_text
 from kata_plugins.briefs.api import next_work
-from kata_plugins.drive.flags import worker_options
+from kata_plugins.drive.flags import in_place_option, worker_options
 from kata_plugins.single_bet.api import begin_bet
 
 _DEFAULT_KATA = "quick"
@@ -22,6 +22,7 @@ _DEFAULT_KATA = "quick"
 @click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
 @click.option("-a", "--appetite", type=click.FloatRange(0, 100), help="Percent of the budget. Default: 10, if free.")
 @worker_options
+@in_place_option
 @click.pass_obj
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
     """Start work on TEXT, and print its first step.
@@ -48,14 +49,14 @@ def _default_kata(project: Project) -> str:
 
 def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, Any]) -> None:
     from kata_plugins.drive.confinement import runs_to_confine
-    from kata_plugins.drive.driving import drive_options, drive_to_the_end
-    from kata_plugins.git.api import Repository
+    from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
+    from kata_plugins.drive.schedule import repository_for
     from kata_plugins.report.api import run_report
 
     project = kata.project
     # These checks come first, so that a mistake leaves no bet behind.
-    options = drive_options(project, **flags, worktree=True, say=kata.note)
-    Repository.of(project, required=True)
+    options = options_for_runs(project, [], **flags, worktree=not flags["in_place"], say=kata.note)
+    repository_for(project, options)
     runs_to_confine(project, [], options)
 
     run_id = begin_bet(project, text, **bet).run_id or ""

@@ -1,9 +1,34 @@
 """Write the prompt that the driver gives a worker."""
 
+import re
+from dataclasses import dataclass
+
 from kata import Manifest
+from kata_plugins.executors.api import Grants
 
 
-def brief(manifest: Manifest, feedback: str | None) -> str:
+@dataclass(frozen=True)
+class Brief:
+    #: The parts of the prompt. Each but the first begins with a heading.
+    sections: list[str]
+    #: Why the last attempt failed, if it did.
+    feedback: str | None
+
+    @property
+    def whole(self) -> str:
+        return self._with_feedback(self.sections)
+
+    def follow_up(self, unseen: list[str]) -> str:
+        """Return the message for a conversation that has seen every section but these."""
+        return self._with_feedback(["Go on with the same step. What you were told before still holds.", *unseen])
+
+    def _with_feedback(self, sections: list[str]) -> str:
+        failure = ["## The Last Attempt Failed", self.feedback] if self.feedback else []
+        return "\n\n".join([*sections, *failure]) + "\n"
+
+
+def brief(manifest: Manifest, grants: Grants, notes: dict[str, str], feedback: str | None) -> Brief:
+    """`notes` are further sections, by their headings. Empty ones are left out."""
     gates = (manifest.gates or {}).get("exit", [])
     conditions = [f"- {condition}" for gate in gates if gate.required for condition in gate.conditions]
     parts = [
@@ -14,10 +39,19 @@ def brief(manifest: Manifest, feedback: str | None) -> str:
         "named after the file. When you stop, kata checks the step itself; don't complete, force, skip or approve "
         "anything, don't edit .kata/, and don't commit.",
         _how_to_record(manifest.run_id),
+        _what_is_permitted(grants),
         *(["It will check:\n" + "\n".join(conditions)] if conditions else []),
-        *(["## The Last Attempt Failed", feedback] if feedback else []),
+        *(f"## {heading}\n\n{text}" for heading, text in notes.items() if text),
     ]
-    return "\n\n".join(part for part in parts if part) + "\n"
+    return Brief(re.split(r"\n\n(?=## )", "\n\n".join(part for part in parts if part)), feedback)
+
+
+def _what_is_permitted(grants: Grants) -> str:
+    commands = ", ".join(f"`{command}`" for command in grants.commands)
+    edits = "" if grants.edits else " Change no file outside the output folder."
+    return (
+        f"These commands are permitted, each on its own and with any further arguments: {commands}.{edits}"
+    )
 
 
 def _how_to_record(run: str) -> str:

@@ -6,17 +6,18 @@ import click
 
 from kata import Invocation, KataError
 from kata_plugins.drive.confinement import runs_to_confine
-from kata_plugins.drive.driving import as_json, drive_options, drive_to_the_end
-from kata_plugins.drive.flags import fleet_options, worker_options
+from kata_plugins.drive.driving import as_json, drive_to_the_end, options_for_runs
+from kata_plugins.drive.flags import fleet_options, in_place_option, worker_options
 from kata_plugins.drive.preview import preview
 
-_worktree = click.option("--worktree", is_flag=True, help="Work on a branch, in a git worktree of the run's own.")
+_worktree = click.option("--worktree", is_flag=True, help="Insist on a git worktree for the run.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
 
 
 @click.command("drive")
 @click.argument("run")
 @worker_options
+@in_place_option
 @_worktree
 @_dry_run
 @click.pass_obj
@@ -27,10 +28,11 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 
 @click.command("drive")
 @click.argument("cycle")
-@click.option("--jobs", type=click.IntRange(min=1), help="Bets at once. Above 1, each gets its own git worktree.")
-@click.option("--land", is_flag=True, help="Work in worktrees, and land each run as it finishes.")
+@click.option("--jobs", type=click.IntRange(min=1), help="How many bets to drive at once. Default: 1.")
+@click.option("--land", is_flag=True, help="Land each run as it finishes.")
 @worker_options
 @fleet_options
+@in_place_option
 @_worktree
 @_dry_run
 @click.pass_obj
@@ -46,7 +48,7 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool
 
 
 def _drive(kata: Invocation, run_ids: list[str], jobs: int | None, dry_run: bool, given: dict[str, Any]) -> None:
-    options = drive_options(kata.project, **given, jobs=jobs, say=kata.note)
+    options = options_for_runs(kata.project, run_ids, **given, jobs=jobs, say=kata.note)
     if dry_run:
         runs_to_confine(kata.project, run_ids, options)
         plan = preview(kata.project, run_ids, options)

@@ -1,5 +1,8 @@
 """Turn a command's flags into options, and drive until each run stops."""
 
+from dataclasses import replace
+from functools import cache
+from threading import Event
 from typing import Any
 
 import click
@@ -7,7 +10,9 @@ import click
 from kata import Blocked, KataError, Project
 from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.confinement import runs_to_confine
+from kata_plugins.drive.memory import Choice, recall, remember
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
+from kata_plugins.drive.pause import Pause
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
@@ -22,6 +27,9 @@ def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions
         require_a_person("land work" if options.land else "drive a fleet")
     for run_id in to_confine:
         confine(project, run_id)
+    for run_id in run_ids:
+        if choice := options.for_run(run_id).choice:
+            remember(run_id, choice)
     results = drive_all(project.acting_as("driver"), run_ids, options)
     if all(result.status == "completed" for result in results):
         return results
@@ -37,6 +45,28 @@ def as_json(results: list[DriveResult]) -> dict[str, Any]:
 def _is_error(result: DriveResult, count: int) -> bool:
     """Return whether the command exits 1. Among several runs, one that has failed or is busy is no error."""
     return result.status == "error" or (count == 1 and result.status in ("busy", "failed"))
+
+
+def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> DriveOptions:
+    """Return the options of a drive in which each run fills in the flags that it remembers."""
+    if flags.get("fleet"):
+        return drive_options(project, **flags)
+    given, config = Choice.from_flags(flags), execution_of(project.config)
+    choices = {run_id: given.filled_from(recall(project, run_id)) for run_id in run_ids}
+    if not (config.executor or config.command or config.stages):
+        # A bet that was added since the last drive is done by the worker of the others.
+        known = next((choice for choice in choices.values() if choice.names_a_worker), given)
+        choices = {run_id: choice.filled_from(known.worker) for run_id, choice in choices.items()}
+    shared = flags | {"cancel": Event(), "pause": Pause()}
+
+    @cache
+    def options_of(choice: Choice) -> DriveOptions:
+        own = choice.model_dump() | {"in_place": bool(choice.in_place), "choice": choice}
+        return drive_options(project, **shared | own)
+
+    usual = next(iter(choices.values()), given)
+    by_run = {run_id: options_of(choice) for run_id, choice in choices.items() if choice != usual}
+    return replace(options_of(usual), by_run=by_run)
 
 
 def drive_options(
@@ -58,7 +88,7 @@ def drive_options(
         raise click.UsageError("--address needs --fleet.")
     else:
         usual, by_stage = choose_workers(project, executor, command, model)
-    return DriveOptions(
+    options = DriveOptions(
         *usual,
         stages=by_stage,
         attempts=attempts or config.attempts,
@@ -67,3 +97,6 @@ def drive_options(
         max_wait=DEFAULT_MAX_WAIT if max_wait is None else max_wait,
         **others,
     )
+    if options.in_place and options.needs_git:
+        raise click.UsageError("--in-place can't go with --worktree, --land, --fleet or --jobs above 1.")
+    return options

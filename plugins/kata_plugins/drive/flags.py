@@ -41,6 +41,9 @@ worker_options = together(
     attempt_options,
     click.option("--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."),
 )
+in_place_option = click.option(
+    "--in-place", is_flag=True, help="Work in this checkout, and commit nothing. Default: in a git worktree."
+)
 fleet_options = together(
     click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it."),
     address_option,

@@ -8,7 +8,7 @@ _RECORDING_COMMANDS = ("kata decision record", "kata gap record", "kata ask")
 
 def grants_for(project: Project, manifest: Manifest) -> Grants:
     """Grant the commands that the step will be checked with, and edits unless the step is a review."""
-    settings = project.config.project
+    settings = project.runs.folder(manifest.run_id).plan() or project.config.project
     conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
     commands = [settings.test_command, *settings.checks.values(), *(one.command for one in conditions)]
     return Grants(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
+from kata_plugins.drive.memory import Choice
 from kata_plugins.drive.pause import Pause
 from kata_plugins.executors.api import Executor
 
@@ -31,6 +32,13 @@ class DriveOptions:
     cancel: Event = field(default_factory=Event)
     #: The stages that have a worker of their own.
     stages: dict[str, Worker] = field(default_factory=dict)
+    #: The runs that are driven with options of their own, since they remember another worker.
+    by_run: dict[str, "DriveOptions"] = field(default_factory=dict)
+    #: What the run is to remember of these options.
+    choice: Choice | None = None
+    #: Whether to work in the user's own checkout. Outside a git repository there is no other place.
+    in_place: bool = False
+    #: Whether to fail outside a git repository.
     worktree: bool = False
     land: bool = False
     sandbox: bool = False
@@ -48,12 +56,16 @@ class DriveOptions:
         return {name: getattr(self, name) for name in names}
 
     @property
-    def wants_worktrees(self) -> bool:
+    def needs_git(self) -> bool:
         return self.worktree or self.land or self.fleet or (self.jobs or 1) > 1
 
     @property
     def executors(self) -> list[Executor]:
-        return [self.executor, *(worker.executor for worker in self.stages.values())]
+        of_runs = [executor for own in self.by_run.values() for executor in own.executors]
+        return [self.executor, *(worker.executor for worker in self.stages.values()), *of_runs]
+
+    def for_run(self, run_id: str) -> "DriveOptions":
+        return self.by_run.get(run_id, self)
 
     def worker_for(self, stage: str | None) -> Worker:
         return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)

@@ -1,9 +1,13 @@
-"""Clear a step's output folder of what earlier steps left there."""
+"""Deal with what earlier steps and attempts have left for the next attempt to find."""
 
 import filecmp
 from pathlib import Path
 
 from kata import Manifest, Project
+from kata_plugins.git.api import Git
+
+_MOST_FILES_NAMED = 30
+_CHANGES = {"A": "new", "D": "deleted"}
 
 
 def _files(manifest: Manifest) -> list[Path]:
@@ -20,3 +24,18 @@ def clear_recorded(project: Project, manifest: Manifest) -> None:
     for file in _files(manifest):
         if any(filecmp.cmp(file, copy, shallow=False) for copy in kept):
             file.unlink()
+
+
+def describe_earlier_work(project: Project, manifest: Manifest) -> str:
+    """List the files that this round of the run has changed, and the step's outputs. With none, return nothing."""
+    git, start = Git(project.work_dir), project.runs.state(manifest.run_id).fold.starting_tree
+    changed = (start and git.changed_files(start, git.tree_id())) or {}
+    files = [f"{path} ({_CHANGES.get(letter, 'changed')})" for path, letter in changed.items()]
+    files += [f"{path} (an output)" for path in _files(manifest)]
+    if not files:
+        return ""
+    lines = [f"- {file}" for file in files[:_MOST_FILES_NAMED]]
+    if len(files) > _MOST_FILES_NAMED:
+        lines.append(f"- and {len(files) - _MOST_FILES_NAMED} more")
+    opening = "This step was attempted before, and may be partly or wholly done. Read these before you change them:"
+    return "\n".join([opening, *lines])

@@ -1,6 +1,6 @@
 """The driver's hooks. Every move of a run loads this, so it imports the rest only when it is needed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +27,13 @@ def kata_event(event: Event, project: Project) -> None:
 
         with suppress(Blocked):  # It is out with a fleet, whose driver sees to this.
             resolve_passed(project, event.run_id, but=None)
+
+
+@hookimpl
+def kata_init(project: Project) -> Iterator[str]:
+    from kata_plugins.drive.programs import describe_programs
+
+    return describe_programs(project)
 
 
 @hookimpl

@@ -5,13 +5,14 @@ from typing import Any
 
 from kata import Blocked, Project
 from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.schedule import repository_for
 from kata_plugins.git.api import Repository
 from kata_plugins.sandbox.api import sandbox_of
 
 
 def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict[str, Any]:
-    repository = Repository.of(project, required=options.wants_worktrees)
-    runs = [_run(project, repository, run_id, options) for run_id in run_ids]
+    repository = repository_for(project, options)
+    runs = [_run(project, repository, run_id, options.for_run(run_id)) for run_id in run_ids]
     lines = [
         f"Executor: {options.executor.name} {shlex.join(options.arguments)}".rstrip()
         + f", with {options.attempts} attempt(s) of {options.timeout:g} s at each step.",
@@ -22,7 +23,8 @@ def preview(project: Project, run_ids: list[str], options: DriveOptions) -> dict
         ),
         *(
             f"{run['runId'][:8]} {run['title']}, {'on branch ' + run['branch'] if run['branch'] else 'in place'}"
-            f"{', sandboxed' if run['sandboxed'] else ''}. "
+            f"{', sandboxed' if run['sandboxed'] else ''}"
+            f"{', by ' + run['executor'] if run['runId'] in options.by_run else ''}. "
             f"Stages left: {', '.join(run['stagesLeft']) or 'none'}. {run['first']}"
             for run in runs
         ),
@@ -46,12 +48,13 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
             project.usage.check(run_id)
     except Blocked as spent:
         first = spent.message
-    has_branch = repository and (repository.branch_of(run) or (options.wants_worktrees and not run.is_over))
+    has_branch = repository and (repository.branch_of(run) or not (options.in_place or run.is_over))
     left = [stage for stage in run.stage_sequence if folder.stage(stage).status in ("pending", "running")]
     return {
         "runId": run_id,
         "bet": run.bet_prompt,
         "title": run.title,
+        "executor": options.executor.name,
         "branch": repository.branch_name(run) if repository and has_branch else None,
         "stagesLeft": [] if run.is_over else left,
         "sandboxed": options.sandbox or sandbox_of(project, run_id) is not None,

@@ -25,10 +25,10 @@ _BLOCKED = ("blocked", "over-budget", "error")
 
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
-    repository = Repository.of(project, required=options.wants_worktrees)
+    repository = repository_for(project, options)
     scheduler = _choose_scheduler(project, options)
     scheduler.start()
-    if repository and options.wants_worktrees:
+    if repository and not options.in_place:
         repository.warn_of_uncommitted_work()
     needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
     were_over = {run_id for run_id in run_ids if _is_over(project, run_id)}
@@ -38,7 +38,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
 
     def work(run_id: str) -> None:
         try:
-            done.put(_drive(project, repository, scheduler, run_id, options))
+            done.put(_drive(project, repository, scheduler, run_id, options.for_run(run_id)))
         except BaseException as error:
             # The main loop would wait forever for a thread that ended without a result.
             done.put(error)
@@ -70,6 +70,11 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
     return in_order
 
 
+def repository_for(project: Project, options: DriveOptions) -> Repository | None:
+    """Return the project's repository. Raise a `KataError` if the drive needs worktrees and can't have them."""
+    return Repository.of(project, required=options.needs_git, in_place=options.in_place)
+
+
 def _is_over(project: Project, run_id: str) -> bool:
     with suppress(KataError):  # Driving a damaged run reports it.
         return project.runs.get(run_id).is_over
@@ -99,7 +104,7 @@ def _drive(
         with project.runs.edit(run_id):
             pass  # A plugin may refuse any change to the run, and then no worktree should be made for it.
         if repository:
-            tree = repository.tree_for(run_id, wanted=options.wants_worktrees)
+            tree = repository.tree_for(run_id, wanted=not options.in_place)
         tree = replace(tree, sandbox=sandbox_of(tree.project, run_id))
         RunDriver(tree, run_id, options).drive()
 

@@ -81,12 +81,18 @@ class Repository:
         self._worktrees = Worktrees(project, set_up=set_up)
 
     @classmethod
-    def of(cls, project: Project, *, required: bool) -> Self | None:
-        if Git(project.work_dir).succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
+    def of(cls, project: Project, *, required: bool, in_place: bool = True) -> Self | None:
+        """Return the project's repository, or None if it has no commit to branch from.
+
+        That is an error if one is `required`. Unless the work is to be done `in_place`, it is also an error in a
+        repository with no commit yet, where every file is uncommitted work that a worker could overwrite.
+        """
+        git = Git(project.work_dir)
+        if git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
-        Git(project.work_dir).require_not_refused()
-        if required:
-            hint = "Run `git init` and commit. Or work in place: `kata run drive RUN`, without --worktree."
+        git.require_not_refused()
+        if required or (not in_place and git.succeeds("rev-parse", "--git-dir")):
+            hint = "Run `git init` and commit. Or give --in-place, to have the work done in this folder."
             raise KataError("Work on a branch needs a git repository with a commit.", hint, code="git")
         return None
 
@@ -140,9 +146,12 @@ class Repository:
         """Raise if the run was being built in this checkout, since a new worktree would lack that work."""
         builds = [one for one in status.stages if self._project.config.stage_kind(one.category) == "build"]
         has_built = status.run.round > 1 or any(stage.status != "pending" for stage in builds)
-        if has_built and status.run.work_dir == "." and self._git.changed_files("HEAD"):
+        if not (has_built and status.run.work_dir == "." and self._git.changed_files("HEAD")):
+            return
+        is_as_it_began = self._git.tree_id() == self._project.runs.state(status.run.id).fold.starting_tree
+        if status.run.round > 1 or not is_as_it_began:
             problem = f"It is being built in {self._project.work_dir}, and a worktree would lack the uncommitted work."
-            remedy = f"Commit that, or drive it in place: kata run drive {status.run.id[:8]}"
+            remedy = f"Commit that, or drive it in place: kata run drive {status.run.id[:8]} --in-place"
             raise Blocked(f"{problem} {remedy}", code="work-elsewhere", forHuman=[])
 
     def _lost_branch(self, run: Run) -> KataError:

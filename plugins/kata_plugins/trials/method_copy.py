@@ -5,6 +5,7 @@ The copy lies in a throwaway project, whose one step is driven as any other. Its
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
@@ -118,7 +119,7 @@ def have_agent_edit(
     cycle = scratch.cycles.new()
     scratch.cycles.add_bet(cycle.id, problem, stages=["plan"])
     try:
-        drive_to_the_end(scratch, [scratch.cycles.start(cycle.id).runs[0].run_id], options)
+        drive_to_the_end(scratch, [scratch.cycles.start(cycle.id).runs[0].run_id], replace(options, in_place=True))
     except KataError as error:
         results: Any = error.details.get("runs", ())
         # The error's own hints are about a throwaway run, so they are replaced.

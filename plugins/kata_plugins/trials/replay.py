@@ -121,7 +121,7 @@ class Replayer:
     def _drive(self, copy: Project, run_id: str, side: Side, cancels: list[Event]) -> tuple[DriveResult, int]:
         human_gates = 0
         while True:
-            options = drive_options(copy, **{**self.flags, **side.worker})
+            options = drive_options(copy, **{**self.flags, **side.worker}, in_place=True)
             cancels.append(options.cancel)
             runs_to_confine(copy, [run_id], options)
             [result] = drive_all(copy.acting_as("driver"), [run_id], options)

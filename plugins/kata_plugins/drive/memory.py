@@ -1,0 +1,68 @@
+"""Remember how each run was last driven, so that driving it again needs no flags.
+
+This is kept in the user's state folder and not in the record. The record is shared with other people, and a command
+line that came from one of them must never be run here.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_state_path
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from kata import KataError, Project, warn
+
+
+class Choice(BaseModel):
+    """The flags that say who does a run's work, and where. A flag that was not given is None."""
+
+    model_config = ConfigDict(frozen=True)
+
+    executor: str | None = None
+    command: str | None = None
+    model: str | None = None
+    in_place: bool | None = None
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, Any]) -> Self:
+        needs_worktrees = flags.get("worktree") or flags.get("land") or (flags.get("jobs") or 1) > 1
+        in_place = True if flags.get("in_place") else False if needs_worktrees else None
+        return cls(executor=flags["executor"], command=flags["command"], model=flags["model"], in_place=in_place)
+
+    @property
+    def names_a_worker(self) -> bool:
+        return bool(self.executor or self.command)
+
+    @property
+    def worker(self) -> Self:
+        """Return the choice of who does the work, without that of where."""
+        return self.model_copy(update={"in_place": None})
+
+    def filled_from(self, earlier: "Choice") -> "Choice":
+        """Take what these flags leave open from `earlier`. Its command and model belong to its own executor."""
+        names = {"in_place"} if self.names_a_worker else None
+        return Choice(**earlier.model_dump(include=names) | self.model_dump(exclude_none=True))
+
+
+def recall(project: Project, run_id: str) -> Choice:
+    """Return how the run was last driven. It stays in the user's checkout only if it has begun there."""
+    with suppress(OSError, ValidationError, KataError):
+        choice = Choice.model_validate_json(_file(run_id).read_bytes())
+        return choice.worker if project.runs.get(run_id).status == "pending" else choice
+    return Choice()
+
+
+def remember(run_id: str, choice: Choice) -> None:
+    file = _file(run_id)
+    try:
+        # A command line may hold a key.
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_text(choice.model_dump_json(exclude_none=True), encoding="utf-8")
+    except (OSError, ValueError) as error:
+        warn(f"The run's worker could not be remembered, so the next drive needs its flags again: {error}")
+
+
+def _file(run_id: str) -> Path:
+    return user_state_path("kata", appauthor=False) / "workers" / f"{run_id}.json"
