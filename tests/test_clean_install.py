@@ -26,11 +26,11 @@ def call(*command, cwd):
 class Environment:
     def __init__(self, folder):
         self.folder = folder
-        self.scripts = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
-        venv.create(folder / "venv", symlinks=os.name != "nt")
+        self.scripts = folder / "venv" / "bin"
+        venv.create(folder / "venv", symlinks=True)
 
     def pip(self, *args):
-        python = self.scripts / ("python.exe" if os.name == "nt" else "python")
+        python = self.scripts / "python"
         call(sys.executable, "-m", "pip", "--python", python, "--disable-pip-version-check", *args, cwd=self.folder)
 
     def install(self, source):

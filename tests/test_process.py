@@ -9,8 +9,6 @@ import pytest
 from kata import run_process
 from kata_plugins.processes.capture import LOG_BYTES
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The commands need a POSIX shell.")
-
 
 def test_a_command_gets_its_input_and_environment_and_both_streams_are_kept(tmp_path):
     result = run_process("cat; echo $WORD >&2; exit 4", cwd=tmp_path, timeout=30, env={"WORD": "two"}, stdin="one\n")

@@ -18,11 +18,15 @@ _FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"], ["begin"], ["nex
 
 def main() -> NoReturn:
     """The `kata` program."""
+    if sys.platform == "win32":
+        sys.exit(
+            "error: Kata does not run on Windows itself.\nInstall and use it in WSL 2: see `wsl --install`."
+        )
     _tune_startup()
-    for name in ("SIGTERM", "SIGHUP"):
+    for number in (signal.SIGTERM, signal.SIGHUP):
         # Unwind as for Ctrl-C, so that a gate command is not left running.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     wants_json = _has_flag(sys.argv[1:], "--json")
     if wants_json:
         _reserve_stdout()
@@ -76,9 +80,7 @@ def run(arguments: Sequence[str]) -> int:
         warnings.simplefilter("always", KataWarning)
         warnings.showwarning = show_warning
         try:
-            code = root.main(
-                list(arguments), prog_name="kata", standalone_mode=False, obj=kata, windows_expand_args=False
-            )
+            code = root.main(list(arguments), prog_name="kata", standalone_mode=False, obj=kata)
             return code if isinstance(code, int) else 0
         except click.exceptions.NoArgsIsHelpError as bare:
             if not kata.json:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -29,14 +28,8 @@ def write_temp(folder: Path, chunks: Iterable[bytes], mode: int = 0o666) -> Path
 
 def move(temporary: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Windows refuses to replace a file while a reader has it open.
-    for _ in range(200 if os.name == "nt" else 0):
-        with suppress(PermissionError):
-            return os.replace(temporary, target)
-        time.sleep(0.01)
     os.replace(temporary, target)
     _sync_folder(target.parent)
-    return None
 
 
 def replace_file(target: Path, content: bytes, *, private: bool = False) -> None:
@@ -47,7 +40,7 @@ def replace_file(target: Path, content: bytes, *, private: bool = False) -> None
     temporary = write_temp(target.parent, [content], 0o600 if old or private else 0o666)
     try:
         if old:
-            with suppress(OSError, AttributeError):
+            with suppress(OSError):
                 os.chown(temporary, old.st_uid, old.st_gid)
             temporary.chmod(stat.S_IMODE(old.st_mode))
         move(temporary, target)
@@ -88,7 +81,7 @@ def remove(path: Path) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    # Windows and some network file systems can't do this, and need not.
+    # Some network file systems can't do this, and need not.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

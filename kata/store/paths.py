@@ -31,8 +31,8 @@ def checked_name(name: str, kind: str = "name") -> str:
 
 def _is_plainly_within(path: str, folder: str) -> bool:
     """The usual case, seen without resolving the folder again: no `..` and no link on the way down from it."""
-    if os.name == "nt" or not path.startswith(folder + os.sep):
-        return False  # On Windows a junction does not show as a link.
+    if not path.startswith(folder + os.sep):
+        return False
     for part in path[len(folder) + 1 :].split(os.sep):
         folder += os.sep + part
         if part == ".." or os.path.islink(folder):

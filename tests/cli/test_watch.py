@@ -17,7 +17,6 @@ def read_until(stream, wanted):
     return seen.decode()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_board_follows_other_processes_survives_damage_and_ends_on_ctrl_c(kata, on_terminal):
     [run] = kata.start("A [bold]bet")

@@ -152,7 +152,6 @@ async def test_other_calls_are_answered_while_a_gate_command_runs(kata):
     assert kata.json("step", "next", run)["scope"] == "stage"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 @pytest.mark.parametrize("ending", ["hang-up", "SIGTERM"])
 async def test_a_gate_command_neither_outlives_the_server_nor_writes_to_its_stream(kata, ending):
     os.mkfifo(kata.root / "alive")

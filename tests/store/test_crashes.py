@@ -259,7 +259,6 @@ def test_a_full_or_read_only_disk_at_any_write_leaves_the_old_state(bare, name):
         assert bare.json("doctor")["findings"] == []
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 @pytest.mark.parametrize("name", ["step forced", "doubtful decision"])
 def test_a_command_killed_at_any_write_is_finished_once_by_its_repeat(bare, name):
     case = Case(bare, name)

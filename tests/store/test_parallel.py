@@ -26,8 +26,6 @@ with Store(Path(".kata").resolve()).change(sys.argv[1]):
     sys.stdin.read()
 """
 
-needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="32 new interpreters would take too long to start")
-
 
 def together(jobs):
     """Run each job in a process of its own, all released at one moment. A warning is a failure."""
@@ -47,7 +45,6 @@ def together(jobs):
     assert [process.exitcode for process in processes] == [0] * len(jobs)
 
 
-@needs_fork
 def test_32_writers_lose_nothing_and_readers_see_whole_files(kata):
     names = [f"part-{number:02}" for number in range(WRITERS)]
     [run] = kata.start(name="Now", budget=1000)
@@ -108,7 +105,6 @@ def test_32_writers_lose_nothing_and_readers_see_whole_files(kata):
     assert kata.json("doctor")["findings"] == []
 
 
-@needs_fork
 def test_32_gates_are_each_set_and_approved_once(kata):
     [run] = kata.start()
     project = kata.project()
@@ -128,7 +124,6 @@ def test_32_gates_are_each_set_and_approved_once(kata):
     assert sorted(given.gate_id for given in project.gates.approved()) == [*names, "shared"]
 
 
-@needs_fork
 def test_files_of_one_name_recorded_at_once_are_all_kept(kata):
     [run] = kata.start()
     project = kata.project()
@@ -138,7 +133,6 @@ def test_files_of_one_name_recorded_at_once_are_all_kept(kata):
     assert sorted(folder.file(artifact.file_path).read_text() for artifact in folder.artifacts()) == list("01234567")
 
 
-@needs_fork
 def test_cycle_starts_at_once_make_one_run_per_bet(kata):
     project = kata.project()
     project.cycles.new()

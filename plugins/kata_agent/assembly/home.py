@@ -43,7 +43,7 @@ class Home:
     def is_state(self, path: Path) -> bool:
         """Whether a resolved path is kata's own. A driver's worktree lies within `.kata/`, but is not."""
         if path.is_relative_to(self.root):
-            # Letter case does not tell folders apart on Windows and macOS.
+            # Letter case does not tell folders apart on macOS.
             if any(part.casefold() in (".kata", ".kata-sessions") for part in path.relative_to(self.root).parts):
                 return True
             if self.root.is_relative_to(self.kata_dir):

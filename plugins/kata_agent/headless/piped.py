@@ -4,32 +4,23 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
-from threading import Thread
+from select import select
 
 _PATIENCE_SECONDS = 3
 
 
 def read_if_any(note: Callable[[str], None]) -> bytes:
     """All of standard input, unless it stays silent: the program that started kata may hold it open for ever."""
-    chunks: SimpleQueue[bytes] = SimpleQueue()
-
-    def read() -> None:
-        # A thread, since Windows can't select on a pipe. Unbuffered, since a held buffer would block Python's exit.
-        with suppress(OSError):
-            while chunk := os.read(sys.stdin.fileno(), 65_536):
-                chunks.put(chunk)
-        chunks.put(b"")
-
-    Thread(target=read, daemon=True).start()
     data = bytearray()
-    try:
-        while chunk := chunks.get(timeout=_PATIENCE_SECONDS):
+    with suppress(OSError):
+        while select([sys.stdin], [], [], _PATIENCE_SECONDS)[0]:
+            chunk = os.read(sys.stdin.fileno(), 65_536)
+            if not chunk:
+                return bytes(data)
             data += chunk
-    except Empty:
         if data:
             note("Waiting for standard input to end.")
-            data += b"".join(iter(chunks.get, b""))
+            data += sys.stdin.buffer.read()
         else:
             note(
                 f"warning: Standard input was silent for {_PATIENCE_SECONDS} s, so it is left out. "

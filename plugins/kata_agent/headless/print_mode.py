@@ -37,8 +37,7 @@ def answer(kata: Invocation, launch: Launch, prompt: str, piped: str, *, as_even
 async def _until_signalled(agent: Agent, prompt: str, piped: str) -> AgentEnd:
     async with agent:
         for number in (signal.SIGINT, signal.SIGTERM):
-            # Windows has no such handlers; there Ctrl-C cancels the task, which also leaves the session whole.
-            with suppress(NotImplementedError, RuntimeError):
+            with suppress(RuntimeError):  # Only the main thread can handle signals.
                 asyncio.get_running_loop().add_signal_handler(number, agent.control.send, Interrupt())
         return await agent.prompt(prompt, piped)
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
@@ -25,7 +24,7 @@ Transport = AbstractAsyncContextManager[Streams]
 
 #: The SDK hides the process's id, and spares the children of a server that exits by itself. So a shell
 #: writes the id, which is also the group's, as the first line of stderr, and then becomes the server.
-_PID_WRAPPER = [] if sys.platform == "win32" else ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
+_PID_WRAPPER = ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh"]
 _BYTES_OF_STDERR = 400
 
 
@@ -42,7 +41,7 @@ async def stdio(
                 yield streams
         finally:
             log.seek(0)
-            group = log.readline(20).strip() if _PID_WRAPPER else b""
+            group = log.readline(20).strip()
             if group.isdigit():
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(int(group), signal.SIGKILL)

@@ -24,10 +24,8 @@ async def _chat(launch: Launch, prompt: str) -> None:
         conversation.open_step(launch.first_prompt(prompt))
     elif prompt:
         conversation.submit(prompt)
-    # Windows has neither such handlers nor SIGHUP.
-    with suppress(NotImplementedError, AttributeError):
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, screen.leave)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        loop.add_signal_handler(number, screen.leave)
 
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
         """Written to stderr, it would land in the middle of the input. It may come from a tool's thread."""

@@ -16,11 +16,11 @@ _TESTS_FAILED = re.compile(
 #: Each cause, and the lines by which launchers and test runners report it.
 _SIGNS = {
     "Python can't find the module to run": (
-        r"^.*python[\d.]*(?:\.exe)?: (?:No module named|Error while finding module)",
+        r"^.*python[\d.]*: (?:No module named|Error while finding module)",
         r"ModuleNotFoundError: No module named 'pytest'",
     ),
     "the script or folder is missing": (
-        r"^.*python[\d.]*(?:\.exe)?: can't open file",
+        r"^.*python[\d.]*: can't open file",
         r"^\S*sh: (?:line )?(?:\d+: )?(?:cannot open|[Cc]an't open|cd: )",
         r"^\s*requireStack: \[\]",
         r"^Could not find '.*'$",

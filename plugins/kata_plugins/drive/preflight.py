@@ -5,7 +5,6 @@ The test command's result is kept, so this is the run of the base that the work'
 
 import json
 import re
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -78,7 +77,7 @@ def _found_earlier(folder: Path, main: Path, commands: list[str]) -> str | None:
 def _require_program(command: str, folder: Path) -> None:
     program = _PROGRAM.match(command)
     # The shell is asked, since only it knows its built-in commands, such as `cd`.
-    if program and shutil.which("sh") and run_process(f"command -v {program[1]}", cwd=folder, timeout=60).exit_code:
+    if program and run_process(f"command -v {program[1]}", cwd=folder, timeout=60).exit_code:
         hint = "Install it, or correct the command."
         raise KataError(f"`{command}` can't start: {program[1]} was not found.", hint, code="environment")
 

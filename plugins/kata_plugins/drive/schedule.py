@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
@@ -53,10 +53,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
                 # It is a daemon, so that Ctrl-C need not wait for a gate command, which dies with this process.
                 threads.append(Thread(target=work, args=[run_id], daemon=True))
                 threads[-1].start()
-            try:
-                result = done.get(timeout=0.5)
-            except Empty:
-                continue  # Windows delivers Ctrl-C only between waits.
+            result = done.get()
             if isinstance(result, BaseException):
                 raise result
             results[result.run_id] = result

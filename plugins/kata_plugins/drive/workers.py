@@ -1,6 +1,5 @@
 """Choose who does the work, from the flags and the config."""
 
-import os
 import shlex
 
 from kata import InvalidInput, NotFound, Project, warn
@@ -55,7 +54,6 @@ def _worker(
 
 def _words(command: str) -> list[str]:
     try:
-        # On Windows a backslash is part of a path.
-        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        return shlex.split(command)
     except ValueError as error:
         raise InvalidInput(f"Cannot split the command {command!r}: {str(error).lower()}.") from None

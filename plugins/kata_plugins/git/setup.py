@@ -32,7 +32,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
         _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
-        command = setup if os.name == "nt" else f"unset VIRTUAL_ENV\n{setup}"
+        command = f"unset VIRTUAL_ENV\n{setup}"
         result = run_process(command, cwd=folder, timeout=execution_of(project.config).step_timeout, sandbox=sandbox)
         if result.exit_code != 0:
             ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"

@@ -33,9 +33,9 @@ def serve(folder: Path) -> NoReturn:
     An orderly exit would wait for every call's thread. Ending at once is safe:
     kata's writes survive a crash, and a gate command is killed when the process that started it is gone.
     """
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
     route_warnings()
     anyio.run(_converse, folder)
     sys.stderr.flush()

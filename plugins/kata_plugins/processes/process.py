@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Protocol
 
-_KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 _MARK_PREFIX = "KATA_PROCESS_"
 #: Kills the process group when its input closes, then runs this file to kill what has left the group.
 _GUARDIAN = 'read group && { read _; kill -s KILL -- "-$group"; }; exec "$@"'
@@ -137,9 +136,6 @@ def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
 
     It starts first, so that the process is never unwatched, and is then told the process group.
     """
-    if sys.platform == "win32":
-        yield lambda _: None
-        return
     with subprocess.Popen(
         ["/bin/sh", "-c", _GUARDIAN, "guardian", sys.executable, "-P", __file__, mark],
         bufsize=0,
@@ -158,10 +154,9 @@ def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
 
 def _kill_tree(leader: int, mark: str, *, is_running: bool) -> None:
     strays = [*family(leader), *_marked(mark)] if is_running else []
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
-    send_signal(strays, _KILL)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+    send_signal(strays, signal.SIGKILL)
 
 
 def family(pid: int) -> list[int]:
@@ -195,4 +190,4 @@ def send_signal(pids: Iterable[int], number: int) -> None:
 
 
 if __name__ == "__main__":
-    send_signal(_marked(sys.argv[1]), _KILL)
+    send_signal(_marked(sys.argv[1]), signal.SIGKILL)

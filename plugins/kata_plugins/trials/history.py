@@ -37,7 +37,7 @@ class History:
         self.top, self._common = Path(top), (root / common).resolve()
         self.suite = SuiteFiles(project.config.gates.test_files, [command], self.prefix)
         #: Every copy lies in here, so that one rule hides the others from a worker.
-        self._copies = Path(gettempdir()).resolve() / f"kata-replays-{os.getuid() if hasattr(os, 'getuid') else 0}"
+        self._copies = Path(gettempdir()).resolve() / f"kata-replays-{os.getuid()}"
 
     def places_with_answers(self) -> list[Path]:
         listing = self.git.run("worktree", "list", "--porcelain", "-z").split("\0")
