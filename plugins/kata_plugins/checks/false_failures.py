@@ -38,7 +38,6 @@ _SIGNS = {
     "a program could not be started": (
         r"^g?make\S*: \*\*\* .* Error 12[67]$",
         r"^error: Failed to spawn|^Command not found: ",
-        r"is not recognized as an internal or external command",
     ),
     "a program that make ran was killed by a signal": (
         r"^g?make\S*: \*\*\* .* (?:Killed|Terminated|Aborted|Segmentation fault|Error 1(?:29|[3-5]\d))",

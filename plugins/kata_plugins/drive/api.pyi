@@ -1,5 +1,5 @@
 from .baseline import checks_failing_before_work as checks_failing_before_work
-from .confinement import can_confine as can_confine, runs_to_confine as runs_to_confine
+from .confinement import require_sandbox as require_sandbox, runs_to_confine as runs_to_confine
 from .driving import drive_options as drive_options, drive_to_the_end as drive_to_the_end
 from .flags import (
     address_option as address_option,

@@ -49,9 +49,7 @@ def brief(manifest: Manifest, grants: Grants, notes: dict[str, str], feedback: s
 def _what_is_permitted(grants: Grants) -> str:
     commands = ", ".join(f"`{command}`" for command in grants.commands)
     edits = "" if grants.edits else " Change no file outside the output folder."
-    return (
-        f"These commands are permitted, each on its own and with any further arguments: {commands}.{edits}"
-    )
+    return f"These commands are permitted, each on its own and with any further arguments: {commands}.{edits}"
 
 
 def _how_to_record(run: str) -> str:

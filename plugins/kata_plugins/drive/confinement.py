@@ -14,8 +14,14 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
         with suppress(KataError):  # Driving a damaged run reports the damage.
             if sandbox_of(project, run_id) or options.sandbox:
                 wanted.append(run_id)
-    if not wanted:
-        return []
+    if wanted:
+        require_sandbox(options)
+        warn_of_missing_paths(project)
+    return wanted
+
+
+def require_sandbox(options: DriveOptions) -> None:
+    """Raise a `KataError` unless this machine has a sandbox and each executor keeps to it."""
     Sandbox.require()
     for executor in options.executors:
         if not executor.supports_sandbox:
@@ -24,13 +30,3 @@ def runs_to_confine(project: Project, run_ids: list[str], options: DriveOptions)
                 "Choose another, or have it use `Assignment.sandbox` and set `supports_sandbox`.",
                 code="no-sandbox",
             )
-    warn_of_missing_paths(project)
-    return wanted
-
-
-def can_confine(drives: list[DriveOptions]) -> bool:
-    try:
-        Sandbox.require()
-    except KataError:
-        return False
-    return all(executor.supports_sandbox for drive in drives for executor in drive.executors)

@@ -8,13 +8,12 @@ from threading import Event
 from typing import Any
 
 from kata import KataError, MethodChange, to_json
-from kata_plugins.drive.api import can_confine
+from kata_plugins.drive.api import require_sandbox
 from kata_plugins.execution.api import execution_of
 from kata_plugins.fleet.connection import Connection
 from kata_plugins.fleet.context import method_context
 from kata_plugins.fleet.job import Job
 from kata_plugins.fleet.parcels import Parcel, WorktreeState
-from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.api import History, Replayed, Replayer, Side, Task, json_bytes
 
 _REQUEST = "replay.json"
@@ -95,10 +94,9 @@ def replay_here(job: Job) -> dict[str, Any]:
     job.say(f"Replaying task {request['task']['id']}.")
     try:
         project = job.slot.open(context, job.order["target"])
-        is_required = request["sandbox"] or execution_of(project.config).sandbox
-        if is_required:
-            Sandbox.require()
-        is_sandboxed = is_required or (request["sandbox"] is None and can_confine([job.drive_options(project)]))
+        is_sandboxed = request["sandbox"] or execution_of(project.config).sandbox
+        if is_sandboxed:
+            require_sandbox(job.drive_options(project))
         flags = job.drive_flags | {"pause": job.pause}
         replayer = Replayer(project, History(project, job.slot.own.work_dir), flags, request["kata"], is_sandboxed)
         worker = {"model": request["model"]} if request["model"] else {}

@@ -38,6 +38,8 @@ _LOGINS = {
 #: A socket can be used on a read-only mount. These sign with the user's keys, or start programs outside the sandbox.
 _USER_SOCKETS = ("bus", "systemd", "gnupg", "keyring", "gcr", "openssh_agent", "docker.sock", "podman")
 _SYSTEM_SOCKETS = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/tmp/.X11-unix")
+#: Ubuntu sets this to 1 from 24.04 on. A program then needs an AppArmor profile to use a user namespace.
+_APPARMOR_SETTING = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _CACHE_VARIABLES = (
     *("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "YARN_GLOBAL_FOLDER"),
     *("BUN_INSTALL_CACHE_DIR", "GOCACHE", "GOMODCACHE", "CARGO_HOME", "GRADLE_USER_HOME"),
@@ -227,7 +229,7 @@ def _bubblewrap(search_path: str | None) -> str:
     """The program, once it has been seen to work."""
     program = shutil.which("bwrap", path=search_path)
     if sys.platform != "linux":
-        problem, hint = "it needs Linux", "Run kata in a Linux virtual machine or container, or in WSL 2."
+        problem, hint = "it needs Linux", "Run kata in a Linux virtual machine or container."
     elif program is None:
         problem, hint = "bwrap was not found", "Install bubblewrap, as with `apt install bubblewrap`."
     else:
@@ -235,8 +237,16 @@ def _bubblewrap(search_path: str | None) -> str:
         if trial.returncode == 0:
             return program
         problem = trial.stderr.decode(errors="replace").strip().rstrip(".") or "bwrap failed"
-        hint = (
-            "Allow unprivileged user namespaces: see the sysctl `user.max_user_namespaces`, "
-            "AppArmor's profile for bwrap on Ubuntu, or the container's seccomp profile."
-        )
+        hint = _how_to_allow_namespaces()
     raise KataError(f"The sandbox can't be used here: {problem}.", hint, code="no-sandbox")
+
+
+def _how_to_allow_namespaces() -> str:
+    if _APPARMOR_SETTING.exists() and _APPARMOR_SETTING.read_bytes().strip() == b"1":
+        return (
+            f"kernel.{_APPARMOR_SETTING.name} is set, so bwrap needs its AppArmor profile:\n"
+            "  sudo apt install apparmor-profiles\n"
+            "  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n"
+            "  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+        )
+    return "Allow unprivileged user namespaces: see `sysctl user.max_user_namespaces`, or the container's limits."

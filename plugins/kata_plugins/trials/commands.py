@@ -7,9 +7,7 @@ import click
 
 from kata import Evidence, InvalidInput, Invocation, KataChoice, KataError, Proposal, instance_of, to_json
 from kata_plugins.commands.api import require_a_person, require_extra, together
-from kata_plugins.drive.api import can_confine, drive_options, fleet_options, worker_options
-from kata_plugins.execution.api import execution_of
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.drive.api import drive_options, fleet_options, require_sandbox, worker_options
 from kata_plugins.trials.cache import digest
 from kata_plugins.trials.history import History
 from kata_plugins.trials.mining import find_tasks
@@ -35,7 +33,7 @@ _replay_options = together(
     click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
     click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
     click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
-    click.option("--no-sandbox", is_flag=True, help="Use no sandbox, even where there is one."),
+    click.option("--no-sandbox", is_flag=True, help="Use no sandbox. A worker can then read the answers."),
     click.option("--dry-run", is_flag=True, help="Say how many agent runs it would take, and do nothing."),
 )
 
@@ -161,19 +159,19 @@ def _runner(
     if fleet:  # A candidate's model is sent to the fleet, but a candidate's program is refused.
         flags_of_sides[1]["model"] = flags["model"]
     workers = [drive_options(project, **own, fleet=fleet, address=address) for own in flags_of_sides]
-    is_required = flags["sandbox"] or (execution_of(project.config).sandbox and not no_sandbox)
     if fleet:
-        # `sandbox` is True to require one, False to use none, and None to use one wherever a worker has it.
-        flags |= {"fleet": True, "sandbox": is_required or (False if no_sandbox else None)}
-        local = Replayer(project, History(project), flags, choice, is_required)
+        flags |= {"fleet": True, "sandbox": not no_sandbox}
+        local = Replayer(project, History(project), flags, choice, not no_sandbox)
         remotely = _fleet_replayer(local, address=address, remote=remote, say=kata.note)
         # Each replay may spend what was left when it began, so a budget allows few at once.
         return Runner(remotely, spending, jobs or (1 if budget or cost_budget else _REPLAYS_ON_A_FLEET), kata.note)
-    if is_required:
-        Sandbox.require()
-    replayer = Replayer(
-        project, History(project), flags, choice, is_required or (not no_sandbox and can_confine(workers))
-    )
+    try:
+        for options in () if no_sandbox else workers:
+            require_sandbox(options)
+    except KataError as error:
+        error.hint = f"{error.hint}\nOr give --no-sandbox, with which a worker can read the answers."
+        raise
+    replayer = Replayer(project, History(project), flags, choice, not no_sandbox)
     return Runner(replayer, spending, jobs or 1, kata.note)
 
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from kata import Executor, KataError, WorkReport, run_process
-from kata_plugins.drive.confinement import can_confine, runs_to_confine
+from kata_plugins.drive.confinement import require_sandbox, runs_to_confine
 from kata_plugins.drive.options import DriveOptions, Worker
 from kata_plugins.sandbox.api import Sandbox, confine, sandbox_of
 from support.cli import gate, git, passes
@@ -238,8 +238,9 @@ def test_an_executor_that_does_not_declare_support_is_refused(kata, method):
 def test_a_trial_finds_no_sandbox_if_one_stages_executor_cannot_keep_to_it():
     usual = Executor(name="usual", run=lambda _: WorkReport(), supports_sandbox=True)
     reviewer = Worker(Executor(name="own", run=lambda _: WorkReport()), [], None)
-    assert can_confine([DriveOptions(usual, [], None, 1, 60)])
-    assert not can_confine([DriveOptions(usual, [], None, 1, 60, stages={"review": reviewer})])
+    require_sandbox(DriveOptions(usual, [], None, 1, 60))
+    with pytest.raises(KataError, match="own does not say"):
+        require_sandbox(DriveOptions(usual, [], None, 1, 60, stages={"review": reviewer}))
 
 
 def can_read(file, sandbox):

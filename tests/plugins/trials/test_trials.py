@@ -1,6 +1,7 @@
 """Mining tasks, replaying them sealed, and adopting a change only on held-out evidence."""
 
 import json
+import os
 import random
 import signal
 import subprocess
@@ -213,7 +214,7 @@ def kata_executors():
 """
     mined.write(".kata/plugins/ours.py", plugin)
     mined.json("plugins", "trust")
-    options = ("method", "trial", overlay(mined), "--executor", "shaky", "--budget", 200)
+    options = ("method", "trial", overlay(mined), "--executor", "shaky", "--no-sandbox", "--budget", 200)
     assert mined.error(*options, code=3)["code"] == "over-budget"
 
 
@@ -231,7 +232,7 @@ def kata_executors():
 """
     mined.write(".kata/plugins/ours.py", plugin)
     mined.json("plugins", "trust")
-    options = ("method", "trial", "executor:cheap", "--executor", "dear")
+    options = ("method", "trial", "executor:cheap", "--executor", "dear", "--no-sandbox")
     assert mined.error(*options, "--budget", 150, code=3)["code"] == "over-budget"
     result = mined.json(*options)
     assert (len(result["tasks"]), len(result["leftOut"])) == (5, 1)
@@ -241,6 +242,16 @@ def kata_executors():
 def test_an_environment_that_is_broken_ends_the_trial_early(mined):
     error = mined.error("method", "trial", overlay(mined), "--exec", "no-such-program", "--no-sandbox")
     assert "3 replays in a row" in error["message"]
+
+
+@pytest.mark.parametrize(("setting", "advice"), [("1\n", "bwrap-userns-restrict"), ("0\n", "max_user_namespaces")])
+def test_a_trial_stops_where_the_sandbox_is_refused_and_says_what_allows_it(mined, monkeypatch, setting, advice):
+    bwrap = mined.write("../bin/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    bwrap.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{bwrap.parent}:{os.environ['PATH']}")
+    monkeypatch.setattr("kata_plugins.sandbox.bubblewrap._APPARMOR_SETTING", mined.write("../setting", setting))
+    error = mined.error("method", "trial", overlay(mined), *worker(mined))
+    assert (error["code"], advice in error["hint"], "--no-sandbox" in error["hint"]) == ("no-sandbox", True, True)
 
 
 @pytest.mark.parametrize("is_sandboxed", [False, True])
