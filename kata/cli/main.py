@@ -19,9 +19,7 @@ _FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"], ["begin"], ["nex
 def main() -> NoReturn:
     """The `kata` program."""
     if sys.platform == "win32":
-        sys.exit(
-            "error: Kata does not run on Windows itself.\nInstall and use it in WSL 2: see `wsl --install`."
-        )
+        sys.exit("error: Kata does not run on Windows itself.\nInstall and use it in WSL 2: see `wsl --install`.")
     _tune_startup()
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Unwind as for Ctrl-C, so that a gate command is not left running.

@@ -5,11 +5,11 @@ Every command loads this module, so it imports the rest only when a hook needs i
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata import hookimpl
+from kata_plugins.git.locate import in_main_checkout
 
 if TYPE_CHECKING:
     from kata import Checkout, Landing, Project, Run, RunState
@@ -17,17 +17,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def kata_locate(folder: Path) -> Path | None:
-    """Give the main checkout's counterpart of a folder in a linked worktree, so that all trees share one state."""
-    top = next((outer for outer in (folder, *folder.parents) if (outer / ".git").exists()), None)
-    if top is None:
-        return None
-    # Reading git's own pointer files is much quicker than asking git.
-    try:
-        git_dir = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
-        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
-    except (OSError, ValueError):
-        return None  # This is an ordinary checkout or a submodule.
-    return common.parent / folder.relative_to(top) if common.name == ".git" else None
+    return in_main_checkout(folder)
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """Make git worktrees, and find them again after a crash or after the project was moved or copied."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +9,12 @@ from itertools import count
 from pathlib import Path
 from threading import Lock
 
-from platformdirs import user_state_path
+from platformdirs.unix import Unix
 
 from kata import Project
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
+from kata_plugins.git.locate import linked_trees
 from kata_plugins.git.plumbing import NO_HOOKS
 from kata_plugins.git.setup import set_up_worktree
 from kata_plugins.sandbox.api import Sandbox
@@ -76,7 +78,8 @@ class Worktrees:
 
     def _home(self) -> Path:
         chosen = execution_of(self._project.config).worktree_dir
-        folder = os.path.expanduser(chosen.replace("{{stateDir}}", str(user_state_path("kata", appauthor=False))))
+        # This is used on macOS too, where the space in `Application Support` would break make and node-gyp.
+        folder = os.path.expanduser(chosen.replace("{{stateDir}}", Unix("kata").user_state_dir))
         return (self._project.kata_dir.parent / folder).resolve()
 
     def _places(self, name: str) -> Iterator[Path]:
@@ -85,8 +88,10 @@ class Worktrees:
         return (home / (name if number == 1 else f"{name}-{number}") for number in count(1))
 
     def _taken_places(self, name: str) -> list[Path]:
+        """Return the places of that name: in the present folder for worktrees, and wherever git lists one."""
         home = self._home()
-        return [home / name, *sorted(home.glob(f"{name}-[0-9]*"))]
+        listed = [place for place in linked_trees(self._records.parent) if re.fullmatch(rf"{name}(-\d+)?", place.name)]
+        return [home / name, *sorted(home.glob(f"{name}-[0-9]*")), *listed]
 
     def _adopt(self, place: Path) -> bool:
         """Return whether the worktree is this repository's, and repair its links if the project was moved or copied.

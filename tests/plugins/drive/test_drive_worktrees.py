@@ -5,9 +5,12 @@ import subprocess
 import venv
 from pathlib import Path
 
+import platformdirs
 import pytest
 from done.team import Team
+from platformdirs.macos import MacOS
 
+from kata_plugins.git.api import Worktrees
 from support.cli import Kata, git
 
 
@@ -57,6 +60,40 @@ def test_a_new_project_keeps_worktrees_in_the_users_state_folder(team, monkeypat
     ending = drive(team)
     assert ending["worktree"] == str(tmp_path / "state/kata/worktrees" / team.run[:8])
     assert files_on(team, ending) == ["code.txt"]
+
+
+def test_on_macos_a_worktree_has_no_space_in_its_path(team, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_STATE_HOME")
+    monkeypatch.setattr("platformdirs.PlatformDirs", MacOS)
+    assert "Application Support" in platformdirs.user_state_dir("kata")
+    prepare(team)
+    assert drive(team)["worktree"] == str(tmp_path / "home/.local/state/kata/worktrees" / team.run[:8])
+
+
+def test_a_worktree_in_an_earlier_folder_is_found_by_its_name_alone(team, tmp_path):
+    team.configure("execution", worktreeDir=str(tmp_path / "Application Support/kata/worktrees"))
+    tree, _ = block(team)
+    team.edit(".kata/config.json", lambda config: config.pop("execution"))
+    assert Worktrees(team.kata.project()).find(team.run[:8]) == tree
+    assert drive(team, "rm broken")["worktree"] == str(tree)
+
+
+@pytest.mark.parametrize("git_dir", ["shop.git", ".git"])
+@pytest.mark.parametrize(("first", "second"), [("main", "feature"), ("feature", "main")])
+def test_the_worktrees_of_a_bare_clone_share_one_state(team, tmp_path, git_dir, first, second):
+    clone = tmp_path / "clone"
+    git(tmp_path, "clone", "--bare", team.root, clone / git_dir)
+    git(clone / git_dir, "worktree", "add", clone / "main", "main")
+    git(clone / git_dir, "worktree", "add", "-b", "feature", clone / "feature")
+    team.kata.root = clone / first
+    team.start()
+    team.kata.root = clone / second
+    assert team.status == "pending"
+    assert drive(team, "kata decision record $KATA_RUN --type a --selected b")["status"] == "completed"
+    assert team.do("run land")["target"] == first
+    assert (clone / first / "code.txt").exists()
+    assert not list((clone / second).glob(".kata/runs/*/run.json"))
 
 
 def keep_worktrees_inside(team):
