@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kata_agent.permissions.rules import Rule, Verdict, fits, fixed_start
-from kata_agent.permissions.shell import NotUnderstood, Simple, Word, split
+from kata_plugins.shell.api import NotUnderstood, Simple, Word, split
 
 _ASSIGNMENT = re.compile(r"\w+(\[.*\])?\+?=")
 _KEYWORDS = re.compile(r"[!{}]|if|then|elif|else|fi|while|until|do|done")

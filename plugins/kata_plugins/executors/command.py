@@ -33,15 +33,9 @@ def run_program(
     on_stdout: Callable[[bytes], None] | None = None,
 ) -> ProcessResult:
     name = words[0]
-    # A relative path means what the user saw when typing it, though the work may be in another tree.
-    program = shutil.which(name)
-    if program is None and os.path.dirname(name):
-        program = shutil.which(str(assignment.project.work_dir / name))
-    if program is None:
-        raise CannotStart(f"The program '{name}' was not found, or is not executable.")
     try:
         return run_process(
-            [os.path.abspath(program), *words[1:]],
+            [find_program(assignment, name), *words[1:]],
             cwd=assignment.project.work_dir,
             timeout=assignment.timeout,
             env=assignment.env,
@@ -54,6 +48,16 @@ def run_program(
         )
     except OSError as error:
         raise CannotStart(f"The program '{name}' could not be started: {error.strerror}.") from error
+
+
+def find_program(assignment: Assignment, name: str) -> str:
+    # A relative path means what the user saw when typing it, though the work may be in another tree.
+    program = shutil.which(name)
+    if program is None and os.path.dirname(name):
+        program = shutil.which(str(assignment.project.work_dir / name))
+    if program is None:
+        raise CannotStart(f"The program '{name}' was not found, or is not executable.")
+    return os.path.abspath(program)
 
 
 def describe_exit(name: str, result: ProcessResult, timeout: float) -> str:
