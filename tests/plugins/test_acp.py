@@ -115,7 +115,7 @@ def test_a_driven_agent_edits_records_and_continues_its_session_on_a_retry(agent
 
     project = kata.project()
     tree = Path(agent.heard("session/new")[0]["cwd"])
-    assert project.runs.status(run).status == "completed"
+    assert project.runs.folder(run).run().status == "completed"
     assert tree != kata.root
     assert "hello.txt" in git(kata.root, "log", "--all", "--name-only")
     assert "short; clear" in (kata.dir / f"runs/{run}/events.jsonl").read_text()
