@@ -1,4 +1,5 @@
 import re
+import shutil
 import sys
 
 import pytest
@@ -44,7 +45,7 @@ def test_agent_really_fixes_the_code_so_that_the_gate_passes(bare, served, run):
     )
     assert bare.json("run", "drive", run, *DRIVE)["runs"][0]["status"] == "completed"
     assert "not capped" in str(served.requests[2]["messages"])
-    assert "not capped" in results(served.requests[3])[0]
+    assert "not capped" in results(served.requests[3])[-2]
     assert "min(25 * days, 500)" in (bare.root / "fees.py").read_text()
     cooldown = bare.json("cooldown", "latest")
     [summary] = cooldown["runSummaries"]
@@ -68,6 +69,57 @@ def test_agent_cannot_edit_its_gates_or_run_other_commands(bare, served, run):
     bare.error("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--allow 'bash:touch allowed'", code=3)
     assert bare.read(".kata/config.json") == before
     assert [(bare.root / name).exists() for name in ("ran", "allowed")] == [False, True]
+
+
+def test_granted_commands_take_more_arguments_and_a_rule_can_still_deny_one(bare, served, run):
+    commands = [
+        f"{TESTS} --verbose",
+        f"kata decision record {run} --type cap --selected min --confidence 0.9 --reasoning 'short; clear'",
+        f"kata gap record {run} 'None' --severity low",
+        f"{TESTS} > ran",
+    ]
+    served.script(calls(*(("bash", {"command": command}) for command in commands)), say("Stuck."))
+    bare.error("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--deny 'bash:kata gap *'", code=3)
+    tested, decided, denied, redirected = results(served.requests[1])
+    assert "not capped" in tested and "Recorded decision" in decided
+    assert denied.startswith("Refused") and redirected.startswith("Refused")
+
+
+def test_a_reviewer_writes_only_its_output_even_where_the_config_allows_edits(bare, served, run):
+    def write_both(request):
+        findings = re.search(r"/\S+?review-findings\.md", str(request["messages"]))[0]
+        return calls(*(("write", {"file_path": path, "content": "Verdict: ready"}) for path in ("new.py", findings)))
+
+    bare.write(user_folder() / "agent.json", {"permission": {"write": "allow"}})
+    [review] = bare.start("Look it over", stages="review")
+    served.script(write_both, say("Done."))
+    bare("run", "drive", review, *DRIVE, "--attempts", 1)
+    assert [text.startswith("Refused") for text in results(served.requests[1])] == [True, False]
+    assert not (bare.root / "new.py").exists()
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_retry_continues_the_session_unless_it_is_lost(bare, served, run, is_lost):
+    served.script(say("My first try."), say("My second try."))
+    bare("run", "drive", run, *DRIVE, "--attempts", 1)
+    if is_lost:
+        shutil.rmtree(bare.dir / "sessions")
+    bare("run", "drive", run, *DRIVE, "--attempts", 1)
+    *earlier, newest = served.requests[1]["messages"]
+    assert ("My first try." in str(earlier)) != is_lost
+    assert ("Cap the fee" in newest["content"]) == is_lost
+
+
+def test_a_conversation_that_the_model_refused_is_not_continued(bare, served, run):
+    served.script(say("My first try."), call("ls"), http_error(400), say("My third try."))
+    bare("run", "drive", run, *DRIVE, "--attempts", 3)
+    assert ["My first try." in str(request) for request in served.requests] == [False, True, True, False]
+
+
+def test_a_long_wait_is_left_to_the_driver(bare, served, run):
+    served.script(http_error(429, message="Try again in 4 hours."))
+    [ending] = bare.error("run", "drive", run, *DRIVE, "--max-wait", 0, "--timeout", 30, code=3)["runs"]
+    assert (ending["status"], len(served.requests)) == ("waiting", 1)
 
 
 def test_the_agents_shell_finds_kata_where_its_prompt_says(bare, served, run):

@@ -274,6 +274,11 @@ def test_events_survive_comments_crlf_and_a_split_at_every_byte(server):
         (http_error(529, retry_after="Wed, 21 Oct 2015 07:28:00 GMT"), "overloaded", 0),
         (http_error(503, retry_after="soon"), "server", None),
         (http_error(500, retry_after="inf"), "server", None),
+        (http_error(409), "server", None),
+        (http_error(429, message="Rate limit reached. Please try again in 1m1.5s."), "rate-limit", 61.5),
+        (http_error(429, retry_after=2, message="Please retry in 30s."), "rate-limit", 2),
+        (stream({"type": "error", "error": {"code": 429, "details": [{"retryDelay": "34s"}]}}), "rate-limit", 34),
+        (http_error(429), "rate-limit", None),
         (http_error(401), "auth", None),
         (http_error(403), "auth", None),
         (http_error(404), "other", None),
@@ -290,6 +295,22 @@ def test_failures_are_labelled(server, provider, step, kind, wait):
     server.script(step)
     failure = ask(provider)
     assert (failure.kind, failure.retry_after) == (kind, wait)
+
+
+def test_thinking_that_is_only_in_the_total_counts_as_output(server):
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}
+    server.script(
+        stream({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}], "usage": usage}, "[DONE]")
+    )
+    assert ask("openai").usage == Usage(input=10, output=105)
+
+
+@pytest.mark.parametrize("reason", ["MALFORMED_FUNCTION_CALL", "function_call_filter: MALFORMED_FUNCTION_CALL"])
+def test_a_malformed_call_is_worth_retrying_and_its_tokens_count(server, reason):
+    usage = {"prompt_tokens": 10, "total_tokens": 30}
+    server.script(stream({"choices": [{"finish_reason": reason}]}, {"usage": usage}, "[DONE]"))
+    failure = ask("openai")
+    assert (failure.is_retryable, failure.usage.total) == (True, 30)
 
 
 def test_a_server_that_has_stopped_is_a_network_failure(provider):

@@ -134,7 +134,8 @@ def test_loopback_skips_the_proxy(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("status", "header", "is_retried"), [(409, "true", True), (500, "false", False), (429, "false", False)]
+    ("status", "header", "is_retried"),
+    [(400, "true", True), (409, "false", False), (500, "false", False), (429, "false", False)],
 )
 def test_x_should_retry_overrules_the_status(status, header, is_retried):
     assert failures.from_response(status, "", {}).is_retryable != is_retried

@@ -108,7 +108,7 @@ def test_a_driven_agent_edits_records_and_continues_its_session_on_a_retry(agent
     git(kata.root, "commit", "-qm", "Start")
     run = agent.start()
     decide = "kata decision record RUN --type style --selected plain --confidence 0.9 --reasoning 'short; clear'"
-    first = [["write", "hello.txt", "Hello"], ["run", decide], usage(0.25)]
+    first = [["say", "Hi"], ["write", "hello.txt", "Hello"], ["run", decide], usage(0.25)]
     second = [["write", "$KATA_OUTPUT_DIR/notes.md", "Notes"], usage(0.75)]
 
     kata.json("run", "drive", run, "--executor", "acp", "--exec", shlex.join(agent.words(first, second)))
@@ -118,7 +118,7 @@ def test_a_driven_agent_edits_records_and_continues_its_session_on_a_retry(agent
     assert project.runs.folder(run).run().status == "completed"
     assert tree != kata.root
     assert "hello.txt" in git(kata.root, "log", "--all", "--name-only")
-    assert "short; clear" in (kata.dir / f"runs/{run}/events.jsonl").read_text()
+    assert "short; clear" in (kata.dir / f"runs/{run}/decisions.jsonl").read_text()
     assert ["Greet the world" in prompt for prompt in agent.prompts] == [True, False]
     assert "notes" in agent.prompts[1]
     assert agent.heard("session/load")[0]["sessionId"] == "first"
@@ -352,7 +352,7 @@ def test_a_retry_is_sent_only_what_is_new_and_counts_only_its_own_spending(agent
     def spent(n):
         return usage(n / 4, cumulativeUsage={"totalTokens": 11 * n, "inputTokens": 10 * n, "outputTokens": n})
 
-    first = agent.attempt(spent(1))
+    first = agent.attempt(["say", "Done."], spent(1))
 
     second = agent.attempt(
         spent(3),
@@ -376,12 +376,20 @@ def test_a_retry_is_sent_only_what_is_new_and_counts_only_its_own_spending(agent
     ids=["refused", "crashed", "not offered"],
 )
 def test_a_lost_conversation_starts_again_with_the_whole_prompt(agent, script):
-    first = agent.attempt(usage(0.25))
+    first = agent.attempt(["say", "Done."], usage(0.25))
 
     second = agent.attempt(usage(0.75), **script, resume=Resume(conversation=first.conversation, message="What is new"))
 
     assert agent.prompts == ["The whole prompt"] * 2
     assert (second.problem, second.cost) == (None, 0.75)
+
+
+def test_a_conversation_is_not_continued_if_it_is_full_or_may_lack_the_prompt(agent):
+    limited = {"session/prompt": error(429, "Slow down")}
+
+    assert agent.attempt(["say", "Working"], answers=limited).conversation
+    assert agent.attempt(answers=limited).conversation is None
+    assert agent.attempt(["say", "Working"], answers=ending(stopReason="max_tokens")).conversation is None
 
 
 def test_an_agent_that_takes_more_folders_is_given_the_output_folder(agent):

@@ -50,6 +50,11 @@ def ready_run(kata, bet="Add search", **first_step):
         "env -u KATA_RUN python3 -m kata keiko land latest",
         "bash -lc 'kata cycle drive latest --land'",
         "out=$(kata plugins trust x)",
+        'echo "$(kata approve g1)"',
+        "n=$((1 + ${STEP:-1})); kata approve g1",
+        "case $1 in a) kata approve g1;; esac",
+        "go() { kata approve g1; }; go",
+        "cat > notes.md <<EOF\n$(date)\nEOF\nrm .kata/config.json",
         "if true; then kata init --test-command=true; fi",
         "kata skill remove-hooks",
         "kata run replan abc",
@@ -205,10 +210,21 @@ def test_done_takes_up_the_step_that_it_hands_out(kata, hook, shell):
     assert "reproduce-bug" in hook("Stop")["reason"]
 
 
-def test_a_new_prompt_ends_the_reminders(kata, hook, shell):
+@pytest.mark.parametrize("fields", [{}, {"source": "user"}, {"source": "sdk"}])
+def test_a_new_prompt_ends_the_reminders(kata, hook, shell, fields):
     shell(f"kata step next {ready_run(kata)}")
-    hook("UserPromptSubmit", prompt="Leave that. What is a monad?")
+    hook("UserPromptSubmit", prompt="Leave that. What is a monad?", **fields)
     assert hook("Stop") == {}
+
+
+@pytest.mark.parametrize("source", ["system", "loop_wakeup", "schedule_wakeup"])
+def test_an_agent_may_wait_for_its_background_tasks_and_is_reminded_afterwards(kata, hook, shell, source):
+    shell(f"kata step next {ready_run(kata)}")
+    tests = {"id": "1", "type": "shell", "status": "running", "description": "Run the tests"}
+    for _ in range(4):
+        assert hook("Stop", background_tasks=[tests]) == {}
+    hook("UserPromptSubmit", prompt="The tests have ended.", source=source)
+    assert hook("Stop", background_tasks=[])["decision"] == "block"
 
 
 def test_a_human_gate_ends_the_reminders(kata, hook, shell):

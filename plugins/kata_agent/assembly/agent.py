@@ -13,7 +13,7 @@ from kata_agent.assembly.equipment import Equipment
 from kata_agent.assembly.mentions import calls_for_mentions
 from kata_agent.assembly.system_prompt import system_prompt
 from kata_agent.config import AgentConfig, load_config
-from kata_agent.loop.asking import ask
+from kata_agent.loop.asking import Retries, ask
 from kata_agent.loop.control import Control
 from kata_agent.loop.events import AgentEnd, Emit, Error, Event, Spent, Status, ToolEnd, ToolStart, ToolUpdate
 from kata_agent.loop.turns import Turn, run_loop
@@ -167,7 +167,7 @@ class Agent:
                 # The history may still fit; if it does not, the overflow says so.
                 self._emit(Error(message=f"Compaction failed: {failure}", fatal=False))
         request = Request(self.model, self._endpoint, self._system, self.session.context(), schemas)
-        return Turn(request, partial(self._run_tool, tools, rights), self.config.retries())
+        return Turn(request, partial(self._run_tool, tools, rights), self._retries)
 
     async def shrink(self) -> list[Message] | None:
         has_shrunk = self.config.compaction.enabled and await self._compact(overflowed=True)
@@ -215,6 +215,10 @@ class Agent:
         self._system = system_prompt(self._equipment, self._child.kind.prompt if self._child else "")
 
     @property
+    def _retries(self) -> Retries:
+        return replace(self.config.retries(), longest_wait=self._equipment.extras.longest_wait)
+
+    @property
     def _limits(self) -> Limits:
         return Limits.for_model(self.model, self.config.compaction.reserve, self.config.compaction.keep)
 
@@ -232,7 +236,7 @@ class Agent:
         self._equipment.extras.before_request()
         self._emit(Status(status="busy", detail="Compacting the conversation."))
         request = Request(replace(self.model, thinking_budget=None), self._endpoint, system, [UserMessage(text=text)])
-        return (await ask(request, self.config.retries(), emit_aside, self.control.cancel)).text
+        return (await ask(request, self._retries, emit_aside, self.control.cancel)).text
 
     async def _run_tool(
         self, tools: Registry, rights: Rights, call: ToolCall, cancel: asyncio.Event, progress: Callable[[str], None]

@@ -1,5 +1,6 @@
 """What an agent is equipped with. Its children share all of it."""
 
+import math
 import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -33,6 +34,10 @@ class Extras:
     granted: Sequence[Rule] = ()
     imposed: Sequence[Rule] = ()
     may_write: Callable[[Path], bool] = lambda _: True
+    #: Whether a command is allowed, unless a rule says otherwise.
+    may_run: Callable[[str], bool] = lambda _: False
+    #: A model's server that asks for a wait of more seconds than this ends the work, for the caller to wait.
+    longest_wait: float = math.inf
     #: With nobody to ask, whatever needs approval is refused.
     asker: Asker | None = None
     tools: Sequence[Tool[Any]] = ()
@@ -75,6 +80,7 @@ class Equipment:
             self.home.root,
             asker=self.extras.asker,
             may_write=self.extras.may_write,
+            may_run=self.extras.may_run,
             sandbox=self.extras.sandbox,
         )
 

@@ -8,19 +8,22 @@ from dataclasses import replace
 from functools import partial
 from typing import cast, get_args
 
-from kata import InvalidInput, to_json
+from kata import InvalidInput, KataError, to_json
 from kata_agent.assembly.agent import Agent
 from kata_agent.assembly.connection import connect
-from kata_agent.assembly.equipment import Equipment
+from kata_agent.assembly.equipment import Equipment, Extras
 from kata_agent.assembly.home import Home
 from kata_agent.assembly.step import describe_resources, record_usage, step_extras
 from kata_agent.config import load_config
 from kata_agent.loop.events import AgentEnd, Event, Interrupt, MessageDelta, ToolUpdate
 from kata_agent.permissions import Rule, allow_inside, parse_rule
 from kata_agent.provider.calls import Effort
-from kata_agent.sessions import Sessions
-from kata_plugins.executors.api import Assignment, WorkReport
+from kata_agent.sessions import Session, Sessions
+from kata_plugins.executors.api import Assignment, WorkReport, may_run
 from kata_plugins.processes.api import OutputLog
+
+#: A longer wait is left to the driver, so that it does not use up the attempt's time.
+_LONGEST_WAIT_SECONDS = 60
 
 
 def carry_out(assignment: Assignment) -> WorkReport:
@@ -29,26 +32,57 @@ def carry_out(assignment: Assignment) -> WorkReport:
     config = load_config(home.root, home.kata_dir)
     rules, effort = _parse(assignment.arguments)
     connection = connect(config, assignment.model or config.model, effort)
-    denials_last = sorted(rules, key=lambda rule: rule.action == "deny")
-    extras = step_extras(project, manifest, home, denials_last)
-    granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
-    if assignment.sandbox:
-        granted.append(parse_rule("bash", "allow"))
-    extras = replace(extras, granted=granted, sandbox=assignment.sandbox, env=assignment.env)
-    equipment = Equipment(home, config, extras)
-    prompt = assignment.prompt + describe_resources(project, manifest, equipment)
-    session = Sessions(home.sessions_dir).create(home.cwd)
+    equipment = Equipment(home, config, _extras(assignment, home, rules))
+    sessions = Sessions(home.sessions_dir)
+    session, prompt = _continued(assignment, sessions) or (
+        sessions.create(home.cwd),
+        assignment.prompt + describe_resources(project, manifest, equipment),
+    )
     with closing(OutputLog(assignment.log)) as log:
         log.write(json.dumps({"type": "session", "id": session.id}).encode() + b"\n")
         agent = Agent(equipment, session, connection, partial(_listen, assignment, log), effort=effort)
         end = asyncio.run(_within_limits(agent, prompt, assignment))
     if end.ending == "cancelled":
-        return WorkReport(problem=f"The agent was stopped; its time limit is {assignment.timeout:g} s.")
+        problem = f"The agent was stopped; its time limit is {assignment.timeout:g} s."
+        return WorkReport(problem=problem, conversation=session.id)
     # The driver waits for an outage to end. An address that has never answered is more likely mistyped.
     if end.outage and (end.outage != "network" or agent.usage.total):
-        return WorkReport(problem=end.problem, retry_after=end.retry_after or 0)
-    # A model that never answered would only fail again.
-    return WorkReport(problem=end.problem, fatal=end.ending == "failed" and not agent.usage.total, summary=end.text)
+        return WorkReport(problem=end.problem, retry_after=end.retry_after or 0, conversation=session.id)
+    if end.ending == "failed":
+        # A model that never answered would only fail again. So may a conversation that it refused, as for its length.
+        return WorkReport(problem=end.problem, fatal=not agent.usage.total, summary=end.text)
+    return WorkReport(problem=end.problem, summary=end.text, conversation=session.id)
+
+
+def _extras(assignment: Assignment, home: Home, rules: list[Rule]) -> Extras:
+    """Give the agent the step's grants, and then the rules of `--exec`."""
+    denials_last = sorted(rules, key=lambda rule: rule.action == "deny")
+    extras = step_extras(assignment.project, assignment.manifest, home, denials_last)
+    granted = [*allow_inside(home.root, "write", "edit"), *extras.granted]
+    if assignment.sandbox:
+        granted.append(parse_rule("bash", "allow"))
+    if not assignment.grants.edits:
+        # No rule opens this, since a config that allows edits was not written with a reviewer in mind.
+        extras = replace(extras, may_write=lambda path: path.is_relative_to(assignment.output_dir.resolve()))
+    return replace(
+        extras,
+        granted=granted,
+        may_run=partial(may_run, assignment.grants),
+        longest_wait=_LONGEST_WAIT_SECONDS,
+        sandbox=assignment.sandbox,
+        env=assignment.env,
+    )
+
+
+def _continued(assignment: Assignment, sessions: Sessions) -> tuple[Session, str] | None:
+    """Return the earlier attempt's session and what to tell it, unless there is none or it is lost."""
+    if assignment.resume is None:
+        return None
+    try:
+        session = sessions.open(assignment.resume.conversation)
+    except KataError:
+        return None
+    return (session, assignment.resume.message) if session.context() else None
 
 
 def _parse(arguments: list[str]) -> tuple[list[Rule], Effort | None]:

@@ -1,6 +1,7 @@
 """Get one whole reply from a model, retrying what is worth retrying."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 
 from kata_agent.loop.control import unless_cancelled
@@ -15,6 +16,8 @@ class Retries:
     count: int = 5
     first_wait: float = 1
     ceiling: float = 30
+    #: There is no retry if the server asks for a longer wait than this.
+    longest_wait: float = math.inf
 
     def wait(self, retry: int, asked_for: float | None) -> float:
         """It doubles up to the ceiling. A server that asks for longer gets it, even past that."""
@@ -34,7 +37,7 @@ async def ask(request: Request, retries: Retries, emit: Emit, cancel: asyncio.Ev
                 raise
             if error.usage and error.usage.total:
                 emit(Spent(usage=error.usage))
-            if not error.is_retryable or retry == retries.count:
+            if not error.is_retryable or retry == retries.count or (error.retry_after or 0) > retries.longest_wait:
                 raise
             wait = retries.wait(retry, error.retry_after)
             retry += 1

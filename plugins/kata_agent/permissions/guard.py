@@ -32,10 +32,11 @@ class Guard:
         *,
         asker: Callable[[Action], Awaitable[Answer]] | None = None,
         may_write: Callable[[Path], bool] = lambda _: True,
+        may_run: Callable[[str], bool] = lambda _: False,
         sandbox: Sandbox | None = None,
     ) -> None:
         self._rules, self._root = list(rules), root.resolve()
-        self._asker, self._may_write = asker, may_write
+        self._asker, self._may_write, self._may_run = asker, may_write, may_run
         self._sandbox = sandbox
         self._scopes = {rule: PathScope(rule, self._root) for rule in self._rules}
         #: From "always" answers. They are kept apart so that they settle prompts and never lift a denial.
@@ -49,7 +50,11 @@ class Guard:
         what = self._describe(action)
         if self._is_protected(action):
             raise Refusal("rule", f"Refused: {what}. That path is protected, and no rule or approval opens it.")
-        verdict, rule = self._judge(action, self._rules)
+        rules = self._rules
+        if action.command is not None and self._may_run(action.command):
+            # It comes first, so that any other rule overrides it.
+            rules = [Rule(action.permission, action.command, "allow", literal=True), *rules]
+        verdict, rule = self._judge(action, rules)
         if verdict == "deny":
             raise Refusal("rule", f"Refused: {what}. The rule '{rule}' denies it.")
         if verdict == "allow" or self._is_granted(action):

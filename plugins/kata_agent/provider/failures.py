@@ -5,10 +5,12 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from datetime import datetime
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from kata_agent.provider.calls import Failure
+from kata_plugins.executors.api import seconds_to_reset
 
 _OVERFLOW = re.compile(
     # Anthropic
@@ -88,13 +90,17 @@ def _label(status: int, error: dict[str, Any], lead: str, retry_after: float | N
     if status in (401, 403):
         return Failure("auth", message)
     if status == 429:
+        # Gemini sends no header, and states the wait in its error. So does an error inside a stream.
+        if retry_after is None:
+            retry_after = seconds_to_reset(whole, datetime.now()) or None
         # OpenAI uses this status for an account with no credit too, which no wait will mend.
         return Failure("other" if "insufficient_quota" in whole else "rate-limit", message, retry_after=retry_after)
     if status == 413 or _OVERFLOW.search(whole):
         return Failure("overflow", message)
     if status == 408:
         return Failure("network", message, retry_after=retry_after)
-    if 500 <= status < 600:
+    # The vendors answer 409 when they time out waiting for a lock of their own.
+    if status == 409 or 500 <= status < 600:
         return Failure("overloaded" if status == 529 else "server", message, retry_after=retry_after)
     return Failure("other", message)
 

@@ -13,7 +13,8 @@ from kata_agent.provider.messages import Message, Text, Thinking, ToolCall, Tool
 
 #: Servers have several words for a reply that ended well.
 _FINISHED = ("stop", "tool_calls", "function_call", "end", "end_turn", "eos", "eos_token", "stop_sequence", "tool_use")
-_PASSING_FAULTS = ("insufficient_system_resource", "network_error")
+#: A reason may have a prefix, as in Gemini's `function_call_filter: MALFORMED_FUNCTION_CALL`.
+_PASSING_FAULTS = ("insufficient_system_resource", "network_error", "malformed_function_call")
 _REASONING_TEXTS = ("reasoning_content", "reasoning")
 #: What Gemini accepts in place of the signature of a call that it did not make.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -120,7 +121,7 @@ def read(data: str, draft: Draft) -> Iterator[StreamEvent]:
         elif reason in ("length", "max_tokens", "model_length"):
             draft.stop_reason = "output-limit"
         elif reason:
-            draft.fail(reason, is_passing=reason in _PASSING_FAULTS)
+            draft.fail(reason, is_passing=reason.endswith(_PASSING_FAULTS))
 
 
 def _content(kind: Literal["text", "thinking"], content: Any, draft: Draft) -> Iterator[StreamEvent]:
@@ -176,9 +177,12 @@ def counts(usage: dict[str, Any], prompt: str, output: str) -> Usage:
     """From the keys `prompt` and `output`. The first includes the cached tokens."""
     details = usage.get(f"{prompt}_details") or {}
     read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+    given, answered = usage.get(prompt) or 0, usage.get(output) or 0
+    # Gemini counts its thinking only in the total.
+    unlisted = max((usage.get("total_tokens") or 0) - given - answered, 0)
     return Usage(
-        input=max((usage.get(prompt) or 0) - read - written, 0),
-        output=usage.get(output) or 0,
+        input=max(given - read - written, 0),
+        output=answered + unlisted,
         cache_read=read,
         cache_write=written,
     )

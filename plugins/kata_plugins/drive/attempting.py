@@ -60,6 +60,8 @@ class Attempter:
         # A review always starts fresh, so that it is not swayed by what it said before.
         if report.conversation and not is_review(project, manifest):
             conversation.note(report.conversation, prompt)
+        else:
+            conversation.forget()
         if waiting:
             self._say(waiting)
             return False

@@ -39,6 +39,11 @@ class Conversation:
         with suppress(OSError, ValueError):  # Without the note, the next attempt gets the whole prompt.
             self._file.write_text(note.model_dump_json(), encoding="utf-8")
 
+    def forget(self) -> None:
+        """Have the next attempt start a new conversation."""
+        with suppress(OSError):
+            self._file.unlink()
+
 
 def _digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()

@@ -126,13 +126,16 @@ def _with_account(verdict: WorkReport, turn: Turn) -> WorkReport:
         return verdict
     client, earlier = turn.client, turn.conversation.totals
     spent = turn.tokens | client.totals.since(earlier)
+    conversation = Conversation(session=turn.conversation.session, totals=earlier | client.totals)
+    # An agent that showed no work may not have kept the prompt. A full or refused conversation would end the same way.
+    can_continue = client.has_worked and turn.stop_reason not in ("max_tokens", "refusal")
     return WorkReport(
         problem=verdict.problem,
         fatal=verdict.fatal,
         retry_after=verdict.retry_after,
         denials=client.transcript.denials or None,
         summary=client.transcript.final_message,
-        conversation=Conversation(session=turn.conversation.session, totals=earlier | client.totals).model_dump_json(),
+        conversation=conversation.model_dump_json() if can_continue else None,
         input_tokens=spent.input_tokens,
         output_tokens=spent.output_tokens,
         cost=spent.cost,

@@ -22,6 +22,7 @@ class Client:
         self.totals = Spending()
         #: Until the prompt is sent, an agent only replays the session that it loads.
         self.is_prompted = False
+        self.has_worked = False
         self.is_cancelled = False
         self._assignment, self._log = assignment, log
         self._calls: defaultdict[str, ToolCall] = defaultdict(ToolCall)
@@ -54,6 +55,7 @@ class Client:
     def _read(self, update: Event) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                self.has_worked = True
                 self.transcript.final_message += text
                 self._write(self._streamed.feed(text))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
@@ -64,6 +66,7 @@ class Client:
                 self.totals |= session_totals(update)
 
     def _read_call(self, update: Event) -> None:
+        self.has_worked = True
         call = self._calls[update["toolCallId"]]
         call.update(update)
         if update["sessionUpdate"] == "tool_call":

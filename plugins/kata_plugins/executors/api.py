@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from kata import Project, instance_of, isolated, record_of
+from kata_plugins.executors.granted import may_run
 from kata_plugins.executors.hookspecs import kata_executors
+from kata_plugins.executors.resets import seconds_to_reset
 from kata_plugins.executors.work import Assignment, Executor, Grants, Resume, WorkReport
 
-__all__ = ["Assignment", "Executor", "Grants", "Resume", "WorkReport", "find_executors"]
+__all__ = ["Assignment", "Executor", "Grants", "Resume", "WorkReport", "find_executors", "may_run", "seconds_to_reset"]
 
 
 def find_executors(project: Project) -> dict[str, Executor]:

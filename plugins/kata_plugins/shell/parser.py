@@ -1,7 +1,9 @@
-"""Split a shell command into simple commands. It gives up on any syntax that it could misread."""
+"""Split a shell command into simple commands, and notice any syntax that could be misread.
+
+`kata-hook` imports this before every tool call, so it uses no module that is slow to load, not even `dataclasses`.
+"""
 
 import re
-from dataclasses import dataclass, field
 
 _REDIRECT = re.compile(r"&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|>|<)")
 _VARIABLE = re.compile(r"\$(?:\w+|\{\w+\}|[@*#$!?-])")
@@ -13,42 +15,52 @@ class NotUnderstood(Exception):
     pass
 
 
-@dataclass
 class Word:
-    #: Without its quotes.
-    text: str = ""
-    raw: str = ""
-    #: It holds a variable or a substitution.
-    expands: bool = False
-    globs: bool = False
+    def __init__(self) -> None:
+        #: Without its quotes.
+        self.text = ""
+        self.raw = ""
+        #: It holds a variable or a substitution.
+        self.expands = False
+        self.globs = False
 
 
-@dataclass
 class Simple:
-    words: list[Word] = field(default_factory=list)
-    #: Those that reach a file or feed in text, as opposed to `2>&1` and `/dev/null`.
-    redirects: list[str] = field(default_factory=list)
+    def __init__(self, subshells: tuple[int, ...]) -> None:
+        self.words: list[Word] = []
+        #: Those that reach a file or feed in text, as opposed to `2>&1` and `/dev/null`, each like `>> notes.md`.
+        self.redirects: list[str] = []
+        #: Where each subshell or substitution around it starts in the text, outermost first.
+        self.subshells = subshells
 
 
 def split(command: str) -> list[Simple]:
-    """Includes the commands within substitutions and subshells."""
-    if "\0" in command:
-        raise NotUnderstood
+    """Return the simple commands, also those in substitutions and subshells. Raises `NotUnderstood` if in doubt."""
     reader = _Reader(command)
-    reader.sequence(0)
-    return [simple for simple in reader.found if simple.words or simple.redirects]
+    simples = reader.read(())
+    if reader.has_doubt:
+        raise NotUnderstood
+    return simples
+
+
+def skim(command: str) -> list[Simple]:
+    """Read as `split` does, but guess where it would give up. Never permit anything by this reading."""
+    return _Reader(command).read(())
 
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.found: list[Simple] = []
+        self.has_doubt = "\0" in text
+        self._found: list[Simple] = []
         self._text, self._at = text, 0
 
-    def sequence(self, depth: int) -> None:
-        """Read to the end, or when nested to the closing bracket."""
-        if depth > _DEEPEST:
-            raise NotUnderstood
-        simple, documents, is_closed = self._begin(), list[tuple[Word, bool]](), False
+    def read(self, subshells: tuple[int, ...]) -> list[Simple]:
+        self._sequence(subshells, is_bracketed=False)
+        return [simple for simple in self._found if simple.words or simple.redirects]
+
+    def _sequence(self, subshells: tuple[int, ...], *, is_bracketed: bool) -> None:
+        """Read to the end, or to the closing bracket."""
+        simple, documents, is_closed = self._begin(subshells), list[tuple[Word, bool]](), False
         while char := self._peek():
             if self._take(" ") or self._take("\t") or self._take("\\\n"):
                 continue
@@ -58,7 +70,7 @@ class _Reader:
             elif self._peek(2) not in ("<(", ">(") and (match := _REDIRECT.match(self._text, self._at)):
                 self._at = match.end()
                 operator = match[0].lstrip("0123456789")
-                target = self._redirect(simple, operator, depth)
+                target = self._redirect(simple, operator)
                 if operator in ("<<", "<<-"):
                     documents.append((target, operator == "<<-"))
                 # To a POSIX shell `&>` ends the command, so a word after it would start another.
@@ -67,54 +79,56 @@ class _Reader:
                 self._at += 1
                 while char == "\n" and documents:
                     self._document(*documents.pop(0))
-                simple, is_closed = self._begin(), False
+                simple, is_closed = self._begin(subshells), False
             elif self._take("("):
-                if simple.words or documents or self._peek() == "(":
-                    raise NotUnderstood
-                self.sequence(depth + 1)
+                self._doubt_if(simple.words or documents or self._peek() == "(")
+                self._subshell(subshells)
+                if simple.words:  # It defines a function, whose body follows.
+                    simple = self._begin(subshells)
             elif self._take(")"):
-                if not depth or documents:
-                    raise NotUnderstood
-                return
-            elif is_closed:
-                raise NotUnderstood
+                self._doubt_if(not is_bracketed or documents)
+                if is_bracketed:
+                    return
+                simple = self._begin(subshells)  # It ends a pattern of `case`.
             else:
-                simple.words.append(self._word(depth))
-        if depth or documents:
-            raise NotUnderstood
+                self._doubt_if(is_closed)
+                simple.words.append(self._word(subshells))
+        self._doubt_if(is_bracketed or documents)
 
-    def _redirect(self, simple: Simple, operator: str, depth: int) -> Word:
+    def _subshell(self, outer: tuple[int, ...]) -> None:
+        self._doubt_if(len(outer) >= _DEEPEST)
+        if len(outer) < _DEEPEST:
+            self._sequence((*outer, self._at), is_bracketed=True)
+
+    def _redirect(self, simple: Simple, operator: str) -> Word:
         while self._take(" ") or self._take("\t"):
             pass
-        target = self._word(depth)
-        if not target.raw or target.raw.startswith("#"):
-            raise NotUnderstood
+        target = self._word(simple.subshells)
+        self._doubt_if(not target.raw or target.raw.startswith("#"))
         is_stream = operator.endswith("&") and re.fullmatch(r"[0-9-]", target.text)
         if operator.startswith("<<") or not (is_stream or target.text == "/dev/null"):
             simple.redirects.append(f"{operator} {target.text}")
         return target
 
     def _document(self, marker: Word, strips_tabs: bool) -> None:
-        if marker.expands or "\n" in marker.raw:
-            raise NotUnderstood
+        self._doubt_if(marker.expands or "\n" in marker.raw)
         while self._peek():
             end = self._text.find("\n", self._at)
             end = len(self._text) if end < 0 else end
             line, self._at = self._text[self._at : end], end + 1
             if (line.lstrip("\t") if strips_tabs else line) == marker.text:
                 return
-            if marker.raw == marker.text and re.search(r"`|\$[({\[]|\\$", line):
-                raise NotUnderstood
-        raise NotUnderstood
+            self._doubt_if(marker.raw == marker.text and re.search(r"`|\$[({\[]|\\$", line))
+        self.has_doubt = True
 
-    def _word(self, depth: int) -> Word:
+    def _word(self, subshells: tuple[int, ...]) -> Word:
         word, start, unquoted, in_quotes = Word(), self._at, "", False
         if self._take("<(") or self._take(">("):
-            self.sequence(depth + 1)
+            self._subshell(subshells)
             word.text, word.expands = self._text[start : self._at], True
         while (char := self._peek()) and (in_quotes or char not in " \t\n;&|()<>"):
             if char in "$`":
-                self._expansion(word, depth, in_quotes)
+                self._expansion(word, subshells, in_quotes)
                 continue
             self._at += 1
             if char == '"':
@@ -127,32 +141,34 @@ class _Reader:
             else:
                 word.text += char
                 unquoted += "" if in_quotes else char
-        if in_quotes:
-            raise NotUnderstood
+        self._doubt_if(in_quotes)
         word.raw, word.globs = self._text[start : self._at], bool(_GLOB.search(unquoted))
         return word
 
-    def _expansion(self, word: Word, depth: int, in_quotes: bool) -> None:
+    def _expansion(self, word: Word, subshells: tuple[int, ...], in_quotes: bool) -> None:
         start = self._at
         if self._take("`"):
-            if "\\" in (inner := self._until("`")):
-                raise NotUnderstood
-            self.found += split(inner)
+            text = self._until("`")
+            inner = _Reader(text)
+            self._found += inner.read((*subshells, start))
+            self._doubt_if(inner.has_doubt or "\\" in text)
         elif self._peek(3) != "$((" and self._take("$("):
-            self.sequence(depth + 1)
+            self._subshell(subshells)
         elif match := _VARIABLE.match(self._text, self._at):
             self._at = match.end()
         else:
             self._at += 1
-            if self._peek() in ("(", "{", "[", "\\") or (not in_quotes and self._peek() in ("'", '"')):
-                raise NotUnderstood
+            self._doubt_if(self._peek() in ("(", "{", "[", "\\") or (not in_quotes and self._peek() in ("'", '"')))
         source = self._text[start : self._at]
         word.text += source
         word.expands |= source not in ("$", "$?")
 
-    def _begin(self) -> Simple:
-        self.found.append(Simple())
-        return self.found[-1]
+    def _begin(self, subshells: tuple[int, ...]) -> Simple:
+        self._found.append(Simple(subshells))
+        return self._found[-1]
+
+    def _doubt_if(self, condition: object) -> None:
+        self.has_doubt |= bool(condition)
 
     def _peek(self, count: int = 1) -> str:
         return self._text[self._at : self._at + count]
@@ -165,6 +181,7 @@ class _Reader:
     def _until(self, closing: str) -> str:
         end = self._text.find(closing, self._at)
         if end < 0:
-            raise NotUnderstood
+            self.has_doubt = True
+            return ""
         inner, self._at = self._text[self._at : end], end + 1
         return inner

@@ -38,7 +38,11 @@ def _answer(event: dict[str, Any]) -> dict[str, Any]:
         if context := session.briefing(cwd):
             return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
     elif name in ("UserPromptSubmit", "BeforeAgent"):
-        session.note_prompt(session_id, event.get("prompt", ""))
+        # Claude Code also makes prompts of its own, such as the news that a background task has ended.
+        if event.get("source") in (None, "user", "sdk"):
+            session.note_prompt(session_id, event.get("prompt", ""))
+    elif event.get("background_tasks"):
+        return {}  # The agent only pauses. It is woken when a task ends, and reminded at its next stop.
     elif name in ("Stop", "AfterAgent") and (reason := session.reminder(session_id)):
         return {"decision": "block", "reason": reason}
     return {}

@@ -5,8 +5,8 @@ import re
 from itertools import pairwise
 from typing import Any
 
+from kata_plugins.shell.api import skim
 from kata_plugins.skill.hooks.commands import KataCommand
-from kata_plugins.skill.hooks.shell import simple_commands
 
 _MCP_TOOL = r"(?:mcp_+)?kata_+(\w+)"
 _EDIT_TOOL = r"(?i)edit|write|replace|create|delete|move"
@@ -15,6 +15,13 @@ _PATCHED_FILE = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+
 _WRITES_EVERY_ARGUMENT = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod")
 _WRITES_LAST_ARGUMENT = ("cp", "ln", "install", "rsync")
 _OPTIONS_THAT_NAME_NO_TARGET = ("--exclude", "--include", "--reference")
+_CURRENT_FOLDER = r"\$PWD\b|\$\{PWD\}|\$\(pwd\)"
+#: Words that can stand before the program that is really run.
+_PREFIX = (
+    r"\w+=.*|-.*|\d+[smh]?|[!{]|if|then|elif|else|while|until|do"
+    r"|command|env|exec|nohup|sudo|time|timeout|xargs|uvx?|pipx|poetry|run|python[\d.]*"
+)
+_PREFIX_OPTIONS_WITH_A_VALUE = ("-u", "--project", "--from", "--with", "--python")
 
 
 class ToolCall:
@@ -29,20 +36,20 @@ class ToolCall:
 
     def add_script(self, script: str, cwd: str) -> None:
         start = cwd
-        outside_subshells: list[str] = []
-        for words, outputs in simple_commands(script):
-            self.add_files(outputs, cwd)
+        #: The current folder of each subshell that has changed its own.
+        folders: dict[tuple[int, ...], str] = {(): start}
+        for simple in skim(re.sub(_CURRENT_FOLDER, ".", script)):
+            cwd = folders[max((key for key in folders if simple.subshells[: len(key)] == key), key=len)]
+            redirects = (redirect.partition(" ") for redirect in simple.redirects)
+            self.add_files([target for operator, _, target in redirects if ">" in operator], cwd)
+            words = _from_program([word.text for word in simple.words])
             program, *arguments = words or [""]
             if program in ("kata", "$KATA_BIN", "${KATA_BIN}"):
                 self.kata_commands.append(KataCommand(arguments, cwd))
-            elif program == "(":
-                outside_subshells.append(cwd)
-            elif program == ")" and outside_subshells:
-                cwd = outside_subshells.pop()
             elif program in ("cd", "pushd", "popd"):
                 # `popd`, `cd -` and `cd "$ROOT"` most often lead back to where the script began.
                 is_named = arguments and not arguments[-1].startswith(("-", "$"))
-                cwd = _path(arguments[-1], cwd) if is_named else start
+                folders[simple.subshells] = _path(arguments[-1], cwd) if is_named else start
             elif program in ("sh", "bash", "zsh") and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[-2]):
                 self.add_script(arguments[-1], cwd)
             elif program in ("apply_patch", "patch") or words[:2] == ["git", "apply"]:
@@ -65,6 +72,16 @@ def read_tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
     elif isinstance(script, str):
         call.add_script(script, _path(given.get("workdir") or given.get("dir_path") or "", cwd))
     return call
+
+
+def _from_program(words: list[str]) -> list[str]:
+    for index, word in enumerate(words):
+        program = os.path.basename(word)
+        is_prefix = any(re.fullmatch(_PREFIX, form, re.DOTALL) for form in (word, program))
+        is_option_value = index > 0 and words[index - 1] in _PREFIX_OPTIONS_WITH_A_VALUE and program != "kata"
+        if not is_prefix and not is_option_value:
+            return [program, *words[index + 1 :]]
+    return []
 
 
 def _written_arguments(program: str, arguments: list[str]) -> list[str]:
