@@ -14,10 +14,14 @@ class Program:
     create: Callable
     #: The same for a shell command.
     shell: Callable
+    #: The same for reading a file.
+    read: Callable
     #: How a person who trusts the project's hooks starts it, up to the prompt.
     start: str
-    #: What docs/executors.md tells a user to add.
-    grant: str = ""
+    #: Given a home folder, adds a rule of the user's own against `sh check.sh forbidden`, which makes that file.
+    forbid: Callable | None = None
+    #: The flags that release 0.2.0 told a user to give with --exec.
+    old_flags: str = ""
 
 
 def save(path, text):
@@ -61,8 +65,7 @@ def set_up_opencode(home, url):
     local = {"npm": "@ai-sdk/openai-compatible", "models": {"scripted": {}}}
     local["options"] = {"baseURL": url, "apiKey": "unused"}
     settings = {"provider": {"local": local}, "enabled_providers": ["local"], "model": "local/scripted"}
-    # The preset must grant its output folder even so.
-    settings |= {"share": "disabled", "permission": {"external_directory": "deny"}}
+    settings["share"] = "disabled"
     save(home / ".config/opencode/opencode.json", json.dumps(settings))
     variables = {"npm_config_offline": "true"}
     for feature in ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH"):
@@ -77,35 +80,61 @@ def set_up_pi(home, url):
     return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
 
 
+def forbid_in_codex(home):
+    config = home / ".codex/config.toml"
+    profile = '{extends = ":workspace", filesystem = {":workspace_roots" = {forbidden = "deny"}}}'
+    config.write_text(f'default_permissions = "mine"\npermissions.mine = {profile}\n{config.read_text()}')
+
+
+def forbid_in_gemini(home):
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "sh check.sh forbidden"\ndecision = "deny"\npriority = 0'
+    save(home / ".gemini/policies/mine.toml", f"[[rule]]\n{rule}\n")
+
+
+def forbid_in_opencode(home):
+    config = home / ".config/opencode/opencode.json"
+    settings = json.loads(config.read_text())
+    # The preset must grant its output folder even so.
+    settings["permission"] = {"external_directory": "deny", "edit": "ask", "bash": {"*": "ask", "* forbidden": "deny"}}
+    config.write_text(json.dumps(settings))
+
+
 PROGRAMS = {
     "codex": Program(
         "@openai/codex@0.177.3",
         set_up_codex,
-        lambda path: ("exec_command", {"cmd": f"echo Written > '{path}'"}),
+        lambda path, text="Written": ("exec_command", {"cmd": f"echo '{text}' > '{path}'"}),
         lambda command: ("exec_command", {"cmd": command}),
+        lambda path: ("exec_command", {"cmd": f"cat '{path}'"}),
         "codex exec --sandbox workspace-write --dangerously-bypass-hook-trust -c allow_login_shell=false",
-        grant="--sandbox workspace-write",
+        forbid_in_codex,
+        old_flags="--skip-git-repo-check --sandbox workspace-write",
     ),
     "gemini": Program(
         "@google/gemini-cli@0.72.0",
         set_up_gemini,
-        lambda path: ("write_file", {"file_path": path, "content": "Written"}),
+        lambda path, text="Written": ("write_file", {"file_path": path, "content": text}),
         lambda command: ("run_shell_command", {"command": command}),
+        lambda path: ("read_file", {"file_path": path}),
         "gemini --approval-mode yolo --prompt",
-        grant="--skip-trust --approval-mode auto_edit",
+        forbid_in_gemini,
+        old_flags="--skip-trust --approval-mode auto_edit",
     ),
     "opencode": Program(
         "opencode-ai@1.19.5",
         set_up_opencode,
-        lambda path: ("write", {"filePath": path, "content": "Written"}),
+        lambda path, text="Written": ("write", {"filePath": path, "content": text}),
         lambda command: ("bash", {"command": command, "description": "Run it"}),
+        lambda path: ("read", {"filePath": path}),
         "opencode run",
+        forbid_in_opencode,
     ),
     "pi": Program(
         "@earendil-works/pi-coding-agent@1.10.0",
         set_up_pi,
-        lambda path: ("write", {"path": path, "content": "Written"}),
+        lambda path, text="Written": ("write", {"path": path, "content": text}),
         lambda command: ("bash", {"command": command}),
+        lambda path: ("read", {"path": path}),
         "pi --approve --print",
     ),
 }

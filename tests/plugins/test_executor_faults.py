@@ -1,53 +1,17 @@
 """What executors report of the environment: refused keys, limits, outages, denials, spinning and hidden spending."""
 
 import json
-import sys
 from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pytest
 
-from kata import Assignment
-from kata_plugins.executors.plugin import kata_executors
 from kata_plugins.executors.resets import seconds_to_reset
-
-STAND_IN = """\
-#!{python}
-import os, sys, time
-if sys.argv[1:2] == ["export"]:
-    sys.exit(print(open(sys.argv[2]).read()))
-open("rules.json", "w").write(os.environ.get("OPENCODE_PERMISSION", ""))
-print({errors!r}, file=sys.stderr, flush=True)
-print({printed!r}, flush=True)
-time.sleep({sleep})
-sys.exit({code})
-"""
+from support.stand_in import StandIn
 
 
 @pytest.fixture
 def attempt(tmp_path, monkeypatch):
-    """Runs an executor on a stand-in that prints the given events or lines."""
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
-
-    def run(name, *events, code=1, errors="", sleep=0, timeout=200):
-        printed = "\n".join(event if isinstance(event, str) else json.dumps(event) for event in events)
-        script = STAND_IN.format(python=sys.executable, printed=printed, errors=errors, code=code, sleep=sleep)
-        (tmp_path / name).write_text(script)
-        (tmp_path / name).chmod(0o755)
-        assignment = Assignment(
-            project=SimpleNamespace(work_dir=tmp_path),
-            manifest=None,
-            prompt="Work",
-            output_dir=tmp_path / "out",
-            log=tmp_path / "1.log",
-            timeout=timeout,
-            arguments=[name] if name == "command" else [],
-        )
-        [executor] = [executor for executor in kata_executors() if executor.name == name]
-        return executor.run(assignment)
-
-    return run
+    return StandIn(tmp_path, monkeypatch).attempt
 
 
 def claude_result(**fields):
@@ -143,6 +107,10 @@ def test_a_limit_gives_the_wait_until_its_reset(attempt, name, event, seconds):
         ("resets 3pm (Europe/Paris)", 2 * 3600),
         ("resets 12:30am", 12.5 * 3600),
         ("resets 11:55am", 0),
+        ("You've hit your weekly limit · resets Mon 12:00am", 2.5 * 86400),
+        ("resets Friday at 3pm (Europe/Paris)", 2 * 3600),
+        ("resets Fri 9am", 7 * 86400 - 3 * 3600),
+        ("resets Sat, Dec 26, 7am", 19 * 3600),
         ("try again at 4:20 PM.", 4 * 3600 + 1200),
         ("try again at Dec 26th, 2026 7:00 AM.", 19 * 3600),
         ("resets Jan 1 at 12pm (UTC)", 7 * 86400),
@@ -180,6 +148,64 @@ def test_a_program_that_succeeds_is_not_judged_by_its_words(attempt):
 
 def test_a_script_whose_program_is_missing_is_fatal(attempt):
     assert attempt("command", "work.sh: 3: aider: not found", code=127).fatal
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("API Error: Server error mid-response. The response above may be incomplete.", "stream"),
+        ("API Error: Connection lost mid-response.", "stream"),
+        ("API Error: Your computer went to sleep mid-response.", "stream"),
+        ("API Error: The response stopped arriving.", "stream"),
+        ("API Error: No internet route (ENETUNREACH)", "can't be reached"),
+        ("Failed to authenticate: OAuth session expired and could not be refreshed", "login"),
+        ("API Error: 400 This organization has been disabled.", "login"),
+        ("API Error: 429 You're out of usage credits", "no credit"),
+    ],
+)
+@pytest.mark.parametrize("name", ["claude", "command"])
+def test_claudes_wording_of_a_fault_is_understood(attempt, name, said, cause):
+    report = attempt(name, claude_result(is_error=True, result=said) if name == "claude" else said)
+    assert (report.fatal, report.retry_after) == (True, None)
+    assert cause in report.problem.removesuffix(said)
+
+
+def claude_limit(status="rejected", **fields):
+    return {"type": "rate_limit_event", "rate_limit_info": {"status": status, **fields}}
+
+
+@pytest.mark.parametrize(
+    ("events", "fields", "cause"),
+    [
+        ([{"type": "assistant", "error": "authentication_failed"}], {}, "login"),
+        ([{"type": "assistant", "error": "server_error"}], {}, "server is down"),
+        ([{"type": "assistant", "error": "billing_error"}], {"api_error_status": 429}, "no credit"),
+        ([claude_limit(errorCode="credits_required")], {"api_error_status": 429}, "no credit"),
+        ([{"type": "assistant", "error": "unknown"}], {"terminal_reason": "api_error"}, "can't be reached"),
+    ],
+)
+def test_claudes_fields_name_a_fault_whatever_its_wording(attempt, events, fields, cause):
+    report = attempt("claude", *events, claude_result(is_error=True, result="Nein", **fields))
+    assert (report.fatal, cause in report.problem) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [{"type": "assistant", "error": "invalid_request"}],
+        [{"type": "assistant", "error": "server_error"}, {"type": "assistant", "error": "max_output_tokens"}],
+    ],
+)
+def test_a_request_that_claude_got_wrong_is_a_failure_of_the_work(attempt, events):
+    report = attempt("claude", *events, claude_result(is_error=True, result="Nein", terminal_reason="api_error"))
+    assert (report.problem.startswith("claude reported"), report.fatal, report.retry_after) == (True, False, None)
+
+
+@pytest.mark.parametrize(("status", "days"), [("rejected", 3), ("allowed", 0)])
+def test_claudes_limit_gives_its_own_reset(attempt, status, days):
+    limit = claude_limit(status, resetsAt=int(datetime.now().timestamp()) + 3 * 86400)
+    report = attempt("claude", limit, {"type": "assistant", "error": "rate_limit"}, claude_result(is_error=True))
+    assert round(report.retry_after / 86400) == days
 
 
 def test_geminis_exit_code_gives_the_status(attempt):
@@ -261,13 +287,6 @@ def test_an_overflow_is_a_failure_only_if_opencode_does_not_recover(attempt):
     assert attempt("opencode", overflow, opencode_step("stop")).problem is None
     report = attempt("opencode", opencode_step("stop"), overflow)
     assert (report.problem, report.fatal) == ("opencode reported a failure: No", False)
-
-
-def test_opencode_is_granted_the_output_folder_beside_the_users_rules(attempt, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENCODE_PERMISSION", '{"external_directory": "deny"}')
-    attempt("opencode")
-    rules = json.loads((tmp_path / "rules.json").read_text())
-    assert rules == {"external_directory": "deny", "external_directory*": {f"{tmp_path}/out/*": "allow"}}
 
 
 def test_pis_compaction_counts(attempt):

@@ -11,6 +11,8 @@ STAND_IN = """\
 import json, os, sys, time
 from pathlib import Path
 
+if sys.argv[1:] == ["debug", "config"]:
+    sys.exit(print("{{}}"))
 Path("call.json").write_text(json.dumps([sys.argv[1:], sys.stdin.read(), os.environ["KATA_OUTPUT_DIR"]]))
 Path(os.environ["KATA_OUTPUT_DIR"], "notes.md").write_text("Notes")
 print("A warning", file=sys.stderr, flush=True)
@@ -86,27 +88,15 @@ def bench(kata, tmp_path, monkeypatch):
     programs = tmp_path / "programs"
     programs.mkdir()
     monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
     return Bench(kata, programs)
 
 
-@pytest.mark.parametrize(
-    ("name", "flags"),
-    [
-        ("claude", "-p --add-dir OUTPUT --output-format json"),
-        ("codex", "exec --json --add-dir OUTPUT -c allow_login_shell=false"),
-        ("gemini", "--include-directories OUTPUT --output-format stream-json"),
-        ("opencode", "run --format json --dir TREE"),
-        ("pi", "--print --mode json"),
-    ],
-)
-@pytest.mark.parametrize(
-    ("given", "added"), [([], []), (["--model", "m", "--exec", "--x 'a b'"], ["--model", "m", "--x", "a b"])]
-)
-def test_a_tool_gets_the_prompt_on_stdin_and_only_the_presets_and_the_users_flags(bench, name, flags, given, added):
-    assert bench.drive(name, GOOD[name], *given).code == 0
+@every_preset
+def test_a_tool_gets_the_prompt_on_stdin_and_the_users_flags_last(bench, name):
+    assert bench.drive(name, GOOD[name], "--model", "m", "--exec", "--x 'a b'").code == 0
     arguments, prompt, output = bench.kata.read("call.json")
-    places = {"OUTPUT": output, "TREE": str(bench.kata.root)}
-    assert arguments == [places.get(word, word) for word in flags.split()] + added
+    assert arguments[-4:] == ["--model", "m", "--x", "a b"]
     assert "Add search" in prompt
     assert Path(output).is_absolute()
 
@@ -204,9 +194,9 @@ def test_a_tool_that_is_not_installed_is_an_error_and_is_not_tried_again(bench):
 
 
 def test_every_usage_event_of_an_overlong_stream_is_counted(bench):
-    turn = [CODEX_TURN, {"type": "item.started", "text": "x" * 100_000}]
-    assert bench.drive("codex", turn * 150).code == 0
-    assert bench.spent() == [(150 * 120, 150 * 8, None)]
+    turn = [pi_reply("stop"), {"type": "message_update", "text": "x" * 100_000}]
+    assert bench.drive("pi", turn * 150).code == 0
+    assert bench.spent() == [(150 * 60, 150 * 4, 150 * 0.25)]
     [log] = (bench.folder / "attempts").rglob("1.*")
     assert "[kata left out" in log.read_text()
 

@@ -4,16 +4,20 @@ from kata import Manifest, Project
 from kata_plugins.executors.api import Grants
 
 _RECORDING_COMMANDS = ("kata decision record", "kata gap record", "kata ask")
+#: The prompts tell a worker to look at the change with these, and not every program permits them by itself.
+_READING_COMMANDS = ("git status", "git diff", "git log", "git show")
 
 
 def grants_for(project: Project, manifest: Manifest) -> Grants:
     """Grant the commands that the step will be checked with, and edits unless the step is a review."""
-    settings = project.runs.folder(manifest.run_id).plan() or project.config.project
+    folder = project.runs.folder(manifest.run_id)
+    settings = folder.plan() or project.config.project
     conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
     commands = [settings.test_command, *settings.checks.values(), *(one.command for one in conditions)]
     return Grants(
         edits=not is_review(project, manifest),
-        commands=tuple(dict.fromkeys([*filter(None, commands), *_RECORDING_COMMANDS])),
+        commands=tuple(dict.fromkeys([*filter(None, commands), *_READING_COMMANDS, *_RECORDING_COMMANDS])),
+        reads=(folder.path,),
     )
 
 

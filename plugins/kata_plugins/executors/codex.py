@@ -2,17 +2,53 @@
 
 import json
 import os
+import re
+import tomllib
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset, with_state
-from kata_plugins.executors.transcript import Event, Transcript
+from kata_plugins.executors.preset import has_flag, run_preset, with_state
+from kata_plugins.executors.transcript import Event, Spending, Transcript
+
+#: With any of these, the user has chosen the sandbox.
+_SANDBOX_FLAGS = ("--sandbox", "-s", "--approve-for-me", "--full-auto", "--dangerously-bypass-approvals-and-sandbox")
+_SANDBOX_SETTING = re.compile(r"--yolo|(-c|--config=)?(sandbox_mode|default_permissions) *=")
 
 
 def run(assignment: Assignment) -> WorkReport:
     # A login shell's profile may reset PATH, and lose the project's tools.
     words = ["codex", "exec", "--json", "--add-dir", str(assignment.output_dir), "-c", "allow_login_shell=false"]
-    return run_preset(with_state(assignment, str(_home())), words, _read, _add_stored_usage)
+    if not has_flag(assignment, "--skip-git-repo-check"):
+        words.append("--skip-git-repo-check")
+    if not has_flag(assignment, *_SANDBOX_FLAGS) and not any(map(_SANDBOX_SETTING.match, assignment.arguments)):
+        words += _sandbox_flags(assignment)
+    assignment = with_state(assignment, str(_home()))
+    return run_preset(assignment, words, _read, lambda thread: ["resume", thread, "-"], _add_stored_usage)
+
+
+def _sandbox_flags(assignment: Assignment) -> list[str]:
+    """Return the flags that say where commands may write. Codex runs any command, but inside its sandbox."""
+    own_profile = _own_profile()
+    if assignment.grants.edits and not own_profile:
+        return ["--sandbox", "workspace-write"]
+    # --sandbox would set aside the user's profile with its denials, and has no mode for the output folder alone.
+    base, output_dir = (_quoted(text) for text in (own_profile or ":workspace", str(assignment.output_dir)))
+    tree = "write" if assignment.grants.edits else "read"
+    profile = f'{{extends={base}, filesystem={{":workspace_roots"={{"."="{tree}"}}, {output_dir}="write"}}}}'
+    return ["-c", 'default_permissions="kata-step"', "-c", f"permissions.kata-step={profile}"]
+
+
+def _own_profile() -> str | None:
+    """Return the permission profile that the user's config defines and selects, if it has one."""
+    try:
+        name = str(tomllib.loads((_home() / "config.toml").read_text("utf-8-sig")).get("default_permissions", ":"))
+    except (OSError, ValueError):
+        return None  # Codex will say what is wrong with the file.
+    return None if name.startswith(":") else name
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
 def _home() -> Path:
@@ -22,6 +58,7 @@ def _home() -> Path:
 def _read(transcript: Transcript, event: Event) -> None:
     match event.get("type"):
         case "thread.started":
+            transcript.conversation = event["thread_id"]
             transcript.uncounted.insert(0, event["thread_id"])
         case "item.started" if event.get("item", {}).get("type") == "command_execution":
             transcript.recover()
@@ -35,7 +72,7 @@ def _read(transcript: Transcript, event: Event) -> None:
         case "turn.completed":
             transcript.is_finished = True
             transcript.recover()
-            _add_usage(transcript, event["usage"])
+            transcript.add_running_total(_spending(event["usage"]))
             # That was the usage of the main thread, which is listed first.
             del transcript.uncounted[:1]
 
@@ -69,8 +106,12 @@ def _add_stored_usage(transcript: Transcript) -> None:
     sessions = _home() / "sessions"
     for thread in transcript.uncounted:
         for file in sessions.glob(f"*/*/*/rollout-*-{thread}.jsonl"):
-            if usage := _total_usage(file):
-                _add_usage(transcript, usage)
+            usage = _total_usage(file)
+            if usage and thread == transcript.conversation:
+                transcript.add_running_total(_spending(usage))
+            elif usage:
+                spent = _spending(usage)
+                transcript.add_usage([spent.inputs], [spent.outputs])
 
 
 def _total_usage(session: Path) -> Event | None:
@@ -87,5 +128,5 @@ def _total_usage(session: Path) -> Event | None:
     return usage
 
 
-def _add_usage(transcript: Transcript, usage: Event) -> None:
-    transcript.add_usage([usage["input_tokens"] - usage.get("cached_input_tokens", 0)], [usage["output_tokens"]])
+def _spending(usage: Event) -> Spending:
+    return Spending.of([usage["input_tokens"] - usage.get("cached_input_tokens", 0)], [usage["output_tokens"]])

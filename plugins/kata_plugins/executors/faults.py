@@ -35,7 +35,12 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _STATUS = re.compile(r"""(?:^|status(?: ?code)?\W{1,3}|error(?: code)?:? |http\S* |"code\\?": ?)([45]\d\d)\b""", re.I)
 #: OpenAI sends this with the status of a rate limit, but waiting does not help.
-_CREDIT = _any_of("insufficient[_ ](quota|credits|balance)", "credit balance is too low", "^quota exceeded. check your")
+_CREDIT = _any_of(
+    "insufficient[_ ](quota|credits|balance)",
+    "credit balance is too low",
+    "^quota exceeded. check your",
+    "out of usage credits|usage credits required",
+)
 _LIMIT = _any_of(
     r"\b(rate|usage|session|weekly|daily|\d+-hour)[ _-]limit[ _](reached|exceeded|error|has been reached)",
     r"(hit|reached|exceeded|exhausted) your [\w ]{0,30}(limit|quota|capacity)",
@@ -46,13 +51,18 @@ _PHRASES = {
         r"(invalid|incorrect|missing|no)[ _](x-)?api[ _-]key|api[ _]key (is )?(not valid|invalid|missing|expired)",
         r"authentication[_ ]?(error|failed)|unauthorized|not logged in|run /login|set an auth method",
         r"token (has expired|could not be refreshed)|missing environment variable|must specify the \w+_API_KEY",
+        "failed to authenticate|(session|login) expired|token revoked|organization has (been )?disabled",
     ),
     _NO_MODEL: _any_of("model[_ ]?not[_ ]?found"),
-    _CUT_STREAM: _any_of(r"stream (disconnected|closed|ended)|^terminated$|socket hang up|premature close"),
+    _CUT_STREAM: _any_of(
+        r"stream (disconnected|closed|ended)|^terminated$|socket hang up|premature close",
+        r"mid-(response|stream)|response (stopped arriving|stalled)|before a response was produced|socket is closed",
+    ),
     OUTAGE: _any_of(
         "overloaded|service unavailable|bad gateway|gateway time-?out|internal ?server ?error|high demand",
         "connection ?(error|refused|reset|failed)|(unable to|cannot) connect|fetch failed|error sending request",
         "request timed out|ECONNREFUSED|ECONNRESET|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|waiting for network",
+        "no internet route|connection (dropped|lost)|can.t reach the api|couldn.t connect",
     ),
 }
 _SETUP = _any_of(
@@ -67,7 +77,8 @@ _OWN_ERROR = re.compile(
       | [\w.]*(?:api\w*|authentication|ratelimit|internalserver)error\b
       | you(?:['\u2019]ve|\ have)\ (?:hit|reached|exceeded|exhausted)
       | (?:claude\ (?:ai\ )?)?[\w-]+\ limit\ (?:reached|exceeded)
-      | (?:invalid|incorrect)\ api\ key | not\ logged\ in | credit\ balance | stream\ disconnected | unexpected\ status
+      | (?:invalid|incorrect)\ api\ key | not\ logged\ in | failed\ to\ authenticate | you['\u2019]re\ out\ of
+      | credit\ balance | stream\ disconnected | unexpected\ status
       | type":\ ?"(?:error|turn\.failed)" | type":\ ?"result".*(?:"status":\ ?"error"|"is_error":\ ?true)
     )""",
     re.I | re.X,

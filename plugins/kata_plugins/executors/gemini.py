@@ -2,9 +2,12 @@
 
 import os
 import re
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset, with_state
+from kata_plugins.executors.gemini_policy import own_policy_paths, policy_for
+from kata_plugins.executors.preset import has_flag, run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
 #: A tool that would need approval is not offered at all.
@@ -12,17 +15,34 @@ _WITHHELD_TOOL = re.compile(r'Tool "(write_file|replace|run_shell_command)" not 
 
 
 def run(assignment: Assignment) -> WorkReport:
-    # --include-directories takes every word up to the next flag, so one must follow it.
-    words = ["gemini", "--include-directories", str(assignment.output_dir), "--output-format", "stream-json"]
-    state = os.path.join(os.environ.get("GEMINI_CLI_HOME", ""), ".gemini")
-    return run_preset(with_state(assignment, state), words, _read, _add_status)
+    state = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    # The policy goes in Gemini's own folder, which it can read in a sandbox too.
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with NamedTemporaryFile("w", encoding="utf-8", dir=state, prefix="kata-", suffix=".toml") as policy:
+        policy.write(policy_for(assignment))
+        policy.flush()
+        # --policy replaces the user's policies, so they are named again. Between equal priorities, the first wins.
+        own = [] if has_flag(assignment, "--policy") else own_policy_paths(state, assignment.project.work_dir)
+        words = ["gemini", *(f"--policy={path}" for path in (*own, policy.name))]
+        words += [f"--include-directories={path}" for path in (assignment.output_dir, *assignment.grants.reads)]
+        # Without a terminal, Gemini refuses to start in a folder that it has not been told to trust.
+        words += ["--skip-trust", "--output-format", "stream-json"]
+        return run_preset(with_state(assignment, str(state)), words, _read, _resuming, _add_status)
+
+
+def _resuming(session: str) -> list[str]:
+    return [f"--resume={session}"]
 
 
 def _read(transcript: Transcript, event: Event) -> None:
     match event:
+        case {"type": "init", "session_id": str(session)}:
+            transcript.conversation = session
         case {"type": "message", "role": "assistant"}:
+            transcript.has_answered = True
             transcript.final_message += event["content"]
         case {"type": "tool_use"}:
+            transcript.has_answered = True
             transcript.final_message = ""
         case {"type": "tool_result", "error": {"type": kind, "message": message}}:
             if withheld := _WITHHELD_TOOL.search(message):

@@ -21,9 +21,8 @@ def may_run(grants: Grants, command: str) -> bool:
 
 
 def may_read(assignment: Assignment, path: str) -> bool:
-    """Return whether the path is in the tree, the output folder, or the run's folder, which has earlier artifacts."""
-    project = assignment.project
-    folders = [project.work_dir, assignment.output_dir, project.runs.folder(assignment.manifest.run_id).path]
+    """Return whether the path is in the tree, the output folder, or another folder that is granted for reading."""
+    folders = [assignment.project.work_dir, assignment.output_dir, *assignment.grants.reads]
     return any(_resolve(assignment, path).is_relative_to(folder.resolve()) for folder in folders)
 
 

@@ -4,33 +4,55 @@ import json
 import os
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
+from kata_plugins.executors.command import CannotStart, describe_exit, run_program
+from kata_plugins.executors.faults import fault_at_start
+from kata_plugins.executors.opencode_rules import permissions_for
 from kata_plugins.executors.preset import run_preset, with_state
-from kata_plugins.executors.transcript import Event, Transcript
-from kata_plugins.processes.api import run_process
+from kata_plugins.executors.transcript import UNREADABLE, Event, Transcript
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule which prevents")
-_EXPORT_SECONDS = 60
+_QUERY_SECONDS = 120
 _STATE = {"XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state", "XDG_CONFIG_HOME": ".config"}
 
 
 def run(assignment: Assignment) -> WorkReport:
-    try:
-        own_rules = {**json.loads(os.environ.get("OPENCODE_PERMISSION") or "{}")}
-    except (ValueError, TypeError):
-        return WorkReport(problem="OPENCODE_PERMISSION does not hold a JSON object.", fatal=True)
     folders = [os.path.join(os.environ.get(name) or usual, "opencode") for name, usual in _STATE.items()]
     assignment = with_state(assignment, *folders)
-    # OpenCode merges rules by key, and a key may be a pattern. The star keeps this one from replacing the user's.
-    rules = own_rules | {"external_directory*": {f"{assignment.output_dir}/*": "allow"}}
-    granted = replace(assignment, env=assignment.env | {"OPENCODE_PERMISSION": json.dumps(rules)})
+    try:
+        variables = _granting_variables(assignment)
+    except CannotStart as error:
+        return WorkReport(problem=str(error), fatal=True)
+    except UNREADABLE as error:
+        problem = f"Kata can't read opencode's config: {error}"
+        fault = fault_at_start(problem)
+        return fault.report(problem) if fault else WorkReport(problem=problem, fatal=True)
+    granted = replace(assignment, env=assignment.env | variables)
     # The inherited $PWD is where kata was started, which need not be the tree to work in.
     words = ["opencode", "run", "--format", "json", "--dir", str(assignment.project.work_dir)]
-    return run_preset(granted, words, _read, partial(_add_subagents_usage, assignment))
+    return run_preset(granted, words, _read, _resuming, partial(_add_subagents_usage, assignment))
+
+
+def _granting_variables(assignment: Assignment) -> dict[str, str]:
+    """Return the variables that permit the grants. Raise `ValueError` if the user's config can't be read."""
+    own = _ask(assignment, "debug", "config").get("permission") or {}
+    content = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
+    # Otherwise OpenCode ends its work at the first question that nobody answers.
+    content["experimental"] = {"continue_loop_on_deny": True, **content.get("experimental", {})}
+    return {
+        "OPENCODE_PERMISSION": json.dumps(permissions_for(assignment, own)),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(content),
+    }
+
+
+def _resuming(session: str) -> list[str]:
+    return [f"--session={session}"]
 
 
 def _read(transcript: Transcript, event: Event) -> None:
+    transcript.conversation = transcript.conversation or event.get("sessionID")
     match event.get("type"):
         case "text":
             transcript.final_message = str(event["part"]["text"])
@@ -86,23 +108,20 @@ def _add_subagents_usage(assignment: Assignment, transcript: Transcript) -> None
     for session in transcript.uncounted:
         if assignment.cancelled():
             return
-        for message in _export(assignment, session)["messages"]:
+        for message in _ask(assignment, "export", session)["messages"]:
             for part in message["parts"]:
                 _note_subagent(transcript, part)
                 if part["type"] == "step-finish":
                     _add_usage(transcript, part)
 
 
-def _export(assignment: Assignment, session: str) -> Event:
+def _ask(assignment: Assignment, *words: str) -> Event:
+    """Return the JSON that one of OpenCode's commands prints. None of it is logged, since it may hold keys."""
     printed = bytearray()
-    command = ["opencode", "export", session]
-    run_process(
-        command,
-        cwd=assignment.project.work_dir,
-        timeout=_EXPORT_SECONDS,
-        on_stdout=printed.extend,
-        sandbox=assignment.sandbox,
-    )
+    query = replace(assignment, prompt="", timeout=_QUERY_SECONDS, log=Path(os.devnull))
+    result = run_program(query, ["opencode", *words], on_stdout=printed.extend)
+    if result.exit_code != 0:
+        raise ValueError(describe_exit("opencode", result, _QUERY_SECONDS))
     return dict(json.loads(printed))
 
 

@@ -1,20 +1,45 @@
 """Pi: each reply has its own usage, and the last one's `stopReason` tells of a failure that the exit code may not."""
 
+import json
 import os
+import re
+from dataclasses import replace
+from pathlib import Path
 
-from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.preset import run_preset, with_state
+from kata_plugins.executors.api import Assignment, Grants, WorkReport
+from kata_plugins.executors.command_rules import command_rules
+from kata_plugins.executors.preset import has_flag, run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
+
+#: Words and quoted text that start no other command and write no file.
+_ARGUMENTS = r"""(?: (?:2>&1|\\[^]|'[^']*'|"(?:\\[^]|\$(?=\w)|[^"\\`$])*"|\$(?=\w)|[^;&|<>()`$#'"\\\n])*)?"""
 
 
 def run(assignment: Assignment) -> WorkReport:
+    words = ["pi", "--print", "--mode", "json"]
+    if not has_flag(assignment, "--tools", "-t"):
+        words += ["--extension", str(Path(__file__).with_name("pi_grants.js"))]
+        folders = [assignment.output_dir, *([assignment.project.work_dir] if assignment.grants.edits else [])]
+        grants = {"folders": list(map(str, folders)), "commands": _command_pattern(assignment.grants)}
+        assignment = replace(assignment, env=assignment.env | {"KATA_PI_GRANTS": json.dumps(grants)})
     state = os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or ".pi")
-    return run_preset(with_state(assignment, state), ["pi", "--print", "--mode", "json"], _read)
+    return run_preset(with_state(assignment, state), words, _read, lambda session: ["--session", session])
+
+
+def _command_pattern(grants: Grants) -> str:
+    """Return a regular expression, for JavaScript, that matches granted commands alone or in a row."""
+    rules = [re.escape(rule.text) + (_ARGUMENTS if rule.takes_arguments else "") for rule in command_rules(grants)]
+    return rf"^(?:(?:{'|'.join(rules)}) *(?:(?:&&|;|\n)\s*|$))+$"
 
 
 def _read(transcript: Transcript, event: Event) -> None:
     # `turn_end` and `agent_end` repeat the replies, with their usage.
     match event:
+        case {"type": "session", "id": str(session)}:
+            transcript.conversation = session
+        case {"type": "tool_execution_end", "isError": True, "result": {"content": [{"text": str(text)}]}}:
+            if text.startswith("No permission to "):
+                transcript.deny(text)
         case {"type": "message_end"} if event["message"]["role"] == "assistant":
             _read_reply(transcript, event["message"])
         case {"type": "compaction_end", "result": {"usage": dict(usage)}}:

@@ -1,5 +1,6 @@
 """Run an agent tool on a step, and judge the attempt by both its exit and its events."""
 
+import json
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.command import CannotStart, describe_exit, run_program
 from kata_plugins.executors.faults import OUTAGE, fault_at_start, fault_in_error, fault_in_output
-from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Transcript
+from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Spending, Transcript
 from kata_plugins.processes.api import ProcessResult
 
 
@@ -24,23 +25,58 @@ def with_state(assignment: Assignment, *folders: str) -> Assignment:
     return replace(assignment, sandbox=assignment.sandbox.allowing("write", *paths))
 
 
+def has_flag(assignment: Assignment, *flags: str) -> bool:
+    """Return whether `--exec` gives one of these flags, in which case the preset leaves that choice to the user."""
+    names = (word.partition("=")[0] if word.startswith("--") else word[:2] for word in assignment.arguments)
+    return any(name in flags for name in names)
+
+
 def run_preset(
     assignment: Assignment,
     words: Sequence[str],
     read: Reader,
+    resuming: Callable[[str], list[str]],
     add_unprinted: Callable[[Transcript], None] = lambda _: None,
 ) -> WorkReport:
-    """`read` takes each event. `add_unprinted` is called once the tool has ended, to add what the events leave out."""
-    model = ["--model", assignment.model] if assignment.model else []
+    """Continue the conversation if there is one, and otherwise start one.
+
+    `read` takes each event. `resuming` gives the last words of the command line, for a conversation's id.
+    `add_unprinted` is called once the tool has ended, to add what the events leave out.
+    """
+    model = ["--model", assignment.model] if assignment.model and not has_flag(assignment, "--model") else []
+    words = [*words, *model, *assignment.arguments]
+    if assignment.resume:
+        conversation, *total = json.loads(assignment.resume.conversation)
+        transcript = Transcript(running_total=Spending(*total))
+        follow_up = replace(assignment, prompt=assignment.resume.message)
+        report = _converse(follow_up, [*words, *resuming(conversation)], transcript, read, add_unprinted)
+        if not _is_lost(transcript, report):
+            return report
+    return _converse(assignment, words, Transcript(), read, add_unprinted)
+
+
+def _is_lost(transcript: Transcript, report: WorkReport) -> bool:
+    """Return whether the tool could not find the conversation, or the model refused it, as when it is too long."""
+    if report.problem is None or transcript.has_answered or transcript.exit_code is None:
+        return False
+    return transcript.conversation is None or not (report.fatal or report.retry_after is not None)
+
+
+def _converse(
+    assignment: Assignment,
+    words: Sequence[str],
+    transcript: Transcript,
+    read: Reader,
+    add_unprinted: Callable[[Transcript], None],
+) -> WorkReport:
     # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
     stdout.touch()
     # Events are read as they arrive, since the file loses the middle of a long stream.
-    transcript = Transcript()
     events = EventStream(transcript, read)
     watched = replace(assignment, cancelled=lambda: transcript.is_spinning or assignment.cancelled())
     try:
-        result = run_program(watched, [*words, *model, *assignment.arguments], stdout, events.feed)
+        result = run_program(watched, words, stdout, events.feed)
     except CannotStart as error:
         return WorkReport(problem=str(error), fatal=True)
     finally:
@@ -53,7 +89,9 @@ def run_preset(
     with suppress(OSError, *UNREADABLE):
         add_unprinted(transcript)
     verdict = _judge(words[0], transcript, result, assignment.timeout)
+    can_go_on = transcript.conversation is not None and transcript.has_answered
     return WorkReport(
+        conversation=json.dumps([transcript.conversation, *transcript.running_total]) if can_go_on else None,
         problem=verdict.problem,
         fatal=verdict.fatal,
         retry_after=verdict.retry_after,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from kata_plugins.processes.api import mask_secrets
 
@@ -21,8 +21,26 @@ _MOST_DENIALS = 10
 _LONGEST_DENIAL = 200
 
 
+class Spending(NamedTuple):
+    inputs: int = 0
+    outputs: int = 0
+    cost: float | None = None
+
+    @classmethod
+    def of(cls, inputs: Iterable[int], outputs: Iterable[int], cost: float | None = None) -> "Spending":
+        """Add up the amounts of an event. Raise `ValueError` for one that can't be true."""
+        if cost is not None and not 0 <= cost <= _LARGEST_AMOUNT:
+            raise ValueError(f"{cost} is not a cost")
+        return cls(sum(map(_count, inputs)), sum(map(_count, outputs)), cost)
+
+
 @dataclass
 class Transcript:
+    #: The id of the tool's conversation. It is known to hold the prompt only once the model has answered.
+    conversation: str | None = None
+    has_answered: bool = False
+    #: What the conversation has spent in all its attempts, for a tool that reports that in place of this attempt's.
+    running_total: Spending = field(default_factory=Spending)
     #: Only the tool's own closing event sets this, so that output in an unknown format never passes for success.
     is_finished: bool = False
     #: The failure that the tool has not recovered from, and its HTTP status.
@@ -61,6 +79,7 @@ class Transcript:
     def recover(self) -> None:
         """The model has answered, which cancels the failures before."""
         self.error, self.status, self._failed_requests = None, None, 0
+        self.has_answered = True
 
     def add_call(self, call: object) -> None:
         """`call` holds a tool call and its result, without the ids and times that differ every time."""
@@ -73,13 +92,21 @@ class Transcript:
             self.denials.append(line)
 
     def add_usage(self, inputs: Iterable[int], outputs: Iterable[int], cost: float | None = None) -> None:
-        read, written = sum(map(_count, inputs)), sum(map(_count, outputs))
-        self.input_tokens = (self.input_tokens or 0) + read
-        self.output_tokens = (self.output_tokens or 0) + written
+        spent = Spending.of(inputs, outputs, cost)
+        self.input_tokens = (self.input_tokens or 0) + spent.inputs
+        self.output_tokens = (self.output_tokens or 0) + spent.outputs
         if cost is not None:
-            if not 0 <= cost <= _LARGEST_AMOUNT:
-                raise ValueError(f"{cost} is not a cost")
             self.cost = (self.cost or 0.0) + cost
+
+    def add_running_total(self, total: Spending, least: Spending | None = None) -> None:
+        """Count what the total has grown by. If that is less than `least`, the tool began again from zero."""
+        earlier, least = self.running_total, least or Spending()
+        if total.inputs - earlier.inputs < least.inputs or total.outputs - earlier.outputs < least.outputs:
+            earlier = Spending()
+        cost = None if total.cost is None else max(0.0, total.cost - (earlier.cost or 0.0))
+        self.add_usage([total.inputs - earlier.inputs], [total.outputs - earlier.outputs], cost)
+        if total.inputs or total.outputs:  # A tool that crashes may report zeros.
+            self.running_total = total
 
 
 Reader = Callable[[Transcript, Event], None]

@@ -19,6 +19,8 @@ class Grants:
     edits: bool = True
     #: The shell commands that it may run, each with further arguments too, such as `make test` and `kata ask`.
     commands: tuple[str, ...] = ()
+    #: Further folders that it may read, such as the one with the artifacts of earlier stages.
+    reads: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +80,7 @@ class WorkReport(Model):
     denials: list[str] | None = None
     #: The worker's last words.
     summary: str = ""
-    #: The id of the program's conversation, if a retry can continue it.
+    #: Whatever the executor needs to continue this conversation in a retry, such as its id.
     conversation: str | None = None
     #: Leave these unset when they are unknown, or already recorded through `project.usage`.
     input_tokens: Count | None = None

@@ -1,0 +1,60 @@
+"""Write the grants as a policy file for Gemini CLI, and find the policies that the user has already."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from kata_plugins.executors.api import Assignment
+from kata_plugins.executors.command_rules import CommandRule, command_rules
+from kata_plugins.executors.transcript import UNREADABLE
+
+#: A relative path that never goes up, as it stands in a JSON string.
+_DOWNWARDS = r'(?:\./)?(?:\.?[^/."][^/"]*/?)+'
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
+
+
+def policy_for(assignment: Assignment) -> str:
+    """Return rules in TOML. They have the lowest priority of the user's tier, so the user's own rules outrank them."""
+    rules = [_edit_rule(assignment), *map(_command_rule, command_rules(assignment.grants))]
+    lines = []
+    for rule in rules:
+        lines += ["[[rule]]", 'decision = "allow"', "priority = 0"]
+        lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in rule.items()]
+    return "\n".join(lines) + "\n"
+
+
+def own_policy_paths(state: Path, tree: Path) -> list[str]:
+    """Return the paths that the settings list as `policyPaths`, or else the usual folder."""
+    paths = []
+    for settings in (state / "settings.json", tree / ".gemini/settings.json"):
+        with suppress(OSError, *UNREADABLE):  # Gemini will say what is wrong with the file.
+            without_comments = _STRING_OR_COMMENT.sub(r"\1", settings.read_text("utf-8-sig"))
+            paths += json.loads(without_comments).get("policyPaths", [])
+    return list(dict.fromkeys(paths)) or [str(state / "policies")]
+
+
+def _edit_rule(assignment: Assignment) -> dict[str, Any]:
+    tree, output_dir = assignment.project.work_dir, assignment.output_dir
+    starts = [f"{output_dir}/"]
+    if assignment.grants.edits:
+        starts += [f"{tree}/", ""]
+    elif output_dir.is_relative_to(tree):
+        starts.append(f"{output_dir.relative_to(tree)}/")
+    pattern = rf'\x00"file_path":"(?:{"|".join(map(_literal, starts))}){_DOWNWARDS}"'
+    return {"toolName": ["write_file", "replace"], "argsPattern": pattern}
+
+
+def _command_rule(rule: CommandRule) -> dict[str, Any]:
+    return {
+        "toolName": "run_shell_command",
+        "commandRegex": _literal(rule.text) + ('[ "]' if rule.takes_arguments else '"'),
+        "allowRedirection": "<" in rule.text or ">" in rule.text,
+        "allowCommandSubstitution": "$(" in rule.text,
+    }
+
+
+def _literal(text: str) -> str:
+    """Return a pattern for this text inside a JSON string, since Gemini matches a call's arguments as JSON."""
+    return re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
