@@ -111,8 +111,10 @@ def test_codex_gets_a_profile_that_builds_on_the_users(start, tmp_path, grants, 
 )
 def test_geminis_policy_permits_edits_by_their_path(start, tmp_path, path, by_worker, by_reviewer):
     arguments = f'\0"file_path":"{path.format(tree=tmp_path)}"'
-    rules = [tomllib.loads(start("gemini", grants).policies[0])["rule"][0] for grants in (WORKER, REVIEWER)]
-    assert [bool(re.match(rule["argsPattern"], arguments)) for rule in rules] == [by_worker, by_reviewer]
+    for grants, is_granted in ((WORKER, by_worker), (REVIEWER, by_reviewer)):
+        rules = tomllib.loads(start("gemini", grants).policies[0])["rule"]
+        decisions = [rule["decision"] for rule in rules if re.match(rule.get("argsPattern", "$"), arguments)]
+        assert (decisions[:1] == ["allow"]) == is_granted
 
 
 @pytest.mark.parametrize(

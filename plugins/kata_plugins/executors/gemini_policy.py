@@ -10,17 +10,19 @@ from kata_plugins.executors.api import Assignment
 from kata_plugins.executors.command_rules import CommandRule, command_rules
 from kata_plugins.executors.transcript import UNREADABLE
 
-#: A relative path that never goes up, as it stands in a JSON string.
-_DOWNWARDS = r'(?:\./)?(?:\.?[^/."][^/"]*/?)+'
+_EDIT_TOOLS = ["write_file", "replace"]
+_FILE = r'\x00"file_path":"'
+#: The path is matched as it was written, so `..` could lead out of a granted folder.
+_NO_WAY_UP = {"decision": "deny", "toolName": _EDIT_TOOLS, "argsPattern": _FILE + r'(?:[^"]*/|)\.\./'}
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 def policy_for(assignment: Assignment) -> str:
     """Return rules in TOML. They have the lowest priority of the user's tier, so the user's own rules outrank them."""
-    rules = [_edit_rule(assignment), *map(_command_rule, command_rules(assignment.grants))]
+    rules = [_NO_WAY_UP, _edit_rule(assignment), *map(_command_rule, command_rules(assignment.grants))]
     lines = []
     for rule in rules:
-        lines += ["[[rule]]", 'decision = "allow"', "priority = 0"]
+        lines += ["[[rule]]", "priority = 0"]
         lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in rule.items()]
     return "\n".join(lines) + "\n"
 
@@ -42,12 +44,13 @@ def _edit_rule(assignment: Assignment) -> dict[str, Any]:
         starts += [f"{tree}/", ""]
     elif output_dir.is_relative_to(tree):
         starts.append(f"{output_dir.relative_to(tree)}/")
-    pattern = rf'\x00"file_path":"(?:{"|".join(map(_literal, starts))}){_DOWNWARDS}"'
-    return {"toolName": ["write_file", "replace"], "argsPattern": pattern}
+    pattern = f"{_FILE}(?:{'|'.join(map(_literal, starts))})[^/]"
+    return {"decision": "allow", "toolName": _EDIT_TOOLS, "argsPattern": pattern}
 
 
 def _command_rule(rule: CommandRule) -> dict[str, Any]:
     return {
+        "decision": "allow",
         "toolName": "run_shell_command",
         "commandRegex": _literal(rule.text) + ('[ "]' if rule.takes_arguments else '"'),
         "allowRedirection": "<" in rule.text or ">" in rule.text,
