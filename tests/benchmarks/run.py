@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from ceremony import ceremony
 from fleet import fleet
+from many_files import many_files
 from projects import Generator
 from proof import SUITE, fixed_repository
 
@@ -191,3 +192,4 @@ if __name__ == "__main__":
         checking(Path(top))
         fleet(Path(top))
         ceremony(Path(top), KATA, ENV)
+        many_files(Path(top), KATA, ENV)
