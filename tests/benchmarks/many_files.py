@@ -13,7 +13,9 @@ from tempfile import TemporaryDirectory
 _FILES = 50_000
 _ROUNDS = 5
 _COMMIT = "git add -A && git -c user.name=bench -c user.email=bench@example.invalid -c gc.auto=0 commit -qm Work"
-_TEST = "from unittest import TestCase\n\nimport limit\n\n\nclass Limit(TestCase):\n    def test_it(self):\n        {}\n"
+_TEST = (
+    "from unittest import TestCase\n\nimport limit\n\n\nclass Limit(TestCase):\n    def test_it(self):\n        {}\n"
+)
 
 
 class Repository:

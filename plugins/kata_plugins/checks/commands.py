@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kata import Condition, ConditionContext, Project, Verdict
 from kata_plugins.checks.false_failures import why_no_real_failure
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, noting_output
 from kata_plugins.processes.api import ProcessResult, run_process
 
 
@@ -19,9 +19,10 @@ def check_command(command: str, condition: Condition, context: ConditionContext,
     """Run the command in the run's tree, and judge its exit code. `log` receives all of its output."""
     tree = tree_facts(context.work_dir)
     timeout = condition.timeout or math.inf
-    result = run_process(
-        command, cwd=context.work_dir, env=context.env, timeout=timeout, log=log, sandbox=context.sandbox
-    )
+    with noting_output(context.work_dir, command, context.run.base_commit):
+        result = run_process(
+            command, cwd=context.work_dir, env=context.env, timeout=timeout, log=log, sandbox=context.sandbox
+        )
     facts = {
         "command": command,
         "exitCode": result.exit_code,

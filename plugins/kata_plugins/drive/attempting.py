@@ -17,7 +17,7 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
 from kata_plugins.executors.api import Assignment, Grants, Resume
-from kata_plugins.git.api import Tree
+from kata_plugins.git.api import Tree, message_request
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 
@@ -111,6 +111,9 @@ class Attempter:
             notes["Checks That Failed Before Any Work"] = failing
         if attempts.exist:
             notes["Work That Is Already There"] = describe_earlier_work(self._project, manifest)
+        if self._tree.branch and grants.edits:
+            output_dir = Path(manifest.output_dir or "")
+            notes["The Commit"] = message_request(self._project.work_dir, self._folder.run(), output_dir)
         return brief(manifest, grants, notes, feedback)
 
     def _assign(

@@ -12,7 +12,7 @@ from threading import Lock
 from kata import CheckedCondition, Condition, KataError, Plan, Project
 from kata_plugins.checks.api import own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
-from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree
+from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree, learn_rewritten_files
 from kata_plugins.processes.api import run_process
 from kata_plugins.proof.api import Case, SuiteRun, all_runners, failing_tests, failure_list, forget_results, run_suite
 
@@ -93,6 +93,7 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
     folder = tree.project.work_dir
     with own_code_probe([command], folder, main, tree.sandbox) as env:
         result = _evaluate(tree.project, run_id, command, env, is_untried=is_untried)
+    learn_rewritten_files(folder, command, lambda: _run(tree, run_id, command, folder))
     if not result.exit_code:
         return result
     cause = why_no_real_failure(command, result.exit_code, result.output)
@@ -106,26 +107,24 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
 
 def _fails_only_in_worktree(tree: Tree, main: Path, run_id: str, command: str, cases: list[Case]) -> bool:
     """Return whether one of these tests, or else the command, steadily fails in the worktree and passes in `main`."""
-    project = tree.project
-    timeout, runners = _time_limit(project, project.runs.plan(run_id), command), all_runners(project)
-    env = project.steps.environment(project.steps.next(run_id))
-
-    def run_in(folder: Path) -> SuiteRun:
-        sandbox = tree.sandbox and tree.sandbox.on(folder)
-        return run_suite(
-            command, folder, timeout=timeout, env=env, sandbox=sandbox, only=cases or None, runners=runners
-        )
-
     if not cases:
-        return run_in(main).exit_code == 0
-    for folder, should_pass in [(main, True)] * _RERUNS + [(project.work_dir, False)] * _RERUNS:
-        run = run_in(folder)
+        return _run(tree, run_id, command, main).exit_code == 0
+    for folder, should_pass in [(main, True)] * _RERUNS + [(tree.project.work_dir, False)] * _RERUNS:
+        run = _run(tree, run_id, command, folder, cases)
         # A file that could not be loaded is no longer a case once it can be.
         failed = {case.id for case in run.cases.values() if case.outcome in ("failed", "error")}
         cases = [case for case in cases if run.cases and (case.id not in failed) == should_pass]
         if not cases:
             return False
     return True
+
+
+def _run(tree: Tree, run_id: str, command: str, folder: Path, only: list[Case] | None = None) -> SuiteRun:
+    """Run the command in a folder, whether or not a result of it is kept."""
+    project = tree.project
+    timeout, runners = _time_limit(project, project.runs.plan(run_id), command), all_runners(project)
+    env, sandbox = project.steps.environment(project.steps.next(run_id)), tree.sandbox and tree.sandbox.on(folder)
+    return run_suite(command, folder, timeout=timeout, env=env, sandbox=sandbox, only=only, runners=runners)
 
 
 def _evaluate(

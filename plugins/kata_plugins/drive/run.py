@@ -15,7 +15,7 @@ from kata_plugins.drive.progress import cannot_start, has_work_to_submit, last_c
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
-from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree, commit_message
+from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree
 
 
 class RunDriver:
@@ -154,6 +154,7 @@ class RunDriver:
                 return None  # Another attempt at the review would only invite a kinder verdict.
             self._tree.take_back_commit(self._folder.run(), parent)
             return refusal.message
+        Path(manifest.output_dir or "", MESSAGE_FILE).unlink(missing_ok=True)  # The next step shares the folder.
         self._say(f"{label(manifest)}: passed its gates")
         return None
 
@@ -163,9 +164,8 @@ class RunDriver:
 
     def _commit_attempt(self, manifest: Manifest) -> None:
         """Commit the work before the gates run, so that they check the files as the hooks have left them."""
-        run, own_message = self._folder.run(), Path(manifest.output_dir or "", MESSAGE_FILE)
         try:
-            self._tree.commit(run, commit_message(run, label(manifest), own_message))
+            self._tree.commit(self._folder.run(), Path(manifest.output_dir or "", MESSAGE_FILE))
         except CommitRefused:
             conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
             # A hook that runs the tests refuses tests that have to fail. Those are committed with the next step.
@@ -216,15 +216,14 @@ class RunDriver:
         state = self._project.runs.state(self._run_id)
         ref, ahead = last_completed_step(state), state.open_steps(state.stage(None).category)
         if ref and not any(Attempts.of_step(self._project, state.run, one).exist for one in ahead):
-            place = f"{ref.stage}/{ref.flavor.name}/{ref.step.label}"
             with suppress(CommitRefused):
-                self._tree.commit(state.run, commit_message(state.run, place))
+                self._tree.commit(state.run)
 
     def _commit_the_rest(self) -> None:
         """Commit a completed run's remaining work. If a hook refuses it, send the run back to its build stage."""
         run = self._folder.run()
         try:
-            self._tree.commit(run, commit_message(run, run.stage_sequence[-1]))
+            self._tree.commit(run)
         except CommitRefused as refusal:
             builds = [stage for stage in run.stage_sequence if self._project.config.stage_kind(stage) == "build"]
             self._project.runs.rework(run.id, to=(builds or run.stage_sequence)[0], reason=str(refusal))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kata import KataError, Manifest, warn
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.executors.api import Assignment, Executor, WorkReport
-from kata_plugins.git.api import Git, Tree
+from kata_plugins.git.api import MESSAGE_FILE, Git, Tree
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 from kata_plugins.watch.api import watch_attempt
@@ -38,7 +38,9 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
     before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
     state = project.runs.state(manifest.run_id)
+    head = tree.head()
     report, seconds = _execute(tree, assignment, executor)
+    tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
 
     def store_ending(problem: str | None) -> None:
         reason = problem and problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()

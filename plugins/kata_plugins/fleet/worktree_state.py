@@ -3,23 +3,19 @@
 from pathlib import Path
 
 from kata_plugins.fleet.parcels import WorktreeState
-from kata_plugins.git.api import NO_HOOKS, OUTSIDE_STATE, Git, is_secret_file, listed, spare_index
+from kata_plugins.git.api import NO_HOOKS, OUTSIDE_STATE, Git, present_work
 
 
 def capture(folder: Path) -> WorktreeState:
-    """Return the worktree's state. As in a commit, ignored files and new files of secrets are left out."""
+    """Return the worktree's state. As in a commit, ignored files and leftovers are left out."""
     git = Git(folder)
     options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--ignore-submodules", "--untracked-files=normal")
     lines = git.run("status", *options, *OUTSIDE_STATE).split("\n")
     tip = lines[0].removeprefix("# branch.oid ")
     if lines[-1].startswith("#"):
         return WorktreeState(tip)
-    with spare_index(folder) as spare:
-        spare.run("read-tree", tip)
-        new = listed(spare, "ls-files", "--full-name", "--others", "--exclude-standard", *OUTSIDE_STATE)
-        secrets = [f":(top,literal,exclude){path}" for path in new if is_secret_file(path)]
-        spare.run("add", "--all", "--sparse", "--ignore-errors", *OUTSIDE_STATE, *secrets, ok=(0, 1))
-        tree = spare.run("write-tree")
+    with present_work(folder, keep=True) as work:
+        tree = work.tree()
     merging = git.ask("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
     return WorktreeState(tip, None if tree == git.run("rev-parse", f"{tip}^{{tree}}") else tree, merging)
 

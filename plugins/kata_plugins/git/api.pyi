@@ -1,12 +1,22 @@
 from .branches import Repository as Repository, Tree as Tree, prerequisite_runs as prerequisite_runs
-from .command import Git as Git, TrialMerge as TrialMerge, is_secret_file as is_secret_file
-from .commits import (
-    MESSAGE_FILE as MESSAGE_FILE,
-    CommitRefused as CommitRefused,
-    commit_message as commit_message,
-    inner_repositories_with_work as inner_repositories_with_work,
-)
+from .command import Git as Git, TrialMerge as TrialMerge
+from .commits import CommitRefused as CommitRefused, inner_repositories_with_work as inner_repositories_with_work
 from .diff import RunDiff as RunDiff, run_diff as run_diff
+from .leftovers import (
+    CACHE_FOLDERS as CACHE_FOLDERS,
+    PACKAGE_FOLDERS as PACKAGE_FOLDERS,
+    is_secret_file as is_secret_file,
+)
+from .messages import (
+    MESSAGE_FILE as MESSAGE_FILE,
+    landing_message as landing_message,
+    message_request as message_request,
+)
+from .output import (
+    discard_output as discard_output,
+    learn_rewritten_files as learn_rewritten_files,
+    noting_output as noting_output,
+)
 from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,
@@ -14,5 +24,7 @@ from .plumbing import (
     listed as listed,
     spare_index as spare_index,
 )
+from .running import GitRunner as GitRunner
 from .setup import INCLUDE_FILE as INCLUDE_FILE, set_up_worktree as set_up_worktree
+from .work import present_work as present_work
 from .worktrees import INCOMPLETE_MARK as INCOMPLETE_MARK, Worktrees as Worktrees

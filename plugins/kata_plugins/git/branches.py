@@ -1,14 +1,16 @@
 """Choose where a run's work is done: in place, or on its own git branch. Nothing here merges, pushes or deletes."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from kata import Blocked, KataError, Project, Run, warn
+from kata import Blocked, KataError, Project, Run, replace_file, warn
 from kata_plugins.git.command import Git
-from kata_plugins.git.commits import commit_all
+from kata_plugins.git.commits import commit_work
+from kata_plugins.git.plumbing import NO_HOOKS
 from kata_plugins.git.worktrees import Worktrees
 from kata_plugins.overview.api import RunStatus
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
@@ -35,12 +37,12 @@ class Tree:
                 f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
             )
 
-    def commit(self, run: Run, message: str) -> None:
-        """Commit the work, unless it is done in place. Raise `CommitRefused` if a hook refuses."""
+    def commit(self, run: Run, message_file: Path | None = None) -> None:
+        """Commit the work, unless it is done in place. Raise `CommitRefused` if the worker must change it first."""
         if self.branch is not None:
             self.require_intact()
             sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
-            commit_all(self.project.work_dir, message, self.project.config.gates.command_timeout, sandbox)
+            commit_work(self.project.work_dir, run, message_file, self.project.config.gates.command_timeout, sandbox)
             Git(self.project.work_dir, sandbox=sandbox).run("update-ref", _last_tip(run), "HEAD")
 
     def head(self) -> str | None:
@@ -52,6 +54,22 @@ class Tree:
         if parent and git.ask("rev-parse", "HEAD^@") == parent:
             git.run("reset", "--quiet", parent)
             git.run("update-ref", _last_tip(run), parent)
+
+    def take_back_workers_commits(self, start: str | None, message_file: Path) -> None:
+        """Undo what a worker has committed since `start`, and keep its files and its last message.
+
+        The driver then commits them as it does any work, without the leftovers. A merge stays.
+        """
+        git = Git(self.project.work_dir)
+        if start is None or git.branch() != self.branch or git.ask("rev-parse", "HEAD") == start:
+            return
+        if not git.succeeds("merge-base", "--is-ancestor", start, "HEAD"):
+            return
+        if git.run("rev-list", "--merges", f"{start}..HEAD") or git.succeeds("rev-parse", "--verify", "MERGE_HEAD"):
+            return
+        if not message_file.exists():
+            replace_file(message_file, os.fsencode(git.run("log", "-1", "--no-show-signature", "--format=%B")))
+        git.run(*NO_HOOKS, "reset", "--soft", start)
 
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
         """Return each uncommitted file of the main checkout, with its size and modification time."""

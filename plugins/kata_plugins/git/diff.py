@@ -1,13 +1,14 @@
 """A run's own change, as a patch."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from kata import KataError, Model, Project
-from kata_plugins.git.command import Git, is_secret_file
+from kata_plugins.git.command import Git
+from kata_plugins.git.plumbing import OUTSIDE_STATE
+from kata_plugins.git.running import GitRunner
+from kata_plugins.git.work import present_work
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
-_OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 
 
 class RunDiff(Model):
@@ -31,7 +32,8 @@ def run_diff(project: Project, run: str) -> RunDiff:
     if landing and landing.tip:
         base = _start_of_own_work(git, base, landing.tip)
     if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
-        patch = _with_uncommitted_work(folder, base)
+        with present_work(folder) as work:
+            patch = _patch(work.git, base, work.tree())
     elif landing and landing.tip:
         patch = _patch(git, base, landing.tip)
     else:
@@ -48,18 +50,7 @@ def _start_of_own_work(git: Git, base: str, tip: str) -> str:
     return base if shared is None or git.succeeds("merge-base", "--is-ancestor", shared, base) else shared
 
 
-def _with_uncommitted_work(folder: Path, base: str) -> str:
-    """New files are listed in a spare index. Those that may hold secrets are left out."""
-    with TemporaryDirectory() as scratch:
-        git = Git(folder, env={"GIT_INDEX_FILE": str(Path(scratch, "index"))})
-        git.run("read-tree", "HEAD")
-        new = git.run("ls-files", "-z", "--others", "--exclude-standard", *_OUTSIDE_STATE).split("\0")[:-1]
-        shown = [path for path in new if not path.endswith("/") and not is_secret_file(path)]
-        git.run("update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in shown))
-        return _patch(git, base)
-
-
-def _patch(git: Git, *commits: str) -> str:
+def _patch(git: GitRunner, *commits: str) -> str:
     """A worker's own `.gitattributes` could call its code binary, and so keep it out of sight."""
-    has_attributes = git.run("diff", "--name-only", *commits, "--", ":(top,glob)**/.gitattributes", _OUTSIDE_STATE[-1])
-    return git.run(*_DIFF, *(["--text"] if has_attributes else []), *commits, *_OUTSIDE_STATE)
+    has_attributes = git.run("diff", "--name-only", *commits, "--", ":(top,glob)**/.gitattributes", OUTSIDE_STATE[-1])
+    return git.run(*_DIFF, *(["--text"] if has_attributes else []), *commits, *OUTSIDE_STATE)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata_plugins.git.command import Git
+from kata_plugins.git.running import GitRunner
 
-#: These arguments select the whole repository except `.kata/`.
-OUTSIDE_STATE = ("--", ":/", ":(exclude).kata")
+#: These arguments select the whole repository except each `.kata/`.
+OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 #: These options turn hooks off. No hook should run on kata's own refs and copies, least of all one that a worker wrote.
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 #: The user's settings are meant for the real index. On a spare one they could hide files or write to the repository.
@@ -21,22 +21,30 @@ _SPARE_INDEX_SETTINGS = (
 
 
 @contextmanager
-def spare_index(folder: Path, env: Mapping[str, str] | None = None, *, copy_of: Path | None = None) -> Iterator[Git]:
-    """Yield a `Git` that runs no hooks and uses a temporary index, which is empty unless the file `copy_of` exists."""
+def spare_index(
+    folder: Path, env: Mapping[str, str] | None = None, *, copy_of: Path | None = None
+) -> Iterator[GitRunner]:
+    """Yield a git that runs no hooks and uses a temporary index, which is empty unless the file `copy_of` exists."""
     with TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         if copy_of and copy_of.exists():
             shutil.copy2(copy_of, index)
         settings = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SPARE_INDEX_SETTINGS}".strip()
-        yield Git(folder, env={**(env or {}), "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings})
+        yield GitRunner(folder, env={**(env or {}), "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings})
 
 
-def listed(git: Git, command: str, *arguments: str) -> list[str]:
+def listed(git: GitRunner, command: str, *arguments: str) -> list[str]:
     """Run a git command with `-z`, and return the entries that it prints."""
     return git.run(command, "-z", *arguments).split("\0")[:-1]
 
 
-def identity_options(git: Git) -> tuple[str, ...]:
+def changed_paths(git: GitRunner, *compared: str) -> dict[str, str]:
+    """Return git's letter for each path outside `.kata/` that `git diff` finds changed with these arguments."""
+    words = listed(git, "diff", "--name-status", "--no-renames", "--no-relative", *compared, *OUTSIDE_STATE)
+    return dict(zip(words[1::2], words[0::2], strict=True))
+
+
+def identity_options(git: GitRunner) -> tuple[str, ...]:
     """Return the options that let git commit as kata if it knows of no user."""
     if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
         return ()

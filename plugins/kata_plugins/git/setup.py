@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from kata import InvalidInput, KataError, Project, warn
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
+from kata_plugins.git.output import begin_noting_output, noting_output
 from kata_plugins.processes.api import run_process
 from kata_plugins.sandbox.api import Sandbox
 
@@ -24,16 +25,20 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
     wanted = _included(main)
     mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
     asked = json.dumps([setup, wanted])
+    begin_noting_output(tree)
     if mark.exists() and mark.read_text(encoding="utf-8") == asked:
         _copy_updated(main, tree, _staying_inside(tree, wanted))
         return
     _fill_submodules(main, tree)
-    for path in _staying_inside(tree, [*wanted, *_generated_hooks(main)]):
-        _copy(main / path, tree / path)
+    with noting_output(tree, "kata"):
+        for path in _staying_inside(tree, [*wanted, *_generated_hooks(main)]):
+            _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
         command = f"unset VIRTUAL_ENV\n{setup}"
-        result = run_process(command, cwd=folder, timeout=execution_of(project.config).step_timeout, sandbox=sandbox)
+        timeout = execution_of(project.config).step_timeout
+        with noting_output(tree, setup):
+            result = run_process(command, cwd=folder, timeout=timeout, sandbox=sandbox)
         if result.exit_code != 0:
             ending = "was killed at its time limit" if result.exit_code is None else f"exited {result.exit_code}"
             raise KataError(

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import shorten
 
 from kata import Blocked, Condition, KataError, Model, Project
 from kata_plugins.checks.api import own_code_probe, project_checks
 from kata_plugins.execution.api import execution_of
-from kata_plugins.git.api import Git, identity_options
+from kata_plugins.git.api import Git, discard_output, identity_options, landing_message
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.overview.api import RunProof, RunStatus, proof_in
@@ -16,7 +15,6 @@ from kata_plugins.watch.api import claim_run, require_method_unedited
 
 #: How often the merge is built, if the target keeps moving while it is checked.
 _TRIES = 3
-_SUBJECT_WIDTH = 72
 
 
 class Landed(Model):
@@ -184,6 +182,7 @@ class _Merge:
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project.runs.state(run_id)), reason=reason)
+        discard_output(folder, f"HEAD...refs/heads/{self.target}")
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder, sandbox=self.sandbox).run(
             *identity_options(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
@@ -212,9 +211,7 @@ class _Merge:
     def _commit(self, folder: Path, *, squash: bool) -> str:
         """Commit the draft's files as a person would, so that the project's hooks and signing apply."""
         git = Git(folder, timeout=execution_of(self.project.config).step_timeout, sandbox=self.sandbox)
-        run = self.status.run
-        subject = shorten(run.title, _SUBJECT_WIDTH, placeholder="...")
-        message = f"{subject}\n\nKata run {run.id}" if squash else f"Merge branch '{self.branch}'\n\n{run.title}"
+        message = landing_message(folder, self.status.run, self.tip, squash=squash)
         git.run("reset", "--soft", self.head)
         try:
             if not squash:

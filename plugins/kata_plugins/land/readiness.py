@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kata import ApprovedGate, Blocked, CheckedCondition, Project, RunState
-from kata_plugins.git.api import Git, inner_repositories_with_work, is_secret_file, prerequisite_runs
+from kata_plugins.git.api import Git, inner_repositories_with_work, prerequisite_runs, present_work
 from kata_plugins.land.checkout import MainCheckout, is_at
 from kata_plugins.overview.api import PROOF, RunProof, RunStatus
 from kata_plugins.proof.api import approval_for
@@ -22,14 +22,15 @@ def require_finished(status: RunStatus) -> None:
 
 
 def require_committed(status: RunStatus, branch: str) -> None:
-    """Raise if the run's tree has uncommitted work. New files of secrets don't count, since kata never commits them."""
+    """Raise if the run's tree has uncommitted work. Leftovers don't count, and are named."""
     if status.work_dir is None:
         return
     git = Git(Path(status.work_dir))
     if git.ask("branch", "--show-current") not in (branch, ""):
         return  # The tree is gone, or is used for other work now.
-    changes = git.changed_files("HEAD") or {}
-    files = [path for path, how in changes.items() if how != "A" or not is_secret_file(path)]
+    with present_work(Path(status.work_dir)) as work:
+        work.name_leftovers()
+        files = list(work.changed_since("HEAD"))
     files += inner_repositories_with_work(Path(status.work_dir), status.run.base_commit or "HEAD")
     if files:
         raise Blocked(
@@ -129,7 +130,7 @@ def _sign_offs(state: RunState) -> list[tuple[str, ApprovedGate]]:
 
 
 def _files_id(project: Project, main: MainCheckout, state: RunState, tip: str) -> str | None:
-    """Return the tree id of `tip` as an approval stores it. The run's own tree is preferred, for its `.env*` files."""
+    """Return the tree id of `tip` as an approval stores it. The run's own tree is preferred, as it is there."""
     if state.tree and is_at(state.tree, tip):
         return Git(state.tree).tree_id()
     with main.worktrees.temporary(f"landing-{state.id[:8]}", tip, sandbox_of(project, state.id)) as folder:

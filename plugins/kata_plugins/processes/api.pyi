@@ -1,7 +1,7 @@
 from .capture import OutputLog as OutputLog
 from .masking import (
     StreamMasker as StreamMasker,
-    holds_known_secret as holds_known_secret,
+    known_secrets as known_secrets,
     mask_secrets as mask_secrets,
 )
 from .process import (

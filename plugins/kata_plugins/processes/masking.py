@@ -75,9 +75,10 @@ def mask_secrets(text: str) -> str:
     return _masked(text, _secret_spans(text, _secret_values(os.environ)))
 
 
-def holds_known_secret(text: str) -> bool:
-    """Return whether a text holds a secret of a well-known shape, such as a GitHub token or a private key."""
-    return any(text[span.start : span.end] not in {_MASK, *_PLACEHOLDERS} for span in _secret_spans(text, set()))
+def known_secrets(text: str) -> list[str]:
+    """Return the secrets of a well-known shape that a text holds, such as a GitHub token or a private key."""
+    found = (text[span.start : span.end] for span in _secret_spans(text, set()))
+    return [secret for secret in found if secret not in {_MASK, *_PLACEHOLDERS}]
 
 
 @hookimpl

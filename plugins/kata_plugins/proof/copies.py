@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata_plugins.git.api import NO_HOOKS, Git
+from kata_plugins.git.api import NO_HOOKS, PACKAGE_FOLDERS, Git
 from kata_plugins.processes.api import Confinement
-from kata_plugins.proof.snapshots import LEFT_OUT, PACKAGE_FOLDERS, Snapshots
+from kata_plugins.proof.snapshots import LEFT_OUT, Snapshots
 from kata_plugins.sandbox.api import Sandbox
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.

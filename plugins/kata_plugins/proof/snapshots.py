@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from kata import KataError, NotFound, replace_file
 from kata_plugins.checks.api import SuiteFiles
-from kata_plugins.git.api import Git, listed, spare_index
+from kata_plugins.git.api import CACHE_FOLDERS, Git, listed, present_work, spare_index
 from kata_plugins.proof.store import Store
 
-#: Installed packages. Git may not ignore them, and yet they are no part of the work unless it tracks them.
-PACKAGE_FOLDERS = ("node_modules", ".venv", ".tox", ".nox")
-LEFT_OUT = (".kata", "__pycache__", ".pytest_cache")
+LEFT_OUT = (".kata", *CACHE_FOLDERS)
 _OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in LEFT_OUT))
 _NO_FILE = "000000"
 _SUBMODULE = "160000"
@@ -51,15 +49,14 @@ class Snapshots:
 
     def __init__(self, work_dir: Path, store: Path | None) -> None:
         here = Git(work_dir)
-        asked = ("--show-toplevel", "--git-common-dir", "--git-path", "index", "--git-path", "objects", "--show-prefix")
-        top, git_dir, index, objects, self.prefix = here.run("rev-parse", *asked).split("\n")
+        asked = ("--show-toplevel", "--git-common-dir", "--git-path", "objects", "--show-prefix")
+        top, git_dir, objects, self.prefix = here.run("rev-parse", *asked).split("\n")
         if self.prefix and here.succeeds("check-ignore", "--quiet", "--no-index", "."):
             raise KataError(f"Git ignores {work_dir}.", code="git")
         self.top = Path(top)
         self.store = Store(store, (work_dir / git_dir).resolve())
         #: Every folder that holds the objects of a snapshot.
         self.object_folders = [self.store.objects, (work_dir / objects).resolve()]
-        self._index = work_dir / index
         self._env = {"GIT_OBJECT_DIRECTORY": str(self.store.objects)}
         self._git = Git(self.top, env=self._env)
         self._texts: dict[str, str] = {}
@@ -67,23 +64,11 @@ class Snapshots:
 
     def take(self) -> str:
         """Store the present files as a tree, and return its id."""
-        # What the real index knows of unchanged files spares reading them.
-        with spare_index(self.top, self._env, copy_of=self._index) as git:
-            if any(entry[0].islower() or self._hides_file(entry) for entry in listed(git, "ls-files", "-v")):
-                git.run("read-tree", "HEAD")  # This drops marks such as `assume-unchanged`, which would hide an edit.
-            git.run("add", "--ignore-errors", "--update", *_OWN_FILES, ok=(0, 1))
-            git.run("add", "--ignore-errors", "--all", *_OWN_FILES, *_without_packages(git), ok=(0, 1))
-            # Ignoring a file does not hide it from the runner.
-            ignored = listed(git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-            files = [path for path in ignored if not path.endswith("/") and ".kata/" not in path]
-            hidden = [f":(literal){path}" for path in filter(SuiteFiles().configures_runner, files)]
-            if hidden:
-                git.run("add", "--ignore-errors", "--force", "--", *hidden)
-            return git.run("write-tree")
-
-    def _hides_file(self, entry: str) -> bool:
-        """Return whether `skip-worktree` is set on a file that is there, which a sparse checkout never does."""
-        return entry[0] == "S" and os.path.lexists(self.top / entry[2:])
+        with present_work(self.top, keep=self.store.objects) as work:
+            # A file that is ignored or left out is not hidden from the runner.
+            ignored = listed(work.git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+            files = [path for path in (*ignored, *work.left_out) if not path.endswith("/") and ".kata/" not in path]
+            return work.snapshot(also=filter(SuiteFiles().configures_runner, files))
 
     def tree_of(self, name: str) -> str:
         """Return the id of the tree of a commit, a branch or a snapshot."""
@@ -139,10 +124,3 @@ class Snapshots:
         with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
             return [*submodules, *listed(git, "ls-files", "--others", "--directory")]
-
-
-def _without_packages(git: Git) -> list[str]:
-    """Return pathspecs that leave out installed packages. A folder named `venv` may also be the project's own code."""
-    marks = listed(git, "ls-files", "--others", "--exclude-standard", "--", ":(glob)**/venv/pyvenv.cfg")
-    environments = [f":(literal,exclude){mark.removesuffix('pyvenv.cfg')}" for mark in marks]
-    return [*environments, *(f":(glob,exclude)**/{name}/**" for name in PACKAGE_FOLDERS)]

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from kata import KataError, Project
 from kata_plugins.checks.api import SuiteFiles, own_code_probe
-from kata_plugins.git.api import Git, listed, set_up_worktree, spare_index
+from kata_plugins.git.api import Git, GitRunner, listed, set_up_worktree, spare_index
 from kata_plugins.processes.api import ProcessResult, run_process
 from kata_plugins.sandbox.api import Sandbox
 from kata_plugins.trials.tasks import Task
@@ -75,7 +75,7 @@ class History:
             listing = "".join(f"{path}\0" for path in chosen)
             git.run("checkout-index", "--force", "-z", "--stdin", stdin=listing)
 
-    def _stray_tests(self, git: Git) -> list[str]:
+    def _stray_tests(self, git: GitRunner) -> list[str]:
         """Return the tests and test settings that the copy has and the index lacks."""
         others = ("ls-files", "--others", "--exclude-standard")
         strays = list(filter(self._judges, listed(git, *others)))

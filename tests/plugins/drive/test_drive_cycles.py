@@ -69,11 +69,7 @@ def test_a_bet_with_one_prerequisite_waits_for_it_and_branches_from_it(kata, des
     assert statuses(drive("--jobs", 2, "--attempts", 1, code=3)) == ["blocked", "waiting"]
     assert desk.calls(top) == []
     branch = drive("--jobs", 2)[1]["branch"]
-    assert git(kata.root, "log", "--format=%s", f"main..{branch}").splitlines() == [
-        "one: Top",
-        "two: Base",
-        "one: Base",
-    ]
+    assert git(kata.root, "log", "--format=%s", f"main..{branch}").splitlines() == ["Top", "Update b", "Base"]
     assert git(kata.root, "diff", "--name-only", "main", branch).split() == ["a", "b", "c"]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kata import Project, inherited, instance_of
+from kata_plugins.git.api import noting_output
 from kata_plugins.processes.api import Confinement, StreamMasker, run_process
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.runners.junit import JUnit
@@ -75,7 +76,8 @@ def run_suite(
             requests.append((runner, request))
         if isinstance(sandbox, Sandbox):
             sandbox = sandbox.allowing("write", reports)
-        result = run_process(command, cwd=folder, timeout=timeout, env=added, sandbox=sandbox)
+        with noting_output(folder, command, env.get("KATA_BASE_COMMIT")):
+            result = run_process(command, cwd=folder, timeout=timeout, env=added, sandbox=sandbox)
         cases: list[Case] = []
         reported = {}
         for runner, request in requests:
