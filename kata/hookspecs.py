@@ -201,6 +201,16 @@ def kata_locate(folder: Path) -> Path | None:
     """First result, before the config is read: the folder of which this one is a copy, and whose `.kata/` it shares."""
 
 
+@hookspec
+def kata_before_use(kata_dir: Path, lock: str | None) -> None:
+    """Before the config is read: put back files that were lost. `lock` is a run's id, `project` or None."""
+
+
+@hookspec
+def kata_after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
+    """Before the config is read: hear of a change, under its lock. Each path has `replace`, `append` or `remove`."""
+
+
 @hookspec(firstresult=True)
 def kata_migrate_run(run: RunFolder, with_plan: bool) -> dict[str, Any] | None:
     """First result, before the config is read: for a run whose events have no `state`, an event (as a dict) with one.

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from kata.errors import DamagedFile, InvalidInput, NotFound, warn
+from kata.store.notices import before_use
 from kata.store.runs import RunFolder
 from kata.store.state import Store
 
@@ -30,6 +31,7 @@ def ambiguous(kind: str, ref: str, ids: list[str]) -> InvalidInput:
 
 
 def find_run(store: Store, ref: str) -> RunFolder:
+    before_use(store.path)
     folder = store.run(ref.strip())
     if store.run_exists(folder.id) and folder.id == folder.id.lower():
         return folder

@@ -108,6 +108,8 @@ class Cycle(Model):
     pipeline_mappings: list[dict[str, object]] = []
     state: Literal["planning", "active", "cooldown", "complete"] = "planning"
     cooldown_reserve: Percent = 10
+    #: True if `kata begin` made it because no cycle was active.
+    opened_by_begin: bool | None = None
     created_at: Timestamp
     updated_at: Timestamp
 

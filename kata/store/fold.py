@@ -109,6 +109,8 @@ class Fold:
             case "run-placed":
                 self.run |= {key: event.get(key) for key in ("workDir", "branch", "baseCommit")}
                 self.starting_tree = event.get("tree", self.starting_tree)
+            case "run-moved":
+                self.run["cycleId"] = event["cycleId"]
             case "run-completed":
                 self.ending, self.run["completedAt"] = "completed", event["at"]
             case "run-failed":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kata import installed
 from kata.errors import NotFound
+from kata.store.notices import before_use
 
 STATE_FOLDER = ".kata"
 
@@ -25,15 +26,20 @@ def locate(start: Path) -> Location:
     folders = (start, *start.parents)
     if chosen := os.environ.get("KATA_DIR"):
         kata_dir = Path(chosen).resolve()
-        if not kata_dir.is_dir():
+        if not _is_project(kata_dir):
             raise NotFound(f"KATA_DIR is {chosen}, which is not a folder.", "Correct or unset it.", code="no-project")
         copies = (Location(kata_dir, folder) for folder in folders if _original_of(folder) == kata_dir.parent)
         return next(copies, Location(kata_dir, kata_dir.parent))
     for folder in folders:
         for root in (_original_of(folder), folder):
-            if root and (root / STATE_FOLDER).is_dir():
+            if root and _is_project(root / STATE_FOLDER):
                 return Location(root / STATE_FOLDER, folder)
     raise NotFound(f"No .kata folder at or above {start}.", "Run `kata init` in your project.", code="no-project")
+
+
+def _is_project(kata_dir: Path) -> bool:
+    before_use(kata_dir)
+    return kata_dir.is_dir()
 
 
 def _original_of(folder: Path) -> Path | None:

@@ -17,6 +17,7 @@ from kata.models.run import FlavorState, GateCheck, Run, StageState
 from kata.store.files import Files, damaged, read_json
 from kata.store.fold import Fold, fold_events, read_events
 from kata.store.logs import Log, LogLine
+from kata.store.notices import before_use
 from kata.store.paths import checked_name, confined
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class RunFolder:
         #: The start of each line of the event log that could not be read, as of the last `fold`.
         self.skipped_lines: list[bytes] = []
         self._with_plan = False
-        self._folded: tuple[object, Fold] | None = (None, fold) if fold else None
+        self._folded: tuple[tuple[int, int] | None, Fold] | None = (None, fold) if fold else None
 
     def folder(self, stage: StageName, flavor: str | None = None) -> Path:
         """The folder of a stage, or of one of its flavors."""
@@ -118,10 +119,11 @@ class RunFolder:
 
     def fold(self) -> Fold:
         """Return the state as plain JSON. The events are read again only if their log has changed."""
-        version = None
-        with suppress(FileNotFoundError, NotADirectoryError):
-            facts = os.stat(self.event_log)
-            version = (facts.st_size, facts.st_mtime_ns)
+        version, known = self._log_version(), self._folded and self._folded[0]
+        has_lost_events = (version or (0, 0)) < known if known else not (version or self._folded)
+        if has_lost_events:
+            before_use(self._files.kata_dir, self.id)
+            version = self._log_version()
         if self._folded is None or self._folded[0] != version:
             self.unstored_event, self.skipped_lines = None, []
             try:
@@ -133,6 +135,12 @@ class RunFolder:
         if self._folded[1].run.get("id") != self.id:
             raise damaged(self.event_log, "the run's `id` must be the folder's name")
         return self._folded[1]
+
+    def _log_version(self) -> tuple[int, int] | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            facts = os.stat(self.event_log)
+            return facts.st_size, facts.st_mtime_ns
+        return None
 
     def migrate_plan(self) -> None:
         """Have a run in an older format come with its plan. That reads the method, which most readers don't need."""

@@ -11,6 +11,7 @@ from kata.models.base import now
 from kata.models.config import Config
 from kata.store.definitions import DefinitionFiles
 from kata.store.files import Files, damaged, read_bytes
+from kata.store.notices import before_use
 from kata.store.paths import checked_name
 from kata.store.runs import RunFolder
 
@@ -62,6 +63,7 @@ class Store:
 
     def run_ids(self) -> list[str]:
         """Return the id of every run."""
+        before_use(self.path)
         return [name for name in self.files.names(self.runs_dir) if self.run_exists(name)]
 
     def run_exists(self, run_id: str) -> bool:
@@ -80,6 +82,7 @@ class Store:
         return self.cycles_dir / f"{checked_name(cycle_id, 'cycle id')}.json"
 
     def cycle_ids(self) -> list[str]:
+        before_use(self.path)
         return self.files.names(self.cycles_dir, ".json")
 
     def cycle(self, cycle_id: str) -> "Cycle":

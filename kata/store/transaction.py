@@ -14,7 +14,7 @@ from zlib import crc32
 
 from kata.errors import InvalidInput, KataError, warn
 from kata.models.base import to_json
-from kata.store import disk, limits
+from kata.store import disk, limits, notices
 from kata.store.decoding import Unreadable, check_depth
 from kata.store.files import Files, damaged
 from kata.store.locks import hold_lock, private_folder
@@ -43,6 +43,7 @@ class Transaction:
         self._writes: list[Write] = []
         self._undo = Undo(journal.with_suffix(".undo"))
         self._reply: object = None
+        self._placed: list[str] = []
 
     def reply(self, answer: T) -> T:
         """Put the caller's answer in the journal, for a repeat of the request, and return it."""
@@ -74,6 +75,7 @@ class Transaction:
         """Give a staged file its name now. It means nothing until a later write points at it."""
         self._undo.before_replace(self._files.safe(target))
         disk.move(temporary, target)
+        self._placed.append(self._relative(target))
 
     def _relative(self, path: Path) -> str:
         return self._files.safe(path).relative_to(self._files.kata_dir).as_posix()
@@ -92,10 +94,15 @@ class Transaction:
                 self._undo.before_replace(path)
             self._apply(write)
         self._undo.forget()
+        self._tell_of(self._writes)
         if is_journalled:
             # The writes stand, and a journal left behind would find nothing to do.
             with suppress(OSError):
                 disk.remove(self._journal)
+
+    def _tell_of(self, writes: list[Write]) -> None:
+        kinds = dict.fromkeys(self._placed, "replace") | {write.path: write.kind for write in writes}
+        notices.after_write(self._files.kata_dir, kinds)
 
     def _apply(self, write: Write) -> None:
         path = self._files.safe(self._files.kata_dir / write.path)
@@ -129,6 +136,7 @@ class Transaction:
                 disk.remove(self._journal)
                 return
             self._apply(write)
+        self._tell_of(writes)
         disk.remove(self._journal)
         if self._request is not None and entry.get("request") == self._request and entry.get("reply"):
             raise AlreadyDone(entry["reply"])
@@ -143,6 +151,7 @@ def transaction(files: Files, lock: str, request: object = None) -> Iterator[Tra
     with writing(files.kata_dir):
         folder = private_folder(files, "locks")
         with hold_lock(files.safe(folder / f"{lock}.lock")):
+            notices.before_use(files.kata_dir, lock)
             change = Transaction(files, files.safe(folder / f"{lock}.journal"), request)
             change._undo.forget()
             change._finish_interrupted()
@@ -163,6 +172,7 @@ def read_lock(files: Files, lock: str) -> Iterator[Path | None]:
         if folder.is_dir():
             with suppress(OSError):
                 stack.enter_context(hold_lock(files.safe(folder / f"{lock}.lock")))
+        notices.before_use(files.kata_dir, lock)
         yield journal if (journal := folder / f"{lock}.journal").exists() else None
 
 

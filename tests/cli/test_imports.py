@@ -7,6 +7,7 @@ from support.plugins import add_file
 
 HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "psutil"}
 AGENT = {"kata_agent", "mcp", "httpx2", "prompt_toolkit"}
+EVERYWHERE = {"execution", "records"}
 SCRIPT = """
 import atexit, sys
 from kata.cli.main import main
@@ -39,7 +40,7 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     argv = [sys.executable, "-c", SCRIPT, *line.replace("RUN", run).split()]
     modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
     assert set(modules) & (HEAVY | AGENT | unwanted) == set()
-    assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} - {"execution"} == plugins
+    assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} - EVERYWHERE == plugins
 
 
 def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):

@@ -365,6 +365,19 @@ def test_kata_locate_shares_the_state_with_a_copy(example, install):
     assert copy.process("--json", "run", "status", run).data["run"]["id"] == run
 
 
+def test_kata_before_use_puts_the_project_back(example, install):
+    [run] = example.start()
+    install(example, "kata_before_use")
+    example.dir.rename(example.root / ".kata.away")
+    assert example.process("--json", "run", "status", run).data["run"]["id"] == run
+
+
+def test_kata_after_write_hears_of_each_path(example, install):
+    install(example, "kata_after_write")
+    cycle = example.process("--json", "cycle", "new").data["cycle"]["id"]
+    assert (example.root / "last-change.txt").read_text() == f"cycles/{cycle}.json"
+
+
 def test_kata_migrate_run_opens_a_run_in_another_format(example, install):
     [run] = example.start()
     log = example.dir / f"runs/{run}/events.jsonl"

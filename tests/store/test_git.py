@@ -3,12 +3,8 @@
 import pytest
 
 from support.cli import Kata, gate, git, passes
+from support.clones import COMMITTING, commit, faults
 from support.trial import Trial, work
-
-
-def commit(kata):
-    git(kata.root, "add", "--all")
-    git(kata.root, "commit", "--message", "Save the state")
 
 
 def clone(kata, name, *options):
@@ -22,7 +18,9 @@ def pull(kata, other):
 
 @pytest.fixture
 def repository(kata):
+    """A project that commits its records."""
     git(kata.root, "init", "--initial-branch", "main")
+    kata.write(".kata/.gitignore", COMMITTING)
     return kata
 
 
@@ -59,7 +57,7 @@ def test_clones_that_advance_different_runs_merge_without_a_conflict(repository)
     project = ours.project()
     assert [row.status for row in project.runs.all(cycle="latest")] == ["completed", "completed"]
     assert project.cycles.status("latest").status.tokens_used == 14
-    assert ours.json("doctor")["findings"] == []
+    assert faults(ours) == []
 
 
 def test_lines_that_two_clones_add_to_one_log_are_all_kept(repository):

@@ -21,7 +21,7 @@ def check_cycles(project: Project, problems: Problems) -> None:
     for cycle in cycles.values():
         file = cycle_files[cycle.id]
         if cycle.free_appetite < 0:
-            problems.fault(file, f"Appetites and the reserve come to {100 - cycle.free_appetite:g}%.", "Lower one.")
+            problems.note(file, f"Appetites and the reserve come to {100 - cycle.free_appetite:g}%.", "Lower one.")
         if len({bet.id for bet in cycle.bets}) < len(cycle.bets):
             problems.fault(file, "Two of its bets have the same id.", "Remove one, or give it a new id.")
         with problems.reading(file):

@@ -10,7 +10,7 @@ from pathlib import Path
 from kata import Diagnostic, KataError, Project, RunFolder, Store, Transaction, instance_of, isolated
 from kata_plugins.doctor.findings import Checkup, Finding, Problem
 from kata_plugins.doctor.hookspecs import kata_doctor_checks
-from kata_plugins.methodologies.api import GIT_FILES
+from kata_plugins.methodologies.api import git_files
 
 #: A younger temporary file may belong to a command that is still copying.
 _ABANDONED_AFTER_SECONDS = 3600
@@ -90,7 +90,7 @@ def _repair(store: Store, change: Transaction, problem: Problem) -> Finding:
 
 
 def _leftovers(store: Store) -> Iterator[Problem]:
-    for name, text in GIT_FILES.items():
+    for name, text in git_files(store).items():
         path = store.path / name
         if not store.files.exists(path):
             yield Problem(file=path, text=f"{name} is missing.", is_fault=False, repair=partial(str, text))

@@ -41,20 +41,19 @@ class Slot:
         return Project(self.folder)
 
     def clear(self) -> None:
-        rmtree(self.folder / ".kata", ignore_errors=True)
+        # The repository goes too, or the last job's records would come back from it.
+        for name in (".kata", ".git"):
+            rmtree(self.folder / name, ignore_errors=True)
         (self.folder / ".mcp.json").unlink(missing_ok=True)
 
     def _stand_in_for_the_checkout(self, target: str) -> None:
         """Make the slot an empty repository whose HEAD is `target`, since kata reads the landing target there."""
         alternates = self.folder / ".git" / "objects" / "info" / "alternates"
-        if not alternates.exists():
-            asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects")
-            kind, objects = Git(self.own.work_dir).run("rev-parse", *asked).split("\n")
-            self.folder.mkdir(parents=True, exist_ok=True)
-            Git(self.folder, env={"GIT_DEFAULT_REF_FORMAT": "files"}).run(
-                "init", "--template=", f"--object-format={kind}"
-            )
-            alternates.write_bytes(os.fsencode(objects))
+        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects")
+        kind, objects = Git(self.own.work_dir).run("rev-parse", *asked).split("\n")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        Git(self.folder, env={"GIT_DEFAULT_REF_FORMAT": "files"}).run("init", "--template=", f"--object-format={kind}")
+        alternates.write_bytes(os.fsencode(objects))
         (self.folder / ".git" / "HEAD").write_bytes(f"{target}\n".encode())
 
     def _config(self, theirs: bytes) -> bytes:

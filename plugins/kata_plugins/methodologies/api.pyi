@@ -17,6 +17,6 @@ from .definitions import (
     FlavorResources as FlavorResources,
     ResourceOrigin as ResourceOrigin,
 )
-from .init import GIT_FILES as GIT_FILES, InitResult as InitResult
+from .init import InitResult as InitResult, git_files as git_files
 from .install import settings_for as settings_for
 from .validation import tried_out as tried_out

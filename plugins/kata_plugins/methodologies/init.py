@@ -9,6 +9,7 @@ from kata import (
     InvalidInput,
     Model,
     Project,
+    Store,
     instance_of,
     warn,
 )
@@ -24,6 +25,10 @@ GIT_FILES = {
         "plugins/*.py -text\n"
     ),
 }
+_IGNORED_RECORDS = (
+    "# The records. Kata keeps them under a git ref of its own, which `kata sync` shares.\n"
+    "/runs/\n/cycles/\n/cooldowns/\n/knowledge/learnings/\n/proposals/\n"
+)
 
 
 class InitResult(Model):
@@ -47,7 +52,7 @@ def initialise(project: Project, methodology: str | None = None, test_command: s
     if test_command is not None:
         _check_test_command(project, test_command.strip())
     installed, notes = install_methodology(project, name)
-    created = install_files(project, GIT_FILES) + installed
+    created = install_files(project, git_files(store)) + installed
 
     options = InitOptions(methodology=name, test_command=test_command, created=tuple(created))
     said = project.plugins.call("kata_init", instance_of(str), options=options)
@@ -63,6 +68,15 @@ def initialise(project: Project, methodology: str | None = None, test_command: s
         created=created,
         notes=[answer.value for answer in said] + notes,
     )
+
+
+def git_files(store: Store) -> dict[str, str]:
+    """Return `GIT_FILES`, with the records ignored too unless the project commits them."""
+    from kata import Git
+
+    if store.cycles_dir.is_dir() and Git(store.cycles_dir).ask("ls-files"):
+        return GIT_FILES
+    return GIT_FILES | {".gitignore": GIT_FILES[".gitignore"] + _IGNORED_RECORDS}
 
 
 def _check_test_command(project: Project, given: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kata import Bet, Budget, Project, blank_cycle, new_bet, warn
+from kata import Bet, Budget, Cycle, Project, blank_cycle, new_bet, warn
 
 _USUAL_APPETITE = 10
 
@@ -27,7 +27,7 @@ def begin_bet(
     with project.cycles.edit() as editor:
         cycles = project.cycles.all()
         active = [cycle for cycle in cycles if cycle.state == "active"]
-        cycle = active[-1] if active else blank_cycle(cycles, None, Budget(), None).replace(state="active")
+        cycle = active[-1] if active else _new_active_cycle(cycles)
         for other in cycle.bets:
             is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
             if is_same and other.run_id and not project.runs.get(other.run_id).is_over:
@@ -44,3 +44,7 @@ def begin_bet(
         fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
         warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
     return cycle.bets[-1]
+
+
+def _new_active_cycle(existing: list[Cycle]) -> Cycle:
+    return blank_cycle(existing, None, Budget(), None).replace(state="active", opened_by_begin=True)

@@ -60,6 +60,7 @@ def claim_run(project: Project, run_id: str) -> Iterator[None]:
 
 
 def _review(project: Project, run_id: str, note: Note, mark: LogMark) -> None:
+    project.runs.folder(run_id)  # Finding the run puts back the files that git removed meanwhile.
     note = note.replace(pid=None)
     write_note(project, run_id, note)  # The worker may have removed the file.
     is_method_edited = ask_about_edit(project, run_id) is not None

@@ -1,0 +1,129 @@
+"""The copy of a project's records in git's own folder, where no clean, stash or checkout reaches.
+
+Its files are hard links where the file system has them. So keeping a file takes no space and no git process,
+however long the file is, and a line that is added to a log is in both places at once.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from zlib import crc32
+
+from kata_plugins.records.layout import LOANS, RECORD_FOLDERS
+
+_STAMP = "stamp"
+
+
+class Kept:
+    """The kept copy of one project."""
+
+    def __init__(self, kata_dir: Path, top: Path, git_dir: Path) -> None:
+        self.kata_dir = kata_dir
+        #: The top of the checkout.
+        self.top = top
+        self.git_dir = git_dir
+        place = kata_dir.relative_to(top).as_posix()
+        #: This tells the project from the others in its repository, and is the same in every clone.
+        self.name = "records" if place == ".kata" else f"records-{crc32(os.fsencode(place)):08x}"
+        self.path = git_dir / "kata" / self.name
+
+    @classmethod
+    def of(cls, kata_dir: Path) -> "Kept | None":
+        """Return the project's copy, which may not exist yet, or None outside a git repository."""
+        for top in kata_dir.parents:
+            git_dir = os.path.join(top, ".git")
+            if os.path.isfile(git_dir):  # A linked worktree or a submodule has a pointer here.
+                with suppress(OSError):
+                    pointer = os.fsdecode(Path(git_dir).read_bytes())
+                    git_dir = os.path.join(top, pointer.removeprefix("gitdir:").strip())
+            if os.path.exists(os.path.join(git_dir, "HEAD")):
+                return cls(kata_dir, top, Path(git_dir))
+        return None
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Surround every change to the copy and its ref. Take no lock of the store within this one."""
+        from kata import hold_lock
+
+        self.note_file("lock").parent.mkdir(parents=True, exist_ok=True)
+        with hold_lock(self.note_file("lock")):
+            yield
+
+    def is_same(self, name: str) -> bool:
+        """Return whether the project's file and the kept one have the same size and time, or are both absent."""
+        return _version(self.kata_dir, name) == _version(self.path, name)
+
+    def keep(self, name: str) -> None:
+        """Make the kept file the same as the project's, if the project has it."""
+        with suppress(FileNotFoundError):
+            _link(self.kata_dir / name, self.path / name)
+
+    def put_back(self, name: str) -> None:
+        """Make the project's file the same as the kept one."""
+        _link(self.path / name, self._in_project(name))
+
+    def write(self, name: str, content: bytes | None) -> None:
+        """Write a file in both places, or with None remove it."""
+        from kata import replace_file
+
+        if content is None:
+            for file in (self.path / name, self._in_project(name)):
+                file.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs(file.parent)
+        else:
+            replace_file(self._in_project(name), content)
+            self.keep(name)
+
+    def read(self, name: str) -> bytes | None:
+        """Return the content of a kept file, or None if there is none."""
+        file = self.path / name
+        return file.read_bytes() if file.is_file() else None
+
+    def _in_project(self, name: str) -> Path:
+        from kata import Store
+
+        return Store(self.kata_dir).files.safe(self.kata_dir / name)
+
+    def stamp(self) -> list[str]:
+        """Return two texts. The first changes with git's index, and the second when a folder gains or loses a file."""
+        folders = [_version(self.kata_dir, folder) for folder in (".", LOANS, *RECORD_FOLDERS)]
+        return [str(_version(self.git_dir, "index")), str(folders)]
+
+    def last_stamp(self) -> list[str]:
+        """Return the stamp as it was when the project was last compared with the copy. It is empty before that."""
+        try:
+            return self.note_file(_STAMP).read_bytes().decode(errors="replace").split("\n")
+        except FileNotFoundError:
+            return []
+
+    def save_stamp(self, stamp: list[str]) -> None:
+        self.note_file(_STAMP).write_bytes("\n".join(stamp).encode())
+
+    def note_file(self, name: str) -> Path:
+        """Return the path of a file that is about the copy, and no part of it."""
+        return self.path / "locks" / name
+
+
+def _version(root: Path, name: str) -> tuple[int, int] | None:
+    try:
+        facts = os.lstat(os.path.join(root, name))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return facts.st_size, facts.st_mtime_ns
+
+
+def _link(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{os.urandom(8).hex()}.kata-tmp")
+    try:
+        try:
+            os.link(source, temporary)
+        except OSError:  # Not every file system has hard links, and git's folder may be on another.
+            from shutil import copy2
+
+            copy2(source, temporary)
+        os.replace(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,285 @@
+"""Records stay out of the commits, and survive what git does to a checkout."""
+
+import errno
+import os
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.cli import Kata, git
+from support.clones import COMMITTING, begin, clone, commit, decide, decisions, faults, records
+
+SWEEPS = ["clean -fd", "clean -fdx", "stash -u", "stash --all"]
+
+
+@pytest.fixture
+def new(kata):
+    """A project in a repository with one commit, which does not have `.kata/` yet."""
+    git(kata.root, "init", "--initial-branch", "main")
+    git(kata.root, "commit", "--allow-empty", "--message", "Start")
+    return kata
+
+
+@pytest.fixture
+def project(new):
+    commit(new)
+    return new
+
+
+@pytest.fixture
+def committing(new):
+    """A project that commits its records."""
+    new.write(".kata/.gitignore", COMMITTING)
+    commit(new)
+    return new
+
+
+def finish(kata, run):
+    kata.write(f"{run}.txt", "Work.")
+    kata.json("done", run, "--summary", "Done.")
+
+
+def status(kata, run):
+    return kata.json("run", "status", run)["run"]["status"]
+
+
+def worker(script=""):
+    return shlex.join(["sh", "-c", f'{script}\necho work > "$KATA_RUN.txt"; echo Done.'])
+
+
+def test_after_five_landed_bets_and_a_cooldown_git_has_nothing_of_katas(project):
+    start = git(project.root, "rev-parse", "HEAD")
+    for number in range(5):
+        project.json("begin", f"Bet {number}", "--kata", "quick", "--exec", worker())
+        project.json("run", "land", project.project().cycles.get("latest").bets[-1].run_id)
+    project.json("cooldown", "latest")
+    project.json("knowledge", "add", "Small bets land.")
+    assert git(project.root, "status", "--porcelain", "--untracked-files=all") == ""
+    assert git(project.root, "log", "--branches", f"^{start}", "--", ".kata") == ""
+    assert len(git(project.root, "diff", "--name-only", start).split()) == 5
+    assert set(git(project.root, "ls-tree", "-r", "--name-only", "refs/kata/records").split()) == set(records(project))
+    assert git(project.root, "rev-list", "--count", "refs/kata/records") == "1"
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+@pytest.mark.parametrize("state", ["new", "project"])
+def test_records_come_back_at_the_next_command(request, state, sweep):
+    kata = request.getfixturevalue(state)
+    done, run = begin(kata, "One"), begin(kata, "Two")
+    finish(kata, done)
+    decide(kata, run, "a")
+    before, config = records(kata), kata.read(".kata/config.json")
+    git(kata.root, *sweep.split())
+    assert kata("status").code == 0
+    assert (records(kata), kata.read(".kata/config.json"), faults(kata)) == (before, config, [])
+    finish(kata, run)
+    assert status(kata, run) == "completed"
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+@pytest.mark.parametrize("state", ["new", "project"])
+def test_a_drive_goes_on_when_the_checkout_is_swept_under_it(request, state, sweep):
+    kata = request.getfixturevalue(state)
+    runs = [begin(kata, "One"), begin(kata, "Two")]
+    script = f"git -C {shlex.quote(str(kata.root))} {sweep}"
+    result = kata("--json", "cycle", "drive", "latest", "--exec", worker(script))
+    assert result.code == 0, result.out + result.err
+    assert [status(kata, run) for run in runs] == ["completed", "completed"]
+    assert faults(kata) == []
+
+
+def test_records_come_back_where_the_file_system_has_no_hard_links(project, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr(os, "link", refuse)
+    run = begin(project, "One")
+    for name in "abc":
+        decide(project, run, name)
+    git(project.root, "clean", "-fdx")
+    assert decisions(project, run)[-3:] == ["a", "b", "c"]
+
+
+def test_a_log_that_is_removed_during_a_change_loses_no_line(project):
+    run = begin(project, "One")
+    with project.project().runs.edit(run) as editor:
+        before = editor.folder.event_log.read_bytes()
+        editor.emit("noted")
+        editor.folder.event_log.unlink()
+    assert editor.folder.event_log.read_bytes().startswith(before)
+    assert list(editor.folder.events())[-1].type == "noted"
+
+
+def test_parallel_commands_from_two_worktrees_are_all_kept(project, tmp_path):
+    runs = [begin(project, "One"), begin(project, "Two")]
+    git(project.root, "worktree", "add", str(tmp_path / "linked"))
+    places = [project, Kata(tmp_path / "linked")]
+
+    def record(number):
+        return places[number % 2].process(
+            "usage", "record", runs[number // 2 % 2], "--input-tokens", 1, "--output-tokens", 0
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        assert [(result.code, result.err) for result in pool.map(record, range(8))] == [(0, "")] * 8
+    git(project.root, "clean", "-fdx")
+    assert project.project().cycles.status("latest").status.tokens_used == 8
+
+
+def test_projects_in_one_repository_keep_their_own_records(project):
+    inner = Kata(project.write("services/api/code", "Code.").parent)
+    inner.json("init", "--test-command", "exit 0")
+    commit(project)
+    runs = [begin(project, "Outer")], [begin(inner, "Inner")]
+    git(project.root, "clean", "-fdx")
+    assert (project.project().store.run_ids(), inner.project().store.run_ids()) == runs
+
+
+def test_keeping_needs_no_commit_or_identity_and_leaves_the_index_and_hooks_alone(kata, monkeypatch):
+    git(kata.root, "init")
+    git(kata.root, "config", "commit.gpgSign", "true")
+    git(kata.root, "config", "user.useConfigOnly", "true")
+    kata.write(".git/hooks/reference-transaction", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    for name in [name for name in os.environ if name.startswith(("GIT_AUTHOR", "GIT_COMMITTER"))]:
+        monkeypatch.delenv(name)
+    result = kata("--json", "cycle", "new")
+    assert result.err == ""
+    assert (
+        git(kata.root, "ls-tree", "-r", "--name-only", "refs/kata/records")
+        == f"cycles/{result.data['cycle']['id']}.json"
+    )
+    assert not (kata.root / ".git/index").exists()
+
+
+def test_on_a_branch_from_before_kata_the_records_stay_ignored_and_the_method_stays_away(project):
+    run = begin(project, "One")
+    git(project.root, "switch", "--create", "old", "HEAD~")
+    git(project.root, "clean", "-fd")
+    assert status(project, run) == "running"
+    assert git(project.root, "status", "--porcelain") == ""
+    git(project.root, "switch", "main")
+    finish(project, run)
+
+
+def test_an_edit_by_hand_stands(project):
+    run = begin(project, "One")
+    for name in "abc":
+        decide(project, run, name)
+    [cycle] = project.dir.glob("cycles/*.json")
+    log = project.dir / f"runs/{run}/decisions.jsonl"
+    edits = {cycle: cycle.read_text().replace('"One"', '"Uno"')}
+    edits[log] = "".join(line for line in log.read_text().splitlines(keepends=True) if '"selection":"b"' not in line)
+    for file, text in edits.items():
+        file.unlink()  # As most editors do, and so the kept copy does not change with it.
+        file.write_text(text)
+    project("doctor")
+    git(project.root, "clean", "-fdx")
+    assert (decisions(project, run)[-2:], project.project().cycles.get("latest").bets[0].label) == (["a", "c"], "Uno")
+
+
+def test_what_kata_deletes_stays_deleted(project):
+    run = begin(project, "One")
+    finish(project, run)
+    project.json("stage", "complete", run, "--stage", "build", "--synthesis", project.write("notes.md", "Sum."))
+    synthesis = project.dir / f"runs/{run}/stages/build/synthesis.md"
+    assert synthesis.exists()
+    project.json("run", "rework", run, "--to", "build", "--reason", "Again")
+    git(project.root, "clean", "-fdx")
+    assert (status(project, run), synthesis.exists()) == ("running", False)
+
+
+def test_a_record_that_is_removed_from_both_places_is_gone(project):
+    cycle = project.json("cycle", "new")["cycle"]["id"]
+    for folder in (project.dir, project.root / ".git/kata/records"):
+        (folder / f"cycles/{cycle}.json").unlink()
+    assert project.project().cycles.all() == []
+
+
+def test_the_ref_alone_brings_finished_runs_back(project):
+    run = begin(project, "One")
+    finish(project, run)
+    before = records(project)
+    git(project.root, "clean", "-fdx")
+    shutil.rmtree(project.root / ".git/kata")
+    assert (status(project, run), records(project)) == ("completed", before)
+
+
+@pytest.mark.parametrize("rollback", ["stash", "stash -u", "reset --hard", "checkout -- ."])
+def test_a_completed_run_stays_completed_when_committed_records_are_rolled_back(committing, rollback):
+    run = begin(committing, "One")
+    commit(committing)
+    finish(committing, run)
+    begin(committing, "Two")
+    before = records(committing)
+    git(committing.root, *rollback.split())
+    result = committing("--json", "run", "status", run)
+    assert (result.data["run"]["status"], "were put back" in result.err) == ("completed", True)
+    assert (records(committing), faults(committing)) == (before, [])
+
+
+def test_a_switch_between_branches_that_commit_different_records_loses_none(committing):
+    first = begin(committing, "One")
+    commit(committing)
+    git(committing.root, "branch", "other")
+    finish(committing, first)
+    begin(committing, "Two")
+    commit(committing)
+    git(committing.root, "switch", "other")
+    assert status(committing, first) == "completed"
+    assert [bet.label for bet in committing.project().cycles.get("latest").bets] == ["One", "Two"]
+    assert faults(committing) == []
+
+
+def test_pulling_committed_records_leaves_them_as_git_wrote_them(committing):
+    run = begin(committing, "One")
+    committing.json("cycle", "new")
+    committing.json("cycle", "add-bet", "latest", "Dropped")
+    commit(committing)
+    committing.json("status")
+    other = clone(committing.root, "other")
+    finish(other, run)
+    other.json("cycle", "remove-bet", "Dropped")
+    commit(other)
+    git(committing.root, "pull", str(other.root), "main")
+    assert (committing("status").err, git(committing.root, "status", "--porcelain")) == ("", "")
+    assert records(committing) == records(other)
+
+
+def test_a_conflict_in_a_committed_cycle_is_merged_with_both_bets(committing):
+    begin(committing, "One")
+    commit(committing)
+    other = clone(committing.root, "other")
+    for side, text in ((committing, "Two"), (other, "Three")):
+        begin(side, text)
+        commit(side)
+    with pytest.raises(subprocess.CalledProcessError):
+        git(committing.root, "pull", "--no-rebase", str(other.root), "main")
+    assert {bet.label for bet in committing.project().cycles.get("latest").bets} == {"One", "Two", "Three"}
+    assert faults(committing) == []
+
+
+def test_doctors_step_stops_the_committing_and_a_teammate_who_pulls_it_loses_nothing(committing):
+    run = begin(committing, "One")
+    commit(committing)
+    other = clone(committing.root, "other")
+    other.json("status")
+    [note] = committing.json("doctor")["findings"]
+    subprocess.run(note["hint"].partition("commit: ")[2], shell=True, cwd=committing.root, check=True)
+    git(committing.root, "commit", "--message", "Stop committing the records")
+    git(other.root, "pull")
+    for side in (committing, other):
+        decide(side, run, "a")
+        assert (note["severity"], side.json("doctor")["findings"]) == ("note", [])
+        assert git(side.root, "status", "--porcelain") + git(side.root, "ls-files", ".kata/runs") == ""
+
+
+def test_init_does_not_start_to_ignore_records_that_are_committed(committing):
+    begin(committing, "One")
+    (committing.dir / ".gitignore").unlink()
+    commit(committing)
+    committing.json("init")
+    run = begin(committing, "Two")
+    assert run in git(committing.root, "status", "--porcelain")
