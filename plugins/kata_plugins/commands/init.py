@@ -19,7 +19,7 @@ def init(kata: Invocation, methodology: str | None, test_command: str | None) ->
         f"{'Set up' if result.created else 'Kept every file of'} {result.kata_dir}: {result.config.methodology}, with "
         f"{result.stages_loaded} steps, {result.flavors_loaded} flavors and {result.templates_loaded} katas.",
         *result.notes,
-        *(["Commit .kata/ to share the method and the record."] if result.created else []),
+        *(["Commit .kata/ to share the method. `kata sync` shares the records."] if result.created else []),
         'Next: kata begin "WHAT TO DO"',
     ]
     kata.reply(result, "\n".join(lines))
