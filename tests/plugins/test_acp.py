@@ -124,6 +124,11 @@ def test_a_driven_agent_edits_records_and_continues_its_session_on_a_retry(agent
     assert agent.heard("session/load")[0]["sessionId"] == "first"
 
 
+def test_the_agents_command_is_asked_for_before_any_work(agent, kata):
+    assert "--exec" in kata.error("run", "drive", agent.start(), "--executor", "acp")["hint"]
+    assert not list(kata.dir.rglob("*.log"))
+
+
 def test_requests_are_answered_by_the_grants_and_never_for_always(agent, kata, tmp_path):
     root = kata.root
     granted = [
@@ -276,7 +281,6 @@ def test_an_agent_that_repeats_one_call_is_stopped(agent):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        ("", "needs the command"),
         ("no-such-agent", "was not found"),
         ("echo Usage: agent", "did not answer as an ACP agent"),
         ("cat", "did not answer as an ACP agent"),

@@ -46,8 +46,8 @@ def _worker(
     # The config's command and model belong to the config's executor.
     is_configured = name == (config.executor or "command")
     arguments = _words(command or (config.command if is_configured else None) or "")
-    if name == "command" and not arguments:
-        raise InvalidInput("The command executor has no command.", "Give --exec 'CMD ARGS'.")
+    if name in ("command", "acp") and not arguments:
+        raise InvalidInput(f"The {name} executor has no command.", "Give --exec 'CMD ARGS'.")
     inherited = (usual_model or config.model) if is_configured or config.executor is None else None
     return Worker(known[name], arguments, model or inherited)
 

@@ -6,9 +6,6 @@ from kata_plugins.executors.api import Assignment, WorkReport
 
 
 def run(assignment: Assignment) -> WorkReport:
-    if not assignment.arguments:
-        problem = "The acp executor needs the command that starts the agent, such as --exec 'opencode acp'."
-        return WorkReport(problem=problem, fatal=True)
     return run_acp(assignment, assignment.arguments)
 
 
