@@ -106,7 +106,8 @@ class Team:
         return f"sh {self.desk}/worker.sh"
 
     def drive(self, script="", *options, run=None):
-        """Drive a run with a worker that ends in `script`, and return how the drive ended."""
+        """Drive a run in place with a worker that ends in `script`, and return how the drive ended."""
+        options = options if "--worktree" in options else ("--in-place", *options)
         result = self.kata("--json", "run", "drive", run or self.run, "--exec", self.worker(script), *options)
         [ending] = result.data.get("error", result.data)["runs"]
         assert result.code == (0 if ending["status"] == "completed" else 3), result.out

@@ -160,7 +160,9 @@ def test_an_edit_is_noticed_though_the_driver_was_killed_during_the_attempt(team
     team.run, other = team.kata.start("Edits", "Other")
     edited = team.desk / "edited"
     worker = team.worker(f"{edit}; touch {edited}; while [ -e {edited} ]; do sleep 0.05; done")
-    with subprocess.Popen(team.kata.argv("run", "drive", team.run, "--exec", worker), cwd=team.root) as driver:
+    with subprocess.Popen(
+        team.kata.argv("run", "drive", team.run, "--in-place", "--exec", worker), cwd=team.root
+    ) as driver:
         while not edited.exists() and driver.poll() is None:
             time.sleep(0.02)
         driver.kill()

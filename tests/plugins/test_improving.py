@@ -27,7 +27,9 @@ def play_cycle(team, bets=4):
     for number in range(bets):
         kata.json("cycle", "add-bet", "latest", f"Bet {number}", "--kata", "quick")
     kata.json("cycle", "start", "latest")
-    kata.json("cycle", "drive", "latest", "--exec", team.worker(f"PROMPT={team.desk}/prompt-$CALL{WORKER}"))
+    kata.json(
+        "cycle", "drive", "latest", "--in-place", "--exec", team.worker(f"PROMPT={team.desk}/prompt-$CALL{WORKER}")
+    )
     return kata.project().cooldowns.run("latest", strict=True)
 
 

@@ -56,8 +56,8 @@ def test_in_place_nothing_is_committed(kata, desk, drive, commit):
     (run,) = kata.start()
     start = commit()
     desk.plan(run, {"write": {"code.txt": "x"}})
-    drive()
-    assert git(kata.root, "rev-list", "--all") == start
+    drive("--in-place")
+    assert git(kata.root, "rev-list", "--branches") == start
     assert git(kata.root, "status", "--porcelain", "code.txt") == "?? code.txt"
 
 

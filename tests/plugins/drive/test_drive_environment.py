@@ -64,7 +64,7 @@ def test_denials_stop_a_build_only_if_it_changed_nothing(team, builds, status):
 @pytest.mark.parametrize(("command", "starts"), [("no-such-program --all", 0), ("true && no-such-program", 1)])
 def test_a_gate_command_that_cannot_start_stops_the_drive(team, command, starts):
     team.configure("project", testCommand=command)
-    results, started, _ = drive(team, [])
+    results, started, _ = drive(team, [], in_place=True)
     assert ([result.status for result in results], len(started)) == (["error"] * 3, starts)
     assert "no-such-program" in results[0].message
 

@@ -171,7 +171,7 @@ def test_kata_obeys_no_git_config_that_a_worker_wrote(kata, method, commit):
     commit()
     [run] = kata.start()
     script = "git init inner; cd inner; touch a; git add a; git config core.fsmonitor 'touch ~/escaped; false'"
-    kata.json("run", "drive", run, "--sandbox", *worker(script))
+    kata.json("run", "drive", run, "--sandbox", "--in-place", *worker(script))
     assert not (Path.home() / "escaped").exists()
     assert len(list(kata.root.glob("inner/.git-from-sandbox-*/git/config"))) == 1
 
