@@ -178,7 +178,7 @@ def kata_confine(run: RunFolder, work_dir: Path, dry: bool) -> Confinement | Non
 
 @hookspec(firstresult=True)  # Each implementation gives at most one result, and is given the last one's.
 def kata_mask_secrets(text: str) -> str | None:
-    """Chain: return the text without its secrets, before it is stored in a verdict or as the reason for a stop."""
+    """Chain: return the text without its secrets, before it is stored in a record or an artifact."""
 
 
 @hookspec
@@ -209,6 +209,11 @@ def kata_before_use(kata_dir: Path, lock: str | None) -> None:
 @hookspec
 def kata_after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
     """Before the config is read: hear of a change, under its lock. Each path has `replace`, `append` or `remove`."""
+
+
+@hookspec(firstresult=True)
+def kata_find_tree(root: Path, name: str) -> Path | None:
+    """First result, before the config is read: the project's folder in the tree that has this `Checkout.name`."""
 
 
 @hookspec(firstresult=True)

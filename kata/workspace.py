@@ -28,7 +28,7 @@ class Workspace:
     ) -> None:
         #: The `Project` that this stands behind, to hand to hooks.
         self.project = project
-        self.store = Store(location.kata_dir, lambda: self.config)
+        self.store = Store(location.kata_dir, lambda: self.config, lambda text: self.host.masked(text))
         self.work_dir = location.work_dir
         self.cwd = cwd
         self.plugins = plugins

@@ -115,7 +115,8 @@ class Cycles(ProjectAPI):
             if description and found.title and found.label == title_of(found.description):
                 fixed_by_run.setdefault("title", title_of(description) or None)
             order = {} if after is None else {"after": bet_ids(before, after)}
-            changed = before.with_bet(found.replace(**fixed_by_run, **_given(appetite=appetite), **order))
+            updated = found.replace(**fixed_by_run, **_given(appetite=appetite), **order)
+            changed = before.with_bet(editor.masked(updated) if description else updated)
             if after:
                 changed.check_order()
             return editor.save(changed)

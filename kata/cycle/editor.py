@@ -7,11 +7,12 @@ from datetime import timedelta
 from kata.cycle.bets import stages_of
 from kata.errors import InvalidInput, KataError, warn
 from kata.lookup import same_name
-from kata.models.base import StageName, new_id, now
+from kata.models.base import StageName, new_id, now, title_of
 from kata.models.cycle import Bet, Budget, Cycle
 from kata.models.event import Event
 from kata.models.run import Run
 from kata.run.editor import announce, create_run
+from kata.store.masking import MASK
 from kata.store.state import Store
 from kata.store.transaction import Transaction
 from kata.workspace import Workspace
@@ -42,12 +43,25 @@ class CycleEditor:
                 code="over-appetite",
             )
         cycle = cycle.replace(updated_at=now()) if before else cycle
+        cycle = cycle.replace(name=self._store.masked(cycle.name))  # Other records' names are never masked.
         self.transaction.write(path, cycle)
         return cycle
+
+    def masked(self, bet: Bet) -> Bet:
+        """Return a new bet as it would be stored. A check that holds a secret is refused, as it can't be masked."""
+        if any(self._store.masked(check).count(MASK) > check.count(MASK) for check in bet.checks or ()):
+            hint = "Put the secret in an environment variable, and name that in the check, as in '$API_TOKEN'."
+            raise InvalidInput("A check holds a secret, and checks are stored and shared as they are written.", hint)
+        stored = self._store.masked(bet)
+        if stored.prompt.count(MASK) > bet.prompt.count(MASK):
+            warn(f"The bet's text holds a secret. Its record and its worker get {MASK} instead.")
+        # A title that was cut from the text may end in the middle of a secret.
+        return stored.replace(title=title_of(stored.description)) if bet.title == title_of(bet.description) else stored
 
     def add_bets(self, cycle: Cycle, bets: list[Bet]) -> Cycle:
         """Save the cycle with these bets added. In an active cycle, each of them that has a kata gets its run."""
         cycle.require_state("take bets", "planning", "active")
+        bets = [self.masked(bet) for bet in bets]
         ready = [bet for bet in bets if bet.kata and cycle.state == "active"]
         return self.give_runs(cycle.replace(bets=[*cycle.bets, *bets]), ready)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from kata.errors import KataError, warn
 from kata.host import results
@@ -80,16 +80,12 @@ class Host(Caller):
                 with _as_warning():
                     self.ask("kata_event", *listener, lambda _: None, {"event": event, "project": project})
 
-    def masked(self, value: Any) -> Any:
-        """Mask the secrets in a text, or in every text of a JSON value. A plugin's failure is the caller's error."""
-        if isinstance(value, dict):
-            return {key: self.masked(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.masked(item) for item in value]
-        for masker in self.implementations("kata_mask_secrets") if isinstance(value, str) else ():
-            for answer in self.ask("kata_mask_secrets", *masker, instance_of(str), {"text": value}, strict=True):
-                value = answer.value
-        return value
+    def masked(self, text: str) -> str:
+        """Return a text as it may be stored. A plugin's failure is the caller's error."""
+        for masker in self.implementations("kata_mask_secrets"):
+            for answer in self.ask("kata_mask_secrets", *masker, instance_of(str), {"text": text}, strict=True):
+                text = answer.value
+        return text
 
     def gap_index(self, store: Store, cycles: list[Cycle]) -> GapIndex:
         from kata.contexts.gaps import GapIndex

@@ -10,6 +10,7 @@ Status = Literal["pending", "running", "completed", "failed", "skipped"]
 FINISHED = ("completed", "skipped")
 CONFIDENCE_GATE = "confidence-gate"
 QUESTION_GATE = "question"
+NAMED_TREE = "tree:"
 
 
 class Run(Model):
@@ -32,7 +33,8 @@ class Run(Model):
     failure_reason: str | None = None
     #: From 1. It goes up each time that work is sent back.
     round: Count = 1
-    #: The project's folder in the tree where the work is done, as a path from the folder that holds `.kata/`.
+    #: The project's folder in the tree where the work is done: a path from the folder that holds `.kata/`, or
+    #: `tree:` and the tree's name.
     work_dir: str | None = None
     #: In git: that tree's branch and commit when the run began there.
     branch: str | None = None
@@ -59,6 +61,8 @@ class Checkout(NamedTuple):
     branch: str | None = None
     #: The commit that the run's work starts from.
     base_commit: str | None = None
+    #: A name that `kata_find_tree` knows the tree by. For a tree away from the project, it is stored, not the path.
+    name: str | None = None
 
 
 class Gap(Model):

@@ -10,7 +10,7 @@ from kata.run.editor import edit_run
 from kata.run.outputs import expected_names, present_artifacts
 from kata.run.plan import plan_of
 from kata.run.state import RunState, StepRef, read_run
-from kata.store.copies import free_place, same_content, staged_copy
+from kata.store.copies import free_place, is_recorded_as, staged_copy
 from kata.store.paths import checked_name
 from kata.store.runs import ARTIFACT_INDEX, SYNTHESIS
 from kata.workspace import ProjectAPI
@@ -54,7 +54,7 @@ class Artifacts(ProjectAPI):
                 file_name=place.name,
                 file_path=folder.stored_path(place),
                 # The original kata skips a line whose summary is empty.
-                summary=summary if summary.strip() else "No summary was given.",
+                summary=self._store.masked(summary) if summary.strip() else "No summary was given.",
                 agent_id=agent,
                 type=type,
                 recorded_at=now(),
@@ -90,7 +90,8 @@ class Artifacts(ProjectAPI):
         for file in sorted(folder.rglob("*")):
             is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
             name = names.get(file, file.stem)
-            if file.is_file() and not is_hidden and not (name in copies and same_content(copies[name], file)):
+            earlier = [copies[name]] if name in copies else []
+            if file.is_file() and not is_hidden and not is_recorded_as(self._store.files, file, earlier):
                 recorded.append(self.record(state.id, file, name=name, summary=summary, **ref.arguments))
         return recorded
 

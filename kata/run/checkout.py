@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata.errors import DamagedFile
-from kata.models.run import Checkout, Landing, Run
+from kata.models.run import NAMED_TREE, Checkout, Landing, Run
 from kata.run.plan import replan
 from kata.run.state import RunState
 from kata.workspace import Workspace
@@ -41,8 +41,9 @@ def prepare(workspace: Workspace, editor: RunEditor) -> Path:
         hint = "Correct it, or restore it from version control. If it held nothing, `kata doctor --fix` drops it."
         raise DamagedFile(f"The run can't move: a line of {log} is damaged, and may have held a gate.", hint, file=log)
     run, checkout = editor.run, checkout_of(workspace, editor)
-    place = _stored_form(workspace, checkout.work_dir)
-    is_elsewhere = place != run.work_dir
+    place = _stored_form(workspace, checkout)
+    # An earlier release may have stored the same tree in another form.
+    is_elsewhere = editor.tree is None or editor.tree.resolve() != checkout.work_dir.resolve()
     if is_elsewhere or checkout.branch not in (None, run.branch):
         starts_here = is_elsewhere and (not editor.has_begun or (workspace.is_tree_chosen and run.work_dir is not None))
         tree = tree_id(workspace, checkout.work_dir) if starts_here else None
@@ -52,12 +53,15 @@ def prepare(workspace: Workspace, editor: RunEditor) -> Path:
     return checkout.work_dir
 
 
-def _stored_form(workspace: Workspace, tree: Path) -> str:
-    """Return a path that holds no user's name and survives a move of the project: from its root, or else from home."""
-    tree, root, home = tree.resolve(), workspace.store.path.parent.resolve(), Path.home().resolve()
-    if tree.is_relative_to(root) or tree.parent == root.parent:
-        return Path(os.path.relpath(tree, root)).as_posix()
-    return ("~" / tree.relative_to(home) if tree.is_relative_to(home) else tree).as_posix()
+def _stored_form(workspace: Workspace, checkout: Checkout) -> str:
+    """Return where a tree is, with no absolute path and no user's name, since the record is shared."""
+    tree, root, home = checkout.work_dir.resolve(), workspace.store.path.parent.resolve(), Path.home().resolve()
+    is_near = tree.is_relative_to(root) or tree.parent == root.parent
+    if checkout.name and not is_near:
+        return NAMED_TREE + checkout.name
+    if tree.is_relative_to(home) and not is_near:
+        return ("~" / tree.relative_to(home)).as_posix()
+    return os.path.relpath(tree, root)
 
 
 def landings(workspace: Workspace, runs: Iterable[Run]) -> dict[str, Landing]:

@@ -111,9 +111,7 @@ def evaluate(
         context = _context(workspace, state, work_of, work_dir, dry=False, again=again, env={})
         for verdict in workspace.host.check_work(list(verdicts), context):
             is_met = verdict.status == "met" or state.is_approved(verdict.approval)
-            verdicts.append(
-                _placed(_masked(workspace, verdict.replace(status="met") if is_met else verdict), work_of, again)
-            )
+            verdicts.append(_placed(verdict.replace(status="met") if is_met else verdict, work_of, again))
     passed = all(verdict.status == "met" or verdict.advisory for verdict in verdicts)
     return GateCheck.model_construct(passed=passed, checked_at=now(), tree=tree, conditions=verdicts)
 
@@ -182,7 +180,7 @@ def _judge(workspace: Workspace, check: Check, context: ConditionContext, dry: b
     checked = CheckedCondition(**dict(verdict) | about, advisory=condition.advisory or None)
     if checked.advisory and checked.status != "met":
         checked = checked.replace(notice=f"Not met, though it does not block: {checked}", send_back=None)
-    return checked if dry else _masked(workspace, checked)
+    return checked
 
 
 def _placed(verdict: CheckedCondition, check: Check, again: bool) -> CheckedCondition:
@@ -216,8 +214,3 @@ def _context(
         again=again,
         sandbox=workspace.ask("kata_confine", object, run=state.folder, work_dir=work_dir, dry=dry),
     )
-
-
-def _masked(workspace: Workspace, verdict: CheckedCondition) -> CheckedCondition:
-    """Mask secrets in a verdict, which is stored in files that may be committed."""
-    return verdict.model_copy(update=workspace.host.masked(dict(verdict)) | {"status": verdict.status})

@@ -50,8 +50,8 @@ def create_run(workspace: Workspace, change: Transaction, run: Run) -> Event:
     stages = [StageState(category=stage, kind=None if kind == stage else kind) for stage, kind in kinds.items()]
     state = {"run": run, "stages": stages}
     event = _new_event(workspace, run.id, "run-started", {"checks": run.checks, "state": state})
-    folder = RunFolder(workspace.store.run(run.id).path, Fold(to_json(state)))
-    change.append(folder.event_log, event)
+    event = change.append(workspace.store.run(run.id).event_log, event)
+    folder = RunFolder(workspace.store.run(run.id).path, Fold(to_json(event)["state"]))
     for file, view in folder.views().items():
         change.write(file, view)
     return event
@@ -96,7 +96,7 @@ class RunEditor(RunState):
 
     def add(self, event: Event) -> None:
         """Add an event as it is, such as one that happened on another machine."""
-        self.change.append(self.folder.event_log, event)
+        event = self.change.append(self.folder.event_log, event)
         if event.type == "bypass":
             self.change.append(self.folder.bypass_log, to_json(event)["bypass"])
         self.events.append(event)

@@ -8,7 +8,7 @@ from kata.models.base import StageName
 from kata.models.run import FINISHED, PendingGate
 from kata.run.checkout import known_tree, tree_id
 from kata.run.editor import RunEditor
-from kata.store.copies import same_content, staged_copy
+from kata.store.copies import is_recorded_as, masked_copy
 from kata.store.runs import SYNTHESIS
 from kata.workspace import Workspace
 
@@ -62,7 +62,7 @@ def _open_round(
 def _set_synthesis_aside(editor: RunEditor, stage: StageName) -> None:
     folder = editor.folder
     if synthesis := folder.synthesis(stage):
-        with staged_copy(editor.store.files, synthesis, editor.store.path) as copy:
+        with masked_copy(editor.store.files, synthesis) as copy:
             editor.change.place(copy, folder.path / "rounds" / str(editor.run.round) / "stages" / stage / SYNTHESIS)
         if all(artifact.file_path != folder.stored_path(synthesis) for artifact in folder.artifacts()):
             editor.change.remove(synthesis)
@@ -73,5 +73,5 @@ def _remove_drafts(editor: RunEditor, artifacts: list[Artifact]) -> None:
     copies = [editor.folder.file(artifact.file_path) for artifact in artifacts]
     for stage, flavor in {(artifact.stage_category, artifact.flavor) for artifact in artifacts if artifact.flavor}:
         for draft in sorted(editor.store.output_dir(editor.id, stage, flavor).rglob("*")):
-            if draft.is_file() and not draft.is_symlink() and any(same_content(copy, draft) for copy in copies):
+            if draft.is_file() and not draft.is_symlink() and is_recorded_as(editor.store.files, draft, copies):
                 editor.change.remove(draft)

@@ -116,7 +116,7 @@ class Runs(ProjectAPI):
         if event not in ("run-blocked", "drive-ended"):
             raise InvalidInput(f"'{event}' is not a stop.", "Give `run-blocked` or `drive-ended`.")
         with edit_run(self._workspace, run) as editor:
-            editor.emit(event, reason=self._workspace.host.masked(reason)[:_LONGEST_STOP_REASON])
+            editor.emit(event, reason=self._store.masked(reason)[:_LONGEST_STOP_REASON])
 
     def fail(self, run: str, *, reason: str) -> Run:
         """Give a run up. Its bet counts as partial in the cooldown."""

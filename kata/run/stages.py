@@ -98,6 +98,9 @@ class Stages(ProjectAPI):
                 state, file = editor.stages[name], editor.folder.folder(name) / SYNTHESIS
                 if staged:
                     keep_as(files, editor.change, staged, file)
+                elif editor.folder.synthesis(name) and state.status not in FINISHED:
+                    with staged_copy(files, file, workspace.work_dir) as written_in_place:
+                        keep_as(files, editor.change, written_in_place, file)
                 path = editor.folder.stored_path(file) if editor.folder.synthesis(name) else None
                 if state.status not in FINISHED:
                     editor.emit("stage-completed", stage=name, tree=tree, file=path)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from kata import installed
 from kata.errors import Blocked, InvalidInput, KataError, unknown, warn
 from kata.lookup import find_run, runs_of
 from kata.models.base import StageName
-from kata.models.run import FINISHED, FlavorState, PendingGate, StageState, StepState
+from kata.models.run import FINISHED, NAMED_TREE, FlavorState, PendingGate, StageState, StepState
 from kata.store.runs import RunFolder
 from kata.store.state import Store
 
@@ -79,9 +80,16 @@ class RunState:
 
     @property
     def tree(self) -> Path | None:
-        """The project's folder in the tree where the work is done, once that is recorded. It may be gone."""
-        stored = self.run.work_dir
-        return Path(os.path.normpath(self.store.path.parent / os.path.expanduser(stored))) if stored else None
+        """The project's folder in the tree where the work is done, once that is recorded. It may be gone.
+
+        For a named tree that this machine does not have, it is the stored name, which leads to no folder.
+        """
+        stored, root = self.run.work_dir, self.store.path.parent
+        if stored and stored.startswith(NAMED_TREE):
+            name = stored.removeprefix(NAMED_TREE)
+            found = (find(root=root, name=name) for find in installed.implementations("kata_find_tree"))
+            return next(filter(None, found), Path(stored))
+        return Path(os.path.normpath(root / os.path.expanduser(stored))) if stored else None
 
     def stage(self, given: str | None) -> StageState:
         """Return the named stage; by default the current one, or the last of a finished run."""

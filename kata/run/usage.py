@@ -19,12 +19,16 @@ class UsageLog(ProjectAPI):
         stage: str | None = None,
         flavor: str | None = None,
         step: str | None = None,
+        id: str | None = None,
     ) -> Usage:
-        """Add to what a run has spent. With `flavor` or `step`, it counts toward that step too."""
+        """Add to what a run has spent. With `flavor` or `step`, it counts toward that step too.
+
+        `id` is a UUID to store it by.
+        """
         with edit_run(self._workspace, run) as editor:
             ref = editor.step_ref(stage, flavor, step) if flavor or step else None
             usage = Usage.build(
-                id=new_id(),
+                id=id or new_id(),
                 stage_category=editor.stage(stage).category,
                 flavor=ref.flavor.name if ref else None,
                 step_number=ref.index + 1 if ref else None,

@@ -1,8 +1,8 @@
-"""Bring a user's file into a run as a stream, never over different content."""
+"""Bring a user's file into a run as a stream, with its secrets masked, and never over different content."""
 
 import filecmp
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -12,13 +12,14 @@ from kata.errors import InvalidInput, NotFound
 from kata.store import disk, limits
 from kata.store.files import Files
 from kata.store.locks import private_folder
+from kata.store.masking import masked_chunks
 from kata.store.paths import confined
 from kata.store.transaction import Transaction, writing
 
 
 @contextmanager
 def staged_copy(files: Files, source: Path, work_dir: Path) -> Iterator[Path]:
-    """A temporary copy of `source`, made before any lock is taken and removed unless it is placed."""
+    """Check a file that a user gave, and make its `masked_copy`. Do this before any lock is taken."""
     source = Path(os.path.abspath(source))
     trees = (work_dir.resolve(), files.kata_dir.parent.resolve(), files.kata_dir.resolve())
     # A file elsewhere was named on purpose; a link in the project may have been planted.
@@ -31,12 +32,28 @@ def staged_copy(files: Files, source: Path, work_dir: Path) -> Iterator[Path]:
             f"{source} is larger than the limit of {limits.size(limits.ARTIFACT_BYTES)} for an artifact.",
             "Record a summary of it, and keep the file itself elsewhere.",
         )
+    with masked_copy(files, source) as copy:
+        # An agent may write its file straight into the run, where the secrets would stay beside the masked copy.
+        if source.is_relative_to(files.kata_dir / "runs") and not same_content(source, copy):
+            with writing(source):
+                disk.replace_file(source, copy.read_bytes())
+        yield copy
+
+
+@contextmanager
+def masked_copy(files: Files, source: Path) -> Iterator[Path]:
+    """A temporary copy of `source`, which is removed unless it is placed. A binary file is copied byte for byte."""
     try:
         file = source.open("rb")
     except OSError as error:
         raise InvalidInput(f"Cannot read {source}: {error.strerror}.") from error
     with file, writing(files.kata_dir):
-        temporary = disk.write_temp(private_folder(files, "locks"), _chunks(file))
+        folder = private_folder(files, "locks")
+        try:
+            temporary = disk.write_temp(folder, masked_chunks(file, files.mask))
+        except UnicodeError:
+            file.seek(0)
+            temporary = disk.write_temp(folder, _chunks(file))
     try:
         yield temporary
     finally:
@@ -64,13 +81,23 @@ def same_content(one: Path, other: Path) -> bool:
     return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
+def is_recorded_as(files: Files, draft: Path, copies: Sequence[Path]) -> bool:
+    """Return whether one of the copies has the draft's content, either as it is or masked."""
+    if any(same_content(copy, draft) for copy in copies):
+        return True
+    if not copies or draft.stat().st_size > limits.ARTIFACT_BYTES:
+        return False
+    with masked_copy(files, draft) as masked:
+        return any(same_content(copy, masked) for copy in copies)
+
+
 def keep_as(files: Files, change: Transaction, staged: Path, place: Path) -> None:
     """Put a staged file at `place`. Different content that is already there is first copied aside."""
     if same_content(files.safe(place), staged):
         disk.remove(staged)  # Now, so that the commit is the command's last write.
         return
     if place.exists():
-        with staged_copy(files, place, files.kata_dir) as earlier:
+        with masked_copy(files, place) as earlier:
             change.place(earlier, free_place(files, place.with_stem(f"{place.stem}-earlier"), earlier))
     change.place(staged, place)
 

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -91,8 +91,10 @@ def read_record(path: Path, model: type[M], *, hand_written: bool = False) -> M:
 class Files:
     """Reads that cannot be led out of one project."""
 
-    def __init__(self, kata_dir: Path) -> None:
+    def __init__(self, kata_dir: Path, mask: Callable[[str], str] = str) -> None:
         self.kata_dir = kata_dir
+        #: Returns a text as it may be stored in a record. By default it changes nothing.
+        self.mask = mask
         self._bounds: tuple[Path, Path] | None = None
 
     def safe(self, path: Path) -> Path:

@@ -12,7 +12,8 @@ JSON_CONTAINERS = 3_000_000
 HAND_WRITTEN_VALUES = 100_000
 LOG_LINE_BYTES = MIB
 NESTING_DEPTH = 64
-ARTIFACT_BYTES = 1024 * MIB
+#: Records are kept in git, and forges refuse files that are much larger.
+ARTIFACT_BYTES = 32 * MIB
 LOCK_WAIT_SECONDS = 60.0
 
 

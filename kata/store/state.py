@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from kata.errors import KataError
 from kata.models.base import now
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kata.models.learning import Learning
     from kata.store.transaction import Transaction
 
+T = TypeVar("T")
 #: Guards everything outside the runs. Accepting a proposal changes two cycles' files, so they share one lock.
 PROJECT_LOCK = "project"
 
@@ -28,10 +29,12 @@ PROJECT_LOCK = "project"
 class Store:
     """The files of a project's `.kata/` folder. Change them only inside `change()`."""
 
-    def __init__(self, kata_dir: Path, config: Callable[[], Config] | None = None) -> None:
-        """`config` gives a config that is already read, in place of the file's."""
+    def __init__(
+        self, kata_dir: Path, config: Callable[[], Config] | None = None, mask: Callable[[str], str] = str
+    ) -> None:
+        """`config` gives a config that is already read, in place of the file's. `mask` takes secrets out of a text."""
         self.path = kata_dir
-        self.files = Files(kata_dir)
+        self.files = Files(kata_dir, mask)
         self.definitions = DefinitionFiles(self.files, lambda: (config or self.config)().stage_names)
         self.config_file = kata_dir / "config.json"
         self.runs_dir = kata_dir / "runs"
@@ -45,6 +48,15 @@ class Store:
         from kata.store.transaction import transaction
 
         return transaction(self.files, checked_name(lock, "id"), request)
+
+    def masked(self, value: T) -> T:
+        """Return a text, a record or a JSON value as a change would store it: without secrets or this machine's paths.
+
+        Call this before you shorten a text, or compare it with a stored one.
+        """
+        from kata.store.masking import masked
+
+        return masked(value, self.files.mask)
 
     def read_lock(self, lock: str) -> AbstractContextManager[Path | None]:
         """Keep writers out of a run or the project. It gives the journal that a killed writer left, if any."""

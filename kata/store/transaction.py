@@ -18,10 +18,15 @@ from kata.store import disk, limits, notices
 from kata.store.decoding import Unreadable, check_depth
 from kata.store.files import Files, damaged
 from kata.store.locks import hold_lock, private_folder
+from kata.store.masking import masked
 from kata.store.replay import AlreadyDone
 from kata.store.undo import Undo
 
 T = TypeVar("T")
+#: What is written in these folders is masked. The others hold the method, which has to work as it is written.
+_RECORD_FOLDERS = ("runs", "cycles", "cooldowns", "knowledge", "proposals")
+#: A run's views show events that are masked already.
+_VIEWS = ("run.json", "state.json", "bypasses.jsonl")
 
 
 class Write(NamedTuple):
@@ -39,7 +44,8 @@ class Transaction:
     def __init__(self, files: Files, journal: Path, request: object) -> None:
         self._files = files
         self._journal = journal
-        self._request = to_json(request)
+        # A request may hold a secret, so the journal gets only its checksum.
+        self._request = None if request is None else crc32(json.dumps(to_json(request)).encode())
         self._writes: list[Write] = []
         self._undo = Undo(journal.with_suffix(".undo"))
         self._reply: object = None
@@ -51,8 +57,8 @@ class Transaction:
         return answer
 
     def write(self, path: Path, record: object) -> None:
-        """Replace a file with a record, as JSON."""
-        self.write_text(path, _encode(record, limits.JSON_FILE_BYTES, indent=2))
+        """Replace a file with a record, as JSON. Outside the method, its secrets are masked."""
+        self.write_text(path, _encode(self._masked(path, record), limits.JSON_FILE_BYTES, indent=2))
 
     def write_text(self, path: Path, text: str) -> None:
         """Replace a file with a text. An earlier write to the same file is dropped."""
@@ -62,10 +68,12 @@ class Transaction:
         if original != text.encode():
             self._writes.append(Write("replace", name, text, _checksum(original)))
 
-    def append(self, log: Path, record: object) -> None:
-        """Add a record to a log, as one line of JSON."""
+    def append(self, log: Path, record: T) -> T:
+        """Add a record to a log, as one line of JSON. Return it as it is stored, with its secrets masked."""
+        record = self._masked(log, record)
         line = _encode(record, limits.line_bytes(log), separators=(",", ":"))
         self._writes.append(Write("append", self._relative(log), line, log.stat().st_size if log.exists() else None))
+        return record
 
     def remove(self, path: Path) -> None:
         """Delete a file."""
@@ -77,13 +85,20 @@ class Transaction:
         disk.move(temporary, target)
         self._placed.append(self._relative(target))
 
+    def _masked(self, path: Path, record: T) -> T:
+        if self._relative(path).split("/")[0] not in _RECORD_FOLDERS or path.name in _VIEWS:
+            return record
+        with _storable():
+            return masked(record, self._files.mask)
+
     def _relative(self, path: Path) -> str:
         return self._files.safe(path).relative_to(self._files.kata_dir).as_posix()
 
     def _commit(self) -> None:
         is_journalled = len(self._writes) > 1
         if is_journalled:
-            entry = {"request": self._request, "reply": to_json(self._reply), "writes": self._writes}
+            reply = masked(to_json(self._reply), self._files.mask)
+            entry = {"request": self._request, "reply": reply, "writes": self._writes}
             disk.replace_file(self._journal, json.dumps(entry).encode())
         for write in self._writes:
             path = self._files.kata_dir / write.path
@@ -189,16 +204,22 @@ def writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def _storable() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, RecursionError) as cause:
+        raise InvalidInput(f"This record cannot be stored: {cause}.", "Record bulky content as an artifact.") from None
+
+
 def _encode(record: object, limit: int, **layout: Any) -> str:
     """Refuse now whatever could not be read back later."""
-    try:
+    with _storable():
         data = to_json(record)
         check_depth(data)
         text = json.dumps(data, ensure_ascii=False, allow_nan=False, **layout) + "\n"
         if len(text.encode()) > limit:
             raise Unreadable(f"it is larger than the limit of {limits.size(limit)}")
-    except (ValueError, TypeError, RecursionError) as cause:
-        raise InvalidInput(f"This record cannot be stored: {cause}.", "Record bulky content as an artifact.") from None
     return text
 
 

@@ -71,7 +71,7 @@ def test_an_artifact_over_the_limit_is_refused(kata):
     trial, file = Trial(kata), kata.write("dump.bin", b"")
     os.truncate(file, limits.ARTIFACT_BYTES + 1)
     before = kata.snapshot()
-    assert "limit of 1024 MiB" in trial.refused("artifact record", "--file", file, code=1)["message"]
+    assert "limit of 32 MiB" in trial.refused("artifact record", "--file", file, code=1)["message"]
     assert kata.snapshot() == before
 
 

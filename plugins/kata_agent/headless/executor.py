@@ -38,7 +38,7 @@ def carry_out(assignment: Assignment) -> WorkReport:
         sessions.create(home.cwd),
         assignment.prompt + describe_resources(project, manifest, equipment),
     )
-    with closing(OutputLog(assignment.log)) as log:
+    with closing(OutputLog(assignment.log, assignment.env, assignment.project.work_dir)) as log:
         log.write(json.dumps({"type": "session", "id": session.id}).encode() + b"\n")
         agent = Agent(equipment, session, connection, partial(_listen, assignment, log), effort=effort)
         end = asyncio.run(_within_limits(agent, prompt, assignment))

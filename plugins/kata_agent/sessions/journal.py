@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from kata import DamagedFile, KataError, warn
 from kata_agent.sessions.entries import VERSION, Entry, Header, Line
+from kata_agent.sessions.masking import without_secrets
 
 #: For each old version, what turns one of its lines, the header included, into a line of the next version.
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
@@ -18,7 +19,7 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
 def create(path: Path, header: Header, entries: Iterable[Entry] = ()) -> None:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(b"".join(_encoded(line) for line in (header, *entries)))
+        file.write(b"".join([_encoded(header), *(_encoded(without_secrets(one, header)) for one in entries)]))
 
 
 def append(path: Path, header: Header, entry: Entry) -> None:
@@ -29,7 +30,7 @@ def append(path: Path, header: Header, entry: Entry) -> None:
             start = b"" if file.read(1) == b"\n" else b"\n"
             # An old file is never rewritten, so a newer line in it states its own version.
             own_version = {} if header.version == VERSION else {"version": VERSION}
-            file.write(start + _encoded(entry, **own_version))
+            file.write(start + _encoded(without_secrets(entry, header), **own_version))
     except OSError as error:
         raise KataError(f"Can't write to the session {path}: {error.strerror}.") from error
 

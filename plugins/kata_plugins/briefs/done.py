@@ -90,7 +90,8 @@ def _left_out(state: RunState, notes: StepNotes) -> list[str]:
     """What a call that completed no step could not record."""
     if notes and not state.has_begun:
         return [_NOT_BEGUN]
-    if notes.summary and all(artifact.summary != notes.summary for artifact in state.folder.artifacts()):
+    summary = state.store.masked(notes.summary)
+    if summary and all(artifact.summary != summary for artifact in state.folder.artifacts()):
         return [_LATE_SUMMARY]
     return []
 

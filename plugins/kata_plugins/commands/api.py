@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from kata import Action, Blocked, Config, Invocation, KataError, Project
+from kata_plugins.commands.repeats import record_id as record_id
 
 if TYPE_CHECKING:
     from kata import Bypass, Proposal, WaitingGate
@@ -98,6 +99,8 @@ def mark(status: str) -> str:
 
 
 def tree_line(work_dir: str, branch: str | None) -> str:
+    if not os.path.isdir(work_dir):
+        return "Its tree is not on this machine." + (f" Its branch is {branch}." if branch else "")
     return f"Its tree: {work_dir}" + (f", on branch {branch}" if branch else "")
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from kata import CommandGroup, Invocation, Unreadable, decode_json, to_json
+from kata import CommandGroup, Invocation, RecordedDecision, Unreadable, decode_json, to_json
 from kata_plugins.commands.api import CONFIDENCE, Word, agent_option, place_options, run_argument, scope_options
+from kata_plugins.commands.repeats import record_id
 from kata_plugins.outbox.api import outbox_if_read_only
 
 
@@ -41,8 +42,16 @@ def decision() -> None:
 @click.pass_obj
 def record(kata: Invocation, /, **given: Any) -> None:
     """Record a decision. An unsure one raises a gate."""
-    with outbox_if_read_only(kata, "decision", given):
-        recorded = kata.project.decisions.record(**given)
+    project = kata.project
+    with (
+        record_id(project, "decision", given) as chosen,
+        outbox_if_read_only(kata, "decision", given | {"id": chosen.value}),
+    ):
+        if stored := chosen.stored_in(lambda: project.runs.folder(given["run"]).decisions()):
+            outcome = "low_confidence_yolo" if given["yolo"] else "low_confidence_gate_created"
+            recorded = RecordedDecision(**dict(stored) | {outcome: stored.low_confidence})
+        else:
+            recorded = project.decisions.record(**given, id=chosen.value)
         text = f"Recorded decision {recorded.id}."
         if recorded.low_confidence_gate_created:
             text += f" Its confidence is low, so the run waits at gate confidence-{recorded.id[:8]}."

@@ -6,6 +6,7 @@ import click
 
 from kata import CommandGroup, Invocation, plain_text
 from kata_plugins.commands.api import CONFIDENCE, Word
+from kata_plugins.commands.repeats import record_id
 
 _tier_option = click.option("--tier", type=Word("step", "flavor", "stage", "category", "agent"))
 
@@ -26,8 +27,10 @@ def knowledge() -> None:
 @click.pass_obj
 def add(kata: Invocation, /, **given: Any) -> None:
     """Store a learning."""
-    learning = kata.project.knowledge.add(**given)
-    kata.reply(learning, f"Stored learning {learning.id}.")
+    project = kata.project
+    with record_id(project, "learning", given) as chosen:
+        learning = chosen.stored_in(project.store.learnings) or project.knowledge.add(**given, id=chosen.value)
+        kata.reply(learning, f"Stored learning {learning.id}.")
 
 
 @knowledge.command()

@@ -6,6 +6,7 @@ import click
 
 from kata import CommandGroup, Invocation
 from kata_plugins.commands.api import flavor_option, run_argument, stage_option
+from kata_plugins.commands.repeats import record_id
 
 
 @click.group(cls=CommandGroup)
@@ -24,5 +25,8 @@ def usage() -> None:
 @click.pass_obj
 def record(kata: Invocation, /, **given: Any) -> None:
     """Add to what a run has spent."""
-    recorded = kata.project.usage.record(**given)
-    kata.reply(recorded, f"Recorded {recorded.input_tokens + recorded.output_tokens:,} tokens.")
+    project = kata.project
+    with record_id(project, "usage", given) as chosen:
+        recorded = chosen.stored_in(lambda: project.runs.folder(given["run"]).usage())
+        recorded = recorded or project.usage.record(**given, id=chosen.value)
+        kata.reply(recorded, f"Recorded {recorded.input_tokens + recorded.output_tokens:,} tokens.")

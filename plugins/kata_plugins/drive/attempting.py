@@ -151,7 +151,7 @@ class Attempter:
         if attempts in self._tried:
             self._failed(manifest, attempts, problem)
         else:
-            attempts.note(problem)
+            attempts.note(self._project.store.masked(problem))
             self._problems[attempts] = problem
 
     def ask_again(self, manifest: Manifest, attempts: Attempts, request: str) -> None:
@@ -163,7 +163,7 @@ class Attempter:
     def _failed(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
         self._failures[attempts] += 1
         self._problems[attempts] = problem
-        attempts.note(problem)
+        attempts.note(self._project.store.masked(problem))
         self._say(f"{label(manifest)}: failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
         if self._failures[attempts] >= self._options.attempts:
             self.give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)

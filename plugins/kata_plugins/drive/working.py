@@ -43,7 +43,7 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
     tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
 
     def store_ending(problem: str | None) -> None:
-        reason = problem and problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()
+        reason = problem and project.store.masked(problem)[:_LONGEST_PROBLEM].encode(errors="replace").decode()
         ending = {"ok": problem is None, "reason": reason, "duration_ms": round(seconds * 1000)}
         # The work may have been sent back meanwhile, and the attempt does not count for the new round.
         place = {"round": state.run.round, **state.step_ref(manifest.stage, manifest.flavor, manifest.step_ref).place}

@@ -139,9 +139,9 @@ class RemoteRuns:
         return tree
 
     def _check_out(self, run_id: str, last: WorktreeState, new: WorktreeState) -> None:
-        run = self._project.runs.get(run_id)
-        folder = self._project.kata_dir.parent / Path(run.work_dir or ".").expanduser()
-        if Git(folder).branch() != run.branch:
+        state = self._project.runs.state(run_id)
+        folder = state.tree or self._project.kata_dir.parent
+        if Git(folder).branch() != state.run.branch:
             folder = self._tree(run_id).project.work_dir
         present = capture(folder)
         if present not in (last, new):

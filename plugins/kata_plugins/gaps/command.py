@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from kata import CommandGroup, Invocation
-from kata_plugins.commands.api import SEVERITY, Word, run_argument, scope_options, stage_option
+from kata_plugins.commands.api import SEVERITY, Word, record_id, run_argument, scope_options, stage_option
 from kata_plugins.gaps.api import RecordedGap
 from kata_plugins.gaps.records import PlacedGap
 from kata_plugins.outbox.api import outbox_if_read_only
@@ -34,8 +34,13 @@ def record(kata: Invocation, /, **given: Any) -> None:
         how = "If one is the same problem, record this gap again with --same-as ID."
         return found, f"{found.advice}\n{how}" if found.similar else ""
 
-    with outbox_if_read_only(kata, "gap", given, advise):
-        recorded = kata.project.gaps.with_similar(kata.project.gaps.record(**given))
+    gaps = kata.project.gaps
+    with (
+        record_id(kata.project, "gap", given) as chosen,
+        outbox_if_read_only(kata, "gap", given | {"id": chosen.value}, advise),
+    ):
+        stored = chosen.stored_in(lambda: gaps.all(run=given["run"]))
+        recorded = gaps.with_similar(stored or gaps.record(**given, id=chosen.value))
         noun = "defect" if recorded.kind == "defect" else "gap"
         text = f"Recorded a {recorded.severity} {noun} in the {recorded.stage} stage, as {_short(recorded.id)}."
         if recorded.similar and not recorded.same_as:

@@ -71,7 +71,7 @@ class Gaps:
         With `once`, one that the run already has is returned instead, and is open again. `id` is a UUID to store it by.
         """
         links = None if same_as is None else [_find(self.index(), same_as)[1]]
-        gap_id = id or new_id()
+        gap_id, description = id or new_id(), self._project.store.masked(description)
         gap = Gap.build(
             id=gap_id, description=description, severity=severity, kind=kind, same_as=links, recorded_at=now()
         )
@@ -105,7 +105,8 @@ class Gaps:
 
     def resolve_described(self, run: str, description: str) -> None:
         """Mark the run's open gaps that have this description as resolved. If it has none, nothing is written."""
-        gaps = [gap for gap in _placed(self._project.runs.state(run)) if gap.description == description.strip()]
+        description = self._project.store.masked(description.strip())
+        gaps = [gap for gap in _placed(self._project.runs.state(run)) if gap.description == description]
         open_ids = [gap.id for gap in gaps if gap.resolved_at is None]
         if open_ids:
             with self._project.runs.edit(run) as editor:

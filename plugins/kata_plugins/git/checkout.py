@@ -4,6 +4,7 @@ from pathlib import Path
 
 from kata import Checkout, KataError, Project, RunState, warn
 from kata_plugins.git.command import Git
+from kata_plugins.git.linked import linked_trees
 
 
 def checkout_of(project: Project, state: RunState, known: Path, *, is_chosen: bool) -> Checkout:
@@ -14,7 +15,9 @@ def checkout_of(project: Project, state: RunState, known: Path, *, is_chosen: bo
     elif known == folder or not _has_moved_here(project, state, known):
         folder = known
         _require_its_branch(state, known)
-    return Checkout(folder, Git(folder).branch(), _base_commit(project, state, folder, known, is_chosen=is_chosen))
+    base_commit = _base_commit(project, state, folder, known, is_chosen=is_chosen)
+    names = {tree.folder.resolve(): name for name, tree in linked_trees(project.kata_dir.parent).items()}
+    return Checkout(folder, Git(folder).branch(), base_commit, names.get(folder.resolve()))
 
 
 def _base_commit(project: Project, state: RunState, folder: Path, known: Path, *, is_chosen: bool) -> str | None:

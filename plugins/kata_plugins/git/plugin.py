@@ -21,6 +21,14 @@ def kata_locate(folder: Path) -> Path | None:
 
 
 @hookimpl
+def kata_find_tree(root: Path, name: str) -> Path | None:
+    from kata_plugins.git.linked import linked_trees
+
+    tree = linked_trees(root).get(name)
+    return tree.folder if tree else None
+
+
+@hookimpl
 def kata_checkout(project: Project, state: RunState, known: Path, is_chosen: bool) -> Checkout:
     from kata_plugins.git.checkout import checkout_of
 

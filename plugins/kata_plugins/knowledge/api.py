@@ -38,12 +38,22 @@ class Knowledge:
         self._store = project.store
 
     def add(
-        self, content: str, *, category: str, confidence: float = 0.5, stage: str | None = None, tier: str | None = None
+        self,
+        content: str,
+        *,
+        category: str,
+        confidence: float = 0.5,
+        stage: str | None = None,
+        tier: str | None = None,
+        id: str | None = None,
     ) -> Learning:
-        """Store a learning. `stage` aims it at the prompts of one stage, flavor or step type."""
+        """Store a learning. `stage` aims it at the prompts of one stage, flavor or step type.
+
+        `id` is a UUID to store it by.
+        """
         implied, stage = aim(self._store, stage) if stage else ("category", None)
         learning = Learning.build(
-            content=content, category=category, confidence=confidence, stage_type=stage, tier=tier or implied
+            id=id, content=content, category=category, confidence=confidence, stage_type=stage, tier=tier or implied
         )
         with self._store.change() as change:
             change.write(self._store.learning_file(learning.id), learning)

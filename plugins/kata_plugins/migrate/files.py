@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from kata import (
     FlavorState,
     KataError,
-    Run,
     RunFolder,
     StageState,
     Store,
@@ -18,6 +17,7 @@ from kata import (
     to_json,
     warn,
 )
+from kata_plugins.migrate.run_file import read_run
 from kata_plugins.processes.api import mask_secrets
 
 Json = dict[str, Any]
@@ -27,10 +27,10 @@ FINISHED = ("completed", "skipped")
 class StoredRun:
     """A run's state files as plain JSON. A file that can't be read raises a `DamagedFile` that names it."""
 
-    def __init__(self, store: Store, folder: RunFolder) -> None:
+    def __init__(self, store: Store, folder: RunFolder, events: list[Json]) -> None:
         self.store = store
         self.folder = folder
-        self.run: Json = to_json(store.files.record(folder.run_file, Run))
+        self.run: Json = to_json(read_run(store, folder, events))
         if self.run["id"] != folder.id or not self.run["stageSequence"]:
             raise damaged(folder.run_file, "`id` must be the folder's name, and `stageSequence` must hold a stage")
         self.stages: dict[str, Json] = {}

@@ -15,8 +15,8 @@ def kata_migrate_run(run: RunFolder, with_plan: bool) -> Json | None:
     store = Store(run.path.parent.parent)
     if not store.files.exists(run.run_file):
         return None
-    stored = StoredRun(store, run)
     events = list(read_events(store.files.safe(run.event_log))) if store.files.exists(run.event_log) else []
+    stored = StoredRun(store, run, events)
     if VIEW_MARK in stored.run:
         # Another process may have stored the event just now. If none has, the run's events are lost.
         return next((event for event in events if "state" in event), None)

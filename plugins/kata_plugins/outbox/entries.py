@@ -37,11 +37,11 @@ def leave(project: Project, run_id: str, folder: Path, kind: Kind, arguments: Ma
     """Check a record by every rule, and add it to the outbox. Returns what storing it would answer now."""
     if project.runs.folder(arguments["run"]).id != run_id:
         raise InvalidInput(f".kata/ is read-only here, so only run {run_id} can be given a {kind}.")
-    kept = {name: value for name, value in arguments.items() if name != "run"}
+    kept = {name: value for name, value in arguments.items() if name not in ("run", "id")}
     now = datetime.now(UTC)
     # Events keep their time to the millisecond, and `_was_asked` compares the two.
     left_at = now.replace(microsecond=now.microsecond // 1000 * 1000)
-    entry = Entry(id=str(uuid4()), at=left_at, run_id=run_id, kind=kind, arguments=kept)
+    entry = Entry(id=arguments.get("id") or str(uuid4()), at=left_at, run_id=run_id, kind=kind, arguments=kept)
     rehearsal = project.acting_as("agent").rehearsing()
     answer = _recorder(rehearsal, kind)(**_arguments(entry))
     # One write keeps parallel commands apart, and its first newline ends a line that a killed one left torn.
@@ -124,7 +124,7 @@ class _Collector:
 
     def _was_asked(self, entry: Entry) -> bool:
         """A question has no id of its own. It is known by a gate with its words, raised after it was left."""
-        asked_at = self._last_asked.get(str(entry.arguments.get("question")).strip())
+        asked_at = self._last_asked.get(self._project.store.masked(str(entry.arguments.get("question")).strip()))
         return entry.kind == "question" and asked_at is not None and asked_at >= entry.at
 
 

@@ -22,12 +22,12 @@ class OutputLog:
     """A log that masks secrets and never passes 8 MiB: it keeps the start and the end, with a marker between.
 
     It can be read while it is written, a whole line at a time. With no `path`, only `tail` is kept.
-    `env` has variables whose secrets are masked besides those of kata's own environment.
+    The secrets in `env` and in the `.env` files of `folder` are masked besides those of kata's own environment.
     """
 
-    def __init__(self, path: Path | None, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Path | None, env: Mapping[str, str] | None = None, folder: Path | None = None) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        self._masker = StreamMasker(env or {})
+        self._masker = StreamMasker(env or {}, folder)
         self._file = path.open("w+b") if path else None
         self._written = 0
         self._tail = b""

@@ -1,60 +1,57 @@
 """Hide secrets in text that is about to be stored."""
 
-import json
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
-from kata import hookimpl
+from kata_plugins.processes.secret_values import PLACEHOLDERS, secret_values
 
 _MASK = "[redacted]"
-#: Masking a shorter value, such as `test` or `true`, would damage ordinary text.
-_SHORTEST_SECRET = 8
-_PLACEHOLDERS = frozenset({"changeme", "disabled", "password", "postgres", "undefined"})
+#: A shorter value that is made of letters and digits is masked only as a whole word, since a hash may hold it too.
+_SHORTEST_INSIDE_A_WORD = 12
 #: No token shape matches more than this.
 _LONGEST_TOKEN = 16 * 1024
 
-#: These patterns are compiled on first use, since most commands mask nothing.
-_SECRET_NAME = (
-    r"(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY)S?(_|\d|$)"
-    r"|(^|_)(KEYS?|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|WEBHOOK)(_\d+|_BASE|_BASE64|_B64)?$|_PWD$|WEBHOOK_URL$"
-)
-#: A setting about a secret, such as `TOKEN_URL` or `MAX_TOKENS`, and git's `GIT_CONFIG_KEY_0`.
-_SETTING_NAME = (
-    r"_(FILE|PATH|DIR|NAME|TYPE|(?<!WEBHOOK_)URL|URI|ENDPOINT|LIMIT|BUDGET|TTL|BACKEND|HELPER)$"
-    r"|(^|_)(MAX|PUBLIC|CACHE)_(\w+_)?(TOKENS?|KEY)$|^GIT_CONFIG_KEY_"
-)
 _KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
 _KEY_ENDS = r"-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
-#: Each starts with fixed text, which makes the search many times quicker than one pattern for all.
+_AWS_SECRET = r"[\\\"' ]{0,4}[=:][\\\"' ]{0,4}([\w/+]{40})"
+#: Each is a fixed text and the pattern that it starts. A pattern is compiled only for a text that has its start.
 _TOKEN_SHAPES = (
-    r"gh[pousr]_[A-Za-z0-9]{30,255}",  # GitHub
-    r"github_pat_\w{30,255}",
-    r"glpat-[\w-]{20,255}",  # GitLab
-    r"A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])",  # AWS
-    r"AIza[\w-]{35}",  # Google
-    r"GOCSPX-[\w-]{28}",
-    r"sk-(?:[A-Za-z0-9]{32}|(?:ant|proj|svcacct|admin|or)-[\w-]{20})[\w-]{0,255}",  # OpenAI, Anthropic
-    r"sk_(?:live|test)_[A-Za-z0-9]{16,255}",  # Stripe
-    r"xox[a-z]-[A-Za-z0-9-]{10,255}",  # Slack
-    r"xapp-\d-[A-Za-z0-9-]{10,255}",
-    r"hooks\.slack\.com/services/[\w/]{20,255}",
-    r"npm_[A-Za-z0-9]{36}",
-    r"pypi-AgE[\w-]{50,1000}",
-    r"hf_[A-Za-z0-9]{30,255}",  # Hugging Face
-    r"eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,10000}+\.[\w-]{0,2000}",  # JWT
+    ("gh", r"[pousr]_[A-Za-z0-9]{30,255}"),  # GitHub
+    ("github_pat_", r"\w{30,255}"),
+    ("glpat-", r"[\w-]{20,255}"),  # GitLab
+    ("AKIA", r"[A-Z0-9]{16}(?![A-Z0-9])"),  # AWS
+    ("ASIA", r"[A-Z0-9]{16}(?![A-Z0-9])"),
+    ("AIza", r"[\w-]{35}"),  # Google
+    ("GOCSPX-", r"[\w-]{28}"),
+    ("sk-", r"(?:[A-Za-z0-9]{32}|(?:ant|proj|svcacct|admin|or)-[\w-]{20})[\w-]{0,255}"),  # OpenAI, Anthropic
+    ("sk_", r"(?:live|test)_[A-Za-z0-9]{16,255}"),  # Stripe
+    ("xox", r"[a-z]-[A-Za-z0-9-]{10,255}"),  # Slack
+    ("xapp-", r"\d-[A-Za-z0-9-]{10,255}"),
+    ("hooks.slack.com/services/", r"[\w/]{20,255}"),
+    ("npm_", r"[A-Za-z0-9]{36}"),
+    ("pypi-AgE", r"[\w-]{50,1000}"),
+    ("hf_", r"[A-Za-z0-9]{30,255}"),  # Hugging Face
+    ("eyJ", r"[\w-]{8,2000}+\.eyJ[\w-]{8,10000}+\.[\w-]{0,2000}"),  # JWT
 )
 #: What may come before a token: not a letter or a digit, unless it ends an escape such as `\n` or a colour code.
 _TOKEN_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[\d\[][mK])"
-#: Of these, only the group is masked.
+#: Each is a text that gives a secret away, and a pattern of which only the group is masked.
 _MARKED_SECRETS = (
-    r"://[^\s/:@\"]{0,255}:([^\s/\"]{1,1000})@",
-    r"Bearer (?=[\w.~+/-]{0,100}\d)([\w.~+/=-]{20,4000})",
-    r"uthorization: Basic ([A-Za-z0-9+/=]{8,4000})",
-    r"(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|SecretAccessKey)[\\\"' ]{0,4}[=:][\\\"' ]{0,4}([\w/+]{40})",
-    # A whole private key, or else the lines of one that was cut short.
-    rf"{_KEY_BEGINS}((?s:.{{1,14000}}?)(?={_KEY_ENDS})|(?:\s{{1,20}}[A-Za-z0-9+/=]{{20,80}}){{1,150}})",
+    ("://", r"://[^\s/:@\"]{0,255}:([^\s/\"]{1,1000})@"),
+    ("Bearer ", r"Bearer (?=[\w.~+/-]{0,100}\d)([\w.~+/=-]{20,4000})"),
+    ("Basic ", r"uthorization: Basic ([A-Za-z0-9+/=]{8,4000})"),
+    ("aws_secret_access_key", rf"aws_secret_access_key{_AWS_SECRET}"),
+    ("AWS_SECRET_ACCESS_KEY", rf"AWS_SECRET_ACCESS_KEY{_AWS_SECRET}"),
+    ("SecretAccessKey", rf"SecretAccessKey{_AWS_SECRET}"),
+    # A whole private key, or else the lines of one that has lost its end, or its start.
+    (
+        "PRIVATE KEY",
+        rf"{_KEY_BEGINS}((?s:.{{1,14000}}?)(?={_KEY_ENDS})|(?:\s{{1,20}}[A-Za-z0-9+/=]{{20,80}}){{1,150}})",
+    ),
+    ("PRIVATE KEY", rf"\A(\s{{0,20}}(?:[A-Za-z0-9+/=]{{1,80}}+\s{{1,20}}+){{1,200}})(?={_KEY_ENDS})"),
 )
 
 
@@ -67,39 +64,44 @@ class _Span(NamedTuple):
     end: int
 
 
-def mask_secrets(text: str) -> str:
+def mask_secrets(text: str, folders: Iterable[Path] = ()) -> str:
     """Put `[redacted]` for well-known token shapes and for the values of secret-looking environment variables.
 
-    Mask a text before you shorten it: part of a secret is not recognised.
+    The secrets in the `.env` files of `folders` are masked too. Mask a text before you shorten it: part of a secret is
+    not recognised.
     """
-    return _masked(text, _secret_spans(text, _secret_values(os.environ)))
+    return _masked(text, _secret_spans(text, secret_values({}, folders)))
 
 
 def known_secrets(text: str) -> list[str]:
     """Return the secrets of a well-known shape that a text holds, such as a GitHub token or a private key."""
     found = (text[span.start : span.end] for span in _secret_spans(text, set()))
-    return [secret for secret in found if secret not in {_MASK, *_PLACEHOLDERS}]
-
-
-@hookimpl
-def kata_mask_secrets(text: str) -> str:
-    return mask_secrets(text)
+    return [secret for secret in found if secret != _MASK]
 
 
 class StreamMasker:
     """Masks text that arrives in pieces, by holding back whatever may be the start of a secret."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
-        self._values = _secret_values(os.environ) | _secret_values(env)
-        self._most_held = max([_LONGEST_TOKEN, *map(len, self._values)])
+    def __init__(self, env: Mapping[str, str], folder: Path | None = None) -> None:
+        """`env` and `folder` are those of the program that prints the text."""
+        self._env = env
+        # A gate's command or a worker may read the `.env` of the main checkout, which holds `KATA_DIR`.
+        self._folders = [folder] if folder else []
+        self._folders += [Path(env["KATA_DIR"]).parent] if env.get("KATA_DIR") else []
         self._held = ""
+
+    @cached_property
+    def _values(self) -> set[str]:
+        return secret_values(self._env, self._folders)
 
     def feed(self, piece: str) -> str:
         """The masked text that is now safe to store. An unfinished line or private key waits for its end."""
         text = self._held + piece
+        if not text:
+            return text
         cut = max(text.rfind("\n"), text.rfind("\r")) + 1
         cut = min(cut, _start_of_open_key(text))
-        cut = max(cut, len(text) - self._most_held)
+        cut = max(cut, len(text) - max([_LONGEST_TOKEN, *map(len, self._values)]))
         spans = _secret_spans(text, self._values)
         for span in spans:
             if span.sign < cut < span.end:
@@ -109,25 +111,7 @@ class StreamMasker:
 
     def finish(self) -> str:
         text, self._held = self._held, ""
-        return _masked(text, _secret_spans(text, self._values))
-
-
-def _secret_values(env: Mapping[str, str]) -> set[str]:
-    """Each line of each secret, also as JSON writes it."""
-    lines = set(re.split(r",?\s+|,(?=\w+://)", env.get("KATA_NOTIFY_URLS", "")))
-    for name, value in env.items():
-        if re.search(_SECRET_NAME, name.upper()) and not re.search(_SETTING_NAME, name.upper()) and not _is_path(value):
-            lines |= {line.strip() for line in value.splitlines()}
-    lines = {line for line in lines - _PLACEHOLDERS if len(line) >= _SHORTEST_SECRET and not line.startswith("-----")}
-    return lines | {json.dumps(line, ensure_ascii=only_ascii)[1:-1] for line in lines for only_ascii in (True, False)}
-
-
-def _is_path(value: str) -> bool:
-    """A random key may start with a slash too, so an absolute path must lead into a folder that exists."""
-    if value.startswith(("./", "../", "~/")):
-        return True
-    top_folder = re.match(r"(/[^/]+|[A-Za-z]:)[/\\]", value)
-    return top_folder is not None and os.path.isdir(top_folder[0])
+        return text and _masked(text, _secret_spans(text, self._values))
 
 
 def _start_of_open_key(text: str) -> int:
@@ -137,24 +121,45 @@ def _start_of_open_key(text: str) -> int:
 
 
 def _secret_spans(text: str, values: set[str]) -> list[_Span]:
-    spans = []
-    for value in values:
-        for found in re.finditer(re.escape(value), text):
-            spans.append(_Span(found.start(), found.start(), found.end()))
-    for shape in _TOKEN_SHAPES:
-        for found in re.finditer(shape, text):
-            if re.compile(_TOKEN_START).match(text, found.start()):
+    spans = [span for value in values if value in text for span in _spans_of_value(text, value)]
+    for start, rest in _TOKEN_SHAPES:
+        for found in re.finditer(re.escape(start) + rest, text) if start in text else ():
+            if _starts_a_word(text, found.start()):
                 spans.append(_Span(found.start(), found.start(), found.end()))
-    for shape in _MARKED_SECRETS:
-        for found in re.finditer(shape, text):
-            spans.append(_Span(found.start(), found.start(1), found.end(1)))
+    for sign, shape in _MARKED_SECRETS:
+        for found in re.finditer(shape, text) if sign in text else ():
+            spans += _spans_of_group(text, found)
     return sorted(spans)
+
+
+def _spans_of_value(text: str, value: str) -> Iterator[_Span]:
+    must_be_whole = value.isalnum() and len(value) < _SHORTEST_INSIDE_A_WORD
+    for found in re.finditer(re.escape(value), text):
+        start, end = found.span()
+        if not must_be_whole or (_starts_a_word(text, start) and not text[end : end + 1].isalnum()):
+            yield _Span(start, start, end)
+
+
+def _spans_of_group(text: str, found: re.Match[str]) -> list[_Span]:
+    secret = found[1]
+    if secret.lower() in PLACEHOLDERS or re.fullmatch(r"\$[A-Z_]+|\$?\{\w+\}", secret):
+        return []
+    if '"' in secret:  # The lines of a key are separate strings, in JSON or in code, and its syntax has to stay.
+        lines = re.compile(r"(?<!\\)[A-Za-z0-9+/=]{20,}").finditer(text, *found.span(1))
+        return [_Span(found.start(), *line.span()) for line in lines]
+    return [_Span(found.start(), *found.span(1))]
+
+
+def _starts_a_word(text: str, position: int) -> bool:
+    return re.compile(_TOKEN_START).match(text, position) is not None
 
 
 def _masked(text: str, spans: list[_Span]) -> str:
     parts, done = [], 0
     for span in sorted(spans, key=lambda span: span.start):
         if span.start >= done:
-            parts += [text[done : span.start], _MASK]
+            before = text[done : span.start]
+            is_json_number = text[span.start : span.end].isdigit() and before.endswith(('":', '": '))
+            parts += [before, f'"{_MASK}"' if is_json_number else _MASK]
         done = max(done, span.end)
     return "".join(parts) + text[done:]

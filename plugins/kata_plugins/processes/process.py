@@ -69,8 +69,8 @@ def run_process(
 
     _raise_if_interrupted()
     with ExitStack() as stack:
-        output = stack.enter_context(closing(OutputLog(log, env)))
-        printed = stack.enter_context(closing(OutputLog(stdout, env)))
+        output = stack.enter_context(closing(OutputLog(log, env, cwd)))
+        printed = stack.enter_context(closing(OutputLog(stdout, env, cwd)))
         errors_to = stack.enter_context(piped_to(output.write))
         prints_to = stack.enter_context(piped_to(take_stdout)) if stdout or on_stdout else errors_to
         given = stack.enter_context(TemporaryFile())

@@ -25,7 +25,7 @@ def begin_bet(
     choice = project.cycles.choose_kata(kata)
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
     with project.cycles.edit() as editor:
-        cycles = project.cycles.all()
+        bet, cycles = editor.masked(bet), project.cycles.all()
         active = [cycle for cycle in cycles if cycle.state == "active"]
         cycle = active[-1] if active else _new_active_cycle(cycles)
         for other in cycle.bets:

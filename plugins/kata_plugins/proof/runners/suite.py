@@ -85,17 +85,18 @@ def run_suite(
             if report:
                 reported[runner.name] = report
                 cases += report.cases
+    masker = StreamMasker(env, folder)
     return SuiteRun(
-        cases=_by_id(cases, folder, env),
+        cases=_by_id(cases, folder, masker),
         runners=list(reported),
         exit_code=result.exit_code,
         ended_early=any(report.ended_early for report in reported.values()),
-        output=_masked(result.output_tail, env),
+        output=_masked(result.output_tail, masker),
         seconds=result.seconds,
     )
 
 
-def _by_id(cases: Iterable[Case], folder: Path, env: Mapping[str, str]) -> dict[str, Case]:
+def _by_id(cases: Iterable[Case], folder: Path, masker: StreamMasker) -> dict[str, Case]:
     """Make the ids unique and the same in any copy of the tree, and the messages fit to show."""
     found: dict[str, Case] = {}
     repeats: dict[str, int] = {}
@@ -104,7 +105,7 @@ def _by_id(cases: Iterable[Case], folder: Path, env: Mapping[str, str]) -> dict[
         while unique in found:
             repeats[plain] = repeats.get(plain, 1) + 1
             unique = f"{plain} #{repeats[plain]}"
-        message = case.message and _shortened(_without_folder(_masked(case.message, env), folder))
+        message = case.message and _shortened(_without_folder(_masked(case.message, masker), folder))
         name = _without_folder(case.name, folder)
         found[unique] = case.model_copy(update={"id": unique, "name": name, "message": message})
     return found
@@ -114,8 +115,7 @@ def _without_folder(text: str, folder: Path) -> str:
     return text.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
 
 
-def _masked(text: str, env: Mapping[str, str]) -> str:
-    masker = StreamMasker(env)
+def _masked(text: str, masker: StreamMasker) -> str:
     return masker.feed(_COLOUR.sub("", text)) + masker.finish()
 
 

@@ -1,0 +1,1 @@
+"""Keep secrets and the paths of this machine out of the records, which are shared."""
