@@ -1,11 +1,13 @@
 """Secrets are hidden in what kata stores. The tokens are put together here, so that no scanner takes them for real."""
 
 import json
+import os
 import sys
 
 import pytest
 
 from kata import OutputLog, WorkReport, mask_secrets, run_process
+from kata_plugins.processes.api import holds_known_secret
 from support.cli import gate, passes
 from support.trial import Trial, work
 
@@ -106,3 +108,75 @@ def test_a_secret_that_a_gate_prints_is_in_no_stored_file(kata, monkeypatch):
 def test_any_executors_report_is_masked():
     report = WorkReport(problem=f"Refused {TOKENS[0]}", summary=TOKENS[1])
     assert (report.problem, report.summary) == ("Refused [redacted]", "[redacted]")
+
+
+def test_a_known_secret_is_told_from_an_example():
+    assert all(holds_known_secret(f'{{"token": "{token}"}}') for token in TOKENS)
+    assert holds_known_secret(json.dumps({"private_key": f"{BEGIN}\n{KEY_BODY}\n{END}\n"}))
+    for example in ("password", "${DB_PASSWORD}", "[redacted]"):
+        assert not holds_known_secret(f"postgres://app:{example}@db/main")
+
+
+@pytest.mark.parametrize(
+    "file", [".env", ".env.local", ".env.production", "prod.env", ".envrc", "backend/.env", "apps/web/.env.local"]
+)
+def test_the_values_of_a_projects_env_files_are_masked(bare, file):
+    bare.write(file, f"DB_PASSWORD={SECRET}\n")
+    assert mask_secrets(f"as {SECRET}.", [bare.root]) == "as [redacted]."
+
+
+@pytest.mark.parametrize("file", [".env.example", ".env.local.sample", "example.env", ".env/pyvenv.cfg", "env.py"])
+def test_an_example_file_holds_no_secrets(bare, file):
+    bare.write(file, f"DB_PASSWORD={SECRET}\n")
+    assert mask_secrets(SECRET, [bare.root]) == SECRET
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"export API_TOKEN = '{SECRET}' # rotated\r\n".encode(),
+        f"API_TOKEN={SECRET}\r\n".encode("utf-8-sig"),
+        f"API_TOKEN={SECRET}\r\n".encode("utf-16"),
+        f"# café\nAPI_TOKEN={SECRET}".encode("latin-1"),
+        f'GREETING="never closed\nAPI_TOKEN="{SECRET}"\n'.encode(),
+        f"API_TOKEN={SECRET}\nAPI_TOKEN=another-one\n".encode(),
+        f"# API_TOKEN={SECRET}\n".encode(),
+        f'API_KEY="first line\n{SECRET}"\n'.encode(),
+        f"DATABASE_URL=postgres://app:{SECRET}@db/main\n".encode(),
+    ],
+)
+def test_an_env_file_is_read_however_it_was_written(bare, content, capsys):
+    bare.write(".env", content)
+    assert mask_secrets(SECRET, [bare.root]) == "[redacted]"
+    assert capsys.readouterr().err == ""
+
+
+def test_an_env_file_that_is_a_pipe_is_not_read(tmp_path):
+    os.mkfifo(tmp_path / ".env")
+    assert mask_secrets(SECRET, [tmp_path]) == SECRET
+
+
+def test_the_ordinary_values_of_an_env_file_stay_in_a_text(bare):
+    commit = "0f" * 20
+    settings = "NODE_ENV=development\nPASSWORD=password\nDB_USER=humanize\nDB_PASSWORD=humanize\nHOST=db.internal\n"
+    bare.write(".env", f"{settings}RELEASE={commit}\nAPI_KEY=abc123\n")
+    text = f"In development, the password of humanize on db.internal is lost since {commit} and 9abc1234."
+    assert mask_secrets(text, [bare.root]) == text
+
+
+def test_a_short_password_and_a_key_under_any_name_are_masked(bare):
+    bare.write(".env", f"DB_PASS=hunter2\nSENTRY_DSN=https://{'a1' * 16}@sentry.invalid/1\n")
+    assert mask_secrets(f"hunter2 {'a1' * 16}", [bare.root]) == "[redacted] [redacted]"
+
+
+@pytest.mark.parametrize(
+    ("value", "masked"),
+    [
+        ({"pin": 48213377}, {"pin": "[redacted]"}),
+        ([BEGIN, "Ab1/" * 16, END], [BEGIN, "[redacted]", END]),
+        ({"key": f"{BEGIN}\n{KEY_BODY}\n{END}\n"}, {"key": f"{BEGIN}[redacted]{END}\n"}),
+    ],
+)
+def test_masked_json_is_still_json(monkeypatch, value, masked):
+    monkeypatch.setenv("CARD_SECRET", "48213377")
+    assert json.loads(mask_secrets(json.dumps(value))) == masked

@@ -18,7 +18,7 @@ MASK = "[redacted]"
 
 #: What these keys hold is looked up, compared or run later, so it is stored exactly as it is.
 _EXACT_KEY = re.compile(
-    r"id|\w+Ids?|at|\w+At|after|covers|superseded|sameAs|continues|acceptedInto|runs"
+    r"id|\w+Ids?|at|\w+At|after|covers|superseded|sameAs|continues|acceptedInto|runs|subject|topic|grounds|flaky"
     r"|tree|startingTree|commit|baseCommit|tip|key|methodVersion|branch|target|workDir"
     r"|file|fileName|filePath|artifactPaths|synthesisArtifact|artifacts|checks|plan|change"
     r"|name|stage|currentStage|stageSequence|category|stageCategory|flavor|selectedFlavors|step|requiredBy"

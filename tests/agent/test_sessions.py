@@ -168,3 +168,17 @@ def test_old_lines_migrate_on_load_and_lines_added_later_do_not(sessions, sessio
     monkeypatch.setitem(journal.MIGRATIONS, 0, exclaim)
     say(sessions.latest(), "new")
     assert texts(sessions.latest()) == ["old!", "new"]
+
+
+def test_the_file_holds_no_secret_and_no_signature_of_thinking_that_was_masked(sessions, tmp_path):
+    secret = "tr0ub4dor-and-3-horses"
+    (tmp_path / ".env").write_text(f"DB_PASSWORD={secret}\n")
+    session = sessions.create(tmp_path)
+    call = ToolCall(id="a", name="bash", arguments={"command": f"login {secret}"})
+    say(session, f"{'x' * 50} {secret}")
+    session.append(AssistantMessage(model="openai/m", content=[Thinking(text=secret, signature="s"), call]))
+    session.append(ToolResult(call_id="a", name="bash", text=f"DB_PASSWORD={secret}"))
+    assert "tr0ub" not in session.path.read_text()
+    assert session.context()[1].calls == [call]
+    thinking, stored_call = sessions.open(session.id).context()[1].content
+    assert (thinking.signature, stored_call.arguments) == (None, {"command": "login [redacted]"})

@@ -5,6 +5,7 @@ import json
 import pytest
 from release.repository import rebuild
 
+from kata import KataWarning
 from support.cli import HUMAN, exists, gate, git, passes
 
 RUN = "c" * 8 + "-1111-4111-8111-111111111111"
@@ -307,3 +308,21 @@ def test_a_gate_that_git_merges_in_before_the_migration_still_waits(left):
     assert imported["type"] == "run-imported"
     run.write("events.jsonl", "".join(json.dumps(one) + "\n" for one in [*older, raised, imported, gap_event]))
     assert "legal" in [hold.gate_id for _, hold in run.state().holds()]
+
+
+def test_a_run_file_that_is_cut_short_is_rebuilt_from_the_events(left):
+    for run in left.values():
+        whole, file = run.state().run, run.kata.root / run.folder / "run.json"
+        file.write_bytes(file.read_bytes()[:60])
+        with pytest.warns(KataWarning, match="rebuilt from its events"):
+            assert run.state().run.replace(method_version=whole.method_version) == whole
+    run = left["Forced"]
+    run.kata.json("run", "fail", run.id, "--reason", "Stuck")
+    assert (run.read("run.json")["betPrompt"], run.read("run.json")["status"]) == ("Forced", "failed")
+
+
+def test_a_run_of_this_format_needs_no_run_file(kata):
+    [run] = kata.start()
+    kata.write(f".kata/runs/{run}/run.json", '{"id": "')
+    kata.json("run", "fail", run, "--reason", "Stuck")
+    assert kata.read(f".kata/runs/{run}/run.json")["status"] == "failed"

@@ -9,6 +9,7 @@ from kata_agent.provider.messages import AssistantMessage, Message, UserMessage
 from kata_agent.sessions import journal
 from kata_agent.sessions.entries import Entry, Info, MessageEntry, ModelChange
 from kata_agent.sessions.history import History
+from kata_plugins.processes.api import mask_secrets
 
 _LONGEST_NAME = 60
 
@@ -49,7 +50,7 @@ class Session:
     def append(self, message: Message) -> str:
         """Returns the id of the message's entry."""
         if isinstance(message, UserMessage) and self.name is None:
-            words = message.text.split()
+            words = mask_secrets(message.text, [Path(self.header.cwd)]).split()
             if words:
                 self.add(Info(name=" ".join(words)[:_LONGEST_NAME].rstrip()))
         return self.add(MessageEntry(message=message))

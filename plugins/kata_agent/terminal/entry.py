@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
@@ -9,13 +10,14 @@ from prompt_toolkit.history import FileHistory
 
 from kata_agent.provider.keys import redact
 from kata_agent.terminal.sanitize import escape_controls
+from kata_plugins.processes.api import mask_secrets
 
 
 class InputHistory(FileHistory):
     def store_string(self, string: str) -> None:
         # A full disk must not stop the line from being sent.
         with suppress(OSError, UnicodeError):
-            super().store_string(redact(string))
+            super().store_string(mask_secrets(redact(string), [Path.cwd()]))
 
 
 class Completions(Completer):
