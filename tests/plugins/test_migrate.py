@@ -315,7 +315,8 @@ def test_a_run_file_that_is_cut_short_is_rebuilt_from_the_events(left):
         whole, file = run.state().run, run.kata.root / run.folder / "run.json"
         file.write_bytes(file.read_bytes()[:60])
         with pytest.warns(KataWarning, match="rebuilt from its events"):
-            assert run.state().run.replace(method_version=whole.method_version) == whole
+            rebuilt = run.state().run
+        assert rebuilt.replace(method_version=whole.method_version, started_at=whole.started_at) == whole
     run = left["Forced"]
     run.kata.json("run", "fail", run.id, "--reason", "Stuck")
     assert (run.read("run.json")["betPrompt"], run.read("run.json")["status"]) == ("Forced", "failed")

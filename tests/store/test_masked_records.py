@@ -29,8 +29,11 @@ def env_file(bare):
 def team(bare, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     team = Team(bare, tmp_path / "team")
-    team.configure("project", testCommand="sh tests.sh")
-    bare.write("tests.sh", 'echo "$PWD/tests.sh of $KATA_DIR"; cat .env* "$KATA_DIR/../.env"; test ! -e broken\n')
+    monkeypatch.setenv("DESK", str(team.desk))
+    team.configure("project", testCommand="sh $DESK/tests.sh")
+    bare.write(
+        team.desk / "tests.sh", 'echo "$PWD/tests.sh of $KATA_DIR"; cat .env* "$KATA_DIR/../.env"; test ! -e broken\n'
+    )
     team.commit()
     return team
 
@@ -62,7 +65,7 @@ def test_no_command_stores_a_secret(kata):
     kata("ask", run, f"Is it {BOTH}?")
     kata.json("approve", kata.json("gate", "list")[0]["gateId"], "--note", BOTH)
     kata.write(kata.json("step", "next", run)["outputs"][0]["path"], BOTH)
-    kata.json("done", run, "--summary", BOTH, "--gap", f"No way to pass {BOTH}")
+    kata.json("done", run, "--summary", BOTH, "--gap", "low", f"No way to pass {BOTH}")
     kata.json("run", "rework", run, "--to", "build", "--reason", BOTH)
     kata.json("stage", "skip", run, "--reason", BOTH)
     kata.json("run", "fail", run, "--reason", BOTH)
@@ -87,7 +90,7 @@ def test_a_bet_with_a_secret_is_resumed_and_its_branch_and_commits_hold_none_of_
     words = ("begin", f"{'x' * padding} {BOTH} are leaked".strip(), "--exec")
     first = team.kata("--json", *words, team.worker("touch broken"), "--attempts", 1)
     assert first.code == 3 and "holds a secret" in first.err
-    second = team.kata.json(*words, team.worker("rm -f broken"))
+    second = team.kata.json(*words, team.worker("rm -f broken; echo New. > code.txt"))
     assert [run.id for run in team.kata.project().runs.all()] == [second["runId"]]
     history = git(team.root, "log", "--all", "--format=%D %B")
     assert "a1a1" not in history and "tr0ub" not in history
@@ -110,8 +113,7 @@ def test_a_gates_command_is_run_as_it_was_written(kata):
 
 def test_a_password_that_is_also_one_of_katas_names_or_ids_breaks_no_record(team):
     team.ask_for_sign_off()
-    team.start("build,review")
-    team.kata.write("code.txt", "New code.\n")
+    team.build()
     team.kata.finish(team.run)
     team.answer("approve")
     team.kata.finish(team.run)
