@@ -30,7 +30,7 @@ _NOT_FOUND = -32002
 def attempt(assignment: Assignment, words: Sequence[str]) -> WorkReport:
     # Gemini can't be given another folder through the protocol. This is how an editor gives it one.
     assignment = replace(assignment, env={"GEMINI_CLI_IDE_WORKSPACE_PATH": str(assignment.output_dir)} | assignment.env)
-    with closing(OutputLog(assignment.log, assignment.env)) as log:
+    with closing(OutputLog(assignment.log, assignment.env, assignment.project.work_dir)) as log:
         try:
             return asyncio.run(_Attempt(assignment, words, log).run())
         except CannotStart as error:

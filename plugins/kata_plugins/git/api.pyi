@@ -17,7 +17,7 @@ from .output import (
     learn_rewritten_files as learn_rewritten_files,
     noting_output as noting_output,
 )
-from .linked import Place as Place, linked_trees as linked_trees, own_tree as own_tree
+from .locate import Place as Place, linked_places as linked_places, own_place as own_place
 from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kata import Checkout, KataError, Project, RunState, warn
 from kata_plugins.git.command import Git
-from kata_plugins.git.linked import linked_trees
+from kata_plugins.git.locate import linked_places
 
 
 def checkout_of(project: Project, state: RunState, known: Path, *, is_chosen: bool) -> Checkout:
@@ -16,7 +16,7 @@ def checkout_of(project: Project, state: RunState, known: Path, *, is_chosen: bo
         folder = known
         _require_its_branch(state, known)
     base_commit = _base_commit(project, state, folder, known, is_chosen=is_chosen)
-    names = {tree.folder.resolve(): name for name, tree in linked_trees(project.kata_dir.parent).items()}
+    names = {tree.folder.resolve(): name for name, tree in linked_places(project.kata_dir.parent).items()}
     return Checkout(folder, Git(folder).branch(), base_commit, names.get(folder.resolve()))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata import hookimpl
-from kata_plugins.git.locate import in_main_checkout
+from kata_plugins.git.locate import in_main_checkout, linked_places
 
 if TYPE_CHECKING:
     from kata import Checkout, Landing, Project, Run, RunState
@@ -22,9 +22,7 @@ def kata_locate(folder: Path) -> Path | None:
 
 @hookimpl
 def kata_find_tree(root: Path, name: str) -> Path | None:
-    from kata_plugins.git.linked import linked_trees
-
-    tree = linked_trees(root).get(name)
+    tree = linked_places(root).get(name)
     return tree.folder if tree else None
 
 
