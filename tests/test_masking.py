@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from kata import OutputLog, WorkReport, mask_secrets, run_process
-from kata_plugins.processes.api import holds_known_secret
+from kata_plugins.processes.api import known_secrets
 from support.cli import gate, passes
 from support.trial import Trial, work
 
@@ -111,10 +111,10 @@ def test_any_executors_report_is_masked():
 
 
 def test_a_known_secret_is_told_from_an_example():
-    assert all(holds_known_secret(f'{{"token": "{token}"}}') for token in TOKENS)
-    assert holds_known_secret(json.dumps({"private_key": f"{BEGIN}\n{KEY_BODY}\n{END}\n"}))
+    assert all(known_secrets(f'{{"token": "{token}"}}') for token in TOKENS)
+    assert known_secrets(json.dumps({"private_key": f"{BEGIN}\n{KEY_BODY}\n{END}\n"}))
     for example in ("password", "${DB_PASSWORD}", "[redacted]"):
-        assert not holds_known_secret(f"postgres://app:{example}@db/main")
+        assert not known_secrets(f"postgres://app:{example}@db/main")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ HOOKS: dict[str, Function] = {name: spec for name, spec in vars(kata.hookspecs).
 SETTINGS_HOOK = "kata_settings_model"
 ADD_HOOKS = "kata_addhooks"
 #: These are called before a plugin's settings are known.
-_STORE_HOOKS = ("kata_after_write", "kata_before_use", "kata_locate", "kata_migrate_run")
+_STORE_HOOKS = ("kata_after_write", "kata_before_use", "kata_find_tree", "kata_locate", "kata_migrate_run")
 _EARLY_HOOKS = (SETTINGS_HOOK, ADD_HOOKS, "kata_config_sections", *_STORE_HOOKS)
 
 

@@ -7,6 +7,7 @@ from .leftovers import (
     PACKAGE_FOLDERS as PACKAGE_FOLDERS,
     is_secret_file as is_secret_file,
 )
+from .locate import Place as Place, linked_places as linked_places, own_place as own_place
 from .messages import (
     MESSAGE_FILE as MESSAGE_FILE,
     landing_message as landing_message,
@@ -17,7 +18,6 @@ from .output import (
     learn_rewritten_files as learn_rewritten_files,
     noting_output as noting_output,
 )
-from .locate import Place as Place, linked_places as linked_places, own_place as own_place
 from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,
