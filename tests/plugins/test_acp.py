@@ -348,6 +348,22 @@ def test_tokens_include_thoughts_and_leave_out_cache_reads(agent, tokens):
     assert (report.input_tokens, report.output_tokens, report.cost) == (40, 30, None)
 
 
+def test_geminis_thoughts_are_added_to_its_output(agent):
+    gemini = {"initialize": {"result": {"protocolVersion": 1, "agentInfo": {"name": "gemini-cli"}}}}
+    tokens = {"totalTokens": 120, "inputTokens": 100, "outputTokens": 20, "thoughtTokens": 10}
+
+    assert agent.attempt(answers=gemini | ending(usage=tokens)).output_tokens == 30
+
+
+@pytest.mark.parametrize(("total", "counted"), [(0.75, 0.25), (0.125, 0.125)], ids=["grown", "begun again"])
+def test_a_retry_costs_what_the_sessions_total_has_grown_by(agent, total, counted):
+    first = agent.attempt(["say", "Done."], usage(0.5))
+
+    second = agent.attempt(usage(total), resume=Resume(conversation=first.conversation, message="What is new"))
+
+    assert (second.cost, second.input_tokens) == (counted, None)
+
+
 @pytest.mark.parametrize(
     ("capabilities", "method"),
     [({"loadSession": True}, "session/load"), ({"sessionCapabilities": {"resume": {}}}, "session/resume")],
@@ -386,6 +402,15 @@ def test_a_lost_conversation_starts_again_with_the_whole_prompt(agent, script):
 
     assert agent.prompts == ["The whole prompt"] * 2
     assert (second.problem, second.cost) == (None, 0.75)
+
+
+def test_a_conversation_that_the_model_refuses_starts_again_but_one_at_a_limit_does_not(agent):
+    resume = Resume(conversation=agent.attempt(["say", "Done."]).conversation, message="What is new")
+
+    agent.attempt(answers={"session/prompt": error(429, "Slow down")}, resume=resume)
+    agent.attempt(answers={"session/prompt": error(400, "Too long")}, resume=resume)
+
+    assert agent.prompts[1:] == ["What is new", "What is new", "The whole prompt"]
 
 
 def test_a_conversation_is_not_continued_if_it_is_full_or_may_lack_the_prompt(agent):

@@ -12,7 +12,7 @@ from acp.connection import Connection
 
 from kata_plugins.executors.acp_client import Client
 from kata_plugins.executors.acp_process import started
-from kata_plugins.executors.acp_session import Conversation, Turn, Unsupported
+from kata_plugins.executors.acp_session import Turn, Unsupported
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.command import CannotStart
 from kata_plugins.executors.faults import fault_at_start, fault_in_error, fault_in_output
@@ -24,7 +24,6 @@ _GREETING_SECONDS = 120
 _GRACE_SECONDS = 3
 #: The protocol's codes for a missing login, a spent quota and an overload, as HTTP statuses.
 _STATUSES = {-32000: 401, -32003: 429, -32004: 503}
-_NOT_FOUND = -32002
 
 
 def attempt(assignment: Assignment, words: Sequence[str]) -> WorkReport:
@@ -45,12 +44,12 @@ class _Attempt:
 
     async def run(self) -> WorkReport:
         turn, error, exit_code = await self._take_turn()
-        is_lost = turn.conversation is None or (isinstance(error, RequestError) and error.code == _NOT_FOUND)
-        if self._assignment.resume and turn.is_greeted and error and is_lost:
-            turn.client.note(f"[kata] The conversation can't be continued, so a new one starts: {error}")
+        verdict = self._judge(turn, error, exit_code)
+        if self._assignment.resume and _is_lost(turn, verdict):
+            turn.client.note(f"[starting a new session] {error or turn.stop_reason}")
             self._assignment = replace(self._assignment, resume=None)
             return await self.run()
-        return _with_account(self._judge(turn, error, exit_code), turn)
+        return _with_account(verdict, turn)
 
     async def _take_turn(self) -> tuple[Turn, BaseException | None, int | None]:
         """Return the turn, the error that ended it unless kata did, and the agent's exit code if it exited."""
@@ -62,7 +61,7 @@ class _Attempt:
                 await _wait_until(lambda: taking.done() or agent.exit_code is not None or self._must_stop(turn))
                 if not taking.done() and agent.exit_code is None:
                     await turn.cancel()
-                await asyncio.wait([taking], timeout=_GRACE_SECONDS if turn.conversation else 0.1)
+                await asyncio.wait([taking], timeout=_GRACE_SECONDS if turn.session else 0.1)
             await asyncio.wait([taking])
             await _wait_until(lambda: agent.exit_code is not None, _GRACE_SECONDS)
             client.finish_line()
@@ -120,25 +119,30 @@ class _Attempt:
         return fault.report(problem) if fault else WorkReport(problem=problem, fatal=not is_prompted)
 
 
+def _is_lost(turn: Turn, verdict: WorkReport) -> bool:
+    """Return whether the agent could not open the session, or its model refused it, as when it is too long."""
+    if verdict.problem is None or not turn.is_greeted or turn.client.is_cancelled:
+        return False
+    is_environment = verdict.fatal or verdict.retry_after is not None
+    return turn.session is None or not (turn.client.transcript.has_answered or is_environment)
+
+
 def _with_account(verdict: WorkReport, turn: Turn) -> WorkReport:
     """Add to the verdict what the agent said, was refused and spent."""
-    if turn.conversation is None:
-        return verdict
-    client, earlier = turn.client, turn.conversation.totals
-    spent = turn.tokens | client.totals.since(earlier)
-    conversation = Conversation(session=turn.conversation.session, totals=earlier | client.totals)
+    transcript = turn.client.transcript
+    transcript.add_running_total(turn.client.total)
     # An agent that showed no work may not have kept the prompt. A full or refused conversation would end the same way.
-    can_continue = client.has_worked and turn.stop_reason not in ("max_tokens", "refusal")
+    can_continue = transcript.has_answered and turn.stop_reason not in ("max_tokens", "refusal")
     return WorkReport(
         problem=verdict.problem,
         fatal=verdict.fatal,
         retry_after=verdict.retry_after,
-        denials=client.transcript.denials or None,
-        summary=client.transcript.final_message,
-        conversation=conversation.model_dump_json() if can_continue else None,
-        input_tokens=spent.input_tokens,
-        output_tokens=spent.output_tokens,
-        cost=spent.cost,
+        denials=transcript.denials or None,
+        summary=transcript.final_message,
+        conversation=json.dumps([turn.session, *transcript.running_total]) if can_continue else None,
+        input_tokens=transcript.input_tokens or turn.tokens.inputs or None,
+        output_tokens=transcript.output_tokens or turn.tokens.outputs or None,
+        cost=transcript.cost,
     )
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from acp import CLIENT_METHODS, RequestError
 
 from kata_plugins.executors.acp_permissions import ToolCall, is_granted
-from kata_plugins.executors.acp_usage import Spending, session_totals
+from kata_plugins.executors.acp_usage import session_total
 from kata_plugins.executors.api import Assignment
-from kata_plugins.executors.transcript import UNREADABLE, Event, Transcript
+from kata_plugins.executors.transcript import UNREADABLE, Event, Spending, Transcript
 from kata_plugins.processes.api import OutputLog, StreamMasker
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
@@ -19,10 +19,10 @@ class Client:
 
     def __init__(self, assignment: Assignment, log: OutputLog) -> None:
         self.transcript = Transcript()
-        self.totals = Spending()
+        #: What the agent last said that the whole session has spent.
+        self.total = Spending()
         #: Until the prompt is sent, an agent only replays the session that it loads.
         self.is_prompted = False
-        self.has_worked = False
         self.is_cancelled = False
         self._assignment, self._log = assignment, log
         self._calls: defaultdict[str, ToolCall] = defaultdict(ToolCall)
@@ -55,7 +55,7 @@ class Client:
     def _read(self, update: Event) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self.has_worked = True
+                self.transcript.has_answered = True
                 self.transcript.final_message += text
                 self._write(self._streamed.feed(text))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
@@ -63,10 +63,10 @@ class Client:
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self._read_call(update)
             case {"sessionUpdate": "usage_update"}:
-                self.totals |= session_totals(update)
+                self.total = session_total(update, self.total)
 
     def _read_call(self, update: Event) -> None:
-        self.has_worked = True
+        self.transcript.has_answered = True
         call = self._calls[update["toolCallId"]]
         call.update(update)
         if update["sessionUpdate"] == "tool_call":

@@ -1,28 +1,20 @@
 """Make the requests of one turn with an ACP agent: greet it, open a session, choose the model and send the prompt."""
 
+import json
 from contextlib import suppress
 
 from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
-from pydantic import BaseModel
 
 from kata import __version__
 from kata_plugins.executors.acp_client import Client
-from kata_plugins.executors.acp_usage import Spending, tokens_in
+from kata_plugins.executors.acp_usage import tokens_in
 from kata_plugins.executors.api import Assignment
-from kata_plugins.executors.transcript import UNREADABLE, Event
+from kata_plugins.executors.transcript import UNREADABLE, Event, Spending
 
 
 class Unsupported(Exception):
     """The agent can't do what the attempt needs. The text says what, and follows the agent's name."""
-
-
-class Conversation(BaseModel):
-    """What a retry needs. Its JSON is `WorkReport.conversation`."""
-
-    session: str
-    #: An agent reports a session's totals, of which a retry must count only its own part.
-    totals: Spending = Spending()
 
 
 class Turn:
@@ -30,10 +22,12 @@ class Turn:
 
     def __init__(self, assignment: Assignment, client: Client, connection: Connection) -> None:
         self.is_greeted = False
-        self.conversation: Conversation | None = None
+        #: Set as the prompt is sent.
+        self.session: str | None = None
         self.stop_reason: str | None = None
         self.tokens = Spending()
         self.client = client
+        self._agent_name = ""
         self._assignment, self._connection = assignment, connection
 
     async def take(self) -> None:
@@ -45,29 +39,30 @@ class Turn:
             place["additionalDirectories"] = [str(assignment.output_dir)]
         can_resume = features.get("resume") is not None
         if assignment.resume and (can_resume or capabilities.get("loadSession")):
-            conversation = Conversation.model_validate_json(assignment.resume.conversation)
+            session, *total = json.loads(assignment.resume.conversation)
+            self.client.transcript.running_total = Spending(*total)
             # Loading makes the agent replay the whole conversation, which resuming spares.
             method = "session_resume" if can_resume else "session_load"
-            opened = await self._request(method, sessionId=conversation.session, **place)
+            opened = await self._request(method, sessionId=session, **place)
             text = assignment.resume.message
         else:
             opened = await self._request("session_new", **place)
-            conversation, text = Conversation(session=opened["sessionId"]), assignment.prompt
+            session, text = str(opened["sessionId"]), assignment.prompt
         if assignment.model:
-            await self._choose_model(conversation.session, opened, assignment.model)
-        self.conversation, self.client.is_prompted = conversation, True
-        self.client.note(f"[session] {conversation.session}")
+            await self._choose_model(session, opened, assignment.model)
+        self.session, self.client.is_prompted = session, True
+        self.client.note(f"[session] {session}")
         prompt = [{"type": "text", "text": text}]
-        answer = await self._request("session_prompt", sessionId=conversation.session, prompt=prompt)
+        answer = await self._request("session_prompt", sessionId=session, prompt=prompt)
         with suppress(*UNREADABLE):
-            self.tokens = tokens_in(answer.get("usage"))
+            self.tokens = tokens_in(answer["usage"], self._agent_name)
         self.stop_reason = str(answer["stopReason"])
 
     async def cancel(self) -> None:
         self.client.is_cancelled = True
-        if self.conversation:
+        if self.session:
             with suppress(ConnectionError):
-                params = {"sessionId": self.conversation.session}
+                params = {"sessionId": self.session}
                 await self._connection.send_notification(AGENT_METHODS["session_cancel"], params)
 
     async def _greet(self) -> Event:
@@ -80,6 +75,7 @@ class Turn:
         self.is_greeted = True
         if version != PROTOCOL_VERSION:
             raise Unsupported(f"speaks version {version} of the protocol, and kata speaks {PROTOCOL_VERSION}.")
+        self._agent_name = (agent.get("agentInfo") or {}).get("name", "")
         return dict(agent.get("agentCapabilities") or {})
 
     async def _choose_model(self, session: str, opened: Event, model: str) -> None:

@@ -101,11 +101,12 @@ class Transcript:
     def add_running_total(self, total: Spending, least: Spending | None = None) -> None:
         """Count what the total has grown by. If that is less than `least`, the tool began again from zero."""
         earlier, least = self.running_total, least or Spending()
-        if total.inputs - earlier.inputs < least.inputs or total.outputs - earlier.outputs < least.outputs:
+        grew_less = total.inputs - earlier.inputs < least.inputs or total.outputs - earlier.outputs < least.outputs
+        if grew_less or (total.cost is not None and total.cost < (earlier.cost or 0.0)):
             earlier = Spending()
-        cost = None if total.cost is None else max(0.0, total.cost - (earlier.cost or 0.0))
+        cost = None if total.cost is None else total.cost - (earlier.cost or 0.0)
         self.add_usage([total.inputs - earlier.inputs], [total.outputs - earlier.outputs], cost)
-        if total.inputs or total.outputs:  # A tool that crashes may report zeros.
+        if any(total):  # A tool that crashes may report zeros.
             self.running_total = total
 
 
