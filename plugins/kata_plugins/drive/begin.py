@@ -27,7 +27,7 @@ _DEFAULT_KATA = "quick"
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
     """Start work on TEXT, and print its first step.
 
-    With --executor or --exec, have it done in a worktree, and print the run's report. Repeating it resumes the run.
+    With --executor or --exec, have it done on a branch, and print the run's report. Repeating it resumes the run.
     """
     project = kata.project
     bet = {name: given.pop(name) for name in ("checks", "title", "issues", "appetite")}

@@ -27,9 +27,9 @@ def clear_recorded(project: Project, manifest: Manifest) -> None:
 
 
 def describe_earlier_work(project: Project, manifest: Manifest) -> str:
-    """List the files that this round of the run has changed, and the step's outputs. With none, return nothing."""
-    git, start = Git(project.work_dir), project.runs.state(manifest.run_id).fold.starting_tree
-    changed = (start and git.changed_files(start, git.tree_id())) or {}
+    """List the files that differ from the run's base, and the step's outputs. With none, return nothing."""
+    base = project.runs.get(manifest.run_id).base_commit
+    changed = (base and Git(project.work_dir).changed_files(base)) or {}
     files = [f"{path} ({_CHANGES.get(letter, 'changed')})" for path, letter in changed.items()]
     files += [f"{path} (an output)" for path in _files(manifest)]
     if not files:
@@ -37,5 +37,8 @@ def describe_earlier_work(project: Project, manifest: Manifest) -> str:
     lines = [f"- {file}" for file in files[:_MOST_FILES_NAMED]]
     if len(files) > _MOST_FILES_NAMED:
         lines.append(f"- and {len(files) - _MOST_FILES_NAMED} more")
-    opening = "This step was attempted before, and may be partly or wholly done. Read these before you change them:"
+    opening = (
+        "This step was attempted before, and may be partly or wholly done. "
+        "These files are not as they were in the commit that the run began at. Read them before you change them:"
+    )
     return "\n".join([opening, *lines])
