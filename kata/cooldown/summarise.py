@@ -171,7 +171,9 @@ def _report(cycle: Cycle, budget: BudgetStatus, branches: Mapping[str, Landing])
         completion_rate=100 * outcomes["complete"] / len(cycle.bets) if cycle.bets else 0,
         summary=f"Cycle {cycle.label}: {tally}; {tokens}{limit}.",
     )
-    unlanded = sum(bet.is_unlanded for bet in report.bets)
-    if unlanded:
-        return report.replace(summary=f"{report.summary} Complete but not landed: {unlanded}.")
+    states = [bet.landing.state for bet in report.bets if bet.landing and bet.is_unlanded]
+    reverted = states.count("reverted")
+    for label, count in (("Complete but not landed", len(states) - reverted), ("Landed and reverted", reverted)):
+        if count:
+            report = report.replace(summary=f"{report.summary} {label}: {count}.")
     return report

@@ -39,6 +39,9 @@ class Run(Model):
     #: In git: that tree's branch and commit when the run began there.
     branch: str | None = None
     base_commit: str | None = None
+    #: The branch that this round's work has landed in and, if kata made the merge, its commit.
+    landed_in: str | None = None
+    landed_commit: str | None = None
     #: The version of the method when the run began.
     method_version: str | None = None
 
@@ -287,22 +290,23 @@ class FlavorState(Model):
         return next((index for index, step in enumerate(self.steps) if step.status not in FINISHED), None)
 
 
-LandingState = Literal["landed", "unlanded", "conflict", "empty", "missing"]
+LandingState = Literal["landed", "reverted", "unlanded", "conflict", "empty", "missing"]
 
 
 class Landing(Model):
-    """Whether the work on a run's branch has reached the target: the branch of the project's main checkout."""
+    """Whether the work on a run's branch has reached the target: where it landed, or else the checked-out branch."""
 
     branch: str
-    #: `HEAD` if that checkout is on no branch.
+    #: `HEAD` if the main checkout is on no branch.
     target: str
     state: LandingState
-    #: The branch's last commit, unless it is `missing`.
+    #: The branch's last commit, unless this clone lacks the branch.
     tip: str | None = None
 
     def __str__(self) -> str:
         words = {
             "landed": f"has landed in {self.target}",
+            "reverted": f"landed in {self.target}, and was reverted",
             "unlanded": "has not landed",
             "conflict": f"has not landed, and conflicts with {self.target}",
             "empty": "has no committed change",

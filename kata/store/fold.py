@@ -119,6 +119,8 @@ class Fold:
                 for stage in self.stages.values():
                     if stage["status"] == "running":
                         stage["status"] = "failed"
+            case "run-landed":
+                self.run |= {"landedIn": event["target"], "landedCommit": event.get("commit")}
             case "run-reworked":
                 self._rework(event)
 
@@ -193,6 +195,7 @@ class Fold:
         stage, redone = event["stage"], event["stages"]
         self._first_stage = min(self._first_stage, stage, key=self.run["stageSequence"].index)
         self.run |= {"round": event["round"], "completedAt": None, "failureReason": None}
+        self.run |= {"landedIn": None, "landedCommit": None}
         self.ending, self.starting_tree = None, event.get("tree")
         self.superseded += event["superseded"]
         for name in redone or [stage]:

@@ -4,6 +4,7 @@ The test command's result is kept, so this is the run of the base that the work'
 """
 
 import json
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +13,13 @@ from threading import Lock
 from kata import CheckedCondition, Condition, KataError, Plan, Project
 from kata_plugins.checks.api import own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
-from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree, learn_rewritten_files
+from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree, learn_rewritten_files, listed
 from kata_plugins.processes.api import run_process
 from kata_plugins.proof.api import Case, SuiteRun, all_runners, failing_tests, failure_list, forget_results, run_suite
 
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
+_QUOTED_LINES = 8
 _NO_TESTS_YET = "no tests were collected"
 #: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
@@ -151,16 +153,33 @@ def _time_limit(project: Project, plan: Plan, command: str) -> float:
 
 
 def _missing_files_error(problem: str, result: CheckedCondition, folder: Path, main: Path) -> KataError:
+    """Return an error that gives the likeliest cause and its remedy first, and the end of the output last."""
     git = Git(main)
-    untracked = git.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
-    absent = [path for path in untracked.split("\0")[:-1] if not (folder / path).exists() and "cache" not in path]
-    # Those that the failure names are the likeliest, then those at the top.
-    absent.sort(key=lambda path: (Path(path).name not in result.output, len(Path(path).parts)))
-    lines = [problem, result.output[-_QUOTED_CHARACTERS:].strip()]
-    if absent:
-        lines.append(f"The worktree lacks: {', '.join(absent[:_FILES_NAMED])}.")
-    if not git.succeeds("diff", "--quiet", "HEAD", *OUTSIDE_STATE):
-        lines.append("It lacks the main checkout's uncommitted changes.")
-    listing = Path(git.run("rev-parse", "--show-toplevel"), INCLUDE_FILE)
-    lines.append(f"List ignored files to copy in {listing}, or have `execution.setup` make them.")
-    return KataError("\n".join(filter(None, lines)), code="environment")
+    top, prefix = git.run("rev-parse", "--show-toplevel", "--show-prefix").split("\n")
+    untracked = listed(git, "ls-files", "--others", "--directory", "--no-empty-directory", *OUTSIDE_STATE)
+    absent = [path for path in untracked if not (folder / path).exists() and "cache" not in path]
+    absent.sort(key=lambda path: len(Path(path).parts))
+    named = [path for path in absent if _is_named(path, result.output)][:_FILES_NAMED]
+    ignored = git.run("check-ignore", "-z", "--stdin", stdin="\0".join(named), ok=(0, 1)).split("\0")[:-1]
+    listing = Path(top, INCLUDE_FILE)
+    lines = []
+    if ignored:
+        lines.append(f"The worktree lacks {', '.join(ignored)}, which git ignores. Add this to {listing}:")
+        lines += [f"  /{os.path.normpath(prefix + path)}" for path in ignored]
+    if uncommitted := [path for path in named if path not in ignored]:
+        lines.append(f"The worktree lacks {', '.join(uncommitted)}, which you have not committed.")
+    lines.append(problem)
+    if not named:
+        if absent:
+            lines.append(f"The worktree lacks: {', '.join(absent[:_FILES_NAMED])}.")
+        if not git.succeeds("diff", "--quiet", "HEAD", *OUTSIDE_STATE):
+            lines.append("It lacks the main checkout's uncommitted changes.")
+        lines.append(f"List ignored files to copy in {listing}, or have `execution.setup` make them.")
+    lines += ["The output ends:", *result.output.strip()[-_QUOTED_CHARACTERS:].splitlines()[-_QUOTED_LINES:]]
+    return KataError("\n".join(lines), code="environment")
+
+
+def _is_named(path: str, output: str) -> bool:
+    """Return whether the output names a file. An import error names it as a module, with no suffix."""
+    name, module = re.escape(Path(path).name), re.escape(Path(path).stem)
+    return bool(re.search(rf"(?<![\w.-]){name}(?![\w-])|['\"./]{module}['\"]", output))

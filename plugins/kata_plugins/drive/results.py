@@ -67,9 +67,9 @@ class DriveResult(BaseModel):
         lines += [f"For a human: {command}" for command in self.for_human]
         if self.is_empty and self.status == "completed":
             return "\n    ".join([*lines, "There is nothing to land."])
+        if self.landed_on and self.status == "completed":
+            return "\n    ".join([*lines, f"It has landed on {self.landed_on}."])
         lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
-        if self.landed_on:
-            lines.append(f"It has landed on {self.landed_on}.")
-        elif self.branch and self.status == "completed":
+        if self.branch and self.status == "completed":
             lines.append(f"To merge it: kata run land {self.run_id[:8]}")
         return "\n    ".join(lines)

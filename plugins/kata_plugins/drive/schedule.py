@@ -15,7 +15,7 @@ from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
 from kata_plugins.git.api import Repository, Tree, prerequisite_runs
-from kata_plugins.land.api import Landed, land
+from kata_plugins.land.api import Landed, MainCheckout, land
 from kata_plugins.sandbox.api import sandbox_of
 from kata_plugins.watch.api import claim_run
 
@@ -26,6 +26,8 @@ _BLOCKED = ("blocked", "over-budget", "error")
 
 def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
     repository = repository_for(project, options)
+    # The user may switch to another branch while the drive goes on.
+    target = MainCheckout(project).branch() if options.land else None
     scheduler = _choose_scheduler(project, options)
     scheduler.start()
     if repository and not options.in_place:
@@ -38,7 +40,7 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
 
     def work(run_id: str) -> None:
         try:
-            done.put(_drive(project, repository, scheduler, run_id, options.for_run(run_id)))
+            done.put(_drive(project, repository, scheduler, run_id, options.for_run(run_id), target))
         except BaseException as error:
             # The main loop would wait forever for a thread that ended without a result.
             done.put(error)
@@ -91,9 +93,14 @@ def _record_end(project: Project, results: list[DriveResult], were_over: set[str
 
 
 def _drive(
-    project: Project, repository: Repository | None, scheduler: Scheduler, run_id: str, options: DriveOptions
+    project: Project,
+    repository: Repository | None,
+    scheduler: Scheduler,
+    run_id: str,
+    options: DriveOptions,
+    target: str | None,
 ) -> DriveResult:
-    """Drive one run. Any error becomes its result, so that it does not stop the other runs."""
+    """Drive one run, and land it if there is a `target`. Any error becomes its result, and stops no other run."""
     bet, title, tree = "", "", Tree(project)
 
     def drive_here() -> None:
@@ -115,9 +122,10 @@ def _drive(
                 scheduler.drive(run_id, drive_here)
             if project.runs.get(run_id).status != "completed":
                 raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)
-            if not options.land or _land(project, run_id, options):
+            landed = _land(project, run_id, target, options) if target else None
+            if landed or not target:
                 break
-        stop = Stop("completed", "")
+        stop = Stop("completed", str(landed.worktree) if landed and landed.worktree else "")
     except BaseException as error:
         stop = as_stop(error)
     if not options.cancel.is_set():
@@ -150,10 +158,10 @@ def _drive(
     )
 
 
-def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None:
+def _land(project: Project, run_id: str, target: str, options: DriveOptions) -> Landed | None:
     """Land the run. Return None if it was sent back, and must be driven again."""
     try:
-        landed = land(project, run_id, rework=True, is_unattended=True)
+        landed = land(project, run_id, target=target, rework=True, is_unattended=True)
     except Blocked as refusal:
         if not refusal.details.get("reworked"):
             commands = project.runs.status(run_id).for_human
@@ -161,7 +169,7 @@ def _land(project: Project, run_id: str, options: DriveOptions) -> Landed | None
             raise Stop("waiting", f"It is complete, but has not landed. {refusal}", commands) from None
         options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
         return None
-    options.tell(run_id, str(landed))
+    options.tell(run_id, landed.message)
     return landed
 
 

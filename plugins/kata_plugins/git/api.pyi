@@ -2,12 +2,14 @@ from .branches import Repository as Repository, Tree as Tree, prerequisite_runs 
 from .command import Git as Git, TrialMerge as TrialMerge
 from .commits import CommitRefused as CommitRefused, inner_repositories_with_work as inner_repositories_with_work
 from .diff import RunDiff as RunDiff, run_diff as run_diff
+from .landings import MERGED_TARGET as MERGED_TARGET, landings as landings
 from .leftovers import (
     CACHE_FOLDERS as CACHE_FOLDERS,
     PACKAGE_FOLDERS as PACKAGE_FOLDERS,
     is_secret_file as is_secret_file,
 )
 from .locate import Place as Place, linked_places as linked_places, own_place as own_place
+from .merges import is_ancestor as is_ancestor, merge_work as merge_work
 from .messages import (
     MESSAGE_FILE as MESSAGE_FILE,
     landing_message as landing_message,
@@ -26,6 +28,10 @@ from .plumbing import (
     spare_index as spare_index,
 )
 from .running import GitRunner as GitRunner
-from .setup import INCLUDE_FILE as INCLUDE_FILE, set_up_worktree as set_up_worktree
+from .setup import (
+    INCLUDE_FILE as INCLUDE_FILE,
+    ignored_since_setup as ignored_since_setup,
+    set_up_worktree as set_up_worktree,
+)
 from .work import present_work as present_work
 from .worktrees import INCOMPLETE_MARK as INCOMPLETE_MARK, Worktrees as Worktrees

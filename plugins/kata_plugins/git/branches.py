@@ -97,6 +97,9 @@ class Repository:
         self._project = project
         self._git = Git(project.work_dir)
         self._worktrees = Worktrees(project, set_up=set_up)
+        branch = self._git.branch()
+        #: Runs branch from the branch that the drive began on, even if the user switches to another meanwhile.
+        self._start = f"refs/heads/{branch}" if branch else "HEAD"
 
     @classmethod
     def of(cls, project: Project, *, required: bool, in_place: bool = True) -> Self | None:
@@ -184,9 +187,9 @@ class Repository:
         """Return the commit to branch from, which must hold the work of the run's prerequisites."""
         earlier = prerequisite_runs(self._project, run.id)
         branches = [branch for branch in map(self.branch_of, earlier) if branch]
-        unmerged = [b for b in branches if not self._git.holds(b)]
+        unmerged = [b for b in branches if not self._git.holds(b, self._start)]
         if not unmerged:
-            return "HEAD"
+            return self._start
         if len(earlier) == 1 and may_stack:
             return unmerged[0]
         merges = [f"git merge {branch}" for branch in unmerged]

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from kata import KataError, Model, Project
 from kata_plugins.git.command import Git
+from kata_plugins.git.landings import target_ref
+from kata_plugins.git.merges import start_of_work
 from kata_plugins.git.plumbing import OUTSIDE_STATE
 from kata_plugins.git.running import GitRunner
 from kata_plugins.git.work import present_work
@@ -30,7 +32,7 @@ def run_diff(project: Project, run: str) -> RunDiff:
         raise KataError(message, code="wrong-state")
     folder, branch = Path(status.work_dir), landing.branch if landing else found.branch
     if landing and landing.tip:
-        base = _start_of_own_work(git, base, landing.tip)
+        base = start_of_work(git, base, landing.tip, target_ref(landing.target))
     if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
         with present_work(folder) as work:
             patch = _patch(work.git, base, work.tree())
@@ -39,15 +41,6 @@ def run_diff(project: Project, run: str) -> RunDiff:
     else:
         raise KataError(f"The tree and the branch of run {found.id[:8]} are gone.", code="branch-missing")
     return RunDiff(run_id=found.id, branch=branch, base=base, patch=patch)
-
-
-def _start_of_own_work(git: Git, base: str, tip: str) -> str:
-    """What the branch has taken in from the target since `base` is not the run's change."""
-    shared = git.ask("merge-base", "HEAD", tip)
-    if shared == tip:
-        last_merge = git.run("rev-list", "--first-parent", "--merges", "--max-count=1", f"{base}..{tip}")
-        shared = git.run("rev-parse", f"{last_merge}^2") if last_merge else None
-    return base if shared is None or git.succeeds("merge-base", "--is-ancestor", shared, base) else shared
 
 
 def _patch(git: GitRunner, *commits: str) -> str:

@@ -1,5 +1,6 @@
 """Ask git whether the work on runs' branches has landed, however it was merged."""
 
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -7,49 +8,87 @@ from typing import cast, get_args
 
 from kata import KataError, Landing, LandingState, Run, replace_file
 from kata_plugins.git.command import Git
+from kata_plugins.git.merges import is_ancestor, is_reverted, merge_work
+
+#: In a worktree that a landing has merged into, this symbolic ref names the target, which may not be checked out.
+MERGED_TARGET = "refs/worktree/kata-target"
 
 
-def landings(root: Path, runs: list[Run]) -> dict[str, Landing]:
-    """Return, by run id, whether each run's branch has reached that of the checkout `root`, as far as git can tell."""
+def target_ref(name: str) -> str:
+    """Return the full ref of a landing's `target`."""
+    return name if name == "HEAD" else f"refs/heads/{name}"
+
+
+def landings(root: Path, runs: list[Run], target: str | None = None) -> dict[str, Landing]:
+    """Return, by run id, whether each run's work has reached `target`, as far as git can tell.
+
+    The default is the branch that the run has landed in, if this clone has it, or else that of the checkout `root`.
+    """
+    by_target = defaultdict(list)
+    for run in runs:
+        by_target[target or run.landed_in or "HEAD"].append(run)
     found: dict[str, Landing] = {}
-    with suppress(KataError):
-        target = _Target(root)
-        for run, tip in zip(runs, target.tips(runs), strict=True):
-            found[run.id] = Landing(branch=run.branch or "", target=target.name, tip=tip, state=target.state(run, tip))
+    for name, its_runs in by_target.items():
+        with suppress(KataError):
+            try:
+                branch = _Target(root, target_ref(name))
+            except KataError:
+                branch = _Target(root, "HEAD")
+            found |= branch.landings(its_runs)
     return found
 
 
 class _Target:
-    """What the main checkout is on."""
+    """A branch that work lands in, at its present commit."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, ref: str) -> None:
         git = self._git = Git(folder)
-        places = git.run("rev-parse", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD")
-        git_dir, self._commit, ref = places.split("\n")
-        self.name = ref.removeprefix("refs/heads/")
+        places = git.run("rev-parse", "--git-common-dir", ref, "--symbolic-full-name", ref)
+        git_dir, self._commit, full_name = places.split("\n")
+        self._name = full_name.removeprefix("refs/heads/")
         #: An answer takes several git commands, so each run's last one is kept, with the commits that it is about.
-        self._answers = folder / git_dir / "kata-landings"
-        self._descends_from = cache(lambda commit: git.succeeds("merge-base", "--is-ancestor", commit, self._commit))
+        self._answers = folder / git_dir / "kata-landing-states"
+        self._descends_from = cache(lambda commit: is_ancestor(git, commit, self._commit))
+        self._changed_since = cache(lambda commit: set(git.changed_files(commit, self._commit) or ()))
 
-    def tips(self, runs: list[Run]) -> list[str | None]:
-        """The driver's own ref stands in for a branch that was deleted."""
+    def landings(self, runs: list[Run]) -> dict[str, Landing]:
+        # The driver's own ref stands in for a branch that was deleted.
         refs = "".join(f"refs/heads/{run.branch}\nrefs/kata/{run.id}\n" for run in runs)
         lines = self._git.run("cat-file", "--batch-check=%(objectname)", stdin=refs).split("\n")
         commits = [None if line.endswith(" missing") else line for line in lines]
-        return [branch or kept for branch, kept in zip(commits[0::2], commits[1::2], strict=True)]
+        tips = [branch or kept for branch, kept in zip(commits[0::2], commits[1::2], strict=True)]
+        return {run.id: self._landing(run, tip) for run, tip in zip(runs, tips, strict=True)}
 
-    def state(self, run: Run, tip: str | None) -> LandingState:
-        if tip is None:
-            return "missing"
-        if tip == run.base_commit:
-            return "empty"
-        if run.branch == self.name:
-            return "unlanded"  # Checking a branch out does not land it.
+    def _landing(self, run: Run, tip: str | None) -> Landing:
+        target = self._name
+        state: LandingState = "missing"
+        if tip is None and run.landed_in:
+            target, state = run.landed_in, self._state_without_branch(run)
+        elif tip and tip == run.base_commit:
+            state = "empty"
+        elif tip and run.branch == self._name:
+            state = "unlanded"  # Checking a branch out does not land it.
+        elif tip:
+            state = self._state(run, run.base_commit, tip)
+        return Landing(branch=run.branch or "", target=target, tip=tip, state=state)
+
+    def _state_without_branch(self, run: Run) -> LandingState:
+        """Believe the run's record, as for a teammate's run. If its merge is here, look for a revert of that."""
+        commit = run.landed_commit
+        if commit is None or not self._descends_from(commit):
+            return "landed"
+        tip = self._git.ask("rev-parse", "--verify", "--quiet", f"{commit}^2")
+        state = self._state(run, run.base_commit, tip) if tip else self._state(run, f"{commit}^", commit)
+        return "reverted" if state == "reverted" else "landed"
+
+    def _state(self, run: Run, base: str | None, tip: str) -> LandingState:
         state, about = self._last_answer(run, tip)
         if state and about == self._commit:
             return state
-        if state != "landed" or not self._descends_from(about):
-            state = self._work_out(run.base_commit, tip)
+        if state not in ("landed", "reverted") or not self._descends_from(about):
+            state = self._work_out(base, tip)
+        elif base and not self._changed_since(about).isdisjoint(self._git.changed_files(base, tip) or ()):
+            state = self._landed_or_reverted(base, tip)
         with suppress(OSError, KataError):  # The repository may be read-only.
             replace_file(self._answers / run.id, f"{tip} {self._commit} {state}".encode())
         return state
@@ -66,10 +105,16 @@ class _Target:
         if base and self._git.changed_files(base, tip) == {}:
             return "empty"
         if self._git.holds(tip, self._commit, base=base):
-            return "landed"
+            return self._landed_or_reverted(base, tip)
         if base and not self._git.holds(base, self._commit):
             base = None  # What it builds on would come along.
         with suppress(KataError):  # As when the two have no history in common.
-            if self._git.trial_merge(tip, self._commit, base=base).conflicts:
+            if merge_work(self._git, base, tip, self._commit).conflicts:
                 return "conflict"
         return "unlanded"
+
+    def _landed_or_reverted(self, base: str | None, tip: str) -> LandingState:
+        with suppress(KataError):  # As in a shallow clone, or a read-only one.
+            if base and is_reverted(self._git, base, tip, self._commit):
+                return "reverted"
+        return "landed"

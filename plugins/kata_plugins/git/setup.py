@@ -2,18 +2,24 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
+from stat import S_ISDIR
 from tempfile import TemporaryDirectory
 
 from kata import InvalidInput, KataError, Project, warn
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
+from kata_plugins.git.leftovers import CACHE_FOLDERS
 from kata_plugins.git.output import begin_noting_output, noting_output
+from kata_plugins.git.plumbing import listed
 from kata_plugins.processes.api import run_process
 from kata_plugins.sandbox.api import Sandbox
 
 INCLUDE_FILE = ".worktreeinclude"
+#: Hatch-vcs, setuptools-scm and the like write this file when a package is installed, and the package imports it.
+_VERSION_FILE = re.compile(r"(?:^|/)_*version_*\.py$")
 
 
 def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sandbox: Sandbox | None) -> None:
@@ -23,7 +29,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
     """
     setup = execution_of(project.config).setup
     wanted = _included(main)
-    mark = tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
+    mark = _mark(tree)
     asked = json.dumps([setup, wanted])
     begin_noting_output(tree)
     if mark.exists() and mark.read_text(encoding="utf-8") == asked:
@@ -31,7 +37,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
         return
     _fill_submodules(main, tree)
     with noting_output(tree, "kata"):
-        for path in _staying_inside(tree, [*wanted, *_generated_hooks(main)]):
+        for path in _staying_inside(tree, [*wanted, *_generated_hooks(main), *_version_files(main)]):
             _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.
@@ -47,6 +53,41 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
                 code="environment",
             )
     mark.write_text(asked, encoding="utf-8")
+
+
+def ignored_since_setup(tree: Path) -> list[str]:
+    """Return the ignored files and folders that were written after the worktree was set up, other than caches."""
+    mark = _mark(tree)
+    since = mark.stat().st_mtime_ns if mark.exists() else 0
+
+    def is_new(file: Path) -> bool:
+        facts = file.lstat()
+        # A copy can keep an old modification time. A package manager's next hard link renews the change time.
+        written = facts.st_ctime_ns if facts.st_nlink == 1 else facts.st_mtime_ns
+        return (
+            written > since
+            and not S_ISDIR(facts.st_mode)
+            and set(file.relative_to(tree).parts).isdisjoint(CACHE_FOLDERS)
+        )
+
+    def holds_new(path: str) -> bool:
+        return any(map(is_new, (tree / path).rglob("*") if path.endswith("/") else [tree / path]))
+
+    return list(filter(holds_new, _ignored_paths(tree)))
+
+
+def _ignored_paths(tree: Path) -> list[str]:
+    """Return what git ignores. A folder that is ignored as a whole is one entry, which ends in a slash."""
+    return listed(Git(tree), "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
+def _mark(tree: Path) -> Path:
+    """Return the file that is written once the worktree is set up."""
+    return tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
+
+
+def _version_files(main: Path) -> list[str]:
+    return list(filter(_VERSION_FILE.search, _ignored_paths(main)))
 
 
 def _staying_inside(tree: Path, paths: list[str]) -> list[str]:
@@ -73,9 +114,9 @@ def _included(main: Path) -> list[str]:
     with TemporaryDirectory() as scratch:
         clean = Path(scratch, INCLUDE_FILE)
         clean.write_text(patterns, encoding="utf-8")
-        listed = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={clean}")
+        matching = git.run("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={clean}")
     try:
-        ignored = git.run("check-ignore", "-z", "--stdin", stdin=listed)
+        ignored = git.run("check-ignore", "-z", "--stdin", stdin=matching)
     except KataError:
         return []  # Git ignores none of them.
     return [path for path in ignored.split("\0") if path and ".kata" not in Path(path).parts]

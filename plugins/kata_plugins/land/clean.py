@@ -3,9 +3,18 @@
 from pathlib import Path
 
 from kata import KataError, Model, Project
-from kata_plugins.git.api import INCOMPLETE_MARK, Git, inner_repositories_with_work
+from kata_plugins.git.api import (
+    INCOMPLETE_MARK,
+    Git,
+    ignored_since_setup,
+    inner_repositories_with_work,
+    listed,
+    present_work,
+)
 from kata_plugins.land.checkout import MainCheckout, is_at
 from kata_plugins.watch.api import claim_run
+
+_FILES_NAMED = 5
 
 
 class CleanedTree(Model):
@@ -16,9 +25,14 @@ class CleanedTree(Model):
     removed: bool
     #: Why it was kept.
     reason: str | None = None
+    #: The ignored files and folders that went with it, other than caches and what its setup made.
+    ignored: list[str] = []
 
     def __str__(self) -> str:
-        return f"Removed {self.worktree}" if self.removed else f"Kept {self.worktree}: {self.reason}"
+        if not self.removed:
+            return f"Kept {self.worktree}: {self.reason}"
+        named = f", with these ignored files: {', '.join(self.ignored)}" if self.ignored else ""
+        return f"Removed {self.worktree}{named}"
 
 
 def clean(project: Project) -> list[CleanedTree]:
@@ -34,30 +48,53 @@ def clean(project: Project) -> list[CleanedTree]:
                 continue
             try:
                 with claim_run(project, row.id):
-                    reason = _reason_to_keep(project, row.id, place)
-                    if reason is None:
-                        main.worktrees.remove(place)
+                    trees.append(_remove(project, main, row.id, place))
             except KataError as error:
-                reason = error.message
-            trees.append(CleanedTree(run_id=row.id, worktree=str(place), removed=reason is None, reason=reason))
+                trees.append(CleanedTree(run_id=row.id, worktree=str(place), removed=False, reason=error.message))
     return trees
+
+
+def clean_run(project: Project, main: MainCheckout, run_id: str) -> CleanedTree | None:
+    """Do as `clean` does for one run. The caller holds the landing lock and the run's claim."""
+    place = main.worktrees.find(run_id[:8], project.runs.state(run_id).tree)
+    return _remove(project, main, run_id, place) if place else None
+
+
+def _remove(project: Project, main: MainCheckout, run_id: str, place: Path) -> CleanedTree:
+    try:
+        reason = _reason_to_keep(project, run_id, place)
+        if reason is None:
+            ignored = ignored_since_setup(place)
+            main.worktrees.remove(place)
+            return CleanedTree(run_id=run_id, worktree=str(place), removed=True, ignored=ignored)
+    except (KataError, OSError) as error:
+        reason = str(error)
+    return CleanedTree(run_id=run_id, worktree=str(place), removed=False, reason=reason)
 
 
 def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
     status, git = project.runs.status(run_id), Git(place)
     landing = status.landing
-    if not status.run.is_over:
+    # A run that failed with nothing committed may still have ignored files that show why.
+    if not status.run.is_over or (status.run.status == "failed" and landing and landing.state == "empty"):
         return f"The run is {status.run.status}."
-    if landing is None or landing.tip is None or landing.state != "landed":
+    if landing is None or landing.tip is None or landing.state not in ("landed", "empty"):
         return str(landing or "Git shows no branch for it.")
     if not is_at(place, landing.tip):
         return f"It is no longer on {landing.branch}."
+    if project.work_dir.is_relative_to(place):
+        return "Kata was started in it."
     lock = place / git.run("rev-parse", "--git-path", "locked")
     if lock.exists():
         # A lock with kata's own mark means that kata was killed while removing the tree.
         return None if lock.read_bytes().strip() == INCOMPLETE_MARK.encode() else "It is locked."
-    if git.run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
-        return "It has uncommitted work."
+    # What a command wrote can be written again. Any other file that was left out of the commits may be the only copy.
+    with present_work(place) as work:
+        output = [f":(top,literal,exclude){path}" for path in work.output]
+    options = ("--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+    if files := [line[3:] for line in listed(git, "status", *options, "--", ":/", *output)]:
+        more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+        return f"It has uncommitted files: {', '.join(files[:_FILES_NAMED])}{more}."
     if inner := inner_repositories_with_work(place, status.run.base_commit or "HEAD"):
         return f"It has the only copy of the work in {', '.join(inner)}."
     return None

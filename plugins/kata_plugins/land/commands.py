@@ -35,7 +35,7 @@ def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None
     require_a_person("land work")
     landed, refused = land_all(kata.project, cycle, squash=squash, rework=rework, say=kata.note)
     results: list[Landed | NotLanded] = [*landed, *refused]
-    text = "\n".join(f"{one.run_id[:8]}  {one}" for one in results)
+    text = "\n".join(f"{one.run_id[:8]}  {line}" for one in results for line in str(one).splitlines() if line)
     if refused:
         kind = Blocked if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)

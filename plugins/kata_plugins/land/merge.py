@@ -6,9 +6,10 @@ from pathlib import Path
 from kata import Blocked, Condition, KataError, Model, Project
 from kata_plugins.checks.api import own_code_probe, project_checks
 from kata_plugins.execution.api import execution_of
-from kata_plugins.git.api import Git, discard_output, identity_options, landing_message
+from kata_plugins.git.api import MERGED_TARGET, Git, discard_output, identity_options, landing_message, merge_work
 from kata_plugins.land import readiness
-from kata_plugins.land.checkout import MainCheckout
+from kata_plugins.land.checkout import MainCheckout, Target
+from kata_plugins.land.clean import CleanedTree, clean_run
 from kata_plugins.overview.api import RunProof, RunStatus, proof_in
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
@@ -29,16 +30,25 @@ class Landed(Model):
     #: The target's new commit. None if there was nothing to do.
     commit: str | None = None
     message: str
+    #: What became of the run's worktree, if kata made one and it was still there.
+    worktree: CleanedTree | None = None
 
     def __str__(self) -> str:
-        return self.message
+        return f"{self.message}\n{self.worktree}" if self.worktree else self.message
 
 
 def land(
-    project: Project, run_id: str, *, squash: bool = False, rework: bool = False, is_unattended: bool = False
+    project: Project,
+    run_id: str,
+    *,
+    target: str | None = None,
+    squash: bool = False,
+    rework: bool = False,
+    is_unattended: bool = False,
 ) -> Landed:
-    """Land a run. This waits for other landings and then claims the run, so the caller must not hold its claim.
+    """Land a run in `target`, by default the main checkout's branch, and remove its worktree.
 
+    This waits for other landings and then claims the run, so the caller must not hold its claim.
     A landing that `is_unattended` takes no work that is unproven or has changed a test.
     """
     status = project.runs.status(run_id)
@@ -48,16 +58,26 @@ def land(
         if status.run.work_dir not in (None, "."):
             raise Blocked(f"Git shows no branch for the work in {status.work_dir}.", code="branch-missing")
         return Landed(run_id=run_id, message="The run was done in place, so there is nothing to land.")
-    if sandbox_of(project, run_id):
+    if sandbox_of(project, run_id) and status.landing.tip:
         Sandbox.require()
     main = MainCheckout(project)
+    into = Target(main, target or main.branch())
     with main.landing_lock(), claim_run(project, run_id):
         require_method_unedited(project)
         for _ in range(_TRIES):
-            landed = _try_to_land(project, main, run_id, squash=squash, rework=rework, is_unattended=is_unattended)
+            landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended)
             if landed:
-                return landed
+                return landed.replace(worktree=clean_run(project, main, run_id))
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
+
+
+def _record(project: Project, landed: Landed) -> Landed:
+    """Store the landing as an event, so that it is known in a clone that lacks the branch."""
+    with project.runs.edit(landed.run_id) as editor:
+        if landed.commit or editor.run.landed_in is None:
+            where = {"branch": landed.branch, "target": landed.target, "commit": landed.commit}
+            editor.emit("run-landed", **where, reason=landed.message)
+    return landed
 
 
 def _check_merge(project: Project, run_id: str, folder: Path) -> RunProof | None:
@@ -87,34 +107,37 @@ def _checks_failed(listing: str, unmet: object) -> Blocked:
 
 
 def _try_to_land(
-    project: Project, main: MainCheckout, run_id: str, *, squash: bool, rework: bool, is_unattended: bool
+    project: Project, main: MainCheckout, target: Target, run_id: str, squash: bool, rework: bool, is_unattended: bool
 ) -> Landed | None:
     """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
     readiness.require_finished(status)
-    landing = status.landing
-    if landing is None or landing.tip is None:
-        raise Blocked(f"The run's branch, {status.run.branch}, is gone.", "Restore it.", code="branch-missing")
+    head, landing = target.head(), target.landing_of(status.run)
+    if landing is None:
+        raise KataError(f"Git can't compare {status.run.branch} with {target.name}.", "See `git fsck`.", code="git")
     result = Landed(run_id=run_id, branch=landing.branch, target=landing.target, message=str(landing))
-    head = main.head(landing.target)
     if landing.state == "landed":
-        return result
+        return _record(project, result)
+    if landing.state == "reverted":
+        hint = "To bring the work back, revert the revert, or rework the run and land it again."
+        raise Blocked(str(landing), hint, code="reverted")
+    if landing.tip is None:
+        hint = "If a teammate did the work, they can land it. Otherwise restore the branch."
+        raise Blocked(f"The run's branch, {landing.branch}, is not in this clone.", hint, code="branch-missing")
     readiness.require_committed(status, landing.branch)
     if landing.state == "empty":
         return result
     if landing.branch == landing.target:
         message = f"{main.folder} is on the run's own branch."
         raise Blocked(message, "Switch to the branch to land in.", code="no-target")
-    readiness.require_base_landed(project, main, status)
+    readiness.require_base_landed(project, main, target, status.run, landing.tip)
     readiness.require_as_approved(project, main, project.runs.state(run_id), landing.tip)
     readiness.require_no_hold(project, run_id)
     if is_unattended:
         readiness.require_no_person_needed(run_id, status.proof)
 
     sandbox = sandbox_of(project, run_id)
-    merge = _Merge(
-        project, main, status, landing.branch, landing.tip, landing.target, head, sandbox and sandbox.online()
-    )
+    merge = _Merge(project, main, status, landing.branch, landing.tip, target, head, sandbox and sandbox.online())
     try:
         commit, proof = merge.build_and_check(squash=squash)
     except Blocked as error:
@@ -129,12 +152,10 @@ def _try_to_land(
     readiness.require_merge_accepted(project, main, run_id, landing.tip, proof)
     if is_unattended:
         readiness.require_no_person_needed(run_id, proof)
-    if project.runs.get(run_id) != status.run or not main.advance(landing.target, head, commit, merge.sandbox):
+    if project.runs.get(run_id) != status.run or not target.advance(head, commit, merge.sandbox):
         return None
     message = f"Landed {landing.branch} in {landing.target}, as {commit[:8]}."
-    with project.runs.edit(run_id) as editor:
-        editor.emit("run-landed", branch=landing.branch, target=landing.target, commit=commit, reason=message)
-    return result.replace(commit=commit, message=message)
+    return _record(project, result.replace(commit=commit, message=message))
 
 
 @dataclass(frozen=True)
@@ -146,7 +167,7 @@ class _Merge:
     status: RunStatus
     branch: str
     tip: str
-    target: str
+    target: Target
     head: str
     #: The setup command and git's hooks run in this sandbox.
     sandbox: Sandbox | None
@@ -155,10 +176,11 @@ class _Merge:
         """Commit the merge in a temporary worktree, run the checks there, and return the commit and its proof."""
         git, run_id = self.main.git, self.status.run.id
         tree = self._merged_tree()
-        self.main.require_no_overwrite(tree)
+        self.target.require_no_overwrite(tree)
         # The worktree starts with the merged files, so that its setup installs what they need.
         draft = git.run(*identity_options(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
+            Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
             commit = self._commit(folder, squash=squash)
             return commit, _check_merge(self.project, run_id, folder)
 
@@ -175,29 +197,30 @@ class _Merge:
                 f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
             )
         reason = (
-            f"The work could not land in {self.target}. {problem}\n\n"
-            f"{self.target} has been merged into this tree. Keep what both sides meant, remove every conflict marker, "
-            "and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no marker: "
-            "what you leave in the tree is kept."
+            f"The work could not land in {self.target.name}. {problem}\n\n"
+            f"{self.target.name} has been merged into this tree. Keep what both sides meant, remove every conflict "
+            "marker, and make the checks pass. Do not abort the merge. A conflict in a binary or a deleted file has no "
+            "marker: what you leave in the tree is kept."
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project.runs.state(run_id)), reason=reason)
-        discard_output(folder, f"HEAD...refs/heads/{self.target}")
+        discard_output(folder, f"HEAD...{self.target.ref}")
+        Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
         options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
         Git(folder, sandbox=self.sandbox).run(
-            *identity_options(git), "merge", *options, f"refs/heads/{self.target}", ok=(0, 1), detach=True
+            *identity_options(git), "merge", *options, self.target.ref, ok=(0, 1), detach=True
         )
         # A merge leaves submodules where they were, and committing them there would undo the target's change.
         Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
 
     def _merged_tree(self) -> str:
         git = self.main.git
-        merged = git.trial_merge(self.tip, self.head, base=self.status.run.base_commit)
+        merged = merge_work(git, self.status.run.base_commit, self.tip, self.head)
         names = ("diff", "-z", "--name-only", "--no-relative", self.head, merged.tree)
         # A worker may have committed the markers of an earlier `send_back`.
-        marked = git.run(*names, f"-S>>>>>>> refs/heads/{self.target}").split("\0")[:-1]
+        marked = git.run(*names, f"-S>>>>>>> {self.target.ref}").split("\0")[:-1]
         if files := merged.conflicts or marked:
-            message = f"{self.branch} conflicts with {self.target} in {', '.join(files)}."
+            message = f"{self.branch} conflicts with {self.target.name} in {', '.join(files)}."
             raise Blocked(message, code="conflict", files=files)
         if files := git.run(*names, "--", ":(top,glob)**/.kata/**").split("\0")[:-1]:
             raise Blocked(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, CheckedCondition, Project, RunState
-from kata_plugins.git.api import Git, inner_repositories_with_work, prerequisite_runs, present_work
-from kata_plugins.land.checkout import MainCheckout, is_at
+from kata import ApprovedGate, Blocked, CheckedCondition, Project, Run, RunState
+from kata_plugins.git.api import Git, inner_repositories_with_work, is_ancestor, prerequisite_runs, present_work
+from kata_plugins.land.checkout import MainCheckout, Target, is_at
 from kata_plugins.overview.api import PROOF, RunProof, RunStatus
 from kata_plugins.proof.api import approval_for
 from kata_plugins.sandbox.api import sandbox_of
@@ -41,21 +41,22 @@ def require_committed(status: RunStatus, branch: str) -> None:
         )
 
 
-def require_base_landed(project: Project, main: MainCheckout, status: RunStatus) -> None:
+def require_base_landed(project: Project, main: MainCheckout, target: Target, run: Run, tip: str) -> None:
     """Raise unless the target has the work that the run's branch began on, which a merge would bring along."""
-    base, has_base_landed = status.run.base_commit, False
-    for earlier in prerequisite_runs(project, status.run.id):
-        landing = project.runs.status(earlier.id).landing
-        if landing and landing.state in ("unlanded", "conflict"):
+    base, has_base_landed = run.base_commit, False
+    for earlier in prerequisite_runs(project, run.id):
+        landing = target.landing_of(earlier) if project.runs.landings([earlier]) else None
+        if landing and landing.state in ("unlanded", "conflict", "reverted"):
             message = f"The run builds on '{earlier.title}'. {landing}"
             raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
         # If a prerequisite was reworked and squashed, no commit in the target matches this run's base.
         if base and landing and landing.tip and landing.state == "landed":
-            has_base_landed |= main.git.succeeds("merge-base", "--is-ancestor", base, landing.tip)
-    if base and not has_base_landed and not main.git.holds(base):
+            has_base_landed |= is_ancestor(main.git, base, landing.tip)
+    # A branch that was rebased off its base no longer brings that along.
+    if base and not has_base_landed and is_ancestor(main.git, base, tip) and not main.git.holds(base, target.ref):
         raise Blocked(
-            f"The run began on commit {base[:8]}, whose work the branch in {main.folder} lacks.",
-            "Switch to the branch that it began from, or merge it yourself.",
+            f"The run began on commit {base[:8]}, whose work {target.name} lacks.",
+            f"Switch to the branch that it began from. Or, in its worktree: git rebase --onto {target.name} {base[:8]}",
             code="prerequisite",
         )
 
@@ -113,19 +114,25 @@ def _builds(state: RunState) -> list[str]:
 
 
 def _sign_offs(state: RunState) -> list[tuple[str, ApprovedGate]]:
-    """Return the approvals of the built code, each with its stage: those given since the last build step began."""
+    """Return the approvals of the built code, each with its stage."""
     sequence = state.run.stage_sequence
     build = (_builds(state) or sequence)[-1]
     steps = [ref for ref in state.steps() if ref.stage == build]
-    # Whoever lets a build step begin expects the code to change.
-    entries = [ref.approval_id("entry") for ref in steps]
+    exits = [ref.approval_id("exit") for ref in steps]
     starts = [ref.step.started_at for ref in steps if ref.step.started_at]
+    ends = [ref.step.completed_at for ref in steps if ref.step.completed_at]
+    built = [ref.step.exit_check.tree for ref in steps if ref.step.exit_check]
+
+    def is_of_built_code(gate: ApprovedGate) -> bool:
+        # Whoever lets a build step begin or go on expects the code to change.
+        is_finished = gate.gate_id in exits or gate.tree in built or all(end <= gate.approved_at for end in ends)
+        return is_finished and all(start <= gate.approved_at for start in starts)
+
     return [
         (stage, gate)
         for stage in sequence[sequence.index(build) :]
         for gate in state.stages[stage].approved_gates
-        if gate.gate_type == "human-approved" and gate.tree and gate.gate_id not in entries
-        if all(start <= gate.approved_at for start in starts)
+        if gate.gate_type == "human-approved" and gate.tree and is_of_built_code(gate)
     ]
 
 

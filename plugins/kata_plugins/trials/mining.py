@@ -82,8 +82,9 @@ def _candidates(project: Project, history: History, limit: int) -> Iterator[Task
     of_bets: set[str] = set()
     for row in project.runs.all():
         status = project.runs.status(row.id) if row.status == "completed" and row.branch else None
-        if status and status.landing and status.landing.state == "landed" and status.run.base_commit:
-            base, tip = status.run.base_commit, status.landing.tip or ""
+        landing = status.landing if status else None
+        if status and landing and landing.state == "landed" and landing.tip and status.run.base_commit:
+            base, tip = status.run.base_commit, landing.tip
             of_bets |= {row.id, *(history.git.ask("rev-list", f"{base}..{tip}") or "").split()}
             origin = {"bet_id": row.bet_id, "run_id": row.id, "cycle_id": row.cycle_id}
             yield Task.build(id=tip[:12], statement=row.bet_prompt, base=base, commit=tip, **origin)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -114,11 +115,38 @@ def test_a_missing_ignored_file_is_named_before_any_attempt_and_can_be_supplied(
     prepare(team, "cat .env local/deep/data", dot_gitignore=".env\nlocal/\nother\n", dot_env="A=1", other="x")
     ending = drive(team)
     assert (ending["status"], team.steps, team.do("gap list --run")) == ("error", [], [])
-    assert "The worktree lacks: .env" in ending["message"]
+    assert ending["message"].startswith("The worktree lacks .env, local/, which git ignores.")
     (team.root / ".worktreeinclude").write_bytes(listing.encode())
     ending = drive(team)
     assert ending["status"] == "completed"
     assert not Path(ending["worktree"], "other").exists()
+
+
+def import_generated(team, name):
+    team.kata.write("src/shop/__init__.py", f"from .{name} import value\n")
+    team.kata.write(f"src/shop/{name}.py", "value = 1\n")
+    team.kata.write("environment/lib/other/_version.py", "")
+    noise = "yes Collecting | head -500"
+    prepare(
+        team, f"{noise}; PYTHONPATH=src {sys.executable} -B -c 'import shop'", dot_gitignore=f"{name}.py\nenvironment/"
+    )
+
+
+def test_a_generated_version_file_needs_no_step(team):
+    import_generated(team, "_version")
+    ending = drive(team)
+    assert (ending["status"], files_on(team, ending)) == ("completed", ["code.txt"])
+    assert not Path(ending["worktree"], "environment").exists()
+    assert team.do("run land")["worktree"]["ignored"] == []
+
+
+def test_another_generated_module_is_named_first_with_the_line_that_supplies_it(team):
+    import_generated(team, "_tables")
+    cause, line, *rest = drive(team)["message"].splitlines()
+    assert cause.startswith("The worktree lacks src/shop/_tables.py, which git ignores.")
+    assert (len(rest), "ModuleNotFoundError" in rest[-1]) == (10, True)
+    team.kata.write(".worktreeinclude", line.strip())
+    assert drive(team)["status"] == "completed"
 
 
 def test_setup_runs_once_in_each_tree_and_its_failure_stops_the_run(team, monkeypatch):

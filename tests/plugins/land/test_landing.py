@@ -13,62 +13,7 @@ from kata_plugins.drive.api import drive_options, drive_to_the_end
 from kata_plugins.git.api import Git
 from kata_plugins.land.merge import land
 from support.cli import HUMAN, gate, git, passes
-
-CHECK = passes("! { test -e cat && test -e dog; } || { echo they fight; exit 1; }")
-
-
-@pytest.fixture
-def built(kata, desk, method, drive, commit):
-    """Drive one bet for each set of files, on branches. Returns the runs."""
-
-    def built(*works, checks=(CHECK,), stacked=False, code=0):
-        method({"type": "one", "exitGate": gate(*checks)})
-        kata.write("shared", "old\n")
-        kata.write("mine", "old\n")
-        kata.json("cycle", "new")
-        for number in range(len(works)):
-            kata.json("cycle", "add-bet", "latest", f"Bet {number}", "--gyo", "build", "--appetite", 10)
-        if stacked:
-            top, bottom = kata.project().cycles.get("latest").bets
-            kata.json("cycle", "update-bet", top.id, "--after", bottom.id)
-        runs = [started["runId"] for started in kata.json("cycle", "start", "latest")["runs"]]
-        commit()
-        for run, files in zip(runs, works, strict=True):
-            desk.plan(run, {"write": files})
-        drive("--jobs", 2, code=code)
-        return runs
-
-    return built
-
-
-def landing(kata, run):
-    return kata.json("run", "status", run)["landing"]
-
-
-def tree(kata, run):
-    return Path(kata.json("run", "status", run)["workDir"])
-
-
-def head(kata):
-    return git(kata.root, "rev-parse", "HEAD")
-
-
-def commit_file(folder, name, text):
-    (folder / name).write_text(text)
-    git(folder, "add", name)
-    git(folder, "commit", "-m", f"Write {name}")
-
-
-def hook(kata, name, script):
-    kata.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
-
-
-def refusal(kata, run, *options):
-    """The error of a landing that must leave the target and the worktrees as they were."""
-    before = head(kata), git(kata.root, "worktree", "list")
-    error = kata.error("run", "land", run, *options, code=3)
-    assert (head(kata), git(kata.root, "worktree", "list")) == before
-    return error
+from support.landing import CHECK, commit_file, head, hook, landing, refusal, tree
 
 
 @pytest.mark.parametrize(("options", "parents"), [((), 2), (("--squash",), 1)])
@@ -266,9 +211,8 @@ def test_a_project_in_a_sub_folder_lands(kata, desk, method, drive):
     (tree(kata, run).parent / "loose").write_text("")
     assert all(name in kata("run", "diff", run).out for name in ("b/outer", "b/project/new", "b/loose"))
     (tree(kata, run).parent / "loose").unlink()
-    kata.json("run", "land", run)
+    assert kata.json("run", "land", run)["worktree"]["removed"]
     assert [(kata.root / "new").read_text(), (top / "outer").read_text()] == ["1\n", "2\n"]
-    assert [one["removed"] for one in kata.json("run", "clean")] == [True]
 
 
 def test_a_run_done_in_place_has_a_diff_and_nothing_to_land(kata, desk, drive, commit):
@@ -299,17 +243,6 @@ def test_work_merged_by_hand_shows_as_landed_until_it_is_reset(kata, built, way)
     assert landing(kata, run)["state"] == "unlanded"
     git(kata.root, "update-ref", "-d", f"refs/kata/{run}")
     assert (landing(kata, run)["state"], refusal(kata, run)["code"]) == ("missing", "branch-missing")
-
-
-def test_clean_removes_only_landed_trees_without_uncommitted_work(kata, built):
-    runs = done, dirty, _unlanded, empty = built({"a": ""}, {"b": ""}, {"c": ""}, {})
-    for run in (done, dirty, empty):
-        kata.json("run", "land", run)
-    assert landing(kata, empty)["state"] == "empty"
-    (tree(kata, dirty) / "note").write_text("")
-    assert [one["runId"] for one in kata.json("run", "clean") if one["removed"]] == [done]
-    assert [tree(kata, run).exists() for run in runs] == [False, True, True, True]
-    assert git(kata.root, "branch", "--list", landing(kata, done)["branch"])
 
 
 def test_a_repeated_status_asks_git_nothing_about_each_run(kata, built, monkeypatch):
@@ -365,7 +298,7 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     assert "old-work" in kata.json("run", "diff", run)["patch"]
     kata.json("run", "land", run)
     assert (kata.root / "old-work").exists()
-    assert [found["removed"] for found in kata.json("run", "clean")] == [True]
+    assert not place.exists()
     commit_file(kata.root, "later-work", "y")
     assert "old-work" in kata.json("run", "diff", run)["patch"]
     assert [file["path"] for file in kata.json("run", "report", run)["files"]] == ["old-work"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from zlib import crc32
 
 from kata import KataError, Project, Run, replace_file
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import MERGED_TARGET, Git, is_ancestor
 from kata_plugins.processes.api import Confinement
 from kata_plugins.proof.prover import Prover
 from kata_plugins.proof.runners.suite import all_runners
@@ -64,13 +64,16 @@ def _start_file(project: Project, run: Run) -> Path:
 
 
 def _merged_target(project: Project, run: Run, work_dir: Path) -> str | None:
-    """Return the newest commit of the main checkout that this tree has taken in. Its changes are not the run's."""
+    """Return the newest commit of the target that this tree has taken in. Its changes are not the run's."""
     main, git = project.kata_dir.parent, Git(work_dir)
-    target = Git(main).ask("rev-parse", "HEAD") if work_dir != main else None
-    if not (target and run.base_commit):
+    if work_dir == main or run.base_commit is None:
+        return None
+    target = git.ask("rev-parse", "--verify", "--quiet", MERGED_TARGET) or Git(main).ask("rev-parse", "HEAD")
+    if target is None:
         return None
     shared = git.ask("merge-base", target, "HEAD", "MERGE_HEAD") or git.ask("merge-base", target, "HEAD")
     # Once the run has landed, the target holds all of its work.
     if shared is None or shared == git.ask("rev-parse", "HEAD"):
         return None
-    return None if git.succeeds("merge-base", "--is-ancestor", shared, run.base_commit) else shared
+    is_on_its_base = is_ancestor(git, shared, run.base_commit) and is_ancestor(git, run.base_commit, "HEAD")
+    return None if is_on_its_base else shared

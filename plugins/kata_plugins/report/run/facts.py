@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kata import Bypass, Event, GateChecked, KataError, Model, Project, Run, RunReworked, WaitingGate, read_text
+from kata import (
+    Bypass,
+    Event,
+    GateChecked,
+    KataError,
+    Landing,
+    Model,
+    Project,
+    Run,
+    RunReworked,
+    WaitingGate,
+    read_text,
+)
 from kata_plugins.gaps.api import PlacedGap
 from kata_plugins.overview.api import RunProof
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved, read_approvals, read_rejections
@@ -70,6 +82,7 @@ class RunFacts(Model):
     round: int
     branch: str | None
     base_commit: str | None
+    landing: Landing | None
     #: The id of the run's files as they now are.
     tree: str | None
     #: The run's folder no longer exists, so `files` come from its branch.
@@ -117,6 +130,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         round=run.round,
         branch=run.branch,
         base_commit=run.base_commit,
+        landing=status.landing,
         tree=code.tree,
         is_tree_gone=code.is_tree_gone,
         code_changed_since_completion=_changed_since_completion(run, events, code),

@@ -102,6 +102,8 @@ def _summary(facts: RunFacts) -> str:
     sentences = [f"Round {facts.round}.", f"Files changed: {files}."]
     if facts.verdict:
         sentences.append(f"Review: {facts.verdict}.")
+    if facts.landing and facts.landing.state in ("landed", "reverted"):
+        sentences.append(str(facts.landing))
     if not any(check.command for check in facts.checks):
         sentences.append("No command has checked this work.")
     return " ".join(sentences)
