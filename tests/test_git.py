@@ -3,8 +3,12 @@ import shutil
 import pytest
 
 from kata import KataError
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, present_work
+from kata_plugins.git.screening import problem_with
 from support.cli import git
+
+TOKEN = "ghp_" + "r8Kq2ZxV7mNw4TbY9cLd3HsJ6fPa5GuE1oWi"
+CORE_DUMP = "\x7fELF" + "\x01" * 12 + "\x04\x00"
 
 
 @pytest.fixture
@@ -131,3 +135,50 @@ def test_the_id_is_gits_own_when_files_and_folders_change_places(repository):
 def test_an_inner_repository_without_a_commit_does_not_hide_the_id(repository):
     git(repository, "init", "-q", "fixture")
     assert Git(repository).tree_id()
+
+
+def write(folder, name, text):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "outcome"),
+    [
+        ("core.123", CORE_DUMP, "left out"),
+        ("core", "The core of it", "committed"),
+        ("app/__pycache__/a.pyc", "", "left out"),
+        ("node_modules/left/index.js", "", "left out"),
+        ("tests/fixtures/node_modules/left/index.js", "", "committed"),
+        (".env", "", "left out"),
+        ("credentials.json", f'{{"user":"bot@example.com","token":"{TOKEN}"}}', "left out"),
+        ("credentials.json", '{"token": "ghp_' + "x" * 36 + '"}', "committed"),
+        ("credentials.example.json", TOKEN, "committed"),
+        ("compose.yml", "a: postgres://app:secret@db\nb: postgres://app:${DB_PASSWORD_1}@db", "committed"),
+        ("database.yml", "url: postgres://app:k9Tq7Lm2@db", "left out"),
+        ("README.md", "AKIA" + "IOSFODNN7EXAMPLE", "committed"),
+        ("tests/login.json", "ghp_" + "a" * 36, "committed"),
+        ("tests/login.json", TOKEN, "refused"),
+        ("code.py", f"token = '{TOKEN}'", "refused"),
+        ("code.py", f"token = '{TOKEN}'  # A fake one.", "committed"),
+    ],
+)
+def test_the_id_the_changes_and_the_commit_agree_on_what_is_work(repository, name, text, outcome):
+    before = Git(repository).tree_id()
+    write(repository, name, text)
+    with present_work(repository) as work:
+        tree = work.tree()
+        is_refused = problem_with(work.git, tree, is_merging=False) is not None
+    assert ("left out" if tree == before else "refused" if is_refused else "committed") == outcome
+    assert Git(repository).tree_id() == tree
+    assert list(Git(repository).changed_files("HEAD")) == ([] if outcome == "left out" else [name])
+
+
+def test_a_committed_file_that_holds_a_secret_can_be_moved(repository):
+    write(repository, "old.json", TOKEN)
+    git(repository, "add", ".")
+    git(repository, "commit", "-qm", "Second")
+    (repository / "old.json").rename(repository / "new.json")
+    assert Git(repository).changed_files("HEAD") == {"new.json": "A", "old.json": "D"}
+    with present_work(repository) as work:
+        assert problem_with(work.git, work.tree(), is_merging=False) is None

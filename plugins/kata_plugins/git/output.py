@@ -33,7 +33,7 @@ def noting_output(folder: Path, command: str, base: str | None = None) -> Iterat
         yield
         return
     with present_work(folder) as work:
-        before = {*work.uncommitted, *(Git(folder).changed_files(base, "HEAD") or () if base else ())}
+        before = {*work.uncommitted, *_changed_by_work(Git(folder), base)}
     try:
         yield
     finally:
@@ -48,17 +48,24 @@ def noting_output(folder: Path, command: str, base: str | None = None) -> Iterat
 def learn_rewritten_files(folder: Path, command: str, run_again: Callable[[], object]) -> None:
     """After a command's first run, find the files that it writes every time. They are its output whoever runs it.
 
-    If it wrote any that is not known yet, it is run again. A formatter writes a file only once, and a worker may
-    well edit the same file. Source and lock files never count, since a worker's edit of one must not be lost.
+    A formatter writes a file only once, and a worker may well edit the same file. So the command is run again if it
+    wrote a file that is not known yet, or if a known one has been committed anew. Source and lock files never count,
+    since a worker's edit of one must not be lost.
     """
     with present_work(folder) as work:
         notes = work.notes
-        written = [path for path, (*_, writer) in notes.written.items() if writer == command and path in work.output]
-        new = [path for path in written if notes.rewritten.get(path, [""])[0] != notes.written[path][0]]
-    times = {path: _written_at(work.top / path) for path in new if not (is_source(path) or re.search(_LOCK_FILE, path))}
-    if times:
+    paths = [path for path, note in notes.written.items() if note[-1] == command and path in work.output]
+    paths = [path for path in paths if not (is_source(path) or re.search(_LOCK_FILE, path))]
+    paths += [path for path, note in notes.rewritten.items() if note[-1] == command]
+    versions = {
+        path: version for path, version in _versions(work.top, paths) if notes.rewritten.get(path) != [version, command]
+    }
+    if versions:
+        times = {path: _written_at(work.top / path) for path in versions}
         run_again()
-        notes.add_rewritten([path for path, time in times.items() if _written_at(work.top / path) != time], command)
+        notes.set_rewritten(
+            versions, command, but={path for path in times if _written_at(work.top / path) == times[path]}
+        )
 
 
 def discard_output(folder: Path, change: str) -> None:
@@ -67,6 +74,19 @@ def discard_output(folder: Path, change: str) -> None:
         output = [path for path in changed_paths(work.git, change) if path in work.output]
     for path in output:
         (work.top / path).unlink(missing_ok=True)  # A merge takes a missing file for an unchanged one.
+
+
+def _changed_by_work(git: Git, base: str | None) -> list[str]:
+    """Return the files that the work's commits have changed. What a merge has brought is not among them."""
+    options = ("--first-parent", "--no-merges", "--no-renames", "--no-relative", "--name-only", "--format=", "-z")
+    return (git.ask("log", *options, f"{base}..HEAD") or "").split("\0")[:-1] if base else []
+
+
+def _versions(top: Path, paths: list[str]) -> list[tuple[str, str]]:
+    """Pair each path with the id of its committed version, which is empty if git does not track it."""
+    names = "".join(f"HEAD:{path}\n" for path in paths)
+    ids = Git(top).run("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
+    return [(path, "" if one.endswith(" missing") else one) for path, one in zip(paths, ids, strict=False)]
 
 
 def _written_at(file: Path) -> int | None:
