@@ -51,7 +51,8 @@ def test_what_the_setup_and_a_bets_own_check_write_is_left_out_unless_the_worker
     team.configure("execution", setup="echo set >> kept.cfg; echo set >> edited.cfg; touch made.cfg")
     prepare(team, kept_cfg="", edited_cfg="", timings_txt="0\n")
     worker = team.worker("echo more >> edited.cfg; touch code.txt; echo Config. > $KATA_OUTPUT_DIR/no-test.md")
-    [ending] = team.kata.json("begin", "Tune it", "--kata", "quick", "--check", TIMED, "--exec", worker)["runs"]
+    team.kata.json("begin", "Tune it", "--kata", "quick", "--check", TIMED, "--exec", worker)
+    ending = {"branch": git(team.root, "branch", "--list", "--format=%(refname)", "kata/*")}
     assert files_on(team, ending) == ["code.txt", "edited.cfg"]
 
 
