@@ -1,6 +1,8 @@
 """Each hook's example in docs/hooks.md, run as a trusted project file. Its test is named after the hook."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -355,6 +357,16 @@ def test_kata_mask_secrets_adds_a_shape_to_the_built_in_ones(example):
     runs = example.project().runs
     runs.record_stop(run, "run-blocked", reason=f"acme_0123456789ab and ghp_{'a' * 36} failed")
     assert list(runs.events(run))[-1].reason == "[redacted] and [redacted] failed"
+
+
+def test_kata_find_tree_gives_the_folder_of_a_named_tree(example, install):
+    [run] = example.start()
+    with example.project().runs.edit(run) as editor:
+        editor.emit("run-placed", workDir="tree:copy-1")
+    install(example, "kata_find_tree")
+    code = f"import kata; print(kata.Project().runs.state({run!r}).tree)"
+    found = subprocess.run([sys.executable, "-c", code], cwd=example.root, capture_output=True, text=True)
+    assert found.stdout.strip() == str(example.root.parent / "copies/copy-1")
 
 
 def test_kata_locate_shares_the_state_with_a_copy(example, install):

@@ -228,7 +228,8 @@ cat .env.local "$KATA_DIR/../.env"
 kata gap record $KATA_RUN "Nothing in $PWD/docs of $KATA_DIR" --severity low
 case $CALL in
     1) touch broken;;
-    2) rm broken; echo "$PWD/code.txt $KATA_OUTPUT_DIR $(cat .env.local)" > "$KATA_OUTPUT_DIR/change-notes.md";;
+    2) rm broken; echo "$PWD/code.txt $KATA_OUTPUT_DIR $(cat .env.local)" > "$KATA_OUTPUT_DIR/change-notes.md"
+        echo "Use $(cat .env.local "$KATA_DIR/../.env")" > "$KATA_OUTPUT_DIR/.commit-message";;
     3) review "Verdict: needs work" "See $PWD/code.txt";;
     4) echo "Lost in $PWD" >&2; exit 1;;
 esac
@@ -237,18 +238,19 @@ esac
 
 def test_a_driven_run_shares_no_path_and_no_secret(team, tmp_path):
     team.start("build,review")
-    ending = team.drive(TROUBLED_WORKER)
+    ending = team.drive(TROUBLED_WORKER, "--worktree")
     assert (ending["status"], team.do("run status")["run"]["round"]) == ("completed", 2)
     team.do("run land")
     team.cooldown()
     assert files_with(team.kata, tmp_path, local=False) == []
     assert files_with(team.kata, PASSWORD, "only-in-the-worktree") == []
+    assert "Use LOCAL_TOKEN=[redacted]\n\nDB_PASSWORD=[redacted]" in git(team.root, "log", "--format=%B")
     assert f"{team.state}/events.jsonl".removeprefix(".kata/") in files_with(team.kata, "./tests.sh of [project]/.kata")
 
 
 def blocked_in_a_worktree(team):
     team.start()
-    return Path(team.drive("touch broken", "--attempts", 1)["worktree"])
+    return Path(team.drive("touch broken", "--worktree", "--attempts", 1)["worktree"])
 
 
 def test_a_runs_worktree_is_found_through_git_also_after_it_is_moved(team, tmp_path):
@@ -276,5 +278,5 @@ def test_a_run_that_stored_its_worktrees_path_goes_on_there(team):
     log.write_text(log.read_text().replace(f"tree:{worktree.name}", str(worktree)))
     assert team.do("run status")["run"]["workDir"] == str(worktree)
     placed = log.read_text().count('"run-placed"')
-    assert team.drive("rm broken")["status"] == "completed"
+    assert team.drive("rm broken", "--worktree")["status"] == "completed"
     assert log.read_text().count('"run-placed"') == placed

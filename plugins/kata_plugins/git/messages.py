@@ -11,6 +11,7 @@ from typing import Self
 from kata import Run
 from kata_plugins.git.command import Git
 from kata_plugins.git.leftovers import is_doc, is_test
+from kata_plugins.git.locate import in_main_checkout
 from kata_plugins.processes.api import mask_secrets
 
 #: A worker writes its commit's message in this file of its output folder.
@@ -81,7 +82,7 @@ def commit_message(folder: Path, run: Run, paths: list[str], workers_own: Path |
     git = Git(folder)
     used = {subject.casefold() for subject in _own_subjects(git, run, "HEAD")}
     candidates = _derived(git, run, paths, is_merging=is_merging)
-    message = _read_message(workers_own) or next(candidates)
+    message = _read_message(workers_own, folder) or next(candidates)
     while message.partition("\n")[0].casefold() in used:
         message = next(candidates)
     return mask_secrets(message)
@@ -148,12 +149,13 @@ def _file_names(paths: list[str]) -> str:
     return " and ".join(names) if len(names) <= _FILES_NAMED else f"{names[0]} and {len(paths) - 1} other files"
 
 
-def _read_message(file: Path | None) -> str:
+def _read_message(file: Path | None, folder: Path) -> str:
     """Return a worker's message. A first line that is too long for a subject is repeated whole in the body."""
     if file is None or not file.is_file():
         return ""
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        text = mask_secrets(opened.read(_LONGEST_MESSAGE)).replace("\0", "").strip()
+        text = opened.read(_LONGEST_MESSAGE)
+    text = mask_secrets(text, [folder, in_main_checkout(folder) or folder]).replace("\0", "").strip()
     line, _, body = text.partition("\n")
     subject = _cut(line, _WIDTH)
     whole_line = fill(line, _WIDTH) if subject != " ".join(line.split()) else ""
