@@ -112,7 +112,8 @@ def _temporary_files(store: Store) -> Iterator[Path]:
 def _failed_checks(project: Project, diagnostics: list[Diagnostic]) -> Iterator[Problem]:
     """A check that did not run must not pass for one that found nothing."""
     file = project.store.config_file
-    if not project.plugins.implementers(kata_doctor_checks):
+    # The records' plugin only gives advice, and checks no file.
+    if set(project.plugins.implementers(kata_doctor_checks)) <= {"kata-records"}:
         yield Problem(file=file, text="No active plugin makes doctor's checks.", hint="See `kata plugins list`.")
     for diagnostic in diagnostics:
         if diagnostic.hook:

@@ -32,8 +32,15 @@ def in_main_checkout(folder: Path) -> Path | None:
     inner = folder.relative_to(top)
     if common.name == ".git" and (common / "index").exists():
         return common.parent / inner
-    counterparts = (tree / inner for tree in linked_trees(common))
-    return next((found for found in counterparts if any(found.glob(".kata/cycles/*.json"))), None)
+    return next((tree / inner for tree in linked_trees(common) if _has_a_cycle(tree, inner)), None)
+
+
+def _has_a_cycle(tree: Path, inner: Path) -> bool:
+    if any((tree / inner).glob(".kata/cycles/*.json")):
+        return True
+    with suppress(OSError, ValueError):  # After `git clean`, the cycles are only in the records' kept copy.
+        return (tree / inner / ".kata").is_dir() and any(_follow(tree / ".git").glob("kata/*/cycles/*.json"))
+    return False
 
 
 def linked_trees(git_dir: Path) -> list[Path]:

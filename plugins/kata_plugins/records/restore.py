@@ -27,7 +27,7 @@ def restore(kept: Kept, locks: Iterable[str]) -> None:
         comparison.make(set(locks))
     if comparison.restored:
         warn(
-            f"{len(comparison.restored)} file(s) of {kept.kata_dir} had been removed or rolled back, "
+            f"{len(comparison.restored)} file(s) of {kept.kata_dir} had been removed, rolled back or left in conflict, "
             f"and were put back from {kept.path}."
         )
 

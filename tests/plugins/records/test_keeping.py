@@ -138,6 +138,15 @@ def test_projects_in_one_repository_keep_their_own_records(project):
     assert (project.project().store.run_ids(), inner.project().store.run_ids()) == runs
 
 
+def test_the_worktrees_of_a_bare_clone_still_share_their_records_after_a_clean(project, tmp_path):
+    git(tmp_path, "clone", "--bare", project.root.name, "bare.git")
+    for name in ("one", "two"):
+        git(tmp_path / "bare.git", "worktree", "add", f"../{name}")
+    run = begin(Kata(tmp_path / "one"), "One")
+    git(tmp_path / "one", "clean", "-fdx")
+    assert status(Kata(tmp_path / "two"), run) == "running"
+
+
 def test_keeping_needs_no_commit_or_identity_and_leaves_the_index_and_hooks_alone(kata, monkeypatch):
     git(kata.root, "init")
     git(kata.root, "config", "commit.gpgSign", "true")
