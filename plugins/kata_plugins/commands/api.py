@@ -134,7 +134,7 @@ def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
     """Print what the table of runs has no room for: each run's proof, tree, branch, round, bypasses and notices."""
     for run in runs:
         notes = run.proof.lines() if run.proof else []
-        has_landed = run.landing is not None and run.landing.state == "landed"
+        has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
         if run.work_dir and run.work_dir != str(kata.project.work_dir) and not has_landed:
             notes.append(tree_line(run.work_dir, run.branch))
         if run.landing:

@@ -23,6 +23,7 @@ _QUOTED_LINES = 8
 _NO_TESTS_YET = "no tests were collected"
 #: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
+_NO_VERSION_MODULE = re.compile(r"No module named '([\w.]+)\.(_*version_*)'")
 #: A flaky test must not be taken for one that fails only in the worktree.
 _RERUNS = 4
 #: Runs take turns, so that those with the same base run its suite once, and two never test the main checkout together.
@@ -98,6 +99,7 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
     learn_rewritten_files(folder, command, lambda: _run(tree, run_id, command, folder))
     if not result.exit_code:
         return result
+    _require_version_file(result, folder, main)
     cause = why_no_real_failure(command, result.exit_code, result.output)
     if cause and cause != _NO_TESTS_YET:
         raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
@@ -105,6 +107,18 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
         problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."
         raise _missing_files_error(problem, result, folder, main)
     return result
+
+
+def _require_version_file(result: CheckedCondition, folder: Path, main: Path) -> None:
+    """Raise if the package lacks an ignored version file. No worker can commit that, and `main` had none to copy."""
+    missing, git = _NO_VERSION_MODULE.search(result.output), Git(folder)
+    if missing is None:
+        return
+    for package in listed(git, "ls-files", "--", f":(glob)**/{missing[1].replace('.', '/')}/__init__.py"):
+        file = Path(package).with_name(f"{missing[2]}.py")
+        if git.succeeds("check-ignore", "--quiet", "--", str(file)):
+            problem = f"The tests can't import {file}, which is written when the project is installed."
+            raise KataError(problem, f"Install it in {main}, as with `pip install -e .`.", code="environment")
 
 
 def _fails_only_in_worktree(tree: Tree, main: Path, run_id: str, command: str, cases: list[Case]) -> bool:

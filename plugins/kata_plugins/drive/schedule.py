@@ -169,7 +169,7 @@ def _land(project: Project, run_id: str, target: str, options: DriveOptions) -> 
             raise Stop("waiting", f"It is complete, but has not landed. {refusal}", commands) from None
         options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
         return None
-    options.tell(run_id, landed.message)
+    options.tell(run_id, landed.message.splitlines()[0])
     return landed
 
 

@@ -9,7 +9,11 @@ from .leftovers import (
     is_secret_file as is_secret_file,
 )
 from .locate import Place as Place, linked_places as linked_places, own_place as own_place
-from .merges import is_ancestor as is_ancestor, merge_work as merge_work
+from .merges import (
+    is_ancestor as is_ancestor,
+    merge_work as merge_work,
+    start_of_reverted_part as start_of_reverted_part,
+)
 from .messages import (
     MESSAGE_FILE as MESSAGE_FILE,
     landing_message as landing_message,

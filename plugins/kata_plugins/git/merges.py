@@ -33,12 +33,17 @@ def is_reverted(git: Git, base: str, tip: str, target: str) -> bool:
 
 def merge_work(git: Git, base: str | None, tip: str, target: str) -> TrialMerge:
     """Merge a branch without touching a file. If an earlier part of it was merged and reverted, that comes back too."""
+    start = start_of_reverted_part(git, base, tip, target)
+    return _apply_change(git, start, tip, onto=target) if start else git.trial_merge(tip, target, base=base)
+
+
+def start_of_reverted_part(git: Git, base: str | None, tip: str, target: str) -> str | None:
+    """Return where a branch's work starts, if the target has merged and reverted an earlier part of it."""
     shared = git.ask("merge-base", target, tip)
-    if base and shared and not is_ancestor(git, shared, base):
-        was_merged = _fork(git, shared, target) != shared
-        if was_merged and is_reverted(git, base, shared, target):
-            return _apply_change(git, start_of_work(git, base, shared, target), tip, onto=target)
-    return git.trial_merge(tip, target, base=base)
+    if base is None or shared is None or is_ancestor(git, shared, base):
+        return None
+    was_merged = _fork(git, shared, target) != shared
+    return start_of_work(git, base, shared, target) if was_merged and is_reverted(git, base, shared, target) else None
 
 
 def is_ancestor(git: Git, earlier: str, later: str) -> bool:

@@ -28,7 +28,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
     `folder` is the project's folder within `tree`.
     """
     setup = execution_of(project.config).setup
-    wanted = _included(main)
+    wanted = _included(main) + _version_files(main)
     mark = _mark(tree)
     asked = json.dumps([setup, wanted])
     begin_noting_output(tree)
@@ -37,7 +37,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
         return
     _fill_submodules(main, tree)
     with noting_output(tree, "kata"):
-        for path in _staying_inside(tree, [*wanted, *_generated_hooks(main), *_version_files(main)]):
+        for path in _staying_inside(tree, [*wanted, *_generated_hooks(main)]):
             _copy(main / path, tree / path)
     if setup:
         # Poetry and others would install into an active environment, and so point the user's own at this tree.

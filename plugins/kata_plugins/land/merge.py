@@ -6,7 +6,15 @@ from pathlib import Path
 from kata import Blocked, Condition, KataError, Model, Project
 from kata_plugins.checks.api import own_code_probe, project_checks
 from kata_plugins.execution.api import execution_of
-from kata_plugins.git.api import MERGED_TARGET, Git, discard_output, identity_options, landing_message, merge_work
+from kata_plugins.git.api import (
+    MERGED_TARGET,
+    Git,
+    discard_output,
+    identity_options,
+    landing_message,
+    merge_work,
+    start_of_reverted_part,
+)
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
@@ -34,7 +42,7 @@ class Landed(Model):
     worktree: CleanedTree | None = None
 
     def __str__(self) -> str:
-        return f"{self.message}\n{self.worktree}" if self.worktree else self.message
+        return self.message
 
 
 def land(
@@ -67,7 +75,8 @@ def land(
         for _ in range(_TRIES):
             landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended)
             if landed:
-                return landed.replace(worktree=clean_run(project, main, run_id))
+                tree = clean_run(project, main, run_id)
+                return landed.replace(worktree=tree, message=f"{landed.message}\n{tree}") if tree else landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
 
 
@@ -187,6 +196,12 @@ class _Merge:
     def send_back(self, problem: str) -> None:
         """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""
         run_id, git = self.status.run.id, self.main.git
+        if start_of_reverted_part(git, self.status.run.base_commit, self.tip, self.head):
+            raise Blocked(
+                f"{problem}\nThe run can't be sent back: merging {self.target.name} in would revert its earlier work.",
+                f"Revert the revert in {self.target.name}, and land again.",
+                code="reverted",
+            )
         if not git.succeeds("show-ref", "--verify", f"refs/heads/{self.branch}"):
             git.run("branch", "--no-track", self.branch, self.tip)
         folder = Path(self.status.work_dir or "")

@@ -140,6 +140,16 @@ def test_a_generated_version_file_needs_no_step(team):
     assert team.do("run land")["worktree"]["ignored"] == []
 
 
+def test_a_project_that_was_never_installed_stops_before_any_attempt_and_goes_on_once_it_is(team):
+    import_generated(team, "_version")
+    (team.root / "src/shop/_version.py").unlink()
+    message = drive(team)["message"]
+    assert message.startswith("The tests can't import src/shop/_version.py")
+    assert ("pip install -e ." in message, team.steps) == (True, [])
+    team.kata.write("src/shop/_version.py", "value = 1\n")
+    assert drive(team)["status"] == "completed"
+
+
 def test_another_generated_module_is_named_first_with_the_line_that_supplies_it(team):
     import_generated(team, "_tables")
     cause, line, *rest = drive(team)["message"].splitlines()

@@ -100,6 +100,18 @@ def test_a_run_that_is_reworked_after_a_revert_lands_whole(kata, built, desk, dr
     assert landing(kata, run)["state"] == "landed"
 
 
+def test_a_revert_is_not_merged_into_a_run_that_is_sent_back(kata, built, desk, drive):
+    (run,) = built({"shared": "faulty\n", "added": "x\n"})
+    kata.json("run", "land", run)
+    git(kata.root, "revert", "-m", "1", "HEAD")
+    commit_file(kata.root, "shared", "by hand\n")
+    kata.json("run", "rework", run, "--to", "build", "--reason", "It broke production")
+    desk.plan(run, {"write": {"shared": "mended\n"}})
+    drive(run=run)
+    assert refusal(kata, run, "--rework")["code"] == "reverted"
+    assert (tree(kata, run) / "added").exists()
+
+
 @pytest.mark.parametrize("options", [(), ("--squash",)])
 def test_a_cycle_lands_in_a_clone_that_lacks_a_teammates_branches(kata, built, tmp_path, options):
     landed, by_hand, unlanded, own = built({"a": "1"}, {"b": "2"}, {"c": "3"}, {"d": "4"})
