@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeVar, cast
 
@@ -17,14 +16,17 @@ Mask = Callable[[str], str]
 MASK = "[redacted]"
 
 #: What these keys hold is looked up, compared or run later, so it is stored exactly as it is.
-_EXACT_KEY = re.compile(
-    r"id|\w+Ids?|at|\w+At|after|covers|superseded|sameAs|continues|acceptedInto|runs|subject|topic|grounds|flaky"
-    r"|tree|startingTree|commit|baseCommit|tip|key|methodVersion|branch|target|workDir"
-    r"|file|fileName|filePath|artifactPaths|synthesisArtifact|artifacts|checks|plan|change"
-    r"|name|stage|currentStage|stageSequence|category|stageCategory|flavor|selectedFlavors|step|requiredBy"
-    r"|approval|pattern|kataPattern|plugin|source|executor|type|gateType|stageType|kind|status|scope|side"
-    r"|actor|approver|mode|executionMode|severity|priority|tier|outcome|derivedOutcome"
+_EXACT_KEYS = frozenset(
+    """
+    id at after covers superseded sameAs continues acceptedInto runs subject topic grounds
+    tree startingTree commit baseCommit tip key methodVersion branch target workDir
+    file fileName filePath artifactPaths synthesisArtifact artifacts checks flaky plan change
+    name stage currentStage stageSequence category stageCategory flavor selectedFlavors step requiredBy
+    approval pattern kataPattern plugin source executor type gateType stageType kind status scope side
+    actor approver mode executionMode severity priority tier outcome derivedOutcome
+    """.split()  # noqa: SIM905
 )
+_EXACT_ENDINGS = ("Id", "Ids", "At")
 #: These keys hold names in one record, and whole records in another. Only the names are exact.
 _NAMES_OR_RECORDS = ("stages", "steps", "state")
 #: Under these keys a user or a plugin chooses the keys. All of it is masked, apart from what the listed keys hold.
@@ -55,7 +57,11 @@ def _with_texts(data: Any, change: Mask, parent: str = "") -> Any:
     if parent in _FREE_FORM:
         exact = _FREE_FORM[parent]
         return {change(key): item if key in exact else _with_texts(item, change, parent) for key, item in data.items()}
-    return {key: item if _EXACT_KEY.fullmatch(key) else _with_texts(item, change, key) for key, item in data.items()}
+    return {key: item if _is_exact(key) else _with_texts(item, change, key) for key, item in data.items()}
+
+
+def _is_exact(key: str) -> bool:
+    return key in _EXACT_KEYS or key.endswith(_EXACT_ENDINGS)
 
 
 def _changes(texts: list[str], mask: Mask) -> dict[str, str]:

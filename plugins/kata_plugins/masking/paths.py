@@ -50,6 +50,6 @@ def _wordings(own: Place, linked: Sequence[Place], work_dir: Path) -> dict[str, 
     for folder, wording in folders.items():
         for path in (str(folder), os.path.realpath(folder)):
             # A folder such as `/app` names nobody, and the same word often starts a route in a web application.
-            if path.startswith("/") and path.count("/") > 1:
+            if path == "/root" or (path.startswith("/") and path.count("/") > 1):
                 spellings |= dict.fromkeys((path, json.dumps(path)[1:-1], path.replace(" ", "%20")), wording)
     return spellings
