@@ -11,7 +11,7 @@ STAND_IN = """\
 import json, os, sys, time
 from pathlib import Path
 
-if sys.argv[1:] == ["debug", "config"]:
+if sys.argv[1:3] == ["debug", "config"]:
     sys.exit(print("{{}}"))
 Path("call.json").write_text(json.dumps([sys.argv[1:], sys.stdin.read(), os.environ["KATA_OUTPUT_DIR"]]))
 Path(os.environ["KATA_OUTPUT_DIR"], "notes.md").write_text("Notes")

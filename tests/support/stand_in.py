@@ -11,7 +11,7 @@ SCRIPT = """\
 #!{python}
 import json, os, sys, time
 words = sys.argv[1:]
-if words[:1] == ["export"] or words == ["debug", "config"]:
+if words[:1] == ["export"] or words[:2] == ["debug", "config"]:
     sys.exit(print(open(words[1]).read()))
 call = {{"words": words, "prompt": sys.stdin.read()}}
 call["env"] = {{name: value for name, value in os.environ.items() if name.startswith(("OPENCODE_", "KATA_PI_"))}}

@@ -1,17 +1,17 @@
 """Run any agent that speaks the Agent Client Protocol (ACP) on a step."""
 
-from collections.abc import Sequence
+from functools import partial
 
+from kata_plugins.executors import opencode
 from kata_plugins.executors.api import Assignment, WorkReport
 
 
 def run(assignment: Assignment) -> WorkReport:
-    return run_acp(assignment, assignment.arguments)
-
-
-def run_acp(assignment: Assignment, words: Sequence[str]) -> WorkReport:
-    """Make one attempt with the agent that `words` start. `assignment.arguments` is not added to them."""
     # Imported here, since the protocol's package is slow to load.
     from kata_plugins.executors.acp_attempt import attempt
 
-    return attempt(assignment, words)
+    converse = partial(attempt, words=assignment.arguments)
+    # OpenCode edits and runs commands without asking, unless its own rules say otherwise.
+    if assignment.arguments[:1] == ["opencode"]:
+        return opencode.with_grants(assignment, converse)
+    return converse(assignment)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -28,7 +29,8 @@ _STATUSES = {-32000: 401, -32003: 429, -32004: 503}
 
 def attempt(assignment: Assignment, words: Sequence[str]) -> WorkReport:
     # Gemini can't be given another folder through the protocol. This is how an editor gives it one.
-    assignment = replace(assignment, env={"GEMINI_CLI_IDE_WORKSPACE_PATH": str(assignment.output_dir)} | assignment.env)
+    folders = os.pathsep.join(map(str, (assignment.output_dir, *assignment.grants.reads)))
+    assignment = replace(assignment, env={"GEMINI_CLI_IDE_WORKSPACE_PATH": folders} | assignment.env)
     with closing(OutputLog(assignment.log, assignment.env, assignment.project.work_dir)) as log:
         try:
             return asyncio.run(_Attempt(assignment, words, log).run())

@@ -97,9 +97,7 @@ class _Reader:
         """Return the failure's message, and the HTTP status that describes it best."""
         named = _STATUSES.get(self.error or "")
         # A billing error may come with the status of a bad request or of a rate limit.
-        status = result.get("api_error_status") or named
-        if named == 402:
-            return message, named
+        status = named if self.error == "billing_error" else result.get("api_error_status") or named
         if status == 429 and self.limit.get("errorCode") == "credits_required":
             return message, 402
         if status == 429 and self.limit.get("resetsAt"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,11 @@ _STATE = {"XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state", "XD
 
 def run(assignment: Assignment) -> WorkReport:
     folders = [os.path.join(os.environ.get(name) or usual, "opencode") for name, usual in _STATE.items()]
-    assignment = with_state(assignment, *folders)
+    return with_grants(with_state(assignment, *folders), _run)
+
+
+def with_grants(assignment: Assignment, attempt: Callable[[Assignment], WorkReport]) -> WorkReport:
+    """Make the attempt with the variables that hold OpenCode to the grants, in whichever mode it is started."""
     try:
         variables = _granting_variables(assignment)
     except CannotStart as error:
@@ -29,15 +34,18 @@ def run(assignment: Assignment) -> WorkReport:
         problem = f"Kata can't read opencode's config: {error}"
         fault = fault_at_start(problem)
         return fault.report(problem) if fault else WorkReport(problem=problem, fatal=True)
-    granted = replace(assignment, env=assignment.env | variables)
+    return attempt(replace(assignment, env=assignment.env | variables))
+
+
+def _run(assignment: Assignment) -> WorkReport:
     # The inherited $PWD is where kata was started, which need not be the tree to work in.
     words = ["opencode", "run", "--format", "json", "--dir", str(assignment.project.work_dir)]
-    return run_preset(granted, words, _read, _resuming, partial(_add_subagents_usage, assignment))
+    return run_preset(assignment, words, _read, _resuming, partial(_add_subagents_usage, assignment))
 
 
 def _granting_variables(assignment: Assignment) -> dict[str, str]:
     """Return the variables that permit the grants. Raise `ValueError` if the user's config can't be read."""
-    own = _ask(assignment, "debug", "config").get("permission") or {}
+    own = _ask(assignment, "debug", "config", "--pure").get("permission") or {}
     content = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
     # Otherwise OpenCode ends its work at the first question that nobody answers.
     content["experimental"] = {"continue_loop_on_deny": True, **content.get("experimental", {})}
