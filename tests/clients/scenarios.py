@@ -77,7 +77,7 @@ class Project:
 
     @property
     def run(self):
-        [folder] = self.root.glob(".kata/runs/*")
+        [folder] = self.root.glob(".kata/runs/*-*")
         return folder.name
 
     @property

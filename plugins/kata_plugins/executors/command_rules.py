@@ -22,7 +22,7 @@ def command_rules(grants: Grants) -> list[CommandRule]:
 
     Further arguments go at the end of a line, so `rm -r build && make` does not permit `rm -r build src`.
     """
-    rules = []
+    rules: list[CommandRule] = []
     for line in map(str.strip, grants.commands):
         rules += _rules_for(line)
         if line.startswith("kata "):
