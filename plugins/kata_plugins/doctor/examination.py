@@ -81,7 +81,7 @@ def _repair(store: Store, change: Transaction, problem: Problem) -> Finding:
 
     backup = str(store.back_up(file)) if file.is_file() else None
     if content is None:
-        file.unlink(missing_ok=True)
+        change.remove(file)
     elif isinstance(content, str):
         change.write_text(file, content)
     else:

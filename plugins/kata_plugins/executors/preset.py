@@ -80,9 +80,10 @@ def _converse(
     except CannotStart as error:
         return WorkReport(problem=str(error), fatal=True)
     finally:
-        with stdout.open("rb") as printed, assignment.log.open("ab") as log:
-            shutil.copyfileobj(printed, log)
-        stdout.unlink()
+        with suppress(FileNotFoundError):  # `git clean` may have removed the logs meanwhile.
+            with stdout.open("rb") as printed, assignment.log.open("ab") as log:
+                shutil.copyfileobj(printed, log)
+            stdout.unlink()
     events.finish()
     transcript.exit_code = result.exit_code
     # The work stands even if the tool's own records are gone or have changed their format.

@@ -78,7 +78,7 @@ class Returned:
                 replace_file(place, content)
         if "run.json" in self._names:
             for name in self._removable() - self._names:
-                self._place(name).unlink(missing_ok=True)
+                self._editor.change.remove(self._place(name))
 
     def _sort(self, name: str, content: bytes) -> None:
         if any(len(os.fsencode(part)) > _LONGEST_NAME for part in name.split("/")):

@@ -44,7 +44,8 @@ def kata_after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
     with _without_failing(kept), kept.lock():
         for name in [name for name in writes if name in records or name.startswith(LOANS)]:
             if writes[name] == "remove":
-                (kept.path / name).unlink(missing_ok=True)
+                for root in (kept.path, kata_dir):  # A reader may just have put it back.
+                    (root / name).unlink(missing_ok=True)
             elif writes[name] == "append" and not kept.is_same(name) and (kept.path / name).exists():
                 from kata_plugins.records.restore import join_logs
 
@@ -65,6 +66,7 @@ def kata_event(event: Event, project: Project) -> None:
     if event.type in ("run-completed", "run-failed", "run-landed") and (kept := Kept.of(project.kata_dir)):
         from kata_plugins.records.ref import Ref
 
+        kata_before_use(project.kata_dir, event.run_id)  # This keeps the files that were written outside a change.
         with _without_failing(kept), kept.lock():
             Ref(kept).store(records_of(kept.path, event.run_id))
 

@@ -54,7 +54,10 @@ class Ref:
 
     def store(self, names: Iterable[str]) -> None:
         """Replace the draft commit with one that has these records as they now are."""
-        tip, synced = self._tip()
+        try:
+            tip, synced = self._tip()
+        except KataError:
+            return  # Git is not installed, or refuses the folder. The next sync stores everything.
         names = list(filter(_can_share, names))
         blobs = self._hash(names)
         self._commit(_DRAFT, [synced] if synced else [], tip, {name: blobs.get(name) for name in names})

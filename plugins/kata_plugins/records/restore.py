@@ -94,6 +94,8 @@ class _Comparison:
     def _fill_from_ref(self) -> None:
         """Fill a new copy from the ref. Otherwise a sync would take the records that it lacks for removed ones."""
         ref = Ref(self._kept)
+        if not self._git.succeeds("rev-parse", "--verify", ref.name):
+            return
         missing = {name: blob for name, blob in ref.records().items() if not (self._kept.path / name).exists()}
         for name, content in read_blobs(self._git, missing).items():
             replace_file(self._kept.path / name, content)

@@ -1,6 +1,7 @@
 """Records stay out of the commits, and survive what git does to a checkout."""
 
 import errno
+import json
 import os
 import shlex
 import shutil
@@ -11,6 +12,8 @@ import pytest
 
 from support.cli import Kata, git
 from support.clones import COMMITTING, begin, clone, commit, decide, decisions, faults, records
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*were put back")
 
 SWEEPS = ["clean -fd", "clean -fdx", "stash -u", "stash --all"]
 
@@ -89,6 +92,38 @@ def test_a_drive_goes_on_when_the_checkout_is_swept_under_it(request, state, swe
     assert result.code == 0, result.out + result.err
     assert [status(kata, run) for run in runs] == ["completed", "completed"]
     assert faults(kata) == []
+
+
+def test_a_preset_is_tried_again_when_a_clean_takes_its_logs_and_its_check_cleans_too(project, tmp_path):
+    cleaner = Kata(tmp_path).write("clean.sh", f"git -C {shlex.quote(str(project.root))} clean -fdxq")
+    clean = shlex.join(["sh", str(cleaner)])
+    project.json("init", "--test-command", clean)
+    commit(project)
+    events = [{"type": "thread.started", "thread_id": "t"}, {"type": "turn.completed", "usage": {}}]
+    said = {"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}}
+    lines = shlex.join(map(json.dumps, [events[0], said, events[1]]))
+    script = f"#!/bin/sh\n{clean}\ntest -e tried || {{ touch tried; echo '{{}}'; exit 1; }}\nprintf '%s\\n' {lines}\n"
+    program = Kata(tmp_path).write("stand-in", script)
+    program.chmod(0o755)
+    run = begin(project, "One")
+    project.json("run", "drive", run, "--executor", "codex", "--exec", program)
+    ends = [event.ok for event in project.project().runs.events(run) if event.type == "attempt-ended"]
+    assert (status(project, run), ends[0], ends[-1]) == ("completed", False, True)
+
+
+def test_a_run_that_is_out_with_the_fleet_stays_so_until_it_is_taken_back(project):
+    run, loans = begin(project, "One"), project.project().loans
+    loans.lend(run, {"job": "a"})
+    git(project.root, "clean", "-fdx")
+    assert loans.note(run) == {"job": "a"}
+    loans.end(run)
+    git(project.root, "clean", "-fdx")
+    assert loans.note(run) is None
+
+
+def test_where_git_is_not_installed_nothing_is_said_of_it(project, tmp_path):
+    result = project.process("cycle", "new", env=os.environ | {"PATH": str(tmp_path)})
+    assert (result.code, result.err) == (0, "")
 
 
 def test_records_come_back_where_the_file_system_has_no_hard_links(project, monkeypatch):
