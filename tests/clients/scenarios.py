@@ -177,7 +177,8 @@ def test_a_worker_edits_tests_records_and_asks_and_then_goes_on(project, model, 
     assert (project.root / "search.txt").exists() == bool(place)
     assert bool(project.git("log", "--all", "--oneline", "--", "search.txt")) != bool(place)
     assert model.turns == 8
-    if not project.is_acp:
+    # Over ACP, OpenCode reports the tokens of only its last reply.
+    if not (project.is_acp and project.name == "opencode"):
         assert project.spent() == (8 * (PROMPT - CACHED), 8 * OUTPUT)
 
 
