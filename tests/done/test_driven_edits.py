@@ -89,7 +89,7 @@ def test_a_run_whose_log_was_emptied_is_an_error(team):
     team.start()
     worker = team.worker(f": > $STATE/events.jsonl; {STATE_EDITS['run']}")
     for _ in range(2):
-        assert "events.jsonl" in team.refused("run drive", "--exec", worker, code=1)["message"]
+        assert "events.jsonl" in team.refused("run drive", "--in-place", "--exec", worker, code=1)["message"]
     assert len(team.steps) == 1
 
 

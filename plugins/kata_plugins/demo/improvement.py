@@ -50,5 +50,5 @@ def _play_cycle(terminal: Terminal, name: str) -> Any:
     terminal.ask(f"cycle new --name {name}")
     terminal.ask(f"cycle import {name} list.md --kata quick")
     terminal.ask(f"cycle start {name}")
-    terminal.ask(f"cycle drive {name} --exec {shlex.quote(shlex.join([sys.executable, 'agent.py']))}")
+    terminal.ask(f"cycle drive {name} --in-place --exec {shlex.quote(shlex.join([sys.executable, 'agent.py']))}")
     return terminal.ask(f"cooldown {name}")
