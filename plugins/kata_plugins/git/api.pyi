@@ -29,6 +29,8 @@ from .plumbing import (
     OUTSIDE_STATE as OUTSIDE_STATE,
     identity_options as identity_options,
     listed as listed,
+    objects_in as objects_in,
+    on_index as on_index,
     spare_index as spare_index,
 )
 from .running import GitRunner as GitRunner

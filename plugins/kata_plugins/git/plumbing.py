@@ -16,7 +16,7 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 #: The user's settings are meant for the real index. On a spare one they could hide files or write to the repository.
 _SPARE_INDEX_SETTINGS = (
     f"'core.hooksPath={os.devnull}' 'core.splitIndex=false' 'core.sparseCheckout=false' "
-    "'core.fsmonitor=false' 'core.safecrlf=false'"
+    "'core.fsmonitor=false' 'core.safecrlf=false' 'submodule.recurse=false'"
 )
 
 
@@ -29,8 +29,20 @@ def spare_index(
         index = Path(scratch, "index")
         if copy_of and copy_of.exists():
             shutil.copy2(copy_of, index)
-        settings = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SPARE_INDEX_SETTINGS}".strip()
-        yield GitRunner(folder, env={**(env or {}), "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings})
+        yield on_index(folder, index, env or {})
+
+
+def on_index(folder: Path, index: Path, env: Mapping[str, str]) -> GitRunner:
+    """Return a git that runs no hooks, and uses this file as its index."""
+    settings = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SPARE_INDEX_SETTINGS}".strip()
+    return GitRunner(folder, env={**env, "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings})
+
+
+def objects_in(folder: Path, alternate: Path) -> dict[str, str]:
+    """Return the variables that have git store new objects in `folder`, and also read those in `alternate`."""
+    # In a list of folders, git takes a colon for a separator unless the path is in quotes.
+    quoted = '"' + str(alternate).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return {"GIT_OBJECT_DIRECTORY": str(folder), "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted}
 
 
 def listed(git: GitRunner, command: str, *arguments: str) -> list[str]:

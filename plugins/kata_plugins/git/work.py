@@ -15,7 +15,7 @@ from typing import NamedTuple
 from kata import KataError, warn
 from kata_plugins.git.leftovers import TOO_LARGE, installed_folder, why_left_out
 from kata_plugins.git.output_notes import OutputNotes
-from kata_plugins.git.plumbing import changed_paths, listed, spare_index
+from kata_plugins.git.plumbing import changed_paths, listed, objects_in, spare_index
 from kata_plugins.git.running import GitRunner
 
 _SUBMODULE_MODE = "160000"
@@ -47,8 +47,8 @@ def present_work(folder: Path, *, keep: bool | Path = False) -> Iterator["Work"]
         raise KataError(f"Git ignores {folder}, so it sees no change there.", code="git")
     top, git_dir, common_dir, index, objects = ((folder / place).resolve() for place in places)
     with TemporaryDirectory() as scratch:
-        elsewhere = {"GIT_OBJECT_DIRECTORY": str(keep or scratch), "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(objects)}
-        with spare_index(top, {} if keep is True else elsewhere, copy_of=index) as git:
+        env = {} if keep is True else objects_in(keep or Path(scratch), objects)
+        with spare_index(top, env, copy_of=index) as git:
             absent = _Change(_NO_MODE, "0" * (40 if algorithm == "sha1" else 64))
             notes = OutputNotes(top, git_dir, common_dir)
             yield Work(git, top, notes, absent, is_merging=(git_dir / "MERGE_HEAD").exists())
@@ -205,8 +205,3 @@ class Work:
     def _update_index(self, options: list[str], paths: list[str]) -> None:
         if paths:
             self.git.run("update-index", *options, "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
-
-
-def _quoted(folder: Path) -> str:
-    """In a list of folders, git takes a colon for a separator unless the path is in quotes."""
-    return '"' + str(folder).replace("\\", "\\\\").replace('"', '\\"') + '"'

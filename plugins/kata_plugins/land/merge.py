@@ -263,7 +263,8 @@ class _Merge:
                 git.run(*commit, stdin=message)
             except KataError:
                 # A hook may require a format of message. The branch's own commits have met it, so one's is reused.
-                git.run(*commit, stdin=git.run("log", "-1", "--no-merges", "--first-parent", "--format=%B", self.tip))
+                form = "--format=%B" if squash else "--format=%s (merge)%n%n%b"
+                git.run(*commit, stdin=git.run("log", "-1", "--no-merges", "--first-parent", form, self.tip))
         except KataError as error:
             raise Blocked(f"The merge could not be committed. {error.message}", code="checks-failed") from None
         # What the setup or a hook changed without committing it won't land, so it must not be checked.

@@ -88,7 +88,8 @@ class Changes:
 
     def _scripts_called(self, command: str) -> set[str]:
         """Return the shell scripts that the command may reach on the base, directly or through make or npm."""
-        files, prefix = {file.path: file for file in self._snapshots.files(self.base)}, self._snapshots.prefix
+        files = {file.path: file for file in self._snapshots.files(self.base, r"file|\.(?:json|ini|sh|bash|mk)")}
+        prefix = self._snapshots.prefix
         callers = [file for path, file in files.items() if _CALLS_SCRIPTS.match(path.removeprefix(prefix))]
         texts, found = [command, *map(self._snapshots.text, callers)], set()
         while texts:

@@ -1,4 +1,4 @@
-"""A temporary copy of the repository, in which tests run on any tree. The user's own tree is only read."""
+"""A copy of the repository, in which tests run on any tree. The user's own tree is only read."""
 
 import glob
 import os
@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kata import KataError
 from kata_plugins.git.api import NO_HOOKS, PACKAGE_FOLDERS, Git
 from kata_plugins.processes.api import Confinement
 from kata_plugins.proof.snapshots import LEFT_OUT, Snapshots
@@ -14,20 +15,28 @@ from kata_plugins.sandbox.api import Sandbox
 
 #: Bytes. A larger ignored file or folder is most likely a build's output, which the copy can make for itself.
 _LARGEST_COPIED = 50_000_000
+#: To write so many files takes longer than most tests do, so such a copy is kept, and only brought up to date.
+_FILES_TO_KEEP = 2000
+_RELEASED_INDEX = "released-index"
 _NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
 
 
 class Copy:
-    """The folder is deleted when `cleanup` closes."""
+    """The copy can be used until `cleanup` closes."""
 
     def __init__(
         self, snapshots: Snapshots, tree: str, left_out: list[str], sandbox: Confinement | None, cleanup: ExitStack
     ) -> None:
         """`left_out` lists the paths that are taken from the working tree, since no snapshot has them."""
-        scratch = cleanup.enter_context(TemporaryDirectory(prefix="kata-copy-", ignore_cleanup_errors=True))
+        is_kept = snapshots.count_files(tree) >= _FILES_TO_KEEP
+        if is_kept:
+            home = cleanup.enter_context(snapshots.store.lend("confined-copies" if sandbox else "copies")).resolve()
+        else:
+            scratch = cleanup.enter_context(TemporaryDirectory(prefix="kata-copy-", ignore_cleanup_errors=True))
+            home = Path(scratch).resolve()
         self._snapshots = snapshots
         self._tree = tree
-        self.top = Path(scratch).resolve() / snapshots.top.name
+        self.top = home / "files" / (snapshots.name if is_kept else snapshots.top.name)
         self.folder = self.top / snapshots.prefix
         self.sandbox = _moved(sandbox, snapshots.top, self.top)
         # Uv would point the linked environment at the copy.
@@ -35,18 +44,26 @@ class Copy:
         if "PYTHONPATH" in os.environ:
             self.env["PYTHONPATH"] = self.relocated(os.environ["PYTHONPATH"])
 
+        self._index = _claim_files(home, self.top)
+        self._git = snapshots.git_in(self.top, self._index)
         # The copy has the repository's history, since a suite or its build may ask git for a version.
-        clone = ("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(snapshots.top), str(self.top))
+        clone = ("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(snapshots.top), ".clone")
         Git(self.top.parent).run(*NO_HOOKS, *clone)
+        (self.top.parent / ".clone/.git").rename(self.top / ".git")
         alternates = b"\n".join(map(os.fsencode, snapshots.object_folders))
         (self.top / ".git/objects/info/alternates").write_bytes(alternates)
         self._check_out(tree)
+        if is_kept:
+            cleanup.callback(self._release_files, home)
         for path in left_out:
             with suppress(OSError):  # If the suite needs it, the tests fail on both sides and prove nothing.
                 self._bring(path)
         if (self.folder / "Cargo.toml").exists() or "CARGO_TARGET_DIR" in os.environ:
             # What a confined build wrote must not be run by a later check.
-            builds = self.folder / "target" if sandbox else cleanup.enter_context(snapshots.store.build_folder())
+            builds = self.folder / "target" if sandbox else home / "target"
+            # Cargo goes by the times of files, so a kept copy must always meet its own build again.
+            if not (sandbox or is_kept):
+                builds = cleanup.enter_context(snapshots.store.lend("builds"))
             self.env["CARGO_TARGET_DIR"] = str(builds)
 
     def relocated(self, text: str) -> str:
@@ -68,9 +85,18 @@ class Copy:
         self._check_out(tree)
 
     def _check_out(self, tree: str) -> None:
-        Git(self.top).run(*NO_HOOKS, "read-tree", "--reset", "-u", tree)
+        self._git.run("read-tree", "--reset", "-u", tree)
+        with suppress(OSError):  # A test may have removed the folder.
+            shutil.copy2(self._index, self.top / ".git/index")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._tree = tree
+
+    def _release_files(self, home: Path) -> None:
+        """Remove all that git did not check out, and leave the rest for the next copy."""
+        with suppress(KataError, OSError):
+            shutil.rmtree(self.top / ".git")
+            self._git.run("clean", "-ffdxq")
+            self._index.rename(home / _RELEASED_INDEX)
 
     def _bring(self, path: str) -> None:
         """Link packages and submodules, and copy other ignored files, which the build may have generated."""
@@ -93,6 +119,18 @@ class Copy:
             shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(*LEFT_OUT))
         else:
             shutil.copy2(source, target, follow_symlinks=False)
+
+
+def _claim_files(home: Path, top: Path) -> Path:
+    """Return the index of the files in `top`. Those of a copy that was not released, as after a kill, are deleted."""
+    files, released = top.parent, home / _RELEASED_INDEX
+    if files.exists() and not (released.exists() and top.is_dir()):
+        with TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as trash:
+            files.rename(Path(trash, "files"))
+    top.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):
+        released.rename(files / ".index")
+    return files / ".index"
 
 
 def _link_node_modules(source: Path, target: Path) -> None:

@@ -128,6 +128,7 @@ class Prover:
         snapshots = self._snapshots
         patterns = SuiteFiles(self._test_files, [self._settings.command], snapshots.prefix)
         files = [file for file in snapshots.files(self.snapshot()) if file.path.startswith(snapshots.prefix)]
+        files.sort(key=lambda file: "test" not in file.path)  # To match every name of a large tree takes seconds.
         if any(patterns.is_test(file.path) for file in files):
             return True
         return any(defined_tests(snapshots.text(file)) for file in files if file.path.endswith(".rs"))

@@ -1,18 +1,21 @@
 """A repository's files at one moment, as a git tree. New objects go in the store, so the repository gains none."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from kata import KataError, NotFound, replace_file
+from kata import KataError, NotFound
 from kata_plugins.checks.api import SuiteFiles
-from kata_plugins.git.api import CACHE_FOLDERS, Git, listed, present_work, spare_index
+from kata_plugins.git.api import CACHE_FOLDERS, Git, GitRunner, listed, objects_in, on_index, present_work, spare_index
 from kata_plugins.proof.store import Store
 
 LEFT_OUT = (".kata", *CACHE_FOLDERS)
 _OWN_FILES = ("--", ".", *(f":(glob,exclude)**/{name}/**" for name in LEFT_OUT))
+_IN_LEFT_OUT = re.compile(f"[\t/](?:{'|'.join(map(re.escape, LEFT_OUT))})/")
 _NO_FILE = "000000"
 _SUBMODULE = "160000"
 
@@ -54,13 +57,17 @@ class Snapshots:
         if self.prefix and here.succeeds("check-ignore", "--quiet", "--no-index", "."):
             raise KataError(f"Git ignores {work_dir}.", code="git")
         self.top = Path(top)
-        self.store = Store(store, (work_dir / git_dir).resolve())
+        self._git_dir = (work_dir / git_dir).resolve()
+        #: The name of the main checkout's folder.
+        self.name = self._git_dir.parent.name if self._git_dir.name == ".git" else self.top.name
+        self.store = Store(store, self._git_dir)
         #: Every folder that holds the objects of a snapshot.
         self.object_folders = [self.store.objects, (work_dir / objects).resolve()]
-        self._env = {"GIT_OBJECT_DIRECTORY": str(self.store.objects)}
+        self._env = objects_in(*self.object_folders)
         self._git = Git(self.top, env=self._env)
         self._texts: dict[str, str] = {}
-        replace_file(self.store.objects / "info" / "alternates", os.fsencode(self.object_folders[1]))
+        self._listings: dict[str, str] = {}
+        self.store.objects.mkdir(exist_ok=True)
 
     def take(self) -> str:
         """Store the present files as a tree, and return its id."""
@@ -70,6 +77,13 @@ class Snapshots:
             files = [path for path in (*ignored, *work.left_out) if not path.endswith("/") and ".kata/" not in path]
             return work.snapshot(also=filter(SuiteFiles().configures_runner, files))
 
+    def git_in(self, top: Path, index: Path) -> GitRunner:
+        """Return a git of this repository that checks trees out in another folder.
+
+        Only this repository knows its filters, such as Git LFS, and where a partial clone gets the files that it lacks.
+        """
+        return on_index(top, index, self._env | {"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": str(top)})
+
     def tree_of(self, name: str) -> str:
         """Return the id of the tree of a commit, a branch or a snapshot."""
         tree = self._git.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{tree}}", ok=(0, 1))
@@ -77,15 +91,28 @@ class Snapshots:
             raise NotFound(f"Git knows no commit '{name:.200}'.", "In a shallow clone, fetch it first.")
         return tree
 
-    def files(self, tree: str) -> list[Version]:
-        """Return the tree's files, without kata's state and Python's caches."""
-        entries = (entry.split("\t", 1) for entry in listed(self._git, "ls-tree", "-r", tree))
-        found = (Version(path, *about.split()[::2]) for about, path in entries)
-        return [file for file in found if set(LEFT_OUT).isdisjoint(file.path.split("/"))]
+    def files(self, tree: str, ending: str = "") -> Iterator[Version]:
+        """Yield the tree's files, without kata's state and caches. `ending` is a pattern for the end of their paths."""
+        listing = self._listing(tree)
+        for found in re.finditer(f"(?:{ending})\0", listing):
+            about, path = listing[listing.rfind("\0", 0, found.start()) + 1 : found.end() - 1].split("\t", 1)
+            yield Version(path, *about.split()[::2])
+
+    def count_files(self, tree: str) -> int:
+        return self._listing(tree).count("\0")
 
     def content_id(self, tree: str) -> str:
         """Return an id that two trees share if they differ only in kata's state."""
-        return sha256(ascii(self.files(tree)).encode()).hexdigest()
+        return sha256(os.fsencode(self._listing(tree))).hexdigest()
+
+    def _listing(self, tree: str) -> str:
+        """Return git's list of the files as one text, which is many times quicker to search than to split."""
+        if tree not in self._listings:
+            listing = self._git.run("ls-tree", "-z", "-r", tree)
+            if any(f"{name}/" in listing for name in LEFT_OUT):
+                listing = "\0".join(filterfalse(_IN_LEFT_OUT.search, listing.split("\0")))
+            self._listings[tree] = listing
+        return self._listings[tree]
 
     def changes(self, old: str, new: str) -> list[Change]:
         words = listed(self._git, "diff-tree", "-r", "--no-renames", old, new, *_OWN_FILES)
@@ -120,7 +147,7 @@ class Snapshots:
 
     def left_out(self, tree: str) -> list[str]:
         """Return what the working tree has and a copy lacks: submodules, installed packages and ignored files."""
-        submodules = [file.path for file in self.files(tree) if file.mode == _SUBMODULE]
+        submodules = re.findall(rf"{_SUBMODULE} commit \w+\t([^\0]*)", self._listing(tree))
         with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
             return [*submodules, *listed(git, "ls-files", "--others", "--directory")]

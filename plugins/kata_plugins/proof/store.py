@@ -1,4 +1,4 @@
-"""The folder outside the repository that holds its snapshots, its suites' results and cargo's builds."""
+"""The folder outside the repository that holds its snapshots, its suites' results, cargo's builds and large copies."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Literal
 
 from filelock import FileLock, ReadWriteLock, Timeout
 from platformdirs import user_cache_path
@@ -67,10 +68,10 @@ class Store:
             yield
 
     @contextmanager
-    def build_folder(self) -> Iterator[Path]:
-        """Lend a folder that outlives a copy. Two copies never hold the same one, so neither runs the other's build."""
+    def lend(self, kind: Literal["builds", "copies", "confined-copies"]) -> Iterator[Path]:
+        """Lend a folder that outlives a check. Two copies never hold the same one, so neither runs the other's code."""
         for number in count():
-            folder = self.folder / "builds" / str(number)
+            folder = self.folder / kind / str(number)
             folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as held:
                 try:
@@ -85,12 +86,12 @@ class Store:
         (self.folder / name).touch()
 
     def _prune(self, neighbours: list[Path]) -> None:
-        """Delete old snapshots, oversized builds, and the stores of repositories that are no longer checked."""
+        """Delete old snapshots, oversized builds and copies, and the stores of repositories that are not used."""
         with suppress(OSError):
             for file in self.objects.glob("??/*"):
                 if _age(file) > _UNUSED_SECONDS:
                     file.unlink()
-            builds = list(self.folder.glob("builds/*/"))
+            builds = [*self.folder.glob("builds/*/"), *self.folder.glob("*copies/*/")]
             if sum(file.lstat().st_size for build in builds for file in build.rglob("*")) > _BUILD_BYTES:
                 for build in builds:
                     with FileLock(f"{build}.lock", timeout=0):

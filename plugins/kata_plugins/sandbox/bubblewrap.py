@@ -105,7 +105,7 @@ class Sandbox:
                 if _access_in(rules, path.resolve()) == "write":
                     rules[path.resolve()] = "read"
             options = [*_ISOLATION, *_mounts(rules, empty), "--chdir", str(cwd.resolve())]
-            for name, value in {"TMPDIR": temporary, **self._caches(rules)}.items():
+            for name, value in {"TMPDIR": temporary, **self._caches(rules), **_lfs_storage(temporary)}.items():
                 options += ["--setenv", name, str(value)]
             try:
                 yield [program, *options, *([] if self.network else ["--unshare-net"]), "--", *words]
@@ -169,6 +169,12 @@ def _secrets(home: Path) -> list[Path]:
         paths += [Path(config, "kata", "notify.txt")] if config else []
     named = [*_SYSTEM_SOCKETS, f"/tmp/tmux-{os.getuid()}", os.environ.get("SSH_AUTH_SOCK"), os.environ.get("GNUPGHOME")]
     return [*paths, *(Path(name) for name in named if name), *Path("/tmp").glob("ssh-*/agent.*")]
+
+
+def _lfs_storage(temporary: Path) -> dict[str, str]:
+    """Git LFS stores a file even to compare it, as for `git diff`, and the repository's own storage is read-only."""
+    setting = "'lfs.storage={}'".format(str(temporary / "lfs").replace("'", "'\\''"))
+    return {"GIT_CONFIG_PARAMETERS": f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}
 
 
 def _other_logins(home: Path, opened: Sequence[Path]) -> Iterator[Path]:

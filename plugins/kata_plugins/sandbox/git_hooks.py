@@ -32,4 +32,4 @@ def _allowing_staging(sandbox: Sandbox, git_dir: Path, common_dir: Path) -> Sand
     """In a worktree, a formatter stages what it has mended. It must not point git at other files or settings."""
     objects = common_dir / "objects"
     pointers = [git_dir / name for name in ("HEAD", "commondir", "gitdir", "config.worktree", "modules")]
-    return sandbox.allowing("write", git_dir, objects).allowing("read", *pointers, objects / "info")
+    return sandbox.allowing("write", git_dir, objects, common_dir / "lfs").allowing("read", *pointers, objects / "info")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory, gettempdir
@@ -53,17 +53,30 @@ class History:
             top = Path(scratch, self.top.name)
             Git(Path(scratch)).run("init", "--quiet", "--template=", "--initial-branch=main", str(top))
             git = Git(top)
-            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", f"--depth={_DEPTH}")
+            with self._git_in(top) as own:
+                own.run("read-tree", "--reset", "-u", base)
+            # A partial clone has just fetched the files of `base`, and may lack those of any earlier commit.
+            is_partial = self.git.succeeds(
+                "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"
+            )
+            depth = f"--depth={1 if is_partial else _DEPTH}"
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", depth)
             git.run("-c", "protocol.version=2", "fetch", *options, str(self._common), base)
-            git.run("reset", "--quiet", "--hard", base)
+            for setting in (self.git.ask("config", "-z", "--get-regexp", r"^filter\.lfs\.") or "").split("\0")[:-1]:
+                git.run("config", *setting.split("\n", 1))
+            git.run("reset", "--quiet", base)
             rmtree(top / self.prefix / ".kata", ignore_errors=True)
             (top / self.prefix).mkdir(parents=True, exist_ok=True)
             set_up_worktree(self._project, self.top, top, top / self.prefix, None)
             yield top
 
+    def _git_in(self, top: Path) -> AbstractContextManager[GitRunner]:
+        """Only the repository itself has the files of Git LFS, and can fetch those that a partial clone lacks."""
+        return spare_index(top, {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top)})
+
     def check_out_tests(self, top: Path, task: Task, *, with_code: bool = False) -> None:
         """Reset a copy's tests and test settings to those of the task's commit. `with_code` resets every file."""
-        with spare_index(top, {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": str(top)}) as git:
+        with self._git_in(top) as git:
             git.run("read-tree", task.commit)
             wanted, unwanted = listed(git, "ls-files"), self._stray_tests(git)
             if with_code:
