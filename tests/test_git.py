@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from kata import KataError
-from kata_plugins.git.api import Git, present_work
+from kata_plugins.git.api import Git, one_look, present_work
 from kata_plugins.git.screening import problem_with
 from support.cli import git
 
@@ -166,8 +166,8 @@ def write(folder, name, text):
 def test_the_id_the_changes_and_the_commit_agree_on_what_is_work(repository, name, text, outcome):
     before = Git(repository).tree_id()
     write(repository, name, text)
-    with present_work(repository) as work:
-        tree = work.tree()
+    with one_look(), present_work(repository) as work:
+        tree = work.tree_to_commit()
         is_refused = problem_with(work.git, tree, is_merging=False) is not None
     assert ("left out" if tree == before else "refused" if is_refused else "committed") == outcome
     assert Git(repository).tree_id() == tree
@@ -180,5 +180,5 @@ def test_a_committed_file_that_holds_a_secret_can_be_moved(repository):
     git(repository, "commit", "-qm", "Second")
     (repository / "old.json").rename(repository / "new.json")
     assert Git(repository).changed_files("HEAD") == {"new.json": "A", "old.json": "D"}
-    with present_work(repository) as work:
-        assert problem_with(work.git, work.tree(), is_merging=False) is None
+    with one_look(), present_work(repository) as work:
+        assert problem_with(work.git, work.tree_to_commit(), is_merging=False) is None

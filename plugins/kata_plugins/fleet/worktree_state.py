@@ -15,7 +15,7 @@ def capture(folder: Path) -> WorktreeState:
     if lines[-1].startswith("#"):
         return WorktreeState(tip)
     with present_work(folder, keep=True) as work:
-        tree = work.tree()
+        tree = work.tree_to_commit()
     merging = git.ask("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
     return WorktreeState(tip, None if tree == git.run("rev-parse", f"{tip}^{{tree}}") else tree, merging)
 

@@ -28,6 +28,7 @@ from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,
     identity_options as identity_options,
+    lines_with as lines_with,
     listed as listed,
     objects_in as objects_in,
     on_index as on_index,
@@ -39,5 +40,5 @@ from .setup import (
     ignored_since_setup as ignored_since_setup,
     set_up_worktree as set_up_worktree,
 )
-from .work import present_work as present_work
+from .work import one_look as one_look, present_work as present_work
 from .worktrees import INCOMPLETE_MARK as INCOMPLETE_MARK, Worktrees as Worktrees

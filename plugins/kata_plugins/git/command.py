@@ -47,7 +47,7 @@ class Git(GitRunner):
         Equal content has an equal id. None where git can't tell, as outside a repository. Nothing is written to it.
         """
         with suppress(KataError, OSError), present_work(self._folder) as work:
-            return work.tree_id()
+            return work.id
         return None
 
     def changed_files(self, base: str, commit: str | None = None) -> dict[str, str] | None:

@@ -43,9 +43,9 @@ def _stage(folder: Path) -> str | None:
     git = Git(folder)
     with present_work(folder, keep=True) as work:
         work.name_leftovers()
-        if not (work.uncommitted or work.is_merging):
+        if not (work.uncommitted or work.left_out or work.is_merging):
             return None
-        tree = work.tree()
+        tree = work.tree_to_commit()
         if problem := problem_with(work.git, tree, is_merging=work.is_merging):
             raise CommitRefused(problem)
     git.run(*NO_HOOKS, "read-tree", "--reset", tree)

@@ -8,7 +8,7 @@ from kata_plugins.git.landings import target_ref
 from kata_plugins.git.merges import start_of_work
 from kata_plugins.git.plumbing import OUTSIDE_STATE
 from kata_plugins.git.running import GitRunner
-from kata_plugins.git.work import present_work
+from kata_plugins.git.work import one_look, present_work
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/")
 
@@ -34,8 +34,8 @@ def run_diff(project: Project, run: str) -> RunDiff:
     if landing and landing.tip:
         base = start_of_work(git, base, landing.tip, target_ref(landing.target))
     if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
-        with present_work(folder) as work:
-            patch = _patch(work.git, base, work.tree())
+        with one_look(), present_work(folder) as work:
+            patch = _patch(work.git, base, work.tree)
     elif landing and landing.tip:
         patch = _patch(git, base, landing.tip)
     else:

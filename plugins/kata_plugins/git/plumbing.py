@@ -1,6 +1,7 @@
 """Options and small operations that kata's git commands share."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -48,6 +49,12 @@ def objects_in(folder: Path, alternate: Path) -> dict[str, str]:
 def listed(git: GitRunner, command: str, *arguments: str) -> list[str]:
     """Run a git command with `-z`, and return the entries that it prints."""
     return git.run(command, "-z", *arguments).split("\0")[:-1]
+
+
+def lines_with(pattern: str, listing: str) -> Iterator[str]:
+    """Yield the entry of a `-z` listing around each match. This is many times quicker than to test every entry."""
+    for found in re.finditer(pattern, listing):
+        yield listing[listing.rfind("\0", 0, found.start()) + 1 : listing.index("\0", found.start())]
 
 
 def changed_paths(git: GitRunner, *compared: str) -> dict[str, str]:

@@ -7,7 +7,9 @@ command that kata ran, or a new file that plainly is no work. It stays on disk, 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,7 +17,7 @@ from typing import NamedTuple
 from kata import KataError, warn
 from kata_plugins.git.leftovers import TOO_LARGE, installed_folder, why_left_out
 from kata_plugins.git.output_notes import OutputNotes
-from kata_plugins.git.plumbing import changed_paths, listed, objects_in, spare_index
+from kata_plugins.git.plumbing import changed_paths, lines_with, listed, objects_in, spare_index
 from kata_plugins.git.running import GitRunner
 
 _SUBMODULE_MODE = "160000"
@@ -33,13 +35,43 @@ class _Change(NamedTuple):
     is_staged: bool = False
 
 
+class _Look(NamedTuple):
+    """The work that has been read within `one_look`, by folder, and what closes it afterwards."""
+
+    found: dict[Path, "Work"]
+    cleanup: ExitStack
+
+
+_look: ContextVar[_Look | None] = ContextVar("look", default=None)
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """Within the block, read each checkout's files only once. This is for code that changes none, such as a page's."""
+    with ExitStack() as cleanup:
+        cleanup.callback(_look.reset, _look.set(_look.get() or _Look({}, cleanup)))
+        yield
+
+
 @contextmanager
 def present_work(folder: Path, *, keep: bool | Path = False) -> Iterator["Work"]:
     """Yield the work in the checkout that holds `folder`. Raise a `KataError` where git can't tell.
 
-    The objects of a tree that is made of it are thrown away afterwards. `keep` has them stored in the repository, or
-    in the given folder of objects.
+    `keep` has its files stored in the repository, or in the given folder of objects. Otherwise they are only hashed,
+    or within `one_look` are stored until that ends.
     """
+    look = _look.get()
+    if keep or look is None:
+        with _read_work(folder, keep, stores=bool(keep)) as work:
+            yield work
+        return
+    if folder not in look.found:
+        look.found[folder] = look.cleanup.enter_context(_read_work(folder, keep, stores=True))
+    yield look.found[folder]
+
+
+@contextmanager
+def _read_work(folder: Path, keep: bool | Path, *, stores: bool) -> Iterator["Work"]:
     here = GitRunner(folder)
     asked = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "index", "--git-path", "objects")
     *places, algorithm, prefix = here.run("rev-parse", *asked, "--show-object-format", "--show-prefix").split("\n")
@@ -51,23 +83,26 @@ def present_work(folder: Path, *, keep: bool | Path = False) -> Iterator["Work"]
         with spare_index(top, env, copy_of=index) as git:
             absent = _Change(_NO_MODE, "0" * (40 if algorithm == "sha1" else 64))
             notes = OutputNotes(top, git_dir, common_dir)
-            yield Work(git, top, notes, absent, is_merging=(git_dir / "MERGE_HEAD").exists())
+            yield Work(git, top, notes, absent, is_merging=(git_dir / "MERGE_HEAD").exists(), stores=stores)
 
 
 class Work:
-    """The work at one moment. Paths start from the top of the repository. Ask it for one tree only."""
+    """The work at one moment. Paths start from the top of the repository."""
 
-    def __init__(self, git: GitRunner, top: Path, notes: OutputNotes, absent: _Change, *, is_merging: bool) -> None:
+    def __init__(
+        self, git: GitRunner, top: Path, notes: OutputNotes, absent: _Change, *, is_merging: bool, stores: bool
+    ) -> None:
         #: This runs at the top, on a spare index, and can read the trees that are made here.
         self.git = git
         self.top = top
         self.notes = notes
         self.is_merging = is_merging
         self._absent = absent
+        self._stores = stores
         #: One line for each file, which has a letter, and for a tracked one its mode, id and stage.
         self._listing = self._list_files()
         changes = self._changes()
-        in_state = {path for path in changes if "/.kata/" in f"/{path}"}
+        in_state = set(filter(_is_state, changes))
         #: Why each leftover is one, in words that follow its name. A folder's name ends in a slash.
         self.left_out: dict[str, str] = {}
         #: The leftovers that a command wrote, and can write again.
@@ -94,34 +129,38 @@ class Work:
         inner = filter(self._is_repository, self._work)
         return [path for path in inner if not GitRunner(self.top / path).succeeds("rev-parse", "--verify", "HEAD")]
 
+    def add(self, paths: Iterable[str]) -> None:
+        """Count these files as work too. Call this before asking for a tree."""
+        self._work |= dict.fromkeys(paths, self._absent)
+
+    def tree_to_commit(self) -> str:
+        """Return the tree of the work with the last commit's `.kata/`. Ask for no other tree before or after."""
+        return self._write_tree(self._to_undo)
+
+    @cached_property
     def tree(self) -> str:
-        """Store the work as a commit would hold it, with the last commit's `.kata/`, and return the tree's id."""
-        self._stage(store=True)
-        return self.git.run("write-tree")
+        """The tree of the work with no `.kata/`."""
+        tracked = [line.partition("\t")[2] for line in lines_with(r"\.kata/", self._listing)]
+        state = filter(_is_state, [*tracked, *self._to_undo])
+        return self._write_tree(self._to_undo | dict.fromkeys(state, self._absent))
 
-    def snapshot(self, also: Iterable[str]) -> str:
-        """Store the work and the files in `also` with no `.kata/`, and return the tree's id."""
-        self._work |= dict.fromkeys(also, self._absent)
-        self._stage(store=True, drop_state=True)
-        return self.git.run("write-tree")
-
-    def tree_id(self) -> str:
-        """Return the id of the work with no `.kata/`. Files are hashed, but not compressed and stored."""
-        self._stage(store=False, drop_state=True)
-        submodules = re.findall(rf"\0. {_SUBMODULE_MODE} \w+ \d\t([^\0]*)", self._listing)
-        # An inner repository's commit says nothing of its uncommitted changes, so its own work stands in.
-        for path in filter(self._is_repository, {*submodules, *self._work}):
-            if "/.kata/" not in f"/{path}":
+    @cached_property
+    def id(self) -> str:
+        """The id of `tree`, except that an inner repository's own work stands in for its commit."""
+        tree, stand_ins = self.tree, {}
+        submodules = [line.partition("\t")[2] for line in lines_with(f" {_SUBMODULE_MODE} ", self._listing)]
+        for path in {*submodules, *self._work}:
+            if path and self._is_repository(path) and not _is_state(path):
                 with present_work(self.top / path) as inner:
-                    self._set({path: _Change(_SUBMODULE_MODE, inner.tree_id())})
-        return self.git.run("write-tree", "--missing-ok")
+                    stand_ins[path] = _Change(_SUBMODULE_MODE, inner.id)
+        self._set(stand_ins)
+        return self.git.run("write-tree", "--missing-ok") if stand_ins else tree
 
     def changed_since(self, base: str) -> dict[str, str]:
         """Return git's letter for each path of the work that differs from a commit."""
-        self._stage(store=False)
         inner = {path: "A" if one.mode == _NO_MODE else "M" for path, one in self._work.items()}
         inner = {path: letter for path, letter in inner.items() if self._is_repository(path)}
-        return dict(sorted((inner | changed_paths(self.git, "--cached", "--end-of-options", base)).items()))
+        return dict(sorted((inner | changed_paths(self.git, "--end-of-options", base, self.tree)).items()))
 
     def _list_files(self) -> str:
         listing = "\0" + self.git.run(
@@ -139,7 +178,9 @@ class Work:
         untracked = [path.rstrip("/") for path in re.findall(r"\0\? ([^\0]*)", self._listing)]
         changes = dict.fromkeys(untracked, self._absent)
         # What a merge has brought counts as committed.
-        merged = listed(self.git, "diff", "--name-only", "--no-renames", "HEAD...MERGE_HEAD") if self.is_merging else []
+        merged = set(
+            listed(self.git, "diff", "--name-only", "--no-renames", "HEAD...MERGE_HEAD") if self.is_merging else ()
+        )
         options = ("--porcelain=v2", "--untracked-files=no", "--no-renames", "--ignore-submodules=untracked")
         for line in listed(self.git, "status", *options):
             if line.startswith("u "):
@@ -183,16 +224,15 @@ class Work:
         deleted = {change.id for other, change in changes.items() if not os.path.lexists(self.top / other)}
         return None if deleted and self.git.ask("hash-object", "--", path) in deleted else reason
 
-    def _stage(self, *, store: bool, drop_state: bool = False) -> None:
-        """Have the spare index list the work."""
-        state = re.findall(r"\t((?:[^\0]*/)?\.kata/[^\0]*)", self._listing) if drop_state else []
-        state += [path for path in self._to_undo if drop_state and "/.kata/" in f"/{path}"]
-        self._set(self._to_undo | dict.fromkeys(state, self._absent))
+    def _write_tree(self, versions: dict[str, _Change]) -> str:
+        """Have the spare index list the work and these versions of other files, and return its tree."""
+        self._set(versions)
         unlisted = self.repositories_without_commit()
         paths = [path for path, change in self._work.items() if not change.is_staged and path not in unlisted]
         # The deleted come first, as a folder may have taken a file's name.
         paths.sort(key=lambda path: (self.top / path).is_file())
-        self._update_index(["--add", "--remove", "--replace", *([] if store else ["--info-only"])], paths)
+        self._update_index(["--add", "--remove", "--replace", *([] if self._stores else ["--info-only"])], paths)
+        return self.git.run("write-tree", "--missing-ok")
 
     def _is_repository(self, path: str) -> bool:
         return not (self.top / path).is_symlink() and os.path.exists(self.top / path / ".git")
@@ -205,3 +245,7 @@ class Work:
     def _update_index(self, options: list[str], paths: list[str]) -> None:
         if paths:
             self.git.run("update-index", *options, "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
+
+
+def _is_state(path: str) -> bool:
+    return "/.kata/" in f"/{path}"

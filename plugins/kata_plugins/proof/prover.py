@@ -67,6 +67,11 @@ class Prover:
         with self._suites() as suites:
             return suites.whole("new", self._snapshots.tree_of(tree), again=again)
 
+    def present_result(self, *, again: bool = False) -> tuple[str, SuiteRun]:
+        """Return a snapshot of the working tree, and its `result`."""
+        with self._suites() as suites:
+            return suites.present, suites.whole("new", suites.present, again=again)
+
     def output_of(self, command: str, tree: str) -> SuiteRun:
         """Return what another command, such as a linter, prints in a copy of the tree. It is kept for a day."""
         with self._suites() as suites:

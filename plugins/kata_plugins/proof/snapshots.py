@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 from kata import KataError, NotFound
 from kata_plugins.checks.api import SuiteFiles
-from kata_plugins.git.api import CACHE_FOLDERS, Git, GitRunner, listed, objects_in, on_index, present_work, spare_index
+from kata_plugins.git.api import (
+    CACHE_FOLDERS,
+    Git,
+    GitRunner,
+    lines_with,
+    listed,
+    objects_in,
+    on_index,
+    present_work,
+    spare_index,
+)
 from kata_plugins.proof.store import Store
 
 LEFT_OUT = (".kata", *CACHE_FOLDERS)
@@ -75,7 +85,8 @@ class Snapshots:
             # A file that is ignored or left out is not hidden from the runner.
             ignored = listed(work.git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
             files = [path for path in (*ignored, *work.left_out) if not path.endswith("/") and ".kata/" not in path]
-            return work.snapshot(also=filter(SuiteFiles().configures_runner, files))
+            work.add(filter(SuiteFiles().configures_runner, files))
+            return work.tree
 
     def git_in(self, top: Path, index: Path) -> GitRunner:
         """Return a git of this repository that checks trees out in another folder.
@@ -93,9 +104,8 @@ class Snapshots:
 
     def files(self, tree: str, ending: str = "") -> Iterator[Version]:
         """Yield the tree's files, without kata's state and caches. `ending` is a pattern for the end of their paths."""
-        listing = self._listing(tree)
-        for found in re.finditer(f"(?:{ending})\0", listing):
-            about, path = listing[listing.rfind("\0", 0, found.start()) + 1 : found.end() - 1].split("\t", 1)
+        for line in lines_with(f"(?:{ending})\0", self._listing(tree)):
+            about, path = line.split("\t", 1)
             yield Version(path, *about.split()[::2])
 
     def count_files(self, tree: str) -> int:
@@ -147,7 +157,7 @@ class Snapshots:
 
     def left_out(self, tree: str) -> list[str]:
         """Return what the working tree has and a copy lacks: submodules, installed packages and ignored files."""
-        submodules = re.findall(rf"{_SUBMODULE} commit \w+\t([^\0]*)", self._listing(tree))
+        submodules = [line.partition("\t")[2] for line in lines_with(f"{_SUBMODULE} commit ", self._listing(tree))]
         with spare_index(self.top, self._env) as git:
             git.run("read-tree", tree)
             return [*submodules, *listed(git, "ls-files", "--others", "--directory")]

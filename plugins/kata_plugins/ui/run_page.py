@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kata import Decision, DecisionOutcome
 from kata_plugins.drive.api import read_newest_log
+from kata_plugins.git.api import one_look
 from kata_plugins.report.api import describe_run, gather_run
 from kata_plugins.ui.artifacts import show_artifact
 from kata_plugins.ui.changes import read_changes
@@ -22,6 +23,7 @@ class Rateable:
     stamp: str
 
 
+@one_look()
 def run_page(visit: Visit) -> dict[str, object]:
     project = visit.project
     standing = read_standing(project, visit.id)

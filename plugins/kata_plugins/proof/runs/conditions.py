@@ -39,9 +39,8 @@ class _Check:
         self._context = context
         # These come before the suite runs, since it may leave files.
         self._facts = tree_facts(context.work_dir)
-        self._tree = prover.snapshot()
         # A landing runs the suite anew: the kept result may rest on ignored files that only the run's worktree has.
-        self._run = prover.result(self._tree, again=context.run.is_over)
+        self._tree, self._run = prover.present_result(again=context.run.is_over)
 
     def passes(self) -> Verdict:
         was_failing = self._fails_as_a_whole()

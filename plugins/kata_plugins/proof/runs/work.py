@@ -16,7 +16,9 @@ def judge_work(project: Project, tests: CheckedCondition, context: ConditionCont
     state, plan, proof = project.runs.state(context.run.id), project.runs.plan(context.run.id), proof_in([tests])
     if proof is None:
         return _without_a_proof(state, context)
-    run, tree = state.id[:8], Git(context.work_dir).tree_id() or ""
+    # In a large repository the id is slow to take, and only a person's approval needs it.
+    needs_tree = proof.proof == "empty" or proof.needs_a_person
+    run, tree = state.id[:8], (needs_tree and Git(context.work_dir).tree_id()) or ""
     reason = _reason_for_no_test(context)
     proof = proof.replace(no_test=reason if proof.proof == "unproven" else None)
     is_due = _is_due(state, plan, context)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kata import Project
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, one_look
 from kata_plugins.overview.api import RunStatus
 
 
@@ -30,4 +30,5 @@ def read_code(project: Project, status: RunStatus) -> Code:
         changes = Git(project.work_dir).changed_files(base, branch) if base and branch else None
         return Code(changes=changes, is_tree_gone=True)
     git = Git(folder)
-    return Code(tree=git.tree_id(), changes=git.changed_files(base) if base else None)
+    with one_look():
+        return Code(tree=git.tree_id(), changes=git.changed_files(base) if base else None)
