@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from kata import KataError
@@ -60,12 +61,13 @@ def _describe_copy(variable: str) -> dict[str, object]:
     """What git ignores, such as a built extension or a virtual environment, is still imported from the original."""
     original, copy = (os.path.realpath(path) for path in variable.split(os.pathsep, 1))
     # Each rerun asks, and a large tree is slow to list. The list lasts as long as the copy's own `.git`.
-    kept = Path(copy, ".git", "kata-ignored")
-    try:
-        if not kept.exists():
-            ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
-            kept.write_bytes(os.fsencode(Git(Path(original)).run("ls-files", "-z", *ignored)))
-        listing = os.fsdecode(kept.read_bytes())
-    except (KataError, OSError):
-        listing = ""
+    kept, listing = Path(copy, ".git", "kata-ignored"), ""
+    with suppress(KataError, OSError):
+        if kept.exists():
+            listing = os.fsdecode(kept.read_bytes())
+        else:
+            listing = Git(Path(original)).run(
+                "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+            )
+            kept.write_bytes(os.fsencode(listing))
     return {"original": original, "copy": copy, "ignored": [path.rstrip("/") for path in listing.split("\0") if path]}
