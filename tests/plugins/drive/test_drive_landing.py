@@ -51,7 +51,7 @@ def test_a_target_that_was_checked_out_elsewhere_meanwhile_gets_its_files(team, 
 
 def test_the_merge_is_proven_against_the_target_and_not_against_the_checkout(team):
     team.start()
-    team.drive("mv code.txt NOTES.md")
+    team.drive("mv code.txt NOTES.md", "--worktree")
     commit_file(team.root, "untested.py", "x = 1\n")
     git(team.root, "switch", "-c", "other", team.base)
     assert land(team.kata.project(), team.run, target="main", is_unattended=True).commit
@@ -67,7 +67,7 @@ def test_a_drive_that_is_to_land_stops_at_once_on_no_branch(team):
 @pytest.mark.parametrize(("more_work", "is_bound"), [("echo more > more.txt", False), (":", True)])
 def test_a_hand_set_gate_that_is_approved_during_the_build_binds_only_the_finished_code(team, more_work, is_bound):
     team.start()
-    tree = Path(team.drive("touch broken", "--attempts", 1)["worktree"])
+    tree = Path(team.drive("touch broken", "--worktree", "--attempts", 1)["worktree"])
     (tree / "broken").unlink()
     team.do("gate set", "--gate-id", "look")
     team.answer("approve")

@@ -219,7 +219,7 @@ def test_a_run_done_in_place_has_a_diff_and_nothing_to_land(kata, desk, drive, c
     (run,) = kata.start()
     start = commit()
     desk.plan(run, {"write": {"new": "here\n"}})
-    drive()
+    drive("--in-place")
     assert "+here" in kata("run", "diff", run).out
     assert (kata.json("run", "land", run)["commit"], head(kata)) == (None, start)
     assert "landing" not in kata.json("run", "status", run)
