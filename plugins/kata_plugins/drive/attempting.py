@@ -13,6 +13,7 @@ from kata_plugins.drive.launcher import worker_path
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.outputs import clear_recorded, describe_earlier_work
 from kata_plugins.drive.preflight import preflight
+from kata_plugins.drive.progress import has_asked
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.working import work
@@ -65,7 +66,11 @@ class Attempter:
         if waiting:
             self._say(waiting)
             return False
-        if self._options.cancel.is_set() or self._has_asked() or self._folder.run().round != before.round:
+        if (
+            self._options.cancel.is_set()
+            or has_asked(project, self._run_id)
+            or self._folder.run().round != before.round
+        ):
             return False  # This is no failure. The step is tried again after the answer, or in the new round.
         if report.problem is not None:
             # An executor that the budget cut short has not shown that the step can't be done.
@@ -96,7 +101,7 @@ class Attempter:
             if self._will_build():
                 self._failing_at_start = preflight(self._tree, self._run_id, is_untried=is_untried)
         options.pause.wait(options.cancel)
-        if options.cancel.is_set() or self._has_asked():
+        if options.cancel.is_set() or has_asked(project, self._run_id):
             return False
         if not attempts.exist:
             clear_recorded(project, manifest)
@@ -137,9 +142,6 @@ class Attempter:
             grants=grants,
             resume=resume,
         )
-
-    def _has_asked(self) -> bool:
-        return any(gate.gate_type == "question" for gate in self._project.gates.pending(run=self._run_id))
 
     def _will_build(self) -> bool:
         stages = [self._folder.stage(stage) for stage in self._folder.run().stage_sequence]

@@ -57,11 +57,11 @@ def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> Driv
         # A bet that was added since the last drive is done by the worker of the others.
         known = next((choice for choice in choices.values() if choice.names_a_worker), given)
         choices = {run_id: choice.filled_from(known.worker) for run_id, choice in choices.items()}
-    shared = flags | {"cancel": Event(), "pause": Pause()}
+    shared: dict[str, Any] = flags | {"cancel": Event(), "pause": Pause()}
 
     @cache
     def options_of(choice: Choice) -> DriveOptions:
-        own = choice.model_dump() | {"in_place": bool(choice.in_place), "choice": choice}
+        own: dict[str, Any] = choice.model_dump() | {"in_place": bool(choice.in_place), "choice": choice}
         return drive_options(project, **shared | own)
 
     usual = next(iter(choices.values()), given)

@@ -1,6 +1,6 @@
 """Tell from a run's events how far its work has got, so that a drive can resume anywhere."""
 
-from kata import AttemptEnded, CheckedCondition, Event, GateChecked, GateEvent, RunFolder, RunState, StepRef
+from kata import AttemptEnded, CheckedCondition, Event, GateChecked, GateEvent, Project, RunFolder, RunState, StepRef
 
 #: A shell exits with these when a program is not executable, or is missing.
 _CANNOT_START = (126, 127)
@@ -9,6 +9,11 @@ _CANNOT_START = (126, 127)
 def cannot_start(verdict: CheckedCondition) -> bool:
     """Return whether a check failed because its command could not start, which is no fault of the work."""
     return verdict.exit_code in _CANNOT_START
+
+
+def has_asked(project: Project, run_id: str) -> bool:
+    """Return whether a question of the run's waits for its answer."""
+    return any(gate.gate_type == "question" for gate in project.gates.pending(run=run_id))
 
 
 def has_work_to_submit(folder: RunFolder, ref: StepRef) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kata import KataError, Manifest, warn
 from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.progress import has_asked
 from kata_plugins.executors.api import Assignment, Executor, WorkReport
 from kata_plugins.git.api import MESSAGE_FILE, Git, Tree
 from kata_plugins.outbox.api import collect_outbox
@@ -59,7 +60,8 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
         raise options.pause.halt(f"Executor {executor.name} can't work: {report.problem}")
     options.pause.end()
     try:
-        report = report.replace(problem=_problem_with(tree, manifest, executor, report, before))
+        is_last = assignment.attempt >= options.attempts
+        report = report.replace(problem=_problem_with(tree, manifest, report, before, is_last=is_last))
     except KataError as error:
         store_ending(error.message)
         raise
@@ -92,22 +94,23 @@ def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[Wo
     return report, seconds
 
 
-def _problem_with(
-    tree: Tree, manifest: Manifest, executor: Executor, report: WorkReport, before: _Before
-) -> str | None:
-    """Return why the attempt failed, if it did. Raise a `KataError` if that was no fault of the worker's."""
+def _problem_with(tree: Tree, manifest: Manifest, report: WorkReport, before: _Before, *, is_last: bool) -> str | None:
+    """Return why the attempt failed, if it did. Raise a `KataError` if that was no fault of the worker's.
+
+    A worker that was denied something can often do without it, so that is an error only in its last attempt.
+    """
     tree.require_intact()
     folder = tree.project.work_dir
     strays = [file for file, stamp in tree.changes_in_main().items() if before.in_main.get(file, ()) != stamp]
     is_building = tree.project.config.stage_kind(manifest.stage or "") == "build"
     has_built_nothing = is_building and bool(strays or report.denials) and Git(folder).tree_id() == before.files
-    if report.denials and (report.problem or has_built_nothing or _lacks_an_output(manifest)):
+    falls_short = report.problem or has_built_nothing or _lacks_an_output(manifest)
+    if report.denials and falls_short and not has_asked(tree.project, manifest.run_id):
         denials = "".join(f"\n  - {denial}" for denial in report.denials[:_LINES_SHOWN])
-        raise KataError(
-            f"The attempt failed, as executor {executor.name} was denied permission:{denials}",
-            "\nGrant what the work needs in that program's settings.",
-            code="environment",
-        )
+        text = f"The attempt fell short, and the worker was denied permission:{denials}"
+        if is_last:
+            raise KataError(text, "\nGrant what the work needs in that program's settings.", code="environment")
+        return f"{text}\nDo the step with what is permitted, or ask a person.\n{report.problem or ''}".strip()
     if strays:
         text = f"During the attempt, files of the main checkout were changed: {', '.join(strays[:_LINES_SHOWN])}."
         warn(f"{text} If the worker did that, they are not on branch {tree.branch}.")

@@ -80,3 +80,26 @@ def test_a_review_always_starts_fresh_and_gets_no_edits(kata, method, drive, giv
     recording = ("kata decision record", "kata gap record", "kata ask")
     assert given[0].grants.commands == ("exit 0", "true lint", "true gate", *reading, *recording)
     assert given[1].grants.commands == ("exit 0", "true lint", *reading, *recording)
+
+
+@pytest.mark.parametrize(("denied", "status"), [(2, "completed"), (3, "error")])
+def test_a_worker_that_was_denied_something_may_try_another_way_until_its_last_attempt(
+    kata, drive, given, denied, status
+):
+    [run] = kata.start()
+
+    assert drive(run, *[WorkReport(problem="I gave up.", denials=["make clean"])] * denied) == status
+
+    assert "make clean" in given[1].resume.message and "I gave up." in given[1].resume.message
+    assert kata.json("gap", "list") == []
+
+
+def test_a_denial_does_not_turn_a_question_into_an_error(kata, drive):
+    [run] = kata.start()
+    failure = WorkReport(problem="I stopped.", denials=["make clean"])
+
+    def ask():
+        kata.json("ask", run, "May I clean?")
+        return failure
+
+    assert drive(run, failure, failure, ask) == "waiting"
