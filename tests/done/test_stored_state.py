@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.cli import Kata, git
+from support.clones import COMMITTING
 
 
 @pytest.mark.parametrize("skip", ["stage", "flavor"])
@@ -35,6 +36,7 @@ def test_a_state_marked_completed_by_hand_is_not_completed(team, file):
 
 
 def test_a_gate_merged_into_a_finished_run_holds_it(team, tmp_path):
+    team.kata.write(".kata/.gitignore", COMMITTING)
     team.begin()
     team.do("step complete")
     team.commit()
@@ -97,7 +99,7 @@ def test_state_files_are_written_again_from_the_events(team, damage):
 def test_a_run_whose_events_are_deleted_is_damaged_whatever_its_state_files_say(team):
     team.begin()
     team.edit(f"{team.state}/run.json", lambda run: run.update(status="completed"))
-    (team.root / team.state / "events.jsonl").unlink()
+    team.kata.lose_events(team.run)
     error = team.refused("run status", code=1)
     assert (error["code"], "events.jsonl" in error["message"]) == ("damaged-file", True)
 

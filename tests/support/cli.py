@@ -97,9 +97,15 @@ class Kata:
             self.json("cycle", "add-bet", "latest", bet, "--gyo", stages, "--appetite", 10)
         return [started["runId"] for started in self.json("cycle", "start", "latest")["runs"]]
 
+    def lose_events(self, run_id):
+        """Delete a run's events, and in git their kept copy too."""
+        name = f"runs/{run_id}/events.jsonl"
+        (self.root / ".git/kata/records" / name).unlink(missing_ok=True)
+        (self.dir / name).unlink()
+
     def make_old(self, run_id, **fields):
         """Leave a run only its state files, as a kata without events stored it, with more `fields` in `run.json`."""
-        (self.dir / f"runs/{run_id}/events.jsonl").unlink()
+        self.lose_events(run_id)
         newer = ("viewOf", "workDir")
         run = {key: value for key, value in self.read(f".kata/runs/{run_id}/run.json").items() if key not in newer}
         self.write(f".kata/runs/{run_id}/run.json", run | fields)

@@ -289,7 +289,7 @@ def test_a_branch_that_the_first_release_made_can_land(kata, method, commit):
     shutil.rmtree(kata.root / ".kata/scratch")
     state, later = kata.read(f".kata/runs/{run}/run.json"), ("workDir", "viewOf")
     kata.write(f".kata/runs/{run}/run.json", {key: value for key, value in state.items() if key not in later})
-    (kata.root / f".kata/runs/{run}/events.jsonl").unlink()
+    kata.lose_events(run)
     commit()
     place = kata.root / ".kata/worktrees" / run[:8]
     git(kata.root, "worktree", "add", "-b", f"kata/bet-{run[:8]}", place)

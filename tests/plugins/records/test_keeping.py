@@ -94,19 +94,21 @@ def test_a_drive_goes_on_when_the_checkout_is_swept_under_it(request, state, swe
     assert faults(kata) == []
 
 
-def test_a_preset_is_tried_again_when_a_clean_takes_its_logs_and_its_check_cleans_too(project, tmp_path):
+def test_a_preset_is_tried_again_when_a_clean_takes_its_logs_and_its_check_cleans_too(project, tmp_path, monkeypatch):
     cleaner = Kata(tmp_path).write("clean.sh", f"git -C {shlex.quote(str(project.root))} clean -fdxq")
     clean = shlex.join(["sh", str(cleaner)])
     project.json("init", "--test-command", clean)
     commit(project)
-    events = [{"type": "thread.started", "thread_id": "t"}, {"type": "turn.completed", "usage": {}}]
+    usage = {"input_tokens": 1, "cached_input_tokens": 0, "output_tokens": 1}
+    events = [{"type": "thread.started", "thread_id": "t"}, {"type": "turn.completed", "usage": usage}]
     said = {"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}}
     lines = shlex.join(map(json.dumps, [events[0], said, events[1]]))
     script = f"#!/bin/sh\n{clean}\ntest -e tried || {{ touch tried; echo '{{}}'; exit 1; }}\nprintf '%s\\n' {lines}\n"
-    program = Kata(tmp_path).write("stand-in", script)
+    program = Kata(tmp_path).write("bin/codex", script)
     program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     run = begin(project, "One")
-    project.json("run", "drive", run, "--executor", "codex", "--exec", program)
+    project.json("run", "drive", run, "--executor", "codex")
     ends = [event.ok for event in project.project().runs.events(run) if event.type == "attempt-ended"]
     assert (status(project, run), ends[0], ends[-1]) == ("completed", False, True)
 
