@@ -28,7 +28,7 @@ main()
         (
             "decision record RUN --type a --selected b --json",
             {"kata_plugins.git.command", "platformdirs"},
-            {"commands", "checks", "fleet", "git", "outbox"},
+            {"commands", "checks", "fleet", "git", "masking", "outbox", "processes"},
         ),
         ("--help", {"pydantic", "pluggy", "filelock"}, {"commands"}),
         ("--version", {"pydantic", "pluggy", "importlib.metadata", "importlib_metadata"}, set()),

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -253,9 +252,9 @@ def blocked_in_a_worktree(team):
     return Path(team.drive("touch broken", "--worktree", "--attempts", 1)["worktree"])
 
 
-def test_a_runs_worktree_is_found_through_git_also_after_it_is_moved(team, tmp_path):
+def test_a_runs_worktree_is_found_through_git_after_a_clean_and_after_a_move(team, tmp_path):
     worktree = blocked_in_a_worktree(team)
-    shutil.rmtree(team.kata.dir / "locks")
+    git(team.root, "clean", "-fdx")
     assert team.do("run status")["workDir"] == str(worktree)
     git(team.root, "worktree", "move", str(worktree), str(tmp_path / "state/moved"))
     assert team.kata.project().runs.work_dir(team.run) == tmp_path / "state/moved"
@@ -264,8 +263,11 @@ def test_a_runs_worktree_is_found_through_git_also_after_it_is_moved(team, tmp_p
 def test_a_teammate_is_told_that_the_runs_tree_is_elsewhere(team, tmp_path):
     blocked_in_a_worktree(team)
     teammate = Kata(tmp_path / "clone")
-    git(tmp_path, "clone", str(team.root), "clone")
-    shutil.copytree(team.kata.dir, teammate.dir, dirs_exist_ok=True)
+    git(tmp_path, "clone", "--bare", str(team.root), "remote.git")
+    git(tmp_path, "clone", "remote.git", "clone")
+    git(team.root, "remote", "add", "origin", str(tmp_path / "remote.git"))
+    team.kata.json("sync")
+    teammate.json("sync")
     for command in (("run", "status", team.run), ("status",)):
         shown = teammate(*command).out
         assert "Its tree is not on this machine. Its branch is kata/" in shown and str(tmp_path) not in shown

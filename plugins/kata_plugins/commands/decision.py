@@ -49,7 +49,7 @@ def record(kata: Invocation, /, **given: Any) -> None:
     ):
         if stored := chosen.stored_in(lambda: project.runs.folder(given["run"]).decisions()):
             outcome = "low_confidence_yolo" if given["yolo"] else "low_confidence_gate_created"
-            recorded = RecordedDecision(**dict(stored) | {outcome: stored.low_confidence})
+            recorded = RecordedDecision(**dict(stored)).replace(**{outcome: stored.low_confidence})
         else:
             recorded = project.decisions.record(**given, id=chosen.value)
         text = f"Recorded decision {recorded.id}."

@@ -46,7 +46,7 @@ def _wordings(own: Place, linked: Sequence[Place], work_dir: Path) -> dict[str, 
     for tree in (*linked, own):
         folders[tree.top] = _Wording("[repository]", os.path.relpath(tree.top, tree.folder))
         folders[tree.folder] = _Wording("[project]" if tree is own else "[worktree]", ".")
-    spellings = {}
+    spellings: dict[str, _Wording] = {}
     for folder, wording in folders.items():
         for path in (str(folder), os.path.realpath(folder)):
             # A folder such as `/app` names nobody, and the same word often starts a route in a web application.

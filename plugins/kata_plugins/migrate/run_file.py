@@ -33,7 +33,7 @@ def _rebuilt(store: Store, folder: RunFolder, events: list[dict[str, Any]]) -> R
         cycle_id=cycle.id,
         bet_id=bet.id,
         bet_prompt=bet.prompt,
-        kata_pattern=bet.kata and bet.kata.pattern,
+        kata_pattern=bet.kata.pattern if bet.kata else None,
         stage_sequence=stages,
         status="pending",
         started_at=first["run-started"].get("at", cycle.created_at),
