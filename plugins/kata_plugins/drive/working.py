@@ -73,6 +73,8 @@ def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[Wo
     """Run the executor under watch, and record what it spent and noted. Return its report and its seconds."""
     project, manifest = tree.project, assignment.manifest
     with watch_attempt(project, manifest.run_id):
+        for folder in (assignment.log.parent, assignment.output_dir):
+            folder.mkdir(parents=True, exist_ok=True)  # `git clean` may have removed it since it was made.
         started = time.monotonic()
         try:
             report = executor.run(assignment)

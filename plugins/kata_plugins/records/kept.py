@@ -7,12 +7,15 @@ however long the file is, and a line that is added to a log is in both places at
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from zlib import crc32
 
 from kata_plugins.records.layout import LOANS, RECORD_FOLDERS
 
 _STAMP = "stamp"
+#: This is true within `Kept.lock`, where reading the store must not start another comparison.
+holds_lock = ContextVar("holds_lock", default=False)
 
 
 class Kept:
@@ -48,7 +51,11 @@ class Kept:
 
         self.note_file("lock").parent.mkdir(parents=True, exist_ok=True)
         with hold_lock(self.note_file("lock")):
-            yield
+            token = holds_lock.set(True)
+            try:
+                yield
+            finally:
+                holds_lock.reset(token)
 
     def is_same(self, name: str) -> bool:
         """Return whether the project's file and the kept one have the same size and time, or are both absent."""

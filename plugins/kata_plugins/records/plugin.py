@@ -5,25 +5,21 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata import KataError, hookimpl, warn
-from kata_plugins.records.kept import Kept
+from kata_plugins.records.kept import Kept, holds_lock
 from kata_plugins.records.layout import LOANS, PROJECT_LOCK, is_record, lock_of, records_of
 
 if TYPE_CHECKING:
     from kata import Event, Problem, Project, RunFolder
 
-#: This is true while the plugin itself reads the store, which would otherwise call it again.
-_is_busy = ContextVar("is_busy", default=False)
-
 
 @hookimpl
 def kata_before_use(kata_dir: Path, lock: str | None) -> None:
     """Put back what was lost. The stamp shows whether anything may have been; a lock's own files are all compared."""
-    kept = None if _is_busy.get() else Kept.of(kata_dir)
+    kept = None if holds_lock.get() else Kept.of(kata_dir)
     if kept is None or not (kata_dir.is_dir() or kept.path.is_dir()):
         return
     with _without_failing(kept):
@@ -89,12 +85,9 @@ def kata_doctor_checks(project: Project, run: RunFolder | None) -> list[Problem]
 @contextmanager
 def _without_failing(kept: Kept) -> Iterator[None]:
     """Let the command go on if the copy can't be kept. The next command that can write to it catches up."""
-    token = _is_busy.set(True)
     try:
         yield
     except (OSError, KataError) as error:
         # A worker in a sandbox may not write to git's folder, which is no news to anybody.
         if getattr(error, "errno", None) not in (errno.EACCES, errno.EPERM, errno.EROFS):
             warn(f"The copy of the records in {kept.path} could not be brought up to date. {error}")
-    finally:
-        _is_busy.reset(token)
