@@ -68,7 +68,8 @@ class _Convention:
 
 def message_request(folder: Path, run: Run, output_dir: Path) -> str:
     """Return the words that ask a worker for its commit's subject."""
-    subjects = _recent_subjects(Git(folder), run)[:_SUBJECTS_SHOWN]
+    # A forge has added the number of the pull request, and a worker would make one up.
+    subjects = [re.sub(r" \(#\d+\)$", "", one) for one in _recent_subjects(Git(folder), run)[:_SUBJECTS_SHOWN]]
     request = (
         f"If you change files, write one line that says what you changed in {output_dir / MESSAGE_FILE}. "
         f"It becomes the commit's subject, so keep it within {_WIDTH} characters"

@@ -114,7 +114,7 @@ def test_only_the_markers_of_the_merge_itself_count_as_a_conflict(team):
 
 @pytest.mark.parametrize("own", ["", "fix(sums): round half up"])
 def test_subjects_meet_a_hook_for_conventional_commits_at_the_first_attempt(team, own):
-    for subject in ("feat: add sums", "docs(readme): explain sums"):
+    for subject in ("feat: add sums", "docs(readme): explain sums (#12)"):
         git(team.root, "commit", "--allow-empty", "-m", subject)
     hook = team.root / ".git/hooks/commit-msg"
     hook.write_text("#!/bin/sh\nhead -1 $1 | grep -Eq '^(feat|fix|chore)(\\(.+\\))?: [a-z]'\n")
