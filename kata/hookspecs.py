@@ -207,8 +207,8 @@ def kata_before_use(kata_dir: Path, lock: str | None) -> None:
 
 
 @hookspec
-def kata_after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
-    """Before the config is read: hear of a change, under its lock. Each path has `replace`, `append` or `remove`."""
+def kata_after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None:
+    """Before the config is read: hear of a change, under its lock. Each write is a kind, a path and a text."""
 
 
 @hookspec(firstresult=True)

@@ -1,6 +1,5 @@
 """Tell the plugins that keep a copy of `.kata/` when it is about to be used, and what was written to it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from kata import installed
@@ -11,6 +10,6 @@ def before_use(kata_dir: Path, lock: str | None = None) -> None:
         hook(kata_dir=kata_dir, lock=lock)
 
 
-def after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
+def after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None:
     for hook in installed.implementations("kata_after_write") if writes else ():
         hook(kata_dir=kata_dir, writes=writes)

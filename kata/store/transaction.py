@@ -49,7 +49,6 @@ class Transaction:
         self._writes: list[Write] = []
         self._undo = Undo(journal.with_suffix(".undo"))
         self._reply: object = None
-        self._placed: list[str] = []
 
     def reply(self, answer: T) -> T:
         """Put the caller's answer in the journal, for a repeat of the request, and return it."""
@@ -83,7 +82,7 @@ class Transaction:
         """Give a staged file its name now. It means nothing until a later write points at it."""
         self._undo.before_replace(self._files.safe(target))
         disk.move(temporary, target)
-        self._placed.append(self._relative(target))
+        notices.after_write(self._files.kata_dir, [("place", self._relative(target), "")])
 
     def _masked(self, path: Path, record: T) -> T:
         if self._relative(path).split("/")[0] not in _RECORD_FOLDERS or path.name in _VIEWS:
@@ -116,8 +115,7 @@ class Transaction:
                 disk.remove(self._journal)
 
     def _tell_of(self, writes: list[Write]) -> None:
-        kinds = dict.fromkeys(self._placed, "replace") | {write.path: write.kind for write in writes}
-        notices.after_write(self._files.kata_dir, kinds)
+        notices.after_write(self._files.kata_dir, [(write.kind, write.path, write.text) for write in writes])
 
     def _apply(self, write: Write) -> None:
         path = self._files.safe(self._files.kata_dir / write.path)

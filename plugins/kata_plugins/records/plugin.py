@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,23 +31,16 @@ def kata_before_use(kata_dir: Path, lock: str | None) -> None:
 
 
 @hookimpl
-def kata_after_write(kata_dir: Path, writes: Mapping[str, str]) -> None:
+def kata_after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None:
     """Pass a change on to the kept copy, and one to a cycle or a cooldown also to the ref."""
+    from kata_plugins.records.writes import pass_on
+
     kept = Kept.of(kata_dir)
     if kept is None:
         return
-    records = list(filter(is_record, writes))
+    records = [name for _, name, _ in writes if is_record(name)]
     with _without_failing(kept), kept.lock():
-        for name in [name for name in writes if name in records or name.startswith(LOANS)]:
-            if writes[name] == "remove":
-                for root in (kept.path, kata_dir):  # A reader may just have put it back.
-                    (root / name).unlink(missing_ok=True)
-            elif writes[name] == "append" and not kept.is_same(name) and (kept.path / name).exists():
-                from kata_plugins.records.restore import join_logs
-
-                join_logs(kept, name)  # The log may have been removed just before the line was added.
-            else:
-                kept.keep(name)
+        pass_on(kept, [(kind, name, text) for kind, name, text in writes if is_record(name) or name.startswith(LOANS)])
         if PROJECT_LOCK in map(lock_of, records):
             from kata_plugins.records.ignoring import mark_ignored_folders
             from kata_plugins.records.ref import Ref

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kata.store import notices
 from support.cli import Kata, git
 from support.clones import COMMITTING, begin, clone, commit, decide, decisions, faults, records
 
@@ -148,6 +149,21 @@ def test_a_log_that_is_removed_during_a_change_loses_no_line(project):
         editor.folder.event_log.unlink()
     assert editor.folder.event_log.read_bytes().startswith(before)
     assert list(editor.folder.events())[-1].type == "noted"
+
+
+def test_a_clean_right_after_the_last_write_of_a_change_loses_none_of_them(project, monkeypatch):
+    run, tell = begin(project, "One"), notices.after_write
+
+    def clean_and_tell(kata_dir, writes):
+        git(project.root, "clean", "-fdx")
+        tell(kata_dir, writes)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(notices, "after_write", clean_and_tell)
+        project.json("usage", "record", run, "--input-tokens", 7, "--output-tokens", 0)
+        project.json("cycle", "update", "latest", "--name", "Spring")
+    view = project.project().cycles.status("latest")
+    assert (view.cycle.name, view.status.tokens_used, faults(project)) == ("Spring", 7, [])
 
 
 def test_parallel_commands_from_two_worktrees_are_all_kept(project, tmp_path):
