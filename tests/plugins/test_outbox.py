@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from kata import KataWarning
+from kata import Grants, KataWarning
 from kata_plugins.drive.brief import brief
 from kata_plugins.drive.launcher import worker_path
 from kata_plugins.outbox.api import collect_outbox
@@ -125,7 +125,7 @@ def test_an_outbox_that_is_a_pipe_is_not_waited_for(worker):
 def test_the_briefs_commands_work_with_path_reset_in_a_folder_that_poses_as_kata(worker):
     (worker.folder / "kata").mkdir()
     (worker.folder / "kata/__init__.py").write_text("raise SystemExit('posed')")
-    quoted = brief(worker.manifest, None).split("`")[1::2]
+    quoted = brief(worker.manifest, Grants(), {}, None).whole.split("`")[1::2]
     [stand_in] = [text for text in quoted if "KATA_BIN" in text]
     commands = [text.replace("kata", stand_in, 1) for text in quoted if text.startswith("kata ") and worker.run in text]
     done = worker.shell(" && ".join(["export PATH=/usr/bin:/bin PYTHONPATH=.", *commands]))
