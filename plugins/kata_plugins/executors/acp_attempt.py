@@ -16,7 +16,7 @@ from kata_plugins.executors.acp_process import started
 from kata_plugins.executors.acp_session import Turn, Unsupported
 from kata_plugins.executors.api import Assignment, WorkReport
 from kata_plugins.executors.command import CannotStart
-from kata_plugins.executors.faults import fault_at_start, fault_in_error, fault_in_output
+from kata_plugins.executors.faults import Fault, fault_at_start, fault_in_error, fault_in_output
 from kata_plugins.processes.api import OutputLog
 
 #: A program that has not answered by now is waiting for a person. A launcher such as `npx` may download first.
@@ -118,6 +118,9 @@ class _Attempt:
         status = error.code if error.code in range(400, 600) else _STATUSES.get(error.code)
         problem = f"{self._name} reported a failure: {said}"
         fault = fault_in_error(said, status)
+        if fault is None and isinstance(error.data, dict) and error.data.get("errorName") == "APIError":
+            # OpenCode leaves out the status, and so says only that the fault lies with the model's server.
+            fault = Fault("The model's server refused the request. Check the API key and the account.")
         return fault.report(problem) if fault else WorkReport(problem=problem, fatal=not is_prompted)
 
 
