@@ -31,8 +31,8 @@ def ambiguous(kind: str, ref: str, ids: list[str]) -> InvalidInput:
 
 
 def find_run(store: Store, ref: str) -> RunFolder:
-    before_use(store.path)
     folder = store.run(ref.strip())
+    before_use(store.path, None if store.run_exists(folder.id) else folder.id)
     if store.run_exists(folder.id) and folder.id == folder.id.lower():
         return folder
     return store.run(by_prefix("run", ref, store.run_ids(), "kata run list"))

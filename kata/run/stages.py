@@ -96,11 +96,12 @@ class Stages(ProjectAPI):
 
             def close(editor: RunEditor, name: StageName, tree: str | None) -> None:
                 state, file = editor.stages[name], editor.folder.folder(name) / SYNTHESIS
-                if staged:
+                if staged and staged.exists():
                     keep_as(files, editor.change, staged, file)
-                elif editor.folder.synthesis(name) and state.status not in FINISHED:
-                    with staged_copy(files, file, workspace.work_dir) as written_in_place:
-                        keep_as(files, editor.change, written_in_place, file)
+                elif synthesis or (editor.folder.synthesis(name) and state.status not in FINISHED):
+                    # It was written in place, or its staged copy was removed while the last check ran.
+                    with staged_copy(files, workspace.cwd / (synthesis or file), workspace.work_dir) as copied:
+                        keep_as(files, editor.change, copied, file)
                 path = editor.folder.stored_path(file) if editor.folder.synthesis(name) else None
                 if state.status not in FINISHED:
                     editor.emit("stage-completed", stage=name, tree=tree, file=path)

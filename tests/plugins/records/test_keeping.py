@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kata.store import notices
-from support.cli import Kata, git
+from support.cli import Kata, gate, git, passes
 from support.clones import COMMITTING, begin, clone, commit, decide, decisions, faults, records
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*were put back")
@@ -164,6 +164,18 @@ def test_a_clean_right_after_the_last_write_of_a_change_loses_none_of_them(proje
         project.json("cycle", "update", "latest", "--name", "Spring")
     view = project.project().cycles.status("latest")
     assert (view.cycle.name, view.status.tokens_used, faults(project)) == ("Spring", 7, [])
+
+
+def test_a_clean_during_the_last_check_does_not_take_the_synthesis(project, tmp_path):
+    project.define("main", {"type": "work", "exitGate": gate(passes("git clean -fdx .kata"))})
+    commit(project)
+    [run] = project.start()
+    project.json("stage", "start", run, "--flavor", "main")
+    project.json("artifact", "record", run, "--file", project.write("notes.md", "Notes."))
+    project.json("step", "complete", run)
+    project.write("changed.txt", "This makes the last check run again.")
+    project.json("stage", "complete", run, "--synthesis", Kata(tmp_path).write("sum.md", "Sum."))
+    assert project.project().runs.folder(run).synthesis("build").read_text() == "Sum."
 
 
 def test_parallel_commands_from_two_worktrees_are_all_kept(project, tmp_path):
