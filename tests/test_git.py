@@ -120,7 +120,10 @@ def test_a_command_is_stopped_at_its_time_limit_and_leaves_no_lock(repository):
 def test_the_id_is_gits_own_when_files_and_folders_change_places(repository):
     (repository / "docs").mkdir()
     (repository / "docs/page.md").write_text("Text")
+    shutil.copytree(repository / "docs", repository / "manual")
     git(repository, "add", ".")
+    shutil.rmtree(repository / "manual")
+    (repository / "manual").symlink_to("code.py")
     shutil.rmtree(repository / "docs")
     (repository / "docs").write_text("Now a file")
     (repository / "code.py").unlink()

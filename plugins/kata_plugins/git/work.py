@@ -33,6 +33,7 @@ class _Change(NamedTuple):
     id: str
     #: Whether the index has the present version already.
     is_staged: bool = False
+    is_deleted: bool = False
 
 
 class _Look(NamedTuple):
@@ -187,12 +188,13 @@ class Work:
                 _, _, _, _, our_mode, _, _, _, our_id, _, path = line.split(" ", 10)
                 changes[path] = _Change(our_mode, our_id)
             elif line.startswith("1 "):
-                _, letters, _, head_mode, index_mode, _, head_id, index_id, path = line.split(" ", 8)
+                _, letters, _, head_mode, index_mode, mode, head_id, index_id, path = line.split(" ", 8)
                 is_staged = letters[1] == "." and path not in changes
+                is_deleted = mode == _NO_MODE and path not in changes
                 if path not in merged:
-                    changes[path] = _Change(head_mode, head_id, is_staged)
+                    changes[path] = _Change(head_mode, head_id, is_staged, is_deleted)
                 elif not is_staged:
-                    changes[path] = _Change(index_mode, index_id)
+                    changes[path] = _Change(index_mode, index_id, is_deleted=is_deleted)
         return changes
 
     def _find_leftovers(self, changes: dict[str, _Change]) -> set[str]:
@@ -221,16 +223,16 @@ class Work:
         reason = why_left_out(self.top, path)
         if reason is None or (reason == TOO_LARGE and listed(self.git, "check-attr", "filter", "--", path)[2] == "lfs"):
             return None
-        deleted = {change.id for other, change in changes.items() if not os.path.lexists(self.top / other)}
+        deleted = {change.id for change in changes.values() if change.is_deleted}
         return None if deleted and self.git.ask("hash-object", "--", path) in deleted else reason
 
     def _write_tree(self, versions: dict[str, _Change]) -> str:
         """Have the spare index list the work and these versions of other files, and return its tree."""
-        self._set(versions)
-        unlisted = self.repositories_without_commit()
+        # The deleted come first, as a folder or a link may have taken the place of one.
+        deleted = {path: self._absent for path, change in self._work.items() if change.is_deleted}
+        self._set(versions | deleted)
+        unlisted = {*deleted, *self.repositories_without_commit()}
         paths = [path for path, change in self._work.items() if not change.is_staged and path not in unlisted]
-        # The deleted come first, as a folder may have taken a file's name.
-        paths.sort(key=lambda path: (self.top / path).is_file())
         self._update_index(["--add", "--remove", "--replace", *([] if self._stores else ["--info-only"])], paths)
         return self.git.run("write-tree", "--missing-ok")
 
