@@ -1,5 +1,6 @@
 """Remove the worktrees whose work has landed."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from kata import KataError, Model, Project
@@ -54,17 +55,26 @@ def clean(project: Project) -> list[CleanedTree]:
     return trees
 
 
-def clean_run(project: Project, main: MainCheckout, run_id: str) -> CleanedTree | None:
-    """Do as `clean` does for one run. The caller holds the landing lock and the run's claim."""
+def clean_run(project: Project, main: MainCheckout, run_id: str, check_output: Collection[str]) -> CleanedTree | None:
+    """Do as `clean` does for a run that has just landed. The caller holds the landing lock and the run's claim.
+
+    Nobody has asked to delete anything, so the worktree stays if it has new ignored files other than `check_output`,
+    which are those that the checks write.
+    """
     place = main.worktrees.find(run_id[:8], project.runs.state(run_id).tree)
-    return _remove(project, main, run_id, place) if place else None
+    return _remove(project, main, run_id, place, may_go=check_output) if place else None
 
 
-def _remove(project: Project, main: MainCheckout, run_id: str, place: Path) -> CleanedTree:
+def _remove(
+    project: Project, main: MainCheckout, run_id: str, place: Path, may_go: Collection[str] | None = None
+) -> CleanedTree:
+    """Remove the worktree unless there is a reason to keep it. Without `may_go`, no ignored file is a reason."""
     try:
         reason = _reason_to_keep(project, run_id, place)
+        ignored = [] if reason else ignored_since_setup(place)
+        if may_go is not None and (only_here := [path for path in ignored if path not in may_go]):
+            reason = f"It has ignored files: {_listing(only_here)}. To remove it with them: kata run clean"
         if reason is None:
-            ignored = ignored_since_setup(place)
             main.worktrees.remove(place)
             return CleanedTree(run_id=run_id, worktree=str(place), removed=True, ignored=ignored)
     except (KataError, OSError) as error:
@@ -93,8 +103,12 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
         output = [f":(top,literal,exclude){path}" for path in work.output]
     options = ("--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
     if files := [line[3:] for line in listed(git, "status", *options, "--", ":/", *output)]:
-        more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
-        return f"It has uncommitted files: {', '.join(files[:_FILES_NAMED])}{more}."
+        return f"It has uncommitted files: {_listing(files)}."
     if inner := inner_repositories_with_work(place, status.run.base_commit or "HEAD"):
         return f"It has the only copy of the work in {', '.join(inner)}."
     return None
+
+
+def _listing(files: list[str]) -> str:
+    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+    return ", ".join(files[:_FILES_NAMED]) + more

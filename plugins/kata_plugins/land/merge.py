@@ -1,7 +1,9 @@
 """Land one run: build the merge in a spare worktree, check it there, and only then move the target."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kata import Blocked, Condition, KataError, Model, Project
 from kata_plugins.checks.api import own_code_probe, project_checks
@@ -11,8 +13,10 @@ from kata_plugins.git.api import (
     Git,
     discard_output,
     identity_options,
+    ignored_since_setup,
     landing_message,
     merge_work,
+    own_place,
     start_of_reverted_part,
 )
 from kata_plugins.land import readiness
@@ -75,8 +79,7 @@ def land(
         for _ in range(_TRIES):
             landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended)
             if landed:
-                tree = clean_run(project, main, run_id)
-                return landed.replace(worktree=tree, message=f"{landed.message}\n{tree}") if tree else landed
+                return landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
 
 
@@ -87,6 +90,12 @@ def _record(project: Project, landed: Landed) -> Landed:
             where = {"branch": landed.branch, "target": landed.target, "commit": landed.commit}
             editor.emit("run-landed", **where, reason=landed.message)
     return landed
+
+
+def _clean_up(project: Project, main: MainCheckout, landed: Landed, check_output: Collection[str] = ()) -> Landed:
+    """Remove the run's worktree if nothing is lost by that, and add what became of it to the result."""
+    tree = clean_run(project, main, landed.run_id, check_output)
+    return landed.replace(worktree=tree, message=f"{landed.message}\n{tree}") if tree else landed
 
 
 def _check_merge(project: Project, run_id: str, folder: Path) -> RunProof | None:
@@ -126,7 +135,7 @@ def _try_to_land(
         raise KataError(f"Git can't compare {status.run.branch} with {target.name}.", "See `git fsck`.", code="git")
     result = Landed(run_id=run_id, branch=landing.branch, target=landing.target, message=str(landing))
     if landing.state == "landed":
-        return _record(project, result)
+        return _clean_up(project, main, _record(project, result))
     if landing.state == "reverted":
         hint = "To bring the work back, revert the revert, or rework the run and land it again."
         raise Blocked(str(landing), hint, code="reverted")
@@ -135,7 +144,7 @@ def _try_to_land(
         raise Blocked(f"The run's branch, {landing.branch}, is not in this clone.", hint, code="branch-missing")
     readiness.require_committed(status, landing.branch)
     if landing.state == "empty":
-        return result
+        return _clean_up(project, main, result)
     if landing.branch == landing.target:
         message = f"{main.folder} is on the run's own branch."
         raise Blocked(message, "Switch to the branch to land in.", code="no-target")
@@ -148,7 +157,7 @@ def _try_to_land(
     sandbox = sandbox_of(project, run_id)
     merge = _Merge(project, main, status, landing.branch, landing.tip, target, head, sandbox and sandbox.online())
     try:
-        commit, proof = merge.build_and_check(squash=squash)
+        commit, proof, check_output = merge.build_and_check(squash=squash)
     except Blocked as error:
         if error.code not in ("conflict", "checks-failed"):
             raise
@@ -164,7 +173,16 @@ def _try_to_land(
     if project.runs.get(run_id) != status.run or not target.advance(head, commit, merge.sandbox):
         return None
     message = f"Landed {landing.branch} in {landing.target}, as {commit[:8]}."
-    return _record(project, result.replace(commit=commit, message=message))
+    return _clean_up(project, main, _record(project, result.replace(commit=commit, message=message)), check_output)
+
+
+class _Checked(NamedTuple):
+    """A merge that has passed its checks."""
+
+    commit: str
+    proof: RunProof | None
+    #: The ignored files and folders that the checks wrote.
+    output: list[str]
 
 
 @dataclass(frozen=True)
@@ -181,8 +199,8 @@ class _Merge:
     #: The setup command and git's hooks run in this sandbox.
     sandbox: Sandbox | None
 
-    def build_and_check(self, *, squash: bool) -> tuple[str, RunProof | None]:
-        """Commit the merge in a temporary worktree, run the checks there, and return the commit and its proof."""
+    def build_and_check(self, *, squash: bool) -> _Checked:
+        """Commit the merge in a temporary worktree, and run the checks there."""
         git, run_id = self.main.git, self.status.run.id
         tree = self._merged_tree()
         self.target.require_no_overwrite(tree)
@@ -191,7 +209,8 @@ class _Merge:
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
             commit = self._commit(folder, squash=squash)
-            return commit, _check_merge(self.project, run_id, folder)
+            proof = _check_merge(self.project, run_id, folder)
+            return _Checked(commit, proof, ignored_since_setup(own_place(folder).top))
 
     def send_back(self, problem: str) -> None:
         """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""

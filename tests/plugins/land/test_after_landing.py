@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.cli import Kata, git
+from support.cli import Kata, git, passes
 from support.landing import commit_file, head, landing, refusal, tree
 
 
@@ -25,17 +25,21 @@ def test_landing_keeps_the_worktree_that_it_was_started_in(kata, built):
     assert Kata(tree(kata, run)).json("run", "land", run)["worktree"]["reason"] == "Kata was started in it."
 
 
-@pytest.mark.parametrize("command", ["land", "clean"])
-def test_the_ignored_files_that_the_worker_made_are_named_as_they_go(kata, built, command):
+def test_the_ignored_files_that_the_worker_made_outlast_landing_and_are_named_as_they_go(kata, built):
     kata.write(".gitignore", "*.csv\ninstalled/\ndata/\n__pycache__/\n")
     setup = "mkdir -p installed/__pycache__ data/deep __pycache__; touch installed/part setup.csv"
     kata.write(".kata/config.json", kata.read(".kata/config.json") | {"execution": {"setup": setup}})
     made = ["results.csv", "data/deep/rows", "__pycache__/a.pyc", "installed/__pycache__/b.pyc"]
     (run,) = built(dict.fromkeys(["new", *made], "x"))
-    if command == "clean":
-        git(kata.root, "merge", landing(kata, run)["branch"])
-    said = kata("run", "land", run) if command == "land" else kata("run", "clean")
-    assert said.out.strip().endswith("with these ignored files: data/, results.csv")
+    assert "It has ignored files: data/, results.csv." in kata("run", "land", run).out
+    assert (tree(kata, run) / "results.csv").exists()
+    assert kata("run", "clean").out.strip().endswith("with these ignored files: data/, results.csv")
+
+
+def test_the_ignored_files_that_the_checks_write_do_not_keep_a_worktree(kata, built):
+    kata.write(".gitignore", ".coverage\ntarget/\n")
+    (run,) = built({"new": "x"}, checks=[passes("mkdir -p target; touch .coverage target/$$")])
+    assert kata("run", "land", run).out.strip().endswith("with these ignored files: .coverage, target/")
 
 
 def test_a_branch_that_was_rebased_off_its_base_lands(kata, built, commit):
