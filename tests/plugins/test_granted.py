@@ -80,3 +80,15 @@ def assignment(kata, tmp_path):
 )
 def test_paths_are_judged_by_where_they_lead(assignment, path, is_readable, is_writable):
     assert (may_read(assignment, path), may_write(assignment, path)) == (is_readable, is_writable)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_granted"),
+    [
+        *((one, True) for one in ("main..HEAD --stat", "HEAD~1 -- src/*.py", "HEAD@{1}", "--output-indicator-new=x")),
+        *((one, False) for one in ("--output=a.py", "'--output' a.py", "--out{put,put}=a.py", "--no-index a .env")),
+        *((one, False) for one in ("/dev/null .env", "a ~/key", "a src/../../key")),
+    ],
+)
+def test_git_may_not_write_a_file_or_read_one_that_is_not_in_the_repository(arguments, is_granted):
+    assert may_run(Grants(commands=("git diff",)), f"git diff {arguments}") == is_granted

@@ -11,6 +11,8 @@ from kata_plugins.shell.api import NotUnderstood, split
 _KATA_BIN = re.compile(r'^("?)\$(KATA_BIN|\{KATA_BIN\})\1(?= )')
 #: Git runs the hooks and settings in its folder as programs, and kata's folder holds the method and the record.
 _RESERVED_FOLDERS = {".git", ".kata"}
+#: With such an argument `git diff` writes a file, or shows one that git does not track, such as `.env` or a key.
+_BEYOND_THE_REPOSITORY = re.compile(r"^(--output(=|$)|--no-index|[/~])|(^|/)\.\.(/|$)|\{.*,")
 
 
 def may_run(grants: Grants, command: str) -> bool:
@@ -54,5 +56,7 @@ def _only_adds_arguments(command: str, granted: str) -> bool:
         # A granted command may itself end in an operator or a comment, which changes what the added text means.
         has_same_parts = len(split(command)) == len(split(granted))
     except NotUnderstood:
+        return False
+    if granted.startswith("git ") and any(_BEYOND_THE_REPOSITORY.search(word.text) for word in added.words):
         return False
     return has_same_parts and not others and not added.redirects and not any(word.expands for word in added.words)
