@@ -174,3 +174,10 @@ def test_exec_sets_the_effort(bare, served, run):
     served.script(say("Done."))
     bare("run", "drive", run, *DRIVE, "--attempts", 1, "--exec", "--effort high")
     assert served.requests[0]["reasoning_effort"] == "high"
+
+
+def test_a_session_that_the_model_refuses_at_once_starts_again_with_the_whole_prompt(bare, served, run):
+    served.script(say("My first try."), http_error(400), say("My second try."))
+    [ending] = bare("--json", "run", "drive", run, *DRIVE, "--attempts", 2).data["error"]["runs"]
+    assert ["My first try." in str(request) for request in served.requests] == [False, True, False]
+    assert (ending["status"], "Cap the fee" in str(served.requests[2])) == ("blocked", True)

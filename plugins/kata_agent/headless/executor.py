@@ -34,7 +34,8 @@ def carry_out(assignment: Assignment) -> WorkReport:
     connection = connect(config, assignment.model or config.model, effort)
     equipment = Equipment(home, config, _extras(assignment, home, rules))
     sessions = Sessions(home.sessions_dir)
-    session, prompt = _continued(assignment, sessions) or (
+    continued = _continued(assignment, sessions)
+    session, prompt = continued or (
         sessions.create(home.cwd),
         assignment.prompt + describe_resources(project, manifest, equipment),
     )
@@ -49,7 +50,10 @@ def carry_out(assignment: Assignment) -> WorkReport:
     if end.outage and (end.outage != "network" or agent.usage.total):
         return WorkReport(problem=end.problem, retry_after=end.retry_after or 0, conversation=session.id)
     if end.ending == "failed":
-        # A model that never answered would only fail again. So may a conversation that it refused, as for its length.
+        # The model may have refused the conversation, as for its length, so no failed one is continued.
+        if continued and not agent.usage.total:
+            return carry_out(replace(assignment, resume=None))
+        # A model that never answered would only fail again.
         return WorkReport(problem=end.problem, fatal=not agent.usage.total, summary=end.text)
     return WorkReport(problem=end.problem, summary=end.text, conversation=session.id)
 
