@@ -1,6 +1,7 @@
 """Give a run's steps to the worker, and keep count of the attempts that fail."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -51,18 +52,15 @@ class Attempter:
         grants = grants_for(project, manifest)
         prompt = self._brief(manifest, attempts, grants)
         conversation = Conversation(attempts.folder, self._options.worker_for(manifest.stage), project.work_dir)
-        assignment = self._assign(manifest, attempts, prompt.whole, grants, conversation.resume(prompt))
+        # A review always starts fresh, so that it is not swayed by what it said before.
+        resume = None if is_review(project, manifest) else conversation.resume(prompt)
+        assignment = self._assign(manifest, attempts, prompt.whole, grants, resume)
         self._say(
             f"{label(manifest)}: attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}"
         )
         self._tried.add(attempts)
         before = self._folder.run()
-        report, waiting = work(self._tree, assignment, self._options)
-        # A review always starts fresh, so that it is not swayed by what it said before.
-        if report.conversation and not is_review(project, manifest):
-            conversation.note(report.conversation, prompt)
-        else:
-            conversation.forget()
+        report, waiting = work(self._tree, assignment, self._options, on_report=partial(conversation.note, prompt))
         if waiting:
             self._say(waiting)
             return False

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from kata_plugins.drive.brief import Brief
 from kata_plugins.drive.options import Worker
-from kata_plugins.executors.api import Resume
+from kata_plugins.executors.api import Resume, WorkReport
 
 
 class _Note(BaseModel):
@@ -33,16 +33,17 @@ class Conversation:
                 return Resume(conversation=note.id, message=brief.follow_up(unseen))
         return None
 
-    def note(self, conversation_id: str, brief: Brief) -> None:
-        """Store that the conversation has been given all of this brief."""
-        note = _Note(id=conversation_id, worker=self._worker, sections=list(map(_digest, brief.sections)))
-        with suppress(OSError, ValueError):  # Without the note, the next attempt gets the whole prompt.
-            self._file.write_text(note.model_dump_json(), encoding="utf-8")
+    def note(self, brief: Brief, report: WorkReport) -> None:
+        """Store that the report's conversation has been given all of this brief.
 
-    def forget(self) -> None:
-        """Have the next attempt start a new conversation."""
-        with suppress(OSError):
-            self._file.unlink()
+        If it names none, the next attempt starts a new one, unless the environment kept this one from going on.
+        """
+        with suppress(OSError, ValueError):  # Without the note, the next attempt gets the whole prompt.
+            if report.conversation:
+                note = _Note(id=report.conversation, worker=self._worker, sections=list(map(_digest, brief.sections)))
+                self._file.write_text(note.model_dump_json(), encoding="utf-8")
+            elif not report.fatal and report.retry_after is None:
+                self._file.unlink()
 
 
 def _digest(text: str) -> str:

@@ -1,6 +1,7 @@
 """Have the executor make one attempt, and tell the work's faults from the environment's."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,16 +33,26 @@ class _Before(NamedTuple):
     in_main: dict[str, tuple[int, int] | None]
 
 
-def work(tree: Tree, assignment: Assignment, options: DriveOptions) -> Outcome:
-    """Make one attempt, and store how it ended. Raise a `KataError` if the environment is at fault."""
+def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: Callable[[WorkReport], None]) -> Outcome:
+    """Make one attempt, and store how it ended. Raise a `KataError` if the environment is at fault.
+
+    `on_report` gets the executor's report in either case.
+    """
     project, manifest = tree.project, assignment.manifest
     executor = options.worker_for(manifest.stage).executor
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
     before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
     state = project.runs.state(manifest.run_id)
     head = tree.head()
+    reviewed = None if assignment.grants.edits else tree.snapshot()
     report, seconds = _execute(tree, assignment, executor)
+    on_report(report)
     tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
+    # No grant can keep a command from writing, and nobody would review what a reviewer has changed.
+    if reviewed and (undone := tree.restore(reviewed)):
+        files = ", ".join(undone[:_LINES_SHOWN])
+        problem = f"A review may change no file, so its changes were undone: {files}. Put them in its findings."
+        report = report.replace(problem=report.problem or problem)
 
     def store_ending(problem: str | None) -> None:
         reason = problem and project.store.masked(problem)[:_LONGEST_PROBLEM].encode(errors="replace").decode()

@@ -10,7 +10,8 @@ from typing import Self
 from kata import Blocked, KataError, Project, Run, replace_file, warn
 from kata_plugins.git.command import Git
 from kata_plugins.git.commits import commit_work
-from kata_plugins.git.plumbing import NO_HOOKS
+from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
+from kata_plugins.git.work import present_work
 from kata_plugins.git.worktrees import Worktrees
 from kata_plugins.overview.api import RunStatus
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
@@ -71,6 +72,24 @@ class Tree:
             replace_file(message_file, os.fsencode(git.run("log", "-1", "--no-show-signature", "--format=%B")))
         git.run(*NO_HOOKS, "reset", "--soft", start)
 
+    def snapshot(self) -> str | None:
+        """Store the work as it now is, for `restore`. Return None in place, where the user may be editing too."""
+        if self.branch is None:
+            return None
+        with present_work(self.project.work_dir, keep=True) as work:
+            return work.tree
+
+    def restore(self, snapshot: str) -> list[str]:
+        """Undo what has changed in the work since the snapshot, and return those paths."""
+        self.require_intact()
+        with present_work(self.project.work_dir, keep=True) as work:
+            paths = list(changed_paths(work.git, snapshot, work.tree))
+            if paths:
+                options = (f"--source={snapshot}", "--pathspec-from-file=-", "--pathspec-file-nul")
+                work.git.run("--literal-pathspecs", "restore", *options, stdin="\0".join(paths))
+                warn(f"Changes in {work.top} were undone. To see them: git diff {snapshot[:12]} {work.tree[:12]}")
+        return paths
+
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
         """Return each uncommitted file of the main checkout, with its size and modification time."""
         changed = Git(self.main).changed_files("HEAD") if self.main else None
@@ -106,15 +125,20 @@ class Repository:
         """Return the project's repository, or None if it has no commit to branch from.
 
         That is an error if one is `required`. Unless the work is to be done `in_place`, it is also an error in a
-        repository with no commit yet, where every file is uncommitted work that a worker could overwrite.
+        repository that has no commit yet or ignores the project. There every file is uncommitted work that a worker
+        could overwrite.
         """
         git = Git(project.work_dir)
-        if git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
+        if git.ask("rev-parse", "--show-prefix") and git.succeeds("check-ignore", "--quiet", "--no-index", "."):
+            problem = f"Git ignores {project.work_dir}, so a branch would lack its files."
+        elif git.succeeds("rev-parse", "--verify", "--quiet", "HEAD"):
             return cls(project)
+        else:
+            problem = "Work on a branch needs a git repository with a commit."
         git.require_not_refused()
         if required or (not in_place and git.succeeds("rev-parse", "--git-dir")):
             hint = "Run `git init` and commit. Or give --in-place, to have the work done in this folder."
-            raise KataError("Work on a branch needs a git repository with a commit.", hint, code="git")
+            raise KataError(problem, hint, code="git")
         return None
 
     def warn_of_uncommitted_work(self) -> None:

@@ -103,3 +103,19 @@ def test_a_denial_does_not_turn_a_question_into_an_error(kata, drive):
         return failure
 
     assert drive(run, failure, failure, ask) == "waiting"
+
+
+@pytest.mark.parametrize("fault", [{"retry_after": 0.01}, {"retry_after": 10**6}, {"fatal": True}])
+def test_a_conversation_outlasts_a_usage_cap_or_an_outage(kata, method, given, fault):
+    [run] = kata.start()
+    reports = [WorkReport(problem="Down.", conversation="talk", **fault), WorkReport(problem="Still down.", **fault)]
+
+    def work(assignment):
+        given.append(assignment)
+        return reports.pop(0) if reports else WorkReport(problem="Too slow.")
+
+    while len(given) < 3:
+        options = DriveOptions(Executor("talker", work), [], None, attempts=1, timeout=60)
+        drive_all(kata.project().acting_as("driver"), [run], options)
+
+    assert [one.resume and one.resume.conversation for one in given] == [None, "talk", "talk"]

@@ -1,6 +1,7 @@
 """What a drive does with no flags: where it works, who works, and what `init` says of the workers."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -125,3 +126,42 @@ def test_init_names_the_agent_programs_on_path_and_starts_none(bare, tmp_path, m
     assert "Agent programs on PATH: codex, qwen." in said
     assert "--executor codex" in said and "--executor acp --exec 'qwen --acp'" in said
     assert not (tmp_path / "started").exists()
+
+
+@pytest.mark.parametrize("commits", [False, True])
+def test_what_a_reviewer_changes_is_undone_and_the_review_is_done_again(kata, method, commit, tmp_path, commits):
+    kata.define("look", {"type": "look"}, stage="review")
+    method({"type": "one"}, flavors={"default": {"build": "work", "review": "look"}})
+    [run] = kata.start(stages="build,review")
+    kata.write("old.txt", "committed")
+    commit()
+    script = tmp_path / "worker.sh"
+    script.write_text(f"""
+        echo Ok > "$KATA_OUTPUT_DIR/notes.md"
+        if [ "$KATA_STAGE" = build ]; then echo built > code.txt; exit; fi
+        if [ -e {tmp_path}/reviewed ]; then cat > {tmp_path}/prompt; exit; fi
+        touch {tmp_path}/reviewed
+        echo unreviewed >> code.txt; rm old.txt; git log --output='*.txt'
+        {"git add --all; git commit -m Mend" if commits else ""}
+    """)
+
+    result = kata("run", "drive", run, "--exec", f"sh {script}")
+    kata.json("run", "land", run)
+
+    assert git(kata.root, "diff", "--name-status", "HEAD^", "HEAD").split() == ["A", "code.txt"]
+    assert (kata.root / "code.txt").read_text() == "built\n"
+    assert "*.txt, code.txt, old.txt" in (tmp_path / "prompt").read_text()
+    assert "+unreviewed" in git(kata.root, *re.search(r"git (diff \w+ \w+)", result.err)[1].split())
+
+
+def test_a_project_that_an_outer_repository_ignores_is_worked_in_only_when_asked(kata, desk, drive):
+    [run] = kata.start()
+    outer = kata.root.parent
+    git(outer, "init")
+    (outer / ".git/info/exclude").write_text("*\n")
+    git(outer, "commit", "--allow-empty", "-m", "Start")
+
+    refusal = kata("run", "drive", run, "--exec", desk.command)
+
+    assert (refusal.code, "--in-place" in refusal.err, git(outer, "branch", "--list", "kata/*")) == (1, True, "")
+    assert drive("--in-place")[0]["status"] == "completed"
