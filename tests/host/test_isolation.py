@@ -41,7 +41,8 @@ def test_a_broken_plugin_costs_only_its_own_results(kata, source, message, kept)
     assert message in diagnostic["message"]
     assert sorted(proposed(cooldown)) == ["Good", *kept]
     assert len(proposed(cooldown, "unfinished")) == 1
-    assert kata.project().cooldowns.get("latest").diagnostics[0].message == diagnostic["message"]
+    stored = kata.project().cooldowns.get("latest").diagnostics[0].message
+    assert stored == diagnostic["message"].replace(str(kata.root), "[project]")
 
 
 def test_every_kind_of_print_goes_to_stderr(kata):

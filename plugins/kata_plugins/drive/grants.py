@@ -6,6 +6,8 @@ from kata_plugins.executors.api import Grants
 _RECORDING_COMMANDS = ("kata decision record", "kata gap record", "kata ask")
 #: The prompts tell a worker to look at the change with these, and not every program permits them by itself.
 _READING_COMMANDS = ("git status", "git diff", "git log", "git show")
+#: Some programs have no tool of their own that deletes or renames a file.
+_EDITING_COMMANDS = ("git mv", "git rm")
 
 
 def grants_for(project: Project, manifest: Manifest) -> Grants:
@@ -14,9 +16,11 @@ def grants_for(project: Project, manifest: Manifest) -> Grants:
     settings = folder.plan() or project.config.project
     conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
     commands = [settings.test_command, *settings.checks.values(), *(one.command for one in conditions)]
+    edits = not is_review(project, manifest)
+    commands += [*_READING_COMMANDS, *(_EDITING_COMMANDS if edits else ()), *_RECORDING_COMMANDS]
     return Grants(
-        edits=not is_review(project, manifest),
-        commands=tuple(dict.fromkeys([*filter(None, commands), *_READING_COMMANDS, *_RECORDING_COMMANDS])),
+        edits=edits,
+        commands=tuple(dict.fromkeys(filter(None, commands))),
         reads=(folder.path,),
     )
 

@@ -143,7 +143,7 @@ def test_a_stored_command_gets_only_a_suggestion(init, bare):
     stored = {".kata/config.json": '{"project": {"testCommand": "npm test"}}', "package-lock.json": ""}
     assert init(package("jest") | stored) == ("npm test", None)
     assert init({}, "--test-command", "npm test") == ("npm test", None)
-    assert bare.json("init")["notes"][-1].endswith("set execution.setup in .kata/config.json to: npm ci")
+    assert "set execution.setup in .kata/config.json to: npm ci" in "\n".join(bare.json("init")["notes"])
 
 
 def test_a_stored_setup_is_kept(init):

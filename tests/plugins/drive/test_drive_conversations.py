@@ -78,7 +78,7 @@ def test_a_review_always_starts_fresh_and_gets_no_edits(kata, method, drive, giv
     assert [(one.grants.edits, one.resume) for one in given] == [(True, None), (False, None), (False, None)]
     reading = ("git status", "git diff", "git log", "git show")
     recording = ("kata decision record", "kata gap record", "kata ask")
-    assert given[0].grants.commands == ("exit 0", "true lint", "true gate", *reading, *recording)
+    assert given[0].grants.commands == ("exit 0", "true lint", "true gate", *reading, "git mv", "git rm", *recording)
     assert given[1].grants.commands == ("exit 0", "true lint", *reading, *recording)
 
 
