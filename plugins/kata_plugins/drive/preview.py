@@ -48,7 +48,8 @@ def _run(project: Project, repository: Repository | None, run_id: str, options: 
             project.usage.check(run_id)
     except Blocked as spent:
         first = spent.message
-    has_branch = repository and (repository.branch_of(run) or not (options.in_place or run.is_over))
+    stays = options.in_place or run.is_over or run.work_dir not in (None, ".")
+    has_branch = repository and (repository.branch_of(run) or not stays)
     left = [stage for stage in run.stage_sequence if folder.stage(stage).status in ("pending", "running")]
     return {
         "runId": run_id,

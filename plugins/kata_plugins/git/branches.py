@@ -177,6 +177,8 @@ class Repository:
                 own = project.runs.work_dir(run_id)
                 # A run that someone began in a worktree of their own stays there.
                 if own != project.kata_dir.parent or (own != project.work_dir and not wanted):
+                    if wanted and Git(own).changed_files("HEAD"):
+                        raise _needs_in_place(run, f"It was begun in {own}, which has uncommitted work.")
                     return Tree(project.in_tree(own))
             base = self._base(run, may_stack=wanted)
             if not wanted:
@@ -196,8 +198,7 @@ class Repository:
         is_as_it_began = self._git.tree_id() == self._project.runs.state(status.run.id).fold.starting_tree
         if status.run.round > 1 or not is_as_it_began:
             problem = f"It is being built in {self._project.work_dir}, and a worktree would lack the uncommitted work."
-            remedy = f"Commit that, or drive it in place: kata run drive {status.run.id[:8]} --in-place"
-            raise Blocked(f"{problem} {remedy}", code="work-elsewhere", forHuman=[])
+            raise _needs_in_place(status.run, problem)
 
     def _lost_branch(self, run: Run) -> KataError:
         name, tip = self.branch_name(run), self._git.ask("rev-parse", "--verify", "--quiet", _last_tip(run))
@@ -219,6 +220,11 @@ class Repository:
         merges = [f"git merge {branch}" for branch in unmerged]
         problem = "The work that it builds on is not merged into this checkout yet."
         raise Blocked(problem, code="work-elsewhere", forHuman=merges)
+
+
+def _needs_in_place(run: Run, problem: str) -> Blocked:
+    remedy = f"Commit that, or drive it in place: kata run drive {run.id[:8]} --in-place"
+    return Blocked(f"{problem} {remedy}", code="work-elsewhere", forHuman=[])
 
 
 def prerequisite_runs(project: Project, run_id: str) -> list[Run]:

@@ -1,5 +1,6 @@
 """The sections that follow a step's own text in its prompt."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 from kata import Config, Output, PromptContext, PromptSection, Resources, hookimpl
@@ -13,8 +14,10 @@ _MOST_LEARNING_CHARACTERS = 4000
 def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     yield from feedback(context, config)
     if base := context.run.base_commit:
-        text = f"Work in {context.work_dir}, where the gates are checked. The run began at commit {base}."
-        yield PromptSection(title="The Tree", text=text)
+        where = f"Work in {context.work_dir}, where the gates are checked."
+        if not os.path.isdir(context.work_dir):  # Landing removes a worktree, and the run may be reworked after that.
+            where = f"The run's own tree is gone. Work in a checkout that has the work of {context.run.branch}."
+        yield PromptSection(title="The Tree", text=f"{where} The run began at commit {base}.")
     yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
     if not context.is_brief:
         yield _listing("Artifacts to Write", map(_output, context.outputs))

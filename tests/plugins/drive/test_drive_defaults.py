@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.cli import git
+from support.cli import Kata, git
 
 WRITE = {"write": {"code.txt": "the worker's"}}
 FAIL = WRITE | {"exit": 1}
@@ -165,3 +165,25 @@ def test_a_project_that_an_outer_repository_ignores_is_worked_in_only_when_asked
 
     assert (refusal.code, "--in-place" in refusal.err, git(outer, "branch", "--list", "kata/*")) == (1, True, "")
     assert drive("--in-place")[0]["status"] == "completed"
+
+
+@pytest.mark.parametrize("is_dirty", [True, False])
+def test_a_run_stays_in_the_users_own_worktree_but_waits_if_that_has_uncommitted_work(
+    kata, desk, drive, commit, tmp_path, is_dirty
+):
+    [run] = kata.start()
+    commit()
+    own = Kata(tmp_path / "own")
+    git(kata.root, "worktree", "add", own.root)
+    own.json("next", run)
+    if is_dirty:
+        own.write("code.txt", "mine")
+    desk.plan(run, WRITE)
+    assert ", in place." in kata("run", "drive", run, "--exec", desk.command, "--dry-run").out
+
+    [ending] = drive(run=run, code=3 if is_dirty else 0)
+
+    if is_dirty:
+        assert ("--in-place" in ending["message"], (own.root / "code.txt").read_text()) == (True, "mine")
+        drive("--in-place", run=run)
+    assert {call["cwd"] for call in desk.calls(run)} == {str(own.root)}

@@ -20,6 +20,13 @@ def test_landing_removes_a_worktree_unless_it_has_uncommitted_work(kata, built):
     assert [one["runId"] for one in kata.json("run", "clean") if one["removed"]] == [dirty]
 
 
+def test_a_run_that_is_reworked_by_hand_after_landing_is_not_sent_to_its_removed_worktree(kata, built):
+    (run,) = built({"a": ""})
+    kata.json("run", "land", run)
+    kata.json("run", "rework", run, "--to", "build", "--reason", "It needs more")
+    assert f"Work in a checkout that has the work of {landing(kata, run)['branch']}." in kata("next", run).out
+
+
 def test_landing_keeps_the_worktree_that_it_was_started_in(kata, built):
     (run,) = built({"a": ""})
     assert Kata(tree(kata, run)).json("run", "land", run)["worktree"]["reason"] == "Kata was started in it."
