@@ -17,7 +17,7 @@ from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
-from kata_plugins.sandbox.api import confine
+from kata_plugins.sandbox.api import confine, sandbox_of
 
 
 def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
@@ -55,7 +55,11 @@ def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> Driv
     choices = {run_id: given.filled_from(recall(project, run_id)) for run_id in run_ids}
     if not (config.executor or config.command or config.stages):
         # A bet that was added since the last drive is done by the worker of the others.
-        known = next((choice for choice in choices.values() if choice.names_a_worker), given)
+        # That of a sandboxed run may have been trusted only there.
+        all_are_confined = flags.get("sandbox") or config.sandbox
+        named = [run_id for run_id, choice in choices.items() if choice.names_a_worker]
+        lenders = [run_id for run_id in named if all_are_confined or not sandbox_of(project, run_id)]
+        known = choices[lenders[0]] if lenders else given
         choices = {run_id: choice.filled_from(known.worker) for run_id, choice in choices.items()}
     shared: dict[str, Any] = flags | {"cancel": Event(), "pause": Pause()}
 

@@ -17,7 +17,7 @@ def choose_workers(
     stages = execution.stages
     if executor or command:
         if stages:
-            warn("The worker that the flags name does every stage, so `execution.stages` is not used.")
+            warn("A worker from this or an earlier drive's flags does every stage, so `execution.stages` is not used.")
         return _worker(project, executor, command, model), {}
     own = {name: _worker(project, one.executor, one.command, one.model, model) for name, one in stages.items()}
     if own and not (execution.executor or execution.command) and own.keys() >= set(config.stage_names):

@@ -291,3 +291,14 @@ def test_a_confined_preflight_finds_an_import_from_the_main_checkout(kata, metho
     [run] = kata.start()
     error = kata.error("run", "drive", run, "--sandbox", "--worktree", *worker(""), code=1)
     assert str(kata.root / "src/product.py") in error["message"]
+
+
+def test_a_worker_that_was_trusted_only_in_the_sandbox_is_not_lent_to_a_later_bet(kata, method, commit):
+    method({"type": "one"})
+    first, later = kata.start("A", "B")
+    commit()
+    kata.json("run", "drive", first, "--sandbox", "--exec", shlex.join(["sh", "-c", NOTES]))
+
+    assert "No executor was chosen" in kata.error("cycle", "drive", "latest")["message"]
+    kata.json("cycle", "drive", "latest", "--sandbox")
+    assert sandbox_of(kata.project(), later)
