@@ -41,12 +41,13 @@ class Cycles(ProjectAPI):
         cost_budget: float | None = None,
         time_budget: str | None = None,
         reserve: float | None = None,
+        id: str | None = None,
     ) -> Cycle:
-        """Make a cycle to plan. `reserve` is the percentage kept back for the cooldown."""
+        """Make a cycle to plan. `reserve` is the percentage kept back for the cooldown. `id` is a UUID for it."""
         budget = Budget.build(token_budget=token_budget, cost_budget=cost_budget, time_budget=time_budget)
         with self.edit() as editor:
             cycle = blank_cycle(self.all(), name, budget, reserve)
-            return editor.save(cycle)
+            return editor.save(cycle.replace(id=id or cycle.id))
 
     def update(
         self,
@@ -82,14 +83,16 @@ class Cycles(ProjectAPI):
         body: str | None = None,
         issues: Sequence[str] = (),
         checks: Sequence[str] = (),
+        id: str | None = None,
     ) -> Cycle:
         """Add a bet, to begin `after` other bets of the cycle. It is the last of the cycle returned.
 
         In an active cycle it gets its run at once, if it has a kata. Its build must pass the commands in `checks`.
+        `id` is a UUID to store it by.
         """
         choice = choose_kata(self._store, kata, stages)
         bet = new_bet(description, title=title, body=body, issues=issues, checks=checks, appetite=appetite)
-        bet = bet.replace(kata=choice, domain_tags=tags or None)
+        bet = bet.replace(id=id or bet.id, kata=choice, domain_tags=tags or None)
         with self.edit(request=("add-bet", cycle, description)) as editor:
             before = self.get(cycle)
             return editor.transaction.reply(editor.add_bets(before, [bet.replace(after=bet_ids(before, after))]))

@@ -14,6 +14,8 @@ COMMANDS = {
     "usage": "usage record {run} --input-tokens 3 --output-tokens 4",
     "decision": "decision record {run} --type library --selected a --confidence 0.1",
     "gap": "gap record {run} Untested --severity low",
+    "cycle": "cycle new",
+    "bet": "cycle add-bet latest Another --gyo build",
     "learning": "knowledge add 'Small steps pay'",
 }
 #: Runs kata, but waits for ever where it would reply.
@@ -31,6 +33,7 @@ def ids(trial, kind):
     project = trial.kata.project()
     folder = project.runs.folder(trial.id)
     found = {"usage": folder.usage, "decision": folder.decisions, "gap": project.gaps.all}
+    found |= {"cycle": lambda: project.cycles.all()[1:], "bet": lambda: project.cycles.get("latest").bets[1:]}
     return [record.id for record in found.get(kind, project.store.learnings)()]
 
 
@@ -69,7 +72,7 @@ def test_the_repeat_of_a_killed_command_records_nothing_and_the_next_one_counts(
     [stored] = ids(trial, kind)
     trial.do("gate set", "--gate-id", "look")  # Another writer comes in between.
     repeat = trial.kata.json(*words)
-    assert [repeat["id"]] == ids(trial, kind) == [stored]
+    assert (ids(trial, kind), stored in str(repeat)) == ([stored], True)
     assert repeat.get("lowConfidenceGateCreated") == (kind == "decision" or None)
     trial.kata.json(*words)
     assert len(ids(trial, kind)) == 2

@@ -7,6 +7,7 @@ import click
 
 from kata import CommandGroup, Cycle, CycleView, Invocation, Proposal, read_text
 from kata_plugins.commands.api import PERCENT, together
+from kata_plugins.commands.repeats import record_id
 
 
 def _split(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
@@ -43,7 +44,9 @@ def cycle() -> None:
 def new(kata: Invocation, /, source: str | None, **fields: Any) -> None:
     """Make a cycle to plan."""
     if source is None:
-        _reply(kata, kata.project.cycles.new(**fields))
+        cycles = kata.project.cycles
+        with record_id(kata.project, "cycle", fields) as chosen:
+            _reply(kata, chosen.stored_in(cycles.all) or cycles.new(**fields, id=chosen.value))
     else:
         drafted = kata.project.cycles.draft(source, **fields)
         _reply(kata, drafted.cycle, drafted.did_not_fit)
@@ -77,7 +80,11 @@ def add_bet(kata: Invocation, /, body_file: Path | None, **fields: Any) -> None:
     fields["body"] = read_text(kata.cwd / body_file) if body_file else None
     # The original kata's tags are stored for analyzers that want them.
     tags = {"domain": fields.pop("domain"), "workType": fields.pop("work_type"), "novelty": fields.pop("novelty")}
-    _reply(kata, kata.project.cycles.add_bet(**fields, tags={key: tag for key, tag in tags.items() if tag}))
+    fields["tags"] = {key: tag for key, tag in tags.items() if tag}
+    cycles = kata.project.cycles
+    with record_id(kata.project, "bet", fields) as chosen:
+        is_stored = chosen.stored_in(lambda: cycles.get(fields["cycle"]).bets)
+        _reply(kata, cycles.get(fields["cycle"]) if is_stored else cycles.add_bet(**fields, id=chosen.value))
 
 
 @cycle.command()
