@@ -110,7 +110,7 @@ class Fold:
                 self.run |= {key: event.get(key) for key in ("workDir", "branch", "baseCommit")}
                 self.starting_tree = event.get("tree", self.starting_tree)
             case "run-moved":
-                self.run["cycleId"] = event["cycleId"]
+                self.run |= {"cycleId": event["cycleId"], "betId": event.get("betId", self.run["betId"])}
             case "run-completed":
                 self.ending, self.run["completedAt"] = "completed", event["at"]
             case "run-failed":

@@ -12,6 +12,9 @@ from kata import Invocation, Project, warn
 @click.pass_obj
 def init(kata: Invocation, methodology: str | None, test_command: str | None) -> None:
     """Set up kata in this folder. Repeating it adds what is new and resets nothing."""
+    from kata_plugins.records.api import set_earlier_project_aside
+
+    set_earlier_project_aside(kata.cwd)
     project, result = Project.init(kata.cwd, methodology=methodology, test_command=test_command)
     if (found := Project(kata.cwd).kata_dir).resolve() != project.kata_dir.resolve():
         warn(f"Other commands here will use {found}, as KATA_DIR is set or this is a linked git worktree.")

@@ -16,7 +16,7 @@ def mark_ignored_folders(kept: Kept) -> None:
     for folder in RECORD_FOLDERS:
         mark = kept.kata_dir / folder / ".gitignore"
         if folder in ignored and mark.parent.is_dir() and not os.path.lexists(mark):
-            mark.write_bytes(_MARK)
+            kept.write(f"{folder}/.gitignore", _MARK)
         elif folder not in ignored and mark.is_file() and mark.read_bytes() == _MARK:
             mark.unlink()
 

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from zlib import crc32
 
-from kata_plugins.records.layout import LOANS, RECORD_FOLDERS
+from kata_plugins.records.layout import LOANS, RECORD_FOLDERS, files_in, method_files
 
 _STAMP = "stamp"
 #: This is true within `Kept.lock`, where reading the store must not start another comparison.
@@ -30,6 +30,8 @@ class Kept:
         #: This tells the project from the others in its repository, and is the same in every clone.
         self.name = "records" if place == ".kata" else f"records-{crc32(os.fsencode(place)):08x}"
         self.path = git_dir / "kata" / self.name
+        #: What each file of the project held before this object first changed it. None stands for no file.
+        self.replaced: dict[str, bytes | None] = {}
 
     @classmethod
     def of(cls, kata_dir: Path) -> "Kept | None":
@@ -75,13 +77,15 @@ class Kept:
         from kata import replace_file
 
         if content is None:
-            for file in (self.path / name, self._in_project(name)):
-                file.unlink(missing_ok=True)
-                with suppress(OSError):
-                    os.removedirs(file.parent)
+            _remove(self.path / name)
+            self.remove_from_project(name)
         else:
             replace_file(self._in_project(name), content)
             self.keep(name)
+
+    def remove_from_project(self, name: str) -> None:
+        """Remove the project's file, and leave the kept one."""
+        _remove(self._in_project(name))
 
     def read(self, name: str) -> bytes | None:
         """Return the content of a kept file, or None if there is none."""
@@ -89,9 +93,17 @@ class Kept:
         return file.read_bytes() if file.is_file() else None
 
     def _in_project(self, name: str) -> Path:
+        """Return the path of a file of the project that is about to be changed, and note what it holds."""
         from kata import Store
 
-        return Store(self.kata_dir).files.safe(self.kata_dir / name)
+        file = Store(self.kata_dir).files.safe(self.kata_dir / name)
+        self.replaced.setdefault(name, file.read_bytes() if file.is_file() else None)
+        return file
+
+    def versions(self) -> dict[str, object]:
+        """Return the size and the time of each kept record and file of the method, in both places."""
+        names = method_files(self.path).union(*(files_in(self.path, folder) for folder in RECORD_FOLDERS))
+        return {name: (_version(self.path, name), _version(self.kata_dir, name)) for name in names}
 
     def stamp(self) -> list[str]:
         """Return two texts. The first changes with git's index, and the second when a folder gains or loses a file."""
@@ -119,6 +131,12 @@ def _version(root: Path, name: str) -> tuple[int, int] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return facts.st_size, facts.st_mtime_ns
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    with suppress(OSError):
+        os.removedirs(file.parent)
 
 
 def _link(source: Path, target: Path) -> None:

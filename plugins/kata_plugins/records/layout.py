@@ -56,6 +56,10 @@ def records_of(root: Path, lock: str) -> set[str]:
     return {name for folder in folders for name in files_in(root, folder) if is_record(name)}
 
 
+def all_records(root: Path) -> set[str]:
+    return {name for lock in (PROJECT_LOCK, *run_ids(root)) for name in records_of(root, lock)}
+
+
 def method_files(root: Path) -> set[str]:
     """Return the files that are meant to be committed."""
     names = set()

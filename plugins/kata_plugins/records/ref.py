@@ -8,10 +8,10 @@ import os
 from collections.abc import Iterable, Mapping
 from io import BytesIO
 
-from kata import KataError, checked_name, warn
+from kata import KataError, checked_name, replace_file, warn
 from kata_plugins.git.api import NO_HOOKS, Git
 from kata_plugins.records.kept import Kept
-from kata_plugins.records.layout import PROJECT_LOCK, is_record, records_of, run_ids
+from kata_plugins.records.layout import all_records, is_record
 
 _DRAFT = "Keep kata's records"
 _SYNCED = "Share kata's records"
@@ -31,6 +31,15 @@ class Ref:
         # A linked worktree that has a project of its own must not write to the ref of another.
         is_linked = (kept.git_dir / "commondir").exists()
         self.name = f"refs/worktree/kata/{kept.name}" if is_linked else self.shared_name
+
+    def exists(self) -> bool:
+        return self._git.succeeds("rev-parse", "--verify", self.name)
+
+    def fill_copy(self) -> None:
+        """Give the kept copy those of the ref's records that it lacks."""
+        missing = {name: blob for name, blob in self.records().items() if not (self._kept.path / name).exists()}
+        for name, content in read_blobs(self._git, missing).items():
+            replace_file(self._kept.path / name, content)
 
     def records(self, commit: str | None = None, *, warn_of_others: bool = False) -> dict[str, str]:
         """Return the blob of each record in a commit, by default the ref's. Whatever else it holds is left out."""
@@ -52,6 +61,12 @@ class Ref:
         """Return the commit of the last sync."""
         return self._tip()[1]
 
+    def unshared(self) -> set[str]:
+        """Return the records that have been added or changed since the last sync."""
+        synced = self.last_synced()
+        before, blobs = self.records(synced) if synced else {}, self._hash(all_records(self._kept.path))
+        return {name for name, blob in blobs.items() if before.get(name) != blob}
+
     def store(self, names: Iterable[str]) -> None:
         """Replace the draft commit with one that has these records as they now are."""
         try:
@@ -67,8 +82,7 @@ class Ref:
         known = list(filter(None, (theirs, self.last_synced())))
         parents = self._git.run("merge-base", "--independent", *known).split() if known else []
         start = theirs if theirs in parents else next(iter(parents), None)
-        locks = [PROJECT_LOCK, *run_ids(self._kept.path)]
-        names = {name for lock in locks for name in records_of(self._kept.path, lock)}
+        names = all_records(self._kept.path)
         before, blobs = self.records(start) if start else {}, self._hash(filter(_can_share, names))
         if left_out := sorted(names - blobs.keys()):
             cause = f"are over {_MOST_MIB} MiB or have a name that Windows refuses"

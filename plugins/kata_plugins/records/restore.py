@@ -11,6 +11,7 @@ from functools import cached_property
 from kata import replace_file, warn
 from kata_plugins.git.api import Git
 from kata_plugins.records import layout
+from kata_plugins.records.borrowing import give_back_later
 from kata_plugins.records.ignoring import mark_ignored_folders
 from kata_plugins.records.kept import Kept
 from kata_plugins.records.merge import encoded, merge_json, merge_logs, parsed, updated_at, whole_lines
@@ -25,11 +26,18 @@ def restore(kept: Kept, locks: Iterable[str]) -> None:
     with kept.lock():
         comparison = _Comparison(kept)
         comparison.make(set(locks))
-    if comparison.restored:
-        warn(
-            f"{len(comparison.restored)} file(s) of {kept.kata_dir} had been removed, rolled back or left in conflict, "
-            f"and were put back from {kept.path}."
-        )
+        if not comparison.restored:
+            return
+        if not comparison.conflicts and give_back_later(kept):
+            more = " A stash or another branch has them too, so they go again if this command changes nothing."
+        elif _CONFIG in comparison.restored:
+            more = f" To start afresh, delete it and run `kata init`. To leave kata, delete {kept.path.parent} too."
+        else:
+            more = " To remove a record for good, delete it there too."
+    warn(
+        f"{len(comparison.restored)} file(s) of {kept.kata_dir} had been removed, rolled back or left in conflict, "
+        f"and were put back from {kept.path}.{more}"
+    )
 
 
 def join_logs(kept: Kept, name: str) -> None:
@@ -54,8 +62,8 @@ class _Comparison:
         last, stamp = kept.last_stamp(), kept.stamp()
         if stamp != last and not self._compare_method():
             return
-        if not last:
-            self._fill_from_ref()
+        if not last and Ref(kept).exists():
+            Ref(kept).fill_copy()  # Otherwise a sync would take the records that a new copy lacks for removed ones.
         has_new_index = stamp[:1] != last[:1]
         if stamp != last:
             here, there = layout.run_ids(kept.kata_dir), layout.run_ids(kept.path)
@@ -90,15 +98,6 @@ class _Comparison:
             for name in () if is_committed else sorted(copies - present, key=lambda name: name == _CONFIG):
                 self._put_back(name)
         return kept.kata_dir.is_dir()
-
-    def _fill_from_ref(self) -> None:
-        """Fill a new copy from the ref. Otherwise a sync would take the records that it lacks for removed ones."""
-        ref = Ref(self._kept)
-        if not self._git.succeeds("rev-parse", "--verify", ref.name):
-            return
-        missing = {name: blob for name, blob in ref.records().items() if not (self._kept.path / name).exists()}
-        for name, content in read_blobs(self._git, missing).items():
-            replace_file(self._kept.path / name, content)
 
     def _compare_records(self, lock: str) -> None:
         kept, count = self._kept, len(self.restored)
@@ -141,8 +140,8 @@ class _Comparison:
     def _merged(self, name: str, present: bytes, copy: bytes) -> bytes | None:
         """Return what a file other than a log should hold, or None if it is right as it is."""
         is_json = name.endswith(".json") and not layout.is_artifact(name)
-        if is_json and name in self._conflicts and parsed(present) is None:
-            sides = read_blobs(self._git, self._conflicts[name])
+        if is_json and name in self.conflicts and parsed(present) is None:
+            sides = read_blobs(self._git, self.conflicts[name])
             base, ours, theirs = (parsed(sides.get(stage)) for stage in "123")
             return encoded(merge_json(base, ours, theirs)) if ours and theirs else None
         if not self._is_from_git(name):
@@ -178,7 +177,7 @@ class _Comparison:
         return {}
 
     @cached_property
-    def _conflicts(self) -> dict[str, dict[str, str]]:
+    def conflicts(self) -> dict[str, dict[str, str]]:
         """The blobs of each record that git could not merge, by git's number of the side."""
         conflicts: dict[str, dict[str, str]] = {}
         for name, blob, stage in self._index_entries:

@@ -14,6 +14,8 @@ from kata_plugins.records.kept import Kept
 from kata_plugins.records.layout import run_ids
 from kata_plugins.records.ref import Ref
 from kata_plugins.records.restore import restore
+from kata_plugins.records.spare_runs import settle_spare_runs
+from kata_plugins.records.unmasked import mask_records
 
 _TRIES = 10
 _AGAIN = "Nothing was lost. Repeat `kata sync` when that is put right."
@@ -52,6 +54,7 @@ def sync_records(project: Project, remote: str | None = None) -> Synced:
     with writing(kept.path):
         restore(kept, run_ids(kept.kata_dir) | run_ids(kept.path))
         with hold_lock(kept.note_file("sync.lock")):
+            mask_records(project, kept, Ref(kept).unshared())
             return _exchange(project, kept, other)
 
 
@@ -65,6 +68,7 @@ def _exchange(project: Project, kept: Kept, remote: "_Remote") -> Synced:
         before = ref.records(theirs, warn_of_others=theirs != base) if theirs else {}
         if theirs:
             received |= take_in(project, kept, ref.records(base) if base else {}, before)
+        settle_spare_runs(project, kept)
         join_begun_cycles(project)
         with kept.lock():
             ours = ref.seal(theirs)

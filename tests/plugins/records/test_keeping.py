@@ -77,7 +77,9 @@ def test_records_come_back_at_the_next_command(request, state, sweep):
     decide(kata, run, "a")
     before, config = records(kata), kata.read(".kata/config.json")
     git(kata.root, *sweep.split())
-    assert kata("status").code == 0
+    kata.json("usage", "record", run, "--input-tokens", 1, "--output-tokens", 0)
+    (usage,) = records(kata).keys() - before.keys()
+    before[usage] = records(kata)[usage]
     assert (records(kata), kata.read(".kata/config.json"), faults(kata)) == (before, config, [])
     finish(kata, run)
     assert status(kata, run) == "completed"
@@ -291,7 +293,53 @@ def test_a_completed_run_stays_completed_when_committed_records_are_rolled_back(
     git(committing.root, *rollback.split())
     result = committing("--json", "run", "status", run)
     assert (result.data["run"]["status"], "were put back" in result.err) == ("completed", True)
-    assert (records(committing), faults(committing)) == (before, [])
+    assert faults(committing) == []
+    committing.json("knowledge", "add", "A command that writes leaves the files there.")
+    assert before.items() <= records(committing).items()
+
+
+@pytest.mark.parametrize("stash", ["stash", "stash -u", "stash --all"])
+@pytest.mark.parametrize("state", ["new", "project", "committing"])
+def test_a_stash_can_be_popped_after_commands_that_read(request, state, stash):
+    kata = request.getfixturevalue(state)
+    run = begin(kata, "One")
+    kata.write("mine.txt", "Old.")
+    git(kata.root, "add", "." if state == "committing" else "mine.txt")
+    git(kata.root, "commit", "--message", "Save")
+    finish(kata, run)
+    kata.write("mine.txt", "New.")
+    before = records(kata)
+    git(kata.root, *stash.split())
+    stashed = git(kata.root, "status", "--porcelain")
+    assert [status(kata, run), status(kata, run), kata("status").code] == ["completed", "completed", 0]
+    assert git(kata.root, "status", "--porcelain") == stashed
+    git(kata.root, "stash", "pop")
+    assert ((kata.root / "mine.txt").read_text(), status(kata, run)) == ("New.", "completed")
+    assert (records(kata), faults(kata)) == (before, [])
+
+
+@pytest.mark.parametrize("state", ["new", "project"])
+def test_init_after_the_folder_was_deleted_starts_afresh_and_says_how_to_go_back(request, state):
+    kata = request.getfixturevalue(state)
+    run = begin(kata, "One")
+    finish(kata, run)
+    shutil.rmtree(kata.dir)
+    result = kata("init", "--test-command", "echo new")
+    assert (kata.project().cycles.all(), kata.project().store.run_ids(), faults(kata)) == ([], [], [])
+    subprocess.run(result.err.partition("run: ")[2], shell=True, check=True)
+    assert (status(kata, run), faults(kata)) == ("completed", [])
+    assert kata.project().config.project.test_command != "echo new"
+
+
+def test_one_who_deletes_the_folder_is_told_how_to_leave_and_kata_then_stays_away(new):
+    finish(new, begin(new, "One"))
+    shutil.rmtree(new.dir)
+    assert f"To leave kata, delete {new.root / '.git/kata'} too" in new("status").err
+    for folder in (new.dir, new.root / ".git/kata"):
+        shutil.rmtree(folder)
+    assert (new.error("status")["code"], new.dir.exists()) == ("no-project", False)
+    new.json("init")
+    assert new.project().cycles.all() == []
 
 
 def test_a_switch_between_branches_that_commit_different_records_loses_none(committing):
@@ -303,8 +351,10 @@ def test_a_switch_between_branches_that_commit_different_records_loses_none(comm
     commit(committing)
     git(committing.root, "switch", "other")
     assert status(committing, first) == "completed"
-    assert [bet.label for bet in committing.project().cycles.get("latest").bets] == ["One", "Two"]
+    assert len(committing.json("cycle", "status", "latest")["cycle"]["bets"]) == 2
     assert faults(committing) == []
+    git(committing.root, "switch", "main")
+    assert (status(committing, first), git(committing.root, "status", "--porcelain")) == ("completed", "")
 
 
 def test_pulling_committed_records_leaves_them_as_git_wrote_them(committing):

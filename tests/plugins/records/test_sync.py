@@ -164,6 +164,57 @@ def test_planned_cycles_stay_apart(ann, bob):
     assert {cycle.name: [bet.run_id for bet in cycle.bets] for cycle in ann.project().cycles.all()} == runs
 
 
+@pytest.fixture
+def started_twice(ann, bob):
+    """Both clones start one cycle of three bets. Gives the runs of each."""
+    ann.json("cycle", "new")
+    for text in ("Ann's", "Bob's", "Shared"):
+        ann.json("cycle", "add-bet", "latest", text, "--kata", "quick")
+    sync(ann, bob)
+    return [[run["runId"] for run in side.json("cycle", "start", "latest")["runs"]] for side in (ann, bob)]
+
+
+def spend(kata, *runs):
+    for run in runs:
+        kata.json("usage", "record", run, "--input-tokens", 1, "--output-tokens", 0)
+
+
+def test_a_cycle_that_two_clones_start_keeps_every_run_that_was_worked_on(ann, bob, started_twice):
+    anns, bobs = started_twice
+    spend(ann, anns[0], anns[2])
+    spend(bob, bobs[1], bobs[2])
+    sync(ann, bob, ann)
+    worked = {anns[0], bobs[1], anns[2], bobs[2]}
+    for side in (ann, bob):
+        assert {run["id"] for run in side.json("status")["runs"]} == cooled(side) == worked
+        assert (side.json("cycle", "status", "latest")["status"]["tokensUsed"], faults(side)) == (4, [])
+        assert (labels(side), set(side.project().store.run_ids())) == (
+            ["Ann's", "Bob's", "Shared", "Second run: Shared"],
+            worked,
+        )
+    assert records(ann) == records(bob)
+
+
+def test_a_spare_run_that_one_clone_removed_comes_back_if_the_other_worked_on_it(ann, bob, started_twice):
+    anns, bobs = started_twice
+    sync(ann)
+    spend(bob, bobs[0])
+    sync(bob)
+    spend(ann, anns[0])
+    sync(ann, bob)
+    for side in (ann, bob):
+        assert (cooled(side), faults(side)) == ({*anns, bobs[0]}, [])
+
+
+def test_starting_afresh_removes_nothing_from_the_remote(ann, bob):
+    run = work(ann, "Ann's")
+    sync(ann)
+    shutil.rmtree(ann.dir)
+    ann.json("init")
+    sync(ann, bob)
+    assert cooled(ann) == cooled(bob) == {run}
+
+
 def test_a_bet_that_a_cooldown_did_not_see_opens_its_cycle_again(ann, bob):
     first = work(ann, "First")
     sync(ann, bob)
