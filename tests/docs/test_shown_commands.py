@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 FLAGS_OF_OTHER_PROGRAMS = {
     "agent-hooks.md": {"--approve"},
-    "executors.md": {"--approval-mode", "--auto", "--ephemeral", "--permission-mode", "--tools"},
+    "executors.md": {"--approval-mode", "--auto", "--ephemeral", "--no-index", "--permission-mode", "--tools"},
     "fleet.md": {"--ip"},
     "gates.md": {"--watch=false", "--workspace"},
     "runners.md": {"--bail", "--message-format", "--parallel", "--test-isolation=none"},

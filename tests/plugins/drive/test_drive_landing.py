@@ -93,7 +93,7 @@ def test_landing_refuses_checks_that_would_test_the_main_checkout(team):
 
 
 def test_a_run_with_no_gate_command_lands_only_if_the_projects_checks_pass(team):
-    team.start("review")
+    team.start("research")
     team.drive("touch broken", "--worktree")
     assert team.refused("run land")["code"] == "checks-failed"
 
