@@ -66,6 +66,12 @@ def test_a_workers_message_is_cut_at_a_word_and_loses_nothing(tmp_path):
     assert (subject, " ".join(line.split()), body) == (LONG.removesuffix(" of an earlier order"), LONG, "Why.")
 
 
+def test_a_workers_message_names_no_path_of_its_worktree(tmp_path):
+    (tmp_path / "message").write_text(f"Round in {tmp_path}/sums.py")
+    run = run_after(tmp_path, PLAIN, "Totals")
+    assert commit_message(tmp_path, run, ["sums.py"], tmp_path / "message", is_merging=False) == "Round in sums.py"
+
+
 def test_a_squash_lists_the_commits_that_it_stands_for(tmp_path):
     run = run_after(tmp_path, CONVENTIONAL, "Totals are wrong")
     for subject in ("test: show it", "fix: round"):

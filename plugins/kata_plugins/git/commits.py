@@ -4,6 +4,7 @@ from pathlib import Path
 
 from kata import KataError, Run
 from kata_plugins.git.command import Git
+from kata_plugins.git.locate import in_main_checkout
 from kata_plugins.git.messages import MESSAGE_FILE, commit_message
 from kata_plugins.git.plumbing import NO_HOOKS, changed_paths, identity_options
 from kata_plugins.git.screening import problem_with
@@ -46,7 +47,9 @@ def _stage(folder: Path) -> str | None:
         if not (work.uncommitted or work.left_out or work.is_merging):
             return None
         tree = work.tree_to_commit()
-        if problem := problem_with(work.git, tree, is_merging=work.is_merging):
+        # A `.env` that the worker made in its worktree holds its own inventions.
+        env_folders = filter(None, map(in_main_checkout, (folder, work.top)))
+        if problem := problem_with(work.git, tree, is_merging=work.is_merging, env_folders=env_folders):
             raise CommitRefused(problem)
     git.run(*NO_HOOKS, "read-tree", "--reset", tree)
     if work.is_merging:

@@ -94,7 +94,7 @@ def real_secrets(path: str, text: str) -> list[str]:
     """Return the secrets in a file's text, apart from those that the file's name or they themselves call examples."""
     if re.search(f"{_EXAMPLE}|template", PurePosixPath(path).name):
         return []
-    return [secret for secret in known_secrets(text) if _could_be_real(secret)]
+    return [secret for secret in known_secrets(text) if could_be_real(secret)]
 
 
 def is_made_up(secret: str, text: str) -> bool:
@@ -106,7 +106,8 @@ def is_made_up(secret: str, text: str) -> bool:
     return re.search(_EXAMPLE, line) is not None
 
 
-def _could_be_real(secret: str) -> bool:
+def could_be_real(secret: str) -> bool:
+    """Return whether a secret is neither an example, nor a template, nor a plain word."""
     if len(secret) > _LONGEST_EXAMPLE:
         return True
     if re.search(_EXAMPLE, secret) or re.search(_TEMPLATE, secret):

@@ -155,7 +155,7 @@ def _read_message(file: Path | None, folder: Path) -> str:
     if file is None or not file.is_file():
         return ""
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        text = opened.read(_LONGEST_MESSAGE)
+        text = opened.read(_LONGEST_MESSAGE).replace(f"{folder}/", "")  # The worktree's path may name the user.
     text = mask_secrets(text, [folder, in_main_checkout(folder) or folder]).replace("\0", "").strip()
     line, _, body = text.partition("\n")
     subject = _cut(line, _WIDTH)

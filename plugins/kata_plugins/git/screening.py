@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
-from kata_plugins.git.leftovers import is_made_up, real_secrets
+from kata_plugins.git.leftovers import could_be_real, is_made_up, real_secrets
 from kata_plugins.git.plumbing import OUTSIDE_STATE
 from kata_plugins.git.running import GitRunner
+from kata_plugins.processes.api import secret_values
 
 #: A line of `=======` alone proves nothing, since it also underlines a heading.
 _MARKER = r"(?:<{7,}|>{7,}|\|{7,}) \S"
@@ -18,8 +21,11 @@ class _Place(NamedTuple):
     line: int
 
 
-def problem_with(git: GitRunner, tree: str, *, is_merging: bool) -> str | None:
-    """Return why the tree must not be committed, in words for the worker. What either parent has is no problem."""
+def problem_with(git: GitRunner, tree: str, *, is_merging: bool, env_folders: Iterable[Path] = ()) -> str | None:
+    """Return why the tree must not be committed, in words for the worker. What either parent has is no problem.
+
+    The secrets in the environment, and in the `.env` files of `env_folders`, count whatever their shape.
+    """
     parents = ["HEAD", "MERGE_HEAD"] if is_merging else ["HEAD"]
     added = _added_lines(git, "HEAD", tree)
     if is_merging:
@@ -28,11 +34,17 @@ def problem_with(git: GitRunner, tree: str, *, is_merging: bool) -> str | None:
         if markers:
             lines = [f"{path}:{line}: leftover conflict marker" for path, line in markers[:_MOST_NAMED]]
             return "\n".join(["The merge still has conflicts:", *lines])
-    texts = defaultdict[str, list[str]](list)
-    for place, text in added.items():
-        texts[place.path].append(text)
-    files = [path for path, lines in texts.items() if _adds_a_secret(git, path, "\n".join(lines), parents)]
-    if files:
+    lines_by_path = defaultdict[str, list[str]](list)
+    for place, line in added.items():
+        lines_by_path[place.path].append(line)
+    texts = {path: "\n".join(lines) for path, lines in lines_by_path.items()}
+    own = list(filter(could_be_real, secret_values({}, env_folders)))
+    if files := [path for path, text in texts.items() if _any_is_new(git, _found_in(text, own), parents)]:
+        return (
+            f"The work copies a secret from the environment or a .env file into {', '.join(files[:_MOST_NAMED])}.\n"
+            "Take it out, and read it from the environment or put a made-up value in its place."
+        )
+    if files := [path for path, text in texts.items() if _any_is_new(git, _shaped_secrets(path, text), parents)]:
         return (
             f"The work adds what looks like a real secret to {', '.join(files[:_MOST_NAMED])}.\n"
             "Take it out, and read it from the environment. If it is made up, say so: put `fake` or `example` in the "
@@ -41,8 +53,15 @@ def problem_with(git: GitRunner, tree: str, *, is_merging: bool) -> str | None:
     return None
 
 
-def _adds_a_secret(git: GitRunner, path: str, text: str, parents: list[str]) -> bool:
-    secrets = {secret for secret in real_secrets(path, text) if not is_made_up(secret, text)}
+def _found_in(text: str, secrets: list[str]) -> list[str]:
+    return [secret for secret in secrets if secret in text]
+
+
+def _shaped_secrets(path: str, text: str) -> set[str]:
+    return {secret for secret in real_secrets(path, text) if not is_made_up(secret, text)}
+
+
+def _any_is_new(git: GitRunner, secrets: Iterable[str], parents: list[str]) -> bool:
     # The longest line stands for a private key, since git searches line by line.
     search = ("grep", "--files-with-matches", "--fixed-strings", "-f", "-", *parents)
     return any(not git.run(*search, stdin=max(secret.split(), key=len), ok=(0, 1)) for secret in secrets)

@@ -14,3 +14,4 @@ from .process import (
     send_signal as send_signal,
     supervised as supervised,
 )
+from .secret_values import secret_values as secret_values

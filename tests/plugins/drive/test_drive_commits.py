@@ -125,3 +125,12 @@ def test_subjects_meet_a_hook_for_conventional_commits_at_the_first_attempt(team
     team.kata.json("run", "land", run)
     subjects = git(team.root, "log", "-2", "--topo-order", "--format=%s").splitlines()
     assert subjects == ['chore: merge "Fix the rounding of totals"', own or "fix: fix the rounding of totals"]
+
+
+@pytest.mark.parametrize(("value", "is_committed"), [("k7Rq2mVx9Lp4", False), ("local7dev7only", True)])
+def test_a_password_from_the_env_file_is_not_committed_unless_it_was_before(team, value, is_committed):
+    prepare(team, _gitignore=".env\n", _env=f"DB_PASSWORD={value}\n", compose_yml="password: local7dev7only\n")
+    team.start()
+    [ending], _ = drive(team, f"echo 'password: {value}' > db.yml")
+    assert ("db.yml" in files_on(team, ending)) == is_committed
+    assert ("copies a secret" in str(list(team.kata.project().runs.events(ending["runId"])))) != is_committed
