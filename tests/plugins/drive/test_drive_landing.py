@@ -93,8 +93,8 @@ def test_landing_refuses_checks_that_would_test_the_main_checkout(team):
 
 
 def test_a_run_with_no_gate_command_lands_only_if_the_projects_checks_pass(team):
-    team.start("research")
-    team.drive("touch broken", "--worktree")
+    team.start("review")
+    commit_file(Path(team.drive("", "--worktree")["worktree"]), "broken", "")
     assert team.refused("run land")["code"] == "checks-failed"
 
 
