@@ -157,7 +157,7 @@ def test_check_is_run_before_landing_and_the_commits_have_the_title(repository):
     git(kata.root, "revert", "--no-edit", "HEAD")
     kata.json("run", "land", run)
     log = git(kata.root, "log", "--format=%B")
-    assert f"work: {TITLE}\n" in log
+    assert TITLE in log.splitlines()
     assert MORE not in log
 
 

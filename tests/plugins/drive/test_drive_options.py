@@ -9,6 +9,7 @@ from support.cli import git
 def test_a_dry_run_writes_nothing(kata, desk, method, commit):
     (run,) = kata.start("Add search")
     commit()
+    kata.json("status")  # The first command in a new repository marks the records as ignored.
     before = kata.snapshot()
     plan = kata.json("cycle", "drive", "latest", "--jobs", 2, "--exec", desk.command, "--dry-run")
     assert [(r["branch"], r["stagesLeft"]) for r in plan["runs"]] == [(f"kata/add-search-{run[:8]}", ["build"])]

@@ -115,7 +115,9 @@ def sh(team, script):
 
 
 def files_of(folder):
-    paths = [path for path in folder.rglob("*") if path.is_file() and ".kata" not in path.parts]
+    """Return every file, git's own included, but for the records, their kept copy and pytest's cache."""
+    apart = (folder / ".kata", folder / ".git/kata/records")
+    paths = [path for path in folder.rglob("*") if path.is_file() and not any(map(path.is_relative_to, apart))]
     return {path: path.read_bytes() for path in paths if ".pytest_cache" not in path.parts}
 
 
