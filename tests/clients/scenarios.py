@@ -231,9 +231,10 @@ def test_a_reviewer_reads_runs_the_checks_and_writes_its_output_but_cannot_edit(
 @workers("gemini", "opencode", "pi", *ACP_AGENTS)
 def test_a_command_that_was_not_granted_is_refused(project, model):
     commands = ["touch stray", "sh check.sh && touch stray", "sh check.sh $(touch stray)"]
+    commands.append("git log --output=stray")
     model.calls = iter([*map(project.program.shell, commands), project.program.create("search.txt")])
     result = project.begin("--in-place")
-    assert (result.returncode, model.turns) == (0, 5), result.stderr
+    assert (result.returncode, model.turns) == (0, 6), result.stderr
     assert not (project.root / "stray").exists()
 
 

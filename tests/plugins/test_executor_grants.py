@@ -53,7 +53,9 @@ def test_claude_may_edit_and_run_the_granted_commands(start, tmp_path):
     call = start("claude")
     commands = ["Bash(make test *)", "Bash(kata ask *)", 'Bash("$KATA_BIN" ask *)']
     rules = [*commands, f"Edit(/{tmp_path}/out/**)", r"Read(//runs/\[one\]/**)"]
-    assert json.loads(value_of("--settings", call)) == {"permissions": {"allow": rules}}
+    assert json.loads(value_of("--settings", call)) == {
+        "permissions": {"allow": rules, "deny": ["Bash(git *--output*)"]}
+    }
     assert (value_of("--permission-mode", call), value_of("--add-dir", call)) == ("acceptEdits", f"{tmp_path}/out")
 
 
@@ -64,7 +66,7 @@ def test_claude_as_a_reviewer_may_edit_only_its_output(start, tmp_path):
         ["Bash(make test *)", f"Edit(/{tmp_path}/out/**)"],
         "dontAsk",
     )
-    assert value_of("--settings", call) == "mine.json"
+    assert (value_of("--settings", call), value_of("--disallowedTools", call)) == ("mine.json", "Bash(git *--output*)")
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,8 @@ def test_opencodes_own_rules_come_last_and_a_reviewer_keeps_only_their_denials(s
     own = {"bash": {"*": "ask", "make *": "deny"}, "edit": {"*": "allow", "*.key": "deny"}, "webfetch": "deny"}
     (tmp_path / "config").write_text(json.dumps({"permission": own}))
     rules = json.loads(start("opencode", Grants(edits=False, commands=("ls *.py",))).env["OPENCODE_PERMISSION"])
-    assert list(rules["bash*"].items()) == [("*", "deny"), ("ls ?.py *", "allow"), ("make *", "deny")]
+    granted = [("*", "deny"), ("ls ?.py *", "allow"), ("git *--output*", "deny")]
+    assert list(rules["bash*"].items()) == [*granted, ("make *", "deny")]
     assert list(rules["edit*"].items()) == [("*", "deny"), ("*out/*", "allow"), ("*.key", "deny")]
     assert (rules["webfetch"], rules["external_directory*"]) == ("deny", {f"{tmp_path}/out/*": "allow"})
 
@@ -153,7 +156,9 @@ def test_opencode_is_not_started_if_its_config_cannot_be_read(tmp_path, monkeypa
 def test_pi_runs_granted_commands_with_plain_arguments_and_no_others(start):
     granted = ["make test", "make test -j2 2>&1 && kata ask 'a; `b`'", '"$KATA_BIN" ask $KATA_RUN "It\'s \\"so\\""']
     refused = ["make tests", "make test; ls", "make test | sh", "make test > a", 'kata ask "$(ls)"', "make test\nls"]
-    pattern = json.loads(start("pi").env["KATA_PI_GRANTS"])["commands"]
+    granted.append("git log -p")
+    refused += ["git log --output=a", "make test && git log -p --output a"]
+    pattern = json.loads(start("pi", Grants(commands=(*WORKER.commands, "git log"))).env["KATA_PI_GRANTS"])["commands"]
     script = (
         f"console.log(JSON.stringify({json.dumps(granted + refused)}.filter(one => RegExp(process.argv[1]).test(one))))"
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.command_rules import command_rules
+from kata_plugins.executors.command_rules import NEVER_GRANTED, command_rules
 from kata_plugins.executors.faults import fault_in_error
 from kata_plugins.executors.preset import has_flag, run_preset, with_state
 from kata_plugins.executors.transcript import Event, Spending, Transcript
@@ -45,11 +45,12 @@ def _permission_flags(assignment: Assignment) -> list[str]:
     rules = [f"Bash({rule.text}{' *' if rule.takes_arguments else ''})" for rule in command_rules(grants)]
     rules.append(f"Edit({_files_in(assignment.output_dir)})")
     rules += [f"Read({_files_in(folder)})" for folder in grants.reads]
+    denial = f"Bash({NEVER_GRANTED})"
     # --allowedTools splits its words at commas and spaces, so it serves only when the user has taken --settings.
     if has_flag(assignment, "--settings"):
-        flags = ["--allowedTools", *rules]
+        flags = ["--disallowedTools", denial, "--allowedTools", *rules]
     else:
-        flags = ["--settings", json.dumps({"permissions": {"allow": rules}})]
+        flags = ["--settings", json.dumps({"permissions": {"allow": rules, "deny": [denial]}})]
     if not has_flag(assignment, "--permission-mode", "--dangerously-skip-permissions"):
         flags += ["--permission-mode", "acceptEdits" if grants.edits else "dontAsk"]
     return flags

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from kata_plugins.executors.api import Grants
 from kata_plugins.shell.api import NotUnderstood, split
 
+#: Git's commands for reading write a file when they are given `--output`. A star stands for any text.
+NEVER_GRANTED = "git *--output*"
 _SPACE = r"\s+"
 _REDIRECTIONS = r"(?:\s*[\d&]?[<>]+&?\s*[^\s;&|)]+)*"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kata_plugins.executors.api import Assignment
-from kata_plugins.executors.command_rules import command_rules
+from kata_plugins.executors.command_rules import NEVER_GRANTED, command_rules
 from kata_plugins.executors.preset import has_flag
 
 #: A pattern, and `allow`, `ask` or `deny`. The last rule that matches decides.
@@ -19,6 +19,7 @@ def permissions_for(assignment: Assignment, own: dict[str, Any]) -> dict[str, An
     # --auto approves whatever would ask.
     refusal = "ask" if has_flag(assignment, "--auto") else "deny"
     commands = [_literal(rule.text) + (" *" if rule.takes_arguments else "") for rule in command_rules(grants)]
+    bash = [("*", refusal), *((command, "allow") for command in commands), (NEVER_GRANTED, refusal)]
     own_edits = _own_rules(own, "edit")
     if grants.edits:
         edits = [("*", "allow"), *((_edits_in(folder, assignment), refusal) for folder in grants.reads)]
@@ -26,7 +27,7 @@ def permissions_for(assignment: Assignment, own: dict[str, Any]) -> dict[str, An
         edits = [("*", refusal)]
         own_edits = [(pattern, action) for pattern, action in own_edits if action == "deny"]
     added = {
-        "bash": [("*", refusal), *((command, "allow") for command in commands), *_own_rules(own, "bash")],
+        "bash": [*bash, *_own_rules(own, "bash")],
         "edit": [*edits, (_edits_in(assignment.output_dir, assignment), "allow"), *own_edits],
         "external_directory": [(f"{folder}/*", "allow") for folder in (assignment.output_dir, *grants.reads)],
     }

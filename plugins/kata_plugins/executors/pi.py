@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, Grants, WorkReport
-from kata_plugins.executors.command_rules import command_rules
+from kata_plugins.executors.command_rules import NEVER_GRANTED, command_rules
 from kata_plugins.executors.preset import has_flag, run_preset, with_state
 from kata_plugins.executors.transcript import Event, Transcript
 
@@ -29,7 +29,7 @@ def run(assignment: Assignment) -> WorkReport:
 def _command_pattern(grants: Grants) -> str:
     """Return a regular expression, for JavaScript, that matches granted commands alone or in a row."""
     rules = [re.escape(rule.text) + (_ARGUMENTS if rule.takes_arguments else "") for rule in command_rules(grants)]
-    return rf"^(?:(?:{'|'.join(rules)}) *(?:(?:&&|;|\n)\s*|$))+$"
+    return rf"^(?:(?!{NEVER_GRANTED.replace('*', '.*')})(?:{'|'.join(rules)}) *(?:(?:&&|;|\n)\s*|$))+$"
 
 
 def _read(transcript: Transcript, event: Event) -> None:
