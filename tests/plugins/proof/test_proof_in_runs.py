@@ -351,9 +351,9 @@ def test_the_config_can_make_a_changed_test_wait_at_once(shop):
     assert A_DAY in shop.gates[0]["reason"] and shop.status == "running"
 
 
-def test_a_review_that_undoes_the_work_leaves_it_to_a_person(shop):
+def test_a_review_that_undoes_the_work_in_place_leaves_it_to_a_person(shop):
     undo = "git checkout -q main -- fees.py; rm tests/test_cap.py"
-    ending = shop.open(stages="build,review").work(f"if [ $CALL = 1 ]; then {FIX}; else {undo}; fi")
+    ending = shop.open(stages="build,review").drive(f"if [ $CALL = 1 ]; then {FIX}; else {undo}; fi")
     assert (ending["status"], shop.proof["proof"]) == ("waiting", "empty")
 
 
