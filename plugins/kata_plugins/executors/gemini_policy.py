@@ -20,7 +20,12 @@ _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 def policy_for(assignment: Assignment) -> str:
     """Return rules in TOML. They have the lowest priority of the user's tier, so the user's own rules outrank them."""
-    rules = [_NO_WAY_UP, _NO_OUTPUT, _edit_rule(assignment), *map(_command_rule, command_rules(assignment.grants))]
+    rules: list[dict[str, Any]] = [
+        _NO_WAY_UP,
+        _NO_OUTPUT,
+        _edit_rule(assignment),
+        *map(_command_rule, command_rules(assignment.grants)),
+    ]
     lines = []
     for rule in rules:
         lines += ["[[rule]]", "priority = 0"]
