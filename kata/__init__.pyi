@@ -261,7 +261,6 @@ from .run.stages import StageResult as StageResult, Stages as Stages
 from .run.state import RunState as RunState, StepRef as StepRef
 from .run.steps import StepResult as StepResult, Steps as Steps
 from .run.usage import UsageLog as _UsageLog
-from .store.copies import masked_copy as masked_copy
 from .store.decoding import Unreadable as Unreadable, decode_json as decode_json
 from .store.definitions import METHOD_FOLDERS as METHOD_FOLDERS, DefinitionFiles as DefinitionFiles
 from .store.disk import replace_file as replace_file

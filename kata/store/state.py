@@ -58,6 +58,12 @@ class Store:
 
         return masked(value, self.files.mask)
 
+    def masked_copy(self, file: Path) -> AbstractContextManager[Path]:
+        """Give a block a temporary copy of a file, masked as an artifact would be."""
+        from kata.store.copies import masked_copy
+
+        return masked_copy(self.files, file)
+
     def read_lock(self, lock: str) -> AbstractContextManager[Path | None]:
         """Keep writers out of a run or the project. It gives the journal that a killed writer left, if any."""
         from kata.store.transaction import read_lock

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kata import Project, Store, masked_copy, title_of, warn
+from kata import Project, Store, title_of, warn
 from kata_plugins.git.api import linked_places
 from kata_plugins.records.kept import Kept
 from kata_plugins.records.layout import PROJECT_LOCK, is_artifact, is_log, lock_of
@@ -65,7 +65,7 @@ def _masked_content(store: Store, name: str) -> bytes | None:
             masked = masked | {"name": store.masked(masked["name"])}
         content = present if masked == record else encoded(masked)
     else:
-        with masked_copy(store.files, file) as copy:
+        with store.masked_copy(file) as copy:
             content = copy.read_bytes()
     return None if content == present else content
 
