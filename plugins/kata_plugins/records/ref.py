@@ -92,7 +92,7 @@ class Ref:
         if changes or len(parents) > 1:
             return self._commit(_SYNCED, parents, start, changes)
         if start:
-            self._git.run(*NO_HOOKS, "update-ref", self.name, start)
+            self._git.run(*NO_HOOKS, "update-ref", self.name, start, detach=True)
         return start
 
     def _tip(self) -> tuple[str | None, str | None]:

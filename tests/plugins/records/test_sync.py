@@ -112,6 +112,19 @@ def test_a_sync_that_is_killed_while_the_remote_takes_its_push_is_finished_by_th
     assert cooled(bob) == runs
 
 
+def test_a_kill_while_git_moves_the_ref_leaves_no_lock(ann, bob, tmp_path, monkeypatch):
+    runs = {work(ann, "Ann's")}
+    sync(ann)
+    lock = bob.root / ".git" / f"{REF}.lock"
+    lock.parent.mkdir(exist_ok=True)
+    killing = f'rm "$0"; touch "{lock}"; kill -9 -$PPID; exec rm "{lock}"'
+    hook(tmp_path, "git", f'case "$*" in *update-ref*) {killing};; esac; exec "{shutil.which("git")}" "$@"')
+    monkeypatch.setenv("PATH", str(tmp_path / "hooks"), prepend=os.pathsep)
+    assert bob.process("sync", start_new_session=True).code == -signal.SIGKILL
+    sync(bob)
+    assert cooled(bob) == runs
+
+
 def test_clones_that_sync_at_the_same_time_all_get_through(origin):
     sides = [clone(origin, f"clone-{number}") for number in range(3)]
     runs = {work(side, side.root.name) for side in sides}
