@@ -4,6 +4,9 @@ This is kept in the user's state folder and not in the record. The record is sha
 line that came from one of them must never be run here.
 """
 
+import os
+import shlex
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +32,8 @@ class Choice(BaseModel):
     def from_flags(cls, flags: Mapping[str, Any]) -> Self:
         needs_worktrees = flags.get("worktree") or flags.get("land") or (flags.get("jobs") or 1) > 1
         in_place = True if flags.get("in_place") else False if needs_worktrees else None
-        return cls(executor=flags["executor"], command=flags["command"], model=flags["model"], in_place=in_place)
+        command = flags["command"] and _from_any_folder(flags["command"])
+        return cls(executor=flags["executor"], command=command, model=flags["model"], in_place=in_place)
 
     @property
     def names_a_worker(self) -> bool:
@@ -62,6 +66,15 @@ def remember(run_id: str, choice: Choice) -> None:
         file.write_text(choice.model_dump_json(exclude_none=True), encoding="utf-8")
     except (OSError, ValueError) as error:
         warn(f"The run's worker could not be remembered, so the next drive needs its flags again: {error}")
+
+
+def _from_any_folder(command: str) -> str:
+    """Return the command with its program's path made absolute, since the next drive may begin in another folder."""
+    with suppress(ValueError):  # Choosing the worker reports a command that can't be split.
+        program, *arguments = shlex.split(command)
+        if os.path.dirname(program) and shutil.which(program):
+            return shlex.join([os.path.abspath(program), *arguments])
+    return command
 
 
 def _file(run_id: str) -> Path:

@@ -77,6 +77,15 @@ def test_each_run_remembers_its_own_worker(kata, desk, method, commit):
     assert stored and not any(str(desk.folder) in text for text in stored)
 
 
+def test_a_worker_given_by_a_relative_path_is_found_again_from_another_folder(kata, desk, method):
+    [run] = kata.start()
+    desk.plan(run, FAIL, WRITE)
+    kata.write("tools/work.sh", f"#!/bin/sh\nexec {desk.command}\n").chmod(0o755)
+    assert Kata(kata.root / "tools").process("run", "drive", run, "--exec", "./work.sh", "--attempts", "1").code == 3
+
+    assert kata.process("run", "drive", run).code == 0
+
+
 def test_flags_replace_the_remembered_worker_which_replaces_the_configs(kata, desk, method):
     method({"type": "one"}, execution={"command": f"{desk.command} config", "attempts": 1})
     [run] = kata.start()
