@@ -1,9 +1,13 @@
 """Match each test of the new tree with its former self on the base, also where it was renamed or moved."""
 
+import re
+
 from kata_plugins.proof.changes import Changes, plain_name
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.sources import uses_no_name
 from kata_plugins.proof.suites import COMMAND, cases_of
+
+_NUMBERED = re.compile(r"\b([^\W\d]\w*?)\d+\b")
 
 
 class Pairing:
@@ -16,7 +20,7 @@ class Pairing:
         self._former_ids: dict[str, str] = {}
         gone = [case for case in before.cases.values() if case.id not in self.new]
         come = [case for case in after.cases.values() if case.id not in self.old]
-        for mark in (self._body_mark, self._name_mark, self._function_mark):
+        for mark in (self._body_mark, self._name_mark, self._function_mark, self._row_mark):
             matched = set(self._former_ids.values())
             waiting: dict[object, list[str]] = {}
             for case in gone:
@@ -37,6 +41,12 @@ class Pairing:
     def _function_mark(self, case: Case, tree: str) -> object:
         """In a file that did not change, the parameters in a test's id can still vary from run to run."""
         return not self._changes.is_in_changed_file(case, tree) and (case.file, plain_name(case))
+
+    def _row_mark(self, case: Case, tree: str) -> object:
+        """Pytest names a list or an object by its argument and row, as in `items3`. A new row renumbers those below."""
+        name, names = plain_name(case), re.findall(r"\w+", self._changes.body(case, tree) or "")
+        row = _NUMBERED.sub(lambda word: word[1] if word[1] in names else word[0], case.name.removeprefix(name))
+        return case.file, name, row
 
     def former(self, case: Case) -> Case | None:
         """Return how a test of the new tree did on the base, or None if it did not run there."""

@@ -29,6 +29,21 @@ def test_a_test_that_fails_without_the_change_proves_it(repo):
     assert "900 == 500" in reply["details"][CAP]
 
 
+@pytest.mark.parametrize(
+    ("rows", "proof"),
+    [("([9000], 500), ([10], 1), ([20], 2)", "proven"), ("([9000], 500), ([20], 2)", "tests-changed")],
+)
+def test_a_new_row_that_renumbers_the_others_changes_no_test_but_a_lost_row_does(repo, rows, proof):
+    table = """import pytest
+from fees import fee
+@pytest.mark.parametrize("amounts, expected", [{}])
+def test_table(amounts, expected):
+    assert fee(*amounts) == expected
+"""
+    repo.commit({FILE: table.format("([10], 1), ([20], 2)")})
+    assert repo.check(FIX | {FILE: table.format(rows)})["proof"] == proof
+
+
 def test_a_proof_says_when_only_a_name_was_missing(repo):
     tests = TESTS.replace("import fee", "import CAP, fee") + "\n\ndef test_cap():\n    assert CAP == 500\n"
     reply = repo.check({"fees.py": FEES + "CAP = 500\n", FILE: tests})
