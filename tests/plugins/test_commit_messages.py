@@ -78,3 +78,17 @@ def test_a_squash_lists_the_commits_that_it_stands_for(tmp_path):
         commit(tmp_path, subject)
     message = landing_message(tmp_path, run, "HEAD", squash=True)
     assert message == "fix: totals are wrong\n\n* test: show it\n* fix: round\n\nKata run 1234"
+
+
+@pytest.mark.parametrize(
+    ("log", "title", "expected"),
+    [
+        (PLAIN, LONG[:63], 'Merge "Make the totals right when a list is empty or holds nothing but"'),
+        (PLAIN, LONG, 'Merge "Make the totals right when a list is empty or holds nothing..."'),
+        (CONVENTIONAL, LONG, 'chore: merge "Make the totals right when a list is empty or holds..."'),
+    ],
+)
+def test_a_merge_quotes_as_much_of_the_title_as_fits_and_shows_a_cut(tmp_path, log, title, expected):
+    run = run_after(tmp_path, log, title)
+    run.branch = "kata/totals"
+    assert landing_message(tmp_path, run, "HEAD", squash=False).partition("\n")[0] == expected

@@ -95,7 +95,9 @@ def landing_message(folder: Path, run: Run, tip: str, *, squash: bool) -> str:
     convention = _Convention.of(_recent_subjects(git, run))
     paths = _code_first(list(git.changed_files(run.base_commit or "HEAD", tip) or ()))
     if not squash:
-        subject = convention.subject(f'Merge "{_cut(title, _WIDTH - 24)}"', "chore", paths)
+        room = _WIDTH - len(convention.subject('Merge ""', "chore", paths))
+        quoted = title if len(title) <= room else f"{_cut(title, room - 3)}..."
+        subject = convention.subject(f'Merge "{quoted}"', "chore", paths)
         return f"{subject}\n\n{fill(run.title, _WIDTH)}\n\nFrom branch {run.branch}."
     subjects = _own_subjects(git, run, tip)
     # A single commit has said it all already, and has met any hook.
