@@ -163,3 +163,20 @@ def test_pi_runs_granted_commands_with_plain_arguments_and_no_others(start):
         f"console.log(JSON.stringify({json.dumps(granted + refused)}.filter(one => RegExp(process.argv[1]).test(one))))"
     )
     assert json.loads(subprocess.check_output([NODE, "-e", script, pattern])) == granted
+
+
+@pytest.mark.skipif(not NODE, reason="Needs node")
+def test_pi_edits_the_tree_and_the_output_folder_but_no_file_of_gits_or_katas(start, tmp_path):
+    words = start("pi").words
+    module = tmp_path / "grants.mjs"
+    shutil.copy(words[words.index("--extension") + 1], module)
+    granted = ["a.py", ".github/ci.yml", ".kata/scratch/run/notes.md"]
+    refused = [".git/config", ".kata/config.json", "inner/.git", "../a.py"]
+    script = f"""
+        const handlers = {{}};
+        (await import(process.argv[1])).default({{ on: (name, handler) => (handlers[name] = handler) }});
+        const may = (path) => !handlers.tool_call({{ toolName: "write", input: {{ path }} }}, {{ cwd: "/tree" }});
+        console.log(JSON.stringify({json.dumps(granted + refused)}.filter(may)));
+    """
+    env = {"KATA_PI_GRANTS": json.dumps({"folders": ["/tree/.kata/scratch/run", "/tree"], "commands": ""})}
+    assert json.loads(subprocess.check_output([NODE, "--input-type=module", "-e", script, module], env=env)) == granted

@@ -9,7 +9,7 @@ from kata_plugins.doctor.logs import as_lines, read_log
 from kata_plugins.doctor.problems import Problems
 from kata_plugins.doctor.views import check_views
 
-_RESTORE = "Restore it from version control."
+_RESTORE = "Restore an earlier copy of it."
 _FINISHED = ("completed", "skipped")
 
 

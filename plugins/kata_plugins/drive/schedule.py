@@ -153,7 +153,7 @@ def _drive(
         message=str(stop),
         for_human=stop.for_human,
         branch=tree.branch,
-        worktree=str(tree.project.work_dir) if tree.branch else None,
+        worktree=str(tree.project.work_dir) if tree.branch and tree.project.work_dir.is_dir() else None,
         **found,
     )
 

@@ -18,7 +18,9 @@ export default function (pi) {
       // Pi drops a leading @, and expands a leading ~ and a file URL.
       const path = input.path.replace(/^@/, "");
       const file = resolve(context.cwd, path);
-      if (/^(~|file:)/.test(path) || !grants.folders.some((folder) => file.startsWith(folder + sep))) {
+      // Git's own files and kata's are no part of a folder, though the output folder lies among the latter.
+      const isWithin = (folder) => file.startsWith(folder + sep) && !/\/\.(git|kata)(\/|$)/i.test(file.slice(folder.length));
+      if (/^(~|file:)/.test(path) || !grants.folders.some(isWithin)) {
         return { block: true, reason: `No permission to edit ${input.path}` };
       }
     }

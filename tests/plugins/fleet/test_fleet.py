@@ -229,6 +229,8 @@ def test_a_run_that_is_out_keeps_its_plan_until_a_person_takes_it_back_and_repla
         fleet.worker("a", desk.command)
         coordinator = fleet.drive()
         desk.await_hold()
+        # A coordinator that gets the first step after the edit would send the run out again.
+        coordinator.await_words("/two")
         method({"type": "one"}, {"type": "two", "exitGate": gate(HUMAN)})
         assert kata.error("run", "replan", run, code=3)["code"] == "lent"
         kata.json("fleet", "cancel", run, "--address", fleet.address)
