@@ -85,7 +85,8 @@ def test_what_a_go_example_must_print_is_no_mere_comment(repo):
         (["app/venv/old.py"], "unproven"),
         (["app/venv/new.py"], "unproven"),
         (["node_modules/tracked/index.js"], "unproven"),
-        (["venv/pyvenv.cfg", "venv/lib/six.py", "node_modules/installed/index.js"], "empty"),
+        (["node_modules/beside-a-tracked-one/index.js"], "unproven"),
+        (["venv/pyvenv.cfg", "venv/lib/six.py", "app/node_modules/installed/index.js"], "empty"),
     ],
 )
 def test_only_installed_packages_are_no_part_of_the_change(repo, names, proof):
