@@ -39,9 +39,11 @@ def test_old_errors_cost_no_attempt_and_block_no_landing(shop):
     assert (shop.desk / "linted").read_text().count("kata-copy-") == 1
 
 
-@pytest.mark.parametrize("stages", ["build", "review"])
+@pytest.mark.parametrize("stages", ["build", "plan"])
 def test_errors_that_the_target_gained_meanwhile_block_no_landing(shop, stages):
     shop.configure("project", checks={"lint": RUFF})
+    shop.kata.define("no-gate", {"type": "no-gate"}, stage="plan", synthesisRequired=False)
+    shop.configure("flavors", default={"build": "implement", "plan": "no-gate"})
     assert shop.open(stages=stages).work(FIX)["status"] == "completed"
     shop.kata.write("theirs.py", "import os\n")
     shop.commit()
