@@ -23,9 +23,7 @@ _SNAKE_CASE_KEY = re.compile(r'_[a-z]+"\s*:')
 
 def damaged(path: Path, cause: object) -> DamagedFile:
     """Return the error for a file that can't be read, which names the file and the cause."""
-    return DamagedFile(
-        f"Cannot read {path}: {cause}.", "Correct the file, or restore an earlier copy.", file=path
-    )
+    return DamagedFile(f"Cannot read {path}: {cause}.", "Correct the file, or restore an earlier copy.", file=path)
 
 
 @contextmanager
