@@ -44,7 +44,8 @@ def test_a_replaced_plan_is_recorded_with_before_and_after(team):
     break_and_loosen(team, LOOSENINGS["condition changed"])
     team.do("run replan")
     [bypass] = team.do("run status")["bypasses"]
-    assert bypass["before"] == [f"build/implement/write-change: command-passes `{team.test_command}`"]
+    command = team.kata.project().store.masked(team.test_command)  # Its path has the user's name in it.
+    assert bypass["before"] == [f"build/implement/write-change: command-passes `{command}`"]
     assert bypass["after"] == ["build/implement/write-change: command-passes `true`"]
 
 
