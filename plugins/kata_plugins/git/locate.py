@@ -26,7 +26,7 @@ def in_main_checkout(folder: Path) -> Path | None:
     if top is None:
         return None
     try:
-        common = _follow(_follow(top / ".git") / "commondir")
+        common = follow_pointer(follow_pointer(top / ".git") / "commondir")
     except (OSError, ValueError):
         return None  # This is an ordinary checkout or a submodule.
     inner = folder.relative_to(top)
@@ -39,7 +39,7 @@ def _has_a_cycle(tree: Path, inner: Path) -> bool:
     if any((tree / inner).glob(".kata/cycles/*.json")):
         return True
     with suppress(OSError, ValueError):  # After `git clean`, the cycles are only in the records' kept copy.
-        return (tree / inner / ".kata").is_dir() and any(_follow(tree / ".git").glob("kata/*/cycles/*.json"))
+        return (tree / inner / ".kata").is_dir() and any(follow_pointer(tree / ".git").glob("kata/*/cycles/*.json"))
     return False
 
 
@@ -58,8 +58,8 @@ def linked_places(root: Path) -> dict[str, Place]:
     top = own_place(root).top
     git_dir = top / ".git"
     with suppress(OSError, ValueError):  # In an ordinary checkout there is no pointer to follow.
-        git_dir = _follow(git_dir)
-        git_dir = _follow(git_dir / "commondir")
+        git_dir = follow_pointer(git_dir)
+        git_dir = follow_pointer(git_dir / "commondir")
     return {name: Place(tree, tree / root.relative_to(top)) for name, tree in _tops_by_name(git_dir).items()}
 
 
@@ -72,9 +72,12 @@ def _tops_by_name(git_dir: Path) -> dict[str, Path]:
     for record in git_dir.glob("worktrees/*"):
         with suppress(OSError, ValueError):  # Git is making or removing it.
             # Git writes `commondir` once, when it makes the worktree.
-            found.append(((record / "commondir").stat().st_mtime_ns, record.name, _follow(record / "gitdir").parent))
+            found.append(
+                ((record / "commondir").stat().st_mtime_ns, record.name, follow_pointer(record / "gitdir").parent)
+            )
     return {name: tree for _, name, tree in sorted(found)}
 
 
-def _follow(pointer: Path) -> Path:
+def follow_pointer(pointer: Path) -> Path:
+    """Return the path that one of git's pointer files names, such as a linked worktree's `.git`."""
     return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()

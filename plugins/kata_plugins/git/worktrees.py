@@ -14,7 +14,7 @@ from platformdirs.unix import Unix
 from kata import Project
 from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
-from kata_plugins.git.locate import linked_trees
+from kata_plugins.git.locate import follow_pointer, linked_trees
 from kata_plugins.git.plumbing import NO_HOOKS
 from kata_plugins.git.setup import set_up_worktree
 from kata_plugins.sandbox.api import Sandbox
@@ -152,6 +152,4 @@ class Worktrees:
 def _record_of(place: Path) -> Path | None:
     """Return the folder that a linked worktree's `.git` file points to."""
     link = place / ".git"
-    if not link.is_file():
-        return None
-    return (place / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\n")).resolve()
+    return follow_pointer(link) if link.is_file() else None
