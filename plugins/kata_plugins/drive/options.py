@@ -41,6 +41,8 @@ class DriveOptions:
     #: Whether to fail outside a git repository.
     worktree: bool = False
     land: bool = False
+    #: Whether a completed run gets a pull request.
+    pr: bool = False
     sandbox: bool = False
     max_wait: float = DEFAULT_MAX_WAIT
     pause: Pause = field(default_factory=Pause)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kata import Bypass, KataError, Project
-from kata_plugins.overview.api import RunProof
+from kata_plugins.overview.api import RunProof, RunPull
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -51,6 +51,7 @@ class DriveResult(BaseModel):
     worktree: str | None = None
     #: With `--land`, the branch that its work is now on.
     landed_on: str | None = None
+    pull_request: RunPull | None = None
     round: int = 1
     bypasses: list[Bypass] = []
     notices: list[str] = []

@@ -8,18 +8,23 @@ from kata import Bet, Cycle, KataError, Model, Project, WaitingGate, all_cycles,
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
+from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, pull_record
 
 __all__ = [
     "NO_TEST",
     "PROOF",
+    "Feedback",
     "Overview",
+    "PullRecord",
     "RunProof",
+    "RunPull",
     "RunRow",
     "RunStatus",
     "StageView",
     "overview",
     "proof_in",
     "proof_of",
+    "pull_record",
 ]
 
 _RECENT = 5

@@ -1,0 +1,72 @@
+"""Read from a run's events what has become of its pull request."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kata import Model, RunFolder
+
+
+class Feedback(Model):
+    """One thing on a pull request that the work has to answer."""
+
+    #: Feedback with the same id is acted on once.
+    id: str
+    kind: Literal["comment", "check", "conflict"]
+    #: A comment's author, a check's name, or the branch that the work conflicts with.
+    source: str
+    #: A comment's words, the part of a check's log that matters, or the files that conflict.
+    text: str
+    url: str | None = None
+    path: str | None = None
+    line: int | None = None
+    #: Of a conflict: the commit to merge in, and one whose work that commit has without descending from it.
+    commit: str | None = None
+    squashed: str | None = None
+
+
+class RunPull(Model):
+    """A run's pull request, as kata last saw it."""
+
+    number: int
+    url: str
+    state: Literal["open", "merged", "closed"] = "open"
+
+    def __str__(self) -> str:
+        return f"Pull request {self.url} is {self.state}."
+
+
+@dataclass
+class PullRecord:
+    """What a run's `pull-*` events say."""
+
+    request: RunPull | None = None
+    #: The commit that kata last knew to be on the remote's branch.
+    head: str | None = None
+    #: The feedback that the work was sent back for, and that kata has not answered on the request yet.
+    unanswered: list[Feedback] = field(default_factory=list)
+    #: The round in which the newest of that came.
+    feedback_round: int = 0
+    #: The ids of all feedback that was taken in.
+    taken: set[str] = field(default_factory=set)
+
+
+def pull_record(folder: RunFolder) -> PullRecord:
+    record = PullRecord()
+    for event in folder.events():
+        fields = event.model_extra or {}
+        match event.type:
+            case "pull-opened":
+                record.request = RunPull(number=fields["number"], url=fields["url"])
+            case "pull-pushed" | "pull-fetched":
+                record.head = fields["commit"]
+            case "pull-feedback":
+                items = [Feedback.model_validate(item) for item in fields["feedback"]]
+                record.unanswered += items
+                record.feedback_round = event.round
+                record.taken |= {item.id for item in items}
+            case "pull-answered":
+                record.unanswered = []
+            case "pull-merged" | "pull-closed" if record.request:
+                record.request = record.request.replace(state=event.type.removeprefix("pull-"))
+                record.unanswered = []
+    return record
