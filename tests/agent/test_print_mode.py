@@ -103,7 +103,7 @@ def test_failure_exits_non_zero_with_the_cause(kata, served):
 
 
 def test_without_the_extra_it_says_how_to_install_it(bare, monkeypatch):
-    monkeypatch.setitem(sys.modules, "httpx2", None)
+    monkeypatch.setitem(sys.modules, "prompt_toolkit", None)
     assert "kata[agent]" in bare.error("code", "-p", "Hello")["hint"]
 
 

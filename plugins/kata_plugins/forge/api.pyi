@@ -5,4 +5,5 @@ from .base import (
     Job as Job,
     PullRequest as PullRequest,
 )
+from .connection import Connection as Connection
 from .settings import forge_settings as forge_settings
