@@ -6,4 +6,6 @@ from .base import (
     PullRequest as PullRequest,
 )
 from .connection import Connection as Connection
+from .hosting import Hosting as Hosting, connect as connect
+from .remote import Remote as Remote, issue_number as issue_number
 from .settings import forge_settings as forge_settings
