@@ -16,6 +16,7 @@ from .merges import (
 )
 from .messages import (
     MESSAGE_FILE as MESSAGE_FILE,
+    change_subject as change_subject,
     landing_message as landing_message,
     message_request as message_request,
 )
@@ -34,6 +35,7 @@ from .plumbing import (
     on_index as on_index,
     spare_index as spare_index,
 )
+from .references import JOINER as JOINER, without_commands as without_commands, without_references as without_references
 from .running import GitRunner as GitRunner
 from .setup import (
     INCLUDE_FILE as INCLUDE_FILE,

@@ -12,6 +12,7 @@ from kata import Run
 from kata_plugins.git.command import Git
 from kata_plugins.git.leftovers import is_doc, is_test
 from kata_plugins.git.locate import in_main_checkout
+from kata_plugins.git.references import without_commands
 from kata_plugins.processes.api import mask_secrets
 
 #: A worker writes its commit's message in this file of its output folder.
@@ -82,8 +83,8 @@ def commit_message(folder: Path, run: Run, paths: list[str], workers_own: Path |
     """Return the worker's message for a commit of these paths. If it has none that is new to the run, make one."""
     git = Git(folder)
     used = {subject.casefold() for subject in _own_subjects(git, run, "HEAD")}
-    candidates = _derived(git, run, paths, is_merging=is_merging)
-    message = _read_message(workers_own, folder) or next(candidates)
+    candidates = map(without_commands, _derived(git, run, paths, is_merging=is_merging))
+    message = without_commands(_read_message(workers_own, folder)) or next(candidates)
     while message.partition("\n")[0].casefold() in used:
         message = next(candidates)
     return mask_secrets(message)
@@ -92,18 +93,28 @@ def commit_message(folder: Path, run: Run, paths: list[str], workers_own: Path |
 def landing_message(folder: Path, run: Run, tip: str, *, squash: bool) -> str:
     """Return the message of the commit that lands a run's branch, which is at `tip`."""
     git, title = Git(folder), _title(run)
-    convention = _Convention.of(_recent_subjects(git, run))
-    paths = _code_first(list(git.changed_files(run.base_commit or "HEAD", tip) or ()))
     if not squash:
+        convention, paths = _Convention.of(_recent_subjects(git, run)), _changed_paths(git, run, tip)
         room = _WIDTH - len(convention.subject('Merge ""', "chore", paths))
         quoted = title if len(title) <= room else f"{_cut(title, room - 3)}..."
         subject = convention.subject(f'Merge "{quoted}"', "chore", paths)
-        return f"{subject}\n\n{fill(run.title, _WIDTH)}\n\nFrom branch {run.branch}."
+        return without_commands(f"{subject}\n\n{fill(run.title, _WIDTH)}\n\nFrom branch {run.branch}.")
     subjects = _own_subjects(git, run, tip)
-    # A single commit has said it all already, and has met any hook.
-    subject = subjects[0] if len(subjects) == 1 else convention.subject(title, _kind(run, paths), paths)
     parts = "".join(f"* {one}\n" for one in reversed(subjects)) if len(subjects) > 1 else ""
-    return f"{subject}\n\n{parts}\nKata run {run.id}"
+    return without_commands(f"{change_subject(folder, run, tip)}\n\n{parts}\nKata run {run.id}")
+
+
+def change_subject(folder: Path, run: Run, tip: str) -> str:
+    """Return the subject of one commit that holds all the work of a run's branch, which is at `tip`."""
+    git = Git(folder)
+    subjects, paths = _own_subjects(git, run, tip), _changed_paths(git, run, tip)
+    if len(subjects) == 1:
+        return subjects[0]  # A single commit has said it all already, and has met any hook.
+    return _Convention.of(_recent_subjects(git, run)).subject(_title(run), _kind(run, paths), paths)
+
+
+def _changed_paths(git: Git, run: Run, tip: str) -> list[str]:
+    return _code_first(list(git.changed_files(run.base_commit or "HEAD", tip) or ()))
 
 
 def _derived(git: Git, run: Run, paths: list[str], *, is_merging: bool) -> Iterator[str]:

@@ -23,6 +23,11 @@ class Feedback(Model):
     commit: str | None = None
     squashed: str | None = None
 
+    @property
+    def place(self) -> str:
+        """The file and the line that a comment is on, or an empty text."""
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
 
 class RunPull(Model):
     """A run's pull request, as kata last saw it."""

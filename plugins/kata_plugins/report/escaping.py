@@ -2,10 +2,11 @@
 
 import re
 
+from kata_plugins.git.api import without_references
+
 _ESCAPE_SEQUENCES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-# An invisible joiner after `@` keeps a pull request from notifying whoever has that name.
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8288;"})
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def printable(value: object) -> str:
@@ -14,8 +15,8 @@ def printable(value: object) -> str:
 
 
 def markdown(value: object) -> str:
-    """One line that Markdown shows as it is, in a paragraph, a heading or a table's cell."""
-    line = " ".join(printable(value).split())
+    """One line that Markdown shows as it is, in a paragraph, a heading or a table's cell. No forge acts on it."""
+    line = without_references(" ".join(printable(value).split()))
     line = re.sub(r"[\\`*_\[\]|~#$]", r"\\\g<0>", line).translate(_ENTITIES)
     # At the start of a line these would open a list or draw a rule.
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)

@@ -116,7 +116,7 @@ def test_a_bets_text_cannot_break_a_markdown_table_or_steer_a_terminal(kata):
 
 @pytest.mark.parametrize(
     ("text", "escaped"),
-    [("- a", r"\- a"), ("1. a", r"1\. a"), ("1.5 s", "1.5 s"), ("# `a`", r"\# \`a\`"), ("@all", "@&#8288;all")],
+    [("- a", r"\- a"), ("1. a", r"1\. a"), ("1.5 s", "1.5 s"), ("# `a`", r"\# \`a\`"), ("@all", "@\u2060all")],
 )
 def test_text_opens_no_markdown_block_and_mentions_nobody(text, escaped):
     assert markdown(text) == escaped

@@ -1,0 +1,191 @@
+"""Write a pull request's title and body, and the comment that says what a rework did."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kata import Project, Run
+from kata_plugins.forge.api import Hosting, issue_number
+from kata_plugins.git.api import Git, change_subject, without_commands
+from kata_plugins.land.pulls.quoting import Quoter
+from kata_plugins.overview.api import PROOF, Feedback, RunProof, RunPull, RunStatus
+from kata_plugins.report.api import RunFacts, check_row, gather_run, is_worth_listing, summary_of
+
+_BEGIN, _END = "<!-- kata:begin -->", "<!-- kata:end -->"
+#: GitHub takes 65,536 characters, and people may add their own.
+_LONGEST_BODY = 45_000
+_LONGEST_PARAGRAPH = 400
+_TESTS_SHOWN = 4
+_CONCERNS_SHOWN = 5
+_ANSWERS_SHOWN = 10
+_TEST_GROUPS = {
+    "changed": "Removed, skipped or made to expect something else",
+    "broken": "Broken",
+    "proving": "Fail without the change, and pass with it",
+    "passEitherWay": "Pass without the change too",
+    "alreadyFailing": "Were failing already",
+    "flaky": "Flaky",
+}
+
+
+def request_title(project: Project, run: Run) -> str:
+    """Return a title in the convention of the repository's commits, since a squash makes it a commit's subject."""
+    subject = change_subject(project.kata_dir.parent, run, run.branch or "HEAD")
+    return without_commands(project.store.masked(subject))
+
+
+def request_body(
+    project: Project,
+    status: RunStatus,
+    proof: RunProof | None,
+    hosting: Hosting,
+    *,
+    tip: str,
+    base: str,
+    stacked_on: RunPull | None,
+) -> str:
+    """Return the body of a request for the change from the commit `base` to `tip`. Its open part fits one screen."""
+    run, quoter, git = status.run, Quoter(project), Git(project.kata_dir.parent)
+    facts, summary = gather_run(project, run.id), summary_of(project, run)
+    issues = dict.fromkeys(filter(None, (issue_number(ref, hosting.remote) for ref in facts.issue_refs)))
+    concerns = list(_concerns(status, facts, proof))
+    is_proven = proof is not None and proof.proof in ("proven", "no-code")
+    proof_part = _proof(quoter, proof)
+    blocks = [
+        _BEGIN,
+        "" if is_proven else proof_part,
+        _paragraph(quoter, "What changed", _opening(summary)),
+        _paragraph(quoter, "Why", run.bet_prompt),
+        " ".join(f"Closes #{number}." for number in issues),
+        f"This is stacked on #{stacked_on.number}, which has to be merged first." if stacked_on else "",
+        proof_part if is_proven else "",
+        _listing("**Look at:**", [quoter.line(one) for one in concerns[:_CONCERNS_SHOWN]], len(concerns)),
+    ]
+    files = [f"{how} {path}" for path, how in (git.changed_files(base, tip) or {}).items()]
+    commits = _subjects(git, base, tip)
+    checks = [f"{row[0]} ({row[1]}): {row[2]}" for row in map(check_row, filter(is_worth_listing, facts.checks))]
+    folds = {
+        f"All there is to look at ({len(concerns):,})": concerns,
+        "Tests": _all_tests(proof),
+        "The worker's summary": [summary] if _is_cut(summary) or summary != _opening(summary) else [],
+        "The task": [run.bet_prompt] if _is_cut(run.bet_prompt) else [],
+        f"Files ({len(files):,})": files,
+        f"Commits ({len(commits):,})": commits,
+        "Checks": checks,
+    }
+    for title, lines in folds.items():
+        fold = quoter.folded(title, lines)
+        if sum(map(len, blocks)) + len(fold) <= _LONGEST_BODY:
+            blocks.append(fold)
+    blocks += [f"<sub>Kata run {run.id[:8]}, at {tip[:8]}. Kata rewrites this text at each push.</sub>", _END]
+    return "\n\n".join(filter(None, blocks))
+
+
+def with_body(old: str, new: str) -> str:
+    """Put `new` in the place of kata's part of a body. If someone has removed its markers, add `new` after theirs."""
+    # A browser saves the body with Windows' line ends.
+    own = re.search(rf"(?ms)^{_BEGIN}(?:(?!^{_BEGIN}).)*?^{_END}", old)
+    if own is None:
+        return f"{old.rstrip()}\n\n{new}".lstrip()
+    return old[: own.start()] + new + old[own.end() :]
+
+
+def answer_text(
+    project: Project,
+    status: RunStatus,
+    proof: RunProof | None,
+    feedback: Sequence[Feedback],
+    since: str | None,
+    tip: str,
+) -> str:
+    """Return the comment on a rework, which took the branch from the commit `since` to `tip`."""
+    run, quoter, git = status.run, Quoter(project), Git(project.kata_dir.parent)
+    since = since or run.base_commit or tip
+    answered = [_feedback_line(quoter, one) for one in feedback[:_ANSWERS_SHOWN]]
+    blocks = [_listing("**Reworked for:**", answered, len(feedback))]
+    commits, summary = _subjects(git, since, tip), _opening(summary_of(project, run))
+    if git.changed_files(since, tip) == {}:
+        blocks += ["**The rework changed no file.**", _paragraph(quoter, "The worker says", summary)]
+    else:
+        shown = [quoter.line(commit) for commit in commits[-_ANSWERS_SHOWN:]]
+        blocks += [_listing("**New commits:**", shown, len(commits)), _paragraph(quoter, "The worker says", summary)]
+        blocks.append(_proof(quoter, proof))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _proof(quoter: Quoter, proof: RunProof | None) -> str:
+    """Return the verdict with the tests that decided it. Any verdict that needs a reviewer's care is a warning."""
+    if proof is None:
+        return "> [!WARNING]\n> **Unproven.** No test command has judged this change."
+    names = proof.tests.get("changed") or proof.tests.get("broken") or proof.tests.get("proving") or []
+    verdict = f"**Proof: {proof.proof}.** {quoter.line(proof.summary)}"
+    if proof.no_test:
+        verdict += f" The reason given for adding no test: {quoter.line(proof.no_test, _LONGEST_PARAGRAPH)}"
+    text = _listing(verdict, [quoter.code(name) for name in names[:_TESTS_SHOWN]], len(names)) or verdict
+    if proof.proof in ("proven", "no-code"):
+        return text
+    return "\n".join(f"> {line}" for line in ["[!WARNING]", *text.split("\n")])
+
+
+def _concerns(status: RunStatus, facts: RunFacts, proof: RunProof | None) -> Iterator[str]:
+    """Yield what a reviewer should look at, the gravest first."""
+    for gate in facts.waiting_for_human:
+        reason = (gate.reason or gate.gate_id).partition("\n")[0]
+        yield f"Nobody has approved this yet: {reason}"
+    for bypass in status.bypasses:
+        yield f"A gate was bypassed in {bypass.step or bypass.stage_category} ({bypass.kind}): {bypass.reason}"
+    for check in facts.checks:
+        if check.result != "passed" and check.type != PROOF:
+            subject, _, result, *_ = check_row(check)
+            yield f"The check {subject} is marked {result}."
+    yield from proof.notes if proof else ()
+    for gap in sorted(facts.gaps, key=lambda gap: ("high", "medium", "low").index(gap.severity)):
+        yield f"An open gap ({gap.severity}): {gap.description}"
+    for decision in sorted(status.decisions, key=lambda decision: decision["confidence"]):
+        if decision.get("lowConfidence"):
+            yield "Chosen with {confidence:.0%} confidence: {selection}. {reasoning}".format_map(decision)
+
+
+def _all_tests(proof: RunProof | None) -> list[str]:
+    lines = []
+    for key, title in _TEST_GROUPS.items():
+        if names := proof and proof.tests.get(key):
+            lines += [f"{title}:", *(f"  {name}" for name in names)]
+    return lines
+
+
+def _feedback_line(quoter: Quoter, feedback: Feedback) -> str:
+    source = quoter.line(feedback.source, 80)
+    if feedback.kind == "check":
+        return f"The failing check {quoter.link(source, feedback.url)}"
+    if feedback.kind == "conflict":
+        return f"The conflict with {source}, in {quoter.line(', '.join(feedback.text.splitlines()))}"
+    place = f" on {quoter.code(feedback.place)}" if feedback.place else ""
+    words = f": {quoter.line(feedback.text, 80)}" if feedback.text.strip() else ""
+    return f"{quoter.link(f'A comment by {source}', feedback.url)}{place}{words}"
+
+
+def _subjects(git: Git, since: str, tip: str) -> list[str]:
+    """Return the id and the subject of each of the branch's own commits, oldest first."""
+    options = ("--no-show-signature", "--encoding=UTF-8", "--first-parent", "--reverse", "--format=%h %s")
+    text = git.ask("log", *options, f"{since}..{tip}", "--")
+    return text.split("\n") if text else []
+
+
+def _opening(summary: str) -> str:
+    """Return the first paragraph that is not only a heading."""
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^#+ .*", "", summary).strip())
+    return paragraphs[0] or summary.lstrip("# ")
+
+
+def _is_cut(text: str) -> bool:
+    return len(text) > _LONGEST_PARAGRAPH
+
+
+def _paragraph(quoter: Quoter, label: str, text: str) -> str:
+    return f"**{label}:** {quoter.line(text, _LONGEST_PARAGRAPH)}" if text else ""
+
+
+def _listing(heading: str, items: list[str], total: int) -> str:
+    """Return a list of the first `items` of `total`, or nothing if there are none."""
+    more = [f"and {total - len(items):,} more"] if total > len(items) else []
+    return "\n".join([heading, *(f"- {item}" for item in [*items, *more])]) if items else ""

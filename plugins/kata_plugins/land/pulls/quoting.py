@@ -1,0 +1,48 @@
+"""Put text that a worker, an issue or a reviewer wrote into Markdown that is published on a forge."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from kata import Project
+from kata_plugins.git.api import JOINER, without_references
+from kata_plugins.report.api import code_block, markdown, printable
+
+#: Kata finds its own markers by `<!--`, and Gitea makes an image of `[[a.png]]` even if the brackets are escaped.
+_OPENINGS = r"<(?=!--)|\[(?=\[)"
+_LONGEST_BLOCK = 6000
+
+
+class Quoter:
+    """Each method masks secrets and this machine's paths, shortens the text, and leaves it no effect but to be read."""
+
+    def __init__(self, project: Project) -> None:
+        self._store = project.store
+
+    def line(self, text: str, longest: int = 200) -> str:
+        """Return the text as part of a line."""
+        return markdown(self._harmless(" ".join(text.split()), longest))
+
+    def code(self, text: str, longest: int = 160) -> str:
+        """Return a name as a code span."""
+        name = self._harmless(" ".join(text.split()), longest)
+        ticks = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+        return f"`{name}`" if ticks == "`" else f"{ticks} {name} {ticks}"
+
+    def link(self, label: str, url: str | None) -> str:
+        """Return a link with this label, which is Markdown already. An address that is not on the web is left out."""
+        if not (url and re.match(r"https?://", url)) or self._store.masked(url) != url:
+            return label
+        return f"[{label}]({quote(url, safe=':/?#&=%+,', errors='replace')})"
+
+    def folded(self, title: str, lines: Sequence[str]) -> str:
+        """Return the lines in a block that the reader unfolds, or nothing if there are none. The title is kata's."""
+        text = self._harmless("\n".join(lines).strip("\n"), _LONGEST_BLOCK)
+        return f"<details><summary>{title}</summary>\n\n{code_block(text)}\n\n</details>" if text else ""
+
+    def _harmless(self, text: str, longest: int) -> str:
+        # Masking comes first, since a part of a secret is not recognised.
+        text = self._store.masked(printable(self._store.masked(text)))
+        if len(text) > longest:
+            text = re.sub(r"\s+\S{0,30}$", "", text[:longest]) + " …"
+        return re.sub(_OPENINGS, rf"\g<0>{JOINER}", without_references(text))
