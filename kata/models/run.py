@@ -39,6 +39,8 @@ class Run(Model):
     #: In git: that tree's branch and commit when the run began there.
     branch: str | None = None
     base_commit: str | None = None
+    #: The remote's branch that the work is for, such as `origin/main`. With none, it is for a local branch.
+    target: str | None = None
     #: The branch that this round's work has landed in and, if kata made the merge, its commit.
     landed_in: str | None = None
     landed_commit: str | None = None

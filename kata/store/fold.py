@@ -119,6 +119,8 @@ class Fold:
                 for stage in self.stages.values():
                     if stage["status"] == "running":
                         stage["status"] = "failed"
+            case "run-aimed":
+                self.run["target"] = event["target"]
             case "run-landed":
                 self.run |= {"landedIn": event["target"], "landedCommit": event.get("commit")}
             case "run-reworked":

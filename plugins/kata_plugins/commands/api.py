@@ -169,3 +169,8 @@ def require_extra(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         hint = f'Run `pip install "/path/to/kata[{extra}]"` or `pip install "kata-engine[{extra}] @ git+URL"`.'
         raise KataError(f"This needs the extra `{extra}`, which is not installed.", hint, code="missing-extra")
+
+
+pr_option = click.option(
+    "--pr/--no-pr", default=None, help="Open a pull request in place of a local merge. Default: `landing.via`."
+)

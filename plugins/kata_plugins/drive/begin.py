@@ -7,6 +7,7 @@ import click
 
 from kata import Invocation, NotFound, Project, read_text
 from kata_plugins.briefs.api import next_work
+from kata_plugins.commands.api import pr_option, require_a_person
 from kata_plugins.drive.flags import in_place_option, worker_options
 from kata_plugins.single_bet.api import begin_bet
 
@@ -22,6 +23,7 @@ _DEFAULT_KATA = "quick"
 @click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
 @click.option("-a", "--appetite", type=click.FloatRange(0, 100), help="Percent of the budget. Default: 10, if free.")
 @worker_options
+@pr_option
 @in_place_option
 @click.pass_obj
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
@@ -58,9 +60,15 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     options = options_for_runs(project, [], **flags, worktree=not flags["in_place"], say=kata.note)
     repository_for(project, options)
     runs_to_confine(project, [], options)
+    if requests := options.requests_for(project, None):
+        require_a_person("open a pull request")
+        requests.require_ready()
 
     run_id = begin_bet(project, text, **bet).run_id or ""
     [result] = drive_to_the_end(project, [run_id], options)
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
-    kata.reply(reply | {"proof": result.proof, "forHuman": land}, "\n\nTo merge it: ".join([report, *land]))
+    if result.pull_request:
+        request = {"proof": result.proof, "pullRequest": result.pull_request, "forHuman": []}
+        return kata.reply(reply | request, str(result))
+    return kata.reply(reply | {"proof": result.proof, "forHuman": land}, "\n\nTo merge it: ".join([report, *land]))

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from kata import Invocation, KataError
+from kata_plugins.commands.api import pr_option
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.driving import as_json, drive_to_the_end, options_for_runs
 from kata_plugins.drive.flags import fleet_options, in_place_option, worker_options
@@ -17,6 +18,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done,
 @click.command("drive")
 @click.argument("run")
 @worker_options
+@pr_option
 @in_place_option
 @_worktree
 @_dry_run
@@ -32,6 +34,7 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 @click.option("--land", is_flag=True, help="Land each run as it finishes.")
 @worker_options
 @fleet_options
+@pr_option
 @in_place_option
 @_worktree
 @_dry_run

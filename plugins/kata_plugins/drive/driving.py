@@ -1,5 +1,6 @@
 """Turn a command's flags into options, and drive until each run stops."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from threading import Event
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-from kata import Blocked, KataError, Project
+from kata import Blocked, DamagedFile, KataError, Project
 from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.memory import Choice, recall, remember
@@ -17,6 +18,7 @@ from kata_plugins.drive.results import DriveResult
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
+from kata_plugins.land.api import Requests
 from kata_plugins.sandbox.api import confine, sandbox_of
 
 
@@ -25,6 +27,10 @@ def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions
     to_confine = runs_to_confine(project, run_ids, options)
     if options.land or options.fleet:
         require_a_person("land work" if options.land else "drive a fleet")
+    for run_id in run_ids:
+        with suppress(DamagedFile):  # Driving a damaged run reports it.
+            if options.for_run(run_id).requests_for(project, project.runs.get(run_id)):
+                require_a_person("open a pull request")
     for run_id in to_confine:
         confine(project, run_id)
     for run_id in run_ids:
@@ -49,8 +55,11 @@ def _is_error(result: DriveResult, count: int) -> bool:
 
 def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> DriveOptions:
     """Return the options of a drive in which each run fills in the flags that it remembers."""
+    cancel = Event()
+    requests = Requests(project, say=flags["say"], cancel=cancel)
+    shared: dict[str, Any] = flags | {"cancel": cancel, "pause": Pause(), "requests": requests}
     if flags.get("fleet"):
-        return drive_options(project, **flags)
+        return drive_options(project, **shared)
     given, config = Choice.from_flags(flags), execution_of(project.config)
     choices = {run_id: given.filled_from(recall(project, run_id)) for run_id in run_ids}
     if not (config.executor or config.command or config.stages):
@@ -61,7 +70,6 @@ def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> Driv
         lenders = [run_id for run_id in named if all_are_confined or not sandbox_of(project, run_id)]
         known = choices[lenders[0]] if lenders else given
         choices = {run_id: choice.filled_from(known.worker) for run_id, choice in choices.items()}
-    shared: dict[str, Any] = flags | {"cancel": Event(), "pause": Pause()}
 
     @cache
     def options_of(choice: Choice) -> DriveOptions:
@@ -102,5 +110,5 @@ def drive_options(
         **others,
     )
     if options.in_place and options.needs_git:
-        raise click.UsageError("--in-place can't go with --worktree, --land, --fleet or --jobs above 1.")
+        raise click.UsageError("--in-place can't go with --worktree, --land, --pr, --fleet or --jobs above 1.")
     return options

@@ -30,7 +30,7 @@ class Choice(BaseModel):
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any]) -> Self:
-        needs_worktrees = flags.get("worktree") or flags.get("land") or (flags.get("jobs") or 1) > 1
+        needs_worktrees = flags.get("worktree") or flags.get("land") or flags.get("pr") or (flags.get("jobs") or 1) > 1
         in_place = True if flags.get("in_place") else False if needs_worktrees else None
         command = flags["command"] and _from_any_folder(flags["command"])
         return cls(executor=flags["executor"], command=command, model=flags["model"], in_place=in_place)

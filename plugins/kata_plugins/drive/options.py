@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
+from kata import Project, Run
 from kata_plugins.drive.memory import Choice
 from kata_plugins.drive.pause import Pause
 from kata_plugins.executors.api import Executor
+from kata_plugins.land.api import Requests, wants_request
 
 DEFAULT_MAX_WAIT = 6 * 3600
 
@@ -41,8 +43,10 @@ class DriveOptions:
     #: Whether to fail outside a git repository.
     worktree: bool = False
     land: bool = False
-    #: Whether a completed run gets a pull request.
-    pr: bool = False
+    #: `--pr` or `--no-pr`, if one was given.
+    pr: bool | None = None
+    #: Only a drive that a person has started has this. A trial or a fleet's worker never reaches the forge.
+    requests: Requests | None = None
     sandbox: bool = False
     max_wait: float = DEFAULT_MAX_WAIT
     pause: Pause = field(default_factory=Pause)
@@ -59,12 +63,16 @@ class DriveOptions:
 
     @property
     def needs_git(self) -> bool:
-        return self.worktree or self.land or self.fleet or (self.jobs or 1) > 1
+        return self.worktree or self.land or bool(self.pr) or self.fleet or (self.jobs or 1) > 1
 
     @property
     def executors(self) -> list[Executor]:
         of_runs = [executor for own in self.by_run.values() for executor in own.executors]
         return [self.executor, *(worker.executor for worker in self.stages.values()), *of_runs]
+
+    def requests_for(self, project: Project, run: Run | None) -> Requests | None:
+        """Return the drive's pull requests if this run, or a new one, lands through one."""
+        return self.requests if not self.in_place and wants_request(project.config, self.pr, run) else None
 
     def for_run(self, run_id: str) -> "DriveOptions":
         return self.by_run.get(run_id, self)

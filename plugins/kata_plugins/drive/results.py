@@ -66,6 +66,8 @@ class DriveResult(BaseModel):
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
+        if self.pull_request:
+            return "\n    ".join([*lines, str(self.pull_request)])
         if self.is_empty and self.status == "completed":
             return "\n    ".join([*lines, "There is nothing to land."])
         if self.landed_on and self.status == "completed":

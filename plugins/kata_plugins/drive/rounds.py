@@ -24,6 +24,11 @@ def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
     hold = PendingGate(
         gate_id=f"rounds-{number}", gate_type=_GATE_TYPE, required_by="stage", reason=reason, scope="work"
     )
-    gate = project.gates.hold(run_id, hold)
+    # `gates.hold` would refuse a completed run, whose pull request may be what asks for another round.
+    with project.runs.edit(run_id) as editor:
+        editor.hold(hold)
+    gate = next(one for one in project.gates.pending(run=run_id) if one.gate_id == hold.gate_id)
     other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id}"
+    if editor.fold.ending:
+        other_ways = "To accept the work as it is, merge its pull request. To give up, close that."
     return Stop("waiting", f"{reason}.\n{other_ways}\nThe evidence: {gate.report}", [gate.command])

@@ -9,13 +9,15 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from kata import Blocked, KataError, NotFound, Project, instance_of
+from kata import KataError, NotFound, Project, instance_of
+from kata_plugins.drive.finish import follow_request, land_locally
 from kata_plugins.drive.hookspecs import Scheduler, kata_scheduler
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
 from kata_plugins.git.api import Repository, Tree, prerequisite_runs
-from kata_plugins.land.api import Landed, MainCheckout, land
+from kata_plugins.land.api import MainCheckout
+from kata_plugins.overview.api import pull_record
 from kata_plugins.sandbox.api import sandbox_of
 from kata_plugins.watch.api import claim_run
 
@@ -108,7 +110,7 @@ def _drive(
         with project.runs.edit(run_id):
             pass  # A plugin may refuse any change to the run, and then no worktree should be made for it.
         if repository:
-            tree = repository.tree_for(run_id, wanted=not options.in_place)
+            tree = repository.tree_for(run_id, wanted=not options.in_place, start=start)
         tree = replace(tree, sandbox=sandbox_of(tree.project, run_id))
         RunDriver(tree, run_id, options).drive()
 
@@ -117,15 +119,22 @@ def _drive(
         bet, title = run.bet_prompt, run.title
         if run.status == "pending":
             options.pause.wait(options.cancel)
-        while True:
-            with claim_run(project, run_id):
-                scheduler.drive(run_id, drive_here)
+        requests = options.requests_for(project, run) if run.target or not run.landed_in else None
+        start = requests.aim(project, run_id) if requests else None
+        stop = None
+        while stop is None:
+            if requests:
+                requests.catch_up(project, run_id)
+            # A person may be editing in the worktree of a run that is under review, so nothing is committed there.
+            if not _is_under_review(project, run_id):
+                with claim_run(project, run_id):
+                    scheduler.drive(run_id, drive_here)
             if project.runs.get(run_id).status != "completed":
                 raise Stop("waiting", "Its scheduler has left it unfinished.", project.runs.status(run_id).for_human)
-            landed = _land(project, run_id, target, options) if target else None
-            if landed or not target:
-                break
-        stop = Stop("completed", str(landed.worktree) if landed and landed.worktree else "")
+            if requests:
+                stop = follow_request(project, run_id, requests, options)
+            else:
+                stop = land_locally(project, run_id, target, options) if target else Stop("completed", "")
     except BaseException as error:
         stop = as_stop(error)
     if not options.cancel.is_set():
@@ -137,10 +146,10 @@ def _drive(
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
-        found["proof"] = status.proof
+        found |= {"proof": status.proof, "pull_request": pull_record(project.runs.folder(run_id)).request}
         if stop.for_human:
             stop.for_human = with_answers(project, run_id, stop.for_human)
-        if options.fleet and status.landing and status.work_dir:
+        if (options.fleet or found["pull_request"]) and status.landing and status.work_dir:
             tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
         if status.landing:
             found["is_empty"] = status.landing.state == "empty"
@@ -158,19 +167,9 @@ def _drive(
     )
 
 
-def _land(project: Project, run_id: str, target: str, options: DriveOptions) -> Landed | None:
-    """Land the run. Return None if it was sent back, and must be driven again."""
-    try:
-        landed = land(project, run_id, target=target, rework=True, is_unattended=True)
-    except Blocked as refusal:
-        if not refusal.details.get("reworked"):
-            commands = project.runs.status(run_id).for_human
-            commands += [f"kata run land {run_id[:8]}"] if refusal.code == "human-required" else []
-            raise Stop("waiting", f"It is complete, but has not landed. {refusal}", commands) from None
-        options.tell(run_id, f"sent back. {refusal.message.splitlines()[0]}")
-        return None
-    options.tell(run_id, landed.message.splitlines()[0])
-    return landed
+def _is_under_review(project: Project, run_id: str) -> bool:
+    has_request = pull_record(project.runs.folder(run_id)).request is not None
+    return has_request and project.runs.get(run_id).status == "completed"
 
 
 def _choose_scheduler(project: Project, options: DriveOptions) -> Scheduler:

@@ -157,10 +157,10 @@ class Repository:
         words = "-".join(re.findall(r"[a-z0-9]+", run.title.lower()))[:40].strip("-")
         return f"kata/{words or 'bet'}-{run.id[:8]}"
 
-    def tree_for(self, run_id: str, *, wanted: bool) -> Tree:
+    def tree_for(self, run_id: str, *, wanted: bool, start: str | None = None) -> Tree:
         """Return the run's tree, making its branch and worktree if they are `wanted`.
 
-        A run with a branch stays on it.
+        A run with a branch stays on it. A new one begins at `start`, by default the branch that the drive began on.
         """
         project = self._project
         status = project.runs.status(run_id)
@@ -180,7 +180,7 @@ class Repository:
                     if wanted and Git(own).changed_files("HEAD"):
                         raise _needs_in_place(run, f"It was begun in {own}, which has uncommitted work.")
                     return Tree(project.in_tree(own))
-            base = self._base(run, may_stack=wanted)
+            base = self._base(run, start or self._start, may_stack=wanted)
             if not wanted:
                 return Tree(project)
             self._require_no_work_left_behind(status)
@@ -208,15 +208,19 @@ class Repository:
             code="tree-missing",
         )
 
-    def _base(self, run: Run, *, may_stack: bool) -> str:
+    def _base(self, run: Run, start: str, *, may_stack: bool) -> str:
         """Return the commit to branch from, which must hold the work of the run's prerequisites."""
         earlier = prerequisite_runs(self._project, run.id)
-        branches = [branch for branch in map(self.branch_of, earlier) if branch]
-        unmerged = [b for b in branches if not self._git.holds(b, self._start)]
+        unlanded = [one for one in earlier if one.landed_in is None or one.landed_in != run.target]
+        branches = [branch for branch in map(self.branch_of, unlanded) if branch]
+        unmerged = [branch for branch in branches if not self._git.holds(branch, start)]
         if not unmerged:
-            return self._start
+            return start
         if len(earlier) == 1 and may_stack:
             return unmerged[0]
+        if run.target:
+            problem = f"It builds on several runs, and begins once these are merged: {', '.join(unmerged)}."
+            raise Blocked(problem, code="work-elsewhere", forHuman=[])
         merges = [f"git merge {branch}" for branch in unmerged]
         problem = "The work that it builds on is not merged into this checkout yet."
         raise Blocked(problem, code="work-elsewhere", forHuman=merges)

@@ -78,7 +78,7 @@ class Git(GitRunner):
         touching = self.run("rev-list", "--reverse", f"{commit}..{target}", "--", *paths).split()
         squashed = self._squashed(base, target)
         for candidate in [target, *touching[:_MOST_CANDIDATES]]:
-            merged = self.ask("merge-tree", "--write-tree", self._with_parent(candidate, squashed), commit)
+            merged = self.ask("merge-tree", "--write-tree", self.with_parent(candidate, squashed), commit)
             if merged == self.run("rev-parse", f"{candidate}^{{tree}}"):
                 return True
         return False
@@ -88,7 +88,7 @@ class Git(GitRunner):
 
         `base` is where the work of `commit` began. What came before is not merged, as a squash may have brought it.
         """
-        ours = self._with_parent(target, self._squashed(base, target))
+        ours = self.with_parent(target, self._squashed(base, target))
         options = ("--write-tree", "-z", "--name-only", "--no-messages")
         tree, *conflicts = self.run("merge-tree", *options, ours, commit, ok=(0, 1)).split("\0")
         if not tree:
@@ -99,7 +99,7 @@ class Git(GitRunner):
         """`commit`, if `target` does not descend from it."""
         return None if commit is None or self.succeeds("merge-base", "--is-ancestor", commit, target) else commit
 
-    def _with_parent(self, commit: str, parent: str | None) -> str:
+    def with_parent(self, commit: str, parent: str | None) -> str:
         """A stand-in for `commit` that descends from `parent` too, so that a merge starts from there."""
         if parent is None:
             return commit

@@ -32,7 +32,7 @@ def run_diff(project: Project, run: str) -> RunDiff:
         raise KataError(message, code="wrong-state")
     folder, branch = Path(status.work_dir), landing.branch if landing else found.branch
     if landing and landing.tip:
-        base = start_of_work(git, base, landing.tip, target_ref(landing.target))
+        base = start_of_work(git, base, landing.tip, target_ref(found, landing.target))
     if folder.is_dir() and (landing is None or Git(folder).branch() == branch):
         with one_look(), present_work(folder) as work:
             patch = _patch(work.git, base, work.tree)

@@ -14,24 +14,30 @@ from kata_plugins.git.merges import is_ancestor, is_reverted, merge_work
 MERGED_TARGET = "refs/worktree/kata-target"
 
 
-def target_ref(name: str) -> str:
+def target_ref(run: Run, name: str) -> str:
     """Return the full ref of a landing's `target`."""
-    return name if name == "HEAD" else f"refs/heads/{name}"
+    if name == "HEAD":
+        return name
+    return f"refs/remotes/{name}" if _is_on_its_remote(run, name) else f"refs/heads/{name}"
+
+
+def _is_on_its_remote(run: Run, name: str | None) -> bool:
+    return bool(run.target and name and name.startswith(f"{run.target.partition('/')[0]}/"))
 
 
 def landings(root: Path, runs: list[Run], target: str | None = None) -> dict[str, Landing]:
     """Return, by run id, whether each run's work has reached `target`, as far as git can tell.
 
-    The default is the branch that the run has landed in, if this clone has it, or else that of the checkout `root`.
+    The default is the branch that the run has landed in or is for, if this clone has it, or else that of `root`.
     """
     by_target = defaultdict(list)
     for run in runs:
-        by_target[target or run.landed_in or "HEAD"].append(run)
+        by_target[target_ref(run, target or run.landed_in or run.target or "HEAD")].append(run)
     found: dict[str, Landing] = {}
-    for name, its_runs in by_target.items():
+    for ref, its_runs in by_target.items():
         with suppress(KataError):
             try:
-                branch = _Target(root, target_ref(name))
+                branch = _Target(root, ref)
             except KataError:
                 branch = _Target(root, "HEAD")
             found |= branch.landings(its_runs)
@@ -45,7 +51,7 @@ class _Target:
         git = self._git = Git(folder)
         places = git.run("rev-parse", "--git-common-dir", ref, "--symbolic-full-name", ref)
         git_dir, self._commit, full_name = places.split("\n")
-        self._name = full_name.removeprefix("refs/heads/")
+        self._name = full_name.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         #: An answer takes several git commands, so each run's last one is kept, with the commits that it is about.
         self._answers = folder / git_dir / "kata-landing-states"
         self._descends_from = cache(lambda commit: is_ancestor(git, commit, self._commit))
@@ -64,6 +70,9 @@ class _Target:
         state: LandingState = "missing"
         if tip is None and run.landed_in:
             target, state = run.landed_in, self._state_without_branch(run)
+        elif tip and run.landed_in == target and _is_on_its_remote(run, target):
+            # The forge has merged it, perhaps with commits that this clone's branch lacks.
+            state = "reverted" if self._state(run, run.base_commit, tip) == "reverted" else "landed"
         elif tip and tip == run.base_commit:
             state = "empty"
         elif tip and run.branch == self._name:

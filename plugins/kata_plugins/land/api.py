@@ -1,6 +1,8 @@
-"""What other plugins use to land a run."""
+"""What other plugins use to land a run.
 
-from kata_plugins.land.checkout import MainCheckout
-from kata_plugins.land.merge import Landed, land
+`api.pyi` lists the names, and each is imported when it is first used.
+"""
 
-__all__ = ["Landed", "MainCheckout", "land"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__package__, __file__)

@@ -13,6 +13,7 @@ from kata_plugins.git.api import (
     present_work,
 )
 from kata_plugins.land.checkout import MainCheckout, is_at
+from kata_plugins.overview.api import pull_record
 from kata_plugins.watch.api import claim_run
 
 _FILES_NAMED = 5
@@ -56,7 +57,7 @@ def clean(project: Project) -> list[CleanedTree]:
 
 
 def clean_run(project: Project, main: MainCheckout, run_id: str, check_output: Collection[str]) -> CleanedTree | None:
-    """Do as `clean` does for a run that has just landed. The caller holds the landing lock and the run's claim.
+    """Do as `clean` does for a run that has just landed. The caller holds the run's claim.
 
     Nobody has asked to delete anything, so the worktree stays if it has new ignored files other than `check_output`,
     which are those that the checks write.
@@ -88,7 +89,9 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
     # A run that failed with nothing committed may still have ignored files that show why.
     if not status.run.is_over or (status.run.status == "failed" and landing and landing.state == "empty"):
         return f"The run is {status.run.status}."
-    if landing is None or landing.tip is None or landing.state not in ("landed", "empty"):
+    request = pull_record(project.runs.folder(run_id)).request
+    has_ended = bool(request and request.state == "closed") or (landing and landing.state in ("landed", "empty"))
+    if landing is None or landing.tip is None or not has_ended:
         return str(landing or "Git shows no branch for it.")
     if not is_at(place, landing.tip):
         return f"It is no longer on {landing.branch}."

@@ -1,13 +1,17 @@
 """`kata run land`, `kata cycle land`, `kata run diff` and `kata run clean`."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 from kata import Blocked, Invocation, KataError
-from kata_plugins.commands.api import require_a_person
+from kata_plugins.commands.api import pr_option, require_a_person
 from kata_plugins.git.api import run_diff
 from kata_plugins.land.clean import clean
 from kata_plugins.land.cycle import NotLanded, land_all
 from kata_plugins.land.merge import Landed, land
+from kata_plugins.land.settings import wants_request
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
@@ -17,11 +21,11 @@ _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed
 @click.argument("run")
 @_squash
 @_rework
+@pr_option
 @click.pass_obj
-def land_run(kata: Invocation, run: str, squash: bool, rework: bool) -> None:
+def land_run(kata: Invocation, /, run: str, **flags: Any) -> None:
     """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not."""
-    require_a_person("land work")
-    landed = land(kata.project, run, squash=squash, rework=rework)
+    landed = _lander(kata, **flags)(run)
     kata.reply(landed, str(landed))
 
 
@@ -29,17 +33,34 @@ def land_run(kata: Invocation, run: str, squash: bool, rework: bool) -> None:
 @click.argument("cycle")
 @_squash
 @_rework
+@pr_option
 @click.pass_obj
-def land_cycle(kata: Invocation, cycle: str, squash: bool, rework: bool) -> None:
+def land_cycle(kata: Invocation, /, cycle: str, **flags: Any) -> None:
     """Land a cycle's runs, each after its prerequisites. Exits 3 if any is left."""
-    require_a_person("land work")
-    landed, refused = land_all(kata.project, cycle, squash=squash, rework=rework, say=kata.note)
+    landed, refused = land_all(kata.project, cycle, _lander(kata, **flags), say=kata.note)
     results: list[Landed | NotLanded] = [*landed, *refused]
     text = "\n".join(f"{one.run_id[:8]}  {line}" for one in results for line in str(one).splitlines() if line)
     if refused:
         kind = Blocked if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)
     kata.reply({"landed": landed, "refused": refused}, text or "There is no run to land.")
+
+
+def _lander(kata: Invocation, *, squash: bool, rework: bool, pr: bool | None) -> Callable[[str], Landed]:
+    from kata_plugins.land.pulls.requests import Requests
+
+    require_a_person("land work")
+    project = kata.project
+    requests = Requests(project, say=kata.note)
+
+    def land_one(run: str) -> Landed:
+        if not wants_request(project.config, pr, project.runs.get(run)):
+            return land(project, run, squash=squash, rework=rework)
+        if squash:
+            raise click.UsageError("--squash is for a local merge. Whoever merges a pull request chooses how.")
+        return requests.land(project, run, rework=rework)
+
+    return land_one
 
 
 @click.command("diff")

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from pydantic import Field
 
 from kata import Bet, Blocked, KataError, Model, Project
-from kata_plugins.land.merge import Landed, land
+from kata_plugins.land.merge import Landed
 
 
 class NotLanded(Model):
@@ -23,7 +23,7 @@ class NotLanded(Model):
 
 
 def land_all(
-    project: Project, cycle: str, *, squash: bool, rework: bool, say: Callable[[str], None]
+    project: Project, cycle: str, land: Callable[[str], Landed], *, say: Callable[[str], None]
 ) -> tuple[list[Landed], list[NotLanded]]:
     """Land each run, except abandoned and failed ones. A refusal holds back only the runs that build on it."""
     landed, refused = [], []
@@ -33,7 +33,7 @@ def land_all(
         try:
             if project.runs.get(bet.run_id).status != "failed":
                 say(f"[{bet.run_id[:8]}] landing")
-                landed.append(land(project, bet.run_id, squash=squash, rework=rework))
+                landed.append(land(bet.run_id))
         except KataError as error:
             is_blocked = isinstance(error, Blocked) or error.code == "claimed"
             refused.append(NotLanded(run_id=bet.run_id, code=error.code, message=str(error), is_blocked=is_blocked))

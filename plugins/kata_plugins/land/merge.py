@@ -11,7 +11,6 @@ from kata_plugins.execution.api import execution_of
 from kata_plugins.git.api import (
     MERGED_TARGET,
     Git,
-    discard_output,
     identity_options,
     ignored_since_setup,
     landing_message,
@@ -22,7 +21,8 @@ from kata_plugins.git.api import (
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
-from kata_plugins.overview.api import RunProof, RunStatus, proof_in
+from kata_plugins.land.sending import own_worktree, start_merge
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus, proof_in
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 
@@ -44,6 +44,9 @@ class Landed(Model):
     message: str
     #: What became of the run's worktree, if kata made one and it was still there.
     worktree: CleanedTree | None = None
+    pull_request: RunPull | None = None
+    #: What a person should know of the request, such as a stranger's comment.
+    notes: list[str] | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -98,8 +101,8 @@ def _clean_up(project: Project, main: MainCheckout, landed: Landed, check_output
     return landed.replace(worktree=tree, message=f"{landed.message}\n{tree}") if tree else landed
 
 
-def _check_merge(project: Project, run_id: str, folder: Path) -> RunProof | None:
-    """Run the run's checks on the merge, and return its proof. `folder` is the project's folder in its worktree."""
+def check_tree(project: Project, run_id: str, folder: Path) -> RunProof | None:
+    """Run the run's checks on what is to land, and return its proof. `folder` is the project's folder there."""
     runs, commands = project.in_tree(folder).runs, project_checks(project)
     # The preflight's test is repeated, since the run's new tests may be the first to import the main checkout's code.
     with own_code_probe(commands, folder, project.kata_dir.parent, sandbox_of(project, run_id)) as env:
@@ -209,7 +212,7 @@ class _Merge:
         with self.main.worktrees.temporary(f"landing-{run_id[:8]}", draft, self.sandbox) as folder:
             Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
             commit = self._commit(folder, squash=squash)
-            proof = _check_merge(self.project, run_id, folder)
+            proof = check_tree(self.project, run_id, folder)
             return _Checked(commit, proof, ignored_since_setup(own_place(folder).top))
 
     def send_back(self, problem: str) -> None:
@@ -221,15 +224,7 @@ class _Merge:
                 f"Revert the revert in {self.target.name}, and land again.",
                 code="reverted",
             )
-        if not git.succeeds("show-ref", "--verify", f"refs/heads/{self.branch}"):
-            git.run("branch", "--no-track", self.branch, self.tip)
-        folder = Path(self.status.work_dir or "")
-        if Git(folder).branch() != self.branch:
-            folder = self.main.worktrees.open(run_id[:8], self.branch, folder, self.sandbox)
-        if Git(folder).branch() != self.branch:
-            raise Blocked(
-                f"{problem}\nThe run can't be sent back, as {folder} is not on {self.branch}.", "Switch it back."
-            )
+        folder = own_worktree(self.main, self.status, self.branch, self.tip, self.sandbox)
         reason = (
             f"The work could not land in {self.target.name}. {problem}\n\n"
             f"{self.target.name} has been merged into this tree. Keep what both sides meant, remove every conflict "
@@ -238,14 +233,8 @@ class _Merge:
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         self.project.runs.rework(run_id, to=readiness.build_stage(self.project.runs.state(run_id)), reason=reason)
-        discard_output(folder, f"HEAD...{self.target.ref}")
         Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
-        options = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash")
-        Git(folder, sandbox=self.sandbox).run(
-            *identity_options(git), "merge", *options, self.target.ref, ok=(0, 1), detach=True
-        )
-        # A merge leaves submodules where they were, and committing them there would undo the target's change.
-        Git(folder).run("-c", "protocol.file.allow=always", "submodule", "update", "--recursive")
+        start_merge(folder, self.target.ref, self.sandbox)
 
     def _merged_tree(self) -> str:
         git = self.main.git

@@ -51,6 +51,10 @@ class PullRecord:
     unanswered: list[Feedback] = field(default_factory=list)
     #: The round in which the newest of that came.
     feedback_round: int = 0
+    #: The commit that the oldest of it is about.
+    feedback_commit: str | None = None
+    #: The round in which the request was merged or closed.
+    end_round: int = 0
     #: The ids of all feedback that was taken in.
     taken: set[str] = field(default_factory=set)
 
@@ -66,6 +70,7 @@ def pull_record(folder: RunFolder) -> PullRecord:
                 record.head = fields["commit"]
             case "pull-feedback":
                 items = [Feedback.model_validate(item) for item in fields["feedback"]]
+                record.feedback_commit = record.feedback_commit if record.unanswered else fields.get("commit")
                 record.unanswered += items
                 record.feedback_round = event.round
                 record.taken |= {item.id for item in items}
@@ -73,5 +78,5 @@ def pull_record(folder: RunFolder) -> PullRecord:
                 record.unanswered = []
             case "pull-merged" | "pull-closed" if record.request:
                 record.request = record.request.replace(state=event.type.removeprefix("pull-"))
-                record.unanswered = []
+                record.unanswered, record.end_round = [], event.round
     return record

@@ -1,0 +1,4 @@
+from .checkout import MainCheckout as MainCheckout
+from .merge import Landed as Landed, land as land
+from .pulls.requests import Requests as Requests
+from .settings import wants_request as wants_request

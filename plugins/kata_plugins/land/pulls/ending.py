@@ -1,0 +1,38 @@
+"""Record that a run's pull request was merged or closed, and clean up after it."""
+
+from kata import Project
+from kata_plugins.forge.api import Hosting, PullRequest
+
+
+def record_merge(project: Project, hosting: Hosting, run_id: str, request: PullRequest) -> None:
+    """Mark the run landed. A rework that was under way has become moot, so the run ends too."""
+    hosting.remote.fetch(request.base)
+    target = f"{hosting.remote.name}/{request.base}"
+    with project.runs.edit(run_id) as editor:
+        editor.withdraw(lambda gate: gate.scope != "project")
+        if editor.run.status != "completed":
+            editor.emit("run-completed", reason="Its pull request was merged before this round had ended.")
+        editor.emit("pull-merged", commit=request.head, reason=f"{request.url} was merged.")
+        where = {"branch": editor.run.branch, "target": target, "commit": request.merge_commit}
+        editor.emit("run-landed", **where, reason=f"{request.url} was merged into {request.base}.")
+
+
+def record_close(project: Project, run_id: str, request: PullRequest) -> None:
+    """Mark the run's bet abandoned, and end a rework that was under way."""
+    reason = f"{request.url} was closed without a merge."
+    set_outcome(project, run_id, abandoned_because=reason)
+    with project.runs.edit(run_id) as editor:
+        editor.withdraw(lambda gate: gate.scope != "project")
+        if not editor.run.is_over:
+            editor.emit("run-failed", stage=editor.current, reason=reason)
+        editor.emit("pull-closed", commit=request.head, reason=reason)
+
+
+def set_outcome(project: Project, run_id: str, *, abandoned_because: str | None) -> None:
+    """Abandon the run's bet or, with no reason, take it up again."""
+    outcome = "abandoned" if abandoned_because else "pending"
+    with project.cycles.edit() as editor:
+        cycle = project.cycles.get(project.runs.get(run_id).cycle_id)
+        for bet in cycle.bets:
+            if bet.run_id == run_id and (bet.outcome == "abandoned") != bool(abandoned_because):
+                editor.save(cycle.with_bet(bet.replace(outcome=outcome, outcome_notes=abandoned_because)))
