@@ -213,7 +213,8 @@ class Follower:
         mark = f"{feedback.OWN_MARK}{self._run_id} {record.feedback_round} -->"
         said = [one for one in self._forge.comments(request.number) if mark in one.text]
         if not any(feedback.is_own(comment, request) for comment in said):
-            text = body.answer_text(self._branch.folder, record.unanswered, record.feedback_commit, self._branch.tip())
+            status, commits = self._project.runs.status(self._run_id), (record.feedback_commit, self._branch.tip())
+            text = body.answer_text(self._project, status, self._proof or status.proof, record.unanswered, *commits)
             self._forge.add_comment(request.number, f"{text}\n\n{mark}")
         self._emit("pull-answered", "Kata has said on the request what the rework did.")
 

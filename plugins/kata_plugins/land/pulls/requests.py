@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from threading import Event
 
-from kata import Blocked, Project, warn
+from kata import Blocked, KataError, Project, warn
 from kata_plugins.forge.api import Hosting, connect
 from kata_plugins.git.api import Git, is_ancestor
 from kata_plugins.land.checkout import MainCheckout
@@ -74,4 +74,10 @@ class Requests:
             return Landed(run_id=run.id, message=message)
         self.aim(project, run.id)
         with claim_run(project, run.id):
+            try:
+                return Follower(project, self.hosting, run.id).follow(rework=rework)
+            except KataError as error:
+                if error.code != "push-behind":
+                    raise
+            # Someone pushed while the checks ran, so their commit is taken in first.
             return Follower(project, self.hosting, run.id).follow(rework=rework)
