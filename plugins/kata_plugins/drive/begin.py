@@ -69,6 +69,6 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
     if result.pull_request:
-        request = {"proof": result.proof, "pullRequest": result.pull_request, "forHuman": []}
+        request: dict[str, Any] = {"proof": result.proof, "pullRequest": result.pull_request, "forHuman": []}
         return kata.reply(reply | request, str(result))
     return kata.reply(reply | {"proof": result.proof, "forHuman": land}, "\n\nTo merge it: ".join([report, *land]))
