@@ -9,6 +9,8 @@ class KataError(Exception):
 
     code = "error"
     exit_code = 1
+    #: The word that the command line puts before the message.
+    label = "error"
 
     def __init__(self, message: str, hint: str = "", *, code: str = "", **details: object) -> None:
         super().__init__(message)

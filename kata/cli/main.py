@@ -98,7 +98,7 @@ def run(arguments: Sequence[str]) -> int:
             {"error": {"code": error.code, "message": error.message, "hint": error.hint, **to_json(error.details)}}
         )
     else:
-        kata.note(f"error: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
+        kata.note(f"{error.label}: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
     return error.exit_code
 
 

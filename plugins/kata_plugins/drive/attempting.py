@@ -1,6 +1,5 @@
 """Give a run's steps to the worker, and keep count of the attempts that fail."""
 
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -31,8 +30,7 @@ class Attempter:
         self._run_id = run_id
         self._folder = tree.project.runs.folder(run_id)
         self._options = options
-        #: How many attempts of this drive have failed, by step.
-        self._failures: Counter[Attempts] = Counter()
+        self._failures = options.failures
         #: The steps that this drive has given to the executor.
         self._tried: set[Attempts] = set()
         #: What is wrong with each step's newest work.
@@ -166,6 +164,7 @@ class Attempter:
         attempts.note(self._project.store.masked(problem))
         self._say(f"{label(manifest)}: failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
         if self._failures[attempts] >= self._options.attempts:
+            del self._failures[attempts]  # If a change has the run taken up again, it gets all its attempts.
             self.give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)
 
     def give_up(self, manifest: Manifest, gap: str, problem: str) -> NoReturn:

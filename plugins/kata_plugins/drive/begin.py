@@ -8,7 +8,7 @@ import click
 from kata import Invocation, NotFound, Project, read_text
 from kata_plugins.briefs.api import next_work
 from kata_plugins.commands.api import pr_option, require_a_person
-from kata_plugins.drive.flags import in_place_option, worker_options
+from kata_plugins.drive.flags import in_place_option, watch_option, worker_options
 from kata_plugins.single_bet.api import begin_bet
 
 _DEFAULT_KATA = "quick"
@@ -24,6 +24,7 @@ _DEFAULT_KATA = "quick"
 @click.option("-a", "--appetite", type=click.FloatRange(0, 100), help="Percent of the budget. Default: 10, if free.")
 @worker_options
 @pr_option
+@watch_option
 @in_place_option
 @click.pass_obj
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:

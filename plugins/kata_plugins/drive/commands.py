@@ -7,9 +7,11 @@ import click
 from kata import Invocation, KataError
 from kata_plugins.commands.api import pr_option
 from kata_plugins.drive.confinement import runs_to_confine
-from kata_plugins.drive.driving import as_json, drive_to_the_end, options_for_runs
-from kata_plugins.drive.flags import fleet_options, in_place_option, worker_options
+from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
+from kata_plugins.drive.flags import fleet_options, in_place_option, watch_option, worker_options
 from kata_plugins.drive.preview import preview
+from kata_plugins.drive.results import as_json
+from kata_plugins.drive.roster import cycle_roster, runs_to_drive
 
 _worktree = click.option("--worktree", is_flag=True, help="Insist on a git worktree for the run.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
@@ -19,6 +21,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done,
 @click.argument("run")
 @worker_options
 @pr_option
+@watch_option
 @in_place_option
 @_worktree
 @_dry_run
@@ -35,6 +38,7 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 @worker_options
 @fleet_options
 @pr_option
+@watch_option
 @in_place_option
 @_worktree
 @_dry_run
@@ -42,19 +46,27 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool, **given: Any) -> None:
     """Take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
     found = kata.project.cycles.get(cycle)
-    run_ids = [bet.run_id for bet in found.bets if bet.run_id and bet.outcome != "abandoned"]
     if not any(bet.run_id for bet in found.bets):
         raise KataError(
             f"Cycle {found.label} has no runs.", f"Run `kata cycle start {found.id}` first.", code="wrong-state"
         )
-    _drive(kata, run_ids, jobs, dry_run, given)
+    _drive(kata, runs_to_drive(found), jobs, dry_run, given, found.id)
 
 
-def _drive(kata: Invocation, run_ids: list[str], jobs: int | None, dry_run: bool, given: dict[str, Any]) -> None:
-    options = options_for_runs(kata.project, run_ids, **given, jobs=jobs, say=kata.note)
+def _drive(
+    kata: Invocation,
+    run_ids: list[str],
+    jobs: int | None,
+    dry_run: bool,
+    given: dict[str, Any],
+    cycle_id: str | None = None,
+) -> None:
+    flags = given | {"jobs": jobs, "say": kata.note}
+    options = options_for_runs(kata.project, run_ids, **flags)
     if dry_run:
         runs_to_confine(kata.project, run_ids, options)
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
-    results = drive_to_the_end(kata.project, run_ids, options)
+    roster = cycle_roster(kata.project, cycle_id, run_ids, options, flags) if cycle_id and options.watch else None
+    results = drive_to_the_end(kata.project, run_ids, options, roster)
     return kata.reply(as_json(results), "\n".join(map(str, results)) or "There is no run to drive.")

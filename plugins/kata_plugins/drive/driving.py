@@ -1,6 +1,6 @@
 """Turn a command's flags into options, and drive until each run stops."""
 
-from contextlib import suppress
+import math
 from dataclasses import replace
 from functools import cache
 from threading import Event
@@ -8,13 +8,14 @@ from typing import Any
 
 import click
 
-from kata import Blocked, DamagedFile, KataError, Project
+from kata import Blocked, KataError, Project
 from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.confinement import runs_to_confine
+from kata_plugins.drive.loop import Roster
 from kata_plugins.drive.memory import Choice, recall, remember
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.pause import Pause
-from kata_plugins.drive.results import DriveResult
+from kata_plugins.drive.results import DriveResult, Waiting, as_json
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
@@ -22,30 +23,33 @@ from kata_plugins.land.api import Requests
 from kata_plugins.sandbox.api import confine, sandbox_of
 
 
-def drive_to_the_end(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
+def drive_to_the_end(
+    project: Project, run_ids: list[str], options: DriveOptions, roster: Roster | None = None
+) -> list[DriveResult]:
     """Drive the runs, and raise unless every one is completed."""
+    prepare_runs(project, run_ids, options)
+    results = drive_all(project.acting_as("driver"), run_ids, options, roster)
+    unfinished = {result.status for result in results} - {"completed"}
+    if not unfinished:
+        return results
+    kind = KataError if any(_is_error(result, len(results)) for result in results) else Blocked
+    headline, hint = "Not every run was completed.", "Drive again to resume."
+    if unfinished == {"waiting"}:
+        kind, headline = Waiting, "The drive has gone as far as it can for now."
+        hint += "" if options.watch or options.fleet else " With --watch, it stays and goes on by itself."
+    raise kind("\n".join([headline, *map(str, results)]), hint, code="drive-stopped", **as_json(results))
+
+
+def prepare_runs(project: Project, run_ids: list[str], options: DriveOptions) -> None:
+    """Confine the runs that need a sandbox, and have each remember its worker. Raise if they may not be driven so."""
     to_confine = runs_to_confine(project, run_ids, options)
     if options.land or options.fleet:
         require_a_person("land work" if options.land else "drive a fleet")
-    for run_id in run_ids:
-        with suppress(DamagedFile):  # Driving a damaged run reports it.
-            if options.for_run(run_id).requests_for(project, project.runs.get(run_id)):
-                require_a_person("open a pull request")
     for run_id in to_confine:
         confine(project, run_id)
     for run_id in run_ids:
         if choice := options.for_run(run_id).choice:
             remember(run_id, choice)
-    results = drive_all(project.acting_as("driver"), run_ids, options)
-    if all(result.status == "completed" for result in results):
-        return results
-    kind = KataError if any(_is_error(result, len(results)) for result in results) else Blocked
-    text = "\n".join(["Not every run was completed.", *map(str, results)])
-    raise kind(text, "Drive again to resume.", code="drive-stopped", **as_json(results))
-
-
-def as_json(results: list[DriveResult]) -> dict[str, Any]:
-    return {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
 
 
 def _is_error(result: DriveResult, count: int) -> bool:
@@ -57,7 +61,8 @@ def options_for_runs(project: Project, run_ids: list[str], **flags: Any) -> Driv
     """Return the options of a drive in which each run fills in the flags that it remembers."""
     cancel = Event()
     requests = Requests(project, say=flags["say"], cancel=cancel)
-    shared: dict[str, Any] = flags | {"cancel": cancel, "pause": Pause(), "requests": requests}
+    pause = Pause(releases_runs=bool(flags.get("watch")))
+    shared: dict[str, Any] = {"cancel": cancel, "pause": pause, "requests": requests} | flags
     if flags.get("fleet"):
         return drive_options(project, **shared)
     given, config = Choice.from_flags(flags), execution_of(project.config)
@@ -93,6 +98,10 @@ def drive_options(
     **others: Any,
 ) -> DriveOptions:
     config = execution_of(project.config)
+    if max_wait is None:
+        max_wait = math.inf if others.get("watch") else DEFAULT_MAX_WAIT
+    if others.get("fleet") and others.get("watch"):
+        raise click.UsageError("--watch can't go with --fleet, which waits at gates by itself, for up to --max-wait.")
     if others.get("fleet"):
         require_extra("fleet", "temporalio")
         usual, by_stage = placeholder_worker(executor, command, model), dict[str, Worker]()
@@ -106,7 +115,7 @@ def drive_options(
         attempts=attempts or config.attempts,
         rounds=rounds or config.rounds,
         timeout=timeout or config.step_timeout,
-        max_wait=DEFAULT_MAX_WAIT if max_wait is None else max_wait,
+        max_wait=max_wait,
         **others,
     )
     if options.in_place and options.needs_git:

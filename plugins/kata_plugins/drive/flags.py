@@ -24,7 +24,7 @@ program_options = together(
     click.option(
         "--max-wait",
         type=click.FloatRange(min=0, max=10**9),
-        help="Seconds to wait at a rate limit or usage cap. Default: six hours.",
+        help="Seconds to wait at a rate limit or usage cap. Default: six hours, or no limit with --watch.",
     ),
     click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
 )
@@ -43,6 +43,9 @@ worker_options = together(
 )
 in_place_option = click.option(
     "--in-place", is_flag=True, help="Work in this checkout, and commit nothing. Default: in a git worktree."
+)
+watch_option = click.option(
+    "--watch", is_flag=True, help="Stay until every run is over, and go on after an answer, a review or a usage cap."
 )
 fleet_options = together(
     click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it."),

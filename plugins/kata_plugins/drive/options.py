@@ -1,11 +1,13 @@
 """The options of a drive."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
 from kata import Project, Run
+from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.memory import Choice
 from kata_plugins.drive.pause import Pause
 from kata_plugins.executors.api import Executor
@@ -47,9 +49,13 @@ class DriveOptions:
     pr: bool | None = None
     #: Only a drive that a person has started has this. A trial or a fleet's worker never reaches the forge.
     requests: Requests | None = None
+    #: Whether the drive stays until every run is over, and takes up each one when it can go on.
+    watch: bool = False
     sandbox: bool = False
     max_wait: float = DEFAULT_MAX_WAIT
     pause: Pause = field(default_factory=Pause)
+    #: How many attempts have failed at each step. A watching drive keeps the count through a run's pauses.
+    failures: Counter[Attempts] = field(default_factory=Counter)
     fleet: bool = False
     address: str | None = None
     remote: str = "origin"

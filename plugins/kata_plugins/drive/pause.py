@@ -10,10 +10,14 @@ from kata_plugins.drive.results import Stop
 
 #: If the executor does not say when the limit is reset, the wait doubles from the first figure to the longest.
 _FIRST_SECONDS, _LONGEST_SECONDS = 30, 900
+#: The code of a run's stop that lasts until the pause is over.
+PAUSED = "paused"
 
 
 class Pause:
-    def __init__(self) -> None:
+    def __init__(self, *, releases_runs: bool = False) -> None:
+        """With `releases_runs`, a paused run stops, so that it holds no claim and no slot while it waits."""
+        self._releases_runs = releases_runs
         self._lock = Lock()
         #: When the pause ends. This uses the wall clock, which goes on while a laptop sleeps.
         self._until = 0.0
@@ -25,6 +29,10 @@ class Pause:
     def fault(self) -> str | None:
         """Return why the drive makes no more attempts, or None if it goes on."""
         return str(self._ending()) if self._ending else None
+
+    @property
+    def is_on(self) -> bool:
+        return self._ending is None and time.time() < self._until
 
     def halt(self, problem: str) -> KataError:
         """Stop all further attempts of this drive. Return the error for the run that met the problem."""
@@ -54,7 +62,9 @@ class Pause:
 
     def wait(self, cancel: Event) -> None:
         """Return when an attempt may be made or the drive is cancelled. Raises if there are to be no more."""
-        while self._ending is None and time.time() < self._until and not cancel.wait(0.2):
+        if self.is_on and self._releases_runs:
+            raise Stop("waiting", "It waits for a rate limit or a usage cap to be reset.", code=PAUSED)
+        while self.is_on and not cancel.wait(0.2):
             pass
         if self._ending:
             raise self._ending()

@@ -1,11 +1,11 @@
 """How a run's drive ended."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from kata import Bypass, KataError, Project
+from kata import Blocked, Bypass, KataError, Project
 from kata_plugins.overview.api import RunProof, RunPull
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
@@ -14,10 +14,11 @@ Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "bu
 class Stop(Exception):
     """This exception ends the drive of one run."""
 
-    def __init__(self, status: Status, message: str, for_human: list[str] | None = None) -> None:
+    def __init__(self, status: Status, message: str, for_human: list[str] | None = None, *, code: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.for_human = for_human or []
+        self.code = code
 
 
 def as_stop(error: BaseException) -> Stop:
@@ -27,7 +28,7 @@ def as_stop(error: BaseException) -> Stop:
         commands = error.details["forHuman"]
         return Stop("waiting", error.message, commands if isinstance(commands, list) else None)
     if isinstance(error, KataError):
-        return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error))
+        return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error), code=error.code)
     return Stop("error", f"Unexpected {type(error).__name__}: {error}")
 
 
@@ -57,6 +58,18 @@ class DriveResult(BaseModel):
     notices: list[str] = []
     #: True if the run's branch has no change.
     is_empty: bool = Field(default=False, exclude=True)
+    #: The code of the error that stopped it, if one did.
+    code: str = Field(default="", exclude=True)
+
+    @property
+    def is_given_up(self) -> bool:
+        return self.status in ("blocked", "over-budget", "error")
+
+    @property
+    def is_over(self) -> bool:
+        """Whether no later drive has anything to do for the run, unless a person sends it back."""
+        is_followed = self.pull_request is not None and self.pull_request.state == "open"
+        return self.status == "failed" or (self.status == "completed" and not is_followed)
 
     def __str__(self) -> str:
         lines = [f"{self.run_id[:8]} {self.title}: {self.status}."]
@@ -76,3 +89,24 @@ class DriveResult(BaseModel):
         if self.branch and self.status == "completed":
             lines.append(f"To merge it: kata run land {self.run_id[:8]}")
         return "\n    ".join(lines)
+
+
+def as_json(results: list[DriveResult]) -> dict[str, Any]:
+    return {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
+
+
+class Waiting(Blocked):
+    """The drive has ended, and every run that it left unfinished only waits."""
+
+    label = "waiting"
+
+
+class Interrupted(KataError):
+    """Ctrl-C has ended a watching drive, which is the usual way to end one early."""
+
+    code = label = "interrupted"
+    exit_code = 130
+
+    def __init__(self, results: list[DriveResult]) -> None:
+        text = "\n".join(["The runs are no longer watched.", *map(str, results)])
+        super().__init__(text, "Drive again to resume.", **as_json(results))

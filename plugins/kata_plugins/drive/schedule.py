@@ -1,32 +1,29 @@
-"""Drive several runs, a few at a time, each after those that it waits for."""
+"""Prepare a drive of several runs, and record its end."""
 
-import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any
 
 from kata import KataError, NotFound, Project, instance_of
 from kata_plugins.drive.finish import follow_request, land_locally
 from kata_plugins.drive.hookspecs import Scheduler, kata_scheduler
+from kata_plugins.drive.loop import Loop, Roster
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
-from kata_plugins.git.api import Repository, Tree, prerequisite_runs
+from kata_plugins.git.api import Repository, Tree
 from kata_plugins.land.api import MainCheckout
 from kata_plugins.overview.api import pull_record
 from kata_plugins.sandbox.api import sandbox_of
 from kata_plugins.watch.api import claim_run
 
-_SECONDS_TO_WIND_DOWN = 5
-#: These statuses mean that the driver has given up on the run.
-_BLOCKED = ("blocked", "over-budget", "error")
 
-
-def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> list[DriveResult]:
+def drive_all(
+    project: Project, run_ids: list[str], options: DriveOptions, roster: Roster | None = None
+) -> list[DriveResult]:
+    """Drive the runs, and return how each one ended. A watching drive asks `roster` which runs it has by now."""
     repository = repository_for(project, options)
     # The user may switch to another branch while the drive goes on.
     target = MainCheckout(project).branch() if options.land else None
@@ -34,41 +31,15 @@ def drive_all(project: Project, run_ids: list[str], options: DriveOptions) -> li
     scheduler.start()
     if repository and not options.in_place:
         repository.warn_of_uncommitted_work()
-    needs = {run_id: {run.id for run in prerequisite_runs(project, run_id)} & set(run_ids) for run_id in run_ids}
     were_over = {run_id for run_id in run_ids if _is_over(project, run_id)}
-    queued, threads = list(run_ids), list[Thread]()
-    results: dict[str, DriveResult] = {}
-    done: SimpleQueue[DriveResult | BaseException] = SimpleQueue()
 
-    def work(run_id: str) -> None:
-        try:
-            done.put(_drive(project, repository, scheduler, run_id, options.for_run(run_id), target))
-        except BaseException as error:
-            # The main loop would wait forever for a thread that ended without a result.
-            done.put(error)
+    def drive(run_id: str, own: DriveOptions) -> DriveResult:
+        return _drive(project, repository, scheduler, run_id, own, target)
 
-    try:
-        while len(results) < len(run_ids):
-            busy = len(threads) - len(results)
-            # Bets that were edited into a loop are never ready. Driving one of them reports what it waits for.
-            ready = [run_id for run_id in queued if needs[run_id] <= results.keys()] or ([] if busy else queued[:1])
-            for run_id in ready[: max(scheduler.slots, 1) - busy]:
-                queued.remove(run_id)
-                # It is a daemon, so that Ctrl-C need not wait for a gate command, which dies with this process.
-                threads.append(Thread(target=work, args=[run_id], daemon=True))
-                threads[-1].start()
-            result = done.get()
-            if isinstance(result, BaseException):
-                raise result
-            results[result.run_id] = result
-    finally:
-        options.cancel.set()
-        deadline = time.monotonic() + _SECONDS_TO_WIND_DOWN
-        for thread in threads:
-            thread.join(max(0, deadline - time.monotonic()))
-    in_order = [results[run_id] for run_id in run_ids]
-    _record_end(project, in_order, were_over)
-    return in_order
+    runs = {run_id: options.for_run(run_id) for run_id in run_ids}
+    results = Loop(project, options, scheduler.slots, drive).run(roster or runs.copy)
+    _record_end(project, results, were_over)
+    return results
 
 
 def repository_for(project: Project, options: DriveOptions) -> Repository | None:
@@ -84,7 +55,7 @@ def _is_over(project: Project, run_id: str) -> bool:
 
 def _record_end(project: Project, results: list[DriveResult], were_over: set[str]) -> None:
     """Store `drive-ended` with the first run that this drive worked on and can write to, if there is one."""
-    counts = Counter("blocked" if result.status in _BLOCKED else result.status for result in results)
+    counts = Counter("blocked" if result.is_given_up else result.status for result in results)
     tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
     for result in results:
         is_as_it_was = result.run_id in were_over and result.status in ("completed", "failed")
@@ -137,11 +108,6 @@ def _drive(
                 stop = land_locally(project, run_id, target, options) if target else Stop("completed", "")
     except BaseException as error:
         stop = as_stop(error)
-    if not options.cancel.is_set():
-        options.tell(run_id, stop.status)
-        if stop.status in _BLOCKED:
-            with suppress(KataError):  # A damaged run can't be written.
-                project.runs.record_stop(run_id, "run-blocked", reason=str(stop))
     found: dict[str, Any] = {}
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
@@ -160,6 +126,7 @@ def _drive(
         title=title,
         status=stop.status,
         message=str(stop),
+        code=stop.code,
         for_human=stop.for_human,
         branch=tree.branch,
         worktree=str(tree.project.work_dir) if tree.branch and tree.project.work_dir.is_dir() else None,

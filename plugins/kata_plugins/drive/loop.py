@@ -1,0 +1,158 @@
+"""Drive runs in threads, a few at a time, each after those that it waits for. With `--watch`, drive them again."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import Any, NamedTuple
+
+from kata import KataError, Project
+from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.results import DriveResult, Interrupted
+from kata_plugins.drive.watching import Watch, is_stuck
+from kata_plugins.git.api import prerequisite_runs
+from kata_plugins.overview.api import pull_record
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_TO_WIND_DOWN = 5
+
+#: This returns the runs that belong to the drive now, each with its options.
+Roster = Callable[[], dict[str, DriveOptions]]
+
+
+class _Job(NamedTuple):
+    thread: Thread
+    cancel: Event
+
+
+class Loop:
+    def __init__(
+        self, project: Project, options: DriveOptions, slots: int, drive: Callable[[str, DriveOptions], DriveResult]
+    ) -> None:
+        self._project = project
+        self._options = options
+        self._slots = max(slots, 1)
+        self._drive = drive
+        self._watch = Watch(project, options.pause) if options.watch else None
+        self._runs: dict[str, DriveOptions] = {}
+        #: The runs that wait for a slot, oldest first, each with the runs that go before it.
+        self._queued: dict[str, set[str]] = {}
+        self._jobs: dict[str, _Job] = {}
+        self._done: SimpleQueue[DriveResult | BaseException] = SimpleQueue()
+        #: How each run's newest drive ended.
+        self._results: dict[str, DriveResult] = {}
+
+    def run(self, roster: Roster) -> list[DriveResult]:
+        """Drive the runs until there is no more to do, and return how each one ended."""
+        try:
+            try:
+                self._take_turns(roster)
+            finally:
+                self._wind_down()
+        except KeyboardInterrupt:
+            if self._watch:
+                raise Interrupted(self._standings()) from None
+            raise
+        return self._standings()
+
+    def _take_turns(self, roster: Roster) -> None:
+        self._enlist(roster())
+        while self._queued or self._jobs or (self._is_watching() and not self._are_all_over()):
+            self._start_ready()
+            with suppress(Empty):
+                self._finish(self._done.get(timeout=_SECONDS_BETWEEN_LOOKS if self._watch else None))
+            if self._is_watching():
+                self._enlist(roster())
+
+    def _is_watching(self) -> bool:
+        return self._watch is not None and self._options.pause.fault is None
+
+    def _are_all_over(self) -> bool:
+        return all(self._results[run_id].is_over for run_id in self._runs)
+
+    def _enlist(self, runs: dict[str, DriveOptions]) -> None:
+        """Drop the runs that no longer belong to the drive, and queue those that are new or can go on."""
+        for run_id in self._runs.keys() - runs.keys():
+            self._options.tell(run_id, "it is no longer watched, as its bet was abandoned or removed")
+            self._queued.pop(run_id, None)
+            if run_id in self._jobs:
+                self._jobs[run_id].cancel.set()
+        self._runs = runs
+        for run_id in runs:
+            if run_id in self._queued or run_id in self._jobs:
+                continue
+            if run_id not in self._results or (self._watch and self._watch.is_due(run_id)):
+                self._queued[run_id] = self._runs_before(run_id)
+
+    def _runs_before(self, run_id: str) -> set[str]:
+        """Return the run's prerequisites, unless it is watched and has begun. Their rework must not hold it up."""
+        with suppress(KataError):  # Driving a damaged run reports it.
+            if run_id in self._results and self._project.runs.get(run_id).status != "pending":
+                return set()
+        return {run.id for run in prerequisite_runs(self._project, run_id)}
+
+    def _start_ready(self) -> None:
+        unfinished = self._queued.keys() | self._jobs.keys()
+        ready = [run_id for run_id, before in self._queued.items() if not before & unfinished]
+        if not ready and not self._jobs:
+            # Bets that were edited into a loop are never ready. Driving one of them reports what it waits for.
+            ready = list(self._queued)[:1]
+        for run_id in ready[: self._slots - len(self._jobs)]:
+            self._start(run_id)
+
+    def _start(self, run_id: str) -> None:
+        options = self._runs[run_id]
+        if self._watch:
+            self._watch.started(run_id)
+            options = replace(options, cancel=Event())  # Dropping this run must stop no other.
+
+        def work() -> None:
+            try:
+                self._done.put(self._drive(run_id, options))
+            except BaseException as error:
+                # The loop would wait forever for a thread that ended without a result.
+                self._done.put(error)
+
+        # It is a daemon, so that Ctrl-C need not wait for a gate command, which dies with this process.
+        thread = Thread(target=work, daemon=True)
+        thread.start()
+        self._jobs[run_id] = _Job(thread, options.cancel)
+        del self._queued[run_id]
+
+    def _finish(self, result: DriveResult | BaseException) -> None:
+        if isinstance(result, BaseException):
+            raise result
+        run_id = result.run_id
+        self._results[run_id], job = result, self._jobs.pop(run_id)
+        news = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
+        if news is None or (job.cancel.is_set() and not result.is_over):
+            return
+        if is_stuck(result) if self._watch else result.is_given_up:
+            with suppress(KataError):  # A damaged run can't be written.
+                self._project.runs.record_stop(run_id, "run-blocked", reason=result.message)
+        self._options.say(news)
+
+    def _wind_down(self) -> None:
+        self._options.cancel.set()
+        for job in self._jobs.values():
+            job.cancel.set()
+        deadline = time.monotonic() + _SECONDS_TO_WIND_DOWN
+        for job in self._jobs.values():
+            job.thread.join(max(0, deadline - time.monotonic()))
+
+    def _standings(self) -> list[DriveResult]:
+        """Return where each run stands. One that was dropped is left out, unless it is over."""
+        dropped = [result for run_id, result in self._results.items() if run_id not in self._runs and result.is_over]
+        return [*map(self._standing, self._runs), *dropped]
+
+    def _standing(self, run_id: str) -> DriveResult:
+        if run_id in self._results and run_id not in self._jobs and run_id not in self._queued:
+            return self._results[run_id]
+        found: dict[str, Any] = {"bet": ""}
+        with suppress(KataError):
+            run = self._project.runs.get(run_id)
+            found = {"bet": run.bet_prompt, "title": run.title, "round": run.round}
+            found["pull_request"] = pull_record(self._project.runs.folder(run_id)).request
+        return DriveResult(run_id=run_id, status="waiting", message="The drive was interrupted.", **found)
