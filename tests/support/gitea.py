@@ -25,7 +25,7 @@ needs_gitea = pytest.mark.skipif(not GITEA, reason="gitea is not on PATH")
 #: The status that a commit needs before it can be merged into `main`.
 REQUIRED_CHECK = "ci/tests"
 
-_PASSWORD = "only-for-tests"
+PASSWORD = "only-for-tests"
 _SETTINGS = """
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -99,7 +99,7 @@ class Server:
         self.log = home / "log"
         wait_until(self._is_up)
         create = (
-            f"./gitea admin user create --admin --username owner --email owner@example.invalid --password {_PASSWORD}"
+            f"./gitea admin user create --admin --username owner --email owner@example.invalid --password {PASSWORD}"
         )
         subprocess.run([*create.split(), "--must-change-password=false"], check=True, capture_output=True, **options)
         self.tokens["owner"] = self.new_token("owner", "all")
@@ -113,12 +113,12 @@ class Server:
             return False
 
     def add_user(self, name):
-        account = {"username": name, "email": f"{name}@example.invalid", "password": _PASSWORD}
+        account = {"username": name, "email": f"{name}@example.invalid", "password": PASSWORD}
         self.api("owner", "POST", "/admin/users", **account, must_change_password=False)
         self.tokens[name] = self.new_token(name, "all")
 
     def new_token(self, user, *scopes):
-        login = {"Authorization": "Basic " + b64encode(f"{user}:{_PASSWORD}".encode()).decode()}
+        login = {"Authorization": "Basic " + b64encode(f"{user}:{PASSWORD}".encode()).decode()}
         body = {"name": " ".join(scopes), "scopes": scopes}
         return self.send("POST", f"/api/v1/users/{user}/tokens", body, login)["sha1"]
 

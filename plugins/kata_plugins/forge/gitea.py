@@ -39,9 +39,10 @@ class Gitea:
 
     def can_write(self, user: str) -> bool:
         access = self._if_shown(f"{self._repo}/collaborators/{quote(user, safe='')}/permission")
-        if access:
-            return access["permission"] in _MAY_WRITE
-        # Only an administrator is told the access of others. But everyone with write access can be assigned an issue.
+        if access and access["permission"] in _MAY_WRITE:
+            return True
+        # Only an administrator is told the access of others, and it is `read` for a team that may write only some
+        # parts, such as the code. But everyone with write access can be assigned an issue.
         if user not in (assignee["login"] for assignee in self._api.get(f"{self._repo}/assignees")):
             return False
         # So can the members of an organization's teams that only read. If there is one, the user must be seen to write.
@@ -115,8 +116,8 @@ class Gitea:
     def log(self, job: Job) -> str:
         if job.log_id is None:
             return ""
-        # A status names only the job's web page, whose numbers are not the API's. Forgejo and Gitea before 1.25
-        # don't list a run's jobs.
+        # A status names only the job's web page, whose numbers are not the API's. Gitea 1.25 lists the runs only
+        # for the repository's owners, and a server may lack these lists altogether.
         commit, page = job.log_id.split()
         runs = self._if_shown(f"{self._repo}/actions/runs", head_sha=commit, limit=_PAGE_SIZE) or {}
         for run in runs.get("workflow_runs") or []:
