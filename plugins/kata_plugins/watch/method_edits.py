@@ -44,7 +44,9 @@ def settle_edit(project: Project, run_id: str) -> bool:
         return True
     if _hold_for_edit(project, run_id, note):
         return False
-    if note.pid is None or not is_alive(note.pid):
+    # While its driver reviews the attempt, writing the note from here could bring back a mark that it has just cleared.
+    is_over = note.log is None if note.pid is None else not is_alive(note.pid)
+    if is_over:
         write_note(project, run_id, note.replace(method=None))
     return True
 
