@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_PATIENCE = 120
+_PATIENCE = 90
 
 
 class Watcher:
