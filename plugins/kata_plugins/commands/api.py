@@ -128,6 +128,9 @@ def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
         for run in runs
     ]
     kata.table(["Run", "Status", "Stages", "Bet"], rows, empty="No runs.")
+    for run in runs:
+        if run.pull_request:
+            kata.say(f"{run.short_id}  {run.pull_request}")
 
 
 def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:

@@ -108,6 +108,8 @@ def _show(kata: Invocation, found: RunStatus) -> None:
         kata.say(tree_line(found.work_dir, found.run.branch))
     if found.landing:
         kata.say(found.landing)
+    if found.pull_request:
+        kata.say(found.pull_request)
     for stage in found.stages:
         counts = f"decisions {stage.decision_count}, artifacts {stage.artifact_count}, gaps {len(stage.gaps)}"
         kata.say(f"{mark(stage.status)} {stage.category} ({counts})")

@@ -4,7 +4,7 @@ import click
 
 from kata import Invocation
 from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
-from kata_plugins.overview.api import Overview, overview
+from kata_plugins.overview.api import Overview, RunRow, overview
 
 
 @click.command()
@@ -29,14 +29,20 @@ def _report(kata: Invocation) -> None:
     kata.reply(found, lambda: _show(kata, found))
 
 
+def _how_to_merge(run: RunRow) -> str | None:
+    """Return what a person does next with a run that is finished and not merged."""
+    work = f"{run.title} ({run.proof.proof})" if run.proof else run.title
+    if run.status == "completed" and run.pull_request and run.pull_request.state == "open":
+        return f"Waits for review: {work}\n    {run.pull_request.url}\n    kata run drive {run.short_id}"
+    return f"Waits to land: {work}\n    kata run land {run.short_id}" if run.waits_to_land else None
+
+
 def _show(kata: Invocation, found: Overview) -> None:
-    finished = [run for run in found.runs if run.status == "completed" and run.landing]
-    to_land = [run for run in finished if run.landing and run.landing.state in ("unlanded", "conflict")]
-    if found.waiting_for_human or not to_land:
+    to_merge = list(filter(None, map(_how_to_merge, found.runs)))
+    if found.waiting_for_human or not to_merge:
         show_waiting(kata, found.waiting_for_human)
-    for run in to_land:
-        proof = f" ({run.proof.proof})" if run.proof else ""
-        kata.say(f"Waits to land: {run.title}{proof}\n    kata run land {run.short_id}")
+    for text in to_merge:
+        kata.say(text)
     kata.say()
     if cycle := found.active_cycle:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")

@@ -65,7 +65,7 @@ def _message(event: Event, project: Project, secrets: Iterable[str]) -> Message:
     wording, reason = _WORDINGS[event.type], event.reason or ""
     if isinstance(event, GateEvent):
         reason = event.gate.reason or f"Gate {event.gate.gate_id} needs approval."
-    if event.type == "run-completed" and _is_unlanded(project, event.run_id):
+    if event.type == "run-completed" and _waits_to_land(project, event.run_id):
         wording = _WAITS_TO_LAND
     title = project.kata_dir.parent.name
     if event.type != "drive-ended" or re.fullmatch(r"1 \w+", reason):
@@ -75,9 +75,10 @@ def _message(event: Event, project: Project, secrets: Iterable[str]) -> Message:
     return Message(_plain(title, _LONGEST_TITLE, secrets), f"{happened}\nRun: {command} (or kata ui)")
 
 
-def _is_unlanded(project: Project, run_id: str) -> bool:
-    landing = project.runs.status(run_id).landing
-    return landing is not None and landing.state in ("unlanded", "conflict")
+def _waits_to_land(project: Project, run_id: str) -> bool:
+    """A run with a target is about to get its pull request."""
+    status = project.runs.status(run_id)
+    return status.waits_to_land and not status.run.target
 
 
 def _plain(text: str, longest: int, secrets: Iterable[str]) -> str:

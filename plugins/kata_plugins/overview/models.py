@@ -4,6 +4,13 @@ from typing import Any
 
 from kata import Bypass, Gap, Landing, Model, PendingGate, Run, StageName, Status, StepState, Timestamp
 from kata_plugins.overview.proofs import RunProof
+from kata_plugins.overview.pulls import RunPull
+
+
+def _waits_to_land(status: str, landing: Landing | None, request: RunPull | None) -> bool:
+    """Work whose request is open or closed is the forge's to merge. Work done after a merge needs a new request."""
+    is_unlanded = landing is not None and landing.state in ("unlanded", "conflict")
+    return status == "completed" and is_unlanded and (request is None or request.state == "merged")
 
 
 class RunRow(Model):
@@ -32,9 +39,15 @@ class RunRow(Model):
     branch: str | None = None
     #: In `kata status` and the list of one cycle, for a run that works on a branch of its own.
     landing: Landing | None = None
+    pull_request: RunPull | None = None
     bypasses: list[Bypass] = []
     #: What did not block but should be known.
     notices: list[str] = []
+
+    @property
+    def waits_to_land(self) -> bool:
+        """Whether a person's next step is `kata run land`."""
+        return _waits_to_land(self.status, self.landing, self.pull_request)
 
 
 class FlavorView(Model):
@@ -84,4 +97,10 @@ class RunStatus(Model):
     #: As in `RunRow`.
     work_dir: str | None = None
     landing: Landing | None = None
+    pull_request: RunPull | None = None
     notices: list[str] = []
+
+    @property
+    def waits_to_land(self) -> bool:
+        """Whether a person's next step is `kata run land`."""
+        return _waits_to_land(self.run.status, self.landing, self.pull_request)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kata import Model, RunFolder
+from kata import Model, RunFolder, RunState
 
 
 class Feedback(Model):
@@ -57,6 +57,11 @@ class PullRecord:
     end_round: int = 0
     #: The ids of all feedback that was taken in.
     taken: set[str] = field(default_factory=set)
+
+
+def request_of(state: RunState) -> RunPull | None:
+    """Return the run's pull request. Lists of runs call this, so it parses no event of a run that has none."""
+    return pull_record(state.folder).request if state.run.target else None
 
 
 def pull_record(folder: RunFolder) -> PullRecord:

@@ -19,6 +19,7 @@ from kata import (
 )
 from kata_plugins.overview.models import FlavorView, RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import proof_in, proof_of
+from kata_plugins.overview.pulls import request_of
 
 
 def run_rows(project: Project, *, cycle: str | None = None) -> list[RunRow]:
@@ -50,6 +51,7 @@ def run_status(project: Project, run: str) -> RunStatus:
         for_human=[gate.command for gate in waiting_gates(state)],
         work_dir=str(work_dir) if work_dir else None,
         landing=project.runs.landings([state.run]).get(state.id),
+        pull_request=request_of(state),
         notices=_notices(project, state),
     )
 
@@ -75,6 +77,7 @@ def _row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
         work_dir=str(work_dir) if work_dir else None,
         branch=run.branch,
         landing=landing,
+        pull_request=request_of(state),
         bypasses=list(state.folder.bypasses()),
         notices=_notices(project, state),
     )

@@ -30,6 +30,10 @@ def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
     if reworks:
         yield PromptSection(title=f"Round {context.run.round}: Why the Work Came Back", text=_reasons(reworks))
         yield from _findings(folder, reworks, config)
+        if context.run.target:  # Only a run that lands through a pull request pays for the import.
+            from kata_plugins.steps.pull_feedback import pull_feedback
+
+            yield from pull_feedback(folder)
     answers = [said for event in context.events("gate-approved", "gate-rejected") if (said := _answer(event))]
     yield PromptSection(title="What People Said", text="\n".join(answers[-_MOST_ITEMS:]))
     yield PromptSection(title="Decisions That Were Rated Poor", text="\n".join(_poor_decisions(folder)))

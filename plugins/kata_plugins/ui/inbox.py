@@ -8,7 +8,7 @@ from datetime import datetime
 from threading import Lock
 
 from kata import Project, Run
-from kata_plugins.ui.standing import Standing, is_unlanded, own_events, read_standing, waits_since, why_stopped
+from kata_plugins.ui.standing import Standing, own_events, read_standing, waits_since, why_stopped
 from kata_plugins.ui.visit import Visit
 
 _RUNS_ON_A_PAGE = 10
@@ -100,7 +100,7 @@ def _written_at(file: str) -> float:
 def _read_waits_since(project: Project, run_id: str) -> datetime | None:
     run, events, gates = project.runs.get(run_id), own_events(project, run_id), project.gates.pending(run=run_id)
     has_worktree = run.work_dir != "." and run.status == "completed"
-    can_land = has_worktree and is_unlanded(project.runs.status(run_id).landing)
+    can_land = has_worktree and project.runs.status(run_id).waits_to_land
     if gates or can_land or why_stopped(project, events):
         return waits_since(run, gates, events)
     return None

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, WaitingGate
 from kata_plugins.drive.api import read_newest_log
-from kata_plugins.overview.api import RunProof, RunStatus
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
 from kata_plugins.ui.stamps import stamp
 
@@ -19,6 +19,8 @@ class Standing:
     #: Why the driver gave up, if nothing has happened since.
     stopped: str | None
     landing: Landing | None
+    can_land: bool
+    pull_request: RunPull | None
     proof: RunProof | None
     verdict: str | None
     checks: list[Check]
@@ -28,10 +30,6 @@ class Standing:
     build_stage: str
     since: datetime
     stamp: str
-
-    @property
-    def can_land(self) -> bool:
-        return self.run.status == "completed" and is_unlanded(self.landing)
 
 
 def read_standing(project: Project, run_id: str) -> Standing:
@@ -47,6 +45,8 @@ def read_standing(project: Project, run_id: str) -> Standing:
         gates=gates,
         stopped=why_stopped(project, events),
         landing=landing,
+        can_land=status.waits_to_land,
+        pull_request=status.pull_request,
         proof=status.proof,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],
@@ -76,10 +76,6 @@ def waits_since(run: Run, gates: Sequence[WaitingGate], events: Sequence[Event])
     if gates:
         return min(raised.get(gate.gate_id, run.started_at) for gate in gates)
     return events[-1].at if events else run.completed_at or run.started_at
-
-
-def is_unlanded(landing: Landing | None) -> bool:
-    return landing is not None and landing.state in ("unlanded", "conflict")
 
 
 def _artifact_versions(folder: RunFolder) -> list[object]:

@@ -17,7 +17,7 @@ from kata import (
     read_text,
 )
 from kata_plugins.gaps.api import PlacedGap
-from kata_plugins.overview.api import RunProof
+from kata_plugins.overview.api import RunProof, RunPull
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved, read_approvals, read_rejections
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import Code, read_code
@@ -83,6 +83,7 @@ class RunFacts(Model):
     branch: str | None
     base_commit: str | None
     landing: Landing | None
+    pull_request: RunPull | None
     #: The id of the run's files as they now are.
     tree: str | None
     #: The run's folder no longer exists, so `files` come from its branch.
@@ -131,6 +132,7 @@ def gather_run(project: Project, ref: str) -> RunFacts:
         branch=run.branch,
         base_commit=run.base_commit,
         landing=status.landing,
+        pull_request=status.pull_request,
         tree=code.tree,
         is_tree_gone=code.is_tree_gone,
         code_changed_since_completion=_changed_since_completion(run, events, code),

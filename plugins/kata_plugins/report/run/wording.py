@@ -104,6 +104,8 @@ def _summary(facts: RunFacts) -> str:
         sentences.append(f"Review: {facts.verdict}.")
     if facts.landing and facts.landing.state in ("landed", "reverted"):
         sentences.append(str(facts.landing))
+    if facts.pull_request:
+        sentences.append(str(facts.pull_request))
     if not any(check.command for check in facts.checks):
         sentences.append("No command has checked this work.")
     return " ".join(sentences)
