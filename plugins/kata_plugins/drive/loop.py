@@ -126,6 +126,8 @@ class Loop:
             raise result
         run_id = result.run_id
         self._results[run_id], job = result, self._jobs.pop(run_id)
+        for before in self._queued.values():
+            before.discard(run_id)  # Or runs whose requests are followed in turn could keep one waiting for good.
         news = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
         if news is None or (job.cancel.is_set() and not result.is_over):
             return

@@ -28,7 +28,9 @@ def as_stop(error: BaseException) -> Stop:
         commands = error.details["forHuman"]
         return Stop("waiting", error.message, commands if isinstance(commands, list) else None)
     if isinstance(error, KataError):
-        return Stop("busy" if error.code in ("claimed", "lent") else "error", str(error), code=error.code)
+        # A token that the forge does not accept is as good as none.
+        code = "no-token" if (error.code, error.details.get("status")) == ("forge-refused", 401) else error.code
+        return Stop("busy" if code in ("claimed", "lent") else "error", str(error), code=code)
     return Stop("error", f"Unexpected {type(error).__name__}: {error}")
 
 

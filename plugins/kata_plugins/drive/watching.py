@@ -17,6 +17,8 @@ from kata_plugins.overview.api import pull_record
 #: Nothing in the record shows that another process has let go of a run.
 _SECONDS_WHILE_BUSY = 2
 _OUTAGE = "forge-unreachable"
+#: After one of these no request can be opened or followed, so there is nothing to stay for.
+_NO_FORGE = ("no-remote", "unknown-forge", "no-token")
 _ANSWERS = ("gate-approved", "gate-rejected")
 
 
@@ -57,6 +59,8 @@ class Watch:
     def stopped(self, result: DriveResult) -> str | None:
         """Begin to watch a run. Return what to tell the user of its stop, unless that was said already."""
         run_id = result.run_id
+        if result.code in _NO_FORGE:
+            self._pause.halt(result.message)
         news = self._news(result)
         rest = self._rests[run_id] = _Rest(result, self._stamps(run_id), self._facts(run_id))
         if is_stuck(result):
