@@ -41,7 +41,7 @@ def number(repo):
     return repo.open_request("kata/work")
 
 
-def in_browser(repo, path, user="reviewer", **form):
+def in_browser(repo, path, user="reviewer", /, **form):
     """Submit one of the repository's forms, for what the API can't do."""
     with httpx2.Client(trust_env=False, timeout=60) as browser:
         browser.post(f"{repo.server.url}/user/login", data={"user_name": user, "password": PASSWORD})
