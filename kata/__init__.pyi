@@ -29,6 +29,15 @@ from kata_plugins.executors.api import (
     find_executors as _find_executors,
 )
 from kata_plugins.fleet.api import Loans as Loans
+from kata_plugins.forge.api import (
+    Comment as Comment,
+    Connection as Connection,
+    Forge as Forge,
+    Issue as Issue,
+    Job as Job,
+    PullRequest as PullRequest,
+)
+from kata_plugins.forge.hookspecs import ForgeKind as ForgeKind
 from kata_plugins.gaps.records import Gaps as Gaps, PlacedGap as PlacedGap
 from kata_plugins.git.api import Git as Git
 from kata_plugins.git.diff import run_diff as _run_diff
@@ -78,7 +87,7 @@ from .cycle.bets import new_bet as new_bet
 from .cycle.cycles import Cycles as _Cycles
 from .cycle.editor import CycleEditor as CycleEditor, blank_cycle as blank_cycle
 from .cycle.start import CycleStart as CycleStart, StartedRun as StartedRun
-from .environment import inherited as inherited
+from .environment import inherited as inherited, withheld as withheld
 from .errors import (
     Blocked as Blocked,
     DamagedFile as DamagedFile,

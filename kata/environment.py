@@ -1,6 +1,8 @@
-"""Variables that kata sets for its own process, and keeps from the programs that it starts."""
+"""Variables that kata keeps from the programs that it starts."""
 
 import os
+
+from kata.installed import implementations
 
 _own_names: set[str] = set()
 
@@ -13,6 +15,13 @@ def set_for_kata_alone(name: str, value: str) -> None:
         _own_names.add(name)
 
 
+def withheld() -> dict[str, str]:
+    """Return the variables that plugins call secret. Give them only to a program that runs no code of a worker's."""
+    names = [name for listing in implementations("kata_secret_variables") for name in listing() or ()]
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def inherited() -> dict[str, str]:
-    """Return the environment for a child process. The addresses for notifications are secret, so they are emptied."""
-    return {name: value for name, value in os.environ.items() if name not in _own_names} | {"KATA_NOTIFY_URLS": ""}
+    """Return the environment for a child process, without what is `withheld` and with no address for notifications."""
+    hidden = _own_names | withheld().keys()
+    return {name: value for name, value in os.environ.items() if name not in hidden} | {"KATA_NOTIFY_URLS": ""}

@@ -202,6 +202,11 @@ def kata_locate(folder: Path) -> Path | None:
 
 
 @hookspec
+def kata_secret_variables() -> list[str] | None:
+    """Collect, before the config is read: environment variables that the programs which kata starts must not get."""
+
+
+@hookspec
 def kata_before_use(kata_dir: Path, lock: str | None) -> None:
     """Before the config is read: put back files that were lost. `lock` is a run's id, `project` or None."""
 

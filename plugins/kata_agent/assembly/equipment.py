@@ -1,13 +1,13 @@
 """What an agent is equipped with. Its children share all of it."""
 
 import math
-import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kata import inherited
 from kata_agent.assembly.home import Home
 from kata_agent.config import AgentConfig
 from kata_agent.mcp_client import Servers
@@ -52,7 +52,7 @@ class Equipment:
     def __init__(self, home: Home, config: AgentConfig, extras: Extras) -> None:
         self.home = home
         self.extras = extras
-        self.env = without_keys({**os.environ, "KATA_NOTIFY_URLS": "", **extras.env})
+        self.env = without_keys({**inherited(), **extras.env})
         servers = with_shared_servers(config.mcp, home.mcp_file, self.env)
         self.servers = Servers(servers, home.cwd, self.env, extras.sandbox, lambda: self.extras.asker is not None)
         self._own_tools = [*builtin(), *extras.tools]

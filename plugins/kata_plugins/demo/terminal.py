@@ -1,7 +1,6 @@
 """Run kata's commands as a user would, and show them being run."""
 
 import json
-import os
 import shlex
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from kata import KataError
+from kata import KataError, inherited
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Terminal:
 
     def _run(self, line: str, exits: int) -> subprocess.CompletedProcess[str]:
         # KATA_DIR would send these commands to the user's real project.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("KATA_")}
+        env = {name: value for name, value in inherited().items() if not name.startswith("KATA_")}
         done = subprocess.run(
             [sys.executable, "-m", "kata", *shlex.split(line)],
             cwd=self.folder,

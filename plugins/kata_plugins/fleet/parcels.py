@@ -4,7 +4,6 @@ A push succeeds only if the ref is still where its pusher last saw it, so a work
 """
 
 import os
-import signal
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -133,10 +132,8 @@ class Remote:
 
     def _talk(self, git: Git, *arguments: str) -> str:
         try:
-            return git.run(*NO_HOOKS, *arguments)
+            return git.exchange(*arguments)
         except KataError as error:
-            if error.details.get("gitExitCode") == -signal.SIGINT:
-                raise KeyboardInterrupt from None  # A terminal sends Ctrl-C to git too.
             hint = "Every machine of the fleet must be able to fetch from it and push to it. See --remote."
             raise KataError(
                 f"The git remote '{self.name}' can't be used. {error.message}", hint, code="remote"

@@ -7,5 +7,7 @@ from .base import (
 )
 from .connection import Connection as Connection
 from .hosting import Hosting as Hosting, connect as connect
+from .issues import IssueText as IssueText, read_issue as read_issue
 from .remote import Remote as Remote, issue_number as issue_number
 from .settings import forge_settings as forge_settings
+from .visible import visible_text as visible_text

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from kata_plugins.forge.base import Forge
     from kata_plugins.forge.connection import Connection
 
+TOKEN_VARIABLE = "KATA_FORGE_TOKEN"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ForgeKind:
@@ -24,9 +26,10 @@ class ForgeKind:
     #: Given a connection to that API and `owner/name`, it returns the repository.
     open: Callable[[Connection, str], Forge]
     #: The environment variables that may hold the token. The first that is set is used.
-    token_variables: Sequence[str]
+    #: If you name your own, list them in `kata_secret_variables` too.
+    token_variables: Sequence[str] = (TOKEN_VARIABLE,)
     #: The environment variable that names the one host to which that token may be sent.
-    host_variable: str
+    host_variable: str = "KATA_FORGE_HOST"
     #: The host that is meant when that variable is not set. A remote on it needs no `forge.kind`.
     public_host: str | None = None
     #: A program that prints the user's token for the host that is given as a further argument.

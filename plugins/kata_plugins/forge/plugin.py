@@ -23,3 +23,10 @@ def kata_config_sections() -> dict[str, type[Model]]:
 @hookimpl
 def kata_forges() -> list[hookspecs.ForgeKind]:
     return [GITHUB, GITEA, replace(GITEA, name="forgejo")]
+
+
+@hookimpl
+def kata_secret_variables() -> list[str]:
+    # Kata does not use the last two, but given one, `gh auth token` would print it for any host at all.
+    of_gh = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+    return [hookspecs.TOKEN_VARIABLE, *GITHUB.token_variables, *GITEA.token_variables, *of_gh]

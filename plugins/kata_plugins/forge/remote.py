@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from kata import KataError
 from kata_plugins.forge.address import Address, address_of, origin_of, without_credentials
+from kata_plugins.forge.hookspecs import TOKEN_VARIABLE
 from kata_plugins.git.api import NO_HOOKS, Git
 from kata_plugins.processes.api import run_process
 
@@ -23,7 +24,7 @@ _AGAIN = "Nothing was lost. Repeat the command when that is put right."
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 _PUSH = ("push", "--quiet", "--no-follow-tags", "--no-recurse-submodules")
 #: This credential helper answers with the token, and stores nothing.
-_HELPER = r'!f() { test "$1" != get || printf "username=x-access-token\npassword=%s\n" "$KATA_FORGE_TOKEN"; }; f'
+_HELPER = rf'!f() {{ test "$1" != get || printf "username=x-access-token\npassword=%s\n" "${TOKEN_VARIABLE}"; }}; f'
 
 #: These patterns match what git says, in English.
 _NOT_LET_IN = (
@@ -138,7 +139,8 @@ class Remote:
                     raise
         # The empty value drops the user's helpers, which would store the token. Ours answers for one host only.
         helpers = ("-c", "credential.helper=", "-c", f"credential.{origin_of(self.web_url)}.helper={_HELPER}")
-        said = self._run_git({"KATA_FORGE_TOKEN": self._token}, *helpers, *command, "--", f"{self.web_url}.git", *refs)
+        settings = (*helpers, "-c", "core.fsmonitor=false")
+        said = self._run_git({TOKEN_VARIABLE: self._token}, *settings, *command, "--", f"{self.web_url}.git", *refs)
         self._needs_token = True
         return said
 

@@ -55,11 +55,14 @@ def _is_loopback(host: str) -> bool:
 
 def _ask_program(command: list[str]) -> str:
     """Return what the program prints, or nothing if it is missing or fails."""
-    # Given one of these, `gh` would print it for any Enterprise host, whether or not the user has logged in there.
-    env = {name: value for name, value in inherited().items() if not name.endswith("_ENTERPRISE_TOKEN")}
     with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(
-            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS, check=True
+            command,
+            env=inherited(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_COMMAND_SECONDS,
+            check=True,
         )
         return done.stdout.decode(errors="replace").strip()
     return ""

@@ -1,11 +1,12 @@
 """Ask git about a checkout's files, its branch, and merges."""
 
 import os
+import signal
 from contextlib import suppress
 from typing import NamedTuple
 
-from kata import KataError
-from kata_plugins.git.plumbing import changed_paths
+from kata import KataError, withheld
+from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
 from kata_plugins.git.running import GitRunner
 from kata_plugins.git.work import present_work
 
@@ -31,6 +32,15 @@ class Git(GitRunner):
             if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
                 return head.removeprefix("ref: refs/heads/")
         return self.ask("branch", "--show-current") or None
+
+    def exchange(self, *arguments: str) -> str:
+        """Run a command that talks to a remote. No hook runs, so its credential helper gets what is `withheld`."""
+        try:
+            return Git(self._folder, timeout=self._timeout, env=withheld() | self._env).run(*NO_HOOKS, *arguments)
+        except KataError as error:
+            if error.details.get("gitExitCode") == -signal.SIGINT:
+                raise KeyboardInterrupt from None  # A terminal sends Ctrl-C to git too.
+            raise
 
     def require_not_refused(self) -> None:
         """Raise git's own error if the folder is in a repository that git won't use, as for `safe.directory`."""

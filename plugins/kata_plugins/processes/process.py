@@ -136,11 +136,13 @@ def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
 
     It starts first, so that the process is never unwatched, and is then told the process group.
     """
+    from kata import inherited
+
     with subprocess.Popen(
         ["/bin/sh", "-c", _GUARDIAN, "guardian", sys.executable, "-P", __file__, mark],
         bufsize=0,
         # Without the marks of a kata that started this one, so that it outlives both to do its work.
-        env={name: value for name, value in os.environ.items() if not name.startswith(_MARK_PREFIX)},
+        env={name: value for name, value in inherited().items() if not name.startswith(_MARK_PREFIX)},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

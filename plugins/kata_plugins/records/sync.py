@@ -1,13 +1,12 @@
 """`kata sync`: exchange the records with a git remote."""
 
 import random
-import signal
 import time
 
 import click
 
 from kata import Invocation, KataError, Model, Project, hold_lock, writing
-from kata_plugins.git.api import NO_HOOKS, Git
+from kata_plugins.git.api import Git
 from kata_plugins.records.cycles import join_begun_cycles
 from kata_plugins.records.incoming import take_in
 from kata_plugins.records.kept import Kept
@@ -114,10 +113,8 @@ class _Remote:
 
     def _talk(self, *arguments: str) -> str:
         try:
-            return self._git.run(*NO_HOOKS, *arguments)
+            return self._git.exchange(*arguments)
         except KataError as error:
-            if error.details.get("gitExitCode") == -signal.SIGINT:
-                raise KeyboardInterrupt from None  # A terminal sends Ctrl-C to git too.
             raise KataError(
                 f"The remote '{self.name}' can't be used. {error.message}", _AGAIN, code="remote"
             ) from error

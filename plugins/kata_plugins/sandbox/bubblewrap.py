@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Literal, Self
 
-from kata import KataError, warn
+from kata import KataError, inherited, warn
 
 Access = Literal["write", "read", "hide"]
 
@@ -210,7 +210,7 @@ def _mounts(rules: Mapping[Path, Access], empty: Path) -> list[str]:
 
 def _ask_git(program: str, folder: Path, *arguments: str) -> str:
     """Confined, and so not through `Git`: the repository may be one that a worker made. Empty if git fails."""
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
+    env = {name: value for name, value in inherited().items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
     command = [program, *_ISOLATION, "--unshare-net", "git", "-c", "core.fsmonitor=false", "-C", str(folder)]
     return os.fsdecode(_run([*command, *arguments], env).stdout)
 

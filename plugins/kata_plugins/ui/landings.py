@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Literal
 
-from kata import Blocked
+from kata import Blocked, withheld
 from kata_plugins.processes.api import run_process
 
 _DAY = 24 * 3600
@@ -53,7 +53,7 @@ class Landings:
         # With -P, a folder of the project that is named kata is not imported.
         command = [sys.executable, "-P", "-m", "kata", "run", "land", "--json", *flags, run_id]
         try:
-            run_process(command, cwd=self._root, timeout=_DAY, on_stdout=printed.extend)
+            run_process(command, cwd=self._root, timeout=_DAY, env=withheld(), on_stdout=printed.extend)
             reply = json.loads(printed)
         except (OSError, ValueError):
             reply = {"error": {"message": "The landing was cut short.", "hint": f"Try kata run land {run_id[:8]}"}}
