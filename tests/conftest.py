@@ -6,6 +6,7 @@ import pytest
 from support.cli import Kata
 
 _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_", "TEMPORAL_")
+_CLEARED += ("GH_", "GITHUB_", "GITEA_")
 #: These files are left to `make test-slow`.
 _SLOW = """
     test_acp test_check test_check_reruns

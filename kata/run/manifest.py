@@ -50,7 +50,8 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
     if stage is None:
         message = "The run is complete."
         if run.branch and run.work_dir not in (None, "."):
-            message += f" Once its work is committed on {run.branch}, a person lands it: kata run land {run.id[:8]}"
+            when = "Now" if run.target else f"Once its work is committed on {run.branch},"
+            message += f" {when} a person lands it: kata run land {run.id[:8]}"
         return _reply(state, [], status="complete", scope="run", message=message)
 
     waiting = partial(_reply, state, status="waiting", stage=stage)

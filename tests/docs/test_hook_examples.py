@@ -9,8 +9,9 @@ import pytest
 
 from kata import MethodChange, Project, Proposal
 from kata_plugins.proof.runners.suite import all_runners, run_suite
-from support.cli import Kata, gate, passes
+from support.cli import Kata, gate, git, passes
 from support.hooks import HOOKS
+from support.loopback import Reply, serving
 from support.plugins import add_package
 from support.trial import Trial, work
 
@@ -375,6 +376,30 @@ def test_kata_locate_shares_the_state_with_a_copy(example, install):
     copy.write("COPY_OF", str(example.root))
     install(example, "kata_locate")
     assert copy.process("--json", "run", "status", run).data["run"]["id"] == run
+
+
+def test_kata_secret_variables_keeps_a_variable_from_a_gate(example, install, monkeypatch):
+    example.define("ours", {"type": "work", "exitGate": gate(passes("env > seen.txt"))})
+    [run] = example.start()
+    example.json("stage", "start", run, "--flavor", "ours")
+    install(example, "kata_secret_variables")
+    monkeypatch.setenv("ANVIL_TOKEN", "made-up")
+    monkeypatch.setenv("ANVIL_COLOUR", "grey")
+    example.process("step", "complete", run)
+    assert re.findall("^ANVIL.*", (example.root / "seen.txt").read_text(), re.MULTILINE) == ["ANVIL_COLOUR=grey"]
+
+
+def test_kata_forges_reads_an_issue_from_another_kind_of_forge(example, monkeypatch):
+    replies = {
+        "/rest/projects/acme/shop/tickets/7": {"link": "-", "subject": "Cap the fee", "text": "At 5%.", "by": "maria"},
+        "/rest/projects/acme/shop/members": ["maria"],
+    }
+    monkeypatch.setenv("KATA_FORGE_TOKEN", "made-up")
+    example.write(".kata/config.json", example.read(".kata/config.json") | {"forge": {"kind": "anvil"}})
+    with serving(lambda request: Reply(replies[request.path])) as url:
+        git(example.root, "init")
+        git(example.root, "remote", "add", "origin", f"{url}/acme/shop.git")
+        assert "Cap the fee\n\nAt 5%." in example.json("begin", "#7")["prompt"]
 
 
 def test_kata_before_use_puts_the_project_back(example, install):

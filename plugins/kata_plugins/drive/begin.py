@@ -9,6 +9,8 @@ from kata import Invocation, NotFound, Project, read_text
 from kata_plugins.briefs.api import next_work
 from kata_plugins.commands.api import pr_option, require_a_person
 from kata_plugins.drive.flags import in_place_option, watch_option, worker_options
+from kata_plugins.forge.api import read_issue
+from kata_plugins.land.api import wants_request
 from kata_plugins.single_bet.api import begin_bet
 
 _DEFAULT_KATA = "quick"
@@ -30,17 +32,46 @@ _DEFAULT_KATA = "quick"
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
     """Start work on TEXT, and print its first step.
 
-    With --executor or --exec, have it done on a branch, and print the run's report. Repeating it resumes the run.
+    TEXT may be an issue, as '#12' or its URL. With --executor or --exec, have it done on a branch, and print the run's
+    report. Repeating it resumes the run.
     """
     project = kata.project
     bet = {name: given.pop(name) for name in ("checks", "title", "issues", "appetite")}
     bet |= {"body": read_text(kata.cwd / body_file) if body_file else None, "kata": kata_name or _default_kata(project)}
     if given["executor"] or given["command"]:
         return _drive(kata, text, bet, given)
+    wants_branch = wants_request(project.config, given.pop("pr"))
     if flags := [name for name, value in given.items() if value is not None and value is not False]:
         raise click.UsageError(f"--{flags[0].replace('_', '-')} needs --executor or --exec.")
-    brief = next_work(project, begin_bet(project, text, **bet).run_id)
+    run_id = _begin_on_a_branch(kata, text, bet) if wants_branch else _begin(kata, text, bet)
+    brief = next_work(project, run_id)
     return kata.reply(brief, str(brief))
+
+
+def _begin(kata: Invocation, text: str, bet: dict[str, Any]) -> str:
+    """Return the run for the text, or for the issue that the text names."""
+    issue = read_issue(kata.project, text, kata.note)
+    if issue:
+        body = "\n\n".join(filter(None, [issue.body, bet["body"]]))
+        text, bet = issue.title, bet | {"body": body, "issues": [issue.ref, *bet["issues"]], "is_issue": True}
+    return begin_bet(kata.project, text, **bet).run_id or ""
+
+
+def _begin_on_a_branch(kata: Invocation, text: str, bet: dict[str, Any]) -> str:
+    """Return a run that has begun in a worktree of its own, since a pull request needs a branch."""
+    from kata_plugins.git.api import Repository
+    from kata_plugins.land.api import Requests
+
+    project = kata.project
+    require_a_person("open a pull request")
+    repository, requests = Repository.of(project, required=True), Requests(project, say=kata.note)
+    requests.require_ready()
+    run_id = _begin(kata, text, bet)
+    if repository:
+        repository.warn_of_uncommitted_work()
+        tree = repository.tree_for(run_id, wanted=True, start=requests.aim(project, run_id))
+        next_work(tree.project, run_id)
+    return run_id
 
 
 def _default_kata(project: Project) -> str:
@@ -65,7 +96,7 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
         require_a_person("open a pull request")
         requests.require_ready()
 
-    run_id = begin_bet(project, text, **bet).run_id or ""
+    run_id = _begin(kata, text, bet)
     [result] = drive_to_the_end(project, [run_id], options)
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}

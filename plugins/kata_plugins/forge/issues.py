@@ -1,14 +1,19 @@
 """Turn an issue on the forge into the text of a bet."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import shorten
+from typing import TYPE_CHECKING
 
 from kata import InvalidInput, Project
 from kata_plugins.forge.address import without_credentials
-from kata_plugins.forge.base import Comment
 from kata_plugins.forge.visible import visible_text
+
+if TYPE_CHECKING:
+    from kata_plugins.forge.base import Comment
 
 _REFERENCE = r"([\w.-]+/[\w.-]+)?#[0-9]+|https?://\S+/(issues|pulls?)/[0-9]+([/?#]\S*)?"
 #: These limits are in characters.
@@ -53,7 +58,7 @@ def read_issue(project: Project, text: str, say: Callable[[str], None]) -> Issue
     steering = [comment for comment in comments if hosting.may_steer(comment.author)]
     parts = [_visible_start(issue.body, _LONGEST_BODY, issue.url, say), *_newest_that_fit(steering, say)]
     # A title is plain text, so the page hides no part of it as a comment.
-    title = " ".join("".join(filter(str.isprintable, issue.title)).split()) or f"Issue #{number}"
+    title = "".join(filter(str.isprintable, " ".join(issue.title.split()))).strip() or f"Issue #{number}"
     return IssueText(f"#{number}", title, "\n\n".join(filter(None, parts)))
 
 

@@ -14,7 +14,7 @@ from kata import KataError, inherited
 from kata_plugins.forge.address import origin_of
 from kata_plugins.forge.hookspecs import ForgeKind
 
-_COMMAND_SECONDS = 30
+_SECONDS = 30
 
 
 def named_site(kind: ForgeKind) -> str | None:
@@ -61,7 +61,7 @@ def _ask_program(command: list[str]) -> str:
             env=inherited(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_COMMAND_SECONDS,
+            timeout=_SECONDS,
             check=True,
         )
         return done.stdout.decode(errors="replace").strip()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kata import ApprovedGate, Blocked, CheckedCondition, Project, Run, RunState
-from kata_plugins.git.api import Git, inner_repositories_with_work, is_ancestor, prerequisite_runs, present_work
+from kata_plugins.git.api import Git, Tree, inner_repositories_with_work, is_ancestor, prerequisite_runs, present_work
 from kata_plugins.land.checkout import MainCheckout, Target, is_at
 from kata_plugins.overview.api import PROOF, RunProof, RunStatus
 from kata_plugins.proof.api import approval_for
@@ -39,6 +39,19 @@ def require_committed(status: RunStatus, branch: str) -> None:
             code="uncommitted",
             files=files,
         )
+
+
+def commit_checked_work(project: Project, status: RunStatus, branch: str) -> None:
+    """Commit work that was done by hand, if the run completed with it. Raise for any other uncommitted work."""
+    try:
+        require_committed(status, branch)
+    except Blocked:
+        folder, run = Path(status.work_dir or ""), status.run
+        endings = [event for event in project.runs.folder(run.id).events() if event.type == "run-completed"]
+        if not endings or endings[-1].tree != Git(folder).tree_id():
+            raise
+        Tree(project.in_tree(folder), branch, sandbox=sandbox_of(project, run.id)).commit(run)
+        require_committed(status, branch)
 
 
 def require_base_landed(project: Project, main: MainCheckout, target: Target, run: Run, tip: str) -> None:

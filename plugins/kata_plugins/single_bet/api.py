@@ -17,10 +17,13 @@ def begin_bet(
     body: str | None = None,
     issues: Sequence[str] = (),
     checks: Sequence[str] = (),
+    is_issue: bool = False,
 ) -> Bet:
     """Add a bet with its run to the newest active cycle, or to a new one. If the same bet is open, return that.
 
     By default it takes a tenth of the budget, or what is free if that is less.
+    With `is_issue`, the words are those of the first of `issues`. An open bet for that issue is then the same bet,
+    even if the issue has been edited since.
     """
     choice = project.cycles.choose_kata(kata)
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
@@ -29,8 +32,8 @@ def begin_bet(
         active = [cycle for cycle in cycles if cycle.state == "active"]
         cycle = active[-1] if active else _new_active_cycle(cycles)
         for other in cycle.bets:
-            is_same = (other.prompt, other.kata, other.checks) == (bet.prompt, bet.kata, bet.checks)
-            if is_same and other.run_id and not project.runs.get(other.run_id).is_over:
+            is_same_work = issues[0] in other.issue_refs if is_issue else other.prompt == bet.prompt
+            if is_same_work and (other.kata, other.checks) == (bet.kata, bet.checks) and _is_open(project, other):
                 return other
         share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
         cycle = editor.add_bets(cycle, [bet.replace(appetite=share)])
@@ -44,6 +47,16 @@ def begin_bet(
         fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
         warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
     return cycle.bets[-1]
+
+
+def _is_open(project: Project, bet: Bet) -> bool:
+    """Work that is meant for a pull request stays open until that is merged or closed."""
+    if bet.run_id is None:
+        return False
+    run = project.runs.get(bet.run_id)
+    if run.status == "completed" and run.target:
+        return run.landed_in is None and bet.outcome != "abandoned"
+    return not run.is_over
 
 
 def _new_active_cycle(existing: list[Cycle]) -> Cycle:

@@ -53,7 +53,7 @@ class Follower:
         record = self._record
         if record.unanswered and record.feedback_round == status.run.round:
             raise self._send_back(record.unanswered, rework=rework)  # A kill came between storing it and the rework.
-        readiness.require_committed(status, self._name)
+        readiness.commit_checked_work(self._project, status, self._name)
         if request is None and status.landing and status.landing.state in ("empty", "landed", "reverted"):
             self._notes.append(str(status.landing))
             return self._clean_up()
