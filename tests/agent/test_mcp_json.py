@@ -38,6 +38,16 @@ def test_servers_start_only_while_the_file_is_trusted_even_outside_a_project(bar
     assert not bare.dir.exists()
 
 
+def test_neither_a_server_nor_a_command_gets_a_forges_token(bare, served, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "plum")
+    bare.write(".mcp.json", {"mcpServers": {"s": {"command": sys.executable, "args": [SAMPLE, "stdio"]}}})
+    bare.json("code", "--trust")
+    served.script(call("s_variable", name="GH_TOKEN"), call("bash", command='echo "<$GH_TOKEN>"'), say("No"))
+    bare(*CODE, "--allow", "bash")
+    from_server, from_command = (request["messages"][-1]["content"] for request in served.requests[1:])
+    assert "plum" not in from_server and "<>" in from_command
+
+
 def test_trust_covers_both_files_and_needs_one(kata):
     assert ".mcp.json to trust" in kata("code", "--trust").err
     kata.write(".kata/agent.json", {})

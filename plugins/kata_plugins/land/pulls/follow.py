@@ -54,6 +54,7 @@ class Follower:
         if record.unanswered and record.feedback_round == status.run.round:
             raise self._send_back(record.unanswered, rework=rework)  # A kill came between storing it and the rework.
         readiness.commit_checked_work(self._project, status, self._name)
+        status = self._project.runs.status(self._run_id)
         if request is None and status.landing and status.landing.state in ("empty", "landed", "reverted"):
             self._notes.append(str(status.landing))
             return self._clean_up()
