@@ -53,6 +53,7 @@ class Hub:
         #: The method, the path and the reply's status of each request to the API.
         self.seen = []
         self.log_requests = []
+        self.pushed_at = None
         self.faults = []
         self._folder, self._described = folder, described
         # GitHub's ids do not fit in 32 bits.
@@ -90,6 +91,12 @@ class Hub:
 
     def comment(self, number, author, text):
         self.conversation[number].append(self._written(author, text, "created_at"))
+        self.edit(number)
+
+    def edit(self, number, base=None, **fields):
+        if pull := self.pulls.get(number):
+            pull.update(fields, updated_at=self._now())
+            pull["base"]["ref"] = base or pull["base"]["ref"]
 
     def review(self, number, author, state, text="", lines=()):
         """Add a review, with a line comment for each dict of fields in `lines`. Return it and those comments."""
@@ -102,6 +109,7 @@ class Hub:
         ]
         self.reviews[number].append(review)
         self.on_lines[number] += comments
+        self.edit(number)
         return review, *comments
 
     def check(self, commit, name, conclusion, *, log=None, workflow=1, **fields):
@@ -178,7 +186,9 @@ class Hub:
         return Reply({"permission": self.permissions[user]}) if user in self.permissions else _NOT_FOUND
 
     def _issues_get(self, request, number):
-        return Reply(self.issues[int(number)]) if int(number) in self.issues else _NOT_FOUND
+        pull = self.pulls.get(int(number), {})
+        shared = {key: pull[key] for key in ("state", "body", "updated_at") if key in pull}
+        return Reply(self.issues[int(number)] | shared) if int(number) in self.issues else _NOT_FOUND
 
     def _issues_list_comments(self, request, number):
         return self._page(request, self.conversation[int(number)])
@@ -202,11 +212,12 @@ class Hub:
             return Reply({"message": "Validation Failed", "errors": [cause]}, 422)
         return Reply(self._shown(self.pulls[self.open_pull(head, base, title, body)]), 201)
 
-    def _pulls_update(self, request, number, base=None, **fields):
-        pull = self.pulls[int(number)]
-        pull.update(fields)
-        pull["base"]["ref"] = base or pull["base"]["ref"]
-        return Reply(self._shown(pull))
+    def _pulls_update(self, request, number, **fields):
+        self.edit(int(number), **fields)
+        return self._pulls_get(request, number)
+
+    def _pulls_list_commits(self, request, number):
+        return self._page(request, [{"sha": self._shown(self.pulls[int(number)])["head"]["sha"]}])
 
     def _pulls_list_reviews(self, request, number):
         return self._page(request, self.reviews[int(number)])
@@ -254,7 +265,8 @@ class Hub:
         if "merged_at" in pull:
             return pull
         commit = git(self.bare, "for-each-ref", "--format=%(objectname)", f"refs/heads/{pull['head']['ref']}")
-        return pull | {"head": pull["head"] | {"sha": commit}}
+        repository = _REPO | {"pushed_at": self.pushed_at}
+        return pull | {"head": pull["head"] | {"sha": commit}, "base": pull["base"] | {"repo": repository}}
 
     def _written(self, author, text, time_key):
         number = next(self._ids)
@@ -270,6 +282,8 @@ class Hub:
         return datetime.fromtimestamp(next(self._seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def _git(self, request):
+        if request.path.endswith("/git-receive-pack"):
+            self.pushed_at = self._now()
         environment = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self._folder),

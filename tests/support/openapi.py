@@ -21,14 +21,14 @@ class Violation(Exception):
     """A request or a reply is not as the description has it."""
 
 
-def _type(validator, kind, value, schema):
-    if value is not None or not schema.get("nullable"):
-        yield from Draft4Validator.VALIDATORS["type"](validator, kind, value, schema)
+def _unless_nullable(keyword):
+    """Return the check of a keyword, made to pass a null where OpenAPI's `nullable` allows one."""
 
+    def check(validator, wanted, value, schema):
+        if value is not None or not schema.get("nullable"):
+            yield from Draft4Validator.VALIDATORS[keyword](validator, wanted, value, schema)
 
-def _enum(validator, choices, value, schema):
-    if value is not None or not schema.get("nullable"):
-        yield from Draft4Validator.VALIDATORS["enum"](validator, choices, value, schema)
+    return check
 
 
 def _properties(validator, properties, value, schema):
@@ -38,7 +38,8 @@ def _properties(validator, properties, value, schema):
         yield ValidationError(f"{sorted(value.keys() - properties.keys())} is not described")
 
 
-_Validator = validators.extend(Draft4Validator, {"type": _type, "enum": _enum, "properties": _properties})
+_NULLABLE = {keyword: _unless_nullable(keyword) for keyword in ("type", "enum", "oneOf")}
+_Validator = validators.extend(Draft4Validator, {**_NULLABLE, "properties": _properties})
 
 
 @cache

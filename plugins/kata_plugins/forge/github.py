@@ -2,13 +2,15 @@
 
 import time
 from collections import defaultdict
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import quote
 
 from kata import KataError, NotFound
 from kata_plugins.forge.base import Comment, Issue, Job, PullRequest
 from kata_plugins.forge.connection import Connection
 
+_T = TypeVar("_T")
 _Json = dict[str, Any]
 _State = Literal["pending", "passed", "failed"]
 
@@ -38,6 +40,15 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 """
 
 
+@dataclass(frozen=True)
+class _Known(Generic[_T]):
+    """An answer that is costly to ask for, and the signs that would show a change of it, as they were then."""
+
+    signs: object
+    value: _T
+    read_at: float = field(default_factory=time.monotonic)
+
+
 class GitHub:
     """The `Forge` for GitHub. `repository` is `owner/name`."""
 
@@ -45,8 +56,8 @@ class GitHub:
         self._api = connection
         self._owner, _, self._name = repository.partition("/")
         self._repo = f"/repos/{repository}"
-        #: For each pull request: what was written on it when its threads were read, that time, and the resolved ones.
-        self._threads: dict[int, tuple[list[_Json], float, set[int]]] = {}
+        self._requests: dict[int, _Known[PullRequest]] = {}
+        self._threads: dict[int, _Known[set[int]]] = {}
 
     def default_branch(self) -> str:
         return str(self._api.get(self._repo)["default_branch"])
@@ -73,7 +84,15 @@ class GitHub:
         return [_comment("comment", item) for item in self._api.pages(f"{self._repo}/issues/{number}/comments")]
 
     def request(self, number: int) -> PullRequest:
-        return _pull_request(self._api.get(f"{self._repo}/pulls/{number}"))
+        # A pull request's JSON includes the repository's, which changes with a push to any branch. Polling it would
+        # seldom get a free 304, so it is read again only when its issue or its commits have changed.
+        issue = self._api.get(f"{self._repo}/issues/{number}")
+        signs = issue, [commit["sha"] for commit in self._api.pages(f"{self._repo}/pulls/{number}/commits")]
+        known = self._requests.get(number)
+        if known is None or known.signs != signs or issue["state"] != "open":
+            pull = self._api.get(f"{self._repo}/pulls/{number}")
+            known = self._requests[number] = _Known(signs, _pull_request(pull))
+        return known.value
 
     def find_request(self, branch: str) -> PullRequest | None:
         head = f"{self._owner}:{branch}"
@@ -91,6 +110,7 @@ class GitHub:
     def update_request(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
         fields = {name: value for name, value in (("base", base), ("body", body)) if value is not None}
         self._api.send("PATCH", f"{self._repo}/pulls/{number}", fields)
+        self._requests.pop(number, None)
 
     def comments(self, number: int) -> list[Comment]:
         # Reviews are read first, so that one that is submitted meanwhile is never seen without its line comments.
@@ -162,11 +182,10 @@ class GitHub:
         Only GraphQL tells this, and it has no conditional requests. So it is asked when something was written on the
         pull request, and otherwise seldom, to notice a thread that was reopened without a word.
         """
-        if number in self._threads:
-            written_then, read_at, resolved = self._threads[number]
-            if written == written_then and time.monotonic() - read_at < _THREADS_FRESH_SECONDS:
-                return resolved
-        resolved = set()
+        known = self._threads.get(number)
+        if known and known.signs == written and time.monotonic() - known.read_at < _THREADS_FRESH_SECONDS:
+            return known.value
+        resolved: set[int] = set()
         variables = {"owner": self._owner, "name": self._name, "number": number, "after": None}
         while True:
             threads = self._graphql(_THREADS_QUERY, variables)["repository"]["pullRequest"]["reviewThreads"]
@@ -176,7 +195,7 @@ class GitHub:
             if not threads["pageInfo"]["hasNextPage"]:
                 break
             variables["after"] = threads["pageInfo"]["endCursor"]
-        self._threads[number] = written, time.monotonic(), resolved
+        self._threads[number] = _Known(written, resolved)
         return resolved
 
     def _graphql(self, query: str, variables: _Json) -> Any:

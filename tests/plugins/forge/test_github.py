@@ -126,6 +126,19 @@ def test_a_request_is_opened_changed_and_seen_to_merge(hub, forge):
     assert forge.request(opened.number) == forge.find_request("kata/work") == merged
 
 
+def test_what_others_do_to_a_request_is_seen_at_the_next_look(hub, forge):
+    first = add_branch(hub, "work")
+    number = hub.open_pull("work")
+    assert forge.request(number).head == first
+    pushed = add_branch(hub, "theirs", first)
+    git(hub.bare, "branch", "--force", "work", pushed)
+    assert forge.request(number).head == pushed
+    hub.edit(number, base="release")
+    assert forge.request(number).base == "release"
+    hub.edit(number, state="closed")
+    assert forge.request(number).state == "closed"
+
+
 def test_a_second_request_from_a_branch_is_refused_with_githubs_reason(hub, forge):
     hub.open_pull("work")
     with pytest.raises(KataError, match="422: Validation Failed: A pull request already exists"):
