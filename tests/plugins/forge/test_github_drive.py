@@ -120,4 +120,3 @@ def test_an_hour_of_watching_fifty_requests_takes_under_a_fifth_of_the_allowance
     assert requests * cost(first) + reworks * cost(rework) < 1000
     # The secondary limit is 900 points a minute. Each read is one point, even if its answer is a 304.
     assert requests * len(first) * looks_in_an_hour / 60 < 900
-    print("COST", cost(first), len(first), len(later[0]), cost(rework))
