@@ -150,7 +150,8 @@ class Loop:
         return [*map(self._standing, self._runs), *dropped]
 
     def _standing(self, run_id: str) -> DriveResult:
-        if run_id in self._results and run_id not in self._jobs and run_id not in self._queued:
+        is_at_rest = run_id in self._results and run_id not in self._jobs and run_id not in self._queued
+        if is_at_rest or (self._watch and self._watch.is_as_it_stopped(run_id)):
             return self._results[run_id]
         found: dict[str, Any] = {"bet": ""}
         with suppress(KataError):

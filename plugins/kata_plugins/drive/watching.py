@@ -90,6 +90,14 @@ class Watch:
             return now.budget != then.budget
         return not is_stuck(rest.result) and now.prerequisites != then.prerequisites
 
+    def is_as_it_stopped(self, run_id: str) -> bool:
+        """Return whether nothing has moved the run since it last stopped."""
+        rest = self._rests.get(run_id)
+        if rest is None or rest.result.code == PAUSED:
+            return False
+        now = self._facts(run_id)
+        return (now.inputs, now.standing) == (rest.facts.inputs, rest.facts.standing)
+
     def _news(self, result: DriveResult) -> str | None:
         if result.code == PAUSED:
             return None  # The attempt that met the limit has said so.

@@ -182,7 +182,7 @@ def test_ctrl_c_says_where_each_run_stands_and_leaves_them_resumable(kata, desk,
     asking, working, queued = kata.start("Asking", "Working", "Queued")
     desk.plan(asking, _ASKS, {})
     desk.plan(working, {"hold": True}, {})
-    with desk, watch(poll=3600) as watcher:
+    with desk, watch() as watcher:
         desk.await_hold()
         assert watcher.interrupt() == 130
         desk.await_death()
