@@ -92,3 +92,19 @@ def test_a_merge_quotes_as_much_of_the_title_as_fits_and_shows_a_cut(tmp_path, l
     run = run_after(tmp_path, log, title)
     run.branch = "kata/totals"
     assert landing_message(tmp_path, run, "HEAD", squash=False).partition("\n")[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("Fixes #7, CLOSED: GH-8 and reopens !9", "Fixes #|7, CLOSED: GH-|8 and reopens !|9"),
+        ("fix: fixes a/b#7", "fix: fixes a/b#|7"),
+        ("Resolve https://example.invalid/a/b/issues/7", "Resolve https://example.invalid/a/b/issues/|7"),
+        ("Thank @ann and (@team/all)", "Thank @|ann and (@|team/all)"),
+        ("gh-7: See #8 for prefixes #9, by a@example.invalid", "gh-7: See #8 for prefixes #9, by a@example.invalid"),
+    ],
+)
+def test_a_message_closes_no_issue_and_mentions_nobody(tmp_path, written, stored):
+    run, file = run_after(tmp_path, PLAIN, "Round half up"), tmp_path / "message"
+    file.write_text(written)
+    assert commit_message(tmp_path, run, ["sums.py"], file, is_merging=False) == stored.replace("|", "\u2060")

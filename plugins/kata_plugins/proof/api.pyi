@@ -9,4 +9,5 @@ from .results import (
 )
 from .runners.suite import all_runners as all_runners, run_suite as run_suite
 from .runs.base import forget_results as forget_results
+from .runs.unnoticed import unnoticed_in_run as unnoticed_in_run
 from .runs.work import approval_for as approval_for, failing_tests as failing_tests, failure_list as failure_list

@@ -1,5 +1,6 @@
 """Revert each changed hunk of the code in turn, and find those that no test notices."""
 
+import time
 from collections.abc import Iterator
 from io import StringIO
 
@@ -13,7 +14,9 @@ from kata_plugins.proof.sources import means_the_same, split_rust
 from kata_plugins.proof.suites import Suites, cases_of, has_passed
 
 
-def unnoticed_hunks(snapshots: Snapshots, suites: Suites, changes: Changes, comparison: Comparison) -> list[str]:
+def unnoticed_hunks(
+    snapshots: Snapshots, suites: Suites, changes: Changes, comparison: Comparison, seconds: float
+) -> list[str]:
     """Return each as `path:line` or `path:first-last` in the new file, or as a path if the whole file came or went."""
     groups = {name: group for name, (group, _) in comparison.findings.items()}
     steady = [case for case in comparison.pairing.new.values() if has_passed(case) and groups.get(case.id) != "flaky"]
@@ -25,9 +28,12 @@ def unnoticed_hunks(snapshots: Snapshots, suites: Suites, changes: Changes, comp
         tests = [case for case in failed if case.file] or failed
         return "fails" in comparison.reruns.habits("new", tree, tests, 1, hasty=True).values()
 
-    unnoticed = []
+    unnoticed: list[str] = []
+    deadline = time.monotonic() + seconds
     for change in changes.code:
         for place, reverted in _reverts(snapshots, change):
+            if time.monotonic() >= deadline:
+                return unnoticed
             tree = snapshots.with_files(changes.tree, [reverted])
             # Only the whole suite can show that no test notices.
             if not (likely and notices(tree, likely)) and not notices(tree, None):

@@ -1,5 +1,6 @@
 """Judge a change to one repository by one test command."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -89,8 +90,13 @@ class Prover:
             changes = self._changes(suites, base, tree)
         return self.prove(base, tree).tests.changed if changes.tests or changes.support else []
 
-    def prove(self, base: str, tree: str | None = None, *, hunks: bool = False) -> Proof:
-        """Return what the change from `base` to `tree` is shown to do. Raises as `suite` does for the base."""
+    def prove(
+        self, base: str, tree: str | None = None, *, hunks: bool = False, hunk_seconds: float = math.inf
+    ) -> Proof:
+        """Return what the change from `base` to `tree` is shown to do. Raises as `suite` does for the base.
+
+        With `hunks`, each hunk is reverted in turn. No further one is begun after `hunk_seconds`.
+        """
         with self._suites() as suites:
             changes = self._changes(suites, base, tree)
             proof = Proof(
@@ -108,7 +114,8 @@ class Prover:
             if hunks and proof.proof != "broken":
                 from kata_plugins.proof.hunks import unnoticed_hunks
 
-                proof = proof.replace(unnoticed_hunks=unnoticed_hunks(self._snapshots, suites, changes, comparison))
+                unnoticed = unnoticed_hunks(self._snapshots, suites, changes, comparison, hunk_seconds)
+                proof = proof.replace(unnoticed_hunks=unnoticed)
             return proof
 
     def newly_failing(self, base: str, tree: str | None = None) -> list[Case]:

@@ -5,7 +5,7 @@ from kata_plugins.report.findings import evidence_text, gather_cycle
 from kata_plugins.report.render import fill_html, render, run_report, stylesheet
 from kata_plugins.report.run.checks import Check, read_checks
 from kata_plugins.report.run.code import read_code
-from kata_plugins.report.run.facts import RunFacts, gather_run, summary_of, worst_verdict
+from kata_plugins.report.run.facts import RunFacts, gather_run, worst_verdict
 from kata_plugins.report.run.wording import check_row, describe_run, is_worth_listing
 
 __all__ = [
@@ -26,6 +26,5 @@ __all__ = [
     "render",
     "run_report",
     "stylesheet",
-    "summary_of",
     "worst_verdict",
 ]

@@ -48,8 +48,8 @@ def _fair_share(lengths: list[int]) -> int:
 
 
 def _item(item: Feedback, longest: int) -> str:
-    source, lines = _name(item.source), printable(item.text[:longest]).strip("\n").splitlines()
-    quoted = "".join(f"\n> {line}".rstrip() for line in lines)
+    source, lines = _name(item.source), item.text[:longest].strip("\r\n").splitlines()
+    quoted = "".join(f"\n> {printable(line)}".rstrip() for line in lines)
     if len(item.text) > longest:
         quoted += f"\n\n({len(item.text) - longest:,} more characters did not fit here.)"
     if item.kind == "conflict":

@@ -1,14 +1,16 @@
 """Write a pull request's title and body, and the comment that says what a rework did."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
-from kata import Project, Run
+from kata import KataError, Project, Run, read_text
 from kata_plugins.forge.api import Hosting, issue_number
 from kata_plugins.git.api import Git, change_subject, without_commands
-from kata_plugins.land.pulls.quoting import Quoter
-from kata_plugins.overview.api import PROOF, Feedback, RunProof, RunPull, RunStatus
-from kata_plugins.report.api import RunFacts, check_row, gather_run, is_worth_listing, summary_of
+from kata_plugins.land.pulls.concerns import concerns_about, whole_proof
+from kata_plugins.land.pulls.quoting import LONGEST_LINE, Quoter
+from kata_plugins.overview.api import NO_TEST, Feedback, RunProof, RunPull, RunStatus
+from kata_plugins.report.api import check_row, gather_run, is_worth_listing
 
 _BEGIN, _END = "<!-- kata:begin -->", "<!-- kata:end -->"
 #: GitHub takes 65,536 characters, and people may add their own.
@@ -45,16 +47,16 @@ def request_body(
 ) -> str:
     """Return the body of a request for the change from the commit `base` to `tip`. Its open part fits one screen."""
     run, quoter, git = status.run, Quoter(project), Git(project.kata_dir.parent)
-    facts, summary = gather_run(project, run.id), summary_of(project, run)
+    facts, summary, proof = gather_run(project, run.id), _summary(project, run), whole_proof(proof, status.proof)
     issues = dict.fromkeys(filter(None, (issue_number(ref, hosting.remote) for ref in facts.issue_refs)))
-    concerns = list(_concerns(status, facts, proof))
+    concerns = list(concerns_about(project, status, facts, proof, base=base, tip=tip))
     is_proven = proof is not None and proof.proof in ("proven", "no-code")
     proof_part = _proof(quoter, proof)
     blocks = [
         _BEGIN,
         "" if is_proven else proof_part,
         _paragraph(quoter, "What changed", _opening(summary)),
-        _paragraph(quoter, "Why", run.bet_prompt),
+        _paragraph(quoter, "Why", _reason(run)),
         " ".join(f"Closes #{number}." for number in issues),
         f"This is stacked on #{stacked_on.number}, which has to be merged first." if stacked_on else "",
         proof_part if is_proven else "",
@@ -63,11 +65,12 @@ def request_body(
     files = [f"{how} {path}" for path, how in (git.changed_files(base, tip) or {}).items()]
     commits = _subjects(git, base, tip)
     checks = [f"{row[0]} ({row[1]}): {row[2]}" for row in map(check_row, filter(is_worth_listing, facts.checks))]
+    are_concerns_shown = len(concerns) <= _CONCERNS_SHOWN and all(len(one) <= LONGEST_LINE for one in concerns)
     folds = {
-        f"All there is to look at ({len(concerns):,})": concerns,
+        f"All there is to look at ({len(concerns):,})": [] if are_concerns_shown else concerns,
         "Tests": _all_tests(proof),
-        "The worker's summary": [summary] if _is_cut(summary) or summary != _opening(summary) else [],
-        "The task": [run.bet_prompt] if _is_cut(run.bet_prompt) else [],
+        "The worker's summary": _beyond_opening(summary),
+        "The task": _beyond_opening(run.bet_prompt),
         f"Files ({len(files):,})": files,
         f"Commits ({len(commits):,})": commits,
         "Checks": checks,
@@ -102,13 +105,15 @@ def answer_text(
     since = since or run.base_commit or tip
     answered = [_feedback_line(quoter, one) for one in feedback[:_ANSWERS_SHOWN]]
     blocks = [_listing("**Reworked for:**", answered, len(feedback))]
-    commits, summary = _subjects(git, since, tip), _opening(summary_of(project, run))
+    commits, summary = _subjects(git, since, tip), _summary(project, run)
+    said = _paragraph(quoter, "The worker says", _opening(summary))
     if git.changed_files(since, tip) == {}:
-        blocks += ["**The rework changed no file.**", _paragraph(quoter, "The worker says", summary)]
+        blocks += ["**The rework changed no file.**", said]
     else:
         shown = [quoter.line(commit) for commit in commits[-_ANSWERS_SHOWN:]]
-        blocks += [_listing("**New commits:**", shown, len(commits)), _paragraph(quoter, "The worker says", summary)]
-        blocks.append(_proof(quoter, proof))
+        blocks += [_listing("**New commits:**", shown, len(commits)), said]
+        blocks.append(_proof(quoter, whole_proof(proof, status.proof)))
+    blocks.append(quoter.folded("The worker's summary", _beyond_opening(summary)))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -124,25 +129,6 @@ def _proof(quoter: Quoter, proof: RunProof | None) -> str:
     if proof.proof in ("proven", "no-code"):
         return text
     return "\n".join(f"> {line}" for line in ["[!WARNING]", *text.split("\n")])
-
-
-def _concerns(status: RunStatus, facts: RunFacts, proof: RunProof | None) -> Iterator[str]:
-    """Yield what a reviewer should look at, the gravest first."""
-    for gate in facts.waiting_for_human:
-        reason = (gate.reason or gate.gate_id).partition("\n")[0]
-        yield f"Nobody has approved this yet: {reason}"
-    for bypass in status.bypasses:
-        yield f"A gate was bypassed in {bypass.step or bypass.stage_category} ({bypass.kind}): {bypass.reason}"
-    for check in facts.checks:
-        if check.result != "passed" and check.type != PROOF:
-            subject, _, result, *_ = check_row(check)
-            yield f"The check {subject} is marked {result}."
-    yield from proof.notes if proof else ()
-    for gap in sorted(facts.gaps, key=lambda gap: ("high", "medium", "low").index(gap.severity)):
-        yield f"An open gap ({gap.severity}): {gap.description}"
-    for decision in sorted(status.decisions, key=lambda decision: decision["confidence"]):
-        if decision.get("lowConfidence"):
-            yield "Chosen with {confidence:.0%} confidence: {selection}. {reasoning}".format_map(decision)
 
 
 def _all_tests(proof: RunProof | None) -> list[str]:
@@ -171,14 +157,33 @@ def _subjects(git: Git, since: str, tip: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _opening(summary: str) -> str:
+def _summary(project: Project, run: Run) -> str:
+    """Return what the worker wrote about its change: the artifact `summary`, or else the last one of a build."""
+    state = project.runs.state(run.id)
+    artifacts = [one for one in state.folder.current_artifacts() if one.logical_name != NO_TEST]
+    built = [one for one in artifacts if state.kind(one.stage_category) == "build"]
+    summaries = [one for one in artifacts if one.logical_name == "summary"] or built
+    with suppress(KataError):  # A file that is gone, or is no text, has nothing to show.
+        if summaries:
+            return read_text(state.folder.file(summaries[-1].file_path)).strip()
+    return ""
+
+
+def _reason(run: Run) -> str:
+    """Return the bet's first paragraph, which is often only a title, and its second."""
+    title, _, rest = run.bet_prompt.strip().partition("\n\n")
+    return f"{title.lstrip('# ').rstrip('.')}. {_opening(rest)}" if rest else title
+
+
+def _opening(text: str) -> str:
     """Return the first paragraph that is not only a heading."""
-    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^#+ .*", "", summary).strip())
-    return paragraphs[0] or summary.lstrip("# ")
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^#+ .*", "", text).strip())
+    return paragraphs[0] or text.lstrip("# ")
 
 
-def _is_cut(text: str) -> bool:
-    return len(text) > _LONGEST_PARAGRAPH
+def _beyond_opening(text: str) -> list[str]:
+    """Return the text's lines, or none if one paragraph has shown them all."""
+    return text.split("\n") if len(text) > _LONGEST_PARAGRAPH or text != _opening(text) else []
 
 
 def _paragraph(quoter: Quoter, label: str, text: str) -> str:
@@ -187,5 +192,5 @@ def _paragraph(quoter: Quoter, label: str, text: str) -> str:
 
 def _listing(heading: str, items: list[str], total: int) -> str:
     """Return a list of the first `items` of `total`, or nothing if there are none."""
-    more = [f"and {total - len(items):,} more"] if total > len(items) else []
+    more = ["and more"] if total > len(items) else []
     return "\n".join([heading, *(f"- {item}" for item in [*items, *more])]) if items else ""

@@ -1,5 +1,6 @@
 """Put text that a worker, an issue or a reviewer wrote into Markdown that is published on a forge."""
 
+import os
 import re
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -10,6 +11,9 @@ from kata_plugins.report.api import code_block, markdown, printable
 
 #: Kata finds its own markers by `<!--`, and Gitea makes an image of `[[a.png]]` even if the brackets are escaped.
 _OPENINGS = r"<(?=!--)|\[(?=\[)"
+#: The folders of an absolute path. The group has the first two, which tell a file's path from a web route.
+_FOLDERS = r"(?<![\w./:~\]-])(/[\w.@-]+/[\w.@-]+)(?:/[\w.@-]+)*(?=/)"
+LONGEST_LINE = 200
 _LONGEST_BLOCK = 6000
 
 
@@ -19,13 +23,13 @@ class Quoter:
     def __init__(self, project: Project) -> None:
         self._store = project.store
 
-    def line(self, text: str, longest: int = 200) -> str:
+    def line(self, text: str, longest: int = LONGEST_LINE) -> str:
         """Return the text as part of a line."""
-        return markdown(self._harmless(" ".join(text.split()), longest))
+        return markdown(self._harmless(text, longest, is_one_line=True))
 
     def code(self, text: str, longest: int = 160) -> str:
         """Return a name as a code span."""
-        name = self._harmless(" ".join(text.split()), longest)
+        name = self._harmless(text, longest, is_one_line=True)
         ticks = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
         return f"`{name}`" if ticks == "`" else f"{ticks} {name} {ticks}"
 
@@ -40,9 +44,12 @@ class Quoter:
         text = self._harmless("\n".join(lines).strip("\n"), _LONGEST_BLOCK)
         return f"<details><summary>{title}</summary>\n\n{code_block(text)}\n\n</details>" if text else ""
 
-    def _harmless(self, text: str, longest: int) -> str:
+    def _harmless(self, text: str, longest: int, *, is_one_line: bool = False) -> str:
         # Masking comes first, since a part of a secret is not recognised.
-        text = self._store.masked(printable(self._store.masked(text)))
+        text = self._store.masked(printable(text))
+        text = " ".join(text.split()) if is_one_line else text
+        # The records keep a path outside the project and the home folder, such as that of a test runner.
+        text = re.sub(_FOLDERS, lambda found: "…" if os.path.isdir(found[1]) else found[0], text)
         if len(text) > longest:
             text = re.sub(r"\s+\S{0,30}$", "", text[:longest]) + " …"
         return re.sub(_OPENINGS, rf"\g<0>{JOINER}", without_references(text))

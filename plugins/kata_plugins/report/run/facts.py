@@ -154,19 +154,13 @@ def gather_run(project: Project, ref: str) -> RunFacts:
     )
 
 
-def summary_of(project: Project, run: Run) -> str:
-    """Return the text of the newest artifact named `summary`, or an empty one."""
+def _summary_line(project: Project, run: Run) -> str | None:
     folder = project.runs.folder(run.id)
     files = [folder.file(one.file_path) for one in folder.current_artifacts() if one.logical_name == "summary"]
-    with suppress(KataError):  # A file that is gone, or is no text, has nothing to show.
-        if files:
-            return read_text(files[-1]).strip()
-    return ""
-
-
-def _summary_line(project: Project, run: Run) -> str | None:
-    lines = summary_of(project, run).splitlines()
-    return lines[0].lstrip("# ")[:_LONGEST_SUMMARY] if lines else None
+    with suppress(KataError):  # A file that is gone, or is no text, has no line to show.
+        if files and (lines := read_text(files[-1]).strip().splitlines()):
+            return lines[0].lstrip("# ")[:_LONGEST_SUMMARY]
+    return None
 
 
 def _changed_since_completion(run: Run, events: Sequence[Event], code: Code) -> bool | None:
