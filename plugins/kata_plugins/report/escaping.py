@@ -2,7 +2,7 @@
 
 import re
 
-from kata_plugins.git.api import without_commands
+from kata_plugins.git.api import JOINER, without_commands
 
 _ESCAPE_SEQUENCES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -17,6 +17,7 @@ def printable(value: object) -> str:
 def markdown(value: object) -> str:
     """One line that Markdown shows as it is, in a paragraph, a heading or a table's cell. It notifies nobody."""
     line = without_commands(" ".join(printable(value).split()))
+    line = re.sub(r"\[(?=\[)", f"[{JOINER}", line)  # Gitea makes an image of `[[a.png]]`, even if it is escaped.
     line = re.sub(r"[\\`*_\[\]|~#$]", r"\\\g<0>", line).translate(_ENTITIES)
     # At the start of a line these would open a list or draw a rule.
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)

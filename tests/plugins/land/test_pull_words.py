@@ -11,6 +11,7 @@ import pytest
 from kata_plugins.land.pulls.body import with_body
 from kata_plugins.land.pulls.concerns import whole_proof
 from kata_plugins.overview.api import RunProof
+from support.cli import git
 from support.fleet import wait_until
 from support.gitea import Repository
 from support.shop import CAP, FIX, TESTS, Shop
@@ -49,15 +50,13 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     notes = leaving("change-notes.md", "# Notes\n\nThe fee stops at 500.\n\nI left the rate alone.")
     gap = "kata gap record $KATA_RUN 'Refunds are not capped' --severity medium"
     decision = "kata decision record $KATA_RUN --type design --selected min --confidence 0.9 --reasoning Plain"
-    by_hand = "git commit -q --allow-empty -m 'Fixes #99'"
-    request = shop.send(f"{FIX}; echo 'RATE = 25' > rates.py; {notes}; {gap}; {decision}; {by_hand}")
+    request = shop.send(f"{FIX}; echo 'RATE = 25' > rates.py; {notes}; {gap}; {decision}")
     shown = open_part(request["body"])
     assert request["title"] == "Cap the fee at 500"
     assert "**What changed:** The fee stops at 500.\n" in shown
     assert "**Why:** Cap the fee at 500. A late book cost 9,000.\n" in shown
     assert re.search(r"Proof: proven.*\n- `tests/test_cap.py::test_cap`", shown)
     assert "- No test notices the change at rates.py.\n- An open gap (medium): Refunds are not capped" in shown
-    assert re.search(r"- The message of commit \w+ closes an issue", shown)
     assert "confidence" not in shown
     assert "I left the rate alone." in request["body"].removeprefix(shown)
 
@@ -82,7 +81,7 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     assert "The check `ci/tests` fails:\n> test_refund failed" in prompt
     assert "`reviewer` wrote on `fees.py:2`:\n> Name the 500.\n> ## Not a section" in prompt
     assert re.fullmatch(r"(?s)Mine\.\s+<!-- kata:begin.*Removed the rates.*kata:end -->\s+Mine too\.", reworked["body"])
-    assert "notices" not in open_part(reworked["body"])
+    assert "rates.py" not in open_part(reworked["body"])
     [answer] = shop.forge.comments(number, by="bot")
     assert re.search(rf"\[A comment by reviewer\]\({url}\S+\) on `fees.py:2`: Name the 500", answer)
     assert reworked["head"]["sha"][:7] in answer
@@ -131,7 +130,7 @@ def test_a_workers_text_does_nothing_on_the_forge_and_the_bets_own_issue_is_clos
     with build_opener(ProxyHandler({})).open(request["html_url"]) as reply:
         page = reply.read().decode()
     assert "[c.png]]" in unescape(page)
-    assert not re.search(r'<img[^>]*[abc]\.png|class="mention"', page)
+    assert not re.search(r'<img[^>]*[abc]\.png|href="/stranger"', page)
 
     forge.merge(number, "merge")
     wait_until(lambda: forge.api("owner", "GET", f"/issues/{own}")["state"] == "closed")
@@ -159,14 +158,16 @@ def test_the_body_of_a_large_run_fits_one_screen(shop, monkeypatch):
     assert "Files (902)" in body
 
 
-def test_a_bypass_and_a_decision_of_low_confidence_are_pointed_out(shop, monkeypatch):
+def test_a_bypass_an_unsure_decision_and_a_closing_commit_by_hand_are_pointed_out(shop, monkeypatch):
     shop.host(monkeypatch).work(FIX)
     decision = ("--type", "design", "--selected", "A fixed cap", "--confidence", "0.3", "--reasoning", "A guess.")
+    git(shop.do("run status")["workDir"], "commit", "--allow-empty", "-m", "Fixes #99")
     shop.do("run rework", "--to", "build", "--reason", "Think again.")
     shop.do("stage start")
     shop.do("decision record", *decision, "--yolo")
     shown = open_part(shop.send("")["body"])
-    assert "- A gate was bypassed in build (yolo)" in shown
+    assert "- A gate was bypassed in write-change (yolo): A guess." in shown
+    assert re.search(r"- The message of commit \w+ closes an issue", shown)
     assert "- Chosen with 30% confidence: A fixed cap. A guess." in shown
 
 

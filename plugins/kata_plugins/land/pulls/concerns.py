@@ -56,7 +56,7 @@ def concerns_about(
 
 
 def _commanding_commits(git: Git, base: str, tip: str) -> Iterator[str]:
-    """Name the commits whose message a forge acts on. Kata makes none, but it can't rewrite what others committed."""
+    """Name the commits whose message a forge acts on. Only those that were made by hand can have one."""
     log = git.ask("log", "-z", "--no-show-signature", "--format=%h %B", f"{base}..{tip}", "--") or ""
     for commit in log.split("\0"):
         if without_commands(commit) != commit:

@@ -9,8 +9,6 @@ from kata import Project
 from kata_plugins.git.api import JOINER, without_references
 from kata_plugins.report.api import code_block, markdown, printable
 
-#: Kata finds its own markers by `<!--`, and Gitea makes an image of `[[a.png]]` even if the brackets are escaped.
-_OPENINGS = r"<(?=!--)|\[(?=\[)"
 #: The folders of an absolute path. The group has the first two, which tell a file's path from a web route.
 _FOLDERS = r"(?<![\w./:~\]-])(/[\w.@-]+/[\w.@-]+)(?:/[\w.@-]+)*(?=/)"
 LONGEST_LINE = 200
@@ -52,4 +50,5 @@ class Quoter:
         text = re.sub(_FOLDERS, lambda found: "…" if os.path.isdir(found[1]) else found[0], text)
         if len(text) > longest:
             text = re.sub(r"\s+\S{0,30}$", "", text[:longest]) + " …"
-        return re.sub(_OPENINGS, rf"\g<0>{JOINER}", without_references(text))
+        # Kata finds its own markers in the source, where even a code block would not hide a false one.
+        return without_references(text).replace("<!--", f"<{JOINER}!--")
