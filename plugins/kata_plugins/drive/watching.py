@@ -61,8 +61,9 @@ class Watch:
         run_id = result.run_id
         if result.code in _NO_FORGE:
             self._pause.halt(result.message)
-        news = self._news(result)
-        rest = self._rests[run_id] = _Rest(result, self._stamps(run_id), self._facts(run_id))
+        rest = _Rest(result, self._stamps(run_id), self._facts(run_id))
+        news = self._news(result, rest.facts)
+        self._rests[run_id] = rest
         if is_stuck(result):
             return news
         before = self._at_start[run_id]
@@ -98,14 +99,15 @@ class Watch:
         now = self._facts(run_id)
         return (now.inputs, now.standing) == (rest.facts.inputs, rest.facts.standing)
 
-    def _news(self, result: DriveResult) -> str | None:
+    def _news(self, result: DriveResult, facts: _Facts) -> str | None:
         if result.code == PAUSED:
             return None  # The attempt that met the limit has said so.
         if result.code == _OUTAGE:
             is_known = any(rest.result.code == _OUTAGE for rest in self._rests.values())
             return None if is_known else f"{result.message}\nThis drive tries again every {self._poll_seconds:g} s."
         told = self._told.get(result.run_id)
-        self._told[result.run_id] = (result.status, result.message, result.for_human, result.round, result.pull_request)
+        # The drive that raises a gate and a later one that finds it use other words, but give the same command.
+        self._told[result.run_id] = (result.status, result.for_human or result.message, facts.inputs, facts.standing)
         if is_stuck(result) and result.status != "over-budget" and self._pause.fault is None:
             return f"{result}\n    Once the cause is fixed, try it again with: kata run drive {result.run_id[:8]}"
         return str(result) if is_stuck(result) or told != self._told[result.run_id] else None
