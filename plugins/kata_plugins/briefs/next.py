@@ -14,12 +14,8 @@ def next_work(project: Project, run: str | None = None) -> Brief:
     `run` may be left out where `KATA_RUN`, the worktree or a single open run settles it.
     """
     brief = advance(project, choose_run(project, run), closing=False)
-    if brief.scope == "run":
-        return brief
-    state, notices = project.runs.state(brief.run_id), list(brief.notices or ())
-    if brief.status == "ready" and state.run.target and state.tree != project.work_dir:
-        notices.append(f"Work in {state.tree}, which has the run's branch. Only the files there count.")
-    return brief.model_copy(update={"so_far": recap(state) or None, "notices": notices or None})
+    so_far = [] if brief.scope == "run" else recap(project.runs.state(brief.run_id))
+    return brief.model_copy(update={"so_far": so_far or None})
 
 
 def advance(project: Project, run_id: str, *, closing: bool) -> Brief:

@@ -108,7 +108,7 @@ def test_a_long_issue_is_cut_and_keeps_its_newest_comments(kata, hub):
 def test_work_by_hand_goes_from_an_issue_to_a_request_with_no_commit_by_hand(kata, hub):
     hub.open_issue("Add a notice", "In NOTICE.md.")
     brief = kata.json("begin", "#1", "--pr")
-    run, tree = brief["runId"], Path(re.search(r"Work in (\S+),", brief["notices"][-1])[1])
+    run, tree = brief["runId"], Path(re.search(r"Work in (\S+),", brief["prompt"])[1])
     (tree / "NOTICE.md").write_text("Hello.\n")
     while brief["status"] == "ready":
         for output in brief["outputs"]:
