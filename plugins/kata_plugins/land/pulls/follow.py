@@ -101,6 +101,8 @@ class Follower:
 
     def _find_request(self) -> PullRequest | None:
         """Return the run's request. Work that was sent back after its request had ended has none yet."""
+        with self._project.runs.edit(self._run_id):
+            pass  # This stores the rest of a change that a kill cut short, such as a merge without its landing.
         record = self._record
         known = record.request
         if known and known.state == "merged" and self._run.landed_in:
