@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from done.team import Team
+
 from support.cli import git
 from support.gitea import Repository
 
