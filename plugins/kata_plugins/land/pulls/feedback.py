@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from kata import Config
-from kata_plugins.forge.api import Comment, Hosting, PullRequest, forge_settings
+from kata import Config, KataError
+from kata_plugins.forge.api import Comment, Hosting, Job, PullRequest, forge_settings
 from kata_plugins.land.pulls.logs import part_that_matters
 from kata_plugins.overview.api import Feedback
 
@@ -38,7 +38,7 @@ def from_checks(hosting: Hosting, tip: str, base: str, base_tip: str, taken: Col
         elif feedback_id in taken:
             found.notes.append(f"The check {name} still fails, and the rework for it changed nothing.")
         else:
-            text = "\n".join(filter(None, [job.summary, part_that_matters(hosting.forge.log(job))]))
+            text = "\n".join(filter(None, [job.summary, _log_of(hosting, job)]))
             found.needs.append(Feedback(id=feedback_id, kind="check", source=job.name, text=text, url=job.url))
     return found
 
@@ -75,6 +75,14 @@ def summary_of(needs: list[Feedback]) -> str:
     parts = [f"The check {_one_line(one.source)} fails." for one in needs if one.kind == "check"]
     parts += [f"The work conflicts with {one.source}." for one in needs if one.kind == "conflict"]
     return " ".join([*parts, *([f"Changes are asked for by {authors}."] if authors else [])])
+
+
+def _log_of(hosting: Hosting, job: Job) -> str:
+    """Logs are often on another host, which a firewall may block for good. The rework then goes on without."""
+    try:
+        return part_that_matters(hosting.forge.log(job))
+    except KataError as error:
+        return f"Its log could not be read. {error.message}"
 
 
 def _as_feedback(comment: Comment) -> Feedback:
