@@ -56,7 +56,7 @@ def test_the_config_makes_a_request_the_default_and_unpushed_commits_stay_here(t
     main = team.commit()
     team.start()
     assert team.follow()["pullRequest"]["state"] == "open"
-    assert "lacks your unpushed commits" in team.said
+    assert team.record_of().base_commit == team.repo.tip("main")
     assert main not in team.history(team.record_of().branch)
     assert git(team.root, "rev-parse", "main") == main
 
