@@ -1,5 +1,7 @@
 """Each method of the `Forge` for Gitea, against a real server and with the token of a plain collaborator."""
 
+import functools
+
 import httpx2
 import pytest
 
@@ -20,8 +22,14 @@ jobs:
 """
 
 
-def forge_of(name, user="bot"):
-    return Gitea(Connection(server().api_url, server().tokens[user]), name)
+@functools.cache
+def token_of(user, *more_scopes):
+    """Return a token that has only the scopes which the docs ask for."""
+    return server().new_token(user, "write:repository", "write:issue", *more_scopes)
+
+
+def forge_of(name, user="bot", *more_scopes):
+    return Gitea(Connection(server().api_url, token_of(user, *more_scopes)), name)
 
 
 @pytest.fixture
@@ -85,7 +93,8 @@ def test_in_an_organization_a_team_that_only_reads_has_no_write_access():
             api("owner", "PUT", f"/teams/{team['id']}/members/{member}")
 
     def writers(asker):
-        return list(filter(forge_of(f"{organization}/code", asker).can_write, ["owner", "bot", "reviewer", "stranger"]))
+        forge = forge_of(f"{organization}/code", asker, "read:organization", "read:user")
+        return list(filter(forge.can_write, ["owner", "bot", "reviewer", "stranger"]))
 
     add_team("developers", "write", "bot", "reviewer")
     assert writers("bot") == ["owner", "bot", "reviewer"]
