@@ -11,6 +11,8 @@ import pytest
 from kata_plugins.land.pulls.body import with_body
 from kata_plugins.land.pulls.concerns import whole_proof
 from kata_plugins.overview.api import RunProof
+from kata_plugins.proof.api import Prover
+from support.changes import PYTEST
 from support.cli import git
 from support.fleet import wait_until
 from support.gitea import Repository
@@ -81,6 +83,7 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     assert "The check `ci/tests` fails:\n> test_refund failed" in prompt
     assert "`reviewer` wrote on `fees.py:2`:\n> Name the 500.\n> ## Not a section" in prompt
     assert re.fullmatch(r"(?s)Mine\.\s+<!-- kata:begin.*Removed the rates.*kata:end -->\s+Mine too\.", reworked["body"])
+    assert "The fee stops at 500.\n\n**In the last rework:** Removed the rates." in reworked["body"]
     assert "rates.py" not in open_part(reworked["body"])
     [answer] = shop.forge.comments(number, by="bot")
     assert re.search(rf"\[A comment by reviewer\]\({url}\S+\) on `fees.py:2`: Name the 500", answer)
@@ -181,3 +184,21 @@ def test_a_body_that_has_lost_a_marker_loses_none_of_its_text():
     first, second = (f"<!-- kata:begin -->\n{text}\n<!-- kata:end -->" for text in ("First", r"Second \1"))
     edited = "<!-- kata:begin -->\nOld\n\nMine."
     assert with_body(with_body(edited, first), second) == f"{edited}\n\n{second}"
+
+
+def test_a_stacked_request_names_the_one_below_and_lists_only_its_own_files(shop, monkeypatch):
+    shop.host(monkeypatch, bets=["Cap the fee at 500", "Explain the cap"])
+    below, above = shop.kata.project().cycles.get("latest").bets
+    shop.kata.json("cycle", "update-bet", above.id, "--after", below.id)
+    shop.drive_cycle(f"if test -e tests/test_cap.py; then echo Capped. > README.md; else {FIX}; fi", "--pr")
+    first, second = shop.forge.requests()
+    assert "stacked" not in first["body"]
+    assert f"stacked on #{first['number']}," in second["body"]
+    assert "Files (1)" in second["body"]
+
+
+def test_no_hunk_is_tried_once_the_time_for_them_is_up(shop):
+    shop.open().kata.write("rates.py", "RATE = 25\n")
+    prover = Prover(shop.root, PYTEST, timeout=120)
+    assert prover.prove("HEAD", hunks=True).unnoticed_hunks == ["rates.py"]
+    assert prover.prove("HEAD", hunks=True, hunk_seconds=0).unnoticed_hunks == []

@@ -47,7 +47,10 @@ def request_body(
 ) -> str:
     """Return the body of a request for the change from the commit `base` to `tip`. Its open part fits one screen."""
     run, quoter, git = status.run, Quoter(project), Git(project.kata_dir.parent)
-    facts, summary, proof = gather_run(project, run.id), _summary(project, run), whole_proof(proof, status.proof)
+    facts, proof = gather_run(project, run.id), whole_proof(proof, status.proof)
+    # A rework's summary tells only of the rework, so the first one still describes the change.
+    summary, newest = _summaries(project, run)
+    rework = "" if newest == summary else newest
     issues = dict.fromkeys(filter(None, (issue_number(ref, hosting.remote) for ref in facts.issue_refs)))
     concerns = list(concerns_about(project, status, facts, proof, base=base, tip=tip))
     is_proven = proof is not None and proof.proof in ("proven", "no-code")
@@ -56,6 +59,7 @@ def request_body(
         _BEGIN,
         "" if is_proven else proof_part,
         _paragraph(quoter, "What changed", _opening(summary)),
+        _paragraph(quoter, "In the last rework", _opening(rework)),
         _paragraph(quoter, "Why", _reason(run)),
         " ".join(f"Closes #{number}." for number in issues),
         f"This is stacked on #{stacked_on.number}, which has to be merged first." if stacked_on else "",
@@ -70,6 +74,7 @@ def request_body(
         f"All there is to look at ({len(concerns):,})": [] if are_concerns_shown else concerns,
         "Tests": _all_tests(proof),
         "The worker's summary": _beyond_opening(summary),
+        "Its summary of the last rework": _beyond_opening(rework),
         "The task": _beyond_opening(run.bet_prompt),
         f"Files ({len(files):,})": files,
         f"Commits ({len(commits):,})": commits,
@@ -105,7 +110,8 @@ def answer_text(
     since = since or run.base_commit or tip
     answered = [_feedback_line(quoter, one) for one in feedback[:_ANSWERS_SHOWN]]
     blocks = [_listing("**Reworked for:**", answered, len(feedback))]
-    commits, summary = _subjects(git, since, tip), _summary(project, run)
+    commits = _subjects(git, since, tip)
+    _, summary = _summaries(project, run)
     said = _paragraph(quoter, "The worker says", _opening(summary))
     if git.changed_files(since, tip) == {}:
         blocks += ["**The rework changed no file.**", said]
@@ -157,16 +163,23 @@ def _subjects(git: Git, since: str, tip: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _summary(project: Project, run: Run) -> str:
-    """Return what the worker wrote about its change: the artifact `summary`, or else the last one of a build."""
+def _summaries(project: Project, run: Run) -> tuple[str, str]:
+    """Return what the worker wrote about its change in the first round, and in the newest.
+
+    That is the artifact `summary`, or else the last one of a build.
+    """
     state = project.runs.state(run.id)
     artifacts = [one for one in state.folder.current_artifacts() if one.logical_name != NO_TEST]
     built = [one for one in artifacts if state.kind(one.stage_category) == "build"]
-    summaries = [one for one in artifacts if one.logical_name == "summary"] or built
+    found = [one for one in artifacts if one.logical_name == "summary"] or built
     with suppress(KataError):  # A file that is gone, or is no text, has nothing to show.
-        if summaries:
-            return read_text(state.folder.file(summaries[-1].file_path)).strip()
-    return ""
+        if found:
+            newest = found[-1]
+            versions = (one for one in state.folder.artifacts() if one.logical_name == newest.logical_name)
+            oldest = next(versions) if run.round > 1 else newest
+            first, last = (read_text(state.folder.file(one.file_path)).strip() for one in (oldest, newest))
+            return first, last
+    return "", ""
 
 
 def _reason(run: Run) -> str:
