@@ -28,13 +28,15 @@ class ReviewedTeam(Team):
         self.token = self.repo.server.tokens["bot"]
         #: With this set, each command is killed at each of its writes, and repeated. These are the places so far.
         self.kills = None
+        #: Places at which it is not killed.
+        self.spared = []
 
     def command(self, *args, code=0):
         """Run kata with the bot's token, and return its reply."""
         env = os.environ | {"GITEA_TOKEN": self.token}
         program, places = ["-m", "kata"], self.desk / "killed-at"
         if self.kills is not None:
-            places.write_text("")
+            places.write_text("".join(f"{place}\n" for place in self.spared))
             program = [os.path.join(os.path.dirname(__file__), "dying.py"), places]
         for _ in range(_MOST_KILLS):
             argv = [sys.executable, "-P", *program, "--json", *map(str, args)]
@@ -42,12 +44,12 @@ class ReviewedTeam(Team):
             if self.kills is None or done.returncode != -signal.SIGKILL:
                 break
         if self.kills is not None:
-            self.kills += places.read_text().splitlines()
+            self.kills += places.read_text().splitlines()[len(self.spared) :]
         assert done.returncode == code, done.stdout + done.stderr
         return json.loads(done.stdout)
 
-    def begin_bet(self, text, *options):
-        self.command("begin", text, "--pr", "--exec", self.worker(_SCRIPT), *options)
+    def begin_bet(self, text):
+        self.command("begin", text, "--pr", "--exec", self.worker(_SCRIPT))
         [run] = self.kata.project().runs.all()
         self.run = run.id
         return self.repo.requests()[-1]
@@ -68,9 +70,8 @@ class ReviewedTeam(Team):
         self.kata.json("cycle", "update-bet", top.id, "--after", bottom.id)
         return [started["runId"] for started in self.kata.json("cycle", "start", "latest")["runs"]]
 
-    def drive_cycle(self, *options, code=0):
-        reply = self.command("cycle", "drive", "latest", "--exec", self.worker(_SCRIPT), *options, code=code)
-        return reply.get("error", reply)["runs"]
+    def drive_cycle(self, *options):
+        return self.command("cycle", "drive", "latest", "--exec", self.worker(_SCRIPT), *options)["runs"]
 
     def record_of(self, run=None):
         return self.kata.project().runs.get(run or self.run)

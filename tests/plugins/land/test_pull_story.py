@@ -140,7 +140,18 @@ def test_a_kill_at_each_write_makes_no_second_request_comment_or_rework(team):
     tell_the_story(team)
     events = [f"pull-{name}" for name in ("opened", "pushed", "fetched", "feedback", "answered", "merged")]
     writes = ["push", "POST pulls", "PATCH pulls", "POST issues/comments", "run-reworked"]
-    assert kinds_of(team.kills) == around(*events, *writes)
+    # After a kill just before `pull-fetched`, the branch has the commit already, so that event is never stored.
+    assert kinds_of(team.kills) == around(*events, *writes) - {"after pull-fetched"}
+
+
+def test_a_reviewers_commit_is_kept_through_a_kill_just_after_it_was_taken_in(team):
+    branch = team.begin_bet("Count the calls")["head"]["ref"]
+    theirs = team.repo.commit(branch, {"notes.txt": "Notes.\n"})
+    team.kills, team.spared = [], [f"before pull-fetched {team.run}"]
+    worktree = team.follow()["worktree"]
+    assert "after pull-fetched" in kinds_of(team.kills)
+    assert git(worktree, "rev-parse", "HEAD") == team.repo.tip(branch) == theirs
+    assert (len(team.steps), team.events().count("pull-fetched"), len(team.repo.requests())) == (1, 1, 1)
 
 
 def test_a_closed_request_abandons_its_bet_once_through_kills(team):
