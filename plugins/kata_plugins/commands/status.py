@@ -2,9 +2,9 @@
 
 import click
 
-from kata import Invocation
+from kata import Invocation, Project
 from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
-from kata_plugins.overview.api import Overview, RunRow, overview
+from kata_plugins.overview.api import Overview, RunRow, has_had_worker, overview
 
 
 @click.command()
@@ -29,16 +29,17 @@ def _report(kata: Invocation) -> None:
     kata.reply(found, lambda: _show(kata, found))
 
 
-def _how_to_merge(run: RunRow) -> str | None:
+def _how_to_merge(project: Project, run: RunRow) -> str | None:
     """Return what a person does next with a run that is finished and not merged."""
     work = f"{run.title} ({run.proof.proof})" if run.proof else run.title
     if run.status == "completed" and run.pull_request and run.pull_request.state == "open":
-        return f"Waits for review: {work}\n    {run.pull_request.url}\n    kata run drive {run.short_id}"
+        command = "drive" if has_had_worker(project.runs.folder(run.id)) else "land"
+        return f"Waits for review: {work}\n    {run.pull_request.url}\n    kata run {command} {run.short_id}"
     return f"Waits to land: {work}\n    kata run land {run.short_id}" if run.waits_to_land else None
 
 
 def _show(kata: Invocation, found: Overview) -> None:
-    to_merge = list(filter(None, map(_how_to_merge, found.runs)))
+    to_merge = list(filter(None, (_how_to_merge(kata.project, run) for run in found.runs)))
     if found.waiting_for_human or not to_merge:
         show_waiting(kata, found.waiting_for_human)
     for text in to_merge:

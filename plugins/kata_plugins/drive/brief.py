@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from kata import Manifest
+from kata import Manifest, title_of
 from kata_plugins.executors.api import Grants
 
 
@@ -31,10 +31,13 @@ def brief(manifest: Manifest, grants: Grants, notes: dict[str, str], feedback: s
     """`notes` are further sections, by their headings. Empty ones are left out."""
     gates = (manifest.gates or {}).get("exit", [])
     conditions = [f"- {condition}" for gate in gates if gate.required for condition in gate.conditions]
+    # A bet may be a whole issue, so it is not repeated if the step's prompt has it.
+    is_told = manifest.bet_prompt.strip() in (manifest.prompt or "")
+    bet = title_of(manifest.bet_prompt) if is_told else manifest.bet_prompt
     parts = [
         manifest.prompt or "",
         "## How This Step Ends",
-        f"You are doing step {manifest.step} of the bet: {manifest.bet_prompt}\n"
+        f"You are doing step {manifest.step} of the bet: {bet}\n"
         f"Work in the current folder. Files that you leave in {manifest.output_dir} become the step's artifacts, "
         "named after the file. When you stop, kata checks the step itself; don't complete, force, skip or approve "
         "anything, don't edit .kata/, and don't commit.",

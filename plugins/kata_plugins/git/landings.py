@@ -9,6 +9,7 @@ from typing import cast, get_args
 from kata import KataError, Landing, LandingState, Run, replace_file
 from kata_plugins.git.command import Git
 from kata_plugins.git.merges import is_ancestor, is_reverted, merge_work
+from kata_plugins.git.work import present_work
 
 #: In a worktree that a landing has merged into, this symbolic ref names the target, which may not be checked out.
 MERGED_TARGET = "refs/worktree/kata-target"
@@ -74,12 +75,22 @@ class _Target:
             # The forge has merged it, perhaps with commits that this clone's branch lacks.
             state = "reverted" if self._state(run, run.base_commit, tip) == "reverted" else "landed"
         elif tip and tip == run.base_commit:
-            state = "empty"
+            state = "unlanded" if self._has_work_to_commit(run) else "empty"
         elif tip and run.branch == self._name:
             state = "unlanded"  # Checking a branch out does not land it.
         elif tip:
             state = self._state(run, run.base_commit, tip)
         return Landing(branch=run.branch or "", target=target, tip=tip, state=state)
+
+    def _has_work_to_commit(self, run: Run) -> bool:
+        """Return whether finished work for a pull request is still in its worktree, where landing will commit it."""
+        if not (run.target and run.status == "completed"):
+            return False
+        folder = self._git.ask("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{run.branch}")
+        if not (folder and Path(folder).is_dir()):
+            return False
+        with present_work(Path(folder)) as work:
+            return bool(work.changed_since("HEAD"))
 
     def _state_without_branch(self, run: Run) -> LandingState:
         """Believe the run's record, as for a teammate's run. If its merge is here, look for a revert of that."""

@@ -21,7 +21,7 @@ from kata_plugins.git.api import (
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
-from kata_plugins.land.sending import own_worktree, start_merge
+from kata_plugins.land.sending import own_worktree, rework_command, start_merge
 from kata_plugins.overview.api import RunProof, RunPull, RunStatus, proof_in
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
@@ -167,7 +167,8 @@ def _try_to_land(
         error.hint = f"\nNothing was changed. To send it back: kata run land {run_id[:8]} --rework"
         if rework:
             merge.send_back(error.message)
-            error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: kata run drive {run_id[:8]}"
+            command = rework_command(project, run_id)
+            error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: {command}"
         error.details["reworked"] = rework
         raise
     readiness.require_merge_accepted(project, main, run_id, landing.tip, proof)

@@ -8,7 +8,7 @@ from kata import Bet, Cycle, KataError, Model, Project, WaitingGate, all_cycles,
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
-from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, pull_record
+from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record
 
 __all__ = [
     "NO_TEST",
@@ -21,6 +21,7 @@ __all__ = [
     "RunRow",
     "RunStatus",
     "StageView",
+    "has_had_worker",
     "overview",
     "proof_in",
     "proof_of",

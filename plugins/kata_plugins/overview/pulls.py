@@ -64,6 +64,11 @@ def request_of(state: RunState) -> RunPull | None:
     return pull_record(state.folder).request if state.run.target else None
 
 
+def has_had_worker(folder: RunFolder) -> bool:
+    """Return whether a worker has done any of the run. If none has, `kata run drive` may have no program to start."""
+    return any(event.type == "attempt-ended" for event in folder.events())
+
+
 def pull_record(folder: RunFolder) -> PullRecord:
     record = PullRecord()
     for event in folder.events():

@@ -75,6 +75,13 @@ def test_the_bet_has_the_issue_and_the_comments_of_writers_only(kata, hub):
 
 
 @needs_description
+def test_a_worker_is_given_the_issue_once(kata, hub, tmp_path):
+    hub.open_issue("Cap the fee", "A late book cost 9,000.")
+    kata("begin", "#1", "--exec", f"sh -c 'cat > {tmp_path}/prompt'")
+    assert (tmp_path / "prompt").read_text().count("A late book cost 9,000.") == 1
+
+
+@needs_description
 def test_a_repeat_resumes_the_run_although_the_issue_has_changed(kata, hub):
     hub.open_issue("Cap the fee", None)
     hub.open_issue("Cap the fee", None)
@@ -115,6 +122,7 @@ def test_work_by_hand_goes_from_an_issue_to_a_request_with_no_commit_by_hand(kat
             Path(output["path"]).write_text("Added it.\n\nVerdict: ready\n")
         brief = kata.json("done")
     assert brief["message"].endswith(f"Now a person lands it: kata run land {run[:8]}")
+    assert f"Waits to land: Add a notice (no-code)\n    kata run land {run[:8]}" in kata("status").out
 
     (tree / "unchecked.md").write_text("Written after the last check.\n")
     assert kata.error("run", "land", run, code=3)["code"] == "uncommitted"
@@ -123,6 +131,8 @@ def test_work_by_hand_goes_from_an_issue_to_a_request_with_no_commit_by_hand(kat
     assert git(hub.bare, "show", f"{hub.pulls[2]['head']['ref']}:NOTICE.md") == "Hello."
     assert kata.json("begin", "#1", "--pr")["runId"] == run
     assert not (kata.root / "NOTICE.md").exists()
+    assert "**Why:** Add a notice\n\nCloses #1." in hub.pulls[2]["body"]
+    assert "Issues:" not in hub.pulls[2]["body"]
 
 
 @needs_description

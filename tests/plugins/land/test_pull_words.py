@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from html import unescape
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -172,6 +173,25 @@ def test_a_bypass_an_unsure_decision_and_a_closing_commit_by_hand_are_pointed_ou
     assert "- A gate was bypassed in write-change (yolo): A guess." in shown
     assert re.search(r"- The message of commit \w+ closes an issue", shown)
     assert "- Chosen with 30% confidence: A fixed cap. A guess." in shown
+
+
+def test_each_command_that_is_printed_for_work_by_hand_runs_without_a_worker(shop, monkeypatch):
+    def last_command(said):
+        return re.findall(r"kata ((?:run|next) .*)", said.out + said.err)[-1].split()
+
+    shop.host(monkeypatch)
+    brief = shop.kata.json("begin", "Add a notice", "--pr")
+    notice = Path(re.search(r"Work in (\S+),", brief["prompt"])[1], "NOTICE.md")
+    notice.write_text("Hello.\n")
+    shop.kata(*last_command(shop.kata("done", brief["runId"])))
+    shop.forge.review(1, "REQUEST_CHANGES", "Say more.\n\n```suggestion\nHello, all.\n```")
+    feedback = shop.kata(*last_command(shop.kata("status")))
+    sent_back = shop.kata(*last_command(feedback))
+    assert "> Say more." in shop.kata(*last_command(sent_back)).out
+    notice.write_text("Hello, all.\n")
+    shop.kata(*last_command(shop.kata("done", brief["runId"])))
+    [answer] = shop.forge.comments(1, by="bot")
+    assert "): Say more.\n" in answer
 
 
 def test_a_test_that_was_changed_after_it_failed_is_still_named_once_the_commit_is_checked_again():

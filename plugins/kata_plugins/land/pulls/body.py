@@ -60,7 +60,8 @@ def request_body(
         "" if is_proven else proof_part,
         _paragraph(quoter, "What changed", _opening(summary)),
         _paragraph(quoter, "In the last rework", _opening(rework)),
-        _paragraph(quoter, "Why", _reason(run)),
+        # An issue gives the reason better than a piece of it would.
+        _paragraph(quoter, "Why", run.title if issues else _reason(run)),
         " ".join(f"Closes #{number}." for number in issues),
         f"This is stacked on #{stacked_on.number}, which has to be merged first." if stacked_on else "",
         proof_part if is_proven else "",
@@ -75,7 +76,7 @@ def request_body(
         "Tests": _all_tests(proof),
         "The worker's summary": _beyond_opening(summary),
         "Its summary of the last rework": _beyond_opening(rework),
-        "The task": _beyond_opening(run.bet_prompt),
+        "The task": _beyond_opening(_task(run)),
         f"Files ({len(files):,})": files,
         f"Commits ({len(commits):,})": commits,
         "Checks": checks,
@@ -152,7 +153,7 @@ def _feedback_line(quoter: Quoter, feedback: Feedback) -> str:
     if feedback.kind == "conflict":
         return f"The conflict with {source}, in {quoter.line(', '.join(feedback.text.splitlines()))}"
     place = f" on {quoter.code(feedback.place)}" if feedback.place else ""
-    words = f": {quoter.line(feedback.text, 80)}" if feedback.text.strip() else ""
+    words = f": {quoter.line(_opening(feedback.text), 80)}" if feedback.text.strip() else ""
     return f"{quoter.link(f'A comment by {source}', feedback.url)}{place}{words}"
 
 
@@ -182,9 +183,14 @@ def _summaries(project: Project, run: Run) -> tuple[str, str]:
     return "", ""
 
 
+def _task(run: Run) -> str:
+    """Return the bet's text without the line that lists its issues for the worker."""
+    return re.sub(r"\n\nIssues: .*$", "", run.bet_prompt.strip())
+
+
 def _reason(run: Run) -> str:
     """Return the bet's first paragraph, which is often only a title, and its second."""
-    title, _, rest = run.bet_prompt.strip().partition("\n\n")
+    title, _, rest = _task(run).partition("\n\n")
     return f"{title.lstrip('# ').rstrip('.')}. {_opening(rest)}" if rest else title
 
 

@@ -16,7 +16,7 @@ from kata_plugins.land.merge import Landed, check_tree
 from kata_plugins.land.pulls import body, ending, feedback
 from kata_plugins.land.pulls.branch import RunBranch
 from kata_plugins.land.pulls.stack import Below, requests_below
-from kata_plugins.land.sending import own_worktree
+from kata_plugins.land.sending import own_worktree, rework_command
 from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import require_method_unedited
@@ -235,7 +235,7 @@ class Follower:
     def _send_back(self, needs: list[Feedback], *, rework: bool) -> Blocked:
         """Start one rework for all of the feedback, if that is wanted. Return the error that says so."""
         run, summary = self._run_id[:8], feedback.summary_of(needs)
-        hint = f"To have it reworked: kata run drive {run}"
+        hint = f"To send it back: kata run land {run} --rework"
         if rework:
             taken = self._record.taken
             if new := [one for one in needs if one.id not in taken]:
@@ -243,7 +243,7 @@ class Follower:
             stage = readiness.build_stage(self._project.runs.state(self._run_id))
             self._project.runs.rework(self._run_id, to=stage, reason=summary)
             self._start_merges()
-            hint = f"The run was sent back. Next: kata run drive {run}"
+            hint = f"The run was sent back. Next: {rework_command(self._project, self._run_id)}"
         own = [one.text for one in needs if one.id.startswith("own:")]
         message = "\n".join([summary, *own, *self._notes])
         return Blocked(message, f"\n{hint}", code="feedback", feedback=needs, reworked=rework, notes=self._notes)
