@@ -69,7 +69,7 @@ def submit_step(
             for flavor in project.runs.state(run_id).stage(None).selected_flavors:
                 project.artifacts.record_outputs(run_id, flavor=flavor)
             brief = advance(project, run_id, closing=True)
-        if not brief.scope:
+        if not brief.scope or project.runs.get(run_id).is_over:
             last.end(needs_a_file=any(output.required is None for output in brief.outputs or ()))
     if is_repeat and brief.status == "ready":
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]

@@ -13,6 +13,7 @@ class Issue(Model):
     title: str
     body: str
     author: str
+    is_closed: bool = False
 
 
 class PullRequest(Model):

@@ -59,8 +59,8 @@ class Gitea:
         issue = self._api.get(f"{self._repo}/issues/{number}")
         if issue.get("pull_request"):
             raise NotFound(f"#{number} is a pull request, not an issue.")
-        url = issue["html_url"]
-        return Issue(number=number, url=url, title=issue["title"], body=issue["body"], author=_author(issue))
+        text = {"title": issue["title"], "body": issue["body"], "author": _author(issue)}
+        return Issue(number=number, url=issue["html_url"], is_closed=issue["state"] == "closed", **text)
 
     def issue_comments(self, number: int) -> list[Comment]:
         return [_comment("comment", item) for item in self._conversation(number)]

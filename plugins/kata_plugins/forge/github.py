@@ -77,8 +77,8 @@ class GitHub:
         # GitHub redirects to an issue that was transferred. Its new number would name another issue here.
         if issue["number"] != number:
             raise NotFound(f"Issue #{number} has moved to {issue['html_url']}.")
-        body = issue.get("body") or ""
-        return Issue(number=number, url=issue["html_url"], title=issue["title"], body=body, author=_author(issue))
+        text = {"title": issue["title"], "body": issue.get("body") or "", "author": _author(issue)}
+        return Issue(number=number, url=issue["html_url"], is_closed=issue["state"] == "closed", **text)
 
     def issue_comments(self, number: int) -> list[Comment]:
         return [_comment("comment", item) for item in self._api.pages(f"{self._repo}/issues/{number}/comments")]

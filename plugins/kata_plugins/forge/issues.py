@@ -51,6 +51,8 @@ def read_issue(project: Project, text: str, say: Callable[[str], None]) -> Issue
         message = f"{without_credentials(text.strip())} is not an issue of this repository, {hosting.remote.web_url}."
         raise InvalidInput(message, "Name one of its own, as in '#12', or describe the work in words.")
     issue = hosting.forge.issue(number)
+    if issue.is_closed:
+        say(f"#{number} is closed, so its work may be done already: {issue.url}")
     if not hosting.may_steer(issue.author):
         say(f"#{number} is by {issue.author}, who has no write access. You chose it, so the worker gets its text.")
     comments = hosting.forge.issue_comments(number)

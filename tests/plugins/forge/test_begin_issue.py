@@ -82,6 +82,14 @@ def test_a_worker_is_given_the_issue_once(kata, hub, tmp_path):
 
 
 @needs_description
+def test_a_closed_issue_is_pointed_out(kata, hub):
+    hub.open_issue("Cap the fee", None)
+    assert "is closed" not in kata("begin", "#1").err
+    hub.issues[1]["state"] = "closed"
+    assert "#1 is closed" in kata("begin", "#1").err
+
+
+@needs_description
 def test_a_repeat_resumes_the_run_although_the_issue_has_changed(kata, hub):
     hub.open_issue("Cap the fee", None)
     hub.open_issue("Cap the fee", None)
