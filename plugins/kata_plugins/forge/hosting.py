@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 
 from kata import KataError, Project, instance_of, unknown
 from kata_plugins.forge.address import Address
-from kata_plugins.forge.base import Forge
+from kata_plugins.forge.base import Comment, Forge
 from kata_plugins.forge.hookspecs import ForgeKind, kata_forges
 from kata_plugins.forge.remote import Remote, choose_remote
 from kata_plugins.forge.settings import forge_settings
 from kata_plugins.forge.tokens import find_token, named_site
+from kata_plugins.forge.visible import without_quotations
 from kata_plugins.git.api import Git
 
 _ACCESS_SECONDS = 300
@@ -38,6 +39,12 @@ class Hosting:
         if user not in writers:
             writers[user] = bool(user) and self.forge.can_write(user)
         return writers[user]
+
+    def steering(self, comments: list[Comment]) -> list[Comment]:
+        """Return the comments of those who may steer, without what they quote from the others."""
+        strangers = [comment.text for comment in comments if not self.may_steer(comment.author)]
+        trusted = [comment for comment in comments if self.may_steer(comment.author)]
+        return [comment.replace(text=without_quotations(comment.text, of=strangers)) for comment in trusted]
 
 
 def connect(project: Project, *, say: Callable[[str], None] = lambda _: None, cancel: Event | None = None) -> Hosting:

@@ -57,7 +57,7 @@ def read_issue(project: Project, text: str, say: Callable[[str], None]) -> Issue
         say(f"#{number} is by {issue.author}, who has no write access. You chose it, so the worker gets its text.")
     comments = hosting.forge.issue_comments(number)
     _show_left_out([comment for comment in comments if not hosting.may_steer(comment.author)], say)
-    steering = [comment for comment in comments if hosting.may_steer(comment.author)]
+    steering = hosting.steering(comments)
     parts = [_visible_start(issue.body, _LONGEST_BODY, issue.url, say), *_newest_that_fit(steering, say)]
     # A title is plain text, so the page hides no part of it as a comment.
     title = "".join(filter(str.isprintable, " ".join(issue.title.split()))).strip() or f"Issue #{number}"

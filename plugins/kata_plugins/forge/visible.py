@@ -1,6 +1,7 @@
 """Reduce Markdown to what a reader sees of it on a forge's page, so that no hidden instruction reaches a worker."""
 
 import re
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 from uuid import uuid4
@@ -13,6 +14,22 @@ def visible_text(markdown: str) -> str:
     """Return the text without HTML comments, unused link definitions and invisible characters. Code stays as it is."""
     text = _without_unused_definitions(re.sub(r"\r\n?", "\n", markdown))
     return re.sub(_INVISIBLE, "", _without_comments(text)).strip()
+
+
+def without_quotations(markdown: str, of: Iterable[str]) -> str:
+    """Return the text without the lines that quote one of the texts `of`, as a forge's "Quote reply" does."""
+    # A quotation may be made from the rendered page, so it can differ in its markup and its spaces.
+    sources = [_letters(text) for text in of]
+
+    def kept(line: re.Match[str]) -> str:
+        words = _letters(line[0])
+        return "> [A quotation is left out.]" if words and any(words in text for text in sources) else line[0]
+
+    return re.sub(r"(?m)^[ \t]*>.*", kept, markdown)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
 
 
 def _without_comments(text: str) -> str:

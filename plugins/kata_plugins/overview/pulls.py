@@ -47,6 +47,8 @@ class PullRecord:
     request: RunPull | None = None
     #: The commit that kata last knew to be on the remote's branch.
     head: str | None = None
+    #: The commit that the request's body is about.
+    described: str | None = None
     #: The feedback that the work was sent back for, and that kata has not answered on the request yet.
     unanswered: list[Feedback] = field(default_factory=list)
     #: The round in which the newest of that came.
@@ -76,7 +78,9 @@ def pull_record(folder: RunFolder) -> PullRecord:
         match event.type:
             case "pull-opened":
                 record.request = RunPull(number=fields["number"], url=fields["url"])
-            case "pull-pushed" | "pull-fetched":
+            case "pull-pushed":
+                record.head = record.described = fields["commit"]
+            case "pull-fetched":
                 record.head = fields["commit"]
             case "pull-feedback":
                 items = [Feedback.model_validate(item) for item in fields["feedback"]]

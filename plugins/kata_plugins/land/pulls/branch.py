@@ -56,13 +56,23 @@ class RunBranch:
         """
         if conflict := self.conflict_with(name, commit, squashed):
             return conflict
-        git, tip = self.git, self.tip()
-        tree = git.trial_merge(tip, commit, base=squashed).tree
-        signing = ["-S"] if git.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
-        parents = ("-p", tip, "-p", commit)
-        message = f"Merge branch '{name}'"
-        self.move_to(git.run(*identity_options(git), "commit-tree", *signing, *parents, "-m", message, tree))
+        tree = self.git.trial_merge(self.tip(), commit, base=squashed).tree
+        self._move_to_new(tree, f"Merge branch '{name}'", "-p", self.tip(), "-p", commit)
         return None
+
+    def replay(self, since: str, onto: str) -> bool:
+        """Make the work after `since` one commit on `onto`. Return False if it has a merge or would conflict."""
+        own, merged = f"{since}..HEAD", self.git.trial_merge(self.tip(), onto, base=since)
+        if merged.conflicts or self.git.run("rev-list", "--merges", own):
+            return False
+        messages = self.git.run("log", "--reverse", "--no-show-signature", "--format=%B", own, "--")
+        self._move_to_new(merged.tree, messages, "-p", onto)
+        return True
+
+    def _move_to_new(self, tree: str, message: str, *parents: str) -> None:
+        git = self.git
+        signing = ["-S"] if git.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
+        self.move_to(git.run(*identity_options(git), "commit-tree", *signing, *parents, tree, stdin=f"{message}\n"))
 
     def start_merge(self, conflict: Feedback) -> None:
         """Put a conflict's merge in the tree for the worker, unless it is there or was concluded already."""

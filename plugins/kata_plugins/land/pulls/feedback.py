@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from kata import Config, KataError
-from kata_plugins.forge.api import Comment, Hosting, Job, PullRequest, forge_settings
+from kata_plugins.forge.api import Comment, Hosting, Job, PullRequest, forge_settings, visible_text
 from kata_plugins.land.pulls.logs import part_that_matters
 from kata_plugins.overview.api import Feedback
 
@@ -45,13 +45,15 @@ def from_checks(hosting: Hosting, tip: str, base: str, base_tip: str, taken: Col
 
 def from_comments(config: Config, hosting: Hosting, request: PullRequest, taken: Collection[str]) -> Gathered:
     """If someone who may steer asks for changes, return every open comment of all who may."""
+    written = hosting.forge.comments(request.number)
+    steering = {comment.id: comment for comment in hosting.steering(written)}
     comments = [
-        comment
-        for comment in hosting.forge.comments(request.number)
-        if not (comment.is_resolved or comment.id in taken or is_own(comment, request))
+        steering.get(comment.id, comment)
+        for comment in written
+        if not (comment.is_resolved or comment.id in taken or is_own(comment, request, hosting))
         and (comment.text.strip() or comment.asks_for_changes)
     ]
-    trusted = [comment for comment in comments if hosting.may_steer(comment.author)]
+    trusted = [comment for comment in comments if comment.id in steering]
     # A forge does not let a request's own author ask for changes, and review bots only ever comment.
     can_only_comment = {name.casefold() for name in (request.author, *forge_settings(config).bots)}
     is_asked = any(one.asks_for_changes or (one.path and one.author.casefold() in can_only_comment) for one in trusted)
@@ -63,10 +65,10 @@ def from_comments(config: Config, hosting: Hosting, request: PullRequest, taken:
     return Gathered([_as_feedback(comment) for comment in needs], notes)
 
 
-def is_own(comment: Comment, request: PullRequest) -> bool:
+def is_own(comment: Comment, request: PullRequest, hosting: Hosting) -> bool:
     """Return whether kata wrote the comment. A reply that quotes one has the mark too, but not as a line of its own."""
     last_line = comment.text.strip().rpartition("\n")[2]
-    return last_line.startswith(OWN_MARK) and comment.author == request.author
+    return last_line.startswith(OWN_MARK) and (comment.author == request.author or hosting.may_steer(comment.author))
 
 
 def summary_of(needs: list[Feedback]) -> str:
@@ -87,7 +89,8 @@ def _log_of(hosting: Hosting, job: Job) -> str:
 
 def _as_feedback(comment: Comment) -> Feedback:
     place = {"url": comment.url, "path": comment.path, "line": comment.line}
-    return Feedback.build(id=comment.id, kind="comment", source=comment.author, text=comment.text, **place)
+    text = visible_text(comment.text)
+    return Feedback.build(id=comment.id, kind="comment", source=comment.author, text=text, **place)
 
 
 def _shown(comment: Comment, *, is_trusted: bool) -> str:

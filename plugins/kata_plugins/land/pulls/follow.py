@@ -38,7 +38,8 @@ class Follower:
         if self._has_ended(request):
             self._clean_up()
             return
-        pushed = self._remote.fetch(self._name).get(self._name)
+        # The commits may bring the base's along, which the proof must not take for the run's own.
+        pushed = self._remote.fetch(self._name, *([request.base] if request else [])).get(self._name)
         if pushed and self._branch.tip() == self._record.head != pushed and not self._branch.is_merging():
             with suppress(KataError):  # Uncommitted work is in the way. The commits are merged once it is done.
                 self._take_in(pushed)
@@ -65,8 +66,8 @@ class Follower:
             raise Blocked(f"{self._remote.name} has no branch {base}.", "Push it, or restore it.", code="no-target")
         self._branch.compare_with(self._remote.ref(base))
         need = self._take_in(tips.get(self._name)) or self._take_in_merged(below, base, tips[base])
-        is_news = request is None or request.base != base or self._branch.tip() != self._record.head
-        need = need or (self._check(base, tips[base]) if is_news else None)
+        is_news = request is None or request.base != base or self._branch.tip() != self._record.described
+        need = need or (self._check(below, base, tips[base]) if is_news else None)
         if need:
             raise self._send_back([need], rework=rework)
         if is_news or request is None:
@@ -113,6 +114,9 @@ class Follower:
         request = self._forge.find_request(self._name) if self._name else None
         if request is None or (known and known.number == request.number and request.state == known.state):
             return None
+        # Anyone who can read the repository can open a request from the branch, which is kept.
+        if known and known.number != request.number and not self._hosting.may_steer(request.author):
+            return None
         self._record_opening(request)
         return request
 
@@ -124,6 +128,10 @@ class Follower:
         """Return whether the request was merged or closed, and record that if it is news."""
         if request and request.state == "merged":
             ending.record_merge(self._project, self._hosting, self._run_id, request)
+            late = self._main.git.ask("rev-list", f"{self._record.head}..refs/heads/{self._name}", "--")
+            if late and request.head not in late.split()[:1]:
+                count = len(late.split())
+                self._notes.append(f"{self._name} has {count} commit(s) that were never pushed, so are not merged.")
         elif request and request.state == "closed":
             ending.record_close(self._project, self._run_id, request)
         record = self._record
@@ -146,12 +154,19 @@ class Follower:
         tip, known = self._branch.tip(), self._record.head
         if pushed is None or pushed == known:
             return None
-        # With no commit of its own to keep, the branch also follows a rebase on the forge.
-        if tip == known or (tip != pushed and is_ancestor(self._branch.git, tip, pushed)):
+        git = self._branch.git
+        # If someone has rebased the branch or removed commits, pushing the old ones would undo that.
+        replaced = known if known and self._branch.has(known) and not is_ancestor(git, known, pushed) else None
+        if tip == known or (tip != pushed and is_ancestor(git, tip, pushed)):
             self._branch.move_to(pushed)
+        elif replaced and self._branch.replay(replaced, onto=pushed):
+            self._notes.append("Someone has rewritten the branch, so the rework was moved on top of theirs.")
+        elif replaced and is_ancestor(git, pushed, replaced):
+            hint = f"In {self._branch.folder}, run: git rebase --onto {pushed[:8]} {replaced[:8]}"
+            raise Blocked("Someone has removed commits from the branch, and the rework builds on them.", hint)
         elif self._branch.has(pushed):
             return None
-        elif conflict := self._branch.merge(f"{self._remote.name}/{self._name}", pushed):
+        elif conflict := self._branch.merge(f"{self._remote.name}/{self._name}", pushed, squashed=replaced):
             return conflict
         self._emit("pull-fetched", f"Someone else has pushed {pushed[:8]} to the branch.", commit=pushed)
         return None
@@ -159,7 +174,7 @@ class Follower:
     def _take_in_merged(self, below: list[Below], base: str, base_tip: str) -> Feedback | None:
         """Merge the base in if a request below was squashed into it, or this one would show that work again."""
         git = self._branch.git
-        for branch, request in below:
+        for _, branch, request in below:
             shared = git.ask("merge-base", request.head, "HEAD") or git.ask("merge-base", branch, "HEAD")
             merge = request.merge_commit
             is_new = request.state == "merged" and merge and not self._branch.has(merge)
@@ -167,11 +182,14 @@ class Follower:
                 return self._branch.merge(base, base_tip, squashed=shared)
         return None
 
-    def _check(self, base: str, base_tip: str) -> Feedback | None:
+    def _check(self, below: list[Below], base: str, base_tip: str) -> Feedback | None:
         """Run the run's checks on what is about to be pushed. Return the failure, if there is one."""
         require_method_unedited(self._project)
         git, began = self._branch.git, self._run.base_commit
-        if self._record.head is None and began and self._branch.has(began) and not git.holds(began, base_tip):
+        # A request below may have been reworked and squashed since, so that no commit of the base matches.
+        published = [pull_record(self._project.runs.folder(one.run_id)).head for one in below]
+        is_known = self._record.head or (began and any(is_ancestor(git, began, one) for one in published if one))
+        if not is_known and began and self._branch.has(began) and not git.holds(began, base_tip):
             raise Blocked(
                 f"The run began on commit {began[:8]}, whose work {self._remote.name}/{base} lacks.",
                 "Push that work first or, if it is another run's, open that run's request.",
@@ -215,7 +233,7 @@ class Follower:
             return
         mark = f"{feedback.OWN_MARK}{self._run_id} {record.feedback_round} -->"
         said = [one for one in self._forge.comments(request.number) if mark in one.text]
-        if not any(feedback.is_own(comment, request) for comment in said):
+        if not any(feedback.is_own(comment, request, self._hosting) for comment in said):
             status, commits = self._project.runs.status(self._run_id), (record.feedback_commit, self._branch.tip())
             text = body.answer_text(self._project, status, self._proof or status.proof, record.unanswered, *commits)
             self._forge.add_comment(request.number, f"{text}\n\n{mark}")

@@ -12,6 +12,7 @@ from kata_plugins.overview.api import pull_record
 class Below(NamedTuple):
     """A run that another builds on, with its request."""
 
+    run_id: str
     branch: str
     request: PullRequest
 
@@ -29,7 +30,7 @@ def requests_below(project: Project, hosting: Hosting, run: Run) -> Iterator[Bel
         if request.state == "closed":
             message = f"The run builds on '{earlier.title}', whose request, {request.url}, was closed without a merge."
             raise Blocked(message, "Reopen that request, or give this run up.", code="prerequisite")
-        yield Below(earlier.branch, request)
+        yield Below(earlier.id, earlier.branch, request)
         # A request that was merged into the one below it leaves this run on that one.
         if request.state == "merged" and f"{hosting.remote.name}/{request.base}" != run.target:
             yield from requests_below(project, hosting, earlier)
