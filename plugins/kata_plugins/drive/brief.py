@@ -32,8 +32,9 @@ def brief(manifest: Manifest, grants: Grants, notes: dict[str, str], feedback: s
     gates = (manifest.gates or {}).get("exit", [])
     conditions = [f"- {condition}" for gate in gates if gate.required for condition in gate.conditions]
     # A bet may be a whole issue, so it is not repeated if the step's prompt has it.
-    is_told = manifest.bet_prompt.strip() in (manifest.prompt or "")
-    bet = title_of(manifest.bet_prompt) if is_told else manifest.bet_prompt
+    bet = manifest.bet_prompt or ""
+    if bet.strip() in (manifest.prompt or ""):
+        bet = title_of(bet)
     parts = [
         manifest.prompt or "",
         "## How This Step Ends",
