@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-    from kata import Confinement, Project, RunState
+    from kata import Confinement, Project, RunState, WaitingGate
     from kata.contexts.condition import ConditionContext
     from kata.contexts.cooldown import CooldownContext
     from kata.contexts.gaps import GapIndex
@@ -184,6 +184,11 @@ def kata_mask_secrets(text: str) -> str | None:
 @hookspec
 def kata_before_move(project: Project) -> None:
     """Collect: raise `Blocked` to keep every run from passing a gate or changing its stage. No lock is held."""
+
+
+@hookspec(firstresult=True)
+def kata_before_approve(project: Project, gate: WaitingGate) -> str | None:
+    """First result: the command to run once this hold is approved. Raise a `KataError` to refuse the approval."""
 
 
 @hookspec

@@ -37,6 +37,8 @@ class Approval(ApprovedGate):
 
     run_id: str
     stage: StageName
+    #: In the answer to `approve`: the command to run now, if a plugin names one.
+    next: str | None = None
 
 
 class Rejection(PendingGate):
@@ -119,6 +121,7 @@ class Gates(ProjectAPI):
         actor = "agent" if agent and not workspace.is_agent else workspace.actor
         if actor != "human" and wanted.gate_type != CONFIDENCE_GATE:
             raise _for_a_human(wanted, "clear")
+        command = workspace.ask("kata_before_approve", str, gate=wanted)
         with edit_run(workspace, wanted.run_id) as editor:
             gate = _with_id(editor, wanted.stage, wanted.gate_id)
             if gate and gate.gate_type == wanted.gate_type:  # Someone else may have answered it meanwhile.
@@ -128,7 +131,7 @@ class Gates(ProjectAPI):
         given = [one for one in _approvals(editor, wanted.gate_id) if one.stage == wanted.stage]
         if not given:
             raise NotFound(f"Gate {wanted.gate_id} has just been rejected or withdrawn.", "See `kata gate list`.")
-        return given[-1]
+        return given[-1].replace(next=command)
 
     @replayable(Rejection)
     def reject(self, gate_id: str, *, reason: str, run: str | None = None, to: str | None = None) -> Rejection:

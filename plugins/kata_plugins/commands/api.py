@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kata_plugins.overview.api import RunRow
 
 F = TypeVar("F", bound=Callable[..., Any])
+#: A question that begins like this asks for a new plan of the run's goal.
+REPLAN = "Replan: "
 
 
 class _Share(click.ParamType):  # type: ignore[type-arg]

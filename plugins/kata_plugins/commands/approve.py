@@ -29,4 +29,5 @@ def approve(
             if click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
         ]
     lines = [f"Gate {one.gate_id} of run {one.run_id[:8]} is approved ({one.approver})." for one in given]
+    lines += [f"Next: {one.next}" for one in given if one.next]
     kata.reply(given, "\n".join(lines) or "Nothing was approved.")

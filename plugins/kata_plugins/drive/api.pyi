@@ -5,12 +5,15 @@ from .flags import (
     address_option as address_option,
     attempt_options as attempt_options,
     fleet_options as fleet_options,
+    in_place_option as in_place_option,
     program_options as program_options,
     remote_option as remote_option,
+    watch_option as watch_option,
     worker_options as worker_options,
 )
 from .hookspecs import Scheduler as Scheduler
 from .logs import read_newest_log as read_newest_log
+from .memory import knows_a_worker as knows_a_worker
 from .options import DriveOptions as DriveOptions
 from .pause import Pause as Pause
 from .results import (
@@ -22,4 +25,5 @@ from .results import (
 )
 from .run import RunDriver as RunDriver, stop_at as stop_at
 from .schedule import drive_all as drive_all
+from .starting import drive_new_run as drive_new_run, start_by_hand as start_by_hand
 from .workers import choose_workers as choose_workers

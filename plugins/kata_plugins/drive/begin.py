@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from kata import Invocation, NotFound, Project, read_text
-from kata_plugins.briefs.api import next_work
-from kata_plugins.commands.api import pr_option, require_a_person
+from kata_plugins.commands.api import pr_option
 from kata_plugins.drive.flags import in_place_option, watch_option, worker_options
+from kata_plugins.drive.starting import drive_new_run, start_by_hand
 from kata_plugins.forge.api import read_issue
-from kata_plugins.land.api import wants_request
 from kata_plugins.single_bet.api import begin_bet
 
 _DEFAULT_KATA = "quick"
@@ -40,11 +39,7 @@ def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path
     bet |= {"body": read_text(kata.cwd / body_file) if body_file else None, "kata": kata_name or _default_kata(project)}
     if given["executor"] or given["command"]:
         return _drive(kata, text, bet, given)
-    wants_branch = wants_request(project.config, given.pop("pr"))
-    if flags := [name for name, value in given.items() if value is not None and value is not False]:
-        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs --executor or --exec.")
-    run_id = _begin_on_a_branch(kata, text, bet) if wants_branch else _begin(kata, text, bet)
-    brief = next_work(project, run_id)
+    brief = start_by_hand(kata, lambda: _begin(kata, text, bet), given)
     return kata.reply(brief, str(brief))
 
 
@@ -57,23 +52,6 @@ def _begin(kata: Invocation, text: str, bet: dict[str, Any]) -> str:
     return begin_bet(kata.project, text, **bet).run_id or ""
 
 
-def _begin_on_a_branch(kata: Invocation, text: str, bet: dict[str, Any]) -> str:
-    """Return a run that has begun in a worktree of its own, since a pull request needs a branch."""
-    from kata_plugins.git.api import Repository
-    from kata_plugins.land.api import Requests
-
-    project = kata.project
-    require_a_person("open a pull request")
-    repository, requests = Repository.of(project, required=True), Requests(project, say=kata.note)
-    requests.require_ready()
-    run_id = _begin(kata, text, bet)
-    if repository:
-        repository.warn_of_uncommitted_work()
-        tree = repository.tree_for(run_id, wanted=True, start=requests.aim(project, run_id))
-        next_work(tree.project, run_id)
-    return run_id
-
-
 def _default_kata(project: Project) -> str:
     if not (project.kata_dir / "katas" / f"{_DEFAULT_KATA}.json").exists():
         hint = "Name one with --kata. If the methodology has it, `kata method upgrade` adds it."
@@ -82,22 +60,10 @@ def _default_kata(project: Project) -> str:
 
 
 def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, Any]) -> None:
-    from kata_plugins.drive.confinement import runs_to_confine
-    from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
-    from kata_plugins.drive.schedule import repository_for
     from kata_plugins.report.api import run_report
 
-    project = kata.project
-    # These checks come first, so that a mistake leaves no bet behind.
-    options = options_for_runs(project, [], **flags, worktree=not flags["in_place"], say=kata.note)
-    repository_for(project, options)
-    runs_to_confine(project, [], options)
-    if requests := options.requests_for(project, None):
-        require_a_person("open a pull request")
-        requests.require_ready()
-
-    run_id = _begin(kata, text, bet)
-    [result] = drive_to_the_end(project, [run_id], options)
+    result = drive_new_run(kata, lambda: _begin(kata, text, bet), flags)
+    project, run_id = kata.project, result.run_id
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
     if result.pull_request:

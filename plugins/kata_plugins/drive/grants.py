@@ -11,12 +11,13 @@ _EDITING_COMMANDS = ("git mv", "git rm")
 
 
 def grants_for(project: Project, manifest: Manifest) -> Grants:
-    """Grant the commands that the step will be checked with, and edits unless the step is a review."""
+    """Grant the commands that the step will be checked with, and edits unless the step only reads."""
     folder = project.runs.folder(manifest.run_id)
     settings = folder.plan() or project.config.project
     conditions = [one for gate in (manifest.gates or {}).get("exit", []) for one in gate.conditions]
     commands = [settings.test_command, *settings.checks.values(), *(one.command for one in conditions)]
-    edits = not is_review(project, manifest)
+    step = project.runs.plan(manifest.run_id).steps.get(manifest.step or "")
+    edits = not (is_review(project, manifest) or (step and step.config.get("readOnly")))
     commands += [*_READING_COMMANDS, *(_EDITING_COMMANDS if edits else ()), *_RECORDING_COMMANDS]
     return Grants(
         edits=edits,

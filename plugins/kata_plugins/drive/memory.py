@@ -16,6 +16,7 @@ from platformdirs import user_state_path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from kata import KataError, Project, warn
+from kata_plugins.execution.api import execution_of
 
 
 class Choice(BaseModel):
@@ -56,6 +57,12 @@ def recall(project: Project, run_id: str) -> Choice:
         choice = Choice.model_validate_json(_file(run_id).read_bytes())
         return choice.worker if project.runs.get(run_id).status == "pending" else choice
     return Choice()
+
+
+def knows_a_worker(project: Project, run_id: str) -> bool:
+    """Return whether the run, and others of its cycle, can be driven with no flag that names a worker."""
+    config = execution_of(project.config)
+    return recall(project, run_id).names_a_worker or bool(config.executor or config.command)
 
 
 def remember(run_id: str, choice: Choice) -> None:

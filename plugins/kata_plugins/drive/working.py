@@ -51,7 +51,7 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     # No grant can keep a command from writing, and nobody would review what a reviewer has changed.
     if reviewed and (undone := tree.restore(reviewed)):
         files = ", ".join(undone[:_LINES_SHOWN])
-        problem = f"A review may change no file, so its changes were undone: {files}. Put them in its findings."
+        problem = f"This step may change no file, so its changes were undone: {files}. Describe them in its output."
         report = report.replace(problem=report.problem or problem)
 
     def store_ending(problem: str | None) -> None:

@@ -185,6 +185,8 @@ class Repository:
                 return Tree(project)
             self._require_no_work_left_behind(status)
             self._git.run("branch", "--no-track", self.branch_name(run), base)
+        elif not is_made and run.round > 1 and self._has_no_work(run):
+            self._start_afresh(run, start or self._start)
         branch = self.branch_name(run)
         folder = self._worktrees.open(run_id[:8], branch, last_seen, sandbox_of(project, run_id))
         return Tree(project.in_tree(folder), branch, project.work_dir)
@@ -208,9 +210,23 @@ class Repository:
             code="tree-missing",
         )
 
+    def _has_no_work(self, run: Run) -> bool:
+        """Return whether the run has committed nothing on its branch or, if it has no branch, builds nothing."""
+        branch = self.branch_of(run)
+        if branch is None:
+            return all(self._project.config.stage_kind(stage) != "build" for stage in run.stage_sequence)
+        return self._git.succeeds("merge-base", "--is-ancestor", f"refs/heads/{branch}", run.base_commit or "")
+
+    def _start_afresh(self, run: Run, start: str) -> None:
+        """Move a branch with no work to `start`, so that a run that was sent back reads the code of today."""
+        branch, commit = self.branch_name(run), self._git.run("rev-parse", self._base(run, start, may_stack=True))
+        with self._project.runs.edit(run.id) as editor:
+            editor.emit("run-placed", workDir=run.work_dir, branch=branch, baseCommit=commit)
+        self._git.run("branch", "--force", "--no-track", branch, commit)
+
     def _base(self, run: Run, start: str, *, may_stack: bool) -> str:
         """Return the commit to branch from, which must hold the work of the run's prerequisites."""
-        earlier = prerequisite_runs(self._project, run.id)
+        earlier = [one for one in prerequisite_runs(self._project, run.id) if not self._has_no_work(one)]
         unlanded = [one for one in earlier if one.landed_in is None or one.landed_in != run.target]
         branches = [branch for branch in map(self.branch_of, unlanded) if branch]
         unmerged = [branch for branch in branches if not self._git.holds(branch, start)]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from kata import Bet, Budget, Cycle, Project, blank_cycle, new_bet, warn
 
+#: The kata of the bet that writes a goal's plan.
+PLAN_KATA = "plan"
 _USUAL_APPETITE = 10
 
 
@@ -19,8 +21,9 @@ def begin_bet(
     checks: Sequence[str] = (),
     is_issue: bool = False,
 ) -> Bet:
-    """Add a bet with its run to the newest active cycle, or to a new one. If the same bet is open, return that.
+    """Add a bet with its run to the newest active cycle that is not a goal's, or to a new one.
 
+    If the same bet is open, return that.
     By default it takes a tenth of the budget, or what is free if that is less.
     With `is_issue`, the words are those of the first of `issues`. An open bet for that issue is then the same bet,
     even if the issue has been edited since.
@@ -29,7 +32,7 @@ def begin_bet(
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
     with project.cycles.edit() as editor:
         bet, cycles = editor.masked(bet), project.cycles.all()
-        active = [cycle for cycle in cycles if cycle.state == "active"]
+        active = [cycle for cycle in cycles if cycle.state == "active" and not is_goal(cycle)]
         cycle = active[-1] if active else _new_active_cycle(cycles)
         for other in cycle.bets:
             is_same_work = issues[0] in other.issue_refs if is_issue else other.prompt == bet.prompt
@@ -47,6 +50,11 @@ def begin_bet(
         fix = f"kata cycle update-bet {cycle.bets[-1].id[:8]} --appetite N"
         warn(f"The bet has 0% of the cycle's budget, so a drive will stop at once. Free some, then: {fix}")
     return cycle.bets[-1]
+
+
+def is_goal(cycle: Cycle) -> bool:
+    """Return whether `kata plan` made the cycle."""
+    return bool(cycle.bets and cycle.bets[0].run_id and str(cycle.bets[0].kata) == PLAN_KATA)
 
 
 def _is_open(project: Project, bet: Bet) -> bool:

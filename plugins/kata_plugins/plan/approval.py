@@ -1,0 +1,165 @@
+"""Check a plan, show it to a person, and act on their approval."""
+
+from contextlib import suppress
+from datetime import datetime
+from difflib import unified_diff
+from hashlib import sha256
+from pathlib import Path
+
+from kata import (
+    Blocked,
+    ConditionContext,
+    GateEvent,
+    InvalidInput,
+    KataError,
+    PendingGate,
+    Project,
+    Verdict,
+    WaitingGate,
+    read_text,
+)
+from kata_plugins.drive.api import knows_a_worker
+from kata_plugins.land.api import wants_request
+from kata_plugins.plan.adoption import adopt
+from kata_plugins.plan.goal import DEFAULT_KATA, PLAN, Goal, goal_of
+from kata_plugins.plan.model import GoalPlan, title_key
+from kata_plugins.plan.order import prerequisites
+from kata_plugins.plan.reading import read_plan
+from kata_plugins.plan.replan import objections, settled_bets
+from kata_plugins.watch.api import claim_run
+
+_DIFF_LINES = 80
+_PLAN_STANDS = "A person has approved a plan that keeps this bet as it is. Go on with it."
+
+
+def check_plan(project: Project, context: ConditionContext) -> Verdict:
+    """Send an unsound plan back to its writer, and have a sound one wait for a person."""
+    goal, file = goal_of(project, context.run.id), context.artifact_file(PLAN)
+    if goal is None or goal.planning.id != context.run.id:
+        return Verdict(status="unmet", detail="Only a run that `kata plan` has started can have a plan approved.")
+    if any(one["gateType"] == PLAN and one["round"] == context.run.round for one in goal.planning.fold.approvals):
+        return Verdict(status="met", detail="A person has approved the plan.")
+    if file is None:
+        return Verdict(status="unmet", detail=f"The artifact {PLAN} is missing.")
+    try:
+        hold = _hold_for(goal, file, _draft(goal, context.stage, context.flavor))
+    except InvalidInput as error:
+        return Verdict(status="unmet", detail=str(error))
+    return Verdict(status="unmet", detail=hold.reason or "", approval=hold.gate_id)
+
+
+def take_approval(goal: Goal, gate: WaitingGate) -> str:
+    """Make the bets of the plan as the person has left it, and return the command that drives them."""
+    project, run_id = goal.project, goal.planning.id
+    draft = _draft(goal, gate.stage, gate.required_by)
+    if draft.is_file():
+        try:
+            _sound_plan(goal, draft)
+        except InvalidInput as error:
+            raise InvalidInput(error.message, f"Nothing was approved. Correct {draft}, and approve again.") from None
+        project.artifacts.record_outputs(run_id, summary="As a person left it", stage=gate.stage)
+    folder = project.runs.folder(run_id)
+    artifact = [one for one in folder.current_artifacts() if one.logical_name == PLAN][-1]
+    file = folder.file(artifact.file_path)
+    plan = _sound_plan(goal, file)
+    if not set(_commands(plan)) <= set((gate.reason or "").split("\n")):
+        raise _ask_again(goal, gate, _hold_for(goal, file, draft))
+    adopt(project, goal.cycle.id, plan)
+    _answer_objections(goal, gate)
+    with project.runs.edit(run_id) as editor:
+        editor.emit("plan-approved", file=artifact.file_path, reason=f"It has {len(plan.bets)} bets.")
+    return next_command(Goal(project, project.cycles.get(goal.cycle.id)))
+
+
+def finish_planning(project: Project, run_id: str) -> None:
+    """Complete the planning run, which lets the bets begin. If a driver has the run, it does that itself."""
+    with suppress(KataError), claim_run(project, run_id):
+        project.submit(run_id)
+        project.advance(run_id, closing=True)
+
+
+def next_command(goal: Goal) -> str:
+    """Return the one command that has the plan's bets done."""
+    project, planning = goal.project, goal.planning.run
+    if not knows_a_worker(project, planning.id):
+        ready = [bet.run_id for bet in goal.bets if bet.run_id and not project.runs.get(bet.run_id).is_over]
+        return f"kata next {ready[0][:8]}" if ready else "kata status"
+    how = "--pr" if wants_request(project.config, None, planning) else "--land"
+    return f"kata cycle drive {goal.cycle.id[:8]} {'--in-place' if planning.work_dir == '.' else how} --watch"
+
+
+def _draft(goal: Goal, stage: str, flavor: str) -> Path:
+    return goal.project.store.output_dir(goal.planning.id, stage, flavor) / f"{PLAN}.md"
+
+
+def _sound_plan(goal: Goal, file: Path) -> GoalPlan:
+    """Return the plan in a file, or raise `InvalidInput` with each of its faults."""
+    plan = read_plan(read_text(file))
+    faults, katas = [], goal.project.store.definitions.kata_names()
+    for part in plan.bets:
+        name = part.kata or DEFAULT_KATA
+        if name not in katas or name == str(goal.planning_bet.kata):
+            others = ", ".join(one for one in katas if one != str(goal.planning_bet.kata))
+            faults.append(f"Line {part.line}: '{part.title}' can't have the kata '{name}'. The katas are: {others}.")
+    parts = {title_key(part.title): part for part in plan.bets}
+    for bet in settled_bets(goal):
+        before, now = goal.planned(bet), parts.get(title_key(bet.label))
+        if before and now is None:
+            faults.append(f"The bet '{bet.label}' has begun, so it must stay in the plan, with that title.")
+        elif before and now and (before.text.split(), before.checks) != (now.text.split(), now.checks):
+            faults.append(f"Line {now.line}: '{bet.label}' has begun, so it can't change. Put the change in a new bet.")
+    if faults:
+        raise InvalidInput("\n".join(["The plan has faults:", *faults]))
+    return plan
+
+
+def _hold_for(goal: Goal, file: Path, draft: Path) -> PendingGate:
+    """Return the hold that shows a plan. Its id changes with the commands, so approving it proves they were shown."""
+    plan = _sound_plan(goal, file)
+    numbers = {part.title: str(number) for number, part in enumerate(plan.bets, 1)}
+    order, commands = prerequisites(plan), _commands(plan)
+    lines = [f"Approve this plan? {plan.title}", *(f"  {one.id}. {one.text}" for one in plan.acceptance), "Its bets:"]
+    for part in plan.bets:
+        after = f", after {', '.join(numbers[title] for title in order[part.title])}" if order[part.title] else ""
+        lines.append(f"  {numbers[part.title]}. {part.title} (for {', '.join(part.serves)}{after})")
+    lines += ["These commands will be run as checks:", *commands] if commands else []
+    lines += _difference(goal.plan_file, file) if goal.plan_file else []
+    lines.append(f"Read it, and edit it if you like: {draft if draft.is_file() else file}")
+    digest = sha256(ascii([goal.planning.id, goal.planning.run.round, commands]).encode()).hexdigest()
+    return PendingGate(gate_id=f"plan-{digest[:10]}", gate_type=PLAN, required_by="", reason="\n".join(lines))
+
+
+def _commands(plan: GoalPlan) -> list[str]:
+    return list(dict.fromkeys(f"  $ {command}" for part in plan.bets for command in part.checks))
+
+
+def _difference(approved: Path, new: Path) -> list[str]:
+    lines = list(unified_diff(read_text(approved).splitlines(), read_text(new).splitlines(), n=1, lineterm=""))[2:]
+    if not lines:
+        return ["It is the same as the plan that you approved."]
+    rest = [f"It goes on. For all of it: diff -u {approved} {new}"] if len(lines) > _DIFF_LINES else []
+    shown = (f"  {line}" for line in lines[:_DIFF_LINES] if not line.startswith("@@"))
+    return ["What differs from the plan that you approved:", *shown, *rest]
+
+
+def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate) -> Blocked:
+    """Put a hold that shows the new commands in the place of the old one. Return the error that says so."""
+    with goal.project.runs.edit(old.run_id) as editor:
+        editor.withdraw(lambda gate: gate.gate_id == old.gate_id)
+        editor.hold(new.replace(required_by=old.required_by, scope="work"), old.stage)
+    command = f"kata approve {new.gate_id} --run {old.run_id}"
+    message = f"The plan has a command that you were not shown, so nothing was approved.\n{new.reason}"
+    return Blocked(message, f"\nIf they are right: {command}", code="gate-pending", forHuman=[command])
+
+
+def _answer_objections(goal: Goal, gate: WaitingGate) -> None:
+    """Let a worker go on whose bet the plan keeps. One who spoke after the plan was written gets another round."""
+    runs = goal.project.runs
+
+    def raised_at(hold: WaitingGate) -> datetime:
+        events = [event for event in runs.events(hold.run_id) if event.type == "gate-raised"]
+        return max(event.at for event in events if isinstance(event, GateEvent) and event.gate.gate_id == hold.gate_id)
+
+    for asked in objections(Goal(goal.project, goal.project.cycles.get(goal.cycle.id))):
+        if raised_at(asked) <= raised_at(gate):
+            goal.project.gates.approve(asked.gate_id, run=asked.run_id, note=_PLAN_STANDS)

@@ -1,0 +1,68 @@
+"""The hooks of goals. Every move of a run loads this, so it imports the rest only for a run that has a goal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+# Classes are reached through `kata`, so that `step next` imports only those that it uses.
+import kata
+
+if TYPE_CHECKING:
+    from kata import Condition, ConditionContext, Event, Project, PromptContext, PromptSection, Verdict, WaitingGate
+    from kata_plugins.plan.goal import Goal
+
+
+@kata.hookimpl
+def kata_check_condition(
+    condition: Condition, context: ConditionContext, dry: bool, project: Project
+) -> Verdict | None:
+    if condition.type != "plan":
+        return None
+    if dry:
+        return kata.Verdict(status="undetermined", detail="The plan is checked when the step is completed.")
+    from kata_plugins.plan.approval import check_plan
+
+    return check_plan(project, context)
+
+
+@kata.hookimpl
+def kata_before_approve(project: Project, gate: WaitingGate) -> str | None:
+    goal = _goal(project, gate.run_id) if gate.gate_type == "plan" else None
+    if goal is None:
+        return None
+    from kata_plugins.plan.approval import take_approval
+
+    return take_approval(goal, gate)
+
+
+@kata.hookimpl
+def kata_event(event: Event, project: Project) -> None:
+    # An attempt's end makes up for a worker that was killed between its question and the reopening.
+    if event.type in ("gate-raised", "attempt-ended", "run-completed") and (goal := _goal(project, event.run_id)):
+        from kata_plugins.plan.replan import reopen_if_asked
+
+        reopen_if_asked(goal)
+    if event.type == "gate-approved" and isinstance(event, kata.GateEvent) and event.gate.gate_type == "plan":
+        from kata_plugins.plan.approval import finish_planning
+
+        finish_planning(project, event.run_id)
+
+
+@kata.hookimpl
+def kata_prompt_sections(context: PromptContext, project: Project) -> Iterator[PromptSection]:
+    goal = _goal(project, context.run.id, context.run.cycle_id)
+    if goal and goal.planning_bet.run_id == context.run.id:
+        from kata_plugins.plan.replan import replan_sections
+
+        yield from replan_sections(goal)
+
+
+def _goal(project: Project, run_id: str, cycle_id: str | None = None) -> Goal | None:
+    file = project.store.cycle_file(cycle_id or project.runs.get(run_id).cycle_id)
+    # Most cycles are for no goal, and reading one would slow `step next`.
+    if not file.exists() or b'"plan"' not in file.read_bytes():
+        return None
+    from kata_plugins.plan.goal import goal_of
+
+    return goal_of(project, run_id)

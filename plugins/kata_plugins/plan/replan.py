@@ -1,0 +1,52 @@
+"""Reopen a goal's plan when a worker says that its bet is too large, or that the plan is wrong."""
+
+from collections.abc import Iterator
+
+from kata import Bet, PromptSection, WaitingGate
+from kata_plugins.commands.api import REPLAN
+from kata_plugins.plan.goal import Goal
+
+
+def objections(goal: Goal) -> list[WaitingGate]:
+    """Return the questions with which workers have asked for a new plan, and that have no answer yet."""
+    runs = [bet.run_id for bet in goal.bets if bet.run_id and goal.project.store.may_have_gate(bet.run_id)]
+    gates = [gate for run_id in runs for gate in goal.project.gates.pending(run=run_id)]
+    return [gate for gate in gates if gate.gate_type == "question" and (gate.reason or "").startswith(REPLAN)]
+
+
+def reopen_if_asked(goal: Goal) -> None:
+    """Send the planning run back. The bets that have not begun then wait, since that run is their prerequisite."""
+    planning = goal.planning.run
+    if planning.status == "completed" and (asked := objections(goal)):
+        reason = "\n".join(map(_said, asked))
+        goal.project.runs.rework(planning.id, to=planning.stage_sequence[-1], reason=reason)
+
+
+def settled_bets(goal: Goal) -> list[Bet]:
+    """Return the bets that a new plan can't change: those that have begun, unless they failed or asked for it."""
+    asking = {gate.run_id for gate in objections(goal)}
+    runs = {bet.id: goal.project.runs.get(bet.run_id) for bet in goal.bets if bet.run_id not in (None, *asking)}
+    return [bet for bet in goal.bets if bet.id in runs and runs[bet.id].status in ("running", "completed")]
+
+
+def replan_sections(goal: Goal) -> Iterator[PromptSection]:
+    """Tell the planner which plan to start from, and what it may change."""
+    drafts = [one for one in goal.planning.folder.artifacts() if one.logical_name == "plan"]
+    if goal.planning.run.round == 1 or not drafts:
+        return
+    last = goal.planning.folder.file(drafts[-1].file_path)
+    lines = [f"Start from the last plan, and change only what has to change: {last}"]
+    if settled := [bet for bet in settled_bets(goal) if goal.planned(bet)]:
+        lines += ["", "These bets have begun. Keep each as it is, with its title:"]
+        lines += [f"- {bet.label}" for bet in settled]
+    if asked := objections(goal):
+        lines += [
+            "",
+            "These workers wait for the new plan. A bet that you change or drop starts afresh or is given up:",
+        ]
+        lines += [f"- {_said(gate)}" for gate in asked]
+    yield PromptSection(title="The Plan So Far", text="\n".join(lines))
+
+
+def _said(gate: WaitingGate) -> str:
+    return f"The worker of '{gate.title}' says: {(gate.reason or '').removeprefix(REPLAN)}"
