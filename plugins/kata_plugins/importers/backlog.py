@@ -18,6 +18,12 @@ class BacklogItem(Model):
     section: str = ""
     #: Why it should not become a bet, such as `closed`.
     skip: str = ""
+    #: Its name within the file, by which other items wait for it.
+    key: str = ""
+    #: The keys of the items that must be complete before it begins.
+    after: list[str] = []
+    #: The name of one of the project's katas. By default it gets the kata of the import.
+    kata: str = ""
 
 
 class SkippedItem(Model):

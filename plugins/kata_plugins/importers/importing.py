@@ -1,15 +1,13 @@
 """Turn the items of a file into bets, leaving out those that are closed or are bets already."""
 
 import math
-import re
-from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from kata import Cycle, InvalidInput, KataError, NotFound, Project, new_bet, read_text, record_of, title_of, warn
-from kata_plugins.importers.backlog import BacklogItem, BetImport, SkippedItem
+from kata import InvalidInput, KataError, NotFound, Project, read_text, record_of, warn
+from kata_plugins.importers.backlog import BacklogItem, BetImport
 from kata_plugins.importers.hookspecs import kata_read_backlog
-
-_ISSUE_URL = re.compile(r"/(?:issues|work_items)/(\d+)/?$")
+from kata_plugins.importers.sorting import Sorting
 
 
 def import_bets(
@@ -17,21 +15,23 @@ def import_bets(
 ) -> BetImport:
     """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
 
-    `kata` is by default the methodology's. If any item can't be read, none is added.
+    `kata` is for the items that name none, and is by default the methodology's.
+    If any item can't be read, none is added.
     """
     store = project.store
-    choice = project.cycles.choose_kata(kata)
+    choose_kata = cache(lambda name: project.cycles.choose_kata(name or kata))
+    choose_kata("")  # A wrong `kata` is refused even if no item needs it.
     items = _read_items(project, project.cwd / file)
     with project.cycles.edit() as editor:
         target = project.cycles.get(cycle)
         target.require_state("take bets", "planning", "active")
         # A cycle that can't be read may hold these items, so here it is an error.
-        wanted, skipped = _sort_out(items, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()])
-        share = _share(target.free_appetite, len(wanted)) if wanted else 0
-        bets = [
-            new_bet(_description(item), body=item.body, issues=[item.issue], appetite=share, kata=choice)
-            for item in wanted
-        ]
+        sorting = Sorting(target, [store.cycle(cycle_id) for cycle_id in store.cycle_ids()], choose_kata)
+        for item in items:
+            sorting.take(item)
+        bets = sorting.new_bets()
+        share = _share(target.free_appetite, len(bets)) if bets else 0
+        bets = [bet.replace(appetite=share) for bet in bets]
         if bets and not dry_run:
             target = editor.add_bets(target, bets)
             bets = target.bets[-len(bets) :]
@@ -40,7 +40,7 @@ def import_bets(
             f"Cycle {target.label} has no appetite free, so each new bet gets 0% of its budget. "
             "Move shares with `kata cycle update-bet BET --appetite N`."
         )
-    return BetImport(cycle_id=target.id, dry_run=dry_run, added=bets, skipped=skipped)
+    return BetImport(cycle_id=target.id, dry_run=dry_run, added=bets, skipped=sorting.skipped)
 
 
 def _read_items(project: Project, path: Path) -> list[BacklogItem]:
@@ -68,67 +68,8 @@ def _checked_items(result: object) -> list[BacklogItem]:
     return [record_of(BacklogItem)(item) for item in result]
 
 
-def _description(item: BacklogItem) -> str:
-    return f"{item.title}\n\nListed under: {item.section}" if item.section else item.title
-
-
 def _share(free: float, count: int) -> float:
     """Rounded down, so that the shares never come to more than is free."""
     exact = max(free, 0) / count
     scale = 100 if exact >= 1 else 1_000_000
     return math.floor(exact * scale) / scale
-
-
-def _sort_out(items: list[BacklogItem], cycles: list[Cycle]) -> tuple[list[BacklogItem], list[SkippedItem]]:
-    known = _KnownWork()
-    for cycle in cycles:
-        for bet in cycle.bets:
-            if bet.outcome != "abandoned":
-                known.add(bet.description, bet.issue_refs, f"already in cycle {cycle.label}")
-    wanted, skipped = [], []
-    for item in items:
-        reason = item.skip or known.reason_to_skip(_description(item), item.issue)
-        if reason:
-            skipped.append(SkippedItem(title=title_of(item.title), issue=item.issue or None, reason=reason))
-        else:
-            wanted.append(item)
-            known.add(_description(item), [item.issue] if item.issue else [], "repeated in the file")
-    return wanted, skipped
-
-
-class _KnownWork:
-    """Work that is taken. It is recognised by its issue, or by its text where one side names no issue."""
-
-    def __init__(self) -> None:
-        self._reasons: dict[tuple[str, ...], str] = {}
-
-    def add(self, description: str, issues: Sequence[str], reason: str) -> None:
-        text = _folded(description)
-        keys: list[tuple[str, ...]] = [("text", text)]
-        if not issues:
-            keys.append(("text without issue", text))
-        for issue in issues:
-            keys.append(_issue_key(issue, text))
-            if url := _ISSUE_URL.search(issue):
-                keys.append(("number of a url", f"#{url[1]}"))
-        self._reasons.update(dict.fromkeys(keys, reason))
-
-    def reason_to_skip(self, description: str, issue: str) -> str | None:
-        text = _folded(description)
-        if not issue:
-            return self._reasons.get(("text", text))
-        # `#12` matches a URL that ends in 12, but two such URLs may be of different repositories.
-        keys = [_issue_key(issue, text), ("number of a url", issue), ("text without issue", text)]
-        if url := _ISSUE_URL.search(issue):
-            keys.append(_issue_key(f"#{url[1]}", text))
-        return next((self._reasons[key] for key in keys if key in self._reasons), None)
-
-
-def _issue_key(issue: str, text: str) -> tuple[str, ...]:
-    """Any spreadsheet numbers its rows from 1, so a bare number needs the same text too."""
-    issue = _folded(issue)
-    return ("row", issue, text) if issue.isdigit() else ("issue", issue)
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
