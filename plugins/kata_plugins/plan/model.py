@@ -40,6 +40,8 @@ class GoalPlan:
     scope_out: str
     acceptance: tuple[AcceptanceLine, ...]
     bets: tuple[PlannedBet, ...]
+    #: The rest of the plan's prose, such as design notes, in Markdown.
+    notes: str = ""
 
 
 def title_key(title: str) -> str:

@@ -1,0 +1,127 @@
+"""The fields of a planned bet, such as `- Files: a.py, b.py`, and the forms that their values take."""
+
+import re
+from dataclasses import dataclass
+
+from kata import InvalidInput
+from kata_plugins.plan.page import Line, plain
+
+_NAMES = {
+    "Serves": r"serves|satisfies|covers|acceptance(?: lines?| criteri(?:a|on))?(?: served)?",
+    "Kata": r"kata",
+    "After": r"after|depends(?:[ _-](?:up)?on)?|dependenc(?:y|ies)|deps|prerequisites?|prereqs?|blocked[ _-]by|waits? (?:for|on)",
+    "Files": r"(?:expected |affected )?(?:files?|paths)(?: touched| to touch| expected| changed| affected)?|touches",
+    "Check": r"checks?(?: commands?)?",
+}
+_NAME = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _NAMES.items())
+_FIELD = re.compile(
+    rf"(?P<mark>[*_`]{{0,3}})(?:{_NAME})(?:\(s\))?(?:(?P=mark)\s*(?:[:：=]|\s[-–—]\s|$)|\s*:(?P=mark)|:)\s*",
+    re.IGNORECASE,
+)
+_NEXT_FIELD = re.compile(
+    rf"(?:[|·•;,.]|\s)\s(?=[*_`]{{0,3}}(?:{'|'.join(_NAMES.values())})[*_`]{{0,3}}:)", re.IGNORECASE
+)
+_NOTHING = re.compile(
+    r"[\W_]*(?:none|nothing|n/?a|nil|no dependencies)[*_`.)]*(?:\s+[(–—-].*)?|[-–—`\s]*|\[\]", re.IGNORECASE
+)
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_PATH = re.compile(r"\S*(?:\.\w+|[/*])")
+_LONGEST_CHECK = 500
+
+
+@dataclass(frozen=True)
+class Field:
+    #: `Serves`, `Kata`, `After`, `Files` or `Check`, however it was written.
+    name: str
+    line: int
+    #: What follows the name, and each item of a list under it. A word such as `none` is no value.
+    values: list[str]
+
+
+def field_name(line: Line) -> str | None:
+    found = None if line.is_code else _FIELD.match(line.text)
+    return _name_in(found) if found else None
+
+
+def split_fields(lines: list[Line]) -> tuple[list[Field], list[Line]]:
+    """Return the fields among a bet's lines, and the other lines."""
+    fields, others, index = list[Field](), list[Line](), 0
+    while index < len(lines):
+        line = lines[index]
+        if field_name(line):
+            below = _lines_of_value(line, lines[index + 1 :])
+            fields += _fields_of(line, below)
+            index += len(below)
+        else:
+            others.append(line)
+        index += 1
+    return fields, others
+
+
+def paths_in(value: str) -> list[str]:
+    """Return the paths in a value of `Files`, without remarks such as `(new)`."""
+    value = re.sub(r"(?<!\S)\([^()]*\)(?!/)|(?<=\])\([^()]*\)", "", value)
+    paths = []
+    for part in re.findall(r"(?:`[^`]*`|\{[^{}]*\}|[^,;\n])+", re.sub(r"\s(?:and|&)\s", ",", value)):
+        part = re.split(r"(?::|\s[-–—#])\s(?![^`]*`[^`]*[./])", plain(part))[0].strip()
+        words = [word.removesuffix(".") or word for word in part.split()]
+        quoted = [found[2].strip() for found in _CODE.finditer(part)]
+        paths += quoted or (words if all(map(_PATH.fullmatch, words)) else [" ".join(words)])
+    return [re.sub(r"^[\[\"']+(?![^/]*\]\S)|[\]\"']+$|\\(?=[_*])", "", path) for path in paths]
+
+
+def commands_in(value: str) -> list[str]:
+    """Return the commands in a value of `Check`, or raise `InvalidInput` with the cause."""
+    value = re.sub(r"^\*\*(.+)\*\*$", r"\1", value)
+    commands = [found[2].strip() for found in _CODE.finditer(value)] or [value]
+    if "\n" in value:
+        raise InvalidInput("A check must be one line. Give each command a `Check` of its own.")
+    if "`" in value and not re.fullmatch(r"(?:[\s,;.]|and)*", _CODE.sub("", value)):
+        raise InvalidInput("A check must be a command alone, with no words outside its backticks.")
+    if not all(command and command.isprintable() for command in commands):
+        raise InvalidInput("A check is blank, or has a character that can't be shown, such as a tab.")
+    if max(map(len, commands)) > _LONGEST_CHECK:
+        raise InvalidInput(f"A check is longer than {_LONGEST_CHECK} characters. Put it in a script.")
+    return [command.removeprefix("$ ") for command in commands]
+
+
+def _name_in(found: re.Match[str]) -> str:
+    return next(name for name in _NAMES if found[name])
+
+
+def _lines_of_value(first: Line, later: list[Line]) -> list[Line]:
+    """Return the lines that go on with a field: the rest of its list item, or what stands under a name alone."""
+    is_open = bool(_FIELD.fullmatch(first.text)) and not first.is_item
+    taken: list[Line] = []
+    last, previous = first.last, first
+    for line in later:
+        if field_name(line) or line.is_heading:
+            break
+        if is_open and line.raw and (line.is_item or not any(one.raw for one in taken)):
+            last = max(last, line.last)
+        is_inside = line.number <= last and (is_open or line.raw.startswith((" ", "\t")))
+        if line.raw and not is_inside and not previous.text.endswith((",", "\\")):
+            break
+        taken.append(line)
+        previous = line
+    while taken and not taken[-1].raw:
+        taken.pop()
+    return taken
+
+
+def _fields_of(line: Line, below: list[Line]) -> list[Field]:
+    """Return the field that begins on a line, and any that follow it on that line."""
+    fields, rest = list[Field](), line.text
+    while found := _FIELD.match(rest):
+        name, rest = _name_in(found), rest[found.end() :]
+        masked = _CODE.sub(lambda code: "x" * len(code[0]) if not _FIELD.match(code[0]) else code[0], rest)
+        following = _NEXT_FIELD.search(masked)
+        value, rest = (rest[: following.start()], rest[following.end() :]) if following else (rest, "")
+        fields.append(Field(name, line.number, [value.strip()]))
+    values = fields[-1].values
+    for one in below:
+        if one.is_item:
+            values.append(one.text)
+        elif one.raw and not (one.is_code and one.text.startswith(("```", "~~~"))):
+            values[-1] = f"{values[-1]}\n{one.raw.strip()}".strip()
+    return [Field(one.name, one.line, [v for v in one.values if not _NOTHING.fullmatch(v)]) for one in fields]
