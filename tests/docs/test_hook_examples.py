@@ -428,3 +428,12 @@ def test_kata_fleet_replayer_is_asked_before_the_fleet(example):
     options = {"say": said.append}
     [answer] = example.project().plugins.call("kata_fleet_replayer", lambda it: it, local=local, options=options)
     assert (answer.value is local, said) == (True, ["The fleet is down, so the replays are made here."])
+
+
+def test_kata_before_approve_refuses_an_approval_during_a_freeze(example):
+    [run] = example.start()
+    gate_id = example.json("ask", run, "May I?")["gateId"]
+    freeze = example.write("FREEZE", "")
+    assert example.error("approve", gate_id, code=3)["message"] == "Nothing is approved during the freeze."
+    freeze.unlink()
+    assert example.json("approve", gate_id)[0]["next"] == f"kata next {run}"
