@@ -11,7 +11,7 @@ GOAL = "Let the shop take orders"
 
 
 def plan_of(*bets, lines=None):
-    """Write a plan. Each bet is `(name, after, *more fields)`, has the title "Add NAME" and serves a line of its own."""
+    """Write a plan. Each bet is `(name, after, *fields)`, has the title "Add NAME" and serves a line of its own."""
     names = [name for name, *_ in bets]
     acceptance = "".join(f"- A{number}: The {name} works\n" for number, name in enumerate(lines or names, 1))
     parts = [
