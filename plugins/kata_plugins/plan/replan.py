@@ -6,6 +6,8 @@ from kata import Bet, PromptSection, WaitingGate
 from kata_plugins.commands.api import REPLAN
 from kata_plugins.plan.goal import Goal
 
+_BEGUN = ("running", "completed")
+
 
 def objections(goal: Goal) -> list[WaitingGate]:
     """Return the questions with which workers have asked for a new plan, and that have no answer yet."""
@@ -25,8 +27,8 @@ def reopen_if_asked(goal: Goal) -> None:
 def settled_bets(goal: Goal) -> list[Bet]:
     """Return the bets that a new plan can't change: those that have begun, unless they failed or asked for it."""
     asking = {gate.run_id for gate in objections(goal)}
-    runs = {bet.id: goal.project.runs.get(bet.run_id) for bet in goal.bets if bet.run_id not in (None, *asking)}
-    return [bet for bet in goal.bets if bet.id in runs and runs[bet.id].status in ("running", "completed")]
+    others = [bet for bet in goal.bets if bet.run_id not in asking]
+    return [bet for bet in others if bet.run_id and goal.project.runs.get(bet.run_id).status in _BEGUN]
 
 
 def replan_sections(goal: Goal) -> Iterator[PromptSection]:
