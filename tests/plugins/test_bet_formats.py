@@ -34,7 +34,7 @@ def test_a_checklist_gives_bets_that_share_the_appetite_and_start(kata, load):
     result = load("todo.md", text)
     assert titles(result) == ["One", "Three wraps", "Four"]
     assert result["added"][0]["body"] == "- [x] Part"
-    assert [bet["appetite"] for bet in result["added"]] == [16.66] * 3
+    assert [bet["appetite"] for bet in result["added"]] == [8.33] * 3
     assert reasons(result) == {"Two": "closed"}
     assert [run["kataPattern"] for run in kata.json("cycle", "start", "latest")["runs"][1:]] == ["full-feature"] * 3
 
@@ -84,10 +84,10 @@ def test_a_trackers_export_is_read_with_any_delimiter(load, rows, issue, delimit
 
 
 def test_an_issue_gives_text_and_no_command(load):
-    issues = [{"number": 1, "title": "One", "body": None, "checks": ["false"]}, {"title": "Two", "state": "CLOSED"}]
-    result = load("issues.json", issues)
+    one = {"url": f"{URL}/1", "title": "One", "body": None, "checks": ["false"], "cls": 1}
+    result = load("issues.json", [one, {"title": "Two", "state": "CLOSED"}])
     [bet] = result["added"]
-    assert (bet["issueRefs"], bet.get("checks"), reasons(result)) == (["#1"], None, {"Two": "closed"})
+    assert (bet["issueRefs"], bet.get("checks"), reasons(result)) == ([f"{URL}/1"], None, {"Two": "closed"})
 
 
 def test_an_issue_is_known_in_any_cycle_until_its_bet_is_abandoned(kata, load):
@@ -123,7 +123,7 @@ def test_a_dry_run_and_a_repeat_write_nothing(kata, load):
 
 
 def test_a_full_active_cycle_gives_runs_with_no_share_and_says_so(kata, load):
-    load("a.md", "- One")
+    kata.json("cycle", "add-bet", "latest", "One", "--gyo", "build", "--appetite", 90)
     kata.json("cycle", "start", "latest")
     result = kata("--json", "cycle", "import", "latest", kata.write("b.md", "- Two"), "--kata", "bug-fix")
     [bet] = result.data["added"]
@@ -142,6 +142,14 @@ def test_a_full_active_cycle_gives_runs_with_no_share_and_says_so(kata, load):
         ("a.csv", "Name\nOne", "no column named Title"),
         ("a.json", [{"title": "One"}, {"number": 2}], "entry 2"),
         ("a.json", {"title": "One"}, "not a list of issues"),
+        ("a.json", [{"id": 1, "title": "One", "status": "done"}], "not of GitHub, beads or task-master"),
+        ("a.json", [{"iid": 1, "title": "One", "state": "opened", "description": "x"}], "It has: iid, title"),
+        ("a.json", {"tasks": [{"title": "One", "finished": True}]}, "not a list of issues"),
+        ("a.json", {"v2": {"tasks": [{"id": 1, "testStrategy": ""}]}}, "tag v2: entry 1"),
+        ("a.jsonl", '{"id": "a", "title": "One", "issue_type": "bug"}\n<<<<<<< HEAD\n', "line 2"),
+        ("a.json", [{"id": "a", "title": "One", "issue_type": "bug", "dependency_count": 1}], "does not list them"),
+        pytest.param("a.csv", "Title\n" + "x\n" * 100_000, "limit of 100,000", id="lines"),
+        pytest.param("a.csv", "Title\n" + "x\n" * 2_001, "2,001 open items", id="items"),
         ("a.md", "Only prose.", "no checkboxes"),
         ("a.org", "* One", "No plugin knows"),
     ],
@@ -166,3 +174,41 @@ def test_a_plugins_format_cannot_give_a_command(kata, load):
 
 def test_the_fence_around_a_pasted_table_is_no_bet(load):
     assert titles(load("a.csv", "```csv\nTitle,Status\nOne,Open\n```\n")) == ["One"]
+
+
+def test_a_second_import_gets_appetite_too(load):
+    assert [bet["appetite"] for bet in load("a.md", "- One\n- Two")["added"]] == [22.5, 22.5]
+    assert [bet["appetite"] for bet in load("b.md", "- Three")["added"]] == [22.5]
+
+
+def test_jiras_acceptance_criteria_are_kept_and_its_epics_are_no_bets(load):
+    criteria = "Custom field (Acceptance Criteria)"
+    rows = f"Summary,Issue Type,Description,{criteria},{criteria}\nShop,Epic,,,\nPay,Story,By card.,,A receipt is sent."
+    result = load("jira.csv", rows)
+    assert [bet["body"] for bet in result["added"]] == ["By card.\n\nAcceptance criteria:\nA receipt is sent."]
+    assert reasons(result) == {"Shop": "only groups other work"}
+
+
+def test_the_quote_that_guards_against_a_formula_is_removed(load):
+    result = load("linear.csv", "Title,Description\n'--force fails,'- a\n'=x,\n'+1,\n'@me,\n'Tis odd,")
+    assert titles(result) == ["--force fails", "=x", "+1", "@me", "'Tis odd"]
+    assert result["added"][0]["body"] == "- a"
+
+
+def test_a_spreadsheets_finished_rows_are_closed_and_an_unknown_status_is_named(kata, load):
+    rows = ["Title,Status,Done,% Done,Notes", "A,Shipped", "B,Released", "C,,TRUE", "D,,\u2713"]
+    rows += ["E,In Review,FALSE,50,Ask first.", "F,Parked"]
+    result = kata("--json", "cycle", "import", "latest", kata.write("a.csv", "\n".join(rows)))
+    assert reasons(result.data) == dict.fromkeys("ABCD", "closed")
+    assert [(bet["title"], bet.get("body")) for bet in result.data["added"]] == [
+        ("E", "Notes:\nAsk first."),
+        ("F", None),
+    ]
+    assert "count as open: 'Parked' (1)." in result.err
+
+
+@pytest.mark.parametrize("count", [30, 31])
+def test_a_list_that_gh_may_have_cut_short_draws_a_warning(kata, load, count):
+    issues = [{"number": number, "title": f"Issue {number}"} for number in range(1, count + 1)]
+    result = kata("cycle", "import", "latest", kata.write("a.json", issues), "--dry-run")
+    assert ("--limit" in result.err) == (count == 30)

@@ -1,15 +1,25 @@
 """Read what `gh issue list --json` prints."""
 
-from pathlib import Path
+import re
+from typing import Any
 
-from kata import DamagedFile, InvalidInput, Model, parse_json
+from kata import Model, Text, warn
 from kata_plugins.importers.backlog import BacklogItem
+from kata_plugins.importers.entries import records
+from kata_plugins.importers.statuses import CLOSED, is_closed
 
-_HINT = "Make the file with `gh issue list --json number,title,body,state,url`."
+COMMAND = "gh issue list --limit 10000 --json number,title,body,state,url"
+_DEFAULT_LIMIT_OF_GH = 30
+_URL = re.compile(r"/(?:issues|pull)/\d+$")
+_FIELDS = {
+    *("assignees", "author", "body", "closed", "closedAt", "closedByPullRequestsReferences", "comments", "createdAt"),
+    *("id", "isPinned", "labels", "milestone", "number", "projectCards", "projectItems", "reactionGroups", "state"),
+    *("stateReason", "title", "updatedAt", "url"),
+}
 
 
 class _Issue(Model):
-    title: str
+    title: Text
     body: str = ""
     number: int | None = None
     url: str = ""
@@ -18,30 +28,25 @@ class _Issue(Model):
     closed_at: str = ""
 
 
-def read_issues(path: Path, text: str) -> list[BacklogItem]:
-    try:
-        entries = parse_json(text.encode(), path)
-    except DamagedFile as error:
-        raise InvalidInput(error.message.removeprefix(f"Cannot read {path}: "), _HINT) from None
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise InvalidInput("it is not a list of issues.", _HINT)
-    items = []
-    for position, entry in enumerate(entries, 1):
-        try:
-            items.append(_item(_Issue.build(**entry)))
-        except InvalidInput as error:
-            raise InvalidInput(f"entry {position}: {error.message}", _HINT) from None
-    return items
+def is_issue(entry: dict[str, Any]) -> bool:
+    """Return whether it has only fields that gh prints, or else shows by its URL that it is GitHub's."""
+    return entry.keys() <= _FIELDS or ("status" not in entry and bool(_URL.search(str(entry.get("url")))))
+
+
+def read_issues(entries: list[dict[str, Any]]) -> list[BacklogItem]:
+    if len(entries) == _DEFAULT_LIMIT_OF_GH:
+        warn(f"The file has {len(entries)} issues, which is where gh stops by default. For all, run `{COMMAND}`.")
+    return [_item(issue) for issue in records(_Issue, entries)]
 
 
 def _item(issue: _Issue) -> BacklogItem:
     state = issue.state.strip().lower()
     # Some versions of gh give an open issue the year 1 as its `closedAt`.
     has_closing_date = bool(issue.closed_at) and not issue.closed_at.startswith("0001")
-    is_closed = state in ("closed", "merged") if state else issue.closed or has_closing_date
+    is_over = is_closed(state) if state else issue.closed or has_closing_date
     return BacklogItem.build(
         title=issue.title,
         body=issue.body.replace("\r\n", "\n"),
         issue=issue.url or (f"#{issue.number}" if issue.number else ""),
-        skip="closed" if is_closed else "",
+        skip=CLOSED if is_over else "",
     )

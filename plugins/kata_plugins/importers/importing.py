@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kata import InvalidInput, KataError, NotFound, Project, read_text, record_of, warn
 from kata_plugins.importers.backlog import BacklogItem, BetImport
+from kata_plugins.importers.entries import MOST_LINES, MOST_OPEN_ITEMS, refuse_over
 from kata_plugins.importers.hookspecs import kata_read_backlog
 from kata_plugins.importers.sorting import Sorting
 
@@ -13,7 +14,7 @@ from kata_plugins.importers.sorting import Sorting
 def import_bets(
     project: Project, cycle: str, file: str | Path, *, kata: str | None = None, dry_run: bool = False
 ) -> BetImport:
-    """Add a bet for each open item in a file that is not a bet yet. They share the free appetite equally.
+    """Add a bet for each open item in a file that is not a bet yet. They share half of the free appetite.
 
     `kata` is for the items that name none, and is by default the methodology's.
     If any item can't be read, none is added.
@@ -48,8 +49,11 @@ def _read_items(project: Project, path: Path) -> list[BacklogItem]:
         raise NotFound(f"There is no file {path}.")
     text = read_text(path)
     try:
+        refuse_over(MOST_LINES, text.count("\n"), "lines")
         # The call is strict, since after a failure the next plugin might read the same file as something else.
         answers = project.plugins.call(kata_read_backlog, _checked_items, strict=True, path=path, text=text)
+        items = answers[0].value if answers else []
+        refuse_over(MOST_OPEN_ITEMS, sum(not item.skip for item in items), "open items")
     except KataError as error:
         raise InvalidInput(
             f"Cannot import {path.name}: {error.message}", error.hint, code="invalid-input", **error.details
@@ -57,9 +61,9 @@ def _read_items(project: Project, path: Path) -> list[BacklogItem]:
     if not answers:
         raise InvalidInput(
             f"No plugin knows the format of {path.name}.",
-            "Kata reads files that end in .md, .txt, .json, .csv or .tsv. The hook kata_read_backlog adds others.",
+            "Kata reads files that end in .md, .txt, .json, .jsonl, .csv or .tsv. A plugin can add others.",
         )
-    return answers[0].value
+    return items
 
 
 def _checked_items(result: object) -> list[BacklogItem]:
@@ -69,7 +73,7 @@ def _checked_items(result: object) -> list[BacklogItem]:
 
 
 def _share(free: float, count: int) -> float:
-    """Rounded down, so that the shares never come to more than is free."""
-    exact = max(free, 0) / count
+    """Return each new bet's appetite, rounded down. Half of what is free is left for the bets that come later."""
+    exact = max(free, 0) / 2 / count
     scale = 100 if exact >= 1 else 1_000_000
     return math.floor(exact * scale) / scale

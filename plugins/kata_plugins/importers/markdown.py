@@ -11,14 +11,14 @@ from markdown_it.token import Token
 
 from kata import InvalidInput
 from kata_plugins.importers.backlog import BacklogItem
-from kata_plugins.importers.statuses import is_closed, is_status
+from kata_plugins.importers.spec_kit import in_order, task_id
+from kata_plugins.importers.statuses import CLOSED, is_closed, is_status
 
 _FRONT_MATTER = re.compile(r"\A---\s*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
 _CHECKBOX = re.compile(r"\[\s*([xX/~!?>-]?)\s*\](?!\()\*?\s*")
 _OPEN_BOX_LINE = re.compile(r"\s*(?:[-*+]\s*|\d+[.)]\s*)?\[ ?\]\s+(\S.*)")
 _TICKS = ("x", "X", "-")
 _STRUCK_OUT = re.compile(r"~~[^~]+~~")
-_SPEC_KIT_ID = re.compile(r"\W*T\d{3}")
 _DEEPEST_HEADING = 6
 
 
@@ -59,10 +59,10 @@ def read_markdown(text: str) -> list[BacklogItem]:
     items = [_item(entry, lines) for entry in chosen]
     if not items:
         raise InvalidInput("it has no checkboxes, headings or list items.", "Write each bet as `- [ ] TITLE`.")
-    if any(_SPEC_KIT_ID.match(item.title) for item in items) and entries[0].text.startswith("Tasks:"):
+    if any(map(task_id, items)) and entries[0].text.startswith("Tasks:"):
         # Spec-kit's tasks.md may end with checkboxes that review the file itself.
-        items = [item if _SPEC_KIT_ID.match(item.title) else item.replace(skip="no spec-kit task id") for item in items]
-    return [*items, *_stray_checkboxes(tokens, chosen, lines)]
+        items = [item if task_id(item) else item.replace(skip="no spec-kit task id") for item in items]
+    return [*in_order(items), *_stray_checkboxes(tokens, chosen, lines)]
 
 
 def _stray_checkboxes(tokens: list[Token], chosen: list[_Entry], lines: list[str]) -> Iterator[BacklogItem]:
@@ -131,7 +131,7 @@ def _item(entry: _Entry, lines: list[str]) -> BacklogItem:
         title=title,
         body=dedent("\n".join(lines[entry.body_start : entry.end])).strip(),
         section=" > ".join(map(_without_emoji, entry.parents)),
-        skip="closed" if is_done or _STRUCK_OUT.match(title) else "",
+        skip=CLOSED if is_done or _STRUCK_OUT.match(title) else "",
     )
 
 

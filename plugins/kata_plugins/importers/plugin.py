@@ -7,7 +7,7 @@ from pluggy import PluginManager
 from kata import hookimpl
 from kata_plugins.importers import hookspecs
 from kata_plugins.importers.backlog import BacklogItem
-from kata_plugins.importers.github import read_issues
+from kata_plugins.importers.json_lists import read_json_list
 from kata_plugins.importers.tracker_csv import read_export
 
 
@@ -18,8 +18,8 @@ def kata_read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
             from kata_plugins.importers.markdown import read_markdown  # Slow, and a cooldown loads every plugin.
 
             return read_markdown(text)
-        case ".json":
-            return read_issues(path, text)
+        case ".json" | ".jsonl" | ".ndjson":
+            return read_json_list(path, text)
         case ".csv" | ".tsv":
             return read_export(text)
     return None

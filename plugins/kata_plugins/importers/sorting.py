@@ -6,6 +6,7 @@ from collections.abc import Callable
 from kata import Bet, Cycle, InvalidInput, KataChoice, KataError, new_bet, title_of, warn
 from kata_plugins.importers.backlog import BacklogItem, SkippedItem
 from kata_plugins.importers.known import KnownWork
+from kata_plugins.importers.statuses import CLOSED
 
 
 class Sorting:
@@ -19,6 +20,7 @@ class Sorting:
         self._new: list[tuple[BacklogItem, Bet]] = []
         #: The bets that each key stands for. A closed item stands for none.
         self._bets_by_key: dict[str, list[Bet]] = defaultdict(list)
+        self._left_out: dict[str, BacklogItem] = {}
         self.skipped: list[SkippedItem] = []
         # The target comes last, so that its bet is the one found when two cycles have the same work.
         for cycle in sorted(cycles, key=lambda cycle: cycle.id == target.id):
@@ -32,6 +34,8 @@ class Sorting:
         same_key = self._bets_by_key[item.key]
         if item.skip:
             self._skip(item, item.skip)
+            if item.skip != CLOSED:
+                self._left_out[item.key] = item
             return
         description = f"{item.title}\n\nListed under: {item.section}" if item.section else item.title
         bet = self._known.find(description, item.issue)
@@ -66,6 +70,10 @@ class Sorting:
         for key in dict.fromkeys(filter(None, item.after)):
             if key not in self._bets_by_key:
                 warn(f"'{bet.label}' will not wait for {key}, which is not in the file.")
+            elif left_out := self._left_out.get(key):
+                warn(
+                    f"'{bet.label}' will not wait for '{title_of(left_out.title)}', which is skipped: {left_out.skip}."
+                )
             for other in self._bets_by_key.get(key, ()):
                 cycle = self._cycle_of.get(other.id, self._target)
                 if cycle.id == self._target.id:
