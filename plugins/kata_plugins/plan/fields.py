@@ -2,28 +2,28 @@
 
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from kata import InvalidInput
-from kata_plugins.plan.page import Line, plain
+from kata_plugins.plan.page import BOLD, DASH, Line, plain
 
+#: Under a bet this means `Serves`, unless the bet has that field too. Then it is the bet's own text.
+_ACCEPTANCE = r"acceptance(?: lines?| criteri(?:a|on))?(?: served)?"
 _NAMES = {
-    "Serves": r"serves|satisfies|covers|acceptance(?: lines?| criteri(?:a|on))?(?: served)?",
+    "Serves": rf"serves|satisfies|covers|{_ACCEPTANCE}",
     "Kata": r"kata",
-    "After": r"after|depends(?:[ _-](?:up)?on)?|dependenc(?:y|ies)|deps|prerequisites?|prereqs?|blocked[ _-]by|waits? (?:for|on)",
+    "After": r"after|depends(?:[ _-](?:up)?on)?|dependenc(?:y|ies)|deps|prerequisites?|blocked[ _-]by|waits? for",
     "Files": r"(?:expected |affected )?(?:files?|paths)(?: touched| to touch| expected| changed| affected)?|touches",
     "Check": r"checks?(?: commands?)?",
 }
+_MARK = r"[*_`]{0,3}"
 _NAME = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _NAMES.items())
-_FIELD = re.compile(
-    rf"(?P<mark>[*_`]{{0,3}})(?:{_NAME})(?:\(s\))?(?:(?P=mark)\s*(?:[:：=]|\s[-–—]\s|$)|\s*:(?P=mark)|:)\s*",
-    re.IGNORECASE,
-)
-_NEXT_FIELD = re.compile(
-    rf"(?:[|·•;,.]|\s)\s(?=[*_`]{{0,3}}(?:{'|'.join(_NAMES.values())})[*_`]{{0,3}}:)", re.IGNORECASE
-)
-_NOTHING = re.compile(
-    r"[\W_]*(?:none|nothing|n/?a|nil|no dependencies)[*_`.)]*(?:\s+[(–—-].*)?|[-–—`\s]*|\[\]", re.IGNORECASE
-)
+#: The colon may stand inside or outside the marks of bold type or code.
+_AFTER_NAME = rf"(?P=mark)\s*(?:[:=]|\s{DASH}\s|$)|\s*:(?P=mark)|:"
+_FIELD = re.compile(rf"(?i)(?P<mark>{_MARK})(?:{_NAME})(?: ?\([\w ]+\))?(?:{_AFTER_NAME})\s*")
+_NEXT_FIELD = re.compile(rf"(?i)[|·•;,.\s]\s(?={_MARK}(?:{'|'.join(_NAMES.values())}){_MARK}:)")
+_NONE = r"none|nothing|n/a|no dependencies"
+_NOTHING = re.compile(rf"(?i)[*_`(]*(?:{_NONE})[*_`.)]*(?:\s+(?:\(|{DASH}).*)?|(?:{DASH}|[`\s])*|\[\]")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _PATH = re.compile(r"\S*(?:\.\w+|[/*])")
 _LONGEST_CHECK = 500
@@ -43,12 +43,19 @@ def field_name(line: Line) -> str | None:
     return _name_in(found) if found else None
 
 
+def says_serves(line: Line) -> bool:
+    """Return whether a line has the field `Serves`, by a name that can mean nothing else."""
+    return field_name(line) == "Serves" and not re.match(rf"(?i){_MARK}{_ACCEPTANCE}", line.text)
+
+
 def split_fields(lines: list[Line]) -> tuple[list[Field], list[Line]]:
     """Return the fields among a bet's lines, and the other lines."""
     fields, others, index = list[Field](), list[Line](), 0
+    has_serves = any(map(says_serves, lines))
     while index < len(lines):
         line = lines[index]
-        if field_name(line):
+        name = field_name(line)
+        if name and (name != "Serves" or says_serves(line) == has_serves):
             below = _lines_of_value(line, lines[index + 1 :])
             fields += _fields_of(line, below)
             index += len(below)
@@ -63,7 +70,7 @@ def paths_in(value: str) -> list[str]:
     value = re.sub(r"(?<!\S)\([^()]*\)(?!/)|(?<=\])\([^()]*\)", "", value)
     paths = []
     for part in re.findall(r"(?:`[^`]*`|\{[^{}]*\}|[^,;\n])+", re.sub(r"\s(?:and|&)\s", ",", value)):
-        part = re.split(r"(?::|\s[-–—#])\s(?![^`]*`[^`]*[./])", plain(part))[0].strip()
+        part = re.split(rf"(?::|\s#|\s{DASH})\s(?![^`]*`[^`]*[./])", plain(part))[0].strip()
         words = [word.removesuffix(".") or word for word in part.split()]
         quoted = [found[2].strip() for found in _CODE.finditer(part)]
         paths += quoted or (words if all(map(_PATH.fullmatch, words)) else [" ".join(words)])
@@ -74,7 +81,7 @@ def commands_in(value: str) -> list[str]:
     """Return the commands in a value of `Check`, or raise `InvalidInput` with the cause."""
     value = re.sub(r"^\*\*(.+)\*\*$", r"\1", value)
     commands = [found[2].strip() for found in _CODE.finditer(value)] or [value]
-    if "\n" in value:
+    if "\n" in value or value.endswith("\\"):
         raise InvalidInput("A check must be one line. Give each command a `Check` of its own.")
     if "`" in value and not re.fullmatch(r"(?:[\s,;.]|and)*", _CODE.sub("", value)):
         raise InvalidInput("A check must be a command alone, with no words outside its backticks.")
@@ -97,7 +104,9 @@ def _lines_of_value(first: Line, later: list[Line]) -> list[Line]:
     for line in later:
         if field_name(line) or line.is_heading:
             break
-        if is_open and line.raw and (line.is_item or not any(one.raw for one in taken)):
+        # After an empty field and a blank line, prose is the bet's text.
+        may_be_value = bool(previous.raw) or first.rank < BOLD or line.text.startswith(("`", "~~~"))
+        if is_open and line.raw and (line.is_item or (may_be_value and not any(one.raw for one in taken))):
             last = max(last, line.last)
         is_inside = line.number <= last and (is_open or line.raw.startswith((" ", "\t")))
         if line.raw and not is_inside and not previous.text.endswith((",", "\\")):
@@ -114,6 +123,8 @@ def _fields_of(line: Line, below: list[Line]) -> list[Field]:
     fields, rest = list[Field](), line.text
     while found := _FIELD.match(rest):
         name, rest = _name_in(found), rest[found.end() :]
+        if found["mark"] and found[0].count(found["mark"]) == 1:  # The marks enclose the name and the value.
+            rest = rest.replace(found["mark"], "", 1) if found["mark"] == "`" else rest.removesuffix(found["mark"])
         masked = _CODE.sub(lambda code: "x" * len(code[0]) if not _FIELD.match(code[0]) else code[0], rest)
         following = _NEXT_FIELD.search(masked)
         value, rest = (rest[: following.start()], rest[following.end() :]) if following else (rest, "")
@@ -124,4 +135,4 @@ def _fields_of(line: Line, below: list[Line]) -> list[Field]:
             values.append(one.text)
         elif one.raw and not (one.is_code and one.text.startswith(("```", "~~~"))):
             values[-1] = f"{values[-1]}\n{one.raw.strip()}".strip()
-    return [Field(one.name, one.line, [v for v in one.values if not _NOTHING.fullmatch(v)]) for one in fields]
+    return [Field(one.name, one.line, list(filterfalse(_NOTHING.fullmatch, one.values))) for one in fields]

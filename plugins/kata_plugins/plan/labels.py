@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from kata_plugins.plan.model import title_key
-from kata_plugins.plan.page import Line, plain
+from kata_plugins.plan.page import DASH, Line, plain
 
 ACCEPTANCE_WORDS = "ac|a|criterion|c|fr|sc|r"
-BET_WORDS = "bets|bet|b|task|t|step"
+BET_WORDS = "bets|bet|b|task|t"
 
 _NUMBER = r"0*(\d{1,4}(?:\.\d{1,3})*)"
-_SEPARATOR = r"(?:\s*[:.)\]]+(?:\s+[-–—])?(?:\s+|$)|\s*[–—:]\s*|\s+--?\s+)"
-_BETWEEN = re.compile(r"(?:[\s,;&+/.]|and\b|\([^()]*\))*", re.IGNORECASE)
-_REMARK = re.compile(r"(?::|\s+[-–—])\s.*")
+_SEPARATOR = rf"(?:\s*[:.)\]]+(?:\s+{DASH})?(?:\s+|$)|\s*(?!-)(?:{DASH}|:)\s*|\s+--?\s+)"
+_BETWEEN = re.compile(r"(?:[\s,;&+/.]|and\b|\((?![ab]c?-?\d)[^()]*\)|[()])*", re.IGNORECASE)
+_REMARK = re.compile(rf"(?::|\s+{DASH})\s.*")
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,23 @@ class Entry:
 def read_entry(line: Line, words: str) -> Entry:
     """Split a line into its label and the rest. `words` are those that the label may begin with."""
     text = re.sub(r"^`([\w -]{1,12}\d)`", r"\1", plain(line.text))
-    start = r"[^\w`~'\"]*?[\[(]?"
+    # An emoji or a bracket may come first.
+    start = r"[^\w`~'\"]{0,4}"
     named = rf"{start}(?:{words})(?:-?{_NUMBER}(?:{_SEPARATOR}|\s+|$)|\s#?{_NUMBER}(?:{_SEPARATOR}|$))"
     if found := re.match(named, text, re.IGNORECASE):
         return Entry(line.number, found[1] or found[2], text[found.end() :], is_named=True)
-    if not line.ordinal and (found := re.match(rf"[#(]?{_NUMBER}(?:[.)]|:|\s[-–—])\s+", text)):
+    if not line.ordinal and (found := re.match(rf"[#(]?{_NUMBER}(?:[.)]|:|\s{DASH})\s+", text)):
         return Entry(line.number, found[1], text[found.end() :], is_named=False)
     return Entry(line.number, line.ordinal.lstrip("0") or line.ordinal, text, is_named=False)
 
 
-@dataclass
 class Labels:
     """Finds the entries that a field such as `After: B1, B3-B5` means."""
 
-    words: str
-    entries: list[Entry]
-    numbers: list[str] = field(init=False)
-
-    def __post_init__(self) -> None:
+    def __init__(self, words: str, entries: list[Entry]) -> None:
+        self.words = words
+        self.entries = entries
+        self.titles = [_bare(entry.text).rstrip(".") for entry in entries]
         self.numbers = [entry.number for entry in self.entries]
         # Markdown counts for a writer who begins every item with `1.`
         if set(self.numbers) in ({""}, {"1"}) and not any(entry.is_named for entry in self.entries):
@@ -80,23 +79,22 @@ class Labels:
         return positions, ""
 
     def _by_title(self, text: str) -> tuple[list[int], int] | None:
-        titles = [_bare(entry.text).rstrip(".") for entry in self.entries]
-        fitting = [one for one in titles if one and text.startswith(one) and not text[len(one) :][:1].isalnum()]
+        fitting = [one for one in self.titles if one and text.startswith(one) and not text[len(one) :][:1].isalnum()]
         longest = max(fitting, key=len, default="")
-        return ([titles.index(longest)], len(longest)) if longest else None
+        return ([self.titles.index(longest)], len(longest)) if longest else None
 
     def _by_number(self, text: str) -> tuple[list[int], int] | None:
         label = rf"(?:(?:{self.words})[- ]?)?#?{_NUMBER}\b"
-        found = re.match(rf"{label}(?:\s*(?:[-–—…]|\.{{2,3}}|to|through)\s*{label})?", text)
+        found = re.match(rf"{label}(?:\s*(?:{DASH}|…|\.{{2,3}}|to|through)\s*{label})?", text)
         if not found or not {found[1], found[2] or found[1]} <= set(self.numbers):
             return None
-        first, last = self.numbers.index(found[1]), self.numbers.index(found[2] or found[1])
+        first = self.numbers.index(found[1])
         if found[2]:
             low, high = _order(found[1]), _order(found[2])
             return [at for at, one in enumerate(self.numbers) if one and low <= _order(one) <= high], found.end()
         # The entry's own title may follow its label, and so may a remark that names no other entry.
         rest = text[found.end() :]
-        title = re.match(rf"(?:{_SEPARATOR}|\s+){re.escape(_bare(self.entries[last].text))}(?!\w)", rest)
+        title = re.match(rf"(?:{_SEPARATOR}|\s+){re.escape(self.titles[first])}(?!\w)", rest)
         if title:
             return [first], found.end() + title.end()
         is_remark = _REMARK.fullmatch(rest) and not re.search(rf"\b(?:{self.words})[- ]?\d", rest)

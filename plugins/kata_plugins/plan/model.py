@@ -30,6 +30,8 @@ class PlannedBet:
     #: Commands that its build must pass too.
     checks: tuple[str, ...] = ()
     line: int = field(default=0, compare=False)
+    #: Whether its title has a ticked checkbox.
+    is_ticked: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

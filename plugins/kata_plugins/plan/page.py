@@ -8,15 +8,17 @@ from textwrap import dedent
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from kata_plugins.forge.api import visible_text
+
 #: The ranks that follow the six levels of Markdown's headings.
 BOLD, ITEM, PROSE = 7, 10, 1000
+#: A hyphen, an en dash or an em dash, as a regular expression.
+DASH = r"[-\u2013\u2014]"
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})\s*([^`]*)")
 _MARKERS = re.compile(r"\s*(?:(?:[-*+•]|(\d{1,9})[.)])(?:\s+|$))?(?:#{1,6}\s+)?(?:\[([ xX]?)\]\s+)?")
 _BOLD_LINE = re.compile(r"(\*\*|__)(?:(?!\1).)+\1:?")
 _EMPHASIS = re.compile(r"(`[^`]*`)|(?<![\w/*])(\*\*|\*|__(?!\w+__[.(]))(?=[^\s/*.])([^*]{1,300}?)(?<=\S)\2(?![\w*])")
-_CODE_OR_COMMENT = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|(<!--.*?-->)", re.DOTALL)
-_COMMENT = re.compile(r"()(<!--.*?(?:-->|\Z))", re.DOTALL)
 
 
 @dataclass
@@ -46,9 +48,10 @@ class Line:
 
 def read_page(text: str) -> list[Line]:
     """Return every line of the text. What a rendered page hides is blank."""
-    rows = _without_hidden(text.split("\n"))
-    lines = [_line(number, row) for number, row in enumerate(rows, 1)]
-    for token in _parse(rows):
+    text = visible_text(text, keep_lines=True)
+    lines = [_line(number, row) for number, row in enumerate(text.split("\n"), 1)]
+    # Indented lines, and those that follow a tag such as `<details>`, are read as Markdown too.
+    for token in MarkdownIt().disable(["inline", "code", "html_block"]).parse(text):
         if token.map and token.type != "inline":
             _mark(lines[token.map[0] : token.map[1]], token)
     return lines
@@ -85,32 +88,13 @@ def plain(text: str) -> str:
     return " ".join(_EMPHASIS.sub(lambda found: found[1] or found[3], text).split())
 
 
-def _parse(rows: list[str]) -> list[Token]:
-    # With HTML off, the lines that follow a tag such as `<details>` are still read as Markdown.
-    return MarkdownIt("commonmark", {"html": False}).disable(["inline", "code"]).parse("\n".join(rows))
-
-
-def _without_hidden(rows: list[str]) -> list[str]:
-    """Blank comments, and link definitions, which people use as comments."""
-    parser = MarkdownIt("commonmark", {"inline_definitions": True}).disable(["inline", "code"])
-    for token in parser.parse("\n".join(rows)):
-        start, end = token.map or (0, 0)
-        if token.type == "definition" and token.meta["url"] in ("", "#"):
-            rows[start:end] = [""] * (end - start)
-        elif token.type in ("html_block", "inline"):
-            pattern = _COMMENT if token.type == "html_block" else _CODE_OR_COMMENT
-            shown = pattern.sub(
-                lambda found: "\n" * found[0].count("\n") if found[2] else found[0], "\n".join(rows[start:end])
-            )
-            rows[start:end] = shown.split("\n") if end > start else []
-    return rows
-
-
 def _line(number: int, row: str) -> Line:
     marks = _MARKERS.match(row)
     assert marks
     text = row[marks.end() :].strip()
-    return Line(number, row.rstrip(), text, number, is_ticked=marks[2] in ("x", "X"), ordinal=marks[1] or "")
+    # A bullet is meant as a list item even where Markdown takes it for prose, as when it is indented too far.
+    rank = PROSE - 1 if re.match(r"\s*[-*+•]\s", row) else PROSE
+    return Line(number, row.rstrip(), text, number, rank, is_ticked=marks[2] in ("x", "X"), ordinal=marks[1] or "")
 
 
 def _mark(lines: list[Line], token: Token) -> None:
@@ -119,7 +103,7 @@ def _mark(lines: list[Line], token: Token) -> None:
     if token.type == "fence":
         first.last = lines[-1].number
         for line in lines:
-            line.is_code = True
+            line.is_code, line.rank = True, PROSE
     elif token.type == "list_item_open":
         first.rank, first.last = min(first.rank, ITEM + token.level), lines[-1].number
     elif token.type == "hr":
@@ -133,9 +117,6 @@ def _mark(lines: list[Line], token: Token) -> None:
         lines[-1].raw = lines[-1].text = ""
     elif token.type == "paragraph_open":
         for line in lines:
-            if (
-                line.rank == PROSE
-                and not line.raw.startswith(" " if token.level else "\0")
-                and _BOLD_LINE.fullmatch(line.text)
-            ):
+            is_in_item = token.level > 0 and line.raw.startswith((" ", "\t"))
+            if line.rank == PROSE and not is_in_item and _BOLD_LINE.fullmatch(line.text):
                 line.rank = BOLD

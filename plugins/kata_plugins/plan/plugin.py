@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 import kata
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from kata import Condition, ConditionContext, Event, Project, PromptContext, PromptSection, Verdict, WaitingGate
+    from kata_plugins.importers.api import BacklogItem
     from kata_plugins.plan.goal import Goal
 
 
@@ -56,6 +59,15 @@ def kata_prompt_sections(context: PromptContext, project: Project) -> Iterator[P
         from kata_plugins.plan.replan import replan_sections
 
         yield from replan_sections(goal)
+
+
+@kata.hookimpl(tryfirst=True)
+def kata_read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
+    if path.suffix.lower() not in (".md", ".markdown", ".txt"):
+        return None
+    from kata_plugins.plan.backlog import read_backlog
+
+    return read_backlog(path, text)
 
 
 def _goal(project: Project, run_id: str, cycle_id: str | None = None) -> Goal | None:

@@ -5,15 +5,22 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from kata import InvalidInput, title_of
-from kata_plugins.plan.fields import Field, commands_in, field_name, paths_in, split_fields
+from kata_plugins.plan.fields import Field, commands_in, field_name, paths_in, says_serves, split_fields
 from kata_plugins.plan.labels import ACCEPTANCE_WORDS, BET_WORDS, Entry, Labels, read_entry
 from kata_plugins.plan.model import AcceptanceLine, GoalPlan, PlannedBet, title_key
-from kata_plugins.plan.page import Line, markdown_of, plain
+from kata_plugins.plan.page import DASH, Line, markdown_of, plain
 from kata_plugins.plan.sections import SECTIONS, Outline, read_outline
 
-_MOST_CHARACTERS = 60_000
+MOST_CHARACTERS = 60_000
 _MOST_BETS = 50
 _MOST_ACCEPTANCE_LINES = 100
+
+#: An order that is written in another way than as `After`, such as `Needs: B1` or `B1 -> B2`.
+_BET_LABEL = r"\b(?:b|bet )-?\d+\b"
+_ORDER_WORD = r"(?:after|(?:depends|waits|builds|blocked) (?:on|for|by)|follows|needs|requires|prereqs?)"
+_ORDER_IN_BET = re.compile(rf"(?i)(?:\w+ )?{_ORDER_WORD}:? `?{_BET_LABEL}")
+_ORDER_IN_NOTES = re.compile(rf"(?i){_BET_LABEL}:? ?(?:-+>|→|{_ORDER_WORD}) ?{_BET_LABEL}")
+_ORDER_NOT_READ = "This gives an order that kata would not keep. Write `- After: B1` in the bet that waits."
 
 #: The number of a line, and what is wrong with it.
 _Faults = list[tuple[int, str]]
@@ -22,9 +29,9 @@ _Faults = list[tuple[int, str]]
 def read_plan(text: str) -> GoalPlan:
     """Return the plan, or raise one `InvalidInput` that lists every fault as `Line N: cause`."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    if len(text) > _MOST_CHARACTERS:
-        line = text.count("\n", 0, _MOST_CHARACTERS) + 1
-        raise _refusal([(line, f"The plan passes the limit of {_MOST_CHARACTERS:,} characters here. Shorten it.")])
+    if len(text) > MOST_CHARACTERS:
+        line = text.count("\n", 0, MOST_CHARACTERS) + 1
+        raise _refusal([(line, f"The plan passes the limit of {MOST_CHARACTERS:,} characters here. Shorten it.")])
     outline = read_outline(text)
     faults = _missing_parts(outline)
     accepted, asides = _acceptance(outline.sections.get("Acceptance", []))
@@ -38,16 +45,20 @@ def read_plan(text: str) -> GoalPlan:
             raise _refusal([*faults, (entries[most].line, f"A plan may have {most} {what} at most. Split the goal.")])
     acceptance, titles = Labels(ACCEPTANCE_WORDS, accepted), Labels(BET_WORDS, heads)
     bets = [_bet(head, lines, acceptance, titles, faults) for head, lines in zip(heads, outline.bets, strict=True)]
+    notes = sorted([*outline.notes, *asides, *outline.sections.get("Bets", [])], key=lambda line: line.number)
     plan = GoalPlan(
         title=plain(outline.title.text) if outline.title else "",
         scope_in=markdown_of(outline.sections.get("In", [])),
         scope_out=markdown_of(outline.sections.get("Out", [])),
         acceptance=tuple(AcceptanceLine(f"A{at}", one.text, one.line) for at, one in enumerate(accepted, 1)),
         bets=tuple(bets),
-        notes=markdown_of(sorted([*outline.notes, *asides], key=lambda line: line.number)),
+        notes=markdown_of(notes),
     )
     for entry, first in [*acceptance.repeats(), *titles.repeats()]:
         faults.append((entry.line, f"The number {entry.number} is used on line {first.line} too."))
+    if not any(bet.after for bet in bets):
+        orders = [line for line in notes if _ORDER_IN_NOTES.search(plain(line.text))]
+        faults += [(line.number, _ORDER_NOT_READ) for line in orders[:1]]
     faults += [*_entry_faults(plan), *_loop(plan)]
     if faults:
         raise _refusal(faults)
@@ -67,10 +78,9 @@ def _missing_parts(outline: Outline) -> _Faults:
     if "Bets" in outline.sections and not outline.bets:
         cause = "There is no bet. Begin each with `### B1: TITLE`, and give it a line `- Serves: A1`."
         faults.append((outline.headings["Bets"].number, cause))
-    for line in outline.notes:
-        if outline.bets and line.number > outline.headings.get("Bets", outline.bets[0][0]).number and field_name(line):
-            if not line.is_heading:
-                faults.append((line.number, f"This `{field_name(line)}` is in no bet. Put it under a bet's title."))
+    strays = [*filter(field_name, outline.sections.get("Bets", [])), *filter(says_serves, outline.notes)]
+    for line in strays if outline.bets else ():
+        faults.append((line.number, f"This `{field_name(line)}` is in no bet. Put it under a bet's title."))
     return faults
 
 
@@ -106,7 +116,7 @@ def _head(line: Line) -> Entry:
 
 
 def _split_title(line: Line) -> tuple[str, str]:
-    found = None if line.is_heading else re.fullmatch(r"((?:\S+ )?\*\*.+?\*\*)[\s:.–—-]+(.+)", line.text)
+    found = None if line.is_heading else re.fullmatch(rf"((?:\S+ )?\*\*.+?\*\*)(?:[\s:.]|{DASH})+(.+)", line.text)
     if found and read_entry(replace(line, text=found[1]), BET_WORDS).text:
         return found[1], found[2]
     return line.text, ""
@@ -128,7 +138,10 @@ def _bet(head: Entry, lines: list[Line], acceptance: Labels, titles: Labels, fau
                 faults.append((field.line, error.message))
     if not any(field.name == "Serves" and field.values for field in fields):
         faults.append((head.line, f"'{head.text}' serves no acceptance line. Add `- Serves: A1`, or remove the bet."))
-    faults += [fault for line in prose for fault in _unread_order(line, titles)]
+    said = {*found["After"], head.text}
+    for line in prose:
+        if not line.is_code and _ORDER_IN_BET.match(plain(line.text)) and not _bets_named(line, titles) <= said:
+            faults.append((line.number, _ORDER_NOT_READ))
     order = [entry.text for entry in titles.entries]
     return PlannedBet(
         title=head.text,
@@ -139,6 +152,7 @@ def _bet(head: Entry, lines: list[Line], acceptance: Labels, titles: Labels, fau
         files=tuple(dict.fromkeys(found["Files"])),
         checks=tuple(dict.fromkeys(found["Check"])),
         line=head.line,
+        is_ticked=lines[0].is_ticked,
     )
 
 
@@ -148,7 +162,7 @@ def _read_value(field: Field, value: str, acceptance: Labels, titles: Labels) ->
     if field.name == "Files":
         return paths_in(value)
     if field.name == "Kata":
-        return [re.split(r"\s[(–—-]", plain(value))[0].strip("`'\". ").casefold().replace(" ", "-")]
+        return [re.split(rf"\s(?:\(|{DASH})", plain(value))[0].strip("`'\". ").casefold().replace(" ", "-")]
     labels = acceptance if field.name == "Serves" else titles
     positions, unknown = labels.find(value)
     if unknown and labels.entries:
@@ -157,15 +171,9 @@ def _read_value(field: Field, value: str, acceptance: Labels, titles: Labels) ->
     return [f"A{at + 1}" if field.name == "Serves" else titles.entries[at].text for at in positions]
 
 
-def _unread_order(line: Line, titles: Labels) -> _Faults:
-    """Refuse a line such as `Needs: B1` or `Blocks B3`, which gives an order that would not be kept."""
-    found = re.fullmatch(r"([a-z]+(?: [a-z]+){0,2}):? ((?:b|bet )-?\d.*)", plain(line.text), re.IGNORECASE)
-    if line.is_code or not found or titles.find(found[2])[1] or not _ORDER_WORDS.search(found[1]):
-        return []
-    return [(line.number, f"'{found[1]}' is not a field. Write `- After: B1` in the bet that waits.")]
-
-
-_ORDER_WORDS = re.compile(r"after|before|block|depend|follow|need|preced|requir|wait|builds on", re.IGNORECASE)
+def _bets_named(line: Line, titles: Labels) -> set[str]:
+    labels = re.findall(rf"(?i){_BET_LABEL}", line.text)
+    return {titles.entries[at].text for label in labels for at in titles.find(label)[0]}
 
 
 def _entry_faults(plan: GoalPlan) -> _Faults:
