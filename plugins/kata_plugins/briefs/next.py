@@ -6,6 +6,7 @@ from kata import Action, Manifest, Output, Project, StageResult
 from kata_plugins.briefs.brief import Brief, FileToWrite
 from kata_plugins.briefs.choosing import choose_run
 from kata_plugins.briefs.recap import recap
+from kata_plugins.single_bet.api import command_after_spike
 
 
 def next_work(project: Project, run: str | None = None) -> Brief:
@@ -22,7 +23,11 @@ def advance(project: Project, run_id: str, *, closing: bool) -> Brief:
     """Return the brief for what `project.advance` reaches."""
     stages: list[StageResult] = []
     manifest = project.advance(run_id, closing=closing, is_brief=True, on_stage=stages.append)
-    return _brief(manifest, [notice for stage in stages for notice in stage.notices or ()])
+    brief = _brief(manifest, [notice for stage in stages for notice in stage.notices or ()])
+    command = command_after_spike(project, project.runs.get(run_id)) if brief.scope == "run" else None
+    if command is None:
+        return brief
+    return brief.model_copy(update={"message": f"The run is complete. To split its result into bets: {command}"})
 
 
 def _brief(manifest: Manifest, notices: list[str]) -> Brief:

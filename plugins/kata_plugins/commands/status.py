@@ -45,6 +45,8 @@ def _show(kata: Invocation, found: Overview) -> None:
     for text in to_merge:
         kata.say(text)
     kata.say()
+    for goal in found.goals or ():
+        kata.say(f"{goal}\n")
     if cycle := found.active_cycle:
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
         if others := sorted({run.cycle_id[:8] for run in found.runs if run.cycle_id != cycle.id}):

@@ -66,6 +66,9 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
     project, run_id = kata.project, result.run_id
     report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
     reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
+    if result.next:
+        text = f"{report}\n\nTo split its result into bets: {result.next}"
+        return kata.reply(reply | {"proof": result.proof, "next": [result.next], "forHuman": []}, text)
     if result.pull_request:
         request: dict[str, Any] = {"proof": result.proof, "pullRequest": result.pull_request, "forHuman": []}
         return kata.reply(reply | request, str(result))

@@ -4,14 +4,17 @@ from typing import Any
 
 import click
 
-from kata import Invocation, KataError
+from kata import Cycle, Invocation, KataError
 from kata_plugins.commands.api import pr_option
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
 from kata_plugins.drive.flags import fleet_options, in_place_option, watch_option, worker_options
+from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preview import preview
 from kata_plugins.drive.results import as_json
 from kata_plugins.drive.roster import cycle_roster, runs_to_drive
+from kata_plugins.overview.api import goal_progress
+from kata_plugins.single_bet.api import is_goal
 
 _worktree = click.option("--worktree", is_flag=True, help="Insist on a git worktree for the run.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
@@ -50,7 +53,10 @@ def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool
         raise KataError(
             f"Cycle {found.label} has no runs.", f"Run `kata cycle start {found.id}` first.", code="wrong-state"
         )
-    _drive(kata, runs_to_drive(found), jobs, dry_run, given, found.id)
+    if not dry_run:
+        kata.project.plugins.call("kata_before_drive", lambda _: None, cycle=found)
+        found = kata.project.cycles.get(found.id)
+    _drive(kata, runs_to_drive(found), jobs, dry_run, given, found)
 
 
 def _drive(
@@ -59,7 +65,7 @@ def _drive(
     jobs: int | None,
     dry_run: bool,
     given: dict[str, Any],
-    cycle_id: str | None = None,
+    cycle: Cycle | None = None,
 ) -> None:
     flags = given | {"jobs": jobs, "say": kata.note}
     options = options_for_runs(kata.project, run_ids, **flags)
@@ -67,6 +73,23 @@ def _drive(
         runs_to_confine(kata.project, run_ids, options)
         plan = preview(kata.project, run_ids, options)
         return kata.reply(plan, "\n".join(plan["summary"]))
-    roster = cycle_roster(kata.project, cycle_id, run_ids, options, flags) if cycle_id and options.watch else None
+    if cycle and is_goal(cycle):
+        return _drive_goal(kata, cycle.id, run_ids, options, flags)
+    roster = cycle_roster(kata.project, cycle.id, run_ids, options, flags) if cycle and options.watch else None
     results = drive_to_the_end(kata.project, run_ids, options, roster)
     return kata.reply(as_json(results), "\n".join(map(str, results)) or "There is no run to drive.")
+
+
+def _drive_goal(
+    kata: Invocation, cycle_id: str, run_ids: list[str], options: DriveOptions, flags: dict[str, Any]
+) -> None:
+    """Drive a goal's runs, and those that it gains meanwhile, such as its last review. End with how the goal stands."""
+    project = kata.project
+    try:
+        results = drive_to_the_end(project, run_ids, options, cycle_roster(project, cycle_id, run_ids, options, flags))
+    except KataError as stop:
+        if "runs" in stop.details and (goal := goal_progress(project, project.cycles.get(cycle_id))):
+            stop.message, stop.details["goal"] = f"{stop.message}\n\n{goal}\n", goal
+        raise
+    goal = goal_progress(project, project.cycles.get(cycle_id))
+    kata.reply(as_json(results) | {"goal": goal}, "\n".join([*map(str, results), "", str(goal or "")]))

@@ -65,6 +65,8 @@ class Loop:
                 self._finish(self._done.get(timeout=_SECONDS_BETWEEN_LOOKS if self._watch else None))
             if self._is_watching():
                 self._enlist(roster())
+            elif self._options.pause.fault is None:
+                self._enlist(self._runs | roster())  # Only a watching drive can stop one run and leave the others.
 
     def _is_watching(self) -> bool:
         return self._watch is not None and self._options.pause.fault is None

@@ -55,6 +55,8 @@ class DriveResult(BaseModel):
     #: With `--land`, the branch that its work is now on.
     landed_on: str | None = None
     pull_request: RunPull | None = None
+    #: For a completed spike, the command that plans from its result.
+    next: str | None = Field(default=None, exclude_if=lambda command: command is None)
     round: int = 1
     bypasses: list[Bypass] = []
     notices: list[str] = []
@@ -81,6 +83,8 @@ class DriveResult(BaseModel):
         lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
+        if self.next:
+            return "\n    ".join([*lines, f"To split its result into bets: {self.next}"])
         if self.pull_request:
             return "\n    ".join([*lines, str(self.pull_request)])
         if self.is_empty and self.status == "completed":

@@ -17,13 +17,14 @@ from kata_plugins.git.api import Repository, Tree
 from kata_plugins.land.api import MainCheckout
 from kata_plugins.overview.api import pull_record
 from kata_plugins.sandbox.api import sandbox_of
+from kata_plugins.single_bet.api import command_after_spike
 from kata_plugins.watch.api import claim_run
 
 
 def drive_all(
     project: Project, run_ids: list[str], options: DriveOptions, roster: Roster | None = None
 ) -> list[DriveResult]:
-    """Drive the runs, and return how each one ended. A watching drive asks `roster` which runs it has by now."""
+    """Drive the runs, and return how each one ended. `roster` says which runs the drive has by now."""
     repository = repository_for(project, options)
     # The user may switch to another branch while the drive goes on.
     target = MainCheckout(project).branch() if options.land else None
@@ -113,6 +114,7 @@ def _drive(
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
         found |= {"proof": status.proof, "pull_request": pull_record(project.runs.folder(run_id)).request}
+        found["next"] = command_after_spike(project, status.run)
         if stop.for_human:
             stop.for_human = with_answers(project, run_id, stop.for_human)
         if (options.fleet or found["pull_request"]) and status.landing and status.work_dir:

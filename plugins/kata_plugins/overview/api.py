@@ -6,6 +6,7 @@ from pydantic import AwareDatetime
 
 from kata import Bet, Cycle, KataError, Model, Project, WaitingGate, all_cycles, warn
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
+from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progress
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
 from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record
@@ -14,6 +15,8 @@ __all__ = [
     "NO_TEST",
     "PROOF",
     "Feedback",
+    "GoalProgress",
+    "LineProgress",
     "Overview",
     "PullRecord",
     "RunProof",
@@ -21,6 +24,7 @@ __all__ = [
     "RunRow",
     "RunStatus",
     "StageView",
+    "goal_progress",
     "has_had_worker",
     "overview",
     "proof_in",
@@ -58,6 +62,8 @@ class Overview(Model):
     active_cycle: CycleBrief | None
     #: The runs of every active cycle.
     runs: list[RunRow]
+    #: The goals of the active cycles, if any has one.
+    goals: list[GoalProgress] | None = None
     recent_artifacts: list[RecentArtifact]
     knowledge: KnowledgeStats
 
@@ -73,6 +79,7 @@ def overview(project: Project) -> Overview:
         waiting_for_human=list(_waiting_gates(project, [*run_ids, *_runs_of_closed_cycles(cycles)])),
         active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
         runs=runs,
+        goals=list(filter(None, (goal_progress(project, cycle) for cycle in active))) or None,
         recent_artifacts=_recent_artifacts(project, run_ids),
         knowledge=Knowledge(project).stats(),
     )

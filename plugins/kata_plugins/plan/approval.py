@@ -21,7 +21,7 @@ from kata import (
 from kata_plugins.drive.api import knows_a_worker
 from kata_plugins.land.api import wants_request
 from kata_plugins.plan.adoption import adopt
-from kata_plugins.plan.goal import DEFAULT_KATA, PLAN, Goal, goal_of
+from kata_plugins.plan.goal import DEFAULT_KATA, PLAN, REVIEW_KATA, Goal, goal_of
 from kata_plugins.plan.model import GoalPlan, title_key
 from kata_plugins.plan.order import prerequisites
 from kata_plugins.plan.reading import read_plan
@@ -95,11 +95,12 @@ def _draft(goal: Goal, stage: str, flavor: str) -> Path:
 def _sound_plan(goal: Goal, file: Path) -> GoalPlan:
     """Return the plan in a file, or raise `InvalidInput` with each of its faults."""
     plan = read_plan(read_text(file))
-    faults, katas = [], goal.project.store.definitions.kata_names()
+    faults, reserved = [], (str(goal.planning_bet.kata), REVIEW_KATA)
+    katas = [name for name in goal.project.store.definitions.kata_names() if name not in reserved]
     for part in plan.bets:
         name = part.kata or DEFAULT_KATA
-        if name not in katas or name == str(goal.planning_bet.kata):
-            others = ", ".join(one for one in katas if one != str(goal.planning_bet.kata))
+        if name not in katas:
+            others = ", ".join(katas)
             faults.append(f"Line {part.line}: '{part.title}' can't have the kata '{name}'. The katas are: {others}.")
     parts = {title_key(part.title): part for part in plan.bets}
     for bet in settled_bets(goal):

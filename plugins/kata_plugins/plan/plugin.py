@@ -7,23 +7,51 @@ from typing import TYPE_CHECKING
 
 # Classes are reached through `kata`, so that `step next` imports only those that it uses.
 import kata
+from kata_plugins.single_bet.api import is_goal
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from kata import Condition, ConditionContext, Event, Project, PromptContext, PromptSection, Verdict, WaitingGate
+    from pluggy import PluginManager
+
+    from kata import (
+        Condition,
+        ConditionContext,
+        Cycle,
+        Event,
+        Project,
+        PromptContext,
+        PromptSection,
+        Verdict,
+        WaitingGate,
+    )
     from kata_plugins.importers.api import BacklogItem
+    from kata_plugins.overview.api import GoalProgress
     from kata_plugins.plan.goal import Goal
+
+#: After one of these, a goal's last review may be due or out of date, or may have left lines open.
+_REVIEW_EVENTS = ("step-completed", "run-completed", "run-landed", "run-reworked", "pull-closed", "gate-rejected")
+
+
+@kata.hookimpl
+def kata_addhooks(pluginmanager: PluginManager) -> None:
+    from kata_plugins.plan import hookspecs
+
+    pluginmanager.add_hookspecs(hookspecs)
 
 
 @kata.hookimpl
 def kata_check_condition(
     condition: Condition, context: ConditionContext, dry: bool, project: Project
 ) -> Verdict | None:
-    if condition.type != "plan":
+    if condition.type not in ("plan", "acceptance"):
         return None
     if dry:
-        return kata.Verdict(status="undetermined", detail="The plan is checked when the step is completed.")
+        return kata.Verdict(status="undetermined", detail="It is checked when the step is completed.")
+    if condition.type == "acceptance":
+        from kata_plugins.plan.acceptance import check_acceptance
+
+        return check_acceptance(project, condition, context)
     from kata_plugins.plan.approval import check_plan
 
     return check_plan(project, context)
@@ -50,6 +78,29 @@ def kata_event(event: Event, project: Project) -> None:
         from kata_plugins.plan.approval import finish_planning
 
         finish_planning(project, event.run_id)
+    if event.type in _REVIEW_EVENTS and (goal := _goal(project, event.run_id)):
+        from kata_plugins.plan.review import keep_reviewed
+
+        keep_reviewed(goal)
+
+
+@kata.hookimpl
+def kata_before_drive(project: Project, cycle: Cycle) -> None:
+    if is_goal(cycle):
+        from kata_plugins.plan.goal import Goal
+        from kata_plugins.plan.review import keep_reviewed
+
+        keep_reviewed(Goal(project, cycle).afresh())
+
+
+@kata.hookimpl
+def kata_goal_progress(project: Project, cycle: Cycle) -> GoalProgress | None:
+    if not is_goal(cycle):
+        return None
+    from kata_plugins.plan.goal import Goal
+    from kata_plugins.plan.progress import progress_of
+
+    return progress_of(Goal(project, cycle))
 
 
 @kata.hookimpl
@@ -59,6 +110,10 @@ def kata_prompt_sections(context: PromptContext, project: Project) -> Iterator[P
         from kata_plugins.plan.replan import replan_sections
 
         yield from replan_sections(goal)
+    elif goal:
+        from kata_plugins.plan.brief import goal_sections
+
+        yield from goal_sections(goal, context.run)
 
 
 @kata.hookimpl(tryfirst=True)

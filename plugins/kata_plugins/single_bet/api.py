@@ -1,8 +1,12 @@
 """Choose the cycle and the appetite for a bet that nobody planned."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from kata import Bet, Budget, Cycle, Project, blank_cycle, new_bet, warn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kata import Bet, Cycle, Project, Run
 
 #: The kata of the bet that writes a goal's plan.
 PLAN_KATA = "plan"
@@ -28,6 +32,8 @@ def begin_bet(
     With `is_issue`, the words are those of the first of `issues`. An open bet for that issue is then the same bet,
     even if the issue has been edited since.
     """
+    from kata import new_bet, warn  # `kata status` and `kata next` load this module, and need no code that makes bets.
+
     choice = project.cycles.choose_kata(kata)
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
     with project.cycles.edit() as editor:
@@ -57,6 +63,15 @@ def is_goal(cycle: Cycle) -> bool:
     return bool(cycle.bets and cycle.bets[0].run_id and str(cycle.bets[0].kata) == PLAN_KATA)
 
 
+def command_after_spike(project: Project, run: Run) -> str | None:
+    """Return the command that plans from a run's result, if it is a completed spike that is not part of a goal."""
+    kinds = [project.config.stage_kind(stage) for stage in run.stage_sequence]
+    if run.status != "completed" or kinds[-1] != "plan" or "build" in kinds:
+        return None
+    is_of_goal = project.store.cycle_file(run.cycle_id).exists() and is_goal(project.store.cycle(run.cycle_id))
+    return None if is_of_goal else f"kata plan {run.id[:8]}"
+
+
 def _is_open(project: Project, bet: Bet) -> bool:
     """Work that is meant for a pull request stays open until that is merged or closed."""
     if bet.run_id is None:
@@ -68,4 +83,6 @@ def _is_open(project: Project, bet: Bet) -> bool:
 
 
 def _new_active_cycle(existing: list[Cycle]) -> Cycle:
+    from kata import Budget, blank_cycle
+
     return blank_cycle(existing, None, Budget(), None).replace(state="active", opened_by_begin=True)

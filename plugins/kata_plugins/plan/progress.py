@@ -1,0 +1,42 @@
+"""Work out how far a goal has got."""
+
+from kata import Bet
+from kata_plugins.overview.api import GoalProgress, LineProgress, has_had_worker
+from kata_plugins.plan.goal import Goal
+from kata_plugins.plan.review import closing_bet, current_review, findings, is_review_due
+
+
+def progress_of(goal: Goal) -> GoalProgress:
+    if goal.plan is None:
+        return GoalProgress(cycle_id=goal.cycle.id, title=goal.title, plan="waiting")
+    review = current_review(goal)
+    found = [_with_its_bet(goal, review, line) for line in findings(goal.project, review)] if review else []
+    return GoalProgress(
+        cycle_id=goal.cycle.id,
+        title=goal.title,
+        plan="reopened" if goal.is_reopened else "approved",
+        bets=len(goal.bets),
+        landed=len(goal.landed),
+        acceptance=found or [LineProgress(id=line.id, text=line.text) for line in goal.plan.acceptance],
+        next=_command_to_review(goal, review),
+    )
+
+
+def _with_its_bet(goal: Goal, review: Bet, line: LineProgress) -> LineProgress:
+    bet = closing_bet(goal, review, line)
+    if bet is None:
+        return line
+    if bet.outcome == "abandoned":
+        return line.replace(reason=f"{line.reason} The bet to close it was given up.")
+    return line.replace(bet_id=bet.id, run_id=bet.run_id)
+
+
+def _command_to_review(goal: Goal, review: Bet | None) -> str | None:
+    """A merge by hand leaves no event, so the review may be due and not yet added. A drive adds it."""
+    drive = f"kata cycle drive {goal.cycle.id[:8]}"
+    if is_review_due(goal):
+        return drive
+    if review and review.run_id and goal.project.runs.get(review.run_id).status == "pending":
+        is_driven = any(has_had_worker(goal.project.runs.folder(run.id)) for run in goal.runs.values())
+        return drive if is_driven else f"kata next {review.run_id[:8]}"
+    return None
