@@ -1,5 +1,6 @@
 """Offer the bets of a plan to `kata cycle import`."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -18,6 +19,8 @@ _PITCH_HEADINGS = ["appetite", "problem", "solution"]
 def read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
     """Return the bets of a plan, or None if the text is no plan. A faulty plan or a pitch is `InvalidInput`."""
     start = text[:MOST_CHARACTERS]
+    if not re.search(r"(?i)serves|satisfies|covers|bets|appetite", start):
+        return None  # This spares most backlogs from being parsed twice.
     if _is_plan(read_outline(start)):
         return _items(read_plan(text))
     if _is_pitch(read_page(start)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import filterfalse
 
 from kata import InvalidInput
-from kata_plugins.plan.page import BOLD, DASH, Line, plain
+from kata_plugins.plan.page import BOLD, DASH, Line
 
 #: Under a bet this means `Serves`, unless the bet has that field too. Then it is the bet's own text.
 _ACCEPTANCE = r"acceptance(?: lines?| criteri(?:a|on))?(?: served)?"
@@ -13,19 +13,22 @@ _NAMES = {
     "Serves": rf"serves|satisfies|covers|{_ACCEPTANCE}",
     "Kata": r"kata",
     "After": r"after|depends(?:[ _-](?:up)?on)?|dependenc(?:y|ies)|deps|prerequisites?|blocked[ _-]by|waits? for",
-    "Files": r"(?:expected |affected )?(?:files?|paths)(?: touched| to touch| expected| changed| affected)?|touches",
+    "Files": r"(?:expected |affected )?(?:files?|paths)(?: to \w+| \w+ed)?|touches",
     "Check": r"checks?(?: commands?)?",
 }
 _MARK = r"[*_`]{0,3}"
 _NAME = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _NAMES.items())
 #: The colon may stand inside or outside the marks of bold type or code.
-_AFTER_NAME = rf"(?P=mark)\s*(?:[:=]|\s{DASH}\s|$)|\s*:(?P=mark)|:"
-_FIELD = re.compile(rf"(?i)(?P<mark>{_MARK})(?:{_NAME})(?: ?\([\w ]+\))?(?:{_AFTER_NAME})\s*")
+_AFTER_NAME = rf"(?P=mark)\s*(?:[:=\uff1a]|\s{DASH}\s|$)|\s*:(?P=mark)|:"
+#: An emoji or the mark of a quotation may come first.
+_FIELD = re.compile(rf"(?i)[^\w*`'\"]{{0,3}}(?P<mark>{_MARK})(?:{_NAME})(?: ?\([\w ]+\))?(?:{_AFTER_NAME})\s*")
 _NEXT_FIELD = re.compile(rf"(?i)[|·•;,.\s]\s(?={_MARK}(?:{'|'.join(_NAMES.values())}){_MARK}:)")
 _NONE = r"none|nothing|n/a|no dependencies"
 _NOTHING = re.compile(rf"(?i)[*_`(]*(?:{_NONE})[*_`.)]*(?:\s+(?:\(|{DASH}).*)?|(?:{DASH}|[`\s])*|\[\]")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
-_PATH = re.compile(r"\S*(?:\.\w+|[/*])")
+_PATH = re.compile(r".*(?:\.\w|[/*\\]).*|[A-Z]\w+file")
+#: A path in bold type, quotation marks or a link's brackets. `**/docs/**` and `[id]/a.ts` are paths as they stand.
+_WRAPPED = re.compile(r"""^(?:\*\*(?!/)|["'\[])(.+?)(?:\*\*|["'\]])$""")
 _LONGEST_CHECK = 500
 
 
@@ -66,15 +69,16 @@ def split_fields(lines: list[Line]) -> tuple[list[Field], list[Line]]:
 
 
 def paths_in(value: str) -> list[str]:
-    """Return the paths in a value of `Files`, without remarks such as `(new)`."""
+    """Return the paths in a value of `Files`, without remarks such as `(new)` and line numbers."""
     value = re.sub(r"(?<!\S)\([^()]*\)(?!/)|(?<=\])\([^()]*\)", "", value)
+    value = re.sub(r"(?m)^[*_]*[A-Z][a-z]+[*_]*:[*_]*\s", "", value)  # Such as `Create: a.py`.
     paths = []
     for part in re.findall(r"(?:`[^`]*`|\{[^{}]*\}|[^,;\n])+", re.sub(r"\s(?:and|&)\s", ",", value)):
-        part = re.split(rf"(?::|\s#|\s{DASH})\s(?![^`]*`[^`]*[./])", plain(part))[0].strip()
-        words = [word.removesuffix(".") or word for word in part.split()]
-        quoted = [found[2].strip() for found in _CODE.finditer(part)]
-        paths += quoted or (words if all(map(_PATH.fullmatch, words)) else [" ".join(words)])
-    return [re.sub(r"^[\[\"']+(?![^/]*\]\S)|[\]\"']+$|\\(?=[_*])", "", path) for path in paths]
+        path = re.split(rf"(?::|\s#|\s{DASH})\s", part.strip())[0]
+        quoted = [found[2].strip() for found in _CODE.finditer(path)]
+        words = [_WRAPPED.sub(r"\1", word.removesuffix(".") or word).replace("\\_", "_") for word in path.split()]
+        paths += quoted or (list(filter(_PATH.fullmatch, words)) if words[1:] else words) or [path]
+    return [re.sub(r":[:\d].*", "", path) for path in paths if path]
 
 
 def commands_in(value: str) -> list[str]:
@@ -85,6 +89,8 @@ def commands_in(value: str) -> list[str]:
         raise InvalidInput("A check must be one line. Give each command a `Check` of its own.")
     if "`" in value and not re.fullmatch(r"(?:[\s,;.]|and)*", _CODE.sub("", value)):
         raise InvalidInput("A check must be a command alone, with no words outside its backticks.")
+    if "`" not in value and _NEXT_FIELD.search(value):
+        raise InvalidInput("It is not clear where this check ends. Put the command in backticks.")
     if not all(command and command.isprintable() for command in commands):
         raise InvalidInput("A check is blank, or has a character that can't be shown, such as a tab.")
     if max(map(len, commands)) > _LONGEST_CHECK:
@@ -109,6 +115,8 @@ def _lines_of_value(first: Line, later: list[Line]) -> list[Line]:
         if is_open and line.raw and (line.is_item or (may_be_value and not any(one.raw for one in taken))):
             last = max(last, line.last)
         is_inside = line.number <= last and (is_open or line.raw.startswith((" ", "\t")))
+        if not (previous.raw or is_open or line.is_item or line.is_code):
+            is_inside = is_inside and bool(_FIELD.fullmatch(first.text))
         if line.raw and not is_inside and not previous.text.endswith((",", "\\")):
             break
         taken.append(line)
@@ -126,7 +134,7 @@ def _fields_of(line: Line, below: list[Line]) -> list[Field]:
         if found["mark"] and found[0].count(found["mark"]) == 1:  # The marks enclose the name and the value.
             rest = rest.replace(found["mark"], "", 1) if found["mark"] == "`" else rest.removesuffix(found["mark"])
         masked = _CODE.sub(lambda code: "x" * len(code[0]) if not _FIELD.match(code[0]) else code[0], rest)
-        following = _NEXT_FIELD.search(masked)
+        following = None if name == "Check" and "`" not in rest else _NEXT_FIELD.search(masked)
         value, rest = (rest[: following.start()], rest[following.end() :]) if following else (rest, "")
         fields.append(Field(name, line.number, [value.strip()]))
     values = fields[-1].values

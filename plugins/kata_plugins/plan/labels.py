@@ -34,7 +34,9 @@ def read_entry(line: Line, words: str) -> Entry:
     text = re.sub(r"^`([\w -]{1,12}\d)`", r"\1", plain(line.text))
     # An emoji or a bracket may come first.
     start = r"[^\w`~'\"]{0,4}"
-    named = rf"{start}(?:{words})(?:-?{_NUMBER}(?:{_SEPARATOR}|\s+|$)|\s#?{_NUMBER}(?:{_SEPARATOR}|$))"
+    # `A 404 is shown` has no label, so a number that stands apart from its letter needs punctuation after it.
+    joined = rf"(?:-?|(?<=bet) #?){_NUMBER}(?:{_SEPARATOR}|\s+|$)"
+    named = rf"{start}(?:{words})(?:{joined}|\s#?{_NUMBER}(?:{_SEPARATOR}|$))"
     if found := re.match(named, text, re.IGNORECASE):
         return Entry(line.number, found[1] or found[2], text[found.end() :], is_named=True)
     if not line.ordinal and (found := re.match(rf"[#(]?{_NUMBER}(?:[.)]|:|\s{DASH})\s+", text)):

@@ -17,6 +17,7 @@ DASH = r"[-\u2013\u2014]"
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})\s*([^`]*)")
 _MARKERS = re.compile(r"\s*(?:(?:[-*+•]|(\d{1,9})[.)])(?:\s+|$))?(?:#{1,6}\s+)?(?:\[([ xX]?)\]\s+)?")
+_TWO_CELLS = re.compile(r"\|([^|]*\w[^|]*)\|([^|]*)\|")
 _BOLD_LINE = re.compile(r"(\*\*|__)(?:(?!\1).)+\1:?")
 _EMPHASIS = re.compile(r"(`[^`]*`)|(?<![\w/*])(\*\*|\*|__(?!\w+__[.(]))(?=[^\s/*.])([^*]{1,300}?)(?<=\S)\2(?![\w*])")
 
@@ -26,7 +27,7 @@ class Line:
     #: Counted from 1.
     number: int
     raw: str
-    #: Without the marks of a heading, a list item or a checkbox.
+    #: Without the marks of a heading, a list item or a checkbox. A table's row `| a | b |` is `a: b`.
     text: str
     #: The number of the last line of the list item or the code that begins here.
     last: int
@@ -92,6 +93,8 @@ def _line(number: int, row: str) -> Line:
     marks = _MARKERS.match(row)
     assert marks
     text = row[marks.end() :].strip()
+    if cells := _TWO_CELLS.fullmatch(text):
+        text = f"{cells[1].strip()}: {cells[2].strip()}"
     # A bullet is meant as a list item even where Markdown takes it for prose, as when it is indented too far.
     rank = PROSE - 1 if re.match(r"\s*[-*+•]\s", row) else PROSE
     return Line(number, row.rstrip(), text, number, rank, is_ticked=marks[2] in ("x", "X"), ordinal=marks[1] or "")

@@ -1,6 +1,7 @@
 """Read a goal's plan from its Markdown, or say on which lines it has faults."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -12,13 +13,14 @@ from kata_plugins.plan.page import DASH, Line, markdown_of, plain
 from kata_plugins.plan.sections import SECTIONS, Outline, read_outline
 
 MOST_CHARACTERS = 60_000
+_MOST_LINES = 2_000
 _MOST_BETS = 50
 _MOST_ACCEPTANCE_LINES = 100
 
 #: An order that is written in another way than as `After`, such as `Needs: B1` or `B1 -> B2`.
 _BET_LABEL = r"\b(?:b|bet )-?\d+\b"
 _ORDER_WORD = r"(?:after|(?:depends|waits|builds|blocked) (?:on|for|by)|follows|needs|requires|prereqs?)"
-_ORDER_IN_BET = re.compile(rf"(?i)(?:\w+ )?{_ORDER_WORD}:? `?{_BET_LABEL}")
+_ORDER_IN_BET = re.compile(rf"(?i)(?:\w+ )?(?:{_ORDER_WORD}|(?P<blocks>blocks|unblocks|before)):? (?P<bets>.+)")
 _ORDER_IN_NOTES = re.compile(rf"(?i){_BET_LABEL}:? ?(?:-+>|→|{_ORDER_WORD}) ?{_BET_LABEL}")
 _ORDER_NOT_READ = "This gives an order that kata would not keep. Write `- After: B1` in the bet that waits."
 
@@ -28,10 +30,8 @@ _Faults = list[tuple[int, str]]
 
 def read_plan(text: str) -> GoalPlan:
     """Return the plan, or raise one `InvalidInput` that lists every fault as `Line N: cause`."""
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    if len(text) > MOST_CHARACTERS:
-        line = text.count("\n", 0, MOST_CHARACTERS) + 1
-        raise _refusal([(line, f"The plan passes the limit of {MOST_CHARACTERS:,} characters here. Shorten it.")])
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\N{NO-BREAK SPACE}", " ")
+    _check_text(text)
     outline = read_outline(text)
     faults = _missing_parts(outline)
     accepted, asides = _acceptance(outline.sections.get("Acceptance", []))
@@ -56,13 +56,23 @@ def read_plan(text: str) -> GoalPlan:
     )
     for entry, first in [*acceptance.repeats(), *titles.repeats()]:
         faults.append((entry.line, f"The number {entry.number} is used on line {first.line} too."))
-    if not any(bet.after for bet in bets):
-        orders = [line for line in notes if _ORDER_IN_NOTES.search(plain(line.text))]
-        faults += [(line.number, _ORDER_NOT_READ) for line in orders[:1]]
+    faults += [(line.number, _ORDER_NOT_READ) for line in _unread_orders(bets, outline, notes, titles)]
     faults += [*_entry_faults(plan), *_loop(plan)]
     if faults:
         raise _refusal(faults)
     return plan
+
+
+def _check_text(text: str) -> None:
+    """Refuse a text that is too long to be parsed quickly, or that a terminal would not show as it is."""
+    if len(text) > MOST_CHARACTERS:
+        line = text.count("\n", 0, MOST_CHARACTERS) + 1
+        raise _refusal([(line, f"The plan passes the limit of {MOST_CHARACTERS:,} characters here. Shorten it.")])
+    if text.count("\n") > _MOST_LINES:
+        raise _refusal([(_MOST_LINES + 1, f"The plan passes the limit of {_MOST_LINES:,} lines here. Shorten it.")])
+    if found := re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise _refusal([(line, f"It has the control character {found[0]!r}, as colour codes do. Remove them all.")])
 
 
 def _refusal(faults: _Faults) -> InvalidInput:
@@ -138,10 +148,8 @@ def _bet(head: Entry, lines: list[Line], acceptance: Labels, titles: Labels, fau
                 faults.append((field.line, error.message))
     if not any(field.name == "Serves" and field.values for field in fields):
         faults.append((head.line, f"'{head.text}' serves no acceptance line. Add `- Serves: A1`, or remove the bet."))
-    said = {*found["After"], head.text}
-    for line in prose:
-        if not line.is_code and _ORDER_IN_BET.match(plain(line.text)) and not _bets_named(line, titles) <= said:
-            faults.append((line.number, _ORDER_NOT_READ))
+    if len(set(found["Kata"])) > 1:
+        faults.append((head.line, f"'{head.text}' has more than one kata."))
     order = [entry.text for entry in titles.entries]
     return PlannedBet(
         title=head.text,
@@ -171,9 +179,19 @@ def _read_value(field: Field, value: str, acceptance: Labels, titles: Labels) ->
     return [f"A{at + 1}" if field.name == "Serves" else titles.entries[at].text for at in positions]
 
 
-def _bets_named(line: Line, titles: Labels) -> set[str]:
-    labels = re.findall(rf"(?i){_BET_LABEL}", line.text)
-    return {titles.entries[at].text for label in labels for at in titles.find(label)[0]}
+def _unread_orders(bets: list[PlannedBet], outline: Outline, notes: list[Line], titles: Labels) -> Iterator[Line]:
+    """Yield the lines of prose, such as `Needs B1` or `B1 -> B2`, by which a bet waits that has no `After`."""
+    if not any(bet.after for bet in bets):
+        yield from [line for line in notes if _ORDER_IN_NOTES.search(plain(line.text))][:1]
+    for bet, lines in zip(bets, outline.bets, strict=True):
+        for line in split_fields(lines[1:])[1]:
+            found = None if line.is_code else _ORDER_IN_BET.fullmatch(plain(line.text))
+            positions, unknown = titles.find(found["bets"]) if found else ([], "")
+            # In `Needs 2 columns`, the number is no bet's.
+            if found and positions and not (unknown and found["bets"][0].isdigit()):
+                waiting = [bets[at] for at in positions] if found["blocks"] else [bet]
+                if not all(one.after for one in waiting):
+                    yield line
 
 
 def _entry_faults(plan: GoalPlan) -> _Faults:

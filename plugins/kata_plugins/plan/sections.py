@@ -45,7 +45,8 @@ def _outline(lines: list[Line]) -> Outline:
             target = outline.sections.setdefault(name, [])
             if rest:
                 target.append(Line(line.number, rest, rest, line.number))
-        elif line.is_heading and not outline.title and not outline.sections:
+        elif line.is_heading and not outline.sections and line.rank < (outline.title.rank if outline.title else PROSE):
+            outline.notes += [outline.title] if outline.title else []
             outline.title = line
         elif _begins_bet(line, lines, outline, rank if section == "Bets" else None):
             section, target = "Bets", [line]

@@ -158,6 +158,12 @@ def test_a_damaged_plan_is_read_or_refused_with_lines():
         ("a link that downloads", "a link\n  that downloads"),
         ("### B2", "---\n\n#### B2"),
         ("## Bets\n", ""),
+        ("- After: B1", "> After: B1"),
+        ("- After: B1", "| After | B1 |"),
+        ("### B2:", "### Bet 2"),
+        ("### B2: Link to", "###\xa0B2:\xa0Link\xa0to"),
+        ("Files: shop/pages/", "Files to modify:\n  - Create: shop/pages/"),
+        ("shop/export.py,", "**shop/export.py:12-30**,"),
         ("## In\n", "## Scope\n\n### In\n"),
         ("# Export orders", "[//]: # (hidden)\n# Export orders"),
     ],
@@ -177,6 +183,15 @@ def test_a_bet_keeps_its_own_scope_and_acceptance_as_text():
     own = "\n\n#### Out of scope\n- Paging\n\n**Acceptance criteria:**\n- It is sorted"
     plan = read_plan(edited("to the shop.", f"to the shop.{own}"))
     assert (plan.bets[0].text, plan.scope_out) == (f"Add `export_orders` to the shop.{own}", "- Other formats")
+
+
+def test_paths_keep_the_characters_that_markdown_gives_a_meaning():
+    paths = ("__tests__/a.js", "**/docs/**", "[id]/page.tsx", "app/(shop)/a.ts", "src/[ab]", "Makefile", ".env")
+    assert read_plan(edited("shop/pages/", ", ".join(paths))).bets[1].files == paths
+
+
+def test_front_matter_and_chatter_are_not_the_title():
+    assert read_plan(f"---\nstatus: draft\n---\n**Here it is**\n\n{EXAMPLE}").title == "Export orders"
 
 
 def test_labels_are_followed_when_a_line_has_been_removed():
@@ -199,6 +214,12 @@ def test_labels_are_followed_when_a_line_has_been_removed():
         ("After: B1", "After: A1", "Line 27: `After` names 'A1'"),
         ("After: B1", "After: B1 or B2", "Line 27: `After` names 'or B2'"),
         ("After: B1", "Needs: B1", "Line 27: This gives an order that kata would not keep"),
+        ("After: B1", "Requires: Write the CSV", "Line 27: This gives an order"),
+        ("make test-browser", "make \x1b[2K", "Line 29: It has the control character"),
+        ("After: B1", "Blocks B1", "Line 27: This gives an order"),
+        ("Kata: quick", "Kata:\n  - quick\n  - spike", "Line 15: 'Write the CSV' has more than one kata"),
+        ("`make test-browser`", "make | Files: a.py", "Line 29: It is not clear where this check ends"),
+        ("Other formats", "x\n" * 2_000, "Line 2001: The plan passes the limit of 2,000 lines"),
         ("- After: B1", "\n## Order\nB1 -> B2", "Line 29: This gives an order"),
         ("Serves: A2", "Serves: A2-A4", "Line 26: `Serves` names 'A2-A4', which is not an acceptance line"),
         ("Serves: A2", "Serves: none", "Line 23: 'Link to the file' serves no acceptance line"),
