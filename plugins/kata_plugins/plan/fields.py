@@ -72,7 +72,7 @@ def paths_in(value: str) -> list[str]:
     """Return the paths in a value of `Files`, without remarks such as `(new)` and line numbers."""
     value = re.sub(r"(?<!\S)\([^()]*\)(?!/)|(?<=\])\([^()]*\)", "", value)
     value = re.sub(r"(?m)^[*_]*[A-Z][a-z]+[*_]*:[*_]*\s", "", value)  # Such as `Create: a.py`.
-    paths = []
+    paths: list[str] = []
     for part in re.findall(r"(?:`[^`]*`|\{[^{}]*\}|[^,;\n])+", re.sub(r"\s(?:and|&)\s", ",", value)):
         path = re.split(rf"(?::|\s#|\s{DASH})\s", part.strip())[0]
         quoted = [found[2].strip() for found in _CODE.finditer(path)]
