@@ -93,6 +93,12 @@ def test_spec_kits_repeated_id_is_no_loop_but_a_written_loop_is(kata, load):
     assert "loop: 'T002 A" in result.err
 
 
+def test_a_task_put_before_an_imported_one_is_named(kata, load):
+    load("a.md", "- [ ] **T-02** Two")
+    said = load("a.md", "- [ ] **T-01** One\n- [ ] **T-02** Two").err
+    assert "'**T-02** Two' is a bet already, so it will not wait for '**T-01** One'." in said
+
+
 def bead(name, kind="task", status="open", **links):
     dependencies = [{"depends_on_id": f"x-{other}", "type": how.replace("_", "-")} for how, other in links.items()]
     return {"id": f"x-{name}", "title": name, "status": status, "issue_type": kind, "dependencies": dependencies}
@@ -145,10 +151,10 @@ def task(number, title, *dependencies, **fields):
     return {"id": number, "title": title, "status": "pending", "dependencies": list(dependencies), **fields}
 
 
-SUBTASKS = [task(1, "Form", status="done"), task(2, "Send", 1, "4.1", details="By POST.")]
+SUBTASKS = [task(1, "Form", status="done"), task(2, "Send", 1, "4.10", details="By POST.")]
 TASKS = [
     task(1, "Old", status="done"),
-    task(2, "Store", 1),
+    task(2.0, "Store", 1),
     task("3", "Pay", "2", description="Why.", details="How.", testStrategy="Try it.", subtasks=SUBTASKS),
     task(4, "Api", 2.1, testStrategy=None),
 ]
@@ -160,7 +166,7 @@ def test_task_masters_tasks_keep_their_dependencies_and_their_text(kata, load, c
     assert short_order(kata) == {"Store": "", "Pay": "Store Api", "Api": "Store"}
     assert kata.project().cycles.get("latest").bets[1].body == (
         "Why.\n\nDetails:\nHow.\n\nTest strategy:\nTry it.\n\nSubtasks:\n"
-        "- [x] 1. Form (done)\n- [ ] 2. Send (after 1, 4.1)\n  Details:\n  By POST."
+        "- [x] 1. Form (done)\n- [ ] 2. Send (after 1, 4.10)\n  Details:\n  By POST."
     )
 
 

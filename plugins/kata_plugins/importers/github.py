@@ -29,8 +29,10 @@ class _Issue(Model):
 
 
 def is_issue(entry: dict[str, Any]) -> bool:
-    """Return whether it has only fields that gh prints, or else shows by its URL that it is GitHub's."""
-    return entry.keys() <= _FIELDS or ("status" not in entry and bool(_URL.search(str(entry.get("url")))))
+    """Return whether it has only fields that gh prints, or else GitHub's number and state, or an issue's URL."""
+    if entry.keys() <= _FIELDS:
+        return True
+    return "status" not in entry and ({"number", "state"} <= entry.keys() or bool(_URL.search(str(entry.get("url")))))
 
 
 def read_issues(entries: list[dict[str, Any]]) -> list[BacklogItem]:

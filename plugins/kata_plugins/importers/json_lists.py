@@ -31,8 +31,8 @@ def read_json_list(path: Path, text: str) -> list[BacklogItem]:
 def _content(path: Path, text: str) -> Any:
     """Return the file's one value, or a list if it has an object on each line, as `bd export` prints under any name."""
     lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    is_one_per_line = len(lines) > 1 and all(line[0] == "{" and line[-1] == "}" for line in lines.values())
-    if is_one_per_line or path.suffix.lower() != ".json":
+    first = next(iter(lines.values()), "")
+    if len(lines) > 1 and first.startswith("{") and first.endswith("}"):
         return [_parsed(path, line, f"line {number}: ") for number, line in lines.items()]
     return _parsed(path, text, "")
 

@@ -59,7 +59,7 @@ def read_markdown(text: str) -> list[BacklogItem]:
     items = [_item(entry, lines) for entry in chosen]
     if not items:
         raise InvalidInput("it has no checkboxes, headings or list items.", "Write each bet as `- [ ] TITLE`.")
-    if any(map(task_id, items)) and entries[0].text.startswith("Tasks:"):
+    if any(map(task_id, items)) and "Tasks:" in entries[0].text:
         # Spec-kit's tasks.md may end with checkboxes that review the file itself.
         items = [item if task_id(item) else item.replace(skip="no spec-kit task id") for item in items]
     return [*in_order(items), *_stray_checkboxes(tokens, chosen, lines)]

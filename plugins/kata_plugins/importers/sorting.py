@@ -18,6 +18,7 @@ class Sorting:
         self._known = KnownWork()
         self._cycle_of: dict[str, Cycle] = {}
         self._new: list[tuple[BacklogItem, Bet]] = []
+        self._existing: list[tuple[BacklogItem, Bet]] = []
         #: The bets that each key stands for. A closed item stands for none.
         self._bets_by_key: dict[str, list[Bet]] = defaultdict(list)
         self._left_out: dict[str, BacklogItem] = {}
@@ -45,6 +46,7 @@ class Sorting:
             self._new.append((item, bet))
         elif bet.id in self._cycle_of:
             self._skip(item, f"already in cycle {self._cycle_of[bet.id].label}")
+            self._existing.append((item, bet))
         else:
             self._skip(item, "repeated in the file")
         same_key.append(bet)
@@ -53,7 +55,16 @@ class Sorting:
         """Return the new bets in the file's order, with their prerequisites. A loop is `InvalidInput`."""
         bets = [bet.replace(after=self._prerequisites(item, bet) or None) for item, bet in self._new]
         self._target.replace(bets=[*self._target.bets, *bets]).check_order()
+        self._warn_of_new_prerequisites()
         return bets
+
+    def _warn_of_new_prerequisites(self) -> None:
+        """An import changes no bet that exists, since a person may have ordered it, or it may have begun."""
+        new = {item.key: bet for item, bet in self._new if item.key}
+        for item, bet in self._existing:
+            if labels := [f"'{new[key].label}'" for key in dict.fromkeys(item.after) if key in new]:
+                fix = f"`kata cycle update-bet {bet.id[:8]} --after BET` sets what it waits for"
+                warn(f"'{bet.label}' is a bet already, so it will not wait for {', '.join(labels)}. {fix}.")
 
     def _skip(self, item: BacklogItem, reason: str) -> None:
         self.skipped.append(SkippedItem(title=title_of(item.title), issue=item.issue or None, reason=reason))

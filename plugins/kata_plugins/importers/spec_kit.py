@@ -8,7 +8,7 @@ from itertools import groupby
 from kata_plugins.importers.backlog import BacklogItem
 from kata_plugins.importers.entries import MOST_OPEN_ITEMS, refuse_over
 
-_ID = r"T\d{3,}(?:\.\d+)?[a-z]?"
+_ID = r"T-?\d{2,}(?:\.\d+)?[a-z]?"
 _LEADING_ID = re.compile(rf"[\W_]*({_ID})")
 _PARALLEL = re.compile(r"\[P\]", re.IGNORECASE)
 _TO = r"(?:[-\u2013\u2014]|\.\.\.?|to|through)"
@@ -55,11 +55,13 @@ def _keyed_tasks(items: list[BacklogItem]) -> dict[str, BacklogItem]:
 
 def _named(task: BacklogItem, tasks: dict[str, BacklogItem]) -> list[str]:
     """Return the ids in the task's "depends on T012, T014-T016"."""
-    named = []
+    named, keys = [], list(tasks)
     for listed in _DEPENDS_ON.findall(f"{task.title}\n{task.body}"):
         for first, last in _ID_OR_RANGE.findall(listed.upper()):
-            named += [key for key in tasks if first <= key <= last] if last else [first]
-    return [key for key in named if key != task.key]
+            if first in tasks and last in tasks:
+                named += keys[keys.index(first) : keys.index(last) + 1]
+            named += [first, last or first]
+    return [key for key in dict.fromkeys(named) if key != task.key]
 
 
 def _sequence(keys: list[str], named: dict[str, list[str]]) -> list[str]:

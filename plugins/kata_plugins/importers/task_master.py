@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from textwrap import indent
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from kata import InvalidInput, Model, Text
 from kata_plugins.importers.backlog import BacklogItem
 from kata_plugins.importers.entries import body_of, records
 from kata_plugins.importers.statuses import is_closed, reasons_to_skip
 
-_Id = int | float | str
+#: A whole number that is written as `1.0` is read as `1`.
+_Id = Annotated[int | str | float, Field(union_mode="left_to_right")]
 
 
 class _Task(Model):
@@ -32,9 +35,9 @@ def is_task(entry: dict[str, Any]) -> bool:
 
 
 def has_tasks(content: dict[str, Any]) -> bool:
-    return any(
-        not tasks or any(isinstance(one, dict) and is_task(one) for one in tasks) for tasks in _tags(content).values()
-    )
+    tags = _tags(content)
+    entries = [entry for tasks in tags.values() for entry in tasks]
+    return any(isinstance(entry, dict) and is_task(entry) for entry in entries) if entries else bool(tags)
 
 
 def read_tags(content: dict[str, Any]) -> list[BacklogItem]:
@@ -54,7 +57,7 @@ def _tags(content: dict[str, Any]) -> dict[str, list[object]]:
     if isinstance(content.get("tasks"), list):
         metadata = content.get("metadata")
         tag = metadata.get("tag") if isinstance(metadata, dict) else None
-        content = {**content, str(tag or "master"): {"tasks": content["tasks"]}} | {"tasks": None}
+        return {str(tag or "master"): content["tasks"]}
     groups = {tag: group.get("tasks") for tag, group in content.items() if isinstance(group, dict)}
     return {tag: tasks for tag, tasks in groups.items() if isinstance(tasks, list)}
 
