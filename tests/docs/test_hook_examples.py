@@ -317,6 +317,16 @@ def test_kata_before_write_refuses_a_record_in_an_archived_run(example):
     )
 
 
+def test_kata_before_drive_adds_a_bet_that_the_drive_does(example):
+    example.start()
+    assert "Tidy up" in example("--json", "cycle", "drive", "latest", "--in-place", "--exec", "false").out
+
+
+def test_kata_goal_progress_is_shown_by_status(example):
+    example.start()
+    assert "Goal: Ship by spring" in example("status").out
+
+
 def test_kata_run_notices_are_shown_in_a_runs_status(example):
     [run] = example.start()
     assert example.json("run", "status", run)["notices"] == ["Nobody reviews this run."]

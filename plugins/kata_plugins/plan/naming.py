@@ -8,6 +8,8 @@ from kata_plugins.proof.api import Case
 
 _PARAMETERS = re.compile(r"\[.*\]$")
 _BETWEEN_PARTS = re.compile(r"::| [>\u203a] ")
+#: Some runners name a module or a package, and no file.
+_FILE_ENDING = re.compile(r"\.[a-z]{1,4}(?=::)")
 _NEAR_MATCHES = 3
 
 
@@ -35,7 +37,7 @@ def near_matches(name: str, cases: Collection[Case]) -> list[str]:
 
 def _is_called(case: Case, name: str) -> bool:
     full = case.id if _PARAMETERS.search(name) else _PARAMETERS.sub("", case.id)
-    given, own = _words(name), _words(_own_name(full))
+    given, own = _words(_FILE_ENDING.sub("", name)), _words(_own_name(full))
     if not own or given[-len(own) :] != own:
         return False
     known = iter(_words(f"{case.file or ''} {full}")[: -len(own)])

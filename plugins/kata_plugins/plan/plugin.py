@@ -59,12 +59,12 @@ def kata_check_condition(
 
 @kata.hookimpl
 def kata_before_approve(project: Project, gate: WaitingGate) -> str | None:
-    goal = _goal(project, gate.run_id) if gate.gate_type == "plan" else None
+    goal = _goal(project, gate.run_id) if gate.gate_type in ("plan", "open-line") else None
     if goal is None:
         return None
-    from kata_plugins.plan.approval import take_approval
+    from kata_plugins.plan.approval import next_command, take_approval
 
-    return take_approval(goal, gate)
+    return take_approval(goal, gate) if gate.gate_type == "plan" else next_command(goal)
 
 
 @kata.hookimpl

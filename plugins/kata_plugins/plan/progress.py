@@ -1,7 +1,7 @@
 """Work out how far a goal has got."""
 
 from kata import Bet
-from kata_plugins.overview.api import GoalProgress, LineProgress, has_had_worker
+from kata_plugins.overview.api import GoalProgress, LineProgress
 from kata_plugins.plan.goal import Goal
 from kata_plugins.plan.review import closing_bet, current_review, findings, is_review_due
 
@@ -32,11 +32,17 @@ def _with_its_bet(goal: Goal, review: Bet, line: LineProgress) -> LineProgress:
 
 
 def _command_to_review(goal: Goal, review: Bet | None) -> str | None:
-    """A merge by hand leaves no event, so the review may be due and not yet added. A drive adds it."""
-    drive = f"kata cycle drive {goal.cycle.id[:8]}"
-    if is_review_due(goal):
-        return drive
-    if review and review.run_id and goal.project.runs.get(review.run_id).status == "pending":
-        is_driven = any(has_had_worker(goal.project.runs.folder(run.id)) for run in goal.runs.values())
-        return drive if is_driven else f"kata next {review.run_id[:8]}"
-    return None
+    """A merge by hand leaves no event, so the review may be due and not yet added. A drive or a landing adds it."""
+    pending = review.run_id if review and goal.project.runs.get(review.run_id or "").status == "pending" else None
+    if not (pending or is_review_due(goal)):
+        return None
+    # These are slow to import, and `kata status` seldom needs them.
+    from kata_plugins.drive.api import knows_a_worker
+    from kata_plugins.plan.approval import next_command
+
+    if knows_a_worker(goal.project, goal.planning.id):
+        return next_command(goal)
+    if pending:
+        return f"kata next {pending[:8]}"
+    unrecorded = [run.id for run in goal.runs.values() if run.work_dir != "." and run.landed_in is None]
+    return f"kata run land {unrecorded[0][:8]}" if unrecorded else f"kata cycle drive {goal.cycle.id[:8]}"

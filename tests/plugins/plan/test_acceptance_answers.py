@@ -56,6 +56,7 @@ CASES.append(Case(id="tests/test_bad.py", name="tests/test_bad.py", outcome="err
         ("test_add", [0, 1, 3]),
         ("cart.test.js > cart > adds one, then two", [4]),
         ("shop.TestAdd", [5]),
+        ("CartTest.java::adds", [6]),
         ("CartTest#adds", [6]),
         ("tests/test_bad.py::test_any", [7]),
         ("tests/test_other.py::test_add", []),

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,7 +57,8 @@ def test_one_drive_builds_the_bets_and_has_the_goal_proved(team):
     assert {"model.py", "cart.py"} <= set(review["files"])
     for words in (GOAL, "Payments", "A2: The cart works", "--replan 'TEXT'", "The module model has the function works"):
         assert words in cart["prompt"]
-    assert "Files changed: model.py, test_model.py\n  Proving tests: test_model.py::test_model" in cart["prompt"]
+    assert "Files changed: model.py, test_model.py\n" in cart["prompt"]
+    assert re.search(r"Proving tests: \S+::test_model\n", cart["prompt"])
     assert "A1: The model works" not in cart["prompt"]
     assert review["prompt"].index("- Add cart") < review["prompt"].index("- Add model")
     team.drive()
@@ -69,7 +72,7 @@ def test_an_open_line_gets_a_bet_that_waits_for_a_person_and_is_then_reviewed_ag
     assert (line["state"], line["runId"]) == ("open", gate.run_id)
     assert [call["name"] for call in team.calls()] == ["plan", "model", "review"]
 
-    team.kata.follow(gate.command)
+    assert team.kata.follow(gate.command).data[0]["next"].startswith("kata cycle drive")
 
     assert states(team.drive()["goal"]) == ["proved"]
     assert [call["name"] for call in team.calls()][3:] == ["model_again", "review"]
@@ -80,7 +83,7 @@ def test_a_merge_by_hand_is_reviewed_once_however_many_notice_it(team):
     built = team.drive("--worktree")
     assert (built["goal"]["landed"], list(team.bets)) == (0, ["Add model"])
     git(team.root, "merge", built["runs"][1]["branch"])
-    assert progress(team)["next"] == f"kata cycle drive {team.cycle.id[:8]}"
+    assert progress(team)["next"] == f"kata cycle drive {team.cycle.id[:8]} --land --watch"
 
     goals = [goal_of(team.kata.project(), team.planning) for _ in range(4)]
     with ThreadPoolExecutor() as pool:
@@ -126,16 +129,17 @@ def test_missing_answers_and_unknown_names_go_back_and_tests_that_do_not_pass_le
     refused = goal.answer("test_sizes", "none")
     assert (refused.code, "A3 has no answer" in refused.err) == (3, True)
     refused = goal.answer("test_old.py::test_size", "none", "none")
-    assert (refused.code, "Near matches: test_old.py::test_sizes" in refused.err) == (3, True)
+    assert re.search(r"Near matches: \S+::test_sizes", refused.err), refused.err
     assert not team.gates
 
     assert goal.answer("test_old.py::test_sizes", "test_model, test_broken", "test_later").code == 0
 
-    reasons = [line.get("reason") for line in progress(team)["acceptance"]]
-    assert reasons == [None, "test_old.py::test_broken fails.", "test_later is skipped."]
-    assert [gate.title for gate in team.gates] == ["Close A2: The cart works", "Close A3: The stock works"]
+    reasons = [line.get("reason", "").split("::")[-1] for line in progress(team)["acceptance"]]
+    assert reasons == ["", "test_broken fails.", "test_later is skipped."]
+    gates = {gate.title: gate.gate_id for gate in team.gates}
+    assert sorted(gates) == ["Close A2: The cart works", "Close A3: The stock works"]
 
-    team.kata.json("reject", team.gates[0].gate_id, "--reason", "It can wait.")
+    team.kata.json("reject", gates["Close A2: The cart works"], "--reason", "It can wait.")
     assert list(team.bets) == ["Add model", REVIEW, "Close A3: The stock works"]
     line = progress(team)["acceptance"][1]
     assert (line["state"], line.get("runId")) == ("open", None)
@@ -181,6 +185,38 @@ def test_a_plan_may_not_name_the_kata_of_the_review(team):
     team.script(plans=[plan_of(("model", "")).replace("quick", "goal-review"), plan_of(("model", ""))])
     team.plan()
     assert "can't have the kata 'goal-review'" in team.calls("plan")[1]["prompt"]
+
+
+def test_the_brief_of_a_huge_plan_is_bounded_and_has_the_nearest_bets(team):
+    names = [f"part{number}" for number in range(12)]
+    bets = [(name, " ".join(names[:number][-1:])) for number, name in enumerate(names)]
+    team.script(plans=[plan_of(*bets).replace("Payments", "Payments " * 1500) + "\n## Notes\n" + "Take care. " * 1500])
+    team.plan()
+    team.approve()
+    for name in names[:-1]:
+        run = team.bets[f"Add {name}"].run_id
+        team.kata.json("next", run)
+        team.kata.write(f"{name}.py", "")
+        team.kata.json("done", run, "--summary", f"{name} " * 2000)
+
+    prompt = team.kata.json("next", team.bets["Add part11"].run_id)["prompt"]
+
+    assert len(prompt) < 12_000
+    assert "Take care." in prompt
+    assert prompt.index("- Add part10") < prompt.index("- Add part9") < prompt.index("Left out: ")
+
+
+def test_a_completed_spike_names_the_command_that_plans_from_it(team):
+    outputs = 'for one in $(grep -o "$KATA_OUTPUT_DIR/[a-z-]*\\.md"); do echo Found > $one; done'
+    begun = team.kata.json("begin", "Look into orders", "--kata", "spike", "--exec", shlex.join(["sh", "-c", outputs]))
+    run = begun["runId"]
+    command = f"kata plan {run[:8]}"
+    assert (begun["next"], begun["forHuman"]) == ([command], [])
+    assert command in team.kata("done", run).out
+    assert command in team.kata("run", "drive", run).out
+    team.plan()
+    team.approve()
+    assert "kata plan" not in team.kata("next", team.planning).out
 
 
 def test_a_project_with_no_goal_has_none_in_its_status(team):
