@@ -49,7 +49,8 @@ def tell_the_story(team, *options, meanwhile=lambda: None):
 def test_a_goal_is_merged_locally(team):
     tell_the_story(team)
     assert {f"{name}.py" for name in MODULES} <= set(git(team.root, "ls-files").split())
-    assert len(git(team.root, "worktree", "list").splitlines()) == 1
+    _, left = git(team.root, "worktree", "list").splitlines()
+    assert "kata/add-checkout-" in left
 
 
 @needs_gitea
