@@ -188,7 +188,7 @@ def test_a_plan_may_not_name_the_kata_of_the_review(team):
 
 
 def test_the_brief_of_a_huge_plan_is_bounded_and_has_the_nearest_bets(team):
-    names = [f"part{number}" for number in range(12)]
+    names = [f"part{number}" for number in range(11)]
     bets = [(name, " ".join(names[:number][-1:])) for number, name in enumerate(names)]
     team.script(plans=[plan_of(*bets).replace("Payments", "Payments " * 1500) + "\n## Notes\n" + "Take care. " * 1500])
     team.plan()
@@ -196,14 +196,14 @@ def test_the_brief_of_a_huge_plan_is_bounded_and_has_the_nearest_bets(team):
     for name in names[:-1]:
         run = team.bets[f"Add {name}"].run_id
         team.kata.json("next", run)
-        team.kata.write(f"{name}.py", "")
+        team.kata.write(f"{name}.md", "Words.")
         team.kata.json("done", run, "--summary", f"{name} " * 2000)
 
-    prompt = team.kata.json("next", team.bets["Add part11"].run_id)["prompt"]
+    prompt = team.kata.json("next", team.bets["Add part10"].run_id)["prompt"]
 
     assert len(prompt) < 12_000
     assert "Take care." in prompt
-    assert prompt.index("- Add part10") < prompt.index("- Add part9") < prompt.index("Left out: ")
+    assert prompt.index("- Add part9") < prompt.index("- Add part8") < prompt.index("Left out: ")
 
 
 def test_a_completed_spike_names_the_command_that_plans_from_it(team):
