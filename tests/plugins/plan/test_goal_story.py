@@ -1,10 +1,15 @@
 """From one sentence to merged work, with a replan and an open acceptance line: locally, and as pull requests."""
 
+import time
+
+import pytest
+
 from support.cli import git
 from support.gitea import Repository, needs_gitea
 from support.goal import plan_of
 from support.watching import watching
 
+pytestmark = pytest.mark.timeout(900)
 FIRST = plan_of(("model", ""), ("cart", "model"), ("stock", "model"), ("checkout", "cart stock"))
 #: The checkout's worker finds its bet too large, and the second plan splits it.
 SECOND = plan_of(("model", ""), ("cart", "model"), ("stock", "model"), ("totals", "cart stock"), ("receipt", "totals"))
@@ -61,6 +66,7 @@ def test_a_goal_is_merged_through_pull_requests(team, monkeypatch):
     monkeypatch.setenv("GITEA_TOKEN", repo.server.tokens["bot"])
 
     def merge_what_is_ready():
+        time.sleep(0.5)  # Asking without a pause would keep the server busy.
         for request in repo.requests():
             if (request["state"], request["base"]["ref"]) == ("open", "main"):
                 repo.merge(request["number"], "squash")
