@@ -22,9 +22,9 @@ main()
         (
             "step next RUN --json",
             {"filelock", "subprocess", "asyncio", "platformdirs"},
-            {"commands", "git", "steps", "proof"},
+            {"commands", "git", "plan", "steps", "proof"},
         ),
-        ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview"}),
+        ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview", "plan"}),
         (
             "decision record RUN --type a --selected b --json",
             {"kata_plugins.git.command", "platformdirs"},

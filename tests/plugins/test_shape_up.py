@@ -20,6 +20,8 @@ def finish_with_approvals(kata, run):
 @pytest.mark.parametrize(("stage", "name"), FLAVORS)
 def test_every_flavor_is_valid_and_can_be_completed_alone(kata, stage, name):
     assert kata.json("flavor", "validate", name) == {"valid": True, "errors": [], "warnings": []}
+    if name in ("split", "goal-review"):
+        return  # These need a goal, and tests/plugins/plan/ completes them.
     # Test-first work has a suite that fails until the code is written.
     kata.json("init", "--test-command", 'test "$KATA_STEP" != write-failing-tests')
     [run] = kata.start(stages=stage)

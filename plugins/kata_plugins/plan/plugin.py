@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 # Classes are reached through `kata`, so that `step next` imports only those that it uses.
 import kata
-from kata_plugins.single_bet.api import is_goal
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -86,21 +85,20 @@ def kata_event(event: Event, project: Project) -> None:
 
 @kata.hookimpl
 def kata_before_drive(project: Project, cycle: Cycle) -> None:
-    if is_goal(cycle):
-        from kata_plugins.plan.goal import Goal
+    if goal := _goal_of_cycle(project, cycle):
         from kata_plugins.plan.review import keep_reviewed
 
-        keep_reviewed(Goal(project, cycle).afresh())
+        keep_reviewed(goal)
 
 
 @kata.hookimpl
 def kata_goal_progress(project: Project, cycle: Cycle) -> GoalProgress | None:
-    if not is_goal(cycle):
+    goal = _goal_of_cycle(project, cycle)
+    if goal is None:
         return None
-    from kata_plugins.plan.goal import Goal
     from kata_plugins.plan.progress import progress_of
 
-    return progress_of(Goal(project, cycle))
+    return progress_of(goal)
 
 
 @kata.hookimpl
@@ -123,6 +121,11 @@ def kata_read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
     from kata_plugins.plan.backlog import read_backlog
 
     return read_backlog(path, text)
+
+
+def _goal_of_cycle(project: Project, cycle: Cycle) -> Goal | None:
+    run_id = cycle.bets[0].run_id if cycle.bets and str(cycle.bets[0].kata) == "plan" else None
+    return _goal(project, run_id, cycle.id) if run_id else None
 
 
 def _goal(project: Project, run_id: str, cycle_id: str | None = None) -> Goal | None:

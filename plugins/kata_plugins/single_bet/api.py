@@ -32,7 +32,7 @@ def begin_bet(
     With `is_issue`, the words are those of the first of `issues`. An open bet for that issue is then the same bet,
     even if the issue has been edited since.
     """
-    from kata import new_bet, warn  # `kata status` and `kata next` load this module, and need no code that makes bets.
+    from kata import new_bet, warn  # `kata next` loads this module, and needs no code that makes bets.
 
     choice = project.cycles.choose_kata(kata)
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
