@@ -165,7 +165,8 @@ class Repository:
         project = self._project
         status = project.runs.status(run_id)
         run, last_seen = status.run, Path(status.work_dir) if status.work_dir else None
-        is_made = self._worktrees.find(run_id[:8], last_seen) is not None
+        place = self._worktrees.find(run_id[:8], last_seen)
+        is_made = place is not None
         if run.is_over and not is_made:
             return Tree(project)
         if self.branch_of(run) is None:
@@ -185,8 +186,8 @@ class Repository:
                 return Tree(project)
             self._require_no_work_left_behind(status)
             self._git.run("branch", "--no-track", self.branch_name(run), base)
-        elif not is_made and run.round > 1 and self._has_no_work(run):
-            self._start_afresh(run, start or self._start)
+        elif run.round > 1 and self._has_no_work(run) and (place is None or self._only_reads(run, place)):
+            self._start_afresh(run, start or self._start, place)
         branch = self.branch_name(run)
         folder = self._worktrees.open(run_id[:8], branch, last_seen, sandbox_of(project, run_id))
         return Tree(project.in_tree(folder), branch, project.work_dir)
@@ -214,15 +215,28 @@ class Repository:
         """Return whether the run has committed nothing on its branch or, if it has no branch, builds nothing."""
         branch = self.branch_of(run)
         if branch is None:
-            return all(self._project.config.stage_kind(stage) != "build" for stage in run.stage_sequence)
+            return not self._builds(run)
         return self._git.succeeds("merge-base", "--is-ancestor", f"refs/heads/{branch}", run.base_commit or "")
 
-    def _start_afresh(self, run: Run, start: str) -> None:
+    def _builds(self, run: Run) -> bool:
+        return any(self._project.config.stage_kind(stage) == "build" for stage in run.stage_sequence)
+
+    def _only_reads(self, run: Run, place: Path) -> bool:
+        """Return whether the run is about to read its worktree, and has nothing there that moving it would disturb."""
+        if run.is_over or self._builds(run) or self._project.gates.pending(run=run.id):
+            return False
+        git = Git(place)
+        return git.ask("branch", "--show-current") == self.branch_name(run) and not git.changed_files("HEAD")
+
+    def _start_afresh(self, run: Run, start: str, place: Path | None) -> None:
         """Move a branch with no work to `start`, so that a run that was sent back reads the code of today."""
         branch, commit = self.branch_name(run), self._git.run("rev-parse", self._base(run, start, may_stack=True))
         with self._project.runs.edit(run.id) as editor:
             editor.emit("run-placed", workDir=run.work_dir, branch=branch, baseCommit=commit)
-        self._git.run("branch", "--force", "--no-track", branch, commit)
+        if place:
+            Git(place).run("reset", "--keep", commit)
+        else:
+            self._git.run("branch", "--force", "--no-track", branch, commit)
 
     def _base(self, run: Run, start: str, *, may_stack: bool) -> str:
         """Return the commit to branch from, which must hold the work of the run's prerequisites."""

@@ -5,10 +5,10 @@ import math
 from kata import Bet, Project, new_bet
 from kata_plugins.plan.goal import DEFAULT_KATA, Goal
 from kata_plugins.plan.model import GoalPlan, PlannedBet, title_key
-from kata_plugins.plan.order import prerequisites
-from kata_plugins.plan.replan import settled_bets
+from kata_plugins.plan.replan import order_of, settled_bets
 
-_DROPPED = "A new plan has taken its place."
+#: The note on a bet that a new plan has changed or dropped.
+DROPPED = "A new plan has taken its place."
 #: The new bets leave the rest of the free appetite to the last review, and to a new plan.
 _SHARE_OF_FREE = 0.8
 
@@ -22,23 +22,24 @@ def adopt(project: Project, cycle_id: str, plan: GoalPlan) -> None:
         goal = Goal(project, project.cycles.get(cycle_id))
         settled = settled_bets(goal)
         wanted = {part.title: editor.masked(_as_bet(project, part)) for part in plan.bets}
-        kept = {title: old for title, new in wanted.items() if (old := _standing_for(goal, settled, new))}
-        dropped = [bet for bet in goal.bets if bet not in settled and bet not in kept.values()]
-        cycle = goal.cycle
-        for bet in dropped:
-            cycle = cycle.with_bet(bet.replace(outcome="abandoned", outcome_notes=_DROPPED, appetite=0))
-        share = math.floor(100 * _SHARE_OF_FREE * max(cycle.free_appetite, 0) / max(len(wanted) - len(kept), 1)) / 100
-        bets, added = wanted | kept, []
-        for title, earlier in prerequisites(plan).items():
-            bet = bets[title].replace(after=[goal.planning_bet.id, *(bets[other].id for other in earlier)])
-            if title not in kept:
-                added.append(bet.replace(appetite=share))
-            elif kept[title] not in settled:
-                cycle = cycle.with_bet(bet)
-        cycle = editor.add_bets(cycle, added)
+        bets: dict[str, Bet] = {}
+        cycle, added = goal.cycle, []
+        for title, earlier in order_of(goal, plan).items():
+            new = wanted[title].replace(after=[goal.planning_bet.id, *(bets[other].id for other in earlier)])
+            old = _standing_for(goal, settled, new)
+            bets[title] = old or new
+            if old is None:
+                added.append(new)
+            elif old not in settled:
+                cycle = cycle.with_bet(old.replace(after=new.after))
+        for bet in goal.bets:
+            if bet not in settled and bet not in bets.values():
+                cycle = cycle.with_bet(bet.replace(outcome="abandoned", outcome_notes=DROPPED, appetite=0))
+        share = math.floor(100 * _SHARE_OF_FREE * max(cycle.free_appetite, 0) / max(len(added), 1)) / 100
+        cycle = editor.add_bets(cycle, [bet.replace(appetite=share) for bet in added])
     for bet in cycle.bets:
-        if bet.run_id and bet.outcome_notes == _DROPPED and not project.runs.get(bet.run_id).is_over:
-            project.runs.fail(bet.run_id, reason=_DROPPED)
+        if bet.run_id and bet.outcome_notes == DROPPED and not project.runs.get(bet.run_id).is_over:
+            project.runs.fail(bet.run_id, reason=DROPPED)
 
 
 def _as_bet(project: Project, part: PlannedBet) -> Bet:
@@ -49,8 +50,14 @@ def _as_bet(project: Project, part: PlannedBet) -> Bet:
 def _standing_for(goal: Goal, settled: list[Bet], new: Bet) -> Bet | None:
     """Return the bet of the cycle that does this one's work already."""
     for old in goal.bets:
-        is_same = (old.body, old.kata, old.checks) == (new.body, new.kata, new.checks)
-        can_go_on = old.run_id is not None and goal.project.runs.get(old.run_id).status != "failed"
-        if title_key(old.label) == title_key(new.label) and (old in settled or (is_same and can_go_on)):
+        if title_key(old.label) == title_key(new.label) and (old in settled or _can_go_on_as(goal, old, new)):
             return old
     return None
+
+
+def _can_go_on_as(goal: Goal, old: Bet, new: Bet) -> bool:
+    """A bet that has begun can't gain a prerequisite, since it would not wait and its tree would lack that work."""
+    if old.run_id is None or (old.body, old.kata, old.checks) != (new.body, new.kata, new.checks):
+        return False
+    status = goal.project.runs.get(old.run_id).status
+    return status == "pending" or (status != "failed" and set(new.after or ()) <= set(old.after or ()))

@@ -1,7 +1,6 @@
 """Check a plan, show it to a person, and act on their approval."""
 
 from contextlib import suppress
-from datetime import datetime
 from difflib import unified_diff
 from hashlib import sha256
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 from kata import (
     Blocked,
     ConditionContext,
-    GateEvent,
     InvalidInput,
     KataError,
     PendingGate,
@@ -23,9 +21,8 @@ from kata_plugins.land.api import wants_request
 from kata_plugins.plan.adoption import adopt
 from kata_plugins.plan.goal import DEFAULT_KATA, PLAN, REVIEW_KATA, Goal, goal_of
 from kata_plugins.plan.model import GoalPlan, title_key
-from kata_plugins.plan.order import prerequisites
 from kata_plugins.plan.reading import read_plan
-from kata_plugins.plan.replan import objections, settled_bets
+from kata_plugins.plan.replan import as_shown, objections, order_of, settled_bets
 from kata_plugins.watch.api import claim_run
 
 _DIFF_LINES = 80
@@ -118,12 +115,13 @@ def _hold_for(goal: Goal, file: Path, draft: Path) -> PendingGate:
     """Return the hold that shows a plan. Its id changes with the commands, so approving it proves they were shown."""
     plan = _sound_plan(goal, file)
     numbers = {part.title: str(number) for number, part in enumerate(plan.bets, 1)}
-    order, commands = prerequisites(plan), _commands(plan)
+    order, commands = order_of(goal, plan), _commands(plan)
     lines = [f"Approve this plan? {plan.title}", *(f"  {one.id}. {one.text}" for one in plan.acceptance), "Its bets:"]
     for part in plan.bets:
         after = f", after {', '.join(numbers[title] for title in order[part.title])}" if order[part.title] else ""
         lines.append(f"  {numbers[part.title]}. {part.title} (for {', '.join(part.serves)}{after})")
     lines += ["These commands will be run as checks:", *commands] if commands else []
+    lines += map(as_shown, objections(goal))
     lines += _difference(goal.plan_file, file) if goal.plan_file else []
     lines.append(f"Read it, and edit it if you like: {draft if draft.is_file() else file}")
     digest = sha256(ascii([goal.planning.id, goal.planning.run.round, commands]).encode()).hexdigest()
@@ -154,13 +152,7 @@ def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate) -> Blocked:
 
 
 def _answer_objections(goal: Goal, gate: WaitingGate) -> None:
-    """Let a worker go on whose bet the plan keeps. One who spoke after the plan was written gets another round."""
-    runs = goal.project.runs
-
-    def raised_at(hold: WaitingGate) -> datetime:
-        events = [event for event in runs.events(hold.run_id) if event.type == "gate-raised"]
-        return max(event.at for event in events if isinstance(event, GateEvent) and event.gate.gate_id == hold.gate_id)
-
-    for asked in objections(Goal(goal.project, goal.project.cycles.get(goal.cycle.id))):
-        if raised_at(asked) <= raised_at(gate):
+    """Let a worker go on whose bet the plan keeps. An objection that the person was not shown gets another round."""
+    for asked in objections(goal.afresh()):
+        if as_shown(asked) in (gate.reason or "").split("\n"):
             goal.project.gates.approve(asked.gate_id, run=asked.run_id, note=_PLAN_STANDS)

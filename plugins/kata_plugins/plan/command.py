@@ -52,7 +52,10 @@ def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags:
     else:
         run_id = drive_new_run(kata, start, flags).run_id
     goal = goal_of(project, run_id)
-    commands = [next_command(goal)] if goal else []
+    if goal is None or goal.plan is None:
+        hint = f"Have it written again: kata run rework {run_id[:8]} --to plan --reason TEXT"
+        raise KataError("The planning has ended, and no plan was approved.", hint, code="wrong-state")
+    commands = [next_command(goal)]
     reply = {"status": "complete", "scope": "run", "runId": run_id, "next": commands}
     return kata.reply(reply, " Next: ".join(["The plan is approved.", *commands]))
 

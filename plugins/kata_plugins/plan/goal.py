@@ -63,8 +63,8 @@ class Goal:
 
     @property
     def bets(self) -> list[Bet]:
-        """The bets that wait for the plan, without the reviews and those that were abandoned."""
-        own = [bet for bet in self.cycle.bets if self.planning_bet.id in (bet.after or ())]
+        """The bets that the plan names or that wait for it, without the reviews and those that were abandoned."""
+        own = [bet for bet in self.cycle.bets[1:] if self.planning_bet.id in (bet.after or ()) or self.planned(bet)]
         return [bet for bet in own if bet.outcome != "abandoned" and str(bet.kata) != REVIEW_KATA]
 
     @property

@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from kata import (
         Condition,
         ConditionContext,
+        CooldownContext,
         Cycle,
+        Drop,
         Event,
         Project,
         PromptContext,
         PromptSection,
+        Proposal,
         Verdict,
         WaitingGate,
     )
@@ -99,6 +102,18 @@ def kata_goal_progress(project: Project, cycle: Cycle) -> GoalProgress | None:
     from kata_plugins.plan.progress import progress_of
 
     return progress_of(goal)
+
+
+@kata.hookimpl
+def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, project: Project) -> Drop | None:
+    """A goal's planning, its reviews and the bets that a new plan has replaced leave no work for the next cycle."""
+    if proposal.source not in ("unfinished", "unblocked", "dependency") or not _goal_of_cycle(project, context.cycle):
+        return None
+    from kata_plugins.plan.adoption import DROPPED
+    from kata_plugins.plan.goal import REVIEW_KATA
+
+    work = {bet.id for bet in context.cycle.bets[1:] if str(bet.kata) != REVIEW_KATA and bet.outcome_notes != DROPPED}
+    return kata.DROP if work.isdisjoint(proposal.related_bet_ids) else None
 
 
 @kata.hookimpl

@@ -11,6 +11,8 @@ def progress_of(goal: Goal) -> GoalProgress:
         return GoalProgress(cycle_id=goal.cycle.id, title=goal.title, plan="waiting")
     review = current_review(goal)
     found = [_with_its_bet(goal, review, line) for line in findings(goal.project, review)] if review else []
+    if review and any(bet.id in (review.after or ()) and bet not in goal.landed for bet in goal.bets):
+        found = []  # Work that it looked at has been reverted or sent back since.
     return GoalProgress(
         cycle_id=goal.cycle.id,
         title=goal.title,

@@ -1,12 +1,17 @@
 """Reopen a goal's plan when a worker says that its bet is too large, or that the plan is wrong."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from textwrap import shorten
 
 from kata import Bet, PromptSection, WaitingGate
 from kata_plugins.commands.api import REPLAN
 from kata_plugins.plan.goal import Goal
+from kata_plugins.plan.model import GoalPlan, title_key
+from kata_plugins.plan.order import prerequisites
 
 _BEGUN = ("running", "completed")
+_LONGEST_SHOWN = 1000
 
 
 def objections(goal: Goal) -> list[WaitingGate]:
@@ -29,6 +34,20 @@ def settled_bets(goal: Goal) -> list[Bet]:
     asking = {gate.run_id for gate in objections(goal)}
     others = [bet for bet in goal.bets if bet.run_id not in asking]
     return [bet for bet in others if bet.run_id and goal.project.runs.get(bet.run_id).status in _BEGUN]
+
+
+def order_of(goal: Goal, plan: GoalPlan) -> dict[str, list[str]]:
+    """Return the titles that each bet waits for. A bet that has begun can't wait any more, so it comes first."""
+    keys = {title_key(bet.label) for bet in settled_bets(goal)}
+    begun = [part for part in plan.bets if title_key(part.title) in keys]
+    titles = {part.title for part in begun}
+    first = [replace(part, after=tuple(title for title in part.after if title in titles)) for part in begun]
+    return prerequisites(replace(plan, bets=(*first, *(part for part in plan.bets if part not in begun))))
+
+
+def as_shown(objection: WaitingGate) -> str:
+    """Return an objection for the plan's hold. It is one line, so a worker can't pass its words off as kata's."""
+    return shorten(_said(objection), _LONGEST_SHOWN)
 
 
 def replan_sections(goal: Goal) -> Iterator[PromptSection]:

@@ -64,6 +64,10 @@ def test_one_drive_builds_the_bets_and_has_the_goal_proved(team):
     team.drive()
     assert list(team.bets) == ["Add model", "Add cart", REVIEW]
 
+    git(team.root, "rm", "cart.py", "test_cart.py")
+    git(team.root, "commit", "-m", "Take the cart out")
+    assert (progress(team)["landed"], states(progress(team))) == (1, ["pending"] * 2)
+
 
 def test_an_open_line_gets_a_bet_that_waits_for_a_person_and_is_then_reviewed_again(team):
     approved(team, ("model", ""), untested=["model"])

@@ -113,3 +113,11 @@ def test_a_bet_that_is_begun_meanwhile_does_not_join_the_goal(team):
     team.kata.json("begin", "Mend the logo")
     assert "Mend the logo" not in team.bets
     assert git(team.root, "status", "--porcelain") == ""
+
+
+def test_a_planning_that_was_forced_past_is_not_called_approved(team):
+    brief = team.kata.json("plan", GOAL)
+    team.kata.write(brief["outputs"][0]["path"], "Just do it.")
+    team.kata.json("step", "complete", brief["runId"], "--force", "--reason", "No time.")
+    team.kata.json("done", brief["runId"])
+    assert "no plan was approved" in team.kata.error("plan", GOAL)["message"]
