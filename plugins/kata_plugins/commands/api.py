@@ -113,7 +113,8 @@ def bypass_line(bypass: Bypass) -> str:
 def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     kata.say("Waiting for a human:" if gates else "Nothing waits for a human.")
     for gate in gates:
-        kata.say(f"  {gate.title} ({gate.stage}): {gate.reason or gate.gate_type}")
+        reason = (gate.reason or gate.gate_type).replace("\n", "\n    ")
+        kata.say(f"  {gate.title} ({gate.stage}): {reason}")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
         reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"}).command
         kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
@@ -140,7 +141,9 @@ def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
     for run in runs:
         notes = run.proof.lines() if run.proof else []
         has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
-        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not has_landed:
+        changed_nothing = run.status == "completed" and run.landing is not None and run.landing.state == "empty"
+        tree_was_removed = changed_nothing and not os.path.isdir(run.work_dir or "")
+        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not (has_landed or tree_was_removed):
             notes.append(tree_line(run.work_dir, run.branch))
         if run.landing:
             notes.append(str(run.landing))

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from difflib import unified_diff
 from hashlib import sha256
+from os.path import relpath
 from pathlib import Path
+from textwrap import indent
 
 from kata import (
     Blocked,
@@ -116,14 +118,18 @@ def _hold_for(goal: Goal, file: Path, draft: Path) -> PendingGate:
     plan = _sound_plan(goal, file)
     numbers = {part.title: str(number) for number, part in enumerate(plan.bets, 1)}
     order, commands = order_of(goal, plan), _commands(plan)
-    lines = [f"Approve this plan? {plan.title}", *(f"  {one.id}. {one.text}" for one in plan.acceptance), "Its bets:"]
+    lines = [f"Approve this plan? {plan.title}", *(f"  {one.id}. {one.text}" for one in plan.acceptance)]
+    # This is indented further than a command, so that no line of it can pass for a command that was shown.
+    lines += ["It leaves out:", indent(plan.scope_out.strip(), "    ")] if plan.scope_out.strip() else []
+    lines.append("Its bets:")
     for part in plan.bets:
         after = f", after {', '.join(numbers[title] for title in order[part.title])}" if order[part.title] else ""
-        lines.append(f"  {numbers[part.title]}. {part.title} (for {', '.join(part.serves)}{after})")
+        kata = f", with the kata {part.kata}" if part.kata not in (None, DEFAULT_KATA) else ""
+        lines.append(f"  {numbers[part.title]}. {part.title} (for {', '.join(part.serves)}{after}{kata})")
     lines += ["These commands will be run as checks:", *commands] if commands else []
     lines += map(as_shown, objections(goal))
-    lines += _difference(goal.plan_file, file) if goal.plan_file else []
-    lines.append(f"Read it, and edit it if you like: {draft if draft.is_file() else file}")
+    lines += _difference(goal, goal.plan_file, file) if goal.plan_file else []
+    lines.append(f"Read {_short_path(goal, draft if draft.is_file() else file)} first, and edit it if you like.")
     digest = sha256(ascii([goal.planning.id, goal.planning.run.round, commands]).encode()).hexdigest()
     return PendingGate(gate_id=f"plan-{digest[:10]}", gate_type=PLAN, required_by="", reason="\n".join(lines))
 
@@ -132,11 +138,17 @@ def _commands(plan: GoalPlan) -> list[str]:
     return list(dict.fromkeys(f"  $ {command}" for part in plan.bets for command in part.checks))
 
 
-def _difference(approved: Path, new: Path) -> list[str]:
+def _short_path(goal: Goal, file: Path) -> str:
+    """Return the path from the project's folder. A full path would be masked in the record, and could not be opened."""
+    return relpath(file, goal.project.kata_dir.parent)
+
+
+def _difference(goal: Goal, approved: Path, new: Path) -> list[str]:
     lines = list(unified_diff(read_text(approved).splitlines(), read_text(new).splitlines(), n=1, lineterm=""))[2:]
     if not lines:
         return ["It is the same as the plan that you approved."]
-    rest = [f"It goes on. For all of it: diff -u {approved} {new}"] if len(lines) > _DIFF_LINES else []
+    command = f"diff -u {_short_path(goal, approved)} {_short_path(goal, new)}"
+    rest = [f"It goes on. For all of it: {command}"] if len(lines) > _DIFF_LINES else []
     shown = (f"  {line}" for line in lines[:_DIFF_LINES] if not line.startswith("@@"))
     return ["What differs from the plan that you approved:", *shown, *rest]
 

@@ -15,6 +15,8 @@ _DETAIL = 400
 _EARLIER_BETS = 4500
 #: The driver gives its workers' artifacts a summary that says nothing of the work.
 _NO_SUMMARY = re.compile(r"(Left by the \S+ executor)?")
+#: A case of a parametrised test, such as `test_fee[500]`.
+_CASE = re.compile(r"(::\w+)\[.*\]$")
 
 
 def goal_sections(goal: Goal, run: Run) -> Iterator[PromptSection]:
@@ -45,7 +47,7 @@ def _earlier_work(goal: Goal, bet: Bet) -> str:
     for number, other in enumerate(earlier):
         account = _account(goal.project, other, goal.runs[other.id])
         if len(text) + len(account) > _EARLIER_BETS:
-            return f"{text}Left out: {len(earlier) - number} more. `kata status` lists them."
+            return f"{text}Left out: {len(earlier) - number} more. The whole plan lists them."
         text += f"{account}\n"
     return text.strip()
 
@@ -66,13 +68,15 @@ def _account(project: Project, bet: Bet, run: Run) -> str:
     with suppress(KataError):  # An artifact need not be text.
         summaries += [read_text(file) for file in last_files]
     proof = proof_of(folder)
+    # One test with many cases would otherwise fill the room for all of them.
+    proving = dict.fromkeys(_CASE.sub(r"\1", name) for name in proof.tests.get("proving", ())) if proof else {}
     details = {
         "Its worker says": " ".join(dict.fromkeys(summaries)),
         **_from_git(project, run),
-        "Proving tests": ", ".join(proof.tests.get("proving", ())) if proof else "",
+        "Proving tests": ", ".join(proving),
     }
     lines = [f"  {label}: {_cut(' '.join(text.split()), _DETAIL)}" for label, text in details.items() if text.strip()]
-    return "\n".join([f"- {bet.label} (`kata run report {run.id[:8]}`)", *lines])
+    return "\n".join([f"- {bet.label}", *lines])
 
 
 def _from_git(project: Project, run: Run) -> dict[str, str]:

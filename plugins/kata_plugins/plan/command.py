@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from kata import Budget, Invocation, KataError, NotFound, Project, blank_cycle, new_bet, read_text
+from kata import Blocked, Budget, Invocation, KataError, NotFound, Project, blank_cycle, new_bet, read_text
 from kata_plugins.commands.api import pr_option
 from kata_plugins.drive.api import drive_new_run, in_place_option, start_by_hand, watch_option, worker_options
 from kata_plugins.forge.api import read_issue
@@ -33,6 +33,7 @@ def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags:
     """
     from kata_plugins.plan.approval import next_command
     from kata_plugins.plan.goal import goal_of
+    from kata_plugins.plan.progress import progress_of
 
     project = kata.project
     body = read_text(kata.cwd / body_file) if body_file else ""
@@ -50,14 +51,21 @@ def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags:
         if brief.scope != "run":
             return kata.reply(brief, str(brief))
     else:
-        run_id = drive_new_run(kata, start, flags).run_id
+        try:
+            run_id = drive_new_run(kata, start, flags).run_id
+        except Blocked as stop:
+            if "kata approve plan-" in str(stop.details.get("forHuman")):
+                stop.hint = "Approving the plan makes its bets, and prints the command that drives them."
+            raise
     goal = goal_of(project, run_id)
     if goal is None or goal.plan is None:
         hint = f"Have it written again: kata run rework {run_id[:8]} --to plan --reason TEXT"
         raise KataError("The planning has ended, and no plan was approved.", hint, code="wrong-state")
-    commands = [next_command(goal)]
+    is_met = all(line.state == "proved" for line in progress_of(goal).acceptance)
+    commands = [] if is_met else [next_command(goal)]
     reply = {"status": "complete", "scope": "run", "runId": run_id, "next": commands}
-    return kata.reply(reply, " Next: ".join(["The plan is approved.", *commands]))
+    state = "The goal is met: every acceptance line is proved." if is_met else "The plan is approved."
+    return kata.reply(reply, " Next: ".join([state, *commands]))
 
 
 def _planning_run(kata: Invocation, text: str, body: str) -> str:

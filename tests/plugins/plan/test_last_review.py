@@ -61,12 +61,21 @@ def test_one_drive_builds_the_bets_and_has_the_goal_proved(team):
     assert re.search(r"Proving tests: \S+::test_model\n", cart["prompt"])
     assert "A1: The model works" not in cart["prompt"]
     assert review["prompt"].index("- Add cart") < review["prompt"].index("- Add model")
+    assert "Its tree is not on this machine" not in team.kata("status").out
+    assert team.kata("plan", GOAL).out == "The goal is met: every acceptance line is proved.\n"
     team.drive()
     assert list(team.bets) == ["Add model", "Add cart", REVIEW]
 
     git(team.root, "rm", "cart.py", "test_cart.py")
     git(team.root, "commit", "-m", "Take the cart out")
     assert (progress(team)["landed"], states(progress(team))) == (1, ["pending"] * 2)
+
+
+def test_a_brief_names_a_parametrised_test_once(team):
+    cases = "import model, pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_cases(n): assert model.works()\n"
+    approved(team, ("model", ""), shell={"model": f"echo {shlex.quote(cases)} > test_cases.py"})
+    team.drive()
+    assert re.findall(r"::test_cases[^,\n]*", team.calls("review")[0]["prompt"]) == ["::test_cases"]
 
 
 def test_an_open_line_gets_a_bet_that_waits_for_a_person_and_is_then_reviewed_again(team):

@@ -1,5 +1,7 @@
 """A plan is written, checked, and approved, edited or rejected."""
 
+import re
+
 import pytest
 
 from support.cli import git
@@ -20,6 +22,15 @@ def test_approval_makes_the_bets_and_prints_the_command_that_drives_them(team):
     assert team.kata.project().runs.get(team.planning).status == "completed"
     assert team.kata.json("plan", GOAL, "--exec", team.worker)["next"][0].startswith("kata cycle drive")
     assert (len(team.calls()), len(team.kata.project().cycles.all())) == (1, 1)
+
+
+def test_the_question_shows_what_is_out_and_a_path_that_can_be_opened(team):
+    team.script(plans=[plan_of(("model", "")).replace("Kata: quick", "Kata: bug-fix")])
+    said = team.kata("plan", GOAL, "--exec", team.worker).err
+    assert said.endswith("Approving the plan makes its bets, and prints the command that drives them.\n")
+    assert "1. Add model (for A1, with the kata bug-fix)" in said
+    assert "Write the module model." in (team.root / re.search(r"Read (\S+) first", said)[1]).read_text()
+    assert "\n    It leaves out:\n        - Payments\n" in team.kata("status").out
 
 
 def test_an_unsound_plan_goes_back_to_the_planner_and_reaches_no_person(team):
