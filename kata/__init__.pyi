@@ -232,6 +232,7 @@ from .models.run import (
 )
 from .models.summary import (
     DecisionBrief as DecisionBrief,
+    Delivery as Delivery,
     GapCounts as GapCounts,
     RatingTally as RatingTally,
     RunSummary as RunSummary,

@@ -112,6 +112,31 @@ class RatingTally(Model):
         return _SCORES[self.outcome]
 
 
+class Delivery(Model):
+    """What became of a run's work once it was handed over, and what it took."""
+
+    #: Whether it has reached its target, even if that has reverted it since.
+    merged: bool = False
+    #: What people did about it. A merged bet with none of these was merged as delivered.
+    setbacks: list[Literal["rejected", "changes-requested", "edited", "reverted"]] = []
+    #: When its first step began. A change to the method that came later had no part in it.
+    began_at: Timestamp | None = None
+    kata: str | None = None
+    #: Who built it: the executor, and its model. None for work that was done by hand.
+    worker: str | None = None
+    model: str | None = None
+    rounds: Count = 1
+    #: The time and the spend of all its rounds. Each is None if it was not recorded.
+    seconds: float | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def as_delivered(self) -> bool:
+        """Whether it was merged with no rejection, requested change, person's commit or later revert."""
+        return self.merged and not self.setbacks
+
+
 class RunSummary(Model):
     """What a cooldown's analyzers know of one bet's run."""
 
@@ -154,6 +179,8 @@ class RunSummary(Model):
     proof: str | None = None
     #: The ids of the tests that bear on that, under the keys of `kata check --json`, such as `flaky`.
     proof_tests: dict[str, list[str]] = {}
+    #: None for a run that has no work to merge, such as a plan's.
+    delivery: Delivery | None = None
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.
     extras: dict[str, dict[str, Any]] = {}
