@@ -72,6 +72,8 @@ class Proposal(Model):
     evidence: list[Evidence] = []
     #: A change to the method, which a person can apply in place of making a bet.
     change: MethodChange | None = None
+    #: Whether it calls for a change to the method that is yet to be written. It then never becomes a bet.
+    needs_draft: bool = False
     #: What it is about. With `source`, this identifies it across cycles. By default: its description and bets.
     subject: str = ""
 
@@ -90,6 +92,11 @@ class Proposal(Model):
     def label(self) -> str:
         """Its first line: all that a list or a heading shows."""
         return title_of(self.description)
+
+    @property
+    def is_about_method(self) -> bool:
+        """Whether it is settled by changing the method, and not by a bet."""
+        return self.change is not None or self.needs_draft
 
 
 def with_identity_of(original: Proposal, changed: Proposal) -> Proposal:
