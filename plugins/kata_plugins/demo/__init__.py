@@ -14,7 +14,7 @@ from kata_plugins.demo.terminal import Terminal
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
 @click.pass_obj
 def demo(kata: Invocation, folder: Path | None) -> None:
-    """Watch three cycles run through the real commands, in DIR or a new temporary folder."""
+    """Watch kata prove changes and learn from their reviews, in DIR or a new temporary folder."""
     folder = (kata.cwd / folder if folder else Path(tempfile.mkdtemp(prefix="kata-demo-"))).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):

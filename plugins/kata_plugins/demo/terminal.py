@@ -1,6 +1,7 @@
 """Run kata's commands as a user would, and show them being run."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from typing import Any
 
 from kata import KataError, inherited
 
+OWN_GIT_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
 
 @dataclass(frozen=True)
 class Terminal:
@@ -21,30 +24,28 @@ class Terminal:
     def narrate(self, text: str) -> None:
         self.say(f"\n# {text}")
 
-    def write(self, name: str, text: str) -> None:
-        (self.folder / name).write_text(text, encoding="utf-8")
+    def write(self, name: str, text: str) -> Path:
+        file = self.folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+        return file
 
-    def show(self, line: str, *, exits: int = 0) -> None:
+    def show(self, line: str) -> None:
         """Run `kata <line>` and show what it prints."""
         self.say(f"$ kata {line}")
-        done = self._run(line, exits)
-        self.say(indent((done.stdout + done.stderr).rstrip(), "  "))
-
-    def show_part(self, line: str, *, first: str, last: str) -> None:
-        """Run `kata <line>` and show what it prints from the text `first` to the text `last`."""
-        self.say(f"$ kata {line}")
-        printed = self._run(line, 0).stdout
-        start = printed.index(first)
-        end = printed.index(last, start) + len(last)
-        self.say(indent(f"...\n{printed[start:end]}\n...", "  "))
+        done = self._run(line)
+        self.say(indent((done.stderr + done.stdout).rstrip(), "  "))
 
     def ask(self, line: str) -> Any:
         """Run `kata <line>` unseen, for its JSON."""
-        return json.loads(self._run(f"--json {line}", 0).stdout)
+        return json.loads(self._run(f"--json {line}").stdout)
 
-    def _run(self, line: str, exits: int) -> subprocess.CompletedProcess[str]:
+    def _run(self, line: str) -> subprocess.CompletedProcess[str]:
         # KATA_DIR would send these commands to the user's real project.
         env = {name: value for name, value in inherited().items() if not name.startswith("KATA_")}
+        # The demo's worktrees and its trust stay in its folder, and the user's git settings stay out of it.
+        own = str(self.folder / ".git/demo")
+        env |= {"XDG_STATE_HOME": own, "XDG_DATA_HOME": own, "KATA_FORGE_TOKEN": "unused", **OWN_GIT_SETTINGS}
         done = subprocess.run(
             [sys.executable, "-m", "kata", *shlex.split(line)],
             cwd=self.folder,
@@ -53,6 +54,6 @@ class Terminal:
             encoding="utf-8",
             check=False,
         )
-        if done.returncode != exits:
-            raise KataError(f"`kata {line}` exited {done.returncode}, not {exits}:\n{done.stdout}{done.stderr}")
+        if done.returncode != 0:
+            raise KataError(f"`kata {line}` exited {done.returncode}:\n{done.stdout}{done.stderr}")
         return done
