@@ -104,6 +104,8 @@ class AttemptEnded(Event):
     """`attempt-ended`: an executor has finished one try at a step. If it failed, `reason` says why."""
 
     executor: str
+    #: The model that it was told to use, if any.
+    model: str | None = None
     #: Which try of its drive it was, from 1.
     attempt: Count
     duration_ms: Count

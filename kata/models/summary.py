@@ -117,6 +117,8 @@ class Delivery(Model):
 
     #: Whether it has reached its target, even if that has reverted it since.
     merged: bool = False
+    #: Whether it will not be merged: its request was closed, its run failed or its bet was abandoned.
+    given_up: bool = False
     #: What people did about it. A merged bet with none of these was merged as delivered.
     setbacks: list[Literal["rejected", "changes-requested", "edited", "reverted"]] = []
     #: When its first step began. A change to the method that came later had no part in it.
@@ -179,7 +181,7 @@ class RunSummary(Model):
     proof: str | None = None
     #: The ids of the tests that bear on that, under the keys of `kata check --json`, such as `flaky`.
     proof_tests: dict[str, list[str]] = {}
-    #: None for a run that has no work to merge, such as a plan's.
+    #: None for a run that has no work to merge, such as a plan's, and for work that was done in place.
     delivery: Delivery | None = None
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.

@@ -57,10 +57,11 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     def store_ending(problem: str | None) -> None:
         reason = problem and project.store.masked(problem)[:_LONGEST_PROBLEM].encode(errors="replace").decode()
         ending = {"ok": problem is None, "reason": reason, "duration_ms": round(seconds * 1000)}
+        worker = {"executor": executor.name, "model": assignment.model}
         # The work may have been sent back meanwhile, and the attempt does not count for the new round.
         place = {"round": state.run.round, **state.step_ref(manifest.stage, manifest.flavor, manifest.step_ref).place}
         with project.runs.edit(state.id) as editor:
-            editor.emit("attempt-ended", executor=executor.name, attempt=assignment.attempt, **ending, **place)
+            editor.emit("attempt-ended", attempt=assignment.attempt, **worker, **ending, **place)
 
     if options.cancel.is_set():
         store_ending("The drive was interrupted.")

@@ -2,6 +2,7 @@ from .branches import Repository as Repository, Tree as Tree, prerequisite_runs 
 from .command import Git as Git, TrialMerge as TrialMerge
 from .commits import CommitRefused as CommitRefused, inner_repositories_with_work as inner_repositories_with_work
 from .diff import RunDiff as RunDiff, run_diff as run_diff
+from .edits import edited_by_hand as edited_by_hand, is_edit as is_edit
 from .landings import MERGED_TARGET as MERGED_TARGET, landings as landings, target_ref as target_ref
 from .leftovers import (
     CACHE_FOLDERS as CACHE_FOLDERS,

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from kata import Bet, CooldownContext, RunSummary, hookimpl, warn
+from kata_plugins.delivery.api import Fates
 from kata_plugins.run_summary.read_ahead import ReadAhead
 from kata_plugins.run_summary.tallies import summarise
 
@@ -10,9 +11,11 @@ from kata_plugins.run_summary.tallies import summarise
 @hookimpl
 def kata_load_run_summary(bet: Bet, run_dir: Path, context: CooldownContext) -> RunSummary:
     found = context.once(ReadAhead).take(bet.id)
-    if found is None:
-        return summarise(bet, run_dir)
-    summary, warnings = found
+    summary, warnings = found or (summarise(bet, run_dir), [])
     for message in warnings:
         warn(message)
-    return summary
+    return summary.model_copy(update={"delivery": context.once(_fates).of(bet)})
+
+
+def _fates(context: CooldownContext) -> Fates:
+    return Fates(context.kata_dir, context.cycle.bets)

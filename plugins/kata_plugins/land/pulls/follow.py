@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kata import Blocked, KataError, Project, Run
 from kata_plugins.forge.api import Hosting, PullRequest
-from kata_plugins.git.api import is_ancestor
+from kata_plugins.git.api import is_ancestor, is_edit
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.land.clean import clean_run
@@ -168,7 +168,8 @@ class Follower:
             return None
         elif conflict := self._branch.merge(f"{self._remote.name}/{self._name}", pushed, squashed=replaced):
             return conflict
-        self._emit("pull-fetched", f"Someone else has pushed {pushed[:8]} to the branch.", commit=pushed)
+        edited = is_edit(git, known or tip, pushed)
+        self._emit("pull-fetched", f"Someone else has pushed {pushed[:8]} to the branch.", commit=pushed, edited=edited)
         return None
 
     def _take_in_merged(self, below: list[Below], base: str, base_tip: str) -> Feedback | None:
