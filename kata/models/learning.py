@@ -29,7 +29,7 @@ class Learning(Model):
     confidence: Confidence = 0
     #: The stage, flavor or step type whose prompts show it.
     stage_type: Text | None = None
-    #: Path patterns, such as `library/*.py`. If it has any, it is only for bets that touch such files.
+    #: Patterns as in the repository's `.gitignore`. With any, it is only for bets that touch such files.
     files: list[Text] | None = None
     archived: bool | None = None
     #: True if a person archived it, so that a repeated cooldown does not bring it back.

@@ -47,6 +47,8 @@ class MethodChange(Model):
     config: dict[Text, Any] = {}
     #: The text of a new learning, by the step, flavor or stage whose prompts are to show it.
     learnings: dict[Text, Text] = {}
+    #: The `files` of those learnings.
+    learning_files: list[Text] | None = None
     #: The new text of prompts, steps, flavors and katas, by their paths in `.kata/`. None deletes one.
     files: dict[Text, str | None] = {}
     #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.

@@ -25,5 +25,5 @@ def method_version(store: Store) -> str:
     files = method_files(store.path) | ({"config": store.config_file} if store.config_file.exists() else {})
     parts = [(name, text_digest(file.read_bytes())) for name, file in files.items()]
     learnings = [one for one in store.learnings() if one.cycle_id is None and not one.archived]
-    parts += sorted((learning.stage_type or learning.category, learning.content) for learning in learnings)
+    parts += sorted((" ".join([one.stage_type or one.category, *(one.files or ())]), one.content) for one in learnings)
     return text_digest(ascii(parts).encode())

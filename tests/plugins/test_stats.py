@@ -131,29 +131,19 @@ def test_two_results_on_one_tree_are_a_flaky_check_and_not_the_workers_fault(kat
     assert [(one.description, one.change) for one in shop.friction()] == expected
 
 
-def test_a_finding_that_recurs_over_cycles_becomes_a_learning_for_the_build_step(kata):
+def test_a_finding_that_recurs_over_cycles_becomes_a_learning_for_the_build_stage(kata):
     shop, found = Shop(kata), []
     for finding in [*FINDINGS, FINDINGS[0]]:
         shop.send_back(shop.runs(1, "build,review")[0], finding)
-        found.append(shop.friction())
+        found.append(made(shop.cool(), "reviews"))
         for proposal in found[-1]:
             kata.json("proposal", "apply", proposal.id)
     assert [len(proposals) for proposals in found] == [0, 0, 1, 0]
-    advice = found[2][0].change.learnings["work"]
-    assert advice.count("\n") == 1 and "empty list" in advice
+    assert found[2][0].change.learnings == {"build": FINDINGS[2]}
     assert [(step["passedFirst"], step["tries"], step["reworks"]) for step in shop.steps().values()] == [
         (1, 2, 1),
         (0, 2, 1),
     ]
-
-
-def test_unrelated_findings_are_cited_but_make_no_learning(kata):
-    shop, findings = Shop(kata), ["No header row is written.", "The password is logged.", "Dates lose their zone."]
-    for run, finding in zip(shop.runs(3, "build,review"), findings, strict=True):
-        shop.send_back(run, finding)
-    [proposal] = shop.friction()
-    assert proposal.change is None
-    assert [evidence.text.partition(": ")[2] for evidence in proposal.evidence] == findings
 
 
 @pytest.mark.parametrize(

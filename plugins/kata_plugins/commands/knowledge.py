@@ -22,6 +22,9 @@ def knowledge() -> None:
     "--category", default="general", show_default=True, help="Steps that list it show it; all show `general`."
 )
 @click.option("--stage", help="Or aim it at the prompts of one stage, flavor or step type.")
+@click.option(
+    "--files", metavar="PATTERN", multiple=True, help="Only for bets that touch such files, as in .gitignore."
+)
 @click.option("--confidence", type=CONFIDENCE, default=0.5, show_default=True)
 @_tier_option
 @click.pass_obj
@@ -42,7 +45,10 @@ def add(kata: Invocation, /, **given: Any) -> None:
 def query(kata: Invocation, /, **given: Any) -> None:
     """List learnings, the most confident first."""
     found = kata.project.knowledge.query(**given)
-    rows = ([one.id[:8], one.category, one.stage_type, f"{one.confidence:.0%}", one.content] for one in found)
+    rows = (
+        [one.id[:8], one.category, _scope(one.stage_type, one.files), f"{one.confidence:.0%}", one.content]
+        for one in found
+    )
     kata.reply(
         found, lambda: kata.table(["Id", "Category", "For", "Confidence", "Learning"], rows, empty="No learnings.")
     )
@@ -73,7 +79,7 @@ def review(kata: Invocation, stage: str | None, interactive: bool) -> None:
     def show() -> None:
         for one in found:
             learning = one.learning
-            facts = f"{learning.stage_type or learning.category}, {learning.confidence:.0%}"
+            facts = f"{_scope(learning.stage_type or learning.category, learning.files)}, {learning.confidence:.0%}"
             kata.say(
                 f"{learning.id[:8]}  {learning.created_at.astimezone():%Y-%m-%d}  {facts}  {one.doubt or ''}".rstrip()
             )
@@ -91,3 +97,7 @@ def archive(kata: Invocation, ids: tuple[str, ...], undo: bool) -> None:
     """Keep learnings out of prompts and cooldowns."""
     found = kata.project.knowledge.archive(ids, undo=undo)
     kata.reply(found, "\n".join(f"{'Restored' if undo else 'Archived'} {one.id[:8]}: {one.content}" for one in found))
+
+
+def _scope(place: str | None, files: list[str] | None) -> str | None:
+    return ", ".join(filter(None, [place, *(files or ())])) or None

@@ -9,7 +9,7 @@ from typing import Any
 from kata import METHOD_FOLDERS, InvalidInput, KataError, Learning, MethodChange, Store, text_digest, to_json
 from kata_plugins.improve.changes import Edit
 from kata_plugins.improve.settings import setting, with_setting
-from kata_plugins.knowledge.api import aim
+from kata_plugins.knowledge.api import aim, checked_patterns
 from kata_plugins.methodologies.api import BASE_FILE, present_text, stored_settings
 
 LEARNINGS = "knowledge/learnings/"
@@ -67,7 +67,8 @@ def _setting_line(name: str, value: Any) -> str:
 def _shown(name: str, text: str | None) -> list[str]:
     if text and name.startswith(LEARNINGS):
         learning = json.loads(text)
-        text = f"In the prompts of {learning['stageType']}: {learning['content']}"
+        scope = f", for {' or '.join(learning['files'])}" if learning.get("files") else ""
+        text = f"In the prompts of {learning['stageType']}{scope}: {learning['content']}"
     return (text or "").splitlines()
 
 
@@ -123,12 +124,13 @@ def edits_of(store: Store, change: MethodChange) -> Edits:
         if name.startswith(LEARNINGS):
             raise InvalidInput(f"A change can't edit '{name}' as a file.", "Give it under `learnings`.")
         _require_in_method_folder(name)
-    known = {(one.stage_type, one.content) for one in store.learnings() if not one.archived}
+    known = [(one.stage_type, one.content, one.files) for one in store.learnings() if not one.archived]
+    patterns = checked_patterns(change.learning_files or ())
     for target, content in change.learnings.items():
         tier, aimed_at = aim(store, target)
-        if (aimed_at, content) not in known:
+        if (aimed_at, content, patterns) not in known:
             learning = Learning.build(
-                content=content, category="advice", confidence=0.6, stage_type=aimed_at, tier=tier
+                content=content, category="advice", confidence=0.6, stage_type=aimed_at, tier=tier, files=patterns
             )
             texts[f"{LEARNINGS}{learning.id}.json"] = json.dumps(to_json(learning), ensure_ascii=False, indent=2) + "\n"
     stored = stored_settings(store)

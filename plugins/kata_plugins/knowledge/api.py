@@ -1,10 +1,10 @@
 """`project.knowledge`: the learnings that prompts and cooldowns draw on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from kata import Learning, Model, Project, Store, Tier, by_prefix, exact_mean, now, unknown
+from kata import InvalidInput, Learning, Model, Project, Store, Tier, by_prefix, exact_mean, now, unknown
 
 
 class CategoryCount(Model):
@@ -45,16 +45,18 @@ class Knowledge:
         confidence: float = 0.5,
         stage: str | None = None,
         tier: str | None = None,
+        files: Sequence[str] = (),
         id: str | None = None,
     ) -> Learning:
         """Store a learning. `stage` aims it at the prompts of one stage, flavor or step type.
 
+        With `files`, which are patterns such as `library/*.py`, it is only for bets that touch such files.
         `id` is a UUID to store it by.
         """
         implied, stage = aim(self._store, stage) if stage else ("category", None)
         learning = Learning.build(
             id=id, content=content, category=category, confidence=confidence, stage_type=stage, tier=tier or implied
-        )
+        ).replace(files=checked_patterns(files))
         with self._store.change() as change:
             change.write(self._store.learning_file(learning.id), learning)
         return learning
@@ -95,7 +97,11 @@ class Knowledge:
         first_of: dict[tuple[str, ...], Learning] = {}
         reviews = []
         for learning in self.query(stage=stage):
-            wording = (learning.stage_type or learning.category, *learning.content.casefold().split())
+            wording = (
+                learning.stage_type or learning.category,
+                str(learning.files),
+                *learning.content.casefold().split(),
+            )
             first, doubt = first_of.setdefault(wording, learning), None
             if first is not learning:
                 doubt = f"It repeats {first.id[:8]}."
@@ -142,3 +148,29 @@ def aim(store: Store, name: str) -> tuple[str, str]:
     if name not in tiers:
         raise unknown("stage, flavor or step", name, [*stages, *tiers])
     return tiers[name], name
+
+
+def is_for_any(learning: Learning, paths: Iterable[str]) -> bool:
+    """Return whether a learning is for all files, or for one of these. Paths start at the repository's root."""
+    if not learning.files:
+        return True
+    from pathspec import GitIgnoreSpec
+
+    return any(GitIgnoreSpec.from_lines(learning.files).match_files(paths))
+
+
+def checked_patterns(patterns: Iterable[str]) -> list[str] | None:
+    """Return patterns as a learning's `files`. One that can match no file raises."""
+    checked = [pattern.strip().removeprefix("./") for pattern in patterns]
+    if not checked:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    hint = "Write patterns as in .gitignore, such as library/*.py."
+    try:
+        rules = GitIgnoreSpec.from_lines(checked).patterns
+    except ValueError as error:
+        raise InvalidInput(f"{error}.", hint) from None
+    if "" in checked or not any(rule.include for rule in rules):
+        raise InvalidInput(f"No file can match {' or '.join(map(repr, checked))}.", hint)
+    return checked

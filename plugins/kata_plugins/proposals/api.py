@@ -5,7 +5,7 @@ from kata_plugins.proposals.bets import bet_from
 from kata_plugins.proposals.drafts import Draft, draft
 from kata_plugins.proposals.stored import accepted, find_proposal, of_no_cycle, save_proposals, stored_cooldown
 
-__all__ = ["Acceptance", "Draft", "Proposals", "find_proposal", "save_proposals"]
+__all__ = ["Acceptance", "Draft", "Proposals", "find_proposal", "of_no_cycle", "save_proposals"]
 
 
 class Acceptance(Model):

@@ -11,6 +11,7 @@ _SOURCE_ORDER = (
     "cross-gap",
     "run-gap",
     "unblocked",
+    "reviews",
     "friction",
     "bypass",
     "budget",

@@ -8,18 +8,16 @@ from itertools import islice
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RunSummary, Section, StepTries, hookimpl
-from kata_plugins.stats.recurring import is_said_in, recurring
 from kata_plugins.stats.table import CycleStats, as_section
 
 #: Once may be an ignored file that changed, such as a dependency that was installed.
 _FEWEST_FLAKY_RUNS = 2
 #: A step that takes less time than this in the average run is cheap, whatever its share.
 _COSTLY_SECONDS = 60
-_FINDINGS_ADVISED = 3
 
 
 class Settings(BaseModel):
-    #: In how many runs a check must fail first, or work be sent back.
+    #: In how many runs a check must fail first.
     min_runs: int = Field(default=3, ge=1)
     #: In how many runs a review step must have changed nothing, and what share of their cost it must take.
     idle_runs: int = Field(default=10, ge=1)
@@ -66,7 +64,6 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
         if own[0].is_recent:
             advice = [learning.content for learning in context.learnings() if learning.stage_type == step]
             yield from _failing_first(step, own, advice, settings, config)
-            yield from _sent_back(step, own, advice, settings)
             yield from _idle_review(step, own, settings, config)
 
 
@@ -122,28 +119,6 @@ def _flaky_checks(cases: list[_Case]) -> Iterator[Proposal]:
                 subject=f"flaky:{command}",
                 evidence=[case.cite("check", f"`{command}` gave two results at {case.step.step}") for case in flaky],
             )
-
-
-def _sent_back(step: str, cases: list[_Case], in_force: list[str], settings: Settings) -> Iterator[Proposal]:
-    returned = [case for case in cases if case.step.findings]
-    recent = [case for case in returned if case.is_recent]
-    if not recent or _runs(returned) < settings.min_runs:
-        return
-    repeated = recurring([(case.run.run_id, case.step.findings) for case in returned], settings.min_runs)
-    still_found = [one for one in repeated if any(is_said_in(one, case.step.findings) for case in recent)]
-    new = [one for one in still_found if not any(is_said_in(one, advice.splitlines()) for advice in in_force)]
-    if not new and (still_found or _runs(recent) < settings.min_runs):
-        return
-    advice = "\n  - ".join(["Reviews keep sending work back for this. Check it first:", *new[:_FINDINGS_ADVISED]])
-    pattern = f"This keeps coming up: {new[0]}" if new else "The findings differ in wording, so look for their cause."
-    yield _proposal(
-        returned,
-        description=f"Tell {step} what reviews keep sending back",
-        rationale=f"In {_runs(returned)} of {_runs(cases)} runs, the work was sent back to {step}. {pattern}",
-        subject=f"sent-back:{step}",
-        change=MethodChange(learnings={step: advice}) if new else None,
-        evidence=[case.cite("finding", " / ".join(case.step.findings[:_FINDINGS_ADVISED])) for case in returned],
-    )
 
 
 def _idle_review(step: str, cases: list[_Case], settings: Settings, config: Config) -> Iterator[Proposal]:

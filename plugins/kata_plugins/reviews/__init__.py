@@ -1,0 +1,1 @@
+"""Turn what reviewers keep asking for into learnings."""
