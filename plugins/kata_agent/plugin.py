@@ -99,4 +99,4 @@ def _input(kata: Invocation, words: str | None, *, waits: bool, is_optional: boo
 
 
 def _require_extra() -> None:
-    require_extra("agent", "mcp", "prompt_toolkit", "yaml")
+    require_extra("agent", "mcp", "prompt_toolkit")

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from kata import Bet, Config, CooldownContext, KataChoice, Proposal, hookimpl
 
 _SOURCE_ORDER = (
+    "ci-check",
     "unfinished",
     "dependency",
     "defect",
