@@ -202,7 +202,8 @@ class Hub:
 
     def _pulls_list(self, request):
         state = request.query.get("state", "open")
-        pulls = [pull for pull in self.pulls.values() if f"acme:{pull['head']['ref']}" == request.query["head"]]
+        head = request.query.get("head")
+        pulls = [pull for pull in self.pulls.values() if head in (None, f"acme:{pull['head']['ref']}")]
         pulls = [self._shown(pull) for pull in pulls if state in ("all", pull["state"])]
         return self._page(request, pulls if request.query.get("direction") == "asc" else pulls[::-1])
 

@@ -81,6 +81,9 @@ class Forge(Protocol):
     def find_request(self, branch: str) -> PullRequest | None:
         """Return the newest pull request, in any state, from this branch of the repository itself."""
 
+    def recent_requests(self, limit: int) -> list[PullRequest]:
+        """Return the newest pull requests in any state, newest first. Only `kata method mine --reviews` needs it."""
+
     def open_request(self, *, branch: str, base: str, title: str, body: str) -> PullRequest:
         """Open a pull request."""
 

@@ -76,8 +76,8 @@ class Connection:
         """Return the JSON at a path. The forge is asked each time, but need not send again what has not changed."""
         return self._json(self._get(self._url(path, params)))
 
-    def pages(self, path: str, key: str | None = None, **params: str | int) -> list[Any]:
-        """Return the items of all pages of a list. If each page is an object, `key` names the list in it."""
+    def pages(self, path: str, key: str | None = None, *, most: int | None = None, **params: str | int) -> list[Any]:
+        """Return all items of a paged list, or the first `most`. If each page is an object, `key` names its list."""
         items: list[Any] = []
         for number in range(1, _MAX_PAGES + 1):
             # Pages are asked for by number, since a link to the next one may name another host.
@@ -90,6 +90,8 @@ class Connection:
             if not isinstance(page, list | None):
                 raise _refused(f"{self._host} did not answer {url.path} with a list.", "Check forge.kind.")
             items += page or []
+            if most is not None and len(items) >= most:
+                return items[:most]
             # Some of Gitea's lists give a total and no link.
             if page and (reply.has_next_page or len(items) < _number(reply.headers, "x-total-count")):
                 continue

@@ -78,6 +78,10 @@ class Gitea:
         own = [pull for pull in pulls if pull and _comes_from(pull, branch)]
         return _pull_request(max(own, key=lambda pull: pull["number"])) if own else None
 
+    def recent_requests(self, limit: int) -> list[PullRequest]:
+        pulls = self._api.pages(f"{self._repo}/pulls", most=limit, state="all", limit=_PAGE_SIZE)
+        return [_pull_request(pull) for pull in pulls if pull]
+
     def open_request(self, *, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         return _pull_request(self._api.send("POST", f"{self._repo}/pulls", fields))
@@ -129,7 +133,7 @@ class Gitea:
         return ""
 
     def _pages(self, path: str, key: str | None = None, **params: str) -> list[Any]:
-        return self._api.pages(path, key, limit=_PAGE_SIZE, **params)
+        return self._api.pages(path, key, most=None, limit=_PAGE_SIZE, **params)
 
     def _if_shown(self, path: str, **params: str | int) -> Any:
         """Return the JSON at a path, or None if there is none or the token may not see it."""

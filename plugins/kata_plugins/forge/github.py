@@ -103,6 +103,10 @@ class GitHub:
                 return _pull_request(pull)
         return None
 
+    def recent_requests(self, limit: int) -> list[PullRequest]:
+        pulls = self._api.pages(f"{self._repo}/pulls", most=limit, state="all", sort="created", direction="desc")
+        return [_pull_request(pull) for pull in pulls]
+
     def open_request(self, *, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         return _pull_request(self._api.send("POST", f"{self._repo}/pulls", fields))

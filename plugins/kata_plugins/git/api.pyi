@@ -8,6 +8,7 @@ from .leftovers import (
     CACHE_FOLDERS as CACHE_FOLDERS,
     PACKAGE_FOLDERS as PACKAGE_FOLDERS,
     is_secret_file as is_secret_file,
+    is_test as is_test,
 )
 from .locate import Place as Place, linked_places as linked_places, own_place as own_place
 from .merges import (

@@ -19,7 +19,7 @@ def prerequisites(plan: GoalPlan) -> dict[str, list[str]]:
     bets = _in_running_order(plan)
     direct = {bet.title: set(bet.after) for bet in bets}
     for earlier, later in combinations(bets, 2):
-        if any(_overlap(one, other) for one, other in product(earlier.files, later.files)):
+        if any(may_overlap(one, other) for one, other in product(earlier.files, later.files)):
             direct[later.title].add(earlier.title)
     ancestors: dict[str, set[str]] = {}
     result: dict[str, list[str]] = {}
@@ -39,7 +39,7 @@ def _in_running_order(plan: GoalPlan) -> list[PlannedBet]:
     return list(placed.values())
 
 
-def _overlap(one: str, other: str) -> bool:
+def may_overlap(one: str, other: str) -> bool:
     """Return whether two paths, folders or globs may have a file in common."""
     ours, theirs = _parts(one), _parts(other)
     for mine, yours in zip(ours, theirs, strict=False):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from kata import CooldownContext, Proposal, RunFolder, RunReworked, RunSummary, hookimpl
 from kata_plugins.proposals.api import of_no_cycle
-from kata_plugins.reviews.repeats import Remark, repeats
+from kata_plugins.reviews.repeats import FEWEST, Remark, repeats
 
 _NAME = "kata-reviews"
 _MOST_COMMENTS = 50
@@ -17,7 +17,7 @@ _LONGEST_COMMENT = 1000
 
 class Settings(BaseModel):
     #: Of how many bets the same thing must have been asked.
-    min_bets: int = Field(default=3, ge=2)
+    min_bets: int = Field(default=FEWEST, ge=2)
     #: How many earlier cycles are pooled with this one.
     lookback: int = Field(default=5, ge=0)
 

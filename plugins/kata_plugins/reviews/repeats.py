@@ -11,9 +11,12 @@ from kata_plugins.knowledge.api import is_for_any
 from kata_plugins.reviews.wording import are_alike, requests_in
 
 SOURCE = "reviews"
+#: Of how many pieces of work the same thing must have been asked, unless the config says otherwise.
+FEWEST = 3
 #: Comparing is quadratic, so only the newest are compared.
 _MOST_COMPARED = 1000
 _MOST_SENTENCES = 3
+_MOST_CITED = 10
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Repeat:
             source=SOURCE,
             subject=f"{self.stage}: {self.sentences[0]}",
             change=MethodChange(learnings={self.stage: said}, learning_files=files or None),
-            evidence=[_cite(remark, sentence) for remark, sentence in self.remarks.items()],
+            evidence=[_cite(remark, sentence) for remark, sentence in self.remarks.items()][:_MOST_CITED],
             evidence_total=len(self.remarks),
         )
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from kata import Config, Output, PromptContext, PromptSection, Resources, hookimpl
+from kata import Config, Output, Project, PromptContext, PromptSection, Resources, hookimpl
 from kata_plugins.steps.feedback import feedback
 
 _MOST_LEARNINGS = 10
@@ -11,7 +11,7 @@ _MOST_LEARNING_CHARACTERS = 4000
 
 
 @hookimpl
-def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[PromptSection]:
+def kata_prompt_sections(context: PromptContext, config: Config, project: Project) -> Iterator[PromptSection]:
     yield from feedback(context, config)
     if base := context.run.base_commit:
         where = f"Work in {context.work_dir}, where the gates are checked."
@@ -21,7 +21,7 @@ def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[Pro
     yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
     if not context.is_brief:
         yield _listing("Artifacts to Write", map(_output, context.outputs))
-    yield _listing("Learnings", _learnings(context))
+    yield _listing("Learnings", _learnings(context, project))
     yield _listing("Suggested Resources", _resources(context.resources))
 
 
@@ -34,7 +34,7 @@ def _output(output: Output) -> str:
     return f"{output.name}{'' if output.required else ', optional'}{about}: {output.path}"
 
 
-def _learnings(context: PromptContext) -> list[str]:
+def _learnings(context: PromptContext, project: Project) -> list[str]:
     """Those aimed at this stage, flavor or step, general ones, and those in a category that the step lists."""
     places = (context.stage, context.flavor, context.step.type)
     categories = (*context.step.learning_hooks, "general")
@@ -43,13 +43,19 @@ def _learnings(context: PromptContext) -> list[str]:
         for learning in context.learnings()
         if learning.stage_type in places or (learning.stage_type is None and learning.category in categories)
     ]
+    if any(learning.files for learning in applying):
+        from kata_plugins.steps.touched_files import for_its_files
+
+        applying = for_its_files(applying, context, project)
     applying.sort(key=lambda one: (one.stage_type == context.step.type, one.confidence, one.updated_at), reverse=True)
     shown: list[str] = []
     room = _MOST_LEARNING_CHARACTERS
     for learning in applying:
-        if len(shown) < _MOST_LEARNINGS and len(learning.content) <= room:
-            shown.append(learning.content)
-            room -= len(learning.content)
+        condition = f"If you change {' or '.join(learning.files)}: " if learning.files else ""
+        text = condition + learning.content
+        if len(shown) < _MOST_LEARNINGS and len(text) <= room:
+            shown.append(text)
+            room -= len(text)
     if left_out := len(applying) - len(shown):
         shown.append(f"({left_out} more did not fit here. `kata knowledge query` lists every learning.)")
     return shown

@@ -39,10 +39,29 @@ _replay_options = together(
 
 
 @click.command()
-@click.option("--limit", type=_POSITIVE, default=250, help="How many commits to look at. Default: 250.")
+@click.option("--reviews", is_flag=True, help="Instead, propose learnings from the comments on past pull requests.")
+@click.option("--limit", type=_POSITIVE, help="How many to look at. Default: 250 commits, or 100 pull requests.")
 @click.pass_obj
-def mine(kata: Invocation, limit: int) -> None:
-    """Find tasks in the project's history, for trials to replay."""
+def mine(kata: Invocation, reviews: bool, limit: int | None) -> None:
+    """Find tasks in the project's history for trials to replay, or what its reviewers keep asking for."""
+    if reviews:
+        _mine_reviews(kata, limit or 100)
+    else:
+        _mine_tasks(kata, limit or 250)
+
+
+def _mine_reviews(kata: Invocation, limit: int) -> None:
+    from kata_plugins.reviews.api import mine_reviews
+
+    found = mine_reviews(kata.project, limit, kata.note)
+    read = f"{found.comments} comment(s) of reviewers with write access on {found.pull_requests} pull request(s)"
+    lines = [f"Read {read}, and made {len(found.proposals)} new proposal(s)."]
+    for one in found.proposals:
+        lines += ["", one.description, f"  {one.rationale}", f"  kata proposal show {one.id[:8]}"]
+    kata.reply(found, "\n".join(lines))
+
+
+def _mine_tasks(kata: Invocation, limit: int) -> None:
     rejected = find_tasks(kata.project, limit, kata.note)
     tasks = stored_tasks(kata.project)
     held_out = sum(task.is_held_out for task in tasks)
