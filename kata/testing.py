@@ -34,7 +34,8 @@ _MACHINERY = ("run-summary", "proposal-rules", "kata-gaps", "kata-improve", "kat
 def make_summary() -> Callable[..., RunSummary]:
     """`make_summary("Search", gaps={"No load test": "high"}, confidences=[0.4, 0.9], **fields)`.
 
-    Counts and the mean are worked out from `gaps` and `confidences`. `fields` sets any other field.
+    Counts and the mean are worked out from `gaps` and `confidences`. `fields` sets any other field, such as
+    `delivery={"merged": True, "setbacks": ["edited"]}`.
     """
     return _summary
 

@@ -134,6 +134,11 @@ class Delivery(Model):
     cost: float | None = None
 
     @property
+    def is_settled(self) -> bool:
+        """Whether its fate is known. Only such bets count in the share that was merged as delivered."""
+        return self.merged or self.given_up
+
+    @property
     def as_delivered(self) -> bool:
         """Whether it was merged with no rejection, requested change, person's commit or later revert."""
         return self.merged and not self.setbacks

@@ -183,7 +183,7 @@ def test_stats_span_finished_and_active_cycles_and_see_work_done_after_a_cooldow
     shop.finish(*shop.runs(1))
     kata.json("cycle", "new")
     before = kata.snapshot()
-    _, first, second = kata("stats").out.splitlines()
+    *_, first, second = kata("stats").out.splitlines()
     assert "50% (1 of 2)" in first and "100% (1 of 1)" in second and "unknown" in second
     assert kata.snapshot() == before
     assert "nope" in kata.error("stats", "--cycle", "nope")["message"]
@@ -207,7 +207,7 @@ def test_a_run_without_events_is_said_to_have_none(kata):
     [run] = history.start("Export")
     history.finish(run)
     kata.make_old(run)
-    assert kata("stats").out.startswith("1 run(s) began before their events were recorded")
+    assert kata("stats").out.splitlines()[-1].startswith("1 run(s) began before their events were recorded")
 
 
 @pytest.mark.parametrize("was_failing", [False, True])

@@ -1,2 +1,8 @@
 from .fate import Fates as Fates
-from .recent import CycleRuns as CycleRuns, as_they_stand as as_they_stand, recent_deliveries as recent_deliveries
+from .recent import (
+    EARLIER_CYCLES as EARLIER_CYCLES,
+    CycleRuns as CycleRuns,
+    as_they_stand as as_they_stand,
+    recent_deliveries as recent_deliveries,
+)
+from .section import TITLE as TITLE, delivery_section as delivery_section, duration as duration

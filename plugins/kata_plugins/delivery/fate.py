@@ -32,7 +32,7 @@ class Fates:
         folder, landing = self._folders[bet.id], self._landings.get(run.id)
         state = landing.state if landing else "missing"
         events = list(folder.events())
-        builds = {name for name in run.stage_sequence if folder.stage(name).kind == "build"}
+        builds = {name for name in run.stage_sequence if (folder.stage(name).kind or name) == "build"}
         building = [event for event in events if event.stage in builds]
         if not _has_work(run, state, building):
             return None

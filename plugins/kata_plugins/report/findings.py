@@ -8,9 +8,8 @@ from itertools import islice
 from typing import Any
 
 from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, KataError, Project, Section, to_json
+from kata_plugins.delivery.api import EARLIER_CYCLES, TITLE, as_they_stand, delivery_section
 from kata_plugins.report import charts
-
-_EARLIER_CYCLES = 7
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Findings:
     cooldown: Cooldown
     #: No cooldown is stored, so this is what one would find now.
     provisional: bool
+    #: The share that was merged as delivered, as it stands now and not as the cooldown stored it.
+    delivered: Section | None
     verdicts: list[Section]
     sections: list[Section]
     stages: list[str]
@@ -53,14 +54,15 @@ def gather_cycle(project: Project, ref: str) -> Findings:
         )
     stored = project.cooldowns.get(cycle.id) if cycle.state == "complete" else None
     cooldown = stored or project.cooldowns.run(cycle.id, dry_run=True)
-    earlier = list(islice(project.cooldowns.before(cycle.id), _EARLIER_CYCLES))
+    earlier = list(islice(project.cooldowns.before(cycle.id), EARLIER_CYCLES))
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
     return Findings(
         cycle=cycle,
         cooldown=cooldown,
         provisional=stored is None,
-        verdicts=[section for section in cooldown.sections if section.headline],
+        delivered=delivery_section(as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])),
+        verdicts=[section for section in cooldown.sections if section.headline and section.title != TITLE],
         sections=[section for section in cooldown.sections if not section.headline],
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,

@@ -3,6 +3,7 @@
 import click
 
 from kata import Cooldown, Cycle, Invocation, Project, RunFolder
+from kata_plugins.delivery.api import TITLE, as_they_stand, delivery_section
 from kata_plugins.stats.table import CycleStats, as_section
 
 
@@ -10,19 +11,26 @@ from kata_plugins.stats.table import CycleStats, as_section
 @click.option("--cycle", metavar="CYCLE", help="Only this cycle.")
 @click.pass_obj
 def stats(kata: Invocation, cycle: str | None) -> None:
-    """Show how each step went, cycle by cycle: first-try pass rate, rework, tokens and time."""
+    """Show the share of bets that were merged as delivered, and how each step went, cycle by cycle."""
     project = kata.project
     cycles = project.cycles.all() if cycle is None else [project.cycles.get(cycle)]
     started = sorted((one for one in cycles if one.state != "planning"), key=lambda one: one.created_at)
-    section = as_section([CycleStats.of_cooldown(_cooldown(project, one)) for one in started])
+    cooldowns = [_cooldown(project, one) for one in started]
+    delivered = delivery_section(as_they_stand(project.kata_dir, cooldowns))
+    section = as_section(list(map(CycleStats.of_cooldown, cooldowns)))
 
     def show() -> None:
+        kata.say(delivered.summary if delivered else f"{TITLE}: unknown, since no bet has work on a branch of its own.")
+        if delivered and delivered.rows:
+            kata.say("")
+            kata.table(delivered.columns, delivered.rows)
+        kata.say("")
         if section.rows or not section.summary:
             kata.table(section.columns, section.rows, empty="No step has been tried yet.")
         if section.summary:
             kata.say(section.summary)
 
-    kata.reply(section.data, show)
+    kata.reply({"delivery": delivered.data if delivered else None, **section.data}, show)
 
 
 def _cooldown(project: Project, cycle: Cycle) -> Cooldown:

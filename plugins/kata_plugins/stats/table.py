@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Self
 
 from kata import Cooldown, Model, RunSummary, Section, StepTries, to_json
+from kata_plugins.delivery.api import duration
 
 _COLUMNS = ["Step", "Cycle", "First try", "Tries", "Reworks", "Rejections", "Tokens", "Time"]
 
@@ -43,7 +44,7 @@ class StepStats(Model):
     def row(self, cycle: str) -> list[str | int | float | None]:
         rate = f"{self.first_try_rate:.0%} ({self.passed_first} of {self.runs})"
         tokens = "unknown" if self.tokens is None else f"{self.tokens:,}"
-        return [self.step, cycle, rate, self.tries, self.reworks, self.rejections, tokens, _duration(self.seconds)]
+        return [self.step, cycle, rate, self.tries, self.reworks, self.rejections, tokens, duration(self.seconds)]
 
 
 class CycleStats(Model):
@@ -92,11 +93,3 @@ def as_section(cycles: list[CycleStats]) -> Section:
         rows=[row for own in rows.values() for row in own],
         data={"cycles": to_json(cycles)},
     )
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "unknown"
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

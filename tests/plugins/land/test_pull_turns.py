@@ -21,6 +21,28 @@ def opened(team):
     return request["number"], request["head"]["ref"]
 
 
+def delivery(team):
+    [summary] = team.kata.project().cooldowns.run("latest", dry_run=True).run_summaries
+    return summary.delivery
+
+
+@pytest.mark.parametrize(
+    ("act", "setbacks"), [("update", []), ("commit", ["edited"]), ("review", ["changes-requested"])]
+)
+def test_what_people_did_just_before_a_squash_is_in_the_delivery(team, act, setbacks):
+    number, branch = opened(team)
+    team.repo.commit("main", {"other.txt": "Other.\n"}, user="owner")
+    if act == "update":
+        team.repo.api("reviewer", "POST", f"/pulls/{number}/update")
+    elif act == "commit":
+        team.repo.commit(branch, {"code.txt": "Better.\n"})
+    else:
+        team.repo.review(number, "REQUEST_CHANGES", "Again.")
+    team.repo.merge(number)
+    team.follow()
+    assert (delivery(team).merged, delivery(team).setbacks) == (True, setbacks)
+
+
 def test_rounds_bound_the_reworks_until_a_person_allows_more(team):
     _, branch = opened(team)
     team.repo.set_status(team.repo.tip(branch), "failure")
@@ -106,6 +128,7 @@ def test_a_rebase_on_the_forge_is_followed(team):
     assert team.history(branch)[1] == rebased
     assert before not in team.history(branch)
     assert "other.txt" not in team.do("run diff")["patch"]
+    assert delivery(team).setbacks == ["changes-requested"]
 
 
 def test_a_merge_during_a_rework_ends_the_run_and_keeps_the_uncommitted_work(team):
@@ -122,6 +145,7 @@ def test_reopening_a_closed_request_takes_the_bet_up_again(team):
     number, branch = opened(team)
     team.repo.close(number)
     team.follow()
+    assert delivery(team).given_up
     team.repo.api("reviewer", "PATCH", f"/issues/{number}", state="open")
     team.repo.review(number, "REQUEST_CHANGES", "Again.")
     assert team.follow()["pullRequest"] == {
@@ -131,6 +155,7 @@ def test_reopening_a_closed_request_takes_the_bet_up_again(team):
     }
     [bet] = team.kata.project().cycles.get("latest").bets
     assert (bet.outcome, team.pushed(branch, "code.txt")) == ("pending", "2")
+    assert not delivery(team).is_settled
 
 
 def test_a_stacked_run_that_conflicts_after_a_squash_gets_only_its_own_conflict(team):

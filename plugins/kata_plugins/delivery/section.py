@@ -1,0 +1,106 @@
+"""Word the share of bets that were merged as delivered, for `kata stats`, the cooldown and the report alike."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from kata import RunSummary, Section, to_json
+from kata_plugins.delivery.figures import Figures, Mean, Share
+from kata_plugins.delivery.recent import CycleRuns
+
+TITLE = "Merged as delivered"
+_COLUMNS = ["Bets", TITLE, "Proven", "Rounds", "Time", "Cost"]
+#: The fields of a delivery that bets are grouped by, each with the name of the group that lacks it.
+_GROUPS = {"kata": "unknown", "worker": "by hand", "model": "unknown"}
+
+
+def delivery_section(cycles: Sequence[CycleRuns]) -> Section | None:
+    """Return the figures of these cycles, which are oldest first, or None if no bet of theirs has work to merge."""
+    runs = [run for cycle in cycles for run in cycle.summaries if run.delivery]
+    if not runs:
+        return None
+    whole = Figures.of("All", runs)
+    groups = {"cycle": [Figures.of(cycle.name, cycle.summaries) for cycle in cycles]}
+    groups |= {field: _grouped(runs, field) for field in _GROUPS}
+    rows = [_row(f"{kind.capitalize()} {one.name}", one) for kind in groups for one in groups[kind] if one.as_delivered]
+    return Section(
+        title=TITLE,
+        summary="\n".join(filter(None, [_lead(whole, groups["cycle"]), _beside(whole)])),
+        columns=_COLUMNS if rows else [],
+        rows=[_row("All", whole), *rows] if rows else [],
+        data=to_json({"all": whole} | {f"by{kind.capitalize()}": figures for kind, figures in groups.items()}),
+        headline=True,
+    )
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "unknown"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _grouped(runs: list[RunSummary], field: str) -> list[Figures]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[getattr(run.delivery, field) or _GROUPS[field]].append(run)
+    return [Figures.of(name, groups[name]) for name in sorted(groups)]
+
+
+def _lead(whole: Figures, cycles: list[Figures]) -> str:
+    share = whole.as_delivered
+    if share is None:
+        return f"{TITLE}: not known yet, with {whole.open} bet(s) still open."
+    line = f"{TITLE}: {share.share:.0%} ({share.count} of {share.total}; 95% interval {_range(share)})"
+    if len(cycles) == 1:
+        return f"{line}."
+    trend = [f"{one.as_delivered.share:.0%}" if one.as_delivered else "unknown" for one in cycles[-3:]]
+    return f"{line} in {len(cycles)} cycles. The last {len(trend)}: {', '.join(trend)}."
+
+
+def _beside(whole: Figures) -> str:
+    if whole.as_delivered is None:
+        return ""
+    proven = f"{whole.proven.share:.0%} ({whole.proven.count} of {whole.proven.total})" if whole.proven else "unknown"
+    parts = [f"Proven: {proven}."]
+    if whole.rounds:
+        spend, word = _spend(whole)
+        time = duration(whole.seconds.mean if whole.seconds else None)
+        cost = word(spend.mean) if spend else "unknown"
+        parts.append(f"For each merged bet: {whole.rounds.mean:.1f} rounds, time {time}, cost {cost}.")
+    counts = {**whole.setbacks, "given up": whole.given_up, "still open": whole.open}
+    if named := [f"{count} {name.replace('-', ' ')}" for name, count in counts.items() if count]:
+        parts.append(f"Bets: {', '.join(named)}.")
+    return " ".join(parts)
+
+
+def _row(label: str, figures: Figures) -> list[str | int | float | None]:
+    means = [(figures.rounds, "{:.1f}".format), (figures.seconds, duration), _spend(figures)]
+    cells = [_mean(mean, word, figures.merged) for mean, word in means]
+    return [label, _share(figures.as_delivered), _share(figures.proven), *cells]
+
+
+def _spend(figures: Figures) -> tuple[Mean | None, Callable[[float], str]]:
+    """Return the cost, or the tokens where no cost was recorded, and the function that words an amount of it."""
+    return (figures.cost, "{:,.2f}".format) if figures.cost else (figures.tokens, "{:,.0f} tokens".format)
+
+
+def _range(share: Share) -> str:
+    return f"{100 * share.low:.0f}-{share.high:.0%}"
+
+
+def _share(share: Share | None) -> str:
+    return f"{share.share:.0%} ({share.count} of {share.total}; {_range(share)})" if share else "unknown"
+
+
+def _mean(mean: Mean | None, word: Callable[[float], str], merged: int) -> str:
+    if mean is None:
+        return "unknown"
+    notes = []
+    if mean.low is not None and mean.high is not None:
+        low, high = word(mean.low), word(mean.high)
+        unit = high.partition(" ")[2]
+        notes.append(f"{low.removesuffix(f' {unit}')}-{high}")
+    if mean.known < merged:
+        notes.append(f"{mean.known} of {merged} known")
+    return f"{word(mean.mean)} ({'; '.join(notes)})" if notes else word(mean.mean)

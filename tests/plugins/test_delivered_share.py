@@ -1,0 +1,70 @@
+"""The figures of the section "Merged as delivered", and which events are setbacks."""
+
+import pytest
+
+from kata import Event, GateChecked, testing
+from kata_plugins.delivery import plugin
+from kata_plugins.delivery.figures import Mean, Share
+from kata_plugins.delivery.setbacks import recorded_setbacks
+
+make_summary, make_project, run_plugin = testing.make_summary, testing.make_project, testing.run_plugin
+COMMON = {"id": "e", "at": "2026-01-01T00:00:00Z", "runId": "r", "actor": "human"}
+
+
+def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_summary, run_plugin):
+    summaries = [
+        make_summary(proof="proven", delivery={"merged": True, "model": "big", "cost": 3.0}),
+        make_summary(proof="unproven", delivery={"merged": True, "setbacks": ["edited"], "rounds": 3}),
+        make_summary(delivery={"given_up": True, "cost": 90.0}),
+        make_summary(proof="proven", delivery={}),
+        make_summary(),
+    ]
+    [section] = run_plugin(plugin, summaries=summaries).sections
+    assert section.summary.splitlines() == [
+        "Merged as delivered: 33% (1 of 3; 95% interval 6-79%).",
+        "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00. "
+        "Bets: 1 edited, 1 given up, 1 still open.",
+    ]
+    rows = {row[0]: row[1:] for row in section.rows}
+    assert rows["All"][2:] == ["2.0 (1.0-14.7)", "unknown", "3.00 (1 of 2 known)"]
+    assert (rows["Model big"][0], rows["Model unknown"][-1]) == ("100% (1 of 1; 21-100%)", "unknown")
+
+
+def test_with_only_open_bets_the_share_is_unknown(make_summary, run_plugin):
+    [section] = run_plugin(plugin, summaries=[make_summary(delivery={})]).sections
+    assert "not known yet" in section.summary
+    assert (section.rows, section.data["all"]["asDelivered"]) == ([], None)
+
+
+@pytest.mark.parametrize("size", [2, 5, 11, 12, 40])
+def test_the_intervals_agree_with_scipy(size):
+    stats = pytest.importorskip("scipy.stats")
+    share = Share.of([True] * 2 + [False] * size)
+    assert (share.low, share.high) == pytest.approx(stats.binomtest(2, size + 2).proportion_ci(method="wilson"), 0.01)
+    values = [100 + number for number in range(size)]
+    mean = Mean.of(values)
+    assert mean.high - mean.mean == pytest.approx(stats.t.ppf(0.975, size - 1) * stats.sem(values), 0.005)
+
+
+def event(kind, **fields):
+    return Event.model_validate(COMMON | {"type": kind} | fields)
+
+
+def checked(status):
+    verdicts = [{"type": "verdict", "status": status, "detail": "Said."}]
+    fields = {"type": "gate-checked", "side": "exit", "passed": status == "met", "conditions": verdicts}
+    return GateChecked.model_validate(COMMON | fields)
+
+
+@pytest.mark.parametrize(
+    ("before", "reason", "setbacks"),
+    [
+        (checked("met"), "Use the other library", ["rejected"]),
+        (checked("unmet"), "The verdict is: needs work.", []),
+        (checked("met"), "The work could not land in main.", []),
+        (event("pull-feedback", feedback=[{"kind": "check"}]), "The check lint fails.", []),
+        (event("pull-feedback", feedback=[{"kind": "comment"}]), "Changes are asked for.", ["changes-requested"]),
+    ],
+)
+def test_a_rework_at_a_persons_shell_is_a_rejection_only_if_nothing_else_called_for_it(before, reason, setbacks):
+    assert recorded_setbacks([before, event("run-reworked", round=2, reason=reason)]) == setbacks
