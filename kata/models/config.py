@@ -13,7 +13,6 @@ from kata.models.base import (
     STAGES,
     Keyword,
     Model,
-    Percent,
     Seconds,
     Severity,
     StageCategory,
@@ -87,9 +86,6 @@ class ProposalsConfig(Model):
     source_order: list[Text] = Field(default=[], description="Sources to rank first within a priority.")
     priority_by_source: dict[Text, Severity] = Field(default={}, description="A fixed priority for a source.")
     dedupe_by: Literal["description", "source-and-bet", "none"] = "description"
-    draft: dict[Text, Percent] = Field(
-        default={}, description="By source, or `*` for each other one: the percentage that its drafted bets may take."
-    )
 
 
 class PluginsConfig(Model):

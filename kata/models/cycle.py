@@ -119,6 +119,11 @@ class Cycle(Model):
         return self.name or self.id[:8]
 
     @property
+    def is_unplanned(self) -> bool:
+        """Whether `kata begin` opened it, and nobody has given it a name or a budget since."""
+        return bool(self.opened_by_begin) and not self.name and self.budget == Budget()
+
+    @property
     def free_appetite(self) -> float:
         """The percentage that neither a bet nor the reserve has claimed."""
         return round(100 - self.cooldown_reserve - sum(bet.appetite for bet in self.bets), 9)

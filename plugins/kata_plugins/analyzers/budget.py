@@ -59,6 +59,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
                 "Shape such work smaller, or bet more on it.",
                 priority="medium",
                 source="budget",
+                needs_draft=True,
                 suggested_appetite=5,
                 related_bet_ids=[bet.id],
                 subject=bet.id,

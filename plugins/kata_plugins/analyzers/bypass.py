@@ -44,6 +44,7 @@ def _revisit(run: RunSummary, bypasses: list[Bypass]) -> Proposal:
         rationale=f"{tally}. Either the work needs checking or the gate needs changing. Reasons given: {reasons}",
         priority="medium",
         source="bypass",
+        needs_draft=True,
         related_bet_ids=[run.bet_id],
         subject=run.bet_id,
         evidence=[

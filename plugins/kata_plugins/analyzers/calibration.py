@@ -80,6 +80,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
         rationale=f"Decisions: {pooled}; Brier score {pooled.brier:.3f}. {advice}",
         priority="medium",
         source="calibration",
+        needs_draft=True,
         related_bet_ids=[run.bet_id for run in context.summaries if _has_rating_of_type(run, worst)],
         subject="over-confidence",
         change=change if supported != threshold else None,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from kata import CooldownContext, Learning, Observation, hookimpl, now
+from kata_plugins.single_bet.api import DROPPED
 
 
 class Settings(BaseModel):
@@ -19,9 +20,11 @@ def kata_settings_model() -> type[Settings]:
 @hookimpl
 def kata_learnings(context: CooldownContext, settings: Settings) -> Iterator[Learning]:
     cycle = context.cycle
-    done = sum(bet.outcome == "complete" for bet in cycle.bets)
-    if cycle.bets and done / len(cycle.bets) < settings.threshold:
-        count = f"{done} of {len(cycle.bets)} bets"
+    bets = [bet for bet in cycle.bets if bet.outcome_notes != DROPPED]
+    done = sum(bet.outcome == "complete" for bet in bets)
+    # Nobody chose how much an unplanned cycle takes on, and its open runs go on.
+    if bets and done / len(bets) < settings.threshold and not cycle.is_unplanned:
+        count = f"{done} of {len(bets)} bets"
         seen = Observation(pipeline_id=cycle.id, stage_type="cooldown", observation=count, recorded_at=now())
         yield Learning(
             category="cycle-management",

@@ -7,6 +7,7 @@ from itertools import islice
 from pydantic import BaseModel, Field, field_validator
 
 from kata import Config, CooldownContext, Section, hookimpl
+from kata_plugins.single_bet.api import DROPPED
 
 _CITED = 5
 
@@ -26,7 +27,8 @@ class Settings(BaseModel):
 
 
 def _unfinished_bets(context: CooldownContext, _: Settings) -> Iterator[str]:
-    return (f"{bet.label} ({bet.outcome})" for bet in context.cycle.bets if bet.outcome != "complete")
+    wanted = [bet for bet in context.cycle.bets if bet.outcome_notes != DROPPED]
+    return (f"{bet.label} ({bet.outcome})" for bet in wanted if bet.outcome != "complete")
 
 
 def _high_gaps(context: CooldownContext, _: Settings) -> Iterator[str]:

@@ -29,6 +29,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
             rationale=f"It is the best-supported learning in its category, at {best.confidence:.0%} confidence.",
             priority="low",
             source="learning",
+            needs_draft=True,
             suggested_appetite=10,
             related_learning_ids=[best.id],
             subject=category,

@@ -33,6 +33,7 @@ def _review(run: RunSummary, mean: float, threshold: float) -> Proposal:
         "Review decisions from this bet before the next cycle.",
         priority="low",
         source="low-confidence",
+        needs_draft=True,
         suggested_appetite=10,
         related_bet_ids=[run.bet_id],
         subject=run.bet_id,

@@ -42,6 +42,7 @@ def _address(run: RunSummary) -> Proposal:
         rationale=_rationale(run.gap_count, run.gaps_by_severity),
         priority="high" if is_serious else "medium",
         source="run-gap",
+        needs_draft=True,
         suggested_appetite=20 if is_serious else 10,
         related_bet_ids=[run.bet_id],
         subject=run.bet_id,

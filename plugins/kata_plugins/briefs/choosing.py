@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 
 from kata import InvalidInput, KataError, NotFound, Project, RunState, StepRef, unknown
+from kata_plugins.single_bet.api import outliving_bets
 
 _SHORT_ID = 8
 _RUNS_NAMED = 10
@@ -20,9 +21,14 @@ def choose_run(project: Project, given: str | None) -> str:
     if len(marked) >= _SHORT_ID:
         with suppress(KataError):  # Any value marks a process as an agent.
             return project.runs.folder(marked).id
-    active = [cycle for cycle in project.cycles.all() if cycle.state == "active"]
+    cycles = project.cycles.all()
+    active = [cycle for cycle in cycles if cycle.state == "active"]
     wanted = {bet.run_id for cycle in active for bet in cycle.bets if bet.outcome != "abandoned"}
     runs = [run for cycle in active for run in project.runs.states(cycle=cycle.id) if run.id in wanted]
+    for bet in (bet for cycle in cycles for bet in outliving_bets(cycle)):
+        with suppress(KataError):  # A damaged run of an earlier cycle must not stop today's work.
+            state = RunState(project.store, project.store.run(bet.run_id or ""))
+            runs += [] if state.run.status == "failed" else [state]
     if project.work_dir != project.kata_dir.parent:
         runs = [run for run in runs if run.has_begun and run.tree in (None, project.work_dir)] or runs
     still_open = [run for run in runs if not run.run.is_over]

@@ -156,14 +156,30 @@ def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
 
 def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:
     kata.say("Proposals:" if proposals else "No proposals.")
+    plans_cycles = not all(cycle.is_unplanned for cycle in kata.project.cycles.all())
     for rank, proposal in enumerate(proposals, 1):
-        verdict = "" if proposal.status == "open" else f", {proposal.status}"
-        facts = f"{proposal.id[:8]}, {proposal.source}, appetite {proposal.suggested_appetite:g}%{verdict}"
+        facts = [proposal.id[:8], proposal.source]
+        if plans_cycles and not proposal.is_about_method:
+            facts.append(f"appetite {proposal.suggested_appetite:g}%")
+        if proposal.status != "open":
+            facts.append(proposal.status)
         if sum(other.label == proposal.label for other in proposals) > 1:
-            facts += "".join(f", bet {bet_id[:8]}" for bet_id in proposal.related_bet_ids)
-        kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({facts})\n     {proposal.rationale}")
-        if proposal.change and proposal.status == "open":
-            kata.say(f"     It carries a change to the method: kata proposal show {proposal.id[:8]}")
+            facts += [f"bet {bet_id[:8]}" for bet_id in proposal.related_bet_ids]
+        kata.say(f"  {rank}. [{proposal.priority}] {proposal.label} ({', '.join(facts)})\n     {proposal.rationale}")
+        if proposal.status == "open":
+            kata.say(f"     {command_for(kata.project, proposal)}")
+
+
+def command_for(project: Project, proposal: Proposal) -> str:
+    """Return the command that acts on an open proposal. A draft needs a worker, so without one it is to be read."""
+    from kata_plugins.executors.api import usual_choice
+
+    verb = "accept"
+    if proposal.change:
+        verb = "apply"
+    elif proposal.needs_draft:
+        verb = "show" if usual_choice(project) is None else "draft"
+    return f"kata proposal {verb} {proposal.id[:8]}"
 
 
 def require_a_person(to: str) -> None:

@@ -8,6 +8,8 @@ import click
 
 from kata import Cooldown, Invocation, RunSummary, title_of
 from kata_plugins.commands.api import show_proposals
+from kata_plugins.commands.cooldown_choice import catch_up, cycle_to_close
+from kata_plugins.commands.cooldown_screen import screen
 from kata_plugins.commands.progress import progress
 
 _MARKS = {"complete": "✓", "partial": "~", "abandoned": "✗", "pending": "·"}
@@ -27,7 +29,7 @@ def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 
 
 @click.command()
-@click.argument("cycle")
+@click.argument("cycle", required=False)
 @click.option(
     "--outcome",
     "outcomes",
@@ -36,19 +38,37 @@ def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     metavar="BET=OUTCOME[:NOTE]",
     help="complete, partial or abandoned. Default: it follows the bet's run.",
 )
+@click.option("--all", "everything", is_flag=True, help="Show every proposal, run summary and table.")
 @click.option("--dry-run", is_flag=True, help="Show the result and write nothing.")
 @click.option("--explain", is_flag=True, help="Show who made, changed, merged and ranked each proposal.")
 @click.option("--strict", is_flag=True, help="Fail, writing nothing, if any plugin has a problem.")
 @click.option("--force", is_flag=True, hidden=True, expose_value=False)  # The TypeScript kata's flag. It has no effect.
 @click.pass_obj
-def cooldown(kata: Invocation, /, **given: Any) -> None:
-    """Close a cycle and propose work for the next. It can be repeated."""
+def cooldown(kata: Invocation, /, cycle: str | None, everything: bool, **given: Any) -> None:
+    """Look back on the work, and say what to act on. It closes the cycle, and can be repeated."""
+    project, dry_run = kata.project, given["dry_run"]
+    closing = project.cycles.get(cycle) if cycle is not None else cycle_to_close(project)
+    if not (dry_run or given["strict"]):
+        catch_up(project, closing)
     with progress(kata, "Runs read") as show_progress:
-        result = kata.project.cooldowns.run(**given, progress=show_progress)
-    kata.reply(result, lambda: _show(kata, result, given["dry_run"]))
+        result = project.cooldowns.run(closing.id, **given, progress=show_progress)
+
+    def show() -> None:
+        if everything or given["explain"]:
+            _show_everything(kata, result)
+        else:
+            kata.say(screen(project, closing, result, dry_run=dry_run))
+        active = [other for other in project.cycles.all() if other.state == "active" and other.id != closing.id]
+        for other in active if everything else active[-1:]:
+            if not other.is_unplanned:
+                kata.say(f"Cycle {other.label:.30} is still active. To close it too: kata cooldown {other.id[:8]}")
+        if dry_run:
+            kata.say("This was a dry run: nothing was written.")
+
+    kata.reply(result, show)
 
 
-def _show(kata: Invocation, result: Cooldown, dry_run: bool) -> None:
+def _show_everything(kata: Invocation, result: Cooldown) -> None:
     kata.say(f"{result.report.summary}\n")
     show_proposals(kata, result.proposals)
     _show_runs(kata, result)
@@ -59,15 +79,6 @@ def _show(kata: Invocation, result: Cooldown, dry_run: bool) -> None:
     for explanation in result.explanations or ():
         kata.say(f"\n{title_of(explanation.description)} ({explanation.id[:8]}, {explanation.fate})")
         kata.say("\n".join(f"  {line}" for line in explanation.history))
-    for other in kata.project.cycles.all():
-        if other.state == "active" and other.id != result.report.cycle_id:
-            kata.say(f"\nCycle {other.label} is still active. To close it too: kata cooldown {other.id[:8]}")
-    if dry_run:
-        kata.say("\nThis was a dry run: nothing was written.")
-    elif any(proposal.status == "open" for proposal in result.proposals):
-        kata.say(
-            f"\nNext: kata cycle new --from {result.report.cycle_id[:8]}, or kata proposal accept ID --cycle CYCLE"
-        )
 
 
 def _show_runs(kata: Invocation, result: Cooldown) -> None:

@@ -47,13 +47,16 @@ def _show(kata: Invocation, found: Overview) -> None:
     kata.say()
     for goal in found.goals or ():
         kata.say(f"{goal}\n")
-    if cycle := found.active_cycle:
+    cycle = found.active_cycle
+    others = sorted({run.cycle_id for run in found.runs if cycle and run.cycle_id != cycle.id})
+    others = [other[:8] for other in others if kata.project.store.cycle(other).state == "active"]
+    if cycle and (others or not cycle.unplanned):
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
-        if others := sorted({run.cycle_id[:8] for run in found.runs if run.cycle_id != cycle.id}):
-            kata.say(f"Also active, and listed here: {', '.join(others)}.")
-        if found.runs:
-            show_runs(kata, found.runs)
-            show_run_notes(kata, found.runs)
-    else:
-        kata.say("No cycle is under way. Start work with `kata begin TEXT`, or plan with `kata cycle new`.")
+    if others:
+        kata.say(f"Also active, and listed here: {', '.join(others)}.")
+    if found.runs:
+        show_runs(kata, found.runs)
+        show_run_notes(kata, found.runs)
+    elif cycle is None:
+        kata.say("No work is under way. Start some with `kata begin TEXT`.")
     kata.say(f"\nLearnings: {found.knowledge.total}.")

@@ -13,7 +13,6 @@ from .flags import (
 )
 from .hookspecs import Scheduler as Scheduler
 from .logs import read_newest_log as read_newest_log
-from .memory import knows_a_worker as knows_a_worker
 from .options import DriveOptions as DriveOptions
 from .pause import Pause as Pause
 from .results import (

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from kata import Project, Run
 from kata_plugins.drive.attempts import Attempts
-from kata_plugins.drive.memory import Choice
 from kata_plugins.drive.pause import Pause
-from kata_plugins.executors.api import Executor
+from kata_plugins.executors.api import Choice, Executor
 from kata_plugins.land.api import Requests, wants_request
 
 DEFAULT_MAX_WAIT = 6 * 3600

@@ -5,10 +5,25 @@ from dataclasses import replace
 from kata import Project, instance_of, isolated, record_of
 from kata_plugins.executors.granted import may_run
 from kata_plugins.executors.hookspecs import kata_executors
+from kata_plugins.executors.memory import Choice, knows_a_worker, recall, remember, usual_choice
 from kata_plugins.executors.resets import seconds_to_reset
 from kata_plugins.executors.work import Assignment, Executor, Grants, Resume, WorkReport
 
-__all__ = ["Assignment", "Executor", "Grants", "Resume", "WorkReport", "find_executors", "may_run", "seconds_to_reset"]
+__all__ = [
+    "Assignment",
+    "Choice",
+    "Executor",
+    "Grants",
+    "Resume",
+    "WorkReport",
+    "find_executors",
+    "knows_a_worker",
+    "may_run",
+    "recall",
+    "remember",
+    "seconds_to_reset",
+    "usual_choice",
+]
 
 
 def find_executors(project: Project) -> dict[str, Executor]:

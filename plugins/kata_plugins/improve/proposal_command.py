@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from kata import CommandGroup, Invocation, to_json
+from kata import CommandGroup, Invocation, Proposal, to_json
 from kata_plugins.commands.api import PERCENT, Word, show_proposals
+from kata_plugins.executors.api import usual_choice
 
 
 @click.group(cls=CommandGroup)
@@ -16,11 +17,11 @@ def proposal() -> None:
 
 @proposal.command("list")
 @click.argument("named", metavar="[CYCLE]", required=False)
-@click.option("--cycle", help="Default: the newest cycle that has had a cooldown.")
+@click.option("--cycle", help="Only those of this cycle's cooldown.")
 @click.option("--status", type=Word("open", "accepted", "applied", "dismissed"))
 @click.pass_obj
 def list_(kata: Invocation, named: str | None, cycle: str | None, status: str | None) -> None:
-    """List a cycle's proposals in rank order."""
+    """List the last cooldown's proposals and all that are open, the most urgent first."""
     found = [one for one in kata.project.proposals.all(cycle or named) if status in (None, one.status)]
     kata.reply(found, lambda: show_proposals(kata, found))
 
@@ -40,7 +41,7 @@ def show(kata: Invocation, proposal: str) -> None:
     if found.evidence_total > len(found.evidence):
         lines.append(f"  and {found.evidence_total - len(found.evidence)} more")
     if diff is None:
-        lines += ["", f"It carries no change. To have one written: kata proposal draft {found.id[:8]} --executor NAME"]
+        lines += ["", *_ways_without_a_change(kata, found)]
     elif applied:
         lines += ["", diff, "", f"To undo it: kata method revert {applied[0].id[:8]}"]
     else:
@@ -49,6 +50,17 @@ def show(kata: Invocation, proposal: str) -> None:
             f"{diff}\n\nTo make it: kata proposal apply {found.id[:8]}" if diff else "The method has its change.",
         ]
     kata.reply({**to_json(found), "diff": diff}, "\n".join(lines))
+
+
+def _ways_without_a_change(kata: Invocation, found: Proposal) -> list[str]:
+    short_id = found.id[:8]
+    worker = " --executor NAME" if usual_choice(kata.project) is None else ""
+    lines = [f"It carries no change. To have one written: kata proposal draft {short_id}{worker}"]
+    if found.status == "open" and found.needs_draft:
+        lines.append(f"If you change the method yourself, or leave it: kata proposal dismiss {short_id}")
+    elif found.status == "open":
+        lines.append(f"To make a bet of it: kata proposal accept {short_id}")
+    return lines
 
 
 @proposal.command()
@@ -62,7 +74,7 @@ def apply(kata: Invocation, proposal: str) -> None:
 
 @proposal.command()
 @click.argument("proposal", metavar="ID")
-@click.option("--cycle", required=True, help="The cycle that takes the bet. In an active one it gets its run at once.")
+@click.option("--cycle", help="The cycle that takes the bet. Default: the newest open one, or a new one.")
 @click.option("--kata", help="Default: that of the bet it came from.")
 @click.option("-a", "--appetite", type=PERCENT, help="Default: the one it suggests.")
 @click.pass_obj
@@ -70,7 +82,11 @@ def accept(kata: Invocation, /, **given: Any) -> None:
     """Make a bet of a proposal."""
     result = kata.project.proposals.accept(**given)
     bet = result.bet
-    kata.reply(result, f"Accepted as bet {bet.id[:8]} (kata {bet.kata}, appetite {bet.appetite:g}%): {bet.label}")
+    share = "" if kata.project.cycles.get(result.cycle_id).is_unplanned else f", appetite {bet.appetite:g}%"
+    lines = [f"Accepted as bet {bet.id[:8]} (kata {bet.kata}{share}): {bet.label}"]
+    if bet.run_id:
+        lines.append(f"Next: kata next {bet.run_id[:8]}, or kata run drive {bet.run_id[:8]}")
+    kata.reply(result, "\n".join(lines))
 
 
 @proposal.command()

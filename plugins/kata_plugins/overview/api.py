@@ -1,6 +1,7 @@
 """Gather what waits for a person, and how the runs of the active cycles stand."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import AwareDatetime
 
@@ -10,6 +11,7 @@ from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progres
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
 from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record
+from kata_plugins.single_bet.api import outliving_bets
 
 __all__ = [
     "NO_TEST",
@@ -42,6 +44,8 @@ class CycleBrief(Model):
     name: str | None
     state: str
     bets: int
+    #: True for one that only `kata begin` has made.
+    unplanned: bool | None = None
 
 
 class RecentArtifact(Model):
@@ -60,7 +64,7 @@ class Overview(Model):
     waiting_for_human: list[WaitingGate]
     #: The newest active cycle, else the newest that is being planned.
     active_cycle: CycleBrief | None
-    #: The runs of every active cycle.
+    #: The runs of every active cycle, after those of `begin` that are open although a cooldown has come since.
     runs: list[RunRow]
     #: The goals of the active cycles, if any has one.
     goals: list[GoalProgress] | None = None
@@ -78,15 +82,37 @@ def overview(project: Project) -> Overview:
     return Overview(
         waiting_for_human=list(_waiting_gates(project, [*run_ids, *_runs_of_closed_cycles(cycles)])),
         active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
-        runs=runs,
+        runs=[*_outliving_runs(project, cycles), *runs],
         goals=list(filter(None, (goal_progress(project, cycle) for cycle in active))) or None,
         recent_artifacts=_recent_artifacts(project, run_ids),
         knowledge=Knowledge(project).stats(),
     )
 
 
+def _outliving_runs(project: Project, cycles: list[Cycle]) -> Iterator[RunRow]:
+    """Yield the runs of `begin` that a cooldown has looked back on, and that are unfinished or wait to be merged."""
+    for age, cycle in enumerate(reversed(cycles)):
+        if not (cycle.is_unplanned and cycle.state == "complete"):
+            continue
+        bets = cycle.bets if age < _RECENT else outliving_bets(cycle)
+        wanted = {bet.run_id for bet in bets if bet.outcome != "abandoned" and _may_be_open(project, bet)}
+        for run in project.runs.all(cycle=cycle.id) if wanted else ():
+            is_in_review = run.pull_request is not None and run.pull_request.state == "open"
+            if run.id in wanted and (run.status != "completed" or run.waits_to_land or is_in_review):
+                yield run
+
+
+def _may_be_open(project: Project, bet: Bet) -> bool:
+    """Read only the run's record, which is much quicker than asking git whether it has landed."""
+    with suppress(KataError):
+        run = project.store.run(bet.run_id or "").run()
+        return not run.is_over or (run.status == "completed" and run.branch is not None and run.landed_in is None)
+    return False
+
+
 def _in_brief(cycle: Cycle) -> CycleBrief:
-    return CycleBrief(id=cycle.id, name=cycle.name, state=cycle.state, bets=len(cycle.bets))
+    unplanned = cycle.is_unplanned or None
+    return CycleBrief(id=cycle.id, name=cycle.name, state=cycle.state, bets=len(cycle.bets), unplanned=unplanned)
 
 
 def _waiting_gates(project: Project, run_ids: list[str]) -> Iterator[WaitingGate]:

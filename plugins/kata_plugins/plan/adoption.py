@@ -6,9 +6,8 @@ from kata import Bet, Project, new_bet
 from kata_plugins.plan.goal import DEFAULT_KATA, Goal
 from kata_plugins.plan.model import GoalPlan, PlannedBet, title_key
 from kata_plugins.plan.replan import order_of, settled_bets
+from kata_plugins.single_bet.api import DROPPED
 
-#: The note on a bet that a new plan has changed or dropped.
-DROPPED = "A new plan has taken its place."
 #: The new bets leave the rest of the free appetite to the last review, and to a new plan.
 _SHARE_OF_FREE = 0.8
 

@@ -18,7 +18,7 @@ from kata import (
     WaitingGate,
     read_text,
 )
-from kata_plugins.drive.api import knows_a_worker
+from kata_plugins.executors.api import knows_a_worker
 from kata_plugins.land.api import wants_request
 from kata_plugins.plan.adoption import adopt
 from kata_plugins.plan.goal import DEFAULT_KATA, PLAN, REVIEW_KATA, Goal, goal_of

@@ -109,8 +109,8 @@ def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, project: 
     """A goal's planning, its reviews and the bets that a new plan has replaced leave no work for the next cycle."""
     if proposal.source not in ("unfinished", "unblocked", "dependency") or not _goal_of_cycle(project, context.cycle):
         return None
-    from kata_plugins.plan.adoption import DROPPED
     from kata_plugins.plan.goal import REVIEW_KATA
+    from kata_plugins.single_bet.api import DROPPED
 
     work = {bet.id for bet in context.cycle.bets[1:] if str(bet.kata) != REVIEW_KATA and bet.outcome_notes != DROPPED}
     return kata.DROP if work.isdisjoint(proposal.related_bet_ids) else None

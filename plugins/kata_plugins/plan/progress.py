@@ -39,7 +39,7 @@ def _command_to_review(goal: Goal, review: Bet | None) -> str | None:
     if not (pending or is_review_due(goal)):
         return None
     # These are slow to import, and `kata status` seldom needs them.
-    from kata_plugins.drive.api import knows_a_worker
+    from kata_plugins.executors.api import knows_a_worker
     from kata_plugins.plan.approval import next_command
 
     if knows_a_worker(goal.project, goal.planning.id):

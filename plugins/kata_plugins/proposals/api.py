@@ -1,9 +1,30 @@
 """`project.proposals`: rule on what the cooldowns proposed."""
 
-from kata import Bet, InvalidInput, KataError, Model, Project, Proposal, blank_cycle, replayable, stable_id
+from kata import (
+    Bet,
+    Cooldown,
+    Cycle,
+    InvalidInput,
+    KataError,
+    Model,
+    Project,
+    Proposal,
+    blank_cycle,
+    replayable,
+    stable_id,
+)
 from kata_plugins.proposals.bets import bet_from
 from kata_plugins.proposals.drafts import Draft, draft
-from kata_plugins.proposals.stored import accepted, find_proposal, of_no_cycle, save_proposals, stored_cooldown
+from kata_plugins.proposals.standing import standing_proposals
+from kata_plugins.proposals.stored import (
+    accepted,
+    as_they_stand,
+    find_proposal,
+    of_no_cycle,
+    save_proposals,
+    stored_cooldown,
+)
+from kata_plugins.single_bet.api import is_goal, unplanned_cycle
 
 __all__ = ["Acceptance", "Draft", "Proposals", "find_proposal", "of_no_cycle", "save_proposals"]
 
@@ -24,11 +45,17 @@ class Proposals:
         self._store = project.store
 
     def all(self, cycle: str | None = None) -> list[Proposal]:
-        """A cycle's proposals in rank order; by default those of the newest cooldown, after any of no cycle."""
-        if cycle is not None:
-            return stored_cooldown(self._store, self._project.cycles.get(cycle)).proposals
-        stored = (self._store.cooldown(known.id) for known in reversed(self._project.cycles.all()))
-        return [*of_no_cycle(self._store), *next((cooldown.proposals for cooldown in stored if cooldown), [])]
+        """A cycle's proposals in rank order; by default those that are `standing`."""
+        if cycle is None:
+            return self.standing()
+        return as_they_stand(self._store, stored_cooldown(self._store, self._project.cycles.get(cycle)))
+
+    def standing(self, newest: Cooldown | None = None) -> list[Proposal]:
+        """The newest cooldown's proposals and all earlier open ones, each cause once, the most urgent first.
+
+        `newest` may be the result of a dry run.
+        """
+        return standing_proposals(self._project, newest)
 
     def add(self, proposal: Proposal) -> Proposal:
         """Store a proposal that carries a change and has no cooldown. If one has its subject, return that."""
@@ -49,28 +76,37 @@ class Proposals:
         return find_proposal(self._store, proposal)[1]
 
     def accept(
-        self, proposal: str, *, cycle: str, kata: str | None = None, appetite: float | None = None
+        self, proposal: str, *, cycle: str | None = None, kata: str | None = None, appetite: float | None = None
     ) -> Acceptance:
-        """Make a bet of a proposal; in an active cycle it gets its run. Accepting it again returns the same bet."""
+        """Make a bet of a proposal; in an active cycle it gets its run. Accepting it again returns the same bet.
+
+        By default it goes to the newest open cycle that is not a goal's, or else is begun as `kata begin` would.
+        """
         store = self._store
         choice = None if kata is None else self._project.cycles.choose_kata(kata)
         with self._project.cycles.edit() as editor:
             cooldown, found = find_proposal(self._store, proposal)
-            if cooldown is None:
-                raise InvalidInput(
-                    "That proposal is a change, and no bet.", f"See `kata proposal show {found.id[:8]}`."
-                )
-            target = self._project.cycles.get(cycle)
             if found.status == "accepted":
+                target = self._project.cycles.get(cycle or found.accepted_into or "")
                 if made := [bet for bet in target.bets if bet.id == found.bet_id]:
                     return Acceptance(proposal=found, bet=made[0], cycle_id=target.id)
                 raise _already_a_bet(found)
+            if cooldown is None or found.is_about_method:
+                raise _no_bet(found)
+            target = self._project.cycles.get(cycle) if cycle else self._usual_cycle()
             bet = bet_from(self._project, cooldown, found)
-            bet = bet.replace(kata=choice or bet.kata, appetite=bet.appetite if appetite is None else appetite)
+            if appetite is None:
+                appetite = min(bet.appetite, max(target.free_appetite, 0)) if target.is_unplanned else bet.appetite
+            bet = bet.replace(kata=choice or bet.kata, appetite=appetite)
             target = editor.add_bets(target, [bet])
             found = accepted(found, bet, target.id)
             save_proposals(store, editor.transaction, cooldown, [found])
         return Acceptance(proposal=found, bet=target.bets[-1], cycle_id=target.id)
+
+    def _usual_cycle(self) -> Cycle:
+        cycles = self._project.cycles.all()
+        still_open = [cycle for cycle in cycles if cycle.state in ("planning", "active") and not is_goal(cycle)]
+        return still_open[-1] if still_open else unplanned_cycle(cycles)
 
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
         """Set a proposal aside."""
@@ -107,6 +143,14 @@ def draft_cycle(
         kept_back = last.cooldown_reserve if reserve is None else reserve
         cycle = blank_cycle(cycles.all(), name, last.budget.replace(**given), kept_back)
         return editor.transaction.reply(draft(project, editor, cycle, stored_cooldown(project.store, last)))
+
+
+def _no_bet(proposal: Proposal) -> KataError:
+    short_id = proposal.id[:8]
+    hint = f"Have an agent write the change: kata proposal draft {short_id}"
+    if proposal.change:
+        hint = f"Make its change: kata proposal apply {short_id}"
+    return InvalidInput("That proposal is about the method, so it can't be a bet.", hint, code="about-the-method")
 
 
 def _already_a_bet(proposal: Proposal) -> KataError:

@@ -1,10 +1,8 @@
 """Pack the next cycle: take each open proposal, in rank order, that still fits."""
 
-from collections.abc import Mapping
-
 from pluggy import PluginManager
 
-from kata import Config, Cycle, Proposal, hookimpl
+from kata import Cycle, Proposal, hookimpl
 from kata_plugins.proposals import hookspecs
 
 
@@ -14,13 +12,13 @@ def kata_addhooks(pluginmanager: PluginManager) -> None:
 
 
 @hookimpl
-def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle, config: Config) -> list[Proposal]:
+def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle) -> list[Proposal]:
     """A bet stays behind with a prerequisite that did not fit, because in the new cycle nothing would hold it back."""
     prerequisites = {bet.id: set(bet.after or ()) for bet in cycle.bets}
     unfinished = {proposal.continues for proposal in proposals}
     candidates = list(proposals)
     while True:
-        chosen = _fitting(candidates, room, config.proposals.draft)
+        chosen = _fitting(candidates, room)
         left_behind = unfinished - {proposal.continues for proposal in chosen}
         stranded = [one for one in chosen if left_behind & prerequisites.get(one.continues or "", set())]
         if not stranded:
@@ -28,12 +26,10 @@ def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle, confi
         candidates.remove(stranded[0])
 
 
-def _fitting(proposals: list[Proposal], room: float, limits: Mapping[str, float]) -> list[Proposal]:
+def _fitting(proposals: list[Proposal], room: float) -> list[Proposal]:
     chosen: list[Proposal] = []
     for proposal in proposals:
-        limit = limits.get(proposal.source, limits.get("*", 100))
-        of_its_source = [one for one in chosen if one.source == proposal.source]
-        if limit > 0 and _appetite([*chosen, proposal]) <= room and _appetite([*of_its_source, proposal]) <= limit:
+        if _appetite([*chosen, proposal]) <= room:
             chosen.append(proposal)
     return chosen
 

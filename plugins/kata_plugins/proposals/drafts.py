@@ -3,7 +3,8 @@
 from kata import Cooldown, Cycle, CycleEditor, KataError, Model, Project, Proposal, warn
 from kata_plugins.proposals.bets import bet_from
 from kata_plugins.proposals.hookspecs import kata_draft_cycle
-from kata_plugins.proposals.stored import accepted, save_proposals
+from kata_plugins.proposals.standing import is_overtaken
+from kata_plugins.proposals.stored import accepted, as_they_stand, save_proposals
 
 
 class Draft(Model):
@@ -18,10 +19,15 @@ def draft(project: Project, editor: CycleEditor, cycle: Cycle, cooldown: Cooldow
     """Make bets of the open proposals that a plugin chooses."""
     store = project.store
     finished = store.cycle(cooldown.report.cycle_id)
-    candidates = [proposal for proposal in cooldown.proposals if proposal.status == "open"]
-    candidates = _without_resolved(project, candidates)
+    gaps = project.gaps.index()
+    # One that a later cooldown has made again is that cooldown's to give.
+    own = [one for one in as_they_stand(store, cooldown) if one in cooldown.proposals and one.status == "open"]
+    still_open = [one for one in own if not is_overtaken(project, gaps, cooldown, one)]
+    candidates = [one for one in still_open if not one.is_about_method]
+    if about_method := len(still_open) - len(candidates):
+        warn(f"{about_method} proposal(s) are about the method, and become no bets. See `kata proposal list`.")
     if not candidates:
-        warn(f"Cycle {finished.label} has no open proposal, so the new cycle is empty.")
+        warn(f"Cycle {finished.label} has no open proposal for a bet, so the new cycle is empty.")
     chosen = _chosen(project, candidates, cycle.free_appetite, finished)
     taken = [(proposal, bet_from(project, cooldown, proposal)) for proposal in chosen]
 
@@ -50,18 +56,3 @@ def _chosen(project: Project, candidates: list[Proposal], room: float, finished:
     if not answers:
         raise KataError("No active plugin chooses proposals for a cycle.", "See `kata plugins hooks`.")
     return answers[0].value
-
-
-def _without_resolved(project: Project, proposals: list[Proposal]) -> list[Proposal]:
-    """Leave out each proposal whose evidence is all gaps that have been resolved since, as by another's change."""
-    index = project.gaps.index()
-
-    def is_resolved(proposal: Proposal) -> bool:
-        gaps = [index.by_id[item.id] for item in proposal.evidence if item.kind == "gap" and item.id in index.by_id]
-        are_all_its_grounds = bool(gaps) and len(gaps) == proposal.evidence_total
-        return are_all_its_grounds and all(index.resolved_at(gap) for gap in gaps)
-
-    resolved = list(filter(is_resolved, proposals))
-    if resolved:
-        warn(f"{len(resolved)} proposal(s) were left out, as their gaps have been resolved since the cooldown.")
-    return [proposal for proposal in proposals if proposal not in resolved]

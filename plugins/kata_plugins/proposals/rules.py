@@ -1,8 +1,9 @@
-"""Give proposals their title, kata, priority, order and key for duplicates, as the config's `proposals` says."""
+"""Give proposals their title, priority, order and key for duplicates, as the config's `proposals` says."""
 
 from collections.abc import Hashable, Iterator
 
-from kata import Bet, Config, CooldownContext, KataChoice, Proposal, hookimpl
+from kata import DROP, Bet, Config, CooldownContext, Drop, Proposal, hookimpl
+from kata_plugins.proposals.stored import cause_of
 
 _SOURCE_ORDER = (
     "ci-check",
@@ -20,17 +21,16 @@ _SOURCE_ORDER = (
     "learning",
     "low-confidence",
 )
-#: Proposals from these sources ask for a repair, whatever kind of work showed the need for it.
-_MENDING = ("run-gap", "cross-gap", "friction", "bypass")
 
 
 # First in the chain, so that other plugins see the team's priority and have the last word.
 @hookimpl(tryfirst=True)
-def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, config: Config) -> Proposal:
+def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, config: Config) -> Proposal | Drop:
+    if _is_given_up_or_going_on(proposal, context) or cause_of(proposal) in context.once(_causes_being_worked_on):
+        return DROP
     return proposal.replace(
         priority=config.proposals.priority_by_source.get(proposal.source, proposal.priority),
         description=_unstacked(proposal, context),
-        suggested_kata=proposal.suggested_kata or _fitting_kata(proposal, context, config),
     )
 
 
@@ -48,6 +48,26 @@ def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Conf
         case "source-and-bet" if proposal.related_bet_ids:
             return (proposal.source, *sorted(proposal.related_bet_ids))
     return proposal.id
+
+
+def _is_given_up_or_going_on(proposal: Proposal, context: CooldownContext) -> bool:
+    """Return whether it would take up a bet whose run was failed on purpose, or is one of `begin`'s and still open."""
+    run = context.summary(proposal.continues or "")
+    if run is None:
+        return False
+    bet = context.bet(run.bet_id)
+    follows_its_run = bet.outcome in ("pending", bet.derived_outcome)
+    return follows_its_run and (run.status == "failed" or context.cycle.is_unplanned)
+
+
+def _causes_being_worked_on(context: CooldownContext) -> set[tuple[str, str]]:
+    """Return the causes of the cycle's unfinished bets. Going on with such a bet is the one proposal for its cause."""
+    causes = set()
+    for bet in context.cycle.bets:
+        run = context.summary(bet.id)
+        if bet.proposal and bet.outcome != "complete" and not (run and run.status == "failed"):
+            causes.add((bet.proposal.source, bet.proposal.subject))
+    return causes
 
 
 def _namesakes(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
@@ -73,18 +93,6 @@ def _unstacked(proposal: Proposal, context: CooldownContext) -> str:
             task = bet.label.split(": ", 1)[-1] if is_carried_over else bet.label
             return f"{verb}: {task if proposal.continues else bet.topic}{rest.removeprefix(bet.label)}"
     return proposal.description
-
-
-def _fitting_kata(proposal: Proposal, context: CooldownContext, config: Config) -> KataChoice | None:
-    """Return only the build and review stages for a repair, or None if the first bet's own kata fits."""
-    runs = [run for bet in _related(proposal, context) if (run := context.summary(bet.id))]
-    if proposal.source not in _MENDING or not runs:
-        return None
-    stages = [stage.category for stage in runs[0].stage_details]
-    kept = [stage for stage in stages if config.stage_kind(stage) in ("build", "review")]
-    if "build" not in map(config.stage_kind, kept):
-        kept = [stage for stage in ("build", "review") if stage in config.flavors.default]
-    return KataChoice(type="ad-hoc", stages=kept) if kept and kept != stages else None
 
 
 def _related(proposal: Proposal, context: CooldownContext) -> list[Bet]:

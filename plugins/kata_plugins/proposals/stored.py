@@ -1,5 +1,7 @@
 """Read and write proposals. Most are in a cooldown; one of no cycle has a file of its own."""
 
+from collections.abc import Iterator
+
 from kata import (
     Bet,
     Cooldown,
@@ -9,6 +11,7 @@ from kata import (
     Proposal,
     Store,
     Transaction,
+    all_cycles,
     by_prefix,
     checked_name,
     warn,
@@ -18,15 +21,55 @@ _OF_NO_CYCLE = "proposals"
 
 
 def find_proposal(store: Store, ref: str) -> tuple[Cooldown | None, Proposal]:
-    """Find a proposal by its id or the start of it, with the cooldown that holds it, if one does."""
+    """Find a proposal by its id or the start of it, with the cooldown that holds it, if one does.
+
+    An open one that a later cooldown has made again stands for that later one.
+    """
     known: dict[str, tuple[Cooldown | None, Proposal]] = {one.id: (None, one) for one in of_no_cycle(store)}
-    for cycle_id in store.cycle_ids():
+    later_ids: dict[tuple[str, str], str] = {}
+    stands_for: dict[str, str] = {}
+    for cooldown in cooldowns_newest_first(store):
+        for proposal in cooldown.proposals:
+            known[proposal.id] = (cooldown, proposal)
+            later_id = later_ids.get(cause_of(proposal))
+            if later_id and proposal.status == "open":
+                holder, later = known[later_id]
+                known[later_id] = (holder, with_draft_of(proposal, later))
+                stands_for[proposal.id] = later_id
+        later_ids |= {cause_of(one): one.id for one in cooldown.proposals if one.id not in stands_for}
+    found = by_prefix("proposal", ref, known, "kata proposal list")
+    return known[stands_for.get(found, found)]
+
+
+def as_they_stand(store: Store, cooldown: Cooldown) -> list[Proposal]:
+    """Return a cooldown's proposals. An open one that a later cooldown has made again gives way to that one."""
+    later: dict[tuple[str, str], Proposal] = {}
+    for other in cooldowns_newest_first(store):
+        if other.report.cycle_id == cooldown.report.cycle_id:
+            break
+        later = {cause_of(one): one for one in other.proposals} | later
+    return [later.get(cause_of(one), one) if one.status == "open" else one for one in cooldown.proposals]
+
+
+def cause_of(proposal: Proposal) -> tuple[str, str]:
+    """Return what identifies a proposal across cycles."""
+    return proposal.source, proposal.subject
+
+
+def with_draft_of(earlier: Proposal, later: Proposal) -> Proposal:
+    """Return `later`, with the change that was drafted for `earlier` if both are open and it has none itself."""
+    has_draft = earlier.status == "open" and earlier.change is not None and earlier.change.attached
+    is_wanted = later.status == "open" and later.change is None
+    return later.replace(change=earlier.change) if has_draft and is_wanted else later
+
+
+def cooldowns_newest_first(store: Store) -> Iterator[Cooldown]:
+    for cycle in reversed(all_cycles(store)):
         try:
-            if cooldown := store.cooldown(cycle_id):
-                known |= {proposal.id: (cooldown, proposal) for proposal in cooldown.proposals}
+            if cooldown := store.cooldown(cycle.id):
+                yield cooldown
         except DamagedFile as error:
             warn(error.message)
-    return known[by_prefix("proposal", ref, known, "kata proposal list")]
 
 
 def of_no_cycle(store: Store) -> list[Proposal]:

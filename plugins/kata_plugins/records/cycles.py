@@ -2,14 +2,14 @@
 
 from contextlib import ExitStack, suppress
 
-from kata import Budget, Cycle, KataError, Project
+from kata import Cycle, KataError, Project
 
 
 def join_begun_cycles(project: Project) -> None:
     """Move the bets of each such cycle into the oldest. One that has been given a name or a budget stays apart."""
     begun = [cycle for cycle in project.cycles.all() if cycle.opened_by_begin and cycle.state == "active"]
     for cycle in begun[1:]:
-        if not cycle.name and cycle.budget == Budget():
+        if cycle.is_unplanned:
             # If one of its runs is being driven, is lent or is damaged, this is left to a later sync.
             with suppress(KataError):
                 _move(project, cycle, begun[0].id)

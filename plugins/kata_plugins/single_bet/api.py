@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 #: The kata of the bet that writes a goal's plan.
 PLAN_KATA = "plan"
+#: The note on a goal's bet that a new plan has changed or dropped.
+DROPPED = "A new plan has taken its place."
 _USUAL_APPETITE = 10
 
 
@@ -39,8 +41,8 @@ def begin_bet(
     with project.cycles.edit() as editor:
         bet, cycles = editor.masked(bet), project.cycles.all()
         active = [cycle for cycle in cycles if cycle.state == "active" and not is_goal(cycle)]
-        cycle = active[-1] if active else _new_active_cycle(cycles)
-        for other in cycle.bets:
+        cycle = active[-1] if active else unplanned_cycle(cycles)
+        for other in [*cycle.bets, *(bet for earlier in cycles for bet in outliving_bets(earlier))]:
             is_same_work = issues[0] in other.issue_refs if is_issue else other.prompt == bet.prompt
             if is_same_work and (other.kata, other.checks) == (bet.kata, bet.checks) and _is_open(project, other):
                 return other
@@ -63,6 +65,14 @@ def is_goal(cycle: Cycle) -> bool:
     return bool(cycle.bets and cycle.bets[0].run_id and str(cycle.bets[0].kata) == PLAN_KATA)
 
 
+def outliving_bets(cycle: Cycle) -> list[Bet]:
+    """Return the bets that were unfinished when a cooldown closed a cycle of `begin`'s. Their runs go on."""
+    if not (cycle.is_unplanned and cycle.state == "complete"):
+        return []
+    unfinished = [bet for bet in cycle.bets if bet.run_id and bet.outcome in ("pending", "partial")]
+    return [bet for bet in unfinished if bet.outcome in ("pending", bet.derived_outcome)]
+
+
 def command_after_spike(project: Project, run: Run) -> str | None:
     """Return the command that plans from a run's result, if it is a completed spike that is not part of a goal."""
     kinds = [project.config.stage_kind(stage) for stage in run.stage_sequence]
@@ -82,7 +92,8 @@ def _is_open(project: Project, bet: Bet) -> bool:
     return not run.is_over
 
 
-def _new_active_cycle(existing: list[Cycle]) -> Cycle:
+def unplanned_cycle(existing: list[Cycle]) -> Cycle:
+    """Make an active cycle for bets that nobody planned. It is not stored."""
     from kata import Budget, blank_cycle
 
     return blank_cycle(existing, None, Budget(), None).replace(state="active", opened_by_begin=True)

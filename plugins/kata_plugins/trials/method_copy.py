@@ -107,6 +107,8 @@ def have_agent_edit(
     """Return the agent's change, and what it spent. `limits` are the sandbox's settings."""
     scratch, _ = Project.init(copy.folder, test_command="true", plugins={"kata-draft": copy})
     scratch.configure({"execution": dict(limits), "flavors": {"default": {"plan": "draft"}}})
+    # A person judges the whole draft, so no decision in it waits for one.
+    scratch.configure({"execution": {"confidenceThreshold": 0}})
     scratch.configure({"plugins": {"disabled": ["kata-notify"]}})
     gate = {"conditions": [{"type": _SOUND, "description": "The method is changed, and still valid"}]}
     scratch.definitions.add_step(Step.build(type="change-method", description=_TASK, exit_gate=gate))
@@ -118,12 +120,14 @@ def have_agent_edit(
     )
     cycle = scratch.cycles.new()
     scratch.cycles.add_bet(cycle.id, problem, stages=["plan"])
+    run_id = scratch.cycles.start(cycle.id).runs[0].run_id
     try:
-        drive_to_the_end(scratch, [scratch.cycles.start(cycle.id).runs[0].run_id], replace(options, in_place=True))
+        drive_to_the_end(scratch, [run_id], replace(options, in_place=True))
     except KataError as error:
         results: Any = error.details.get("runs", ())
-        # The error's own hints are about a throwaway run, so they are replaced.
-        why = "".join(result.message for result in results) or error.message
+        lines = ("".join(result.message for result in results) or error.message).splitlines()
+        # A command that names the throwaway run would not find it.
+        why = "\n".join(line for line in lines if not ("kata " in line and run_id[:8] in line))
         hint = f"\nThe agent's copy and its logs are in {copy.folder}."
         raise type(error)(f"No change was drafted. {why}", hint, code=error.code) from None
     change, spent = copy.change(), scratch.cycles.status(cycle.id).status

@@ -76,7 +76,7 @@ class Actions:
         return f"Added the bet: {cycle.bets[-1].label}"
 
     def _accept(self, form: Form) -> str:
-        accepted = self._project.proposals.accept(self._unchanged_proposal(form), cycle=form["cycle"])
+        accepted = self._project.proposals.accept(self._unchanged_proposal(form), cycle=form["cycle"] or None)
         return f"Accepted as a bet: {accepted.bet.label}"
 
     def _apply(self, form: Form) -> str:

@@ -18,8 +18,6 @@ class ShownProposal:
     diff: list[Line]
     #: Why its change can't be shown.
     problem: str | None
-    #: One that comes from no cooldown is only a change.
-    can_be_a_bet: bool
     stamp: str
 
 
@@ -27,11 +25,12 @@ def proposals_page(visit: Visit) -> dict[str, object]:
     project = visit.project
     proposals = visit.portion("proposals", project.proposals.all(visit.query.get("cycle")), 20)
     trials = visit.portion("trials", result_files(project), 5)
+    still_open = [cycle for cycle in reversed(project.cycles.all()) if cycle.state in ("planning", "active")]
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],
         "evidence_text": partial(evidence_text, project),
-        "open_cycles": [cycle for cycle in project.cycles.all()[::-1] if cycle.state in ("planning", "active")],
+        "open_cycles": [cycle for cycle in still_open if not cycle.is_unplanned],
         "trials": trials,
         "shown_trials": {file.name: _read_trial(file) for file in trials.items},
     }
@@ -42,8 +41,7 @@ def read_proposal(project: Project, proposal: Proposal) -> ShownProposal:
         diff, problem = _diff(project, proposal), None
     except KataError as error:
         diff, problem = "", error.message
-    can_be_a_bet = not (project.kata_dir / "proposals" / f"{proposal.id}.json").exists()
-    return ShownProposal(proposal, plain_lines(diff) if diff else [], problem, can_be_a_bet, stamp(proposal, diff))
+    return ShownProposal(proposal, plain_lines(diff) if diff else [], problem, stamp(proposal, diff))
 
 
 def _diff(project: Project, proposal: Proposal) -> str:

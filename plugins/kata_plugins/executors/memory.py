@@ -9,6 +9,7 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from kata import KataError, Project, warn
 from kata_plugins.execution.api import execution_of
+
+_RUNS_RECALLED = 20
 
 
 class Choice(BaseModel):
@@ -63,6 +66,19 @@ def knows_a_worker(project: Project, run_id: str) -> bool:
     """Return whether the run, and others of its cycle, can be driven with no flag that names a worker."""
     config = execution_of(project.config)
     return recall(project, run_id).names_a_worker or bool(config.executor or config.command)
+
+
+def usual_choice(project: Project) -> Choice | None:
+    """Return the flags for work that belongs to no run, or None if no worker is known.
+
+    They are empty if the config names a worker, and otherwise those that last drove one of the newest runs.
+    """
+    config = execution_of(project.config)
+    if config.executor or config.command:
+        return Choice()
+    run_ids = (bet.run_id for cycle in reversed(project.cycles.all()) for bet in reversed(cycle.bets) if bet.run_id)
+    choices = (recall(project, run_id) for run_id in islice(run_ids, _RUNS_RECALLED))
+    return next((choice.worker for choice in choices if choice.names_a_worker), None)
 
 
 def remember(run_id: str, choice: Choice) -> None:
