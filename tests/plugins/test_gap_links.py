@@ -24,7 +24,7 @@ def open_gaps(kata):
 
 def take_up(history, proposal):
     history.project.cycles.new()
-    history.project.proposals.accept(proposal.id, cycle="latest", kata="one-stage")
+    history.accept(proposal, kata="one-stage")
     return history.project.cycles.start("latest").runs[0].run_id
 
 

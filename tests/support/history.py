@@ -1,5 +1,7 @@
 """Build cycles through the Python API, which is quicker than the command line."""
 
+from kata_plugins.proposals.api import find_proposal, save_proposals
+
 
 class History:
     def __init__(self, kata, **config):
@@ -15,8 +17,16 @@ class History:
         for bet in bets:
             cycles.add_bet("latest", bet, stages=["build"], appetite=10, after=(after or {}).get(bet, ()))
         for proposal in accept:
-            self.project.proposals.accept(proposal.id, cycle="latest")
+            self.accept(proposal)
         return [started.run_id for started in cycles.start("latest").runs]
+
+    def accept(self, proposal, **options):
+        """Make a bet of a proposal, even of one about the method, as an analyzer without `needs_draft` allows."""
+        store = self.project.store
+        cooldown, found = find_proposal(store, proposal.id)
+        with store.change() as change:
+            save_proposals(store, change, cooldown, [found.replace(needs_draft=False, change=None)])
+        return self.project.proposals.accept(proposal.id, cycle="latest", **options)
 
     def finish(self, *runs):
         for run in runs:
