@@ -106,7 +106,7 @@ def _add_sightings(
 
 def _proposal(key: str, evidence: list[Evidence], context: CooldownContext) -> Proposal:
     cycles = len({item.cycle_id for item in evidence})
-    span = "of this cycle" if cycles == 1 else f"across {cycles} cycles"
+    span = "" if cycles == 1 or context.cycle.is_unplanned else f" across {cycles} cycles"
     own_bets = [item.bet_id for item in evidence if item.bet_id and item.cycle_id == context.cycle.id]
     # The bets are named in the rationale, because a gap is found again by the exact text of its evidence.
     titles = [context.bet(bet_id).label for bet_id in own_bets[:_MOST_NAMED]]
@@ -114,7 +114,7 @@ def _proposal(key: str, evidence: list[Evidence], context: CooldownContext) -> P
         titles.append(f"and {others} more")
     return Proposal(
         description=f"Close a recurring gap: {evidence[0].text}",
-        rationale=f"It was recorded in {len(evidence)} bets {span}, so it belongs to the method, not to one bet. "
+        rationale=f"It was recorded in {len(evidence)} bets{span}, so it belongs to the method, not to one bet. "
         f"The bets: {'; '.join(titles)}.",
         priority="high",
         source="cross-gap",

@@ -26,7 +26,7 @@ def _fix(key: str, evidence: list[Evidence], context: CooldownContext) -> Propos
     has_kata = (context.kata_dir / "katas" / f"{_KATA}.json").is_file()
     return Proposal(
         description=f"Fix: {evidence[0].text}",
-        rationale=f"This defect was found in {'this' if own_bets else 'an earlier'} cycle, and is still open.",
+        rationale=f"This defect was found in {'recent' if own_bets else 'earlier'} work, and is still open.",
         priority="high" if "high" in severities else "medium" if "medium" in severities else "low",
         source="defect",
         suggested_kata=KataChoice(type="named", pattern=_KATA) if has_kata else None,
