@@ -2,12 +2,12 @@
 
 import pytest
 
-from kata import Event, GateChecked, testing
+from kata import Event, GateChecked
 from kata_plugins.delivery import plugin
 from kata_plugins.delivery.figures import Mean, Share
 from kata_plugins.delivery.setbacks import recorded_setbacks
 
-make_summary, make_project, run_plugin = testing.make_summary, testing.make_project, testing.run_plugin
+pytest_plugins = ["kata.testing"]
 COMMON = {"id": "e", "at": "2026-01-01T00:00:00Z", "runId": "r", "actor": "human"}
 
 
@@ -19,7 +19,7 @@ def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_sum
         make_summary(proof="proven", delivery={}),
         make_summary(),
     ]
-    [section] = run_plugin(plugin, summaries=summaries).sections
+    [section] = run_plugin(plugin, *summaries).sections
     assert section.summary.splitlines() == [
         "Merged as delivered: 33% (1 of 3; 95% interval 6-79%).",
         "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00. "
@@ -31,7 +31,7 @@ def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_sum
 
 
 def test_with_only_open_bets_the_share_is_unknown(make_summary, run_plugin):
-    [section] = run_plugin(plugin, summaries=[make_summary(delivery={})]).sections
+    [section] = run_plugin(plugin, make_summary(delivery={})).sections
     assert "not known yet" in section.summary
     assert (section.rows, section.data["all"]["asDelivered"]) == ([], None)
 
