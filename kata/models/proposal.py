@@ -76,6 +76,8 @@ class Proposal(Model):
     change: MethodChange | None = None
     #: Whether it calls for a change to the method that is yet to be written. It then never becomes a bet.
     needs_draft: bool = False
+    #: The kata on which a person should try its change, with `kata method trial`, before applying it.
+    trial_kata: str | None = None
     #: What it is about. With `source`, this identifies it across cycles. By default: its description and bets.
     subject: str = ""
 

@@ -152,3 +152,15 @@ def test_a_broken_workflow_is_named_and_the_others_are_read(kata, text):
         fail(history, run)
     result = kata("cooldown", "latest")
     assert "sh lint.sh" in result.out and "broken.yml" in result.err
+
+
+@pytest.mark.parametrize(("options", "verb"), [(25, "apply"), (60, "show")])
+def test_the_screen_offers_to_apply_only_a_command_that_it_shows_in_full(kata, options, verb):
+    command = "sh lint.sh" + " -abc" * options
+    kata.write(".github/workflows/ci.yml", workflow(f"      - run: {command}\n"))
+    history = History(kata)
+    for run in history.start("Search", "Login"):
+        fail(history, run)
+    shown = kata("cooldown", "latest").out
+    [proposal] = made(history.cool(), "ci-check")
+    assert (command in shown, f"   kata proposal {verb} {proposal.id[:8]}" in shown) == (verb == "apply", True)

@@ -128,7 +128,8 @@ def test_two_results_on_one_tree_are_a_flaky_check_and_not_the_workers_fault(kat
         shop.check(run)
         shop.check(run)
     expected = [(f"Fix the flaky check `{command}`", None)] if runs > 1 else []
-    assert [(one.description, one.change) for one in shop.friction()] == expected
+    assert [(one.description, one.change) for one in made(shop.cool(), "failing-test")] == expected
+    assert shop.friction() == []
 
 
 def test_a_finding_that_recurs_over_cycles_becomes_a_learning_for_the_build_stage(kata):
@@ -144,20 +145,6 @@ def test_a_finding_that_recurs_over_cycles_becomes_a_learning_for_the_build_stag
         (1, 2, 1),
         (0, 2, 1),
     ]
-
-
-@pytest.mark.parametrize(
-    ("settings", "stops", "is_proposed"),
-    [({}, False, True), ({}, True, False), ({"idleRuns": 4}, False, False), ({"costlyShare": 0.5}, False, False)],
-)
-def test_a_costly_review_that_never_changes_the_outcome_is_pointed_out(kata, settings, stops, is_proposed):
-    shop = Shop(kata, plugins={"settings": {"kata-friction": {"idleRuns": 3} | settings}})
-    *others, last = shop.runs(3, "build,review")
-    for run in others:
-        shop.build_and_review(run)
-    shop.build_and_review(last, "Verdict: needs work" if stops else "Verdict: ready")
-    expected = [("Make inspect cheaper or stricter", True, None)] if is_proposed else []
-    assert [(one.description, "40% of the tokens" in one.rationale, one.change) for one in shop.friction()] == expected
 
 
 def test_waiting_for_a_person_is_no_failure_and_a_rejection_is_counted(kata):

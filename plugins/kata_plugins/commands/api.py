@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import shlex
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -174,6 +175,8 @@ def command_for(project: Project, proposal: Proposal) -> str:
     """Return the command that acts on an open proposal. A draft needs a worker, so without one it is to be read."""
     from kata_plugins.executors.api import usual_choice
 
+    if proposal.change and proposal.trial_kata:
+        return f"kata method trial {proposal.id[:8]} --kata {shlex.quote(proposal.trial_kata)}"
     verb = "accept"
     if proposal.change:
         verb = "apply"

@@ -19,15 +19,24 @@ def screen(project: Project, cycle: Cycle, result: Cooldown, *, dry_run: bool) -
     proposals = [one for one in project.proposals.standing(result) if one.status == "open"]
     lines.append("To act on:" if proposals else "Nothing to act on.")
     for rank, proposal in enumerate(proposals[:_MOST_PROPOSALS], 1):
-        lines.append(f"{rank}. {_cut(proposal.label, _LONGEST_TITLE)}")
-        lines.append(f"   {_cut(' '.join(proposal.rationale.split()), _LONGEST_REASON)}")
-        if not dry_run:  # A dry run stores no proposal for a command to find.
-            lines.append(f"   {command_for(project, proposal)}")
+        lines += _entry(project, rank, proposal, dry_run=dry_run)
     lines.append("")
     if not dry_run:
         lines += _ways_on(cycle, proposals)
     lines.append(f"Everything: kata cooldown {cycle.id[:8]} --all" + (" --dry-run" if dry_run else ""))
     return "\n".join(lines)
+
+
+def _entry(project: Project, rank: int, proposal: Proposal, *, dry_run: bool) -> list[str]:
+    title, reason = _cut(proposal.label, _LONGEST_TITLE), _cut(" ".join(proposal.rationale.split()), _LONGEST_REASON)
+    lines, command = [f"{rank}. {title}", f"   {reason}"], command_for(project, proposal)
+    # A setting may be a command that kata will run, so nobody is told to apply one that the screen has cut.
+    if proposal.change and proposal.change.config and title != proposal.description:
+        if len(proposal.description) <= _LONGEST_TITLE + _LONGEST_REASON and proposal.description.isprintable():
+            lines = [f"{rank}. {proposal.description}"]
+        else:
+            command = f"kata proposal show {proposal.id[:8]}"
+    return lines if dry_run else [*lines, f"   {command}"]  # A dry run stores no proposal for a command to find.
 
 
 def _summary(cycle: Cycle, result: Cooldown) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kata import CommandGroup, Invocation, Proposal, to_json
-from kata_plugins.commands.api import PERCENT, Word, show_proposals
+from kata_plugins.commands.api import PERCENT, Word, command_for, show_proposals
 from kata_plugins.executors.api import usual_choice
 
 
@@ -44,11 +44,11 @@ def show(kata: Invocation, proposal: str) -> None:
         lines += ["", *_ways_without_a_change(kata, found)]
     elif applied:
         lines += ["", diff, "", f"To undo it: kata method revert {applied[0].id[:8]}"]
+    elif diff:
+        trial = [f"To try it first: {command_for(kata.project, found)}"] if found.trial_kata else []
+        lines += ["", diff, "", *trial, f"To make it: kata proposal apply {found.id[:8]}"]
     else:
-        lines += [
-            "",
-            f"{diff}\n\nTo make it: kata proposal apply {found.id[:8]}" if diff else "The method has its change.",
-        ]
+        lines += ["", "The method has its change."]
     kata.reply({**to_json(found), "diff": diff}, "\n".join(lines))
 
 

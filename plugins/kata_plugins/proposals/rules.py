@@ -6,15 +6,18 @@ from kata import DROP, Bet, Config, CooldownContext, Drop, Proposal, hookimpl
 from kata_plugins.proposals.stored import cause_of
 
 _SOURCE_ORDER = (
-    "ci-check",
     "unfinished",
     "dependency",
     "defect",
     "cross-gap",
     "run-gap",
     "unblocked",
+    "ci-check",
     "reviews",
+    "failing-test",
+    "edits",
     "friction",
+    "idle-step",
     "bypass",
     "budget",
     "calibration",
