@@ -91,4 +91,4 @@ def test_an_installed_package_adds_a_methodology_and_a_command(clean, tmp_path):
 
 
 def test_the_demo_runs_from_the_wheel(clean, tmp_path):
-    assert "Run summaries:" in call(clean.scripts / "kata", "demo", tmp_path / "demo", cwd=tmp_path)
+    assert "Proof: proven." in call(clean.scripts / "kata", "demo", tmp_path / "demo", cwd=tmp_path)
