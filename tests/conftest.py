@@ -13,7 +13,7 @@ _SLOW = """
     test_agent_hooks test_chat test_clean_install test_crashes test_demo test_drive_environment test_drive_landing
     test_drive_sandbox test_drive_worktrees test_driven_edits test_examples test_executors test_fleet test_improving
     test_invariants test_landing test_mcp_client test_mcp_server test_notify test_cheats test_oversized
-    test_github_drive
+    test_github_drive test_edits test_noise
     test_keeping test_sync test_masked_records
     test_after_landing test_runners_compiled test_runners_node test_proof_in_runs
     test_drive_commits test_drive_watching test_watching_requests test_large_repositories

@@ -40,10 +40,11 @@ _FAILURES = (
 def part_that_matters(log: str) -> str:
     """Return the failed step's first failures and its last lines, in at most about 4,000 characters."""
     lines = _failed_step([_plain(line) for line in log.split("\n")])
+    # The line that names the step always stays, since it says which of the job's commands failed.
+    kept = {0} if lines and _STEP_START.match(lines[0]) else set()
     lines = [_RUNNER_MARK.sub("", line) for line in lines if not _ROUTINE.match(line)]
     lines = [line for line in lines if line]
     from_the_end = range(len(lines) - 1, -1, -1)
-    kept: set[int] = set()
     _keep(kept, lines, from_the_end, _ROOM_FOR_END)
     for failure in _FAILURES:
         _keep(kept, lines, _around(failure, lines), _LONGEST_PART)
