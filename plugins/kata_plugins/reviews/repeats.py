@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from kata import Evidence, Learning, MethodChange, Proposal
 from kata_plugins.knowledge.api import is_for_any
-from kata_plugins.reviews.wording import are_alike, requests_in
+from kata_plugins.reviews.wording import are_alike, requests_in, telling_words
 
 SOURCE = "reviews"
 #: Of how many pieces of work the same thing must have been asked, unless the config says otherwise.
 FEWEST = 3
-#: Comparing is quadratic, so only the newest are compared.
-_MOST_COMPARED = 1000
+#: Comparing is quadratic at worst, so only this many of the newest sentences are compared.
+_MOST_COMPARED = 3000
 _MOST_SENTENCES = 3
 _MOST_CITED = 10
 
@@ -89,12 +89,15 @@ def repeats(remarks: Iterable[Remark], learnings: Iterable[Learning], fewest: in
 
 def _groups(said: list[tuple[Remark, str]], fewest: int) -> Iterator[tuple[str, dict[Remark, str]]]:
     """Yield the wording that most pieces of work share, with the remarks that share it; then the same of the rest."""
-    alike = {
-        (remark.stage, sentence): [
-            pair for pair in said if pair[0].stage == remark.stage and are_alike(sentence, pair[1])
-        ]
-        for remark, sentence in said
-    }
+    places: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for place, (remark, sentence) in enumerate(said):
+        for word in telling_words(sentence):
+            places[remark.stage, word].add(place)
+    alike = {}
+    for stage, sentence in dict.fromkeys((remark.stage, sentence) for remark, sentence in said):
+        # Only the sentences that have a word in common with it are compared.
+        near = sorted({place for word in telling_words(sentence) for place in places[stage, word]})
+        alike[stage, sentence] = [said[place] for place in near if are_alike(sentence, said[place][1])]
     taken: set[tuple[Remark, str]] = set()
     for (_, sentence), pairs in sorted(alike.items(), key=lambda item: -_count(dict(item[1]))):
         asking = dict(pair for pair in pairs if pair not in taken)
