@@ -100,7 +100,12 @@ def _groups(said: list[tuple[Remark, str]], fewest: int) -> Iterator[tuple[str, 
         alike[stage, sentence] = [said[place] for place in near if are_alike(sentence, said[place][1])]
     taken: set[tuple[Remark, str]] = set()
     for (_, sentence), pairs in sorted(alike.items(), key=lambda item: -_count(dict(item[1]))):
-        asking = dict(pair for pair in pairs if pair not in taken)
+        # A short sentence may be like two others that have nothing to do with each other.
+        wordings = [sentence]
+        for other in dict.fromkeys(other for remark, other in pairs if (remark, other) not in taken):
+            if all(are_alike(other, wording) for wording in wordings):
+                wordings.append(other)
+        asking = dict(pair for pair in pairs if pair[1] in wordings and pair not in taken)
         if _count(asking) >= fewest:
             taken.update(pairs)
             yield sentence, asking

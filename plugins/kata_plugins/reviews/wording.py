@@ -13,7 +13,7 @@ _NOT_PROSE = re.compile(r"(?s:```.*?(?:```|\Z))|^[ \t]*[>#].*", re.MULTILINE)
 #: The end of a sentence or of a paragraph, or the start of a list's item.
 _BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+|(?<=。)|\n\s*\n|^\s*(?:[-*+]|\d+[.)])\s", re.MULTILINE)
 _ASKING = re.compile(
-    r"\b(please|pls|should|must|needs?(?!-)|missing|lacks?|forgot|wrong|(?:can|could|would) (?:you|we)|let's)\b"
+    r"\b(please|pls|should|must|needs?(?!-)|missing|lacks|forgot|wrong|(?:can|could|would) (?:you|we)|let's)\b"
     r"|(?:^\W*|[,:;] |\bbut )(nit|add|avoid|always|don't|do not|never|use|prefer|keep|move|remove|update|write)\b",
     re.IGNORECASE,
 )
@@ -21,6 +21,7 @@ _PRAISE = re.compile(
     r"\b(thanks?|thx|lgtm|nice(ly)?|great|good|love|awesome|excellent|perfect|neat|cool|well done|i like)\b",
     re.IGNORECASE,
 )
+_COURTESY = re.compile(r"\b(feel free|(correct|inform|tell|let|ping) me)\b", re.IGNORECASE)
 _QUESTION = re.compile(r"\?\W*$")
 _POLITE_REQUEST = re.compile(r"\b(please|mind|(?:can|could|would) (?:you|we))\b(?!.*\b(explain|why|elaborate)\b)", re.I)
 #: A link, a mention, or a file with or without its line.
@@ -47,7 +48,8 @@ def requests_in(text: str) -> Iterator[str]:
 
 
 def _is_request(sentence: str) -> bool:
-    if len(sentence) > _LONGEST_SENTENCE or (_QUESTION.search(sentence) and not _POLITE_REQUEST.search(sentence)):
+    is_question = _QUESTION.search(sentence) and not _POLITE_REQUEST.search(sentence)
+    if len(sentence) > _LONGEST_SENTENCE or is_question or _COURTESY.search(sentence):
         return False
     words, names = _terms(sentence)
     if asks_outright(sentence):

@@ -21,7 +21,7 @@ def findings(rework: RunReworked, before: list[Event], folder: RunFolder, artifa
     sent_back = [artifact for artifact in reviews if artifact.id in rework.superseded]
     if not sent_back:
         # Kata writes the reason of a rework for a pull request's feedback, whoever ran the command.
-        is_own = any(event.type == "pull-feedback" and event.reason == rework.reason for event in before)
+        is_own = any(event.type == "pull-feedback" for event in before)
         return [_in_brief(rework.reason)] if rework.reason and rework.actor == "human" and not is_own else []
     said = list(_items(folder, sent_back[-1]))
     # What the review still says once it is satisfied, such as that the tests pass, was no finding.
