@@ -74,12 +74,14 @@ def test_noise_gives_a_proposal_in_under_one_cycle_of_a_hundred_and_a_pattern_in
         return Remark(str(bet), "A bet", "build", chance.choice([own, own, chance.choice(NO_REQUESTS)]))
 
     # Each cycle has five bets, of which some get up to four comments. It is pooled with the five before it.
-    cycles = [[remark((n, bet)) for bet in range(5) for _ in range(chance.choice([0, 0, 1, 2, 4]))] for n in range(305)]
+    cycles = [
+        [remark((n, bet)) for bet in range(5) for _ in range(chance.choice([0, 0, 1, 2, 4]))] for n in range(2005)
+    ]
     proposing = 0
     for n in range(5, len(cycles)):
         pool = [one for cycle in cycles[n - 5 : n + 1] for one in cycle]
         proposing += any(one in cycles[n] for repeat in repeats(pool, [], 3) for one in repeat.remarks)
-    assert proposing <= 3
+    assert proposing < 20
     pattern = [Remark(text, "A bet", "build", text) for text in ASKED]
     assert pattern in [list(repeat.remarks) for repeat in repeats(pool + pattern, [], 3)]
 

@@ -6,3 +6,4 @@ from .recent import (
     recent_deliveries as recent_deliveries,
 )
 from .section import TITLE as TITLE, delivery_section as delivery_section, duration as duration
+from .setbacks import is_in_a_persons_words as is_in_a_persons_words

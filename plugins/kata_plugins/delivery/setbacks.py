@@ -18,13 +18,19 @@ def recorded_setbacks(events: list[Event]) -> list[Setback]:
     return [setback for setback, is_found in found.items() if is_found]
 
 
+def is_in_a_persons_words(rework: Event, last_round: list[Event]) -> bool:
+    """Return whether a person gave a rework's reason. Kata writes that for a pull request's feedback itself."""
+    is_own = (rework.reason or "").startswith(_OWN_REASONS) or any(one.type == "pull-feedback" for one in last_round)
+    return rework.actor == "human" and not is_own
+
+
 def _is_rejection(event: Event, events: list[Event]) -> bool:
     if isinstance(event, GateEvent):
         return event.type == "gate-rejected" and event.gate.gate_type != "question"
-    if event.type != "run-reworked" or event.actor != "human" or (event.reason or "").startswith(_OWN_REASONS):
+    if event.type != "run-reworked":
         return False
     last_round = [one for one in events if one.round == event.round - 1]
-    if any(one.type in ("pull-feedback", "gate-rejected") for one in last_round):
+    if not is_in_a_persons_words(event, last_round) or any(one.type == "gate-rejected" for one in last_round):
         return False
     # An agent at a shell looks like a human when it does the rework that a review step or a check calls for.
     checks = [one for one in last_round if isinstance(one, GateChecked)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kata import Artifact, Event, GateChecked, KataError, RunFolder, RunReworked
+from kata_plugins.delivery.api import is_in_a_persons_words
 
 _CHARACTERS_READ = 16_000
 _MOST_FINDINGS = 10
@@ -20,9 +21,7 @@ def findings(rework: RunReworked, before: list[Event], folder: RunFolder, artifa
     reviews = [artifact for artifact in artifacts if artifact.logical_name in names]
     sent_back = [artifact for artifact in reviews if artifact.id in rework.superseded]
     if not sent_back:
-        # Kata writes the reason of a rework for a pull request's feedback, whoever ran the command.
-        is_own = any(event.type == "pull-feedback" for event in before)
-        return [_in_brief(rework.reason)] if rework.reason and rework.actor == "human" and not is_own else []
+        return [_in_brief(rework.reason)] if rework.reason and is_in_a_persons_words(rework, before) else []
     said = list(_items(folder, sent_back[-1]))
     # What the review still says once it is satisfied, such as that the tests pass, was no finding.
     harmless = set(_items(folder, reviews[-1]))
