@@ -49,6 +49,8 @@ class MethodChange(Model):
     learnings: dict[Text, Text] = {}
     #: The `files` of those learnings.
     learning_files: list[Text] | None = None
+    #: The ids of learnings to archive.
+    archive: list[Text] = []
     #: The new text of prompts, steps, flavors and katas, by their paths in `.kata/`. None deletes one.
     files: dict[Text, str | None] = {}
     #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.

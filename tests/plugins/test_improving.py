@@ -51,16 +51,19 @@ def proposed(kata, change=None):
     return made(history.cool(), "run-gap")[0].id
 
 
-def test_three_cycles_propose_a_change_show_that_it_helped_and_lose_that_when_it_is_reverted(team):
+def test_three_cycles_propose_a_change_count_its_gain_and_lose_that_when_it_is_reverted(team):
     team.configure("project", checks={"lint": "test ! -e untidy"})
     [proposal] = made(play_cycle(team), "friction")
     assert "lint" in team.kata.json("proposal", "show", proposal.id)["diff"]
     change = team.kata.json("proposal", "apply", proposal.id)["id"]
 
     second = play_cycle(team)
-    assert [effect(second)[key] for key in ("before", "after")] == [{"passed": 0, "runs": 4}, {"passed": 4, "runs": 4}]
+    assert [effect(second)[key] for key in ("prompting", "after")] == [
+        {"passed": 0, "runs": 4},
+        {"passed": 4, "runs": 4},
+    ]
     summary = section(second, "Follow-through").summary
-    assert "0 of 4" in summary and "4 of 4 after: better" in summary and made(second, "friction") == []
+    assert "0 of 4" in summary and "4 of 4 runs" in summary and made(second, "friction") == []
 
     team.kata.json("method", "revert", change)
     third = play_cycle(team)
@@ -72,7 +75,7 @@ def test_three_cycles_propose_a_change_show_that_it_helped_and_lose_that_when_it
 
 @pytest.mark.parametrize(("runs", "verdict"), [(1, "too few runs to tell"), (3, "no difference beyond chance")])
 def test_a_change_is_not_called_better_without_the_runs_to_show_it(kata, runs, verdict):
-    history = History(kata)
+    history = History(kata, plugins={"settings": {"follow-through": {"minRuns": 3}}})
     history.finish(*history.start("A", "B", "C"))
     history.cool()
     kata.json("proposal", "apply", proposed(kata, {"config": {"execution.attempts": 5}}))

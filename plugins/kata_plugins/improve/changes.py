@@ -1,10 +1,14 @@
 """The log of changes to the method: its entries, and how to read them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from kata import Model, Store, Text, Timestamp
 
 LOG_FOLDER = "method/changes"
+#: By default, a change is judged when this many runs have followed it.
+SAMPLE_SIZE = 20
+#: What counts as a run that went well: a pass at the first try, a merge as delivered, or no red check on the forge.
+Measure = Literal["first-try", "delivered", "ci"]
 
 
 class Edit(Model):
@@ -26,6 +30,11 @@ class AppliedChange(Model):
     cycle_id: str | None = None
     #: The types of the steps that it bears on. Empty if that may be any.
     steps: list[str] = []
+    #: The ids of the cycles that its proposal cites.
+    prompted_by: list[str] = []
+    #: How it is to be judged, and by how many runs. Both are fixed before any result is known.
+    measure: Measure = "first-try"
+    sample_size: int = SAMPLE_SIZE
     #: By the path in `.kata/`, and by the dotted name.
     files: dict[str, Edit] = {}
     config: dict[str, Edit] = {}

@@ -47,6 +47,8 @@ class Edits:
         for name, (old, new) in texts.items():
             # A learning gets its id only when it is applied, and one change must always give one diff.
             path = LEARNINGS if name.startswith(LEARNINGS) else name
+            if path == LEARNINGS and new and json.loads(new).get("archived"):
+                new = None
             names = ("/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}")
             lines += unified_diff(_shown(name, old), _shown(name, new), *names, lineterm="")
         return "\n".join(lines)
@@ -68,7 +70,7 @@ def _shown(name: str, text: str | None) -> list[str]:
     if text and name.startswith(LEARNINGS):
         learning = json.loads(text)
         scope = f", for {' or '.join(learning['files'])}" if learning.get("files") else ""
-        text = f"In the prompts of {learning['stageType']}{scope}: {learning['content']}"
+        text = f"In the prompts of {learning.get('stageType') or learning['category']}{scope}: {learning['content']}"
     return (text or "").splitlines()
 
 
@@ -117,6 +119,10 @@ def edited_since(store: Store, change: MethodChange) -> list[str]:
     return [name for name, digest in change.based_on.items() if _present_digest(store, name) != digest]
 
 
+def _file_text(learning: Learning) -> str:
+    return json.dumps(to_json(learning), ensure_ascii=False, indent=2) + "\n"
+
+
 def edits_of(store: Store, change: MethodChange) -> Edits:
     """Work out a change's edits, leaving out whatever is already as the change would have it."""
     texts = {name: text and text.replace("\r\n", "\n") for name, text in change.files.items()}
@@ -132,7 +138,12 @@ def edits_of(store: Store, change: MethodChange) -> Edits:
             learning = Learning.build(
                 content=content, category="advice", confidence=0.6, stage_type=aimed_at, tier=tier, files=patterns
             )
-            texts[f"{LEARNINGS}{learning.id}.json"] = json.dumps(to_json(learning), ensure_ascii=False, indent=2) + "\n"
+            texts[f"{LEARNINGS}{learning.id}.json"] = _file_text(learning)
+    for learning in store.learnings():
+        if learning.id in change.archive and not learning.archived:
+            texts[f"{LEARNINGS}{learning.id}.json"] = _file_text(
+                learning.replace(archived=True, archived_by_person=True)
+            )
     stored = stored_settings(store)
     files = {name: Edit(before=present_text(store, name), after=text) for name, text in texts.items()}
     config = {name: Edit(before=setting(stored, name), after=value) for name, value in change.config.items()}

@@ -99,8 +99,8 @@ class Method:
                 transaction,
                 edits_of(self._store, found.change),
                 f"{found.label}\n{found.rationale}",
-                proposal_id=found.id,
-                cycle_id=cooldown.report.cycle_id if cooldown else None,
+                found,
+                cooldown.report.cycle_id if cooldown else None,
             )
             status = "accepted" if found.bet_id else "applied"
             found = found.replace(status=status, change_id=entry.id, dismissal_reason=None)

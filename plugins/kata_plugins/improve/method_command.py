@@ -2,7 +2,8 @@
 
 import click
 
-from kata import CommandGroup, Invocation
+from kata import CommandGroup, Invocation, to_json
+from kata_plugins.improve.effects import known_effects
 from kata_plugins.improve.upgrade import Upgrade
 
 
@@ -15,20 +16,23 @@ def method() -> None:
 @click.option("--diff", "with_diff", is_flag=True, help="Show what each change did.")
 @click.pass_obj
 def log(kata: Invocation, with_diff: bool) -> None:
-    """List the changes to the method, oldest first, each with its reason."""
+    """List the changes to the method, oldest first, each with its reason and whether it helped."""
     changes = kata.project.method
     entries = changes.log()
+    effects = known_effects(kata.project.store, entries)
 
     def show() -> None:
         for entry in entries:
             reverted = f", reverted {entry.reverted_at.astimezone():%Y-%m-%d}" if entry.reverted_at else ""
             kata.say(f"{entry.id[:8]}  {entry.applied_at.astimezone():%Y-%m-%d}{reverted}")
             kata.say("\n".join(f"    {line}" for line in entry.reason.splitlines()))
+            if entry.id in effects:
+                kata.say(f"    {effects[entry.id].words(entry)}")
             if with_diff:
                 kata.say(changes.diff(entry))
         kata.say(f"{'' if entries else 'No change is logged. '}The method's version is {changes.version()}.")
 
-    kata.reply(entries, show)
+    kata.reply([{**to_json(entry), "effect": effects.get(entry.id)} for entry in entries], show)
 
 
 @method.command()

@@ -9,6 +9,7 @@ from typing import Any
 
 from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, KataError, Project, Section, to_json
 from kata_plugins.delivery.api import EARLIER_CYCLES, TITLE, as_they_stand, delivery_section
+from kata_plugins.improve.api import with_present_effects
 from kata_plugins.report import charts
 
 
@@ -63,7 +64,7 @@ def gather_cycle(project: Project, ref: str) -> Findings:
         provisional=stored is None,
         delivered=delivery_section(as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])),
         verdicts=[section for section in cooldown.sections if section.headline and section.title != TITLE],
-        sections=[section for section in cooldown.sections if not section.headline],
+        sections=[with_present_effects(project.store, one) for one in cooldown.sections if not one.headline],
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
         gates=to_json(project.gates.pending(cycle=cycle.id)),

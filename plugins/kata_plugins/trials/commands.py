@@ -66,8 +66,8 @@ def _mine_tasks(kata: Invocation, limit: int) -> None:
     tasks = stored_tasks(kata.project)
     held_out = sum(task.is_held_out for task in tasks)
     lines = [f"{len(tasks)} task(s), {held_out} of them held out, are in {tasks_folder(kata.project)}."]
-    lines += [f"{count} rejected, as {reason}." for reason, count in rejected.most_common()]
-    reasons = [{"reason": reason, "count": count} for reason, count in rejected.most_common()]
+    lines += [f"{len(ids)} rejected, as {reason}." for reason, ids in rejected.items()]
+    reasons = [{"reason": reason, "count": len(ids), "commits": ids} for reason, ids in rejected.items()]
     kata.reply({"tasks": [task.as_json() for task in tasks], "rejected": reasons}, "\n".join(lines))
 
 
@@ -117,7 +117,8 @@ def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: 
         problem = f"There are {len(learning)} tasks to learn from and {len(held_out)} held out."
         raise KataError(problem, f"A search needs 1 and {_FEWEST_TASKS}. Mine more with a larger --limit.")
     runner = _runner(kata, Side("the proposer", worker=worker), **given)
-    most_runs = runner.to_make([(PRESENT, task) for task in tasks]) + proposals * (len(learning) + 1) + len(held_out)
+    most_runs = runner.to_make([(PRESENT, task) for task in learning]) + proposals * (len(learning) + 1)
+    most_runs += 2 * len(held_out)
     if not _announce(kata, len(held_out), most_runs, dry_run):
         return None
     winner = Search(runner, worker).winner(learning, proposals)

@@ -58,7 +58,7 @@ class Replayer:
         flags = {name: value for name, value in {**self.flags, **side.worker}.items() if name != "max_wait"}
         change = side.change.replace(based_on={}, attached=None)
         learnings = sorted(learning.content for learning in self.learnings(task))
-        method = (self._version, learnings, change, flags, self.kata, self.is_sandboxed)
+        method = (self._version, learnings, change, flags, self.kata, self.is_sandboxed, side.opponent)
         return digest(method, task.base, task.commit, task.statement)
 
     @cached_property
@@ -140,8 +140,9 @@ class Replayer:
         config = json_bytes(read_json(self.project.kata_dir / "config.json"))
         write_files(folder / ".kata", method_files(self.project, self.learnings(task)) | {"config.json": config})
         copy = Project(folder, plugins=self._own_plugins)
-        change = side.change.replace(based_on={})
-        if change.files or change.config or change.learnings:
+        given = {learning.id for learning in self.learnings(task)}
+        change = side.change.replace(based_on={}, archive=[one for one in side.change.archive if one in given])
+        if change.files or change.config or change.learnings or change.archive:
             facts = {"description": "A candidate", "rationale": "On trial", "priority": "low", "source": "trial"}
             copy.method.apply(copy.proposals.add(Proposal.build(change=change, **facts)).id)
         # This comes last, so that no candidate can loosen the sandbox.

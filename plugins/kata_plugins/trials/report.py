@@ -49,12 +49,12 @@ def _compared(spending: Spending) -> str:
     text = f"{_amount(spending.candidate)} against {_amount(spending.present)}"
     if spending.interval is None or not spending.present:
         return text
-    low, high = (end / spending.present for end in spending.interval)
-    return f"{text}, {spending.candidate / spending.present - 1:+.0%} (95% interval {low:+.0%} to {high:+.0%})"
+    low, high = map(_amount, spending.interval)
+    return f"{text}, {spending.candidate / spending.present - 1:+.0%} (95% interval of the difference: {low} to {high})"
 
 
 def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def write_page(project: Project, trial: Trial) -> Path:

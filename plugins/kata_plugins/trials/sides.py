@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kata import InvalidInput, MethodChange, NotFound, Project, read_json, read_text
+from kata_plugins.trials.cache import digest
 from kata_plugins.trials.method_copy import flatten
 
 _WORKER_FLAGS = {"executor": "executor", "exec": "command", "model": "model"}
@@ -21,6 +22,13 @@ class Side:
     drawn_from: tuple[str, ...] = ()
     #: True if it was found on the learning set, which then can't judge it either.
     was_searched: bool = False
+    #: For the present method in a trial, the candidate's `identity`. Each candidate meets replays of its own, since
+    #: one unlucky set would flatter every candidate that was compared with it.
+    opponent: str | None = None
+
+    @property
+    def identity(self) -> str:
+        return digest(self.change.replace(based_on={}, attached=None), self.worker)
 
 
 PRESENT = Side("the present method")

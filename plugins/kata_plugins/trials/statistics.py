@@ -1,7 +1,8 @@
 """Test paired results for significance, and compute the gain that a trial could detect."""
 
 from collections.abc import Sequence
-from math import isfinite
+from math import exp, log, sqrt
+from statistics import fmean, variance
 from typing import Literal
 
 from scipy import stats
@@ -10,6 +11,7 @@ Verdict = Literal["better", "worse", "undecided"]
 _LEVEL = 0.05
 #: A gain counts as detectable if a trial would find it this often.
 _POWER = 0.8
+_LARGEST_EXPONENT = 10
 
 
 def judge(gained: int, lost: int) -> tuple[Verdict, float]:
@@ -35,10 +37,30 @@ def detectable_gain(tasks: int, rate: float) -> int | None:
     return next((points for points in gains if power(tasks, rate, points / 100) >= _POWER), None)
 
 
-def interval(differences: Sequence[float]) -> tuple[float, float] | None:
-    """Return Student's 95% interval for the mean, or None for a single difference."""
-    if len(differences) < 2:
+def interval(pairs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
+    """Return a 95% interval for the mean of each pair's second amount minus its first, or None for a single pair.
+
+    Student's interval is right if a candidate adds an amount to each task. If it saves a share of each, that interval
+    is too narrow, since a few large tasks hold most of the saving and a sample often lacks them. This one spans both.
+    """
+    if len(pairs) < 2:
         return None
-    mean = sum(differences) / len(differences)
-    margin = float(stats.t.ppf(1 - _LEVEL / 2, len(differences) - 1) * stats.sem(differences))
-    return (mean - margin, mean + margin) if isfinite(margin) else None
+    differences = [after - before for before, after in pairs]
+    margin = float(stats.t.ppf(1 - _LEVEL / 2, len(pairs) - 1)) * sqrt(variance(differences) / len(pairs))
+    ends = [fmean(differences) - margin, fmean(differences) + margin]
+    if min(map(min, pairs)) > 0:
+        ends += _ends_for_a_share(pairs)
+    return min(ends), max(ends)
+
+
+def _ends_for_a_share(pairs: Sequence[tuple[float, float]]) -> list[float]:
+    """Multiply the bounds of the share that is saved by those of the mean task. Each may miss half as often."""
+    errors = float(stats.t.ppf(1 - _LEVEL / 4, len(pairs) - 1))
+    count, mean = len(pairs), fmean(before for before, _ in pairs)
+    ratio = fmean(after for _, after in pairs) / mean
+    ratio_factor = exp(errors * sqrt(variance(log(after / before) for before, after in pairs) / count))
+    spread = variance(log(before) for before, _ in pairs)
+    # This is Cox's standard error for the logarithm of a log-normal mean. With two or three tasks it can be vast.
+    mean_factor = exp(min(errors * sqrt(spread / count + spread**2 / (2 * (count - 1))), _LARGEST_EXPONENT))
+    shares = (ratio / ratio_factor - 1, ratio * ratio_factor - 1)
+    return [share * size for share in shares for size in (mean / mean_factor, mean * mean_factor)]

@@ -1,5 +1,6 @@
 """Replay tasks under the present method and under a candidate, and compare them."""
 
+from dataclasses import replace
 from random import Random
 
 from kata import KataError, Model, warn
@@ -55,7 +56,8 @@ class Trial(Model):
 
 def replays_of(candidate: Side, tasks: list[Task]) -> list[tuple[Side, Task]]:
     """Return the replays shuffled, so that a provider's change affects both sides. The order is repeatable."""
-    replays = [(side, task) for task in tasks for side in (PRESENT, candidate)]
+    present = replace(PRESENT, opponent=candidate.identity)
+    replays = [(side, task) for task in tasks for side in (present, candidate)]
     Random(digest([task.id for task in tasks])).shuffle(replays)
     return replays
 
@@ -63,8 +65,7 @@ def replays_of(candidate: Side, tasks: list[Task]) -> list[tuple[Side, Task]]:
 def run_trial(runner: Runner, candidate: Side, tasks: list[Task]) -> Trial:
     uses = 0
     if any(task.is_held_out for task in tasks):
-        identity = digest(candidate.change.replace(based_on={}), candidate.worker)
-        uses = count_held_out_use(runner.replayer.project, identity)
+        uses = count_held_out_use(runner.replayer.project, candidate.identity)
     if uses > 1:
         chance = f"{1 - (1 - _FALSE_ALARM) ** uses:.0%}"
         warn(
@@ -119,5 +120,5 @@ def _spending(pairs: list[Pair], what: str) -> Spending | None:
     return Spending(
         present=sum(before for before, _ in known) / len(known),
         candidate=sum(after for _, after in known) / len(known),
-        interval=interval([after - before for before, after in known]),
+        interval=interval(known),
     )

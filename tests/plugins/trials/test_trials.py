@@ -1,6 +1,7 @@
 """Mining tasks, replaying them sealed, and adopting a change only on held-out evidence."""
 
 import json
+import math
 import os
 import random
 import signal
@@ -11,7 +12,13 @@ from pathlib import Path
 
 import pytest
 
+from kata_plugins.trials.history import History
+from kata_plugins.trials.replay import Replayed, Replayer
+from kata_plugins.trials.runner import Budget, Runner
+from kata_plugins.trials.sides import PRESENT, Side
 from kata_plugins.trials.statistics import detectable_gain, interval, judge, power
+from kata_plugins.trials.tasks import stored_tasks
+from kata_plugins.trials.trial import run_trial
 from support.cli import git
 from support.fleet import TEMPORAL, Fleet, Temporal
 from support.sandbox import home  # noqa: F401
@@ -90,7 +97,7 @@ def test_mining_keeps_only_steady_tasks_counts_the_rest_and_resumes(bare, monkey
     found = kata.json("method", "mine")
     [task] = found["tasks"]
     assert (task["statement"], task["tests"]) == ("Add feature 0", ["tests/test-0"])
-    reasons = ["it changed no code", "it changed no tests", "its tests are flaky", "its tests fail with it"]
+    reasons = ["it changed no code", "it has no parent", "its tests are flaky", "its tests fail with it"]
     assert sorted(one["reason"] for one in found["rejected"]) == [*reasons, "its tests pass without it"]
     assert (git(kata.root, "for-each-ref"), git(kata.root, "count-objects")) == before
     file = f".kata/tasks/{task['id']}.json"
@@ -101,6 +108,29 @@ def test_mining_keeps_only_steady_tasks_counts_the_rest_and_resumes(bare, monkey
         found["rejected"],
         "",
     )
+
+
+def test_a_commit_that_mends_an_earlier_commits_test_is_a_task_and_every_other_commit_has_a_reason(bare, monkeypatch):
+    kata = with_history(bare, 0, monkeypatch)
+    commit(kata, "Show the fault", {"tests/fault": "test -e mended\n"})
+    commit(kata, "Mend it", {"mended": "1\n"})
+    commit(kata, "Tidy", {"mended": "2\n"})
+    found = kata.json("method", "mine")
+    assert [task["statement"] for task in found["tasks"]] == ["Mend it"]
+    tidy, _, shown, start = (one[:12] for one in git(kata.root, "rev-list", "HEAD").split())
+    reasons = {one["reason"]: one["commits"] for one in found["rejected"]}
+    assert reasons == {"its tests pass without it": [tidy], "it changed no code": [shown], "it has no parent": [start]}
+
+
+def test_what_a_bet_merged_in_from_its_target_is_no_part_of_its_task(bare, monkeypatch):
+    kata = with_history(bare, 0, monkeypatch)
+    work = "echo 1 > feature-9; echo test -e feature-9 > tests/test-9"
+    run = kata.json("begin", "Add feature 9", "--exec", f"sh -c '{work}'")["runId"]
+    commit(kata, "Add feature 8", {"feature-8": "8\n", "tests/test-8": "test -e feature-8\n"})
+    git(kata.project().runs.work_dir(run), "merge", "--no-edit", "main")
+    kata.json("run", "land", run)
+    tasks = {task["statement"]: task["tests"] for task in kata.json("method", "mine")["tasks"]}
+    assert tasks == {"Add feature 9": ["tests/test-9"], "Add feature 8": ["tests/test-8"]}
 
 
 def test_a_landed_bet_is_one_task_and_its_own_cycles_learnings_stay_out_of_its_replay(bare, monkeypatch, tmp_path):
@@ -133,7 +163,7 @@ def test_a_gain_is_better_and_a_trial_leaves_the_project_alone(mined, monkeypatc
         mined.project().method.version(),
     )
     assert mined.json("run", "list") == []
-    assert trial(mined, overlay(mined, "Another"), "--dry-run")["runCount"] == 6
+    assert trial(mined, overlay(mined, "Another"), "--dry-run")["runCount"] == 12
     other = mined("method", "trial", overlay(mined, "Another"), *worker(mined), "--no-sandbox")
     assert "Verdict: undecided" in other.out and "used for 2 candidates" in other.err
 
@@ -182,10 +212,10 @@ def test_a_test_that_a_worker_hides_from_git_does_not_judge(mined):
     assert trial(mined, overlay(mined), "--limit", 1, script=rigging)["candidatePassed"] == 0
 
 
-def test_a_replay_that_is_asked_for_twice_at_once_is_paid_for_once(mined, tmp_path):
+def test_a_candidate_that_equals_the_present_method_is_still_replayed_apart(mined, tmp_path):
     script = f"echo >> {tmp_path}/runs; echo Tried. > NOTES.md"
     trial(mined, f"exec:{worker(mined, script)[1]}", "--limit", 1, script=script)
-    assert (tmp_path / "runs").read_text() == "\n"
+    assert (tmp_path / "runs").read_text() == "\n\n"
 
 
 def test_no_result_is_reused_after_a_cooldowns_learning_or_a_plugin_has_changed(mined):
@@ -236,7 +266,7 @@ def kata_executors():
     assert mined.error(*options, "--budget", 150, code=3)["code"] == "over-budget"
     result = mined.json(*options)
     assert (len(result["tasks"]), len(result["leftOut"])) == (5, 1)
-    assert result["tokens"] == {"present": 100, "candidate": 60, "interval": [-40, -40]}
+    assert result["tokens"] == {"present": 100, "candidate": 60, "interval": pytest.approx([-40, -40])}
 
 
 def test_an_environment_that_is_broken_ends_the_trial_early(mined):
@@ -306,13 +336,39 @@ def test_a_winner_that_only_fits_the_learning_set_is_not_proposed(bare, monkeypa
     assert (result["verdict"], result["candidatePassed"], kata.json("proposal", "list")) == ("undecided", 0, [])
 
 
-def test_a_placebo_is_called_better_at_most_one_time_in_twenty():
-    verdicts = []
-    for seed in range(200):
-        dice = random.Random(seed)
-        pairs = [(dice.random() < ease, dice.random() < ease) for ease in (dice.random() for _ in range(40))]
-        verdicts.append(judge(sum(b and not a for a, b in pairs), sum(a and not b for a, b in pairs))[0])
-    assert verdicts.count("better") <= 10
+@pytest.mark.filterwarnings("ignore:The held-out set")
+def test_after_an_unlucky_first_trial_a_second_placebo_is_called_better_at_most_one_time_in_twenty(mined, monkeypatch):
+    """The replays are tosses of a coin, but the present method fails all of its first ones."""
+    project, dice, is_unlucky = mined.project(), random.Random(1), True
+    [model, *_] = stored_tasks(project)
+    tasks = [model.replace(id=str(number), statement=f"Task {number}") for number in range(14)]
+
+    def toss(self, side, *_):
+        passed = dice.random() < 0.5 and not (is_unlucky and side.name == PRESENT.name)
+        facts = {"run_status": "completed", "human_gates": 0, "seconds": 1, "tokens": 1, "cost": 1, "steps": []}
+        return Replayed(passed=passed, **facts)
+
+    monkeypatch.setattr(Replayer, "replay", toss)
+    runner = Runner(Replayer(project, History(project), {}, {}, False), Budget(), 1, lambda _: None)
+    run_trial(runner, Side("first", worker={"model": "first"}), tasks)
+    is_unlucky = False
+    verdicts = [run_trial(runner, Side("next", worker={"model": str(one)}), tasks).verdict for one in range(40)]
+    assert verdicts.count("better") <= 2
+
+
+@pytest.mark.parametrize("tasks", [6, 20])
+@pytest.mark.parametrize(
+    ("noise", "share", "extra"), [(0.3, 0.7, 0), (0.6, 0.7, 0), (0.1, 0.5, 0), (0.6, 1, 0), (0.3, 1, 0.3)]
+)
+def test_the_interval_for_tokens_covers_the_true_difference_among_tasks_of_skewed_sizes(tasks, noise, share, extra):
+    dice, covered = random.Random(1), 0
+    truth = ((share - 1) * math.exp(0.5) + extra) * math.exp(noise**2 / 2)
+    for _ in range(600):
+        sizes = [dice.lognormvariate(0, 1) for _ in range(tasks)]
+        means = [(size, size * share + extra) for size in sizes]
+        low, high = interval([[mean * dice.lognormvariate(0, noise) for mean in pair] for pair in means])
+        covered += low <= truth <= high
+    assert covered >= 0.95 * 600
 
 
 def test_what_a_trial_can_detect_agrees_with_simulation():
@@ -326,7 +382,7 @@ def test_what_a_trial_can_detect_agrees_with_simulation():
         None,
         None,
     )
-    assert interval([1, 2, 3]) == pytest.approx((-0.484, 4.484), abs=0.001)
+    assert interval([(0, 1), (0, 2), (0, 3)]) == pytest.approx((-0.484, 4.484), abs=0.001)
 
 
 @pytest.mark.skipif(not TEMPORAL, reason="Temporal's CLI is not on PATH, so the fleet was not tested")

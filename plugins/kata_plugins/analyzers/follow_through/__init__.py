@@ -5,9 +5,9 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import DROP, Config, CooldownContext, Drop, Evidence, Proposal, Section, hookimpl
-from kata_plugins.analyzers.follow_through.changes import follow_changes
+from kata import DROP, Config, CooldownContext, Drop, Evidence, Proposal, RunSummary, Section, hookimpl
 from kata_plugins.analyzers.follow_through.proposals import Finding, follow_proposals
+from kata_plugins.improve.api import SAMPLE_SIZE, effects_json, follow_changes
 
 
 class Settings(BaseModel):
@@ -15,13 +15,25 @@ class Settings(BaseModel):
     lookback: int | None = Field(default=None, ge=0)
     #: The mean under which confidence is low again. By default, the `low-confidence` plugin's.
     threshold: float | None = Field(default=None, ge=0, le=1)
-    #: With fewer runs before or after a change, nothing is said of its effect.
-    min_runs: int = Field(default=3, ge=1)
+    #: How many runs after a change it is judged by. A change keeps the number that was set when it was made.
+    min_runs: int = Field(default=SAMPLE_SIZE, ge=1)
 
 
 @hookimpl
 def kata_settings_model() -> type[Settings]:
     return Settings
+
+
+@hookimpl
+def kata_enrich_run_summary(summary: RunSummary, context: CooldownContext) -> dict[str, object] | None:
+    """Say whether a check failed on the run's pull request. While that is open and none has, it is not yet known."""
+    was_merged = False
+    for event in context.store.run(summary.run_id).events() if summary.delivery else ():
+        feedback = (event.model_extra or {})["feedback"] if event.type == "pull-feedback" else []
+        if any(item["kind"] == "check" and item["source"] != "before the push" for item in feedback):
+            return {"hadRedCheck": True}
+        was_merged |= event.type == "pull-merged"
+    return {"hadRedCheck": False} if was_merged else None
 
 
 @hookimpl
@@ -58,16 +70,18 @@ def _identity(item: Evidence) -> tuple[str | None, ...]:
 @hookimpl
 def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Section]:
     findings = list(follow_proposals(context, settings.lookback, _threshold(settings, config)))
-    effects = list(follow_changes(context, settings.min_runs))
+    effects = effects_json(context.once(follow_changes))
     if not (findings or effects):
         return
     rows = [finding.as_row() for finding in findings if finding.proposal.bet_id or finding.recurrence.reason]
     yield Section(
         title="Follow-through",
-        summary=" ".join([*_summary([one for one in findings if one.proposal.bet_id]), *map(str, effects)]),
+        summary=" ".join(
+            [*_summary([one for one in findings if one.proposal.bet_id]), *(str(one["text"]) for one in effects)]
+        ),
         columns=["Proposal", "Its bet", "Came back"] if rows else [],
         rows=rows,
-        data={"proposals": [one.as_json() for one in findings], "changes": [one.as_json() for one in effects]},
+        data={"proposals": [one.as_json() for one in findings], "changes": effects},
     )
 
 
