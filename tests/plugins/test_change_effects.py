@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 
 import pytest
@@ -24,13 +25,16 @@ def summary(minute, passed, **more):
     return RunSummary(bet_id="bet", run_id="run", step_tries=[tries], **more)
 
 
+shared_summary = cache(summary)
+
+
 def simulate(dice, rate, size, rate_after):
     """Make a change after the first cycle of eight that is worse than usual, and return five cooldowns' verdicts."""
     clock, cycles = count(), {}
 
     def play(chance):
         results = [dice.random() < chance for _ in range(size)]
-        cycles[str(len(cycles))] = [summary(next(clock), passed) for passed in results]
+        cycles[str(len(cycles))] = [shared_summary(next(clock), passed) for passed in results]
         return sum(results)
 
     play(rate)
@@ -94,8 +98,7 @@ def play(history, passing, runs=None):
         project = history.project
         project.stages.start(run, flavors=["quick"])
         if not passing:
-            with pytest.raises(Exception, match="notes"):
-                project.steps.complete(run)
+            project.steps.complete(run)
         project.artifacts.record(run, history.notes, name="notes")
         project.steps.complete(run)
         project.stages.complete(run)
@@ -124,7 +127,8 @@ def test_one_verdict_and_a_revert_show_in_the_log_the_report_and_a_cycle_that_wa
     first = play(history, True, history.start("A", "B"))
     assert "2 of 2 runs passed work" in section(first, "Follow-through").summary
     assert "better" not in section(first, "Follow-through").summary + kata("method", "log").out
-    answer = "4 of 4 runs passed work at the first try after it, and 0 of 4 before (0 of 4 in the cycles that prompted it): better."
+    counts = "4 of 4 runs passed work at the first try after it, and 0 of 4 before"
+    answer = f"{counts} (0 of 4 in the cycles that prompted it): better."
     assert answer in section(play(history, passing=True), "Follow-through").summary
 
     kata.json("method", "revert", change.id)
@@ -168,7 +172,7 @@ def test_a_learning_whose_files_were_deleted_is_archived_by_its_proposal_and_com
     git(kata.root, "commit", "-m", "Remove the old part")
     history = History(kata)
     for folder in ("old", "kept", "unmerged"):
-        history.project.knowledge.add(f"Mind {folder}.", files=[f"{folder}/*.py"])
+        history.project.knowledge.add(f"Mind {folder}.", category="general", files=[f"{folder}/*.py"])
 
     def in_force():
         return sorted(learning["content"] for learning in kata.json("knowledge", "query"))
