@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from kata import Delivery, MethodChange, Proposal, RunSummary, StepTries
+from kata import Blocked, Delivery, MethodChange, Proposal, RunSummary, StepTries
 from kata_plugins.improve.changes import AppliedChange
 from kata_plugins.improve.effects import effect_of
 from support.cli import git
@@ -87,19 +87,30 @@ def test_a_change_is_counted_by_its_own_measure_and_an_open_request_is_not_count
     assert (after.passed, after.runs) == (passed, 4 if measure == "first-try" else 3)
 
 
+def checked_history(kata, **config):
+    history = History(kata, **config)
+    gate = {"type": "exit", "conditions": [{"type": "command-passes", "command": "test ! -e untidy"}]}
+    kata.define("quick", {"type": "work", "artifacts": [{"name": "notes"}], "exitGate": gate})
+    history.project.reload()
+    return history
+
+
 @pytest.fixture
 def history(kata):
-    return History(kata, plugins={"settings": {"follow-through": {"minRuns": 4}}})
+    return checked_history(kata, plugins={"settings": {"follow-through": {"minRuns": 4}}})
 
 
 def play(history, passing, runs=None):
-    """Finish a cycle of four bets. Those that are not to pass are first checked without their artifact."""
+    """Finish a cycle of four bets. Those that are not to pass fail their first check."""
+    project, untidy = history.project, history.notes.with_name("untidy")
     for run in runs or history.start(*"ABCD"):
-        project = history.project
         project.stages.start(run, flavors=["quick"])
-        if not passing:
-            project.steps.complete(run)
         project.artifacts.record(run, history.notes, name="notes")
+        if not passing:
+            untidy.touch()
+            with pytest.raises(Blocked):
+                project.steps.complete(run)
+            untidy.unlink()
         project.steps.complete(run)
         project.stages.complete(run)
     return project.cooldowns.run(project.runs.get(run).cycle_id, strict=True)
@@ -143,7 +154,7 @@ def test_one_verdict_and_a_revert_show_in_the_log_the_report_and_a_cycle_that_wa
 
 
 def test_a_learning_after_which_as_many_runs_fail_is_retired_but_not_on_a_few_runs(kata):
-    history = History(kata)
+    history = checked_history(kata)
 
     def half_fail(bets):
         history.project.cycles.new()

@@ -76,8 +76,9 @@ def test_three_cycles_propose_a_change_count_its_gain_and_lose_that_when_it_is_r
 @pytest.mark.parametrize(("runs", "verdict"), [(1, "too few runs to tell"), (3, "no difference beyond chance")])
 def test_a_change_is_not_called_better_without_the_runs_to_show_it(kata, runs, verdict):
     history = History(kata, plugins={"settings": {"follow-through": {"minRuns": 3}}})
-    history.finish(*history.start("A", "B", "C"))
-    history.cool()
+    for _ in range(2):
+        history.finish(*history.start("A", "B", "C"))
+        history.cool()
     kata.json("proposal", "apply", proposed(kata, {"config": {"execution.attempts": 5}}))
     history.finish(*history.start(*"DEF"[:runs]))
     assert effect(history.cool())["verdict"] == verdict

@@ -22,6 +22,7 @@ _SOURCE_ORDER = (
     "budget",
     "calibration",
     "learning",
+    "retire",
     "low-confidence",
 )
 
