@@ -29,7 +29,7 @@ def test_a_bet_with_no_share_of_a_budget_is_warned_of(kata):
     assert "0% of the cycle's budget" in kata("begin", "One more").err
 
 
-def test_gaps_that_a_change_has_resolved_become_no_bets(kata):
+def test_gaps_that_a_change_has_resolved_are_no_longer_listed(kata):
     for title in ("One", "Two", "Three"):
         kata.json("done", kata.json("begin", title)["runId"], "--gap", "medium", "No changelog entry")
     kata.json("done", kata.json("begin", "Four")["runId"], "--gap", "medium", "Nobody measures speed")
@@ -38,8 +38,8 @@ def test_gaps_that_a_change_has_resolved_become_no_bets(kata):
     assert "- No changelog entry (3 times)" in kata("proposal", "show", recurring.id).out
     project.method.attach(recurring.id, MethodChange(learnings={"build": "Add to the changelog."}))
     project.method.apply(recurring.id)
-    assert "3 proposal(s) were left out" in kata("cycle", "new", "--from", "latest").err
-    assert [bet.label for bet in project.cycles.get("latest").bets] == ["Address methodology gaps: Four"]
+    still_open = [one.label for one in project.proposals.all() if one.status == "open"]
+    assert still_open == ["Address methodology gaps: Four"]
 
 
 def test_finished_work_on_a_branch_says_how_it_lands(kata):

@@ -148,4 +148,4 @@ class Team:
         return result.code != 0 and self.run[:8] in json.dumps(result.data)
 
     def cooldown(self):
-        return self.kata("cooldown", "latest").out
+        return self.kata("cooldown", "latest", "--all").out

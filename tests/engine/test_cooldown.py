@@ -103,7 +103,7 @@ def test_text_shows_a_block_for_each_bet(kata):
     decide(kata, done, 0.72)
     kata.finish(done)
     kata.json("stage", "start", begun)
-    text = kata("cooldown", "latest").out
+    text = kata("cooldown", "latest", "--all").out
     assert (
         "Run summaries:\n  ✓ Search\n"
         "    Stages: 2/2 completed  |  Gaps: 2 (H:1/M:1/L:0)  |  Avg confidence: 72%\n"

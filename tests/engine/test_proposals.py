@@ -1,5 +1,7 @@
 import pytest
 
+from kata import Proposal, hookimpl
+
 
 @pytest.fixture
 def proposal(kata):
@@ -36,9 +38,14 @@ def test_kata_and_appetite_can_be_chosen(kata, proposal):
 
 
 def test_proposal_with_no_source_bet_gets_the_full_feature_stages(kata):
-    kata.json("knowledge", "add", "Test first", "--confidence", 0.9)
+    class Ours:
+        @hookimpl
+        def kata_analyze(self):
+            yield Proposal(description="Tidy up", rationale="It is untidy", priority="low", source="ours")
+
     kata.json("cycle", "new")
-    [proposal] = kata.json("cooldown", "latest")["proposals"]
+    kata.project(ours=Ours()).cooldowns.run("latest")
+    [proposal] = kata.json("proposal", "list")
     kata.json("cycle", "new")
     assert accept(kata, proposal)["kata"]["stages"] == ["research", "plan", "build", "review"]
 

@@ -239,32 +239,21 @@ def test_a_file_that_is_edited_during_a_draft_is_not_overwritten(kata):
 def test_a_proposed_bet_is_told_its_evidence_and_what_the_earlier_run_found_even_when_carried_over(kata):
     reply = kata.json("begin", "Export", "--kata", "spike")
     kata.write(reply["outputs"][0]["path"], "The map")
-    kata.json("done", "--gap", "high", "SQL injection in export")
+    kata.json("gap", "record", reply["runId"], "SQL injection in export", "--severity", "high", "--kind", "defect")
+    kata.json("done")
     titles = []
     for _ in range(3):
         kata.json("cooldown", "latest")
-        kata.project().configure({"proposals": {"draft": {"*": 0, "unfinished" if titles else "run-gap": 50}}})
         [bet] = kata.json("cycle", "new", "--from", "latest")["cycle"]["bets"]
         [run] = kata.json("cycle", "start", "latest")["runs"]
         prompt = kata.json("next", run["runId"])["prompt"]
         assert "SQL injection in export" in prompt and "code-map.md" in prompt
-        assert run["stageSequence"] == ["build", "review"]
         titles.append(bet["title"])
-    assert titles == ["Address methodology gaps: Export", *["Continue: Address methodology gaps: Export"] * 2]
+    assert titles == ["Fix: SQL injection in export", *["Continue: Fix: SQL injection in export"] * 2]
     kata.json("gap", "record", run["runId"], "Another", "--severity", "low")
-    assert "Address methodology gaps: Export" in [
+    assert "Address methodology gaps: SQL injection in export" in [
         one["description"] for one in kata.json("cooldown", "latest")["proposals"]
     ]
-
-
-@pytest.mark.parametrize(("draft", "bets"), [({}, 3), ({"run-gap": 25}, 2), ({"run-gap": 0}, 0), ({"*": 10}, 1)])
-def test_the_config_limits_what_a_source_may_take_of_a_drafted_cycle(kata, draft, bets):
-    history = History(kata, proposals={"draft": draft})
-    for run in history.start("A", "B", "C"):
-        history.gap(run, f"Gap in {run}")
-        history.finish(run)
-    history.cool()
-    assert len(history.project.cycles.draft("latest").cycle.bets) == bets
 
 
 @pytest.mark.parametrize(

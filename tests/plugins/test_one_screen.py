@@ -1,6 +1,7 @@
 """What a cooldown prints, and what someone who only ever types `begin` meets."""
 
 import re
+import shlex
 
 import pytest
 
@@ -109,7 +110,30 @@ def test_a_gap_in_five_runs_is_one_proposal(kata):
     for run in runs:
         history.gap(run, "No docs")
     history.finish(*runs)
-    assert [one.description for one in history.cool().proposals] == ["Close a recurring gap: No docs"]
+    assert len(commands(kata("cooldown").out)) == 1
+    assert listed(kata) == ["Close a recurring gap: No docs"]
+    kata.json("proposal", "dismiss", kata.json("proposal", "list")[0]["id"])
+    assert listed(kata) == []
+
+
+def test_one_gate_that_several_runs_went_round_is_one_proposal(kata):
+    history = History(kata)
+    for run in history.start(*"ABC"):
+        history.decide(run, 0.65, yolo=True)
+    [only] = made(history.cool(), "bypass")
+    assert len(only.related_bet_ids) == 3
+
+
+def test_a_draft_that_stops_at_a_gate_prints_a_command_that_works(kata):
+    finish(kata, "Search", "--gap", "high", "No load test")
+    [found] = kata.json("cooldown")["proposals"]
+    script = f"""if grep -q 'Use k6'; then echo 'Use k6.' > prompts/load.md
+    else {shlex.join(kata.argv("ask"))} "$KATA_RUN" 'Which tool?'; fi"""
+    worker = f"sh {kata.write('worker.sh', script)}"
+    stopped = kata("proposal", "draft", found["id"], "--exec", worker)
+    assert stopped.code and "Which tool?" in stopped.err
+    [command] = re.findall(r"kata (?:proposal|reject|approve|run) .*", stopped.err)
+    assert "Use k6." in kata.follow(command.replace("TEXT", "'Use k6'")).data["diff"]
 
 
 @pytest.mark.parametrize("in_one_cycle", [True, False])

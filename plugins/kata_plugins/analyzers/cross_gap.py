@@ -1,12 +1,11 @@
 """Propose a fix to the method when one gap keeps turning up in different bets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import DROP, CooldownContext, Drop, Evidence, Gap, Proposal, Section, hookimpl
+from kata import CooldownContext, Evidence, Gap, Proposal, Section, hookimpl
 
 #: Where each gap was recorded: by the gap's key, then by the bet's id.
 _Sightings = dict[str, dict[str, Evidence]]
@@ -28,36 +27,18 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
-    for key, by_bet in context.once(_Recurring(settings.min_bets, settings.lookback)).items():
-        yield _proposal(key, list(by_bet.values()), context)
-
-
-@hookimpl
-def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings: Settings) -> Drop | None:
-    """Drop the proposal about a run's gaps if each of them has a proposal here."""
-    if proposal.source != "run-gap" or not proposal.evidence:
-        return None
-    recurring = context.once(_Recurring(settings.min_bets, settings.lookback))
-    return DROP if all(context.gap_key(item.text) in recurring for item in proposal.evidence) else None
-
-
-@dataclass(frozen=True)
-class _Recurring:
-    """Finds the gaps that enough bets met, the most seen first. Equal ones share a result in `context.once`."""
-
-    min_bets: int
-    lookback: int | None
-
-    def __call__(self, context: CooldownContext) -> _Sightings:
-        # A gap that this cycle did not meet is history, however often it came before.
-        sightings: _Sightings = {context.gap_key(gap.description): {} for run in context.summaries for gap in run.gaps}
-        if not sightings:
-            return {}
-        _add_sightings(context, sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
-        for earlier in islice(context.earlier_cycles(), self.lookback):
-            _add_sightings(context, sightings, earlier.gaps, earlier.cycle_id)
-        most_seen_first = sorted(sightings, key=lambda key: -len(sightings[key]))
-        return {key: sightings[key] for key in most_seen_first if len(sightings[key]) >= self.min_bets}
+    # A gap that this cycle did not meet is history, however often it came before.
+    sightings: _Sightings = {context.gap_key(gap.description): {} for run in context.summaries for gap in run.gaps}
+    if not sightings:
+        return
+    _add_sightings(context, sightings, {run.bet_id: run.gaps for run in context.summaries}, context.cycle.id)
+    for earlier in islice(context.earlier_cycles(), settings.lookback):
+        _add_sightings(context, sightings, earlier.gaps, earlier.cycle_id)
+    most_seen_first = sorted(sightings, key=lambda key: -len(sightings[key]))
+    for key in most_seen_first:
+        by_bet = sightings[key]
+        if len(by_bet) >= settings.min_bets:
+            yield _proposal(key, list(by_bet.values()), context)
 
 
 @hookimpl

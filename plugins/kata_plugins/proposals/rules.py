@@ -47,6 +47,9 @@ def kata_proposal_rank(proposal: Proposal, config: Config) -> int | None:
 @hookimpl
 def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Config) -> Hashable:
     match config.proposals.dedupe_by:
+        case "description" if proposal.source == "bypass":
+            # Its evidence begins with what was gone round and where, which is the cause that several runs may share.
+            return frozenset(item.text.partition(": ")[0] for item in proposal.evidence) or proposal.id
         case "description":
             return "\n".join([proposal.description.strip(), *_namesakes(proposal, context)]).casefold()
         case "source-and-bet" if proposal.related_bet_ids:

@@ -1,6 +1,6 @@
 """Which proposals still stand, when several cooldowns have spoken of one cause."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 
@@ -26,24 +26,26 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
             cooldowns.insert(0, newest)
     gaps = project.gaps.index()
     by_cause: dict[tuple[str, str], Proposal] = {}
-    covered: set[str] = set()
+    covered: set[tuple[bool, str]] = set()
     listed = []
     for age, cooldown in enumerate(cooldowns):
+        # The proposal about a recurring gap stands for those of the runs that met it.
+        recurring = _problems(gaps, [one for one in cooldown.proposals if one.source == "cross-gap"])
         for proposal in cooldown.proposals:
             cause = cause_of(proposal)
             if age and cause in by_cause:
                 by_cause[cause] = with_draft_of(proposal, by_cause[cause])
                 continue
             by_cause[cause] = proposal
-            problems = set(_gap_keys(gaps, proposal))
             if proposal.status != "open":
                 is_listed = age == 0
             else:
-                is_covered = _rests_on_gaps(proposal) and problems <= covered
+                elsewhere = covered | recurring if proposal.source == "run-gap" else covered
+                is_covered = _rests_on_gaps(proposal) and _problems(gaps, [proposal]) <= elsewhere
                 is_listed = not (is_covered or is_overtaken(project, gaps, cooldown, proposal))
             if is_listed:
                 listed.append(proposal)
-        covered.update(key for proposal in cooldown.proposals for key in _gap_keys(gaps, proposal))
+        covered |= _problems(gaps, cooldown.proposals)
     current = {proposal.id: proposal for proposal in by_cause.values()}
     return by_urgency([*of_no_cycle(project.store), *(current.get(proposal.id, proposal) for proposal in listed)])
 
@@ -75,7 +77,11 @@ def _rests_on_gaps(proposal: Proposal) -> bool:
     return 0 < sum(item.kind == "gap" for item in proposal.evidence) == proposal.evidence_total
 
 
-def _gap_keys(gaps: GapIndex, proposal: Proposal) -> Iterator[str]:
-    """Yield what identifies each problem that it cites. A defect and a gap in the method are never one problem."""
-    kind = "defect" if proposal.source == "defect" else "method"
-    return (f"{kind} {gaps.key(item.text)}" for item in proposal.evidence if item.kind == "gap")
+def _problems(gaps: GapIndex, proposals: list[Proposal]) -> set[tuple[bool, str]]:
+    """Return what identifies each gap that they cite. A defect and a gap in the method are never one problem."""
+    return {
+        (proposal.source == "defect", gaps.key(item.text))
+        for proposal in proposals
+        for item in proposal.evidence
+        if item.kind == "gap"
+    }

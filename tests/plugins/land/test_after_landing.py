@@ -80,7 +80,7 @@ def test_reverted_work_shows_as_reverted_until_the_revert_is_reverted(kata, buil
     commit_file(kata.root, "shared", "something else\n")
     assert landing(kata, run)["state"] == "reverted"
     assert "Landed and reverted: 1." in kata("cooldown", "latest", "--dry-run").out
-    for command in (["status"], ["run", "report", run], ["cooldown", "latest"]):
+    for command in (["status"], ["run", "report", run], ["cooldown", "latest", "--all"]):
         assert "landed in main, and was reverted" in kata(*command).out
     kata.json("report", "latest", "-o", kata.root.parent / "report.md")
     assert "was reverted" in (kata.root.parent / "report.md").read_text()

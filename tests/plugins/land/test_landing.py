@@ -61,7 +61,7 @@ def test_a_conflict_shows_in_the_cooldown_and_goes_back_to_the_worker(kata, buil
     error = kata.error("cycle", "land", "latest", code=3)
     assert [one["runId"] for one in error["landed"]] == [first]
     assert [(one["runId"], one["code"]) for one in error["refused"]] == [(second, "conflict")]
-    shown = kata("cooldown", "latest").out
+    shown = kata("cooldown", "latest", "--all").out
     assert all(text in shown for text in ("Complete but not landed: 1.", "✓ Bet 0", "! Bet 1", "conflicts with main"))
     for form in ("html", "md"):
         kata.json("report", "latest", "-o", kata.root.parent / f"report.{form}")

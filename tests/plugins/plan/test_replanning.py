@@ -115,7 +115,9 @@ def test_a_cooldown_carries_over_only_the_work_that_is_left(team):
     team.kata.json("run", "rework", team.planning, "--to", "plan", "--reason", "Call it a basket.")
     plan_by_hand(team, plan_of(("basket", "")))
     team.approve()
-    team.kata.json("cooldown", team.cycle.id)
+    sections = team.kata.json("cooldown", team.cycle.id)["sections"]
+    [unfinished, *_] = next(one for one in sections if one["title"] == "Convergence")["data"]["criteria"]
+    assert "Add basket" in str(unfinished["evidence"]) and "Add cart" not in str(unfinished["evidence"])
     team.kata.json("cycle", "new", "--from", team.cycle.id)
     bets = team.kata.project().cycles.get("latest").bets
     assert [bet.label for bet in bets] == ["Now unblocked: Add basket"]

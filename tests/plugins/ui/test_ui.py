@@ -193,7 +193,7 @@ def test_a_decision_is_rated_and_a_bet_is_added_once(kata, ui):
 
 
 def test_proposals_are_accepted_dismissed_and_applied_as_they_were_shown(kata, ui):
-    assert "kata cooldown latest" in ui.text("/proposals")
+    assert "kata cooldown" in ui.text("/proposals")
     kata.start("One", "Two")
     kata.json("cooldown", "latest")
     kata.json("cycle", "new")
