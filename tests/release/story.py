@@ -63,7 +63,7 @@ def _first_cycle(kata):
     kata.json("stage", "skip", search, "--reason", "Reviewed in the pull request")
     kata.json("run", "fail", export, "--reason", "Out of time")
     kata.json("knowledge", "add", "Index before tuning", "--category", "search", "--stage", "build")
-    kata.json("cooldown", "First")
+    kata.json("cooldown", "First", "--outcome", "Export=partial")
 
 
 def _second_cycle(kata):
