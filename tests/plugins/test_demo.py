@@ -19,14 +19,14 @@ def test_demo_shows_a_proof_and_learns_from_a_reviewer_and_from_ci(kata, tmp_pat
         "sent back. The check lint fails. Changes are asked for by reviewer.",
         "0 of 3",
         "$ kata proposal apply",
-        "3 of 3 bets",
+        "The last 2: 0%, 100%",
         "Wrote the report",
     ]
     assert sorted(story, key=result.err.index) == story
     assert (len(result.data["proposals"]), result.err.count("sent back")) == (2, 3)
     page = tmp_path / "show" / "report.html"
     assert (result.data["dir"], result.data["report"]) == (str(page.parent.resolve()), str(page.resolve()))
-    assert "3 of 3" in page.read_text()
+    assert "Merged as delivered" in page.read_text()
     assert kata.snapshot() == before
     assert not (tmp_path / "state").exists()
 
