@@ -9,7 +9,7 @@ __all__ = ["expected_files", "may_overlap"]
 
 def expected_files(project: Project, run: Run) -> list[str]:
     """Return the paths, folders and globs that the approved plan expects a run to touch, if it has a plan."""
-    goal = goal_of(project, run.id)
+    goal = goal_of(project, run.id) if project.store.cycle_file(run.cycle_id).exists() else None
     if goal is None:
         return []
     parts = [goal.planned(bet) for bet in goal.bets if bet.id == run.bet_id]
