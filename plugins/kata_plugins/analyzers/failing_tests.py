@@ -142,7 +142,8 @@ def _proposal(place: str, seen: list[_Sighting], context: CooldownContext) -> Pr
 
 def _cite(seen: list[_Sighting], context: CooldownContext) -> Evidence:
     """Name the tests that one run met, each with its failure if the run's checks have kept that."""
-    run, messages = seen[0].run, {}
+    run = seen[0].run
+    messages: dict[object, str] = {}
     with suppress(KataError, OSError):
         for verdict in (one for check in context.store.run(run.run_id).checks() for one in check.conditions):
             facts = verdict.facts or {}
