@@ -4,6 +4,7 @@ import pytest
 
 from kata import Event, GateChecked
 from kata_plugins.delivery import plugin
+from kata_plugins.delivery.api import CycleRuns, delivery_section
 from kata_plugins.delivery.figures import Mean, Share
 from kata_plugins.delivery.setbacks import recorded_setbacks
 
@@ -22,12 +23,19 @@ def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_sum
     [section] = run_plugin(plugin, *summaries).sections
     assert section.summary.splitlines() == [
         "Merged as delivered: 33% (1 of 3; 95% interval 6-79%).",
-        "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00. "
+        "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00 (1 of 2 known). "
         "Bets: 1 edited, 1 given up, 1 still open.",
     ]
     rows = {row[0]: row[1:] for row in section.rows}
     assert rows["All"][2:] == ["2.0 (1.0-14.7)", "unknown", "3.00 (1 of 2 known)"]
     assert (rows["Model big"][0], rows["Model unknown"][-1]) == ("100% (1 of 1; 21-100%)", "unknown")
+
+
+def test_the_trend_is_of_the_latest_cycles_that_have_a_settled_bet(make_summary):
+    merged, closed, waiting = (make_summary(delivery=one) for one in ({"merged": True}, {"given_up": True}, {}))
+    runs = [[merged], [closed], [closed, merged], [waiting], [merged]]
+    section = delivery_section([CycleRuns(str(number), str(number), own) for number, own in enumerate(runs)])
+    assert "in 4 cycles, most recently 0% then 50% then 100%." in section.summary
 
 
 def test_with_only_open_bets_the_share_is_unknown(make_summary, run_plugin):

@@ -48,8 +48,8 @@ def as_they_stand(kata_dir: Path, cooldowns: Sequence[Cooldown]) -> list[CycleRu
 
 
 def _bet_of(cooldown: Cooldown, run: RunSummary) -> Bet:
-    outcome = next((bet.outcome for bet in cooldown.report.bets if bet.bet_id == run.bet_id), "pending")
-    return Bet(id=run.bet_id, run_id=run.run_id, description=run.bet_label or run.bet_id, appetite=0, outcome=outcome)
+    outcome = {bet.bet_id: bet.outcome for bet in cooldown.report.bets}.get(run.bet_id, "pending")
+    return Bet.build(id=run.bet_id, run_id=run.run_id, description=run.bet_id, appetite=0, outcome=outcome)
 
 
 def _refreshed(run: RunSummary, bet: Bet, fates: Fates) -> RunSummary:

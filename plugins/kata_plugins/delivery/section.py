@@ -52,10 +52,10 @@ def _lead(whole: Figures, cycles: list[Figures]) -> str:
     if share is None:
         return f"{TITLE}: not known yet, with {whole.open} bet(s) still open."
     line = f"{TITLE}: {share.share:.0%} ({share.count} of {share.total}; 95% interval {_range(share)})"
-    if len(cycles) == 1:
+    trend = [f"{cycle.as_delivered.share:.0%}" for cycle in cycles if cycle.as_delivered]
+    if len(trend) == 1:
         return f"{line}."
-    trend = [f"{one.as_delivered.share:.0%}" if one.as_delivered else "unknown" for one in cycles[-3:]]
-    return f"{line} in {len(cycles)} cycles. The last {len(trend)}: {', '.join(trend)}."
+    return f"{line} in {len(trend)} cycles, most recently {' then '.join(trend[-3:])}."
 
 
 def _beside(whole: Figures) -> str:
@@ -64,9 +64,8 @@ def _beside(whole: Figures) -> str:
     proven = f"{whole.proven.share:.0%} ({whole.proven.count} of {whole.proven.total})" if whole.proven else "unknown"
     parts = [f"Proven: {proven}."]
     if whole.rounds:
-        spend, word = _spend(whole)
-        time = duration(whole.seconds.mean if whole.seconds else None)
-        cost = word(spend.mean) if spend else "unknown"
+        time = _mean(whole.seconds, duration, whole.merged, with_interval=False)
+        cost = _mean(*_spend(whole), whole.merged, with_interval=False)
         parts.append(f"For each merged bet: {whole.rounds.mean:.1f} rounds, time {time}, cost {cost}.")
     counts = {**whole.setbacks, "given up": whole.given_up, "still open": whole.open}
     if named := [f"{count} {name.replace('-', ' ')}" for name, count in counts.items() if count]:
@@ -93,11 +92,11 @@ def _share(share: Share | None) -> str:
     return f"{share.share:.0%} ({share.count} of {share.total}; {_range(share)})" if share else "unknown"
 
 
-def _mean(mean: Mean | None, word: Callable[[float], str], merged: int) -> str:
+def _mean(mean: Mean | None, word: Callable[[float], str], merged: int, *, with_interval: bool = True) -> str:
     if mean is None:
         return "unknown"
     notes = []
-    if mean.low is not None and mean.high is not None:
+    if with_interval and mean.low is not None and mean.high is not None:
         low, high = word(mean.low), word(mean.high)
         unit = high.partition(" ")[2]
         notes.append(f"{low.removesuffix(f' {unit}')}-{high}")

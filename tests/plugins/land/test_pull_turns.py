@@ -37,7 +37,7 @@ def test_what_people_did_just_before_a_squash_is_in_the_delivery(team, act, setb
     elif act == "commit":
         team.repo.commit(branch, {"code.txt": "Better.\n"})
     else:
-        team.repo.review(number, "REQUEST_CHANGES", "Again.")
+        team.repo.review(number, "REQUEST_CHANGES", "Again.", user="owner")
     team.repo.merge(number)
     team.follow()
     assert (delivery(team).merged, delivery(team).setbacks) == (True, setbacks)
