@@ -5,10 +5,12 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from kata import Blocked, Delivery, MethodChange, Proposal, RunSummary, StepTries
+from kata_plugins.analyzers.follow_through import kata_enrich_run_summary
 from kata_plugins.improve.changes import AppliedChange
 from kata_plugins.improve.effects import effect_of
 from support.cli import git
@@ -196,3 +198,20 @@ def test_a_learning_whose_files_were_deleted_is_archived_by_its_proposal_and_com
     assert set(before) - set(in_force()) == {"Mind old."}
     kata.json("method", "revert", change)
     assert in_force() == before
+
+
+@pytest.mark.parametrize(
+    ("source", "is_merged", "known"),
+    [("lint", False, {"hadRedCheck": True}), ("before the push", True, {"hadRedCheck": False}), (None, False, None)],
+)
+def test_a_summary_says_whether_the_forge_had_a_red_check_once_that_is_known(history, source, is_merged, known):
+    [run] = history.start("A")
+    with history.project.runs.edit(run) as editor:
+        if source:
+            editor.emit(
+                "pull-feedback", feedback=[{"id": "1", "kind": "check", "source": source, "text": "It failed."}]
+            )
+        if is_merged:
+            editor.emit("pull-merged", commit="0" * 40)
+    delivered = RunSummary(bet_id="bet", run_id=run, delivery=Delivery())
+    assert kata_enrich_run_summary(delivered, SimpleNamespace(store=history.project.store)) == known
