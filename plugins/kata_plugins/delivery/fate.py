@@ -25,7 +25,7 @@ class Fates:
         self._edited = edited_by_hand(kata_dir.parent, self._landings)
 
     def of(self, bet: Bet) -> Delivery | None:
-        """Return None if the bet has no work to merge, or its work was done in place."""
+        """Return None if the bet builds nothing or has no work to merge, or if its work was done in place."""
         run = self._runs.get(bet.id)
         if run is None or not (run.id in self._landings or run.landed_in):
             return None
@@ -34,7 +34,7 @@ class Fates:
         events = list(folder.events())
         builds = {name for name in run.stage_sequence if (folder.stage(name).kind or name) == "build"}
         building = [event for event in events if event.stage in builds]
-        if not _has_work(run, state, building):
+        if not (builds and _has_work(run, state, building)):
             return None
         merged = state in ("landed", "reverted") or any(event.type == "run-landed" for event in events)
         setbacks = recorded_setbacks(events)

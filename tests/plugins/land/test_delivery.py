@@ -71,3 +71,10 @@ def test_work_in_place_and_a_bet_dropped_before_any_work_have_no_delivery(team):
     team.drive('rm code.txt; git checkout .; kata ask "$KATA_RUN" "Is this too large?"', "--worktree")
     team.do("run fail", "--reason", "A new plan replaced it")
     assert deliveries(team.kata) == [None]
+
+
+def test_a_run_with_no_build_stage_has_no_delivery(team):
+    team.start("review")
+    team.drive("", "--worktree")
+    commit_file(tree(team.kata, team.run), "scratch", "An experiment.")
+    assert deliveries(team.kata) == [None]
