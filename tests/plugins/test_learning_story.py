@@ -76,7 +76,7 @@ class Library:
         git(checkout, "checkout", "--detach", "FETCH_HEAD")
         code = (checkout / path).read_text()
         if "'''" not in code:
-            self.repo.review(request["number"], "REQUEST_CHANGES", "", [(path, 1, REQUEST)])
+            self.repo.review(request["number"], "REQUEST_CHANGES", "One thing.", [(path, 1, REQUEST)])
         lint = subprocess.run(["sh", "lint.sh"], cwd=checkout, capture_output=True, text=True)
         state = "failure" if lint.returncode else "success"
         self.repo.set_status(self.repo.tip(branch), state, lint.stdout, name="CI / lint (pull_request)")
