@@ -239,7 +239,7 @@ def test_a_bet_that_a_cooldown_did_not_see_opens_its_cycle_again(ann, bob):
 
 def test_cooldowns_in_both_clones_merge_with_the_rulings_of_both(ann, bob):
     for text in ("One", "Two"):
-        ann.json("run", "fail", begin(ann, text), "--reason", "Stuck")
+        ann.json("gap", "record", begin(ann, text), f"A gap in {text}", "--severity", "low")
     sync(ann, bob)
     for side, place in ((ann, 0), (bob, 1)):
         side.json("proposal", "dismiss", side.json("cooldown", "latest")["proposals"][place]["id"], "--reason", "No")
