@@ -96,4 +96,4 @@ def test_zsh_and_fish_are_given_a_script_and_each_commands_summary(bare, shell, 
     assert f"_KATA_COMPLETE={shell}_complete" in script
     env = {**os.environ, "_KATA_COMPLETE": f"{shell}_complete", "COMP_WORDS": "kata cool", "COMP_CWORD": cword}
     reply = bare.process(env=env).out.replace(",", " ").split()
-    assert " ".join(reply) == "plain cooldown Look back on the work, and say what to act on."
+    assert " ".join(reply) == "plain cooldown Look back on the work and say what to act on."

@@ -45,7 +45,7 @@ def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 @click.option("--force", is_flag=True, hidden=True, expose_value=False)  # The TypeScript kata's flag. It has no effect.
 @click.pass_obj
 def cooldown(kata: Invocation, /, cycle: str | None, everything: bool, **given: Any) -> None:
-    """Look back on the work, and say what to act on. It closes the cycle, and can be repeated."""
+    """Look back on the work and say what to act on. It closes the cycle, and can be repeated."""
     project, dry_run = kata.project, given["dry_run"]
     closing = project.cycles.get(cycle) if cycle is not None else cycle_to_close(project)
     if not (dry_run or given["strict"]):
