@@ -6,6 +6,8 @@ from random import Random
 from kata import RunSummary, hookimpl
 from kata_plugins.analyzers.edits.history import Commit, Edit
 from kata_plugins.analyzers.edits.places import places
+from support.cli import git
+from support.landing import commit_file
 
 pytest_plugins = ["kata.testing"]
 BETS = 5
@@ -44,6 +46,9 @@ class Record:
         workflow.parent.mkdir(parents=True)
         workflow.write_text(WORKFLOW)
         self.cycles, self.work = 0, []
+        for pattern in ("*.yml", "unmerged/*.py"):
+            self.project.knowledge.add(f"Keep {pattern} tidy.", category="advice", stage="build", files=[pattern])
+        git(self.project.work_dir, "init")
 
     def cycle(self):
         """Play one more cycle, and return the sources of its proposals."""
@@ -114,5 +119,9 @@ def test_noise_gives_no_proposal_in_19_of_20_cycles(make_project):
 
 def test_causes_are_found_in_the_same_noise(make_project):
     record = Record(make_project, 0, has_causes=True)
+    folder = record.project.work_dir
+    (folder / "unmerged").mkdir()
+    commit_file(folder, "unmerged/old.py", "")
+    git(folder, "rm", "unmerged/old.py")
     found = set().union(*(record.cycle() for _ in range(6)))
-    assert found == {"ci-check", "reviews", "failing-test", "edits", "idle-step"}
+    assert found == {"ci-check", "reviews", "failing-test", "edits", "idle-step", "retire"}
