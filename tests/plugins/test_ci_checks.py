@@ -48,6 +48,17 @@ def test_a_check_that_fails_on_two_bets_is_proposed_until_it_is_in_force(kata):
     assert kata.project().config.project.checks == {"lint": "sh lint.sh"}
 
 
+def test_failures_that_come_after_their_cycles_cooldown_count_in_the_next(kata):
+    kata.write(".github/workflows/ci.yml", LINT)
+    history = History(kata)
+    runs = history.start("Search", "Login")
+    history.cool()
+    for run in runs:
+        fail(history, run)
+    history.start("Export")
+    assert len(made(history.cool(), "ci-check")) == 1
+
+
 @pytest.mark.parametrize(
     ("job", "check", "is_found"),
     [

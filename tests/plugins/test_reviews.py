@@ -87,10 +87,16 @@ def test_noise_gives_a_proposal_in_under_one_cycle_of_a_hundred_and_a_pattern_in
 
 
 def review_cycle(history, texts):
-    """Finish a bet for each text, and send it back as `kata run land --rework` does for a comment with that text."""
+    run_ids = history.start(*(f"Bet {n}" for n in range(len(texts))))
+    history.finish(*run_ids)
+    review(history, run_ids, texts)
+    return made(history.cool(), "reviews")
+
+
+def review(history, run_ids, texts):
+    """Send each run back, as `kata run land --rework` does for a comment with its text."""
     runs = history.project.runs
-    for number, run in enumerate(history.start(*(f"Bet {n}" for n in range(len(texts))))):
-        history.finish(run)
+    for number, run in enumerate(run_ids):
         comment = {"id": run, "kind": "comment", "source": "maria", "text": texts[number], "path": f"lib/{number}.py"}
         check = {"id": "lint", "kind": "check", "source": "lint", "text": "Use four spaces."}
         reason = "The check lint fails. Changes are asked for by maria."
@@ -99,7 +105,32 @@ def review_cycle(history, texts):
                 "pull-feedback", reason=reason, feedback=[comment | {"url": f"https://forge.test/{run}"}, check]
             )
         runs.rework(run, to="build", reason=reason)
-    return made(history.cool(), "reviews")
+
+
+def test_comments_that_come_after_their_cycles_cooldown_count_in_the_next(kata):
+    history = History(kata)
+    runs = history.start(*"ABC")
+    history.finish(*runs)
+    history.cool()
+    review(history, runs, ASKED)
+    [late] = review_cycle(history, ["The total is rounded twice."])
+    assert late.change.learnings == {"build": ASKED[0]}
+
+
+def test_a_dismissal_outlasts_a_repeated_cooldown_that_words_the_request_otherwise(kata):
+    history = History(kata)
+    runs = history.start(*"ABCD")
+    history.finish(*runs)
+    review(history, runs[1:], ASKED)
+    [first] = made(history.cool(), "reviews")
+    kata.json("proposal", "dismiss", first.id)
+    review(history, runs[:1], ["This needs a docstring."])
+    assert [one.status for one in made(kata.project().cooldowns.run("latest"), "reviews")] == ["dismissed"]
+
+
+def test_a_reviewers_words_are_given_to_no_agent_to_draft_from(kata):
+    [found] = review_cycle(History(kata), ASKED)
+    assert f"kata proposal apply {found.id[:8]}" in kata.error("proposal", "draft", found.id, "--exec", "true")["hint"]
 
 
 def test_three_bets_of_a_first_cycle_give_one_proposal_that_keeps_its_subject_until_it_is_applied(kata):

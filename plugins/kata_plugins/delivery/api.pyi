@@ -1,4 +1,5 @@
 from .fate import Fates as Fates
+from .feedback import BetFeedback as BetFeedback, recent_feedback as recent_feedback
 from .recent import (
     EARLIER_CYCLES as EARLIER_CYCLES,
     CycleRuns as CycleRuns,

@@ -23,6 +23,9 @@ def draft(kata: Invocation, /, proposal: str, note: str, **flags: Any) -> None:
     found = project.proposals.get(proposal)
     if found.change_id:
         raise KataError("That proposal is applied.", f"Undo it first: kata method revert {found.change_id[:8]}")
+    if any(item.kind == "comment" for item in found.evidence):
+        hint = f"Apply it with `kata proposal apply {found.id[:8]}`, or word it yourself with `kata knowledge add`."
+        raise KataError("That proposal quotes reviewers, whose words reach no agent until a person applies it.", hint)
     given = {"--executor": flags["executor"], "--exec": flags["command"], "--model": flags["model"]}
     worker_flags = [word for flag, value in given.items() if value for word in (flag, value)]
     usual = None if flags["executor"] or flags["command"] else usual_choice(project)

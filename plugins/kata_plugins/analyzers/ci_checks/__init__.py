@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import Config, CooldownContext, Evidence, KataError, Proposal, hookimpl
-from kata_plugins.overview.api import Feedback
+from kata import Config, CooldownContext, Evidence, Proposal, hookimpl
+from kata_plugins.delivery.api import BetFeedback, recent_feedback
 
 
 class Settings(BaseModel):
@@ -25,39 +23,28 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Proposal]:
-    failures = list(_failures(context, settings.lookback))
+    checks = [one for one in recent_feedback(context, settings.lookback) if one.item.kind == "check"]
+    failures = [one for one in checks if not one.item.id.startswith("own:")]
     if not failures:
         return
     from kata_plugins.analyzers.ci_checks.lacks import Lack, Workflows
 
     workflows = Workflows(context.kata_dir.parent, config)
-    by_lack: defaultdict[Lack, dict[str | None, Evidence]] = defaultdict(dict)
-    for check, evidence in failures:
-        lack = workflows.lack_behind(check.source, check.text)
+    by_lack: defaultdict[Lack, list[BetFeedback]] = defaultdict(list)
+    for failure in failures:
+        lack = workflows.lack_behind(failure.item.source, failure.item.text)
         if lack:
-            by_lack[lack].setdefault(evidence.bet_id, evidence)
-    for lack, by_bet in by_lack.items():
-        recent = [bet for bet, evidence in by_bet.items() if evidence.cycle_id == context.cycle.id]
-        if recent and len(by_bet) >= settings.min_bets:
+            by_lack[lack].append(failure)
+    for lack, own in by_lack.items():
+        by_bet: dict[str, Evidence] = {}
+        for failure in own:
+            by_bet.setdefault(failure.run.bet_id, _cite(failure))
+        if len(by_bet) >= settings.min_bets and any(failure.is_news for failure in own):
+            recent = [bet for bet, evidence in by_bet.items() if evidence.cycle_id == context.cycle.id]
             yield lack.proposal(len(by_bet)).replace(related_bet_ids=recent, evidence=list(by_bet.values()))
 
 
-def _failures(context: CooldownContext, lookback: int) -> Iterator[tuple[Feedback, Evidence]]:
-    """Yield each failed check of a pull request. The events are read afresh, since CI may answer after a cooldown."""
-    earlier = {past.report.cycle_id: past.run_summaries for past in islice(context.earlier_cooldowns(), lookback)}
-    for cycle_id, runs in {context.cycle.id: context.summaries, **earlier}.items():
-        for run in runs:
-            for item in _feedback(context, run.run_id):
-                if item.kind == "check" and not item.id.startswith("own:"):
-                    text = f"{run.bet_label}: {item.source} failed" + (f" ({item.url})" if item.url else "")
-                    yield item, Evidence(kind="check", text=text, bet_id=run.bet_id, cycle_id=cycle_id)
-
-
-def _feedback(context: CooldownContext, run_id: str) -> Iterator[Feedback]:
-    with suppress(OSError, KataError):  # An earlier cycle's run may be gone or damaged.
-        folder = context.store.run(run_id)
-        # Most runs have none, and searching a log is far quicker than parsing it.
-        if b"pull-feedback" in folder.event_log.read_bytes():
-            for event in folder.events():
-                if event.type == "pull-feedback":
-                    yield from map(Feedback.model_validate, (event.model_extra or {})["feedback"])
+def _cite(failure: BetFeedback) -> Evidence:
+    check, run = failure.item, failure.run
+    text = f"{run.bet_label}: {check.source} failed" + (f" ({check.url})" if check.url else "")
+    return Evidence(kind="check", text=text, bet_id=run.bet_id, cycle_id=failure.cycle_id)
