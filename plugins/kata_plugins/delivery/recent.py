@@ -53,11 +53,11 @@ def _bet_of(cooldown: Cooldown, run: RunSummary) -> Bet:
 
 
 def _refreshed(run: RunSummary, bet: Bet, fates: Fates) -> RunSummary:
-    """What was stored stays if the run can't be read, and so does what git can no longer show."""
+    """What was stored stays if the run can't be read, and so does a setback that git no longer shows."""
     with suppress(KataError):
         if now := fates.of(bet):
             then = run.delivery or now
-            lasting = [one for one in then.setbacks if one == "edited" and one not in now.setbacks]
+            lasting = [one for one in then.setbacks if one not in now.setbacks]
             merged = now.merged or then.merged
             now = now.replace(merged=merged, given_up=now.given_up and not merged, setbacks=[*now.setbacks, *lasting])
             return run.model_copy(update={"delivery": now})

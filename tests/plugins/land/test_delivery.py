@@ -48,6 +48,14 @@ def test_each_fate_is_told_apart_and_a_later_merge_or_revert_shows(kata, built):
     assert kata.json("cooldown", "latest")["sections"][0]["summary"].startswith(lead)
 
 
+def test_a_revert_that_a_cooldown_saw_still_counts_once_the_work_is_put_back(kata, built):
+    [run] = built({"a": "a"})
+    git(kata.root, "revert", "--no-edit", kata.json("run", "land", run, "--squash")["commit"])
+    kata.json("cooldown", "latest")
+    git(kata.root, "revert", "--no-edit", "HEAD")
+    assert kata("stats").out.startswith("Merged as delivered: 0% (0 of 1;")
+
+
 @pytest.fixture
 def team(bare, tmp_path):
     return Team(bare, tmp_path / "desk")
