@@ -52,6 +52,24 @@ def test_the_screen_leads_with_the_number_and_stays_short_whatever_the_titles(ka
     assert len(text) <= 2000 - len(f"Cycle {'N' * 30} is still active. To close it too: kata cooldown 12345678\n\n")
 
 
+def test_the_screen_shows_fewer_proposals_when_five_would_not_fit(kata):
+    kata.start("Search")
+    ready = {"change": MethodChange(learnings={"build": "Test first."}), "trial_kata": "a-long-name-" * 5}
+    project = kata.project(ours=Analyzer(*(proposal(f"{n} {'long ' * 40}", **ready) for n in range(6))))
+    result = project.cooldowns.run("latest")
+    result = result.replace(sections=[Section(title="Merged as delivered", summary="3 of 4. " * 50)])
+    text = screen(project, project.cycles.get("latest"), result, dry_run=False)
+    assert len(text) < 1900 and len(commands(text)) == 4 and "3 more" in text
+
+
+def test_no_list_offers_to_apply_a_setting_that_it_does_not_show_whole(kata):
+    kata.start("Search")
+    script = "sh lint.sh\nsh more.sh"
+    ready = proposal(f"Add `{script}`", rationale="CI", change=MethodChange(config={"project.checks.lint": script}))
+    kata.project(ours=Analyzer(ready)).cooldowns.run("latest")
+    assert "kata proposal show " in kata("proposal", "list").out
+
+
 def test_a_ready_change_comes_first_and_each_command_runs_as_printed(kata):
     kata.start("Search")
     ready = proposal("Ready", change=MethodChange(learnings={"build": "Test first."}))

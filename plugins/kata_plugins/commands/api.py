@@ -179,7 +179,9 @@ def command_for(project: Project, proposal: Proposal) -> str:
         return f"kata method trial {proposal.id[:8]} --kata {shlex.quote(proposal.trial_kata)}"
     verb = "accept"
     if proposal.change:
-        verb = "apply"
+        # A setting may be a command that kata will run, so nobody is told to apply one that its title cuts.
+        is_shown_whole = proposal.label == proposal.description and proposal.label.isprintable()
+        verb = "apply" if is_shown_whole or not proposal.change.config else "show"
     elif proposal.needs_draft:
         verb = "show" if usual_choice(project) is None else "draft"
     return f"kata proposal {verb} {proposal.id[:8]}"

@@ -1,11 +1,14 @@
 """The one screen of a cooldown: how the work went, and the few things to act on."""
 
+from itertools import chain
+
 from kata import Cooldown, Cycle, Project, Proposal
 from kata_plugins.commands.api import command_for
 
 _LEADING_SECTION = "Merged as delivered"
 _MOST_PROPOSALS = 5
-# With the commands and the last lines, these limits keep the screen under 2,000 characters.
+#: With the line about another active cycle that may follow it, the screen stays under 2,000 characters.
+_LONGEST_SCREEN = 1900
 _LONGEST_LEAD = 400
 _LONGEST_SUMMARY = 160
 _LONGEST_TITLE = 100
@@ -18,25 +21,23 @@ def screen(project: Project, cycle: Cycle, result: Cooldown, *, dry_run: bool) -
     lines += [_cut(_summary(cycle, result), _LONGEST_SUMMARY), ""]
     proposals = [one for one in project.proposals.standing(result) if one.status == "open"]
     lines.append("To act on:" if proposals else "Nothing to act on.")
-    for rank, proposal in enumerate(proposals[:_MOST_PROPOSALS], 1):
-        lines += _entry(project, rank, proposal, dry_run=dry_run)
-    lines.append("")
-    if not dry_run:
-        lines += _ways_on(cycle, proposals)
-    lines.append(f"Everything: kata cooldown {cycle.id[:8]} --all" + (" --dry-run" if dry_run else ""))
-    return "\n".join(lines)
+    entries = [_entry(project, rank, one, dry_run=dry_run) for rank, one in enumerate(proposals[:_MOST_PROPOSALS], 1)]
+    everything = f"Everything: kata cooldown {cycle.id[:8]} --all" + (" --dry-run" if dry_run else "")
+    while True:
+        ways_on = [] if dry_run else _ways_on(cycle, proposals, shown=len(entries))
+        text = "\n".join([*lines, *chain.from_iterable(entries), "", *ways_on, everything])
+        if len(text) <= _LONGEST_SCREEN or not entries:
+            return text
+        entries.pop()
 
 
 def _entry(project: Project, rank: int, proposal: Proposal, *, dry_run: bool) -> list[str]:
     title, reason = _cut(proposal.label, _LONGEST_TITLE), _cut(" ".join(proposal.rationale.split()), _LONGEST_REASON)
-    lines, command = [f"{rank}. {title}", f"   {reason}"], command_for(project, proposal)
-    # A setting may be a command that kata will run, so nobody is told to apply one that the screen has cut.
-    if proposal.change and proposal.change.config and title != proposal.description:
-        if len(proposal.description) <= _LONGEST_TITLE + _LONGEST_REASON and proposal.description.isprintable():
-            lines = [f"{rank}. {proposal.description}"]
-        else:
-            command = f"kata proposal show {proposal.id[:8]}"
-    return lines if dry_run else [*lines, f"   {command}"]  # A dry run stores no proposal for a command to find.
+    lines = [f"{rank}. {title}", f"   {reason}"]
+    if proposal.change and proposal.change.config and title != proposal.label:
+        lines = [f"{rank}. {proposal.label}"]  # The setting matters more than the reason for it.
+    # A dry run stores no proposal for a command to find.
+    return lines if dry_run else [*lines, f"   {command_for(project, proposal)}"]
 
 
 def _summary(cycle: Cycle, result: Cooldown) -> str:
@@ -48,10 +49,10 @@ def _summary(cycle: Cycle, result: Cooldown) -> str:
     return f"Bets: {facts}" + (f" Still open, and counted later: {open_runs}." if open_runs else "")
 
 
-def _ways_on(cycle: Cycle, proposals: list[Proposal]) -> list[str]:
+def _ways_on(cycle: Cycle, proposals: list[Proposal], *, shown: int) -> list[str]:
     lines = []
-    if len(proposals) > _MOST_PROPOSALS:
-        lines.append(f"{len(proposals) - _MOST_PROPOSALS} more: kata proposal list")
+    if len(proposals) > shown:
+        lines.append(f"{len(proposals) - shown} more: kata proposal list")
     if proposals:
         lines.append(f"To read one first: kata proposal show {proposals[0].id[:8]}")
     if not cycle.is_unplanned and any(not proposal.is_about_method for proposal in proposals):
