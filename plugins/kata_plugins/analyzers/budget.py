@@ -72,11 +72,14 @@ def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
     bets = list(_by_bet(context))
     if any(measure.spent is not None for _, measures in bets for measure in measures):
         tokens, cost = _totals(context)
+        planned = not context.cycle.is_unplanned
         yield Section(
             title="Budget",
             summary=f"Tokens: {tokens}. Cost: {cost}.",
-            columns=["Bet", "Appetite", "Tokens", "Cost", "Time in finished stages"],
-            rows=[[bet.label, f"{bet.appetite:g}%", *map(str, measures)] for bet, measures in bets],
+            columns=["Bet", *(["Appetite"] if planned else []), "Tokens", "Cost", "Time in finished stages"],
+            rows=[
+                [bet.label, *([f"{bet.appetite:g}%"] if planned else []), *map(str, measures)] for bet, measures in bets
+            ],
             data={"bets": [_as_json(bet, measures) for bet, measures in bets]},
         )
 

@@ -6,6 +6,7 @@ import click
 
 from kata import Invocation
 from kata_plugins.commands.api import complete_stage
+from kata_plugins.overview.api import rework_command
 
 
 @click.command()
@@ -19,4 +20,4 @@ def reject(kata: Invocation, /, **given: Any) -> None:
     done = kata.project.gates.reject(**given)
     run = done.run_id[:8]
     text = f"Gate {done.gate_id} is rejected. Run {run} is at its {done.current_stage} stage, in round {done.round}."
-    kata.reply(done, f"{text}\nNext: kata next {run}")
+    kata.reply(done, f"{text}\nNext: {rework_command(kata.project, done.run_id)}")

@@ -6,7 +6,7 @@ import click
 
 from kata import CommandGroup, Event, Invocation
 from kata_plugins.commands.api import Word, bypass_line, complete_stage, mark, run_argument, show_runs, tree_line
-from kata_plugins.overview.api import RunStatus
+from kata_plugins.overview.api import RunStatus, rework_command
 
 
 @click.group(cls=CommandGroup)
@@ -77,7 +77,7 @@ def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
     """Open a new round from an earlier stage, even of a completed run."""
     reopened = kata.project.runs.rework(run, to=to, reason=reason)
     text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
-    kata.reply(reopened, f"{text}\nNext: kata next {reopened.id[:8]}")
+    kata.reply(reopened, f"{text}\nNext: {rework_command(kata.project, reopened.id)}")
 
 
 @run.command()

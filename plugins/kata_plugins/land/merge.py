@@ -21,8 +21,8 @@ from kata_plugins.git.api import (
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
-from kata_plugins.land.sending import own_worktree, rework_command, start_merge
-from kata_plugins.overview.api import RunProof, RunPull, RunStatus, proof_in
+from kata_plugins.land.sending import own_worktree, start_merge
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus, proof_in, rework_command
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from kata import Blocked, Project
+from kata import Blocked
 from kata_plugins.git.api import Git, discard_output, identity_options
 from kata_plugins.land.checkout import MainCheckout
-from kata_plugins.overview.api import RunStatus, has_had_worker
+from kata_plugins.overview.api import RunStatus
 from kata_plugins.sandbox.api import Sandbox
 
 
@@ -19,12 +19,6 @@ def own_worktree(main: MainCheckout, status: RunStatus, branch: str, tip: str, s
     if Git(folder).branch() != branch:
         raise Blocked(f"The run's worktree, {folder}, is not on {branch}.", "Switch it back.")
     return folder
-
-
-def rework_command(project: Project, run_id: str) -> str:
-    """Return the command that goes on with a run that was sent back, with its worker or by hand."""
-    command = "run drive" if has_had_worker(project.runs.folder(run_id)) else "next"
-    return f"kata {command} {run_id[:8]}"
 
 
 def start_merge(folder: Path, other: str, sandbox: Sandbox | None) -> None:

@@ -10,7 +10,7 @@ from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
 from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progress
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
-from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record
+from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record, rework_command
 from kata_plugins.single_bet.api import outliving_bets
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "proof_in",
     "proof_of",
     "pull_record",
+    "rework_command",
 ]
 
 _RECENT = 5

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kata import Model, RunFolder, RunState
+from kata import Model, Project, RunFolder, RunState
 
 
 class Feedback(Model):
@@ -69,6 +69,12 @@ def request_of(state: RunState) -> RunPull | None:
 def has_had_worker(folder: RunFolder) -> bool:
     """Return whether a worker has done any of the run. If none has, `kata run drive` may have no program to start."""
     return any(event.type == "attempt-ended" for event in folder.events())
+
+
+def rework_command(project: Project, run_id: str) -> str:
+    """Return the command that goes on with a run that was sent back, with its worker or by hand."""
+    command = "run drive" if has_had_worker(project.runs.folder(run_id)) else "next"
+    return f"kata {command} {run_id[:8]}"
 
 
 def pull_record(folder: RunFolder) -> PullRecord:

@@ -43,12 +43,12 @@ class Destination:
 
 
 @click.command()
-@click.argument("cycle")
+@click.argument("cycle", default="latest")
 @format_option
 @file_option
 @click.pass_obj
 def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) -> None:
-    """Report on an active or a finished cycle, as one offline page or as Markdown."""
+    """Report on a cycle, by default the latest, as one offline page or as Markdown."""
     destination = Destination(kata, form, output)
     findings = gather_cycle(kata.project, cycle)
     text = render("cycle", destination.form, findings)

@@ -58,12 +58,14 @@ def gather_cycle(project: Project, ref: str) -> Findings:
     earlier = list(islice(project.cooldowns.before(cycle.id), EARLIER_CYCLES))
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
+    # Where nobody planned a cycle, nobody asks whether another is needed.
+    left_out = (TITLE, "Convergence") if cycle.is_unplanned else (TITLE,)
     return Findings(
         cycle=cycle,
         cooldown=cooldown,
         provisional=stored is None,
         delivered=delivery_section(as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])),
-        verdicts=[section for section in cooldown.sections if section.headline and section.title != TITLE],
+        verdicts=[section for section in cooldown.sections if section.headline and section.title not in left_out],
         sections=[with_present_effects(project.store, one) for one in cooldown.sections if not one.headline],
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,

@@ -27,6 +27,12 @@ def test_a_run_that_is_reworked_by_hand_after_landing_is_not_sent_to_its_removed
     assert f"Work in a checkout that has the work of {landing(kata, run)['branch']}." in kata("next", run).out
 
 
+def test_a_run_that_a_worker_built_is_sent_back_to_a_worker(kata, built):
+    (run,) = built({"a": ""})
+    said = kata("run", "rework", run, "--to", "build", "--reason", "It needs more").out
+    assert said.splitlines()[-1] == f"Next: kata run drive {run[:8]}"
+
+
 def test_landing_keeps_the_worktree_that_it_was_started_in(kata, built):
     (run,) = built({"a": ""})
     assert Kata(tree(kata, run)).json("run", "land", run)["worktree"]["reason"] == "Kata was started in it."

@@ -49,6 +49,19 @@ def test_an_active_cycle_is_reported_as_provisional_and_nothing_is_stored(kata):
     assert kata.snapshot() == before
 
 
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_a_bare_report_on_work_that_nobody_planned_has_no_appetite_and_asks_for_no_cycle(kata, form):
+    kata.json("begin", "Search")
+    [run] = kata.json("run", "list")
+    kata.json("gap", "record", run["id"], "No load test", "--severity", "high")
+    kata.json("usage", "record", run["id"], "--input-tokens", 1400, "--output-tokens", 100)
+    text = kata("report", "--format", form).out.lower()
+    assert "address methodology gaps: search" in text
+    assert "time in finished stages" in text
+    assert "appetite" not in text
+    assert "another cycle" not in text
+
+
 def test_a_finished_cycle_is_reported_from_its_stored_cooldown_after_earlier_cycles(kata):
     kata.start(name="Before")
     kata.json("cooldown", "Before")

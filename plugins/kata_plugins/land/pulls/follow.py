@@ -16,8 +16,8 @@ from kata_plugins.land.merge import Landed, check_tree
 from kata_plugins.land.pulls import body, ending, feedback
 from kata_plugins.land.pulls.branch import RunBranch
 from kata_plugins.land.pulls.stack import Below, requests_below
-from kata_plugins.land.sending import own_worktree, rework_command
-from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record
+from kata_plugins.land.sending import own_worktree
+from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record, rework_command
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import require_method_unedited
 
