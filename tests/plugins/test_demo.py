@@ -19,7 +19,7 @@ def test_demo_shows_a_proof_and_learns_from_a_reviewer_and_from_ci(kata, tmp_pat
         "sent back. The check lint fails. Changes are asked for by reviewer.",
         "0 of 3",
         "$ kata proposal apply",
-        "The last 2: 0%, 100%",
+        "0% then 100%",
         "Wrote the report",
     ]
     assert sorted(story, key=result.err.index) == story

@@ -109,5 +109,5 @@ def test_a_repeated_request_and_a_missing_check_become_changes_that_raise_the_nu
     library.apply_the_one_with("sh lint.sh")
 
     assert library.play_cycle("loan", "print", "room") == (3, 0)
-    assert "0%, 33%, 100%" in library.screen.splitlines()[0]
+    assert "0% then 33% then 100%" in library.screen.splitlines()[0]
     assert "kata proposal apply" not in library.screen
