@@ -87,6 +87,14 @@ def test_a_draft_is_offered_once_a_worker_is_known(kata):
     assert "Test the load." in kata.follow(command).data["diff"]
 
 
+@pytest.mark.parametrize(("config", "flag"), [({}, " --executor NAME"), ({"execution": {"command": "true"}}, "")])
+def test_an_accepted_bet_asks_for_a_worker_unless_the_config_names_one(kata, config, flag):
+    finish(kata, "Search", "--defect", "high", "Drops a row")
+    kata.project().configure(config)
+    [fix] = kata.json("cooldown")["proposals"]
+    assert re.search(rf"kata run drive \w+{flag}$", kata("proposal", "accept", fix["id"]).out)
+
+
 def test_someone_who_only_begins_meets_no_appetite_and_no_second_cycle(kata):
     run = begin(kata, "Search")
     for n in range(11):

@@ -130,7 +130,7 @@ def _proposal(place: str, seen: list[_Sighting], context: CooldownContext) -> Pr
     return Proposal(
         description=f"Fix the {'failing' if is_red else 'flaky'} {f'check {place}' if seen[0].is_command else what}",
         rationale=f"In {len(by_run)} run(s), {'it' if len(tests) == 1 else f'{len(tests)} tests'} {fault}. "
-        "Find the cause and mend it. Do not skip or delete a test.",
+        "Mend the cause; skip or delete no test.",
         priority="high" if is_red else "medium",
         source=_SOURCE,
         subject=place,

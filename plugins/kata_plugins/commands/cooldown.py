@@ -73,7 +73,8 @@ def _show_everything(kata: Invocation, result: Cooldown) -> None:
     show_proposals(kata, result.proposals)
     _show_runs(kata, result)
     for section in result.sections:
-        kata.say(f"\n{section.title}: {section.summary}".rstrip())
+        summary = section.summary.removeprefix(f"{section.title}: ")
+        kata.say(f"\n{section.title}: {summary}".rstrip())
         if section.rows:
             kata.table(section.columns, section.rows)
     for explanation in result.explanations or ():

@@ -7,7 +7,7 @@ import click
 
 from kata import CommandGroup, Invocation, Proposal, to_json
 from kata_plugins.commands.api import PERCENT, Word, command_for, show_proposals
-from kata_plugins.executors.api import usual_choice
+from kata_plugins.executors.api import Choice, usual_choice
 
 
 @click.group(cls=CommandGroup)
@@ -37,7 +37,8 @@ def show(kata: Invocation, proposal: str) -> None:
     diff = method.diff(change) if change else None
     lines = [f"{found.label} ({found.source}, {found.status})", "", found.rationale]
     for text, count in Counter(evidence.text for evidence in found.evidence).items():
-        lines.append(f"  - {text} ({count} times)" if count > 1 else f"  - {text}")
+        item = "  - " + text.replace("\n", "\n      ")
+        lines.append(f"{item} ({count} times)" if count > 1 else item)
     if found.evidence_total > len(found.evidence):
         lines.append(f"  and {found.evidence_total - len(found.evidence)} more")
     if diff is None:
@@ -85,7 +86,9 @@ def accept(kata: Invocation, /, **given: Any) -> None:
     share = "" if kata.project.cycles.get(result.cycle_id).is_unplanned else f", appetite {bet.appetite:g}%"
     lines = [f"Accepted as bet {bet.id[:8]} (kata {bet.kata}{share}): {bet.label}"]
     if bet.run_id:
-        lines.append(f"Next: kata next {bet.run_id[:8]}, or kata run drive {bet.run_id[:8]}")
+        # A new run has no worker to recall, so only one that the config names needs no flag.
+        worker = "" if usual_choice(kata.project) == Choice() else " --executor NAME"
+        lines.append(f"Next: kata next {bet.run_id[:8]}, or kata run drive {bet.run_id[:8]}{worker}")
     kata.reply(result, "\n".join(lines))
 
 
