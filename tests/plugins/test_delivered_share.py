@@ -35,7 +35,7 @@ def test_the_trend_is_of_the_latest_cycles_that_have_a_settled_bet(make_summary)
     merged, closed, waiting = (make_summary(delivery=one) for one in ({"merged": True}, {"given_up": True}, {}))
     runs = [[merged], [closed], [closed, merged], [waiting], [merged]]
     section = delivery_section([CycleRuns(str(number), str(number), own) for number, own in enumerate(runs)])
-    assert "in 4 cycles, most recently 0% then 50% then 100%." in section.summary
+    assert "overall, and most recently 0% then 50% then 100%." in section.summary
 
 
 def test_with_only_open_bets_the_share_is_unknown(make_summary, run_plugin):

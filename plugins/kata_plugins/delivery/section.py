@@ -55,7 +55,7 @@ def _lead(whole: Figures, cycles: list[Figures]) -> str:
     trend = [f"{cycle.as_delivered.share:.0%}" for cycle in cycles if cycle.as_delivered]
     if len(trend) == 1:
         return f"{line}."
-    return f"{line} in {len(trend)} cycles, most recently {' then '.join(trend[-3:])}."
+    return f"{line} overall, and most recently {' then '.join(trend[-3:])}."
 
 
 def _beside(whole: Figures) -> str:
