@@ -24,7 +24,7 @@ main()
             {"filelock", "subprocess", "asyncio", "platformdirs"},
             {"commands", "git", "plan", "steps", "proof"},
         ),
-        ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview", "plan"}),
+        ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview", "plan", "single_bet"}),
         (
             "decision record RUN --type a --selected b --json",
             {"kata_plugins.git.command", "platformdirs"},

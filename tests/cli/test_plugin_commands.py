@@ -83,7 +83,7 @@ def test_help_takes_a_commands_line_from_its_docstring_without_importing_it(kata
     env = add_package(site, "greet", "[kata.commands]\nhello = greet:hello\n", documented)
     helped = kata.process("--help", env=env)
     assert ["hello", "Say", "hello."] in [line.split() for line in helped.out.splitlines()]
-    assert ("Watch three cycles" in helped.out, helped.err) == (True, "")
+    assert ("Watch kata prove changes" in helped.out, helped.err) == (True, "")
 
 
 def test_a_package_can_place_a_command_hide_an_alias_and_add_to_another_packages_group(kata, site):

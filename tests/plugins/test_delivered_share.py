@@ -1,10 +1,13 @@
 """The figures of the section "Merged as delivered", and which events are setbacks."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from kata import Event, GateChecked
+from kata import AttemptEnded, Event, GateChecked
 from kata_plugins.delivery import plugin
 from kata_plugins.delivery.api import CycleRuns, delivery_section
+from kata_plugins.delivery.fate import working_seconds
 from kata_plugins.delivery.figures import Mean, Share
 from kata_plugins.delivery.setbacks import recorded_setbacks
 
@@ -76,3 +79,18 @@ def checked(status):
 )
 def test_a_rework_at_a_persons_shell_is_a_rejection_only_if_nothing_else_called_for_it(before, reason, setbacks):
     assert recorded_setbacks([before, event("run-reworked", round=2, reason=reason)]) == setbacks
+
+
+def test_a_driven_bets_time_has_its_checks_and_not_its_waits():
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+
+    def at(seconds):
+        return {"id": str(seconds), "run_id": "run", "actor": "driver", "at": start + timedelta(seconds=seconds)}
+
+    events = [
+        AttemptEnded(type="attempt-ended", executor="pi", attempt=1, duration_ms=10_000, ok=True, **at(10)),
+        GateChecked(type="gate-checked", side="exit", passed=False, **at(40)),
+        Event(type="step-started", **at(50)),
+        GateChecked(type="gate-checked", side="exit", passed=True, **at(9000)),
+    ]
+    assert working_seconds(events) == 40

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -53,7 +53,7 @@ class Fates:
             worker=builder.executor if builder else None,
             model=builder.model if builder else None,
             rounds=run.round,
-            seconds=_seconds(events),
+            seconds=working_seconds(events),
             tokens=spend.tokens,
             cost=spend.cost,
         )
@@ -90,11 +90,13 @@ def _began_at(events: list[Event]) -> datetime | None:
     return next((event.at for event in events if event.type in ("stage-started", "step-started")), None)
 
 
-def _seconds(events: list[Event]) -> float | None:
+def working_seconds(events: list[Event]) -> float | None:
     """Return the time that attempts and checks took or, for work by hand, the time that led up to each check."""
-    attempts = [event.duration_ms for event in events if isinstance(event, AttemptEnded)]
-    if attempts:
-        verdicts = [one for event in events if isinstance(event, GateChecked) for one in event.conditions]
-        return float(sum(attempts) + sum((one.facts or {}).get("durationMs", 0) for one in verdicts)) / 1000
-    spans = [later.at - earlier.at for earlier, later in pairwise(events) if isinstance(later, GateChecked)]
+    attempts = [event for event in events if isinstance(event, AttemptEnded)]
+    spans = [timedelta(milliseconds=attempt.duration_ms) for attempt in attempts]
+    for earlier, later in pairwise(events):
+        # A driver checks the work as soon as it has it. Any other check of a driven run may follow a long wait.
+        is_at_once = earlier.type in ("attempt-ended", "artifact-recorded")
+        if isinstance(later, GateChecked) and (is_at_once or not attempts):
+            spans.append(later.at - earlier.at)
     return round(sum(max(0, span.total_seconds()) for span in spans), 3) if spans else None

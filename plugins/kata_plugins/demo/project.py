@@ -9,8 +9,9 @@ from kata_plugins.demo.forge import REPOSITORY, SITE, StandInForge
 from kata_plugins.demo.terminal import OWN_GIT_SETTINGS, Terminal
 from kata_plugins.git.api import Git
 
+FORGE_PLUGIN_FILE = ".kata/plugins/demo_forge.py"
 _FILES = {
-    ".gitignore": "__pycache__/\n/report.html\n",
+    ".gitignore": "__pycache__/\n/report.html\n/.kata/plugins/\n",
     "library/__init__.py": "",
     "test_library.py": (
         "import unittest\n\n\nclass Library(unittest.TestCase):\n"
@@ -65,7 +66,7 @@ def set_up(terminal: Terminal) -> StandInForge:
     config = json.loads((terminal.folder / ".kata/config.json").read_bytes())
     config.setdefault("execution", {})["command"] = shlex.join([sys.executable, str(agent)])
     terminal.write(".kata/config.json", json.dumps(config | {"forge": {"kind": "demo"}}, indent=2))
-    terminal.write(".kata/plugins/demo_forge.py", _FORGE_PLUGIN)
+    terminal.write(FORGE_PLUGIN_FILE, _FORGE_PLUGIN)
     terminal.ask("plugins trust")
     return _push_to_a_new_forge(git, agent.parent / "forge.git")
 

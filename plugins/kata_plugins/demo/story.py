@@ -3,7 +3,7 @@
 from typing import Any
 
 from kata_plugins.demo.forge import StandInForge
-from kata_plugins.demo.project import set_up
+from kata_plugins.demo.project import FORGE_PLUGIN_FILE, set_up
 from kata_plugins.demo.terminal import Terminal
 
 _FEES_BEFORE = {"late": 25, "lost": 900, "damage": 400}
@@ -34,6 +34,7 @@ def tell(terminal: Terminal) -> dict[str, Any]:
     _review_and_merge(terminal, forge, dict(enumerate(_FEES_AFTER, len(_FEES_BEFORE) + 1)))
     terminal.show("cooldown")
     terminal.show("report latest -o report.html")
+    (terminal.folder / FORGE_PLUGIN_FILE).unlink()  # The user has not trusted it, and would be warned of it.
     return {"proposals": proposals, "report": terminal.folder / "report.html"}
 
 
