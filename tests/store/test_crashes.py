@@ -27,7 +27,7 @@ STARTED = ["stage start {run} --flavor main"]
 DONE = [*STARTED, RECORD, "step complete {run}"]
 DOUBT = "decision record {run} --type library --selected a --confidence 0.1"
 PLANNING = ["cycle new", "cycle add-bet latest First --gyo build", "cycle add-bet latest Second --gyo plan,build"]
-COOLED = ["run fail {run} --reason Stuck", "cooldown latest", "cycle new"]
+COOLED = [*STARTED, "cooldown latest", "cycle new"]
 ACCEPT = "proposal accept {proposal} --cycle latest"
 
 #: For each command: what comes before it, and the command.

@@ -201,7 +201,7 @@ def test_a_plan_may_not_name_the_kata_of_the_review(team):
 
 
 def test_the_brief_of_a_huge_plan_is_bounded_and_has_the_nearest_bets(team):
-    names = [f"part{number}" for number in range(11)]
+    names = [f"part{number}" for number in range(13)]
     bets = [(name, " ".join(names[:number][-1:])) for number, name in enumerate(names)]
     team.script(plans=[plan_of(*bets).replace("Payments", "Payments " * 1500) + "\n## Notes\n" + "Take care. " * 1500])
     team.plan()
@@ -212,11 +212,11 @@ def test_the_brief_of_a_huge_plan_is_bounded_and_has_the_nearest_bets(team):
         team.kata.write(f"{name}.md", "Words.")
         team.kata.json("done", run, "--summary", f"{name} " * 2000)
 
-    prompt = team.kata.json("next", team.bets["Add part10"].run_id)["prompt"]
+    prompt = team.kata.json("next", team.bets["Add part12"].run_id)["prompt"]
 
     assert len(prompt) < 12_000
     assert "Take care." in prompt
-    assert prompt.index("- Add part9") < prompt.index("- Add part8") < prompt.index("Left out: ")
+    assert prompt.index("- Add part11") < prompt.index("- Add part10") < prompt.index("Left out: ")
 
 
 def test_a_completed_spike_names_the_command_that_plans_from_it(team):
