@@ -43,6 +43,14 @@ def test_frequent_commands_import_only_what_they_need(kata, line, unwanted, plug
     assert {name.split(".")[1] for name in modules if name.startswith("kata_plugins.")} - EVERYWHERE == plugins
 
 
+def test_a_stage_named_plan_does_not_load_the_code_of_goals(kata):
+    [run] = kata.start(stages="plan,build")
+    kata.json("stage", "start", run)
+    argv = [sys.executable, "-c", SCRIPT, "step", "next", run]
+    modules = subprocess.run(argv, cwd=kata.root, capture_output=True, text=True, check=True).stderr.split()
+    assert ("kata_plugins.plan.plugin" in modules, "kata_plugins.plan.goal" in modules) == (True, False)
+
+
 def test_finishing_a_step_leaves_the_cooldowns_models_unloaded(kata):
     [run] = kata.start()
     kata.json("stage", "start", run)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -146,7 +147,7 @@ def _goal_of_cycle(project: Project, cycle: Cycle) -> Goal | None:
 def _goal(project: Project, run_id: str, cycle_id: str | None = None) -> Goal | None:
     file = project.store.cycle_file(cycle_id or project.runs.get(run_id).cycle_id)
     # Most cycles are for no goal, and reading one would slow `step next`.
-    if not file.exists() or b'"plan"' not in file.read_bytes():
+    if not file.exists() or not re.search(rb'"pattern":\s*"plan"', file.read_bytes()):
         return None
     from kata_plugins.plan.goal import goal_of
 
