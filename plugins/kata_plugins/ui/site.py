@@ -17,11 +17,12 @@ from starlette.routing import Route
 from kata import KataError, NotFound, Project
 from kata_plugins.report.api import fill_html, gather_cycle, render, stylesheet
 from kata_plugins.ui.access import POLICY
-from kata_plugins.ui.actions import Actions, Form
+from kata_plugins.ui.actions import act
 from kata_plugins.ui.artifacts import artifact_text
 from kata_plugins.ui.cycle_pages import cycle_page, cycles_page
+from kata_plugins.ui.drivers import Drivers
+from kata_plugins.ui.forms import Form
 from kata_plugins.ui.inbox import Inbox
-from kata_plugins.ui.landings import Landings
 from kata_plugins.ui.proposals_page import proposals_page
 from kata_plugins.ui.run_page import run_page
 from kata_plugins.ui.visit import Visit
@@ -34,7 +35,7 @@ Gather = Callable[[Visit], dict[str, object]]
 class Site:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._landings = Landings(root)
+        self._drivers = Drivers(root)
         #: Held from the look at a form's stamp to the end of its action.
         self._acting = Lock()
         pages: dict[str, tuple[str, Gather]] = {
@@ -62,12 +63,13 @@ class Site:
         if form is not None:
             try:
                 with self._acting:
-                    outcome = Actions(project, self._landings).do(form)
+                    outcome = act(project, form, self._drivers)
             except KataError as refusal:
                 outcome, status = str(refusal), 409
         visit = Visit(project, request.path_params.get("id", ""), dict(request.query_params))
         typed = form.get("text") if form and status != 200 else None
-        shown = {"outcome": outcome, "is_refusal": status != 200, "typed": typed, "landings": self._landings.by_run()}
+        shown: dict[str, object] = {"outcome": outcome, "is_refusal": status != 200, "typed": typed}
+        shown |= {"landings": self._drivers.landings.by_run()}
         return self._html(template, {**gather_page(visit), **shown, "visit": visit}, status)
 
     def _problem(self, _: Request, error: Exception) -> Response:
