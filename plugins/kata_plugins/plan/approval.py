@@ -70,6 +70,13 @@ def take_approval(goal: Goal, gate: WaitingGate) -> str:
     return next_command(Goal(project, project.cycles.get(goal.cycle.id)))
 
 
+def file_to_approve(goal: Goal, gate: WaitingGate) -> Path:
+    """Return the draft, which a person may have edited, or without one the plan that was recorded."""
+    draft, folder = _draft(goal, gate.stage, gate.required_by), goal.planning.folder
+    recorded = [one for one in folder.current_artifacts() if one.logical_name == PLAN]
+    return draft if draft.is_file() or not recorded else folder.file(recorded[-1].file_path)
+
+
 def finish_planning(project: Project, run_id: str) -> None:
     """Complete the planning run, which lets the bets begin. If a driver has the run, it does that itself."""
     with suppress(KataError), claim_run(project, run_id):

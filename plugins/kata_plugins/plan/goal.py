@@ -8,7 +8,7 @@ from kata import Bet, Cycle, Project, Run, RunState, read_text
 from kata_plugins.git.api import Git
 from kata_plugins.plan.model import GoalPlan, PlannedBet, title_key
 from kata_plugins.plan.reading import read_plan
-from kata_plugins.single_bet.api import is_goal
+from kata_plugins.single_bet.api import goal_cycle
 
 #: The name of the plan's artifact, and the type of the condition and the hold that guard it.
 PLAN = "plan"
@@ -102,5 +102,5 @@ class Goal:
 
 def goal_of(project: Project, run_id: str) -> Goal | None:
     """Return the goal that the run's cycle is for, if it is for one."""
-    cycle = project.store.cycle(project.runs.get(run_id).cycle_id)
-    return Goal(project, cycle) if is_goal(cycle) else None
+    cycle = goal_cycle(project, project.runs.get(run_id).cycle_id)
+    return Goal(project, cycle) if cycle else None

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 # Classes are reached through `kata`, so that `step next` imports only those that it uses.
 import kata
+from kata_plugins.single_bet.api import DROPPED, goal_cycle
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from kata_plugins.overview.api import GoalProgress
     from kata_plugins.plan.goal import Goal
 
+#: An attempt's end makes up for a worker that was killed between its question and the reopening of the plan.
+_REPLAN_EVENTS = ("gate-raised", "attempt-ended", "run-completed")
 #: After one of these, a goal's last review may be due or out of date, or may have left lines open.
 _REVIEW_EVENTS = ("step-completed", "run-completed", "run-landed", "run-reworked", "pull-closed", "gate-rejected")
 
@@ -62,7 +64,7 @@ def kata_check_condition(
 
 @kata.hookimpl
 def kata_before_approve(project: Project, gate: WaitingGate) -> str | None:
-    goal = _goal(project, gate.run_id) if gate.gate_type in ("plan", "open-line") else None
+    goal = _goal_of_run(project, gate.run_id) if gate.gate_type in ("plan", "open-line") else None
     if goal is None:
         return None
     from kata_plugins.plan.approval import next_command, take_approval
@@ -72,8 +74,7 @@ def kata_before_approve(project: Project, gate: WaitingGate) -> str | None:
 
 @kata.hookimpl
 def kata_event(event: Event, project: Project) -> None:
-    # An attempt's end makes up for a worker that was killed between its question and the reopening.
-    if event.type in ("gate-raised", "attempt-ended", "run-completed") and (goal := _goal(project, event.run_id)):
+    if event.type in _REPLAN_EVENTS and (goal := _goal_of_run(project, event.run_id)):
         from kata_plugins.plan.replan import reopen_if_asked
 
         reopen_if_asked(goal)
@@ -81,7 +82,7 @@ def kata_event(event: Event, project: Project) -> None:
         from kata_plugins.plan.approval import finish_planning
 
         finish_planning(project, event.run_id)
-    if event.type in _REVIEW_EVENTS and (goal := _goal(project, event.run_id)):
+    if event.type in _REVIEW_EVENTS and (goal := _goal_of_run(project, event.run_id)):
         from kata_plugins.plan.review import keep_reviewed
 
         keep_reviewed(goal)
@@ -89,7 +90,7 @@ def kata_event(event: Event, project: Project) -> None:
 
 @kata.hookimpl
 def kata_before_drive(project: Project, cycle: Cycle) -> None:
-    if goal := _goal_of_cycle(project, cycle):
+    if goal := _goal(project, cycle.id):
         from kata_plugins.plan.review import keep_reviewed
 
         keep_reviewed(goal)
@@ -97,7 +98,7 @@ def kata_before_drive(project: Project, cycle: Cycle) -> None:
 
 @kata.hookimpl
 def kata_goal_progress(project: Project, cycle: Cycle) -> GoalProgress | None:
-    goal = _goal_of_cycle(project, cycle)
+    goal = _goal(project, cycle.id)
     if goal is None:
         return None
     from kata_plugins.plan.progress import progress_of
@@ -108,10 +109,9 @@ def kata_goal_progress(project: Project, cycle: Cycle) -> GoalProgress | None:
 @kata.hookimpl
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, project: Project) -> Drop | None:
     """A goal's planning, its reviews and the bets that a new plan has replaced leave no work for the next cycle."""
-    if proposal.source not in ("unfinished", "unblocked", "dependency") or not _goal_of_cycle(project, context.cycle):
+    if proposal.source not in ("unfinished", "unblocked", "dependency") or not _goal(project, context.cycle.id):
         return None
     from kata_plugins.plan.goal import REVIEW_KATA
-    from kata_plugins.single_bet.api import DROPPED
 
     work = {bet.id for bet in context.cycle.bets[1:] if str(bet.kata) != REVIEW_KATA and bet.outcome_notes != DROPPED}
     return kata.DROP if work.isdisjoint(proposal.related_bet_ids) else None
@@ -119,7 +119,7 @@ def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, project: 
 
 @kata.hookimpl
 def kata_prompt_sections(context: PromptContext, project: Project) -> Iterator[PromptSection]:
-    goal = _goal(project, context.run.id, context.run.cycle_id)
+    goal = _goal(project, context.run.cycle_id)
     if goal and goal.planning_bet.run_id == context.run.id:
         from kata_plugins.plan.replan import replan_sections
 
@@ -139,16 +139,14 @@ def kata_read_backlog(path: Path, text: str) -> list[BacklogItem] | None:
     return read_backlog(path, text)
 
 
-def _goal_of_cycle(project: Project, cycle: Cycle) -> Goal | None:
-    run_id = cycle.bets[0].run_id if cycle.bets and str(cycle.bets[0].kata) == "plan" else None
-    return _goal(project, run_id, cycle.id) if run_id else None
+def _goal_of_run(project: Project, run_id: str) -> Goal | None:
+    return _goal(project, project.runs.get(run_id).cycle_id)
 
 
-def _goal(project: Project, run_id: str, cycle_id: str | None = None) -> Goal | None:
-    file = project.store.cycle_file(cycle_id or project.runs.get(run_id).cycle_id)
-    # Most cycles are for no goal, and reading one would slow `step next`.
-    if not file.exists() or not re.search(rb'"pattern":\s*"plan"', file.read_bytes()):
+def _goal(project: Project, cycle_id: str) -> Goal | None:
+    cycle = goal_cycle(project, cycle_id)
+    if cycle is None:
         return None
-    from kata_plugins.plan.goal import goal_of
+    from kata_plugins.plan.goal import Goal
 
-    return goal_of(project, run_id)
+    return Goal(project, cycle)

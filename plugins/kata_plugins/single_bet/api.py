@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,16 @@ def is_goal(cycle: Cycle) -> bool:
     return bool(cycle.bets and cycle.bets[0].run_id and str(cycle.bets[0].kata) == PLAN_KATA)
 
 
+def goal_cycle(project: Project, cycle_id: str) -> Cycle | None:
+    """Return the cycle with this whole id, if `is_goal` holds for it."""
+    file = project.store.cycle_file(cycle_id)
+    # Most cycles never name the kata, and parsing one would slow `step next`.
+    if not file.exists() or not re.search(rf'"pattern":\s*"{PLAN_KATA}"'.encode(), file.read_bytes()):
+        return None
+    cycle = project.store.cycle(cycle_id)
+    return cycle if is_goal(cycle) else None
+
+
 def outliving_bets(cycle: Cycle) -> list[Bet]:
     """Return the bets that were unfinished when a cooldown closed a cycle of `begin`'s. Their runs go on."""
     if not (cycle.is_unplanned and cycle.state == "complete"):
@@ -78,8 +89,7 @@ def command_after_spike(project: Project, run: Run) -> str | None:
     kinds = [project.config.stage_kind(stage) for stage in run.stage_sequence]
     if run.status != "completed" or kinds[-1] != "plan" or "build" in kinds:
         return None
-    is_of_goal = project.store.cycle_file(run.cycle_id).exists() and is_goal(project.store.cycle(run.cycle_id))
-    return None if is_of_goal else f"kata plan {run.id[:8]}"
+    return None if goal_cycle(project, run.cycle_id) else f"kata plan {run.id[:8]}"
 
 
 def _is_open(project: Project, bet: Bet) -> bool:
