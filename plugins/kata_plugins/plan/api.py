@@ -1,10 +1,12 @@
 """What other plugins may know of a goal's plan."""
 
-from kata import Project, Run, read_text
-from kata_plugins.plan.goal import PLAN, goal_of
-from kata_plugins.plan.order import may_overlap
+from dataclasses import dataclass
 
-__all__ = ["expected_files", "may_overlap", "plan_text"]
+from kata import KataError, Project, Run, read_text
+from kata_plugins.plan.goal import PLAN, goal_of
+from kata_plugins.plan.order import may_overlap, prerequisites
+
+__all__ = ["PlanToRead", "expected_files", "may_overlap", "plan_to_read"]
 
 
 def expected_files(project: Project, run: Run) -> list[str]:
@@ -16,13 +18,33 @@ def expected_files(project: Project, run: Run) -> list[str]:
     return [path for part in parts if part for path in part.files]
 
 
-def plan_text(project: Project, run_id: str) -> str | None:
-    """Return the Markdown of the plan of a run's goal: the one that an approval would take, or else the approved one."""
+@dataclass(frozen=True)
+class PlanToRead:
+    #: The whole plan, in Markdown.
+    text: str
+    #: The titles of the bets in the order in which they are done, each with those that it waits for.
+    order: dict[str, list[str]]
+    #: What is wrong with the plan, if an edit has spoilt it.
+    faults: str | None = None
+
+
+def plan_to_read(project: Project, run_id: str) -> PlanToRead | None:
+    """Return the plan of a run's goal: the one that an approval would take, or else the approved one."""
     from kata_plugins.plan.approval import file_to_approve
+    from kata_plugins.plan.reading import read_plan
+    from kata_plugins.plan.replan import order_of
 
     goal = goal_of(project, run_id)
     if goal is None:
         return None
     gates = [gate for gate in project.gates.pending(run=goal.planning.id) if gate.gate_type == PLAN]
     file = file_to_approve(goal, gates[0]) if gates else goal.plan_file
-    return read_text(file) if file else None
+    if file is None:
+        return None
+    text = ""
+    try:
+        text = read_text(file)
+        plan = read_plan(text)
+    except KataError as error:
+        return PlanToRead(text, {}, error.message)
+    return PlanToRead(text, order_of(goal, plan) if gates else prerequisites(plan))
