@@ -41,12 +41,12 @@ def show_artifact(folder: RunFolder, artifact: Artifact, *, is_superseded: bool)
     except KataError as error:
         return ShownArtifact(artifact, is_superseded, text=f"It can't be shown. {error.message}")
     start, is_cut = text[:_LONGEST_RENDERED], len(text) > _LONGEST_RENDERED
-    html = _rendered(start) if artifact.file_name.lower().endswith(_MARKDOWN_ENDINGS) else None
+    html = rendered(start) if artifact.file_name.lower().endswith(_MARKDOWN_ENDINGS) else None
     return ShownArtifact(artifact, is_superseded, html, start, is_cut)
 
 
 @lru_cache(maxsize=64)
-def _rendered(text: str) -> Markup | None:
+def rendered(text: str) -> Markup | None:
     """None if Markdown would drop words, as it does a table's surplus cells."""
     tokens = _markdown.parse(text)
     for token in tokens:
