@@ -1,39 +1,14 @@
-import shutil
 import subprocess
 import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.cli import HUMAN, gate, passes
-from support.ui import Server
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH, so no page was opened")
-expect.set_options(timeout=30_000)
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>"><b id=pwned>'
-
-
-@pytest.fixture
-def ui(kata):
-    with Server(kata.argv(), kata.root) as server:
-        yield server
-
-
-@pytest.fixture
-def page(ui):
-    """Fails if a script breaks, or anything is loaded from elsewhere."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-        page, faults = browser.new_context().new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith(ui.origin) or faults.append(request.url))
-        page.goto(ui.address)
-        yield page
-        assert faults == []
 
 
 def button(page, name):
@@ -55,7 +30,7 @@ def test_a_driven_run_is_rejected_reworked_approved_and_landed(kata, page, desk,
     page.get_by_label("Reason to send it back").fill("It has two l's")
     page.get_by_label("and redo").select_option("from build")
     button(page, "Reject").click()
-    expect(page.locator("#outcome")).to_contain_text("Sent back to build")
+    expect(page.locator(".result:visible")).to_contain_text("Sent back to build")
 
     drive(code=3)
     assert "It has two l's" in desk.calls(run)[1]["prompt"]
@@ -65,7 +40,7 @@ def test_a_driven_run_is_rejected_reworked_approved_and_landed(kata, page, desk,
     page.keyboard.type("Reads well")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator("#outcome")).to_contain_text("Approved")
+    expect(page.locator(".result:visible")).to_contain_text("Approved")
     assert kata.project().gates.approved(run=run)[-1].note == "Reads well"
 
     drive()
@@ -88,15 +63,63 @@ def test_a_landing_that_is_refused_says_why(kata, page, desk, drive, commit):
     expect(button(page, "Land in main")).to_be_visible()
 
 
-def test_the_log_is_followed_while_the_worker_runs(kata, page, ui, method, tmp_path):
+def test_the_log_is_followed_and_holds_still_while_it_is_scrolled_up(kata, page, ui, method, tmp_path):
     [run] = kata.start()
     page.goto(f"{ui.origin}/runs/{run}")
-    worker = "sh -c 'echo Reading the code; sleep 200'"
+    more = tmp_path / "more"
+    worker = f"sh -c 'seq 100; until [ -e {more} ]; do sleep 0.1; done; seq 101 200; sleep 200'"
     with subprocess.Popen(kata.argv("run", "drive", run, "--exec", worker), cwd=kata.root) as driver:
         try:
-            expect(page.locator("#log")).to_contain_text("Reading the code")
+            log = page.locator(".log")
+            expect(log).to_contain_text("100")
+            log.evaluate("log => log.scrollTop = -500")
+            view = "log => [log.scrollTop, log.scrollHeight]"
+            before = log.evaluate(view)
+            more.touch()
+            while "199\n200" not in ui.text(f"/runs/{run}"):
+                assert driver.poll() is None
+            for _ in range(3):
+                page.wait_for_event("requestfinished")
+            assert log.evaluate(view) == before
+            log.evaluate("log => log.scrollTop = 0")
+            expect(log).to_contain_text("199 200")
         finally:
             driver.terminate()
+
+
+def test_typed_text_stays_with_its_run_on_another_page_and_after_back(kata, page):
+    first, second, third = kata.start("First", "Second", "Third")
+    asked = [kata.json("ask", run, "Red or blue?")["gateId"] for run in (first, second, third)]
+    answer = page.get_by_label("Your answer")
+    page.locator(f"#run-{second}").get_by_label("Your answer").fill("Red")
+    page.get_by_role("link", name="Second").click()
+    expect(page.locator("h1")).to_have_text("Second")
+    expect(answer).to_have_value("Red")
+    kata.json("approve", asked[0], "--run", first, "--note", "Blue")
+    page.go_back()
+    expect(answer).to_have_count(2)
+    assert [box.input_value() for box in answer.all()] == ["Red", ""]
+
+
+def test_two_actions_at_once_each_show_their_result_where_they_were_made(kata, page):
+    runs = kata.start(*"ABCDE")
+    for run in runs:
+        kata.json("ask", run, "Red or blue?")
+    expect(page.get_by_label("Your answer")).to_have_count(5)
+    held = []
+    page.route("**/*", lambda route: held.append(route) if route.request.method == "POST" else route.continue_())
+    for run, text in ((runs[4], " "), (runs[3], "Red")):
+        page.locator(f"#run-{run}").get_by_label("Your answer").fill(text)
+        button(page.locator(f"#run-{run}"), "Answer").click()
+    while len(held) < 2:
+        page.evaluate("0")
+    for route in held:
+        route.continue_()
+    expect(page.locator(f"#run-{runs[4]} form .refusal")).to_be_visible()
+    answered = page.locator(f".result:has(+ #run-{runs[4]})")
+    expect(answered).to_contain_text("Answered")
+    expect(answered).to_be_in_viewport()
+    assert [gate.note for gate in kata.project().gates.approved(run=runs[3])] == ["Red"]
 
 
 def test_typing_survives_other_writes_and_the_end_of_its_gate(kata, page):
@@ -112,7 +135,7 @@ def test_typing_survives_other_writes_and_the_end_of_its_gate(kata, page):
     expect(page.locator("form.changed").first).to_be_visible()
 
     kata.json("approve", asked, "--note", "Blue")
-    expect(page.locator("#drafts")).to_contain_text("Red, I think")
+    expect(page.locator(".unsent")).to_contain_text("Red, I think")
 
 
 def test_an_action_on_a_stale_page_is_refused_with_the_new_state(kata, page):
@@ -124,7 +147,7 @@ def test_an_action_on_a_stale_page_is_refused_with_the_new_state(kata, page):
     kata.json("reject", "look", "--reason", "No")
     kata.json("gate", "set", run, "--gate-id", "look", "--reason", "Another plan")
     button(page, "Approve").click()
-    expect(page.locator("#outcome")).to_contain_text("this has changed since the page showed it")
+    expect(page.locator("main .refusal")).to_contain_text("this has changed since the page showed it")
     expect(page.get_by_text("Another plan")).to_be_visible()
     expect(page.get_by_label("Note (optional)")).to_have_value("Go ahead")
     assert kata.project().gates.approved(run=run) == []
