@@ -135,7 +135,10 @@ class Gates(ProjectAPI):
 
     @replayable(Rejection)
     def reject(self, gate_id: str, *, reason: str, run: str | None = None, to: str | None = None) -> Rejection:
-        """Say no to a hold. The current step is redone, or with `to` everything from that stage. For a person only."""
+        """Say no to a hold. For a person only.
+
+        The current step is redone, or at a review's sign-off the build. With `to`, everything from that stage is.
+        """
         reason = stated_reason(reason, "A rejection")
         states = list(read_runs(self._store, run, None))
         for state in states:

@@ -8,6 +8,7 @@ from kata.models.base import StageName
 from kata.models.run import FINISHED, PendingGate
 from kata.run.checkout import known_tree, tree_id
 from kata.run.editor import RunEditor
+from kata.run.rules import rework_target
 from kata.store.copies import is_recorded_as, masked_copy
 from kata.store.runs import SYNTHESIS
 from kata.workspace import Workspace
@@ -33,8 +34,15 @@ def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str) -> 
 def redo_after_rejection(
     workspace: Workspace, editor: RunEditor, stage: StageName, gate: PendingGate, why: str
 ) -> None:
-    """Redo the step that the run is at, by preference in the hold's own flavor. Of a finished stage, redo all."""
+    """Redo the step that the run is at, by preference in the hold's own flavor. Of a finished stage, redo all.
+
+    A review only judges what was built, so a no to its work redoes the build.
+    """
     if editor.run.status == "failed":
+        return
+    target = rework_target(editor, stage)
+    if gate.scope == "work" and editor.kind(stage) == "review" and target and editor.kind(target) == "build":
+        send_back(workspace, editor, target, why)
         return
     if editor.stages[stage].status in FINISHED:
         send_back(workspace, editor, stage, why)

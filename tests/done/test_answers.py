@@ -21,10 +21,23 @@ def test_a_question_that_is_approved_without_words_tells_the_worker_to_go_on(tea
     assert "Commas or tabs?\n  The answer is: Go on" in team.do("step next")["prompt"]
 
 
-def test_rejecting_an_edit_that_is_still_there_says_so(team):
+def test_rejecting_an_edit_restores_the_method_and_keeps_the_edited_files(team):
+    team.start()
+    prompts = team.root / ".kata/prompts"
+    before = {file.name: file.read_bytes() for file in prompts.iterdir()}
+    team.drive("cd .kata/prompts; echo more >> write-change.md; echo new > new.md; rm inspect-change.md")
+    team.answer("reject", "--reason", "No")
+    assert {file.name: file.read_bytes() for file in prompts.iterdir()} == before
+    kept = {file.name: file.read_bytes() for file in team.root.glob(".kata/backups/method-*/prompts/*")}
+    assert kept == {"new.md": b"new\n", "write-change.md": before["write-change.md"] + b"more\n"}
+
+
+def test_rejecting_an_edit_undoes_nothing_that_the_gate_did_not_ask_about(team):
     team.start()
     team.drive("echo more >> .kata/prompts/write-change.md")
+    mine = team.kata.write(".kata/prompts/mine.md", "Mine")
     assert "still edited" in team.kata("reject", "method", "--reason", "No").err
+    assert mine.exists()
 
 
 def test_a_gate_that_is_made_stricter_is_no_bypass(team):

@@ -120,19 +120,18 @@ def test_other_runs_do_not_pick_up_the_edit(team):
     assert team.drive("", "--attempts", 1, run=driven)["status"] == "blocked"
 
 
-def test_once_the_edit_is_undone_and_rejected_the_worker_is_told_and_can_finish(team):
+def test_once_the_edit_is_rejected_the_worker_is_told_and_can_finish(team):
     team.start()
     team.drive(DROP_GATE)
-    git(team.root, "checkout", CHANGE)
     team.answer("reject", "--reason", "Leave the gate alone")
     ending = team.drive("rm broken")
     assert (ending["status"], ending["bypasses"]) == ("completed", [])
     assert "Leave the gate alone" in team.prompt(2)
 
 
-def test_rejecting_an_edit_that_is_still_there_frees_no_run(team):
+def test_rejecting_an_edit_whose_copy_is_gone_frees_no_run(team):
     team.run, other = team.kata.start("Edits", "Other")
-    team.drive(DROP_GATE)
+    team.drive(f"{DROP_GATE}; rm .kata/locks/attempts/*.zip")
     team.answer("reject", "--reason", "Leave the gate alone")
     assert [team.drive(run=run)["status"] for run in (other, team.run)] == ["waiting", "waiting"]
 

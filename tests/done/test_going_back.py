@@ -90,8 +90,8 @@ def test_a_question_asked_again_waits_again(team):
 
 @pytest.mark.parametrize(
     ("options", "redone"),
-    [((), ["recommend-release"]), (("--to", "build"), [BUILD, REVIEW, "recommend-release"])],
-    ids=["the step", "from build"],
+    [((), [BUILD, REVIEW, "recommend-release"]), (("--to", "review"), [REVIEW, "recommend-release"])],
+    ids=["the build", "from review"],
 )
 def test_a_rejection_is_in_the_prompt_of_what_is_redone_and_the_gate_waits_again(team, options, redone):
     team.ask_for_sign_off()

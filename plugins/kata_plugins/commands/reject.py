@@ -12,11 +12,14 @@ from kata_plugins.overview.api import rework_command
 @click.command()
 @click.argument("gate_id")
 @click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
-@click.option("--to", metavar="STAGE", shell_complete=complete_stage, help="Redo from this stage. Default: the step.")
+@click.option("--to", metavar="STAGE", shell_complete=complete_stage, help="Redo everything from this stage.")
 @click.option("--run", help="Needed when several runs wait at a gate with this id.")
 @click.pass_obj
 def reject(kata: Invocation, /, **given: Any) -> None:
-    """Say no to a gate that waits, and send the work back."""
+    """Say no to a gate that waits, and send the work back.
+
+    The current step is redone, or at a sign-off the build.
+    """
     done = kata.project.gates.reject(**given)
     run = done.run_id[:8]
     text = f"Gate {done.gate_id} is rejected. Run {run} is at its {done.current_stage} stage, in round {done.round}."

@@ -2,8 +2,11 @@
 
 import json
 import os
+from contextlib import suppress
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from kata import Model, Project, method_files, replace_file, to_json, writing
 from kata_plugins.watch import notes_folder
@@ -36,6 +39,28 @@ def method_digests(project: Project) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): digest(file) for file in files if file.is_file()}
 
 
+def keep_method(project: Project, run_id: str) -> dict[str, str]:
+    """Keep a copy of the method for as long as the run's note, and return its digests."""
+    digests, packed = method_digests(project), BytesIO()
+    with ZipFile(packed, "w") as archive:
+        for name in digests:
+            with suppress(OSError):
+                archive.writestr(name, (project.kata_dir / name).read_bytes())
+    project.private_folder("locks")
+    with writing(project.kata_dir):
+        replace_file(_file(project, run_id, "zip"), packed.getvalue(), private=True)
+    return digests
+
+
+def kept_file(project: Project, run_id: str, name: str) -> bytes | None:
+    """Return a file of the method as it was when the attempt began, or None if there is no copy of it."""
+    try:
+        with ZipFile(_file(project, run_id, "zip")) as archive:
+            return archive.read(name)
+    except (OSError, KeyError, BadZipFile):
+        return None
+
+
 def digest(file: Path, length: int | None = None) -> str:
     """Return a digest of the file's first `length` bytes, by default all. It is empty if the file can't be read."""
     summed = sha256()
@@ -64,9 +89,10 @@ def write_note(project: Project, run_id: str, note: Note) -> None:
     with writing(project.kata_dir):
         if note.method is None and note.log is None:
             _file(project, run_id).unlink(missing_ok=True)
+            _file(project, run_id, "zip").unlink(missing_ok=True)
         else:
             replace_file(_file(project, run_id), json.dumps(to_json(note)).encode())
 
 
-def _file(project: Project, run_id: str) -> Path:
-    return project.store.files.safe(notes_folder(project.kata_dir) / f"{run_id}.json")
+def _file(project: Project, run_id: str, ending: str = "json") -> Path:
+    return project.store.files.safe(notes_folder(project.kata_dir) / f"{run_id}.{ending}")

@@ -22,11 +22,13 @@ def kata_before_move(project: Project) -> None:
 
 @kata.hookimpl
 def kata_event(event: Event, project: Project) -> None:
-    """Stop watching once a person has settled an edit, so that their own later edits raise no question."""
+    """Undo a rejected edit. Stop watching a settled one, so that a person's own later edits raise no question."""
     if event.type not in ("gate-approved", "gate-rejected") or not isinstance(event, kata.GateEvent):
         return
     if event.gate.gate_type == METHOD_EDITED:
-        from kata_plugins.watch.method_edits import settle_edit
+        from kata_plugins.watch.method_edits import settle_edit, undo_edit
 
+        if event.type == "gate-rejected":
+            undo_edit(project, event.run_id, event.gate.gate_id)
         if not settle_edit(project, event.run_id) and event.type == "gate-rejected":
-            kata.warn("The method's files are still edited. Restore them, or this gate will be raised again.")
+            kata.warn("The method's files are still edited, so you will be asked about them again.")

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from kata import KataError, PendingGate, Plan, Project, RunState, hold_lock, lacks_approval, writing
 from kata_plugins.watch.method_edits import ask_about_edit, settle_edit
-from kata_plugins.watch.notes import LogMark, Note, digest, method_digests, read_note, write_note
+from kata_plugins.watch.notes import LogMark, Note, digest, keep_method, read_note, write_note
 
 Json = dict[str, Any]
 #: The ids of the holds that may be answered while a worker runs. None of them lets work past a check.
@@ -25,7 +25,7 @@ def watch_attempt(project: Project, run_id: str) -> Iterator[None]:
     with project.store.read_lock(run_id):
         length = log.stat().st_size
         mark = LogMark(length=length, digest=digest(log, length))
-    note = Note(id=uuid4().hex, pid=os.getpid(), method=method_digests(project), log=mark)
+    note = Note(id=uuid4().hex, pid=os.getpid(), method=keep_method(project, run_id), log=mark)
     write_note(project, run_id, note)
     try:
         yield
