@@ -31,13 +31,13 @@ _DEFAULT_KATA = "quick"
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
     """Start work on TEXT, and print its first step.
 
-    TEXT may be an issue, as '#12' or its URL. With --executor or --exec, have it done on a branch, and print the run's
-    report. Repeating it resumes the run.
+    TEXT may be an issue, as '#12' or its URL. With --executor, --exec or --watch, have it done on a branch, and print
+    the run's report. Repeating it resumes the run.
     """
     project = kata.project
     bet = {name: given.pop(name) for name in ("checks", "title", "issues", "appetite")}
     bet |= {"body": read_text(kata.cwd / body_file) if body_file else None, "kata": kata_name or _default_kata(project)}
-    if given["executor"] or given["command"]:
+    if given["executor"] or given["command"] or given["watch"]:
         return _drive(kata, text, bet, given)
     brief = start_by_hand(kata, lambda: _begin(kata, text, bet), given)
     return kata.reply(brief, str(brief))

@@ -13,6 +13,7 @@ from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preview import preview
 from kata_plugins.drive.results import as_json
 from kata_plugins.drive.roster import cycle_roster, runs_to_drive
+from kata_plugins.drive.stopping import resume_if_stopped
 from kata_plugins.overview.api import goal_progress
 from kata_plugins.single_bet.api import is_goal
 
@@ -31,7 +32,10 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done,
 @click.pass_obj
 def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> None:
     """Take a run as far as it can go. Exits 3 if a gate, a human or the budget stops it."""
-    _drive(kata, [kata.project.runs.get(run).id], 1, dry_run, given)
+    run_id = kata.project.runs.get(run).id
+    if not dry_run:
+        resume_if_stopped(kata.project, run_id)
+    _drive(kata, [run_id], 1, dry_run, given)
 
 
 @click.command("drive")

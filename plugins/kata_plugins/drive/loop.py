@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kata import KataError, Project
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Interrupted
+from kata_plugins.drive.stopping import RunCancel
 from kata_plugins.drive.watching import Watch, is_stuck
 from kata_plugins.git.api import prerequisite_runs
 from kata_plugins.overview.api import pull_record
@@ -66,7 +67,7 @@ class Loop:
             if self._is_watching():
                 self._enlist(roster())
             elif self._options.pause.fault is None:
-                self._enlist(self._runs | roster())  # Only a watching drive can stop one run and leave the others.
+                self._enlist(self._runs | roster())  # Only a watching drive drops a run.
 
     def _is_watching(self) -> bool:
         return self._watch is not None and self._options.pause.fault is None
@@ -106,9 +107,9 @@ class Loop:
 
     def _start(self, run_id: str) -> None:
         options = self._runs[run_id]
+        options = replace(options, cancel=RunCancel(self._project, run_id, options.cancel))
         if self._watch:
             self._watch.started(run_id)
-            options = replace(options, cancel=Event())  # Dropping this run must stop no other.
 
         def work() -> None:
             try:

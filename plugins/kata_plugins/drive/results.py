@@ -24,6 +24,8 @@ class Stop(Exception):
 def as_stop(error: BaseException) -> Stop:
     if isinstance(error, Stop):
         return error
+    if isinstance(error, KeyboardInterrupt):
+        return Stop("waiting", "The drive was interrupted.")
     if isinstance(error, KataError) and error.code == "work-elsewhere":
         commands = error.details["forHuman"]
         return Stop("waiting", error.message, commands if isinstance(commands, list) else None)

@@ -16,6 +16,7 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
 from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree
+from kata_plugins.processes.api import interrupt_when
 
 
 class RunDriver:
@@ -147,7 +148,8 @@ class RunDriver:
         except (InvalidInput, CommitRefused) as error:
             return str(error)
         try:
-            self._project.submit(self._run_id, **place_of(manifest))
+            with interrupt_when(self._options.cancel.is_set):  # Or a stop would wait for the tests to end.
+                self._project.submit(self._run_id, **place_of(manifest))
         except Blocked as refusal:
             self._raise_unless_work_is_at_fault(refusal, "gate-unmet")
             if self._project.steps.next(self._run_id, flavor=manifest.flavor).waiting_for == "rework":

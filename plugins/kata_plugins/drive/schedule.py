@@ -13,9 +13,10 @@ from kata_plugins.drive.loop import Loop, Roster
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
 from kata_plugins.drive.run import RunDriver
+from kata_plugins.drive.stopping import stopped_by_a_person
 from kata_plugins.git.api import Repository, Tree
 from kata_plugins.land.api import MainCheckout
-from kata_plugins.overview.api import pull_record
+from kata_plugins.overview.api import is_stopped, pull_record
 from kata_plugins.sandbox.api import sandbox_of
 from kata_plugins.single_bet.api import command_after_spike
 from kata_plugins.watch.api import claim_run
@@ -89,6 +90,8 @@ def _drive(
     try:
         run = project.runs.get(run_id)
         bet, title = run.bet_prompt, run.title
+        if is_stopped(project, run_id):
+            raise stopped_by_a_person(run_id)
         if run.status == "pending":
             options.pause.wait(options.cancel)
         requests = options.requests_for(project, run) if run.target or not run.landed_in else None
@@ -108,7 +111,7 @@ def _drive(
             else:
                 stop = land_locally(project, run_id, target, options) if target else Stop("completed", "")
     except BaseException as error:
-        stop = as_stop(error)
+        stop = stopped_by_a_person(run_id) if is_stopped(project, run_id) else as_stop(error)
     found: dict[str, Any] = {}
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)

@@ -45,6 +45,7 @@ def drive_new_run(kata: Invocation, start: Callable[[], str], flags: dict[str, A
     from kata_plugins.drive.confinement import runs_to_confine
     from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
     from kata_plugins.drive.schedule import repository_for
+    from kata_plugins.drive.stopping import resume_if_stopped
 
     project = kata.project
     options = options_for_runs(project, [], **flags, worktree=not flags["in_place"], say=kata.note)
@@ -53,5 +54,7 @@ def drive_new_run(kata: Invocation, start: Callable[[], str], flags: dict[str, A
     if requests := options.requests_for(project, None):
         require_a_person("open a pull request")
         requests.require_ready()
-    [result] = drive_to_the_end(project, [start()], options)
+    run_id = start()
+    resume_if_stopped(project, run_id)
+    [result] = drive_to_the_end(project, [run_id], options)
     return result

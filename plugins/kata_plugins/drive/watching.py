@@ -12,7 +12,7 @@ from kata_plugins.drive.pause import PAUSED, Pause
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.forge.api import forge_settings
 from kata_plugins.git.api import prerequisite_runs
-from kata_plugins.overview.api import pull_record
+from kata_plugins.overview.api import pull_record, requests_file, requests_to_driver
 
 #: Nothing in the record shows that another process has let go of a run.
 _SECONDS_WHILE_BUSY = 2
@@ -25,7 +25,7 @@ _ANSWERS = ("gate-approved", "gate-rejected")
 class _Facts(NamedTuple):
     """What can let a run go on. Attempts are left out, or two drives would wake each other with their failures."""
 
-    #: How many of its events are answers, or were made by a person.
+    #: How many of its events are answers, or were made by a person, and how often it was stopped or resumed.
     inputs: int = 0
     standing: object = None
     budget: object = None
@@ -117,8 +117,9 @@ class Watch:
         with suppress(KataError):  # A damaged run has no facts, so mending it changes them.
             run = project.runs.get(run_id)
             cycle = project.store.cycle(run.cycle_id)
+            answers = sum(event.actor == "human" or event.type in _ANSWERS for event in project.runs.events(run_id))
             return _Facts(
-                inputs=sum(event.actor == "human" or event.type in _ANSWERS for event in project.runs.events(run_id)),
+                inputs=answers + len(requests_to_driver(project, run_id)),
                 standing=self._standing(run_id),
                 budget=(cycle.budget, [bet.appetite for bet in cycle.bets if bet.id == run.bet_id]),
                 prerequisites={other.id: self._standing(other.id) for other in prerequisite_runs(project, run_id)},
@@ -133,7 +134,7 @@ class Watch:
     def _stamps(self, run_id: str) -> dict[Path, object]:
         store = self._project.store
         run_ids = [run_id, *(other.id for other in prerequisite_runs(self._project, run_id))]
-        files = [store.run(one).event_log for one in run_ids]
+        files = [requests_file(self._project, run_id), *(store.run(one).event_log for one in run_ids)]
         with suppress(KataError):
             files.append(store.cycle_file(self._project.runs.get(run_id).cycle_id))
         return {file: _stamp(file) for file in files}

@@ -11,6 +11,7 @@ from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progres
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
 from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record, rework_command
+from kata_plugins.overview.stops import ask_driver, is_stopped, requests_file, requests_to_driver
 from kata_plugins.single_bet.api import outliving_bets
 
 __all__ = [
@@ -26,12 +27,16 @@ __all__ = [
     "RunRow",
     "RunStatus",
     "StageView",
+    "ask_driver",
     "goal_progress",
     "has_had_worker",
+    "is_stopped",
     "overview",
     "proof_in",
     "proof_of",
     "pull_record",
+    "requests_file",
+    "requests_to_driver",
     "rework_command",
 ]
 

@@ -28,8 +28,8 @@ _NAME_WIDTH = 60
 def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags: Any) -> None:
     """Split GOAL into bets, in a plan for you to approve.
 
-    GOAL is text, an issue, as '#12' or its URL, or the id of a spike's run. With --executor or --exec, have the plan
-    written; otherwise print what to write. Repeating it resumes the planning.
+    GOAL is text, an issue, as '#12' or its URL, or the id of a spike's run. With --executor, --exec or --watch, have
+    the plan written; otherwise print what to write. Repeating it resumes the planning.
     """
     from kata_plugins.plan.approval import next_command
     from kata_plugins.plan.goal import goal_of
@@ -45,7 +45,7 @@ def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags:
     def start() -> str:
         return _planning_run(kata, text or "", body)
 
-    if not (flags["executor"] or flags["command"]):
+    if not (flags["executor"] or flags["command"] or flags["watch"]):
         brief = start_by_hand(kata, start, flags)
         run_id = brief.run_id
         if brief.scope != "run":
