@@ -264,7 +264,7 @@ from .run.holds import (
     waiting_gates as waiting_gates,
 )
 from .run.plan import key_of as key_of, resolve_plan as resolve_plan
-from .run.rules import require_turn as require_turn
+from .run.rules import awaited_bets as awaited_bets, require_turn as require_turn
 from .run.runs import Runs as _Runs
 from .run.selection import has_approval as has_approval
 from .run.stages import StageResult as StageResult, Stages as Stages

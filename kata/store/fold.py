@@ -78,6 +78,8 @@ class Fold:
         self.starting_tree: str | None = state.get("startingTree")
         #: Every `gate-checked` event, oldest first.
         self.checked: list[Json] = []
+        #: Every event since the opening one, oldest first.
+        self.applied: list[Json] = []
         #: The ids of the events that could not be applied.
         self.malformed: list[object] = []
         #: `completed` or `failed`, once an event has said so.
@@ -99,6 +101,7 @@ class Fold:
                 self._apply_to_gate(event)
             case "bypass":
                 self._apply_bypass(event)
+        self.applied.append(event)
         self._update_status()
 
     def _apply_to_run(self, event: Json) -> None:

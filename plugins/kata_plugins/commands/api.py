@@ -116,9 +116,14 @@ def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
     for gate in gates:
         reason = (gate.reason or gate.gate_type).replace("\n", "\n    ")
         kata.say(f"  {gate.title} ({gate.stage}): {reason}")
-        answer = " --note ANSWER" if gate.gate_type == "question" else ""
-        reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"}).command
-        kata.say(f"    {gate.report}\n    {gate.command}{answer}\n    {reject}")
+        kata.say("\n".join(f"    {command}" for command in gate_commands(gate)))
+
+
+def gate_commands(gate: WaitingGate) -> list[str]:
+    """Return the commands that show a gate's evidence, approve it and reject it."""
+    answer = " --note ANSWER" if gate.gate_type == "question" else ""
+    reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"})
+    return [gate.report, gate.command + answer, reject.command]
 
 
 def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:

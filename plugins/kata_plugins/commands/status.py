@@ -1,10 +1,14 @@
 """`kata status`."""
 
+from contextlib import suppress
+
 import click
 
-from kata import Invocation, Project
-from kata_plugins.commands.api import show_run_notes, show_runs, show_waiting
-from kata_plugins.overview.api import Overview, RunRow, has_had_worker, overview
+from kata import Invocation, KataError, Project, WaitingGate
+from kata_plugins.commands.api import gate_commands, show_run_notes, show_runs
+from kata_plugins.overview.api import Overview, Standing, clock, overview
+
+_HEADINGS = {"needs-you": "Needs you:", "working": "Working:", "waiting": "Waiting for something else:"}
 
 
 @click.command()
@@ -12,7 +16,7 @@ from kata_plugins.overview.api import Overview, RunRow, has_had_worker, overview
 @click.option("--interval", type=click.FloatRange(min=0.05), default=1, help="Seconds between looks. Default: 1.")
 @click.pass_obj
 def status(kata: Invocation, watch: bool, interval: float) -> None:
-    """Show what waits for a person, and how the runs stand."""
+    """Show what needs you, and how the runs stand."""
     if watch and kata.json:
         raise click.UsageError("--json gives one document, so it can't be combined with --watch.")
     if watch:
@@ -29,27 +33,43 @@ def _report(kata: Invocation) -> None:
     kata.reply(found, lambda: _show(kata, found))
 
 
-def _how_to_merge(project: Project, run: RunRow) -> str | None:
-    """Return what a person does next with a run that is finished and not merged."""
-    work = f"{run.title} ({run.proof.proof})" if run.proof else run.title
-    if run.status == "completed" and run.pull_request and run.pull_request.state == "open":
-        command = "drive" if has_had_worker(project.runs.folder(run.id)) else "land"
-        return f"Waits for review: {work}\n    {run.pull_request.url}\n    kata run {command} {run.short_id}"
-    return f"Waits to land: {work}\n    kata run land {run.short_id}" if run.waits_to_land else None
+def _show_standings(kata: Invocation, found: Overview) -> None:
+    """Print each run that is not over, beginning with those that need a person."""
+    if all(one.state != "needs-you" for one in found.standings):
+        kata.say("Nothing needs you.\n")
+    proofs = {run.id: f" ({run.proof.proof})" for run in found.runs if run.proof and run.status == "completed"}
+    for state, heading in _HEADINGS.items():
+        if standings := [one for one in found.standings if one.state == state]:
+            kata.say(heading)
+            for standing in standings:
+                kata.say(f"  {standing.title}{proofs.get(standing.run_id, '')}, since {clock(standing.since)}")
+                gates = [gate for gate in found.waiting_for_human if gate.run_id == standing.run_id]
+                for line in _lines_for(standing, gates):
+                    kata.say(f"    {line}")
+            kata.say()
+
+
+def _lines_for(standing: Standing, gates: list[WaitingGate]) -> list[str]:
+    """Return what the run waits for, and under that the commands that move it on."""
+    lines = [] if standing.kind == "gate" else [standing.text, *filter(None, [standing.command])]
+    for gate in gates:
+        lines += [*(gate.reason or f"Gate {gate.gate_id} needs your approval.").splitlines(), *gate_commands(gate)]
+    return lines
+
+
+def _is_active(project: Project, cycle_id: str) -> bool:
+    with suppress(KataError):  # The overview has warned of a damaged cycle.
+        return project.store.cycle(cycle_id).state == "active"
+    return False
 
 
 def _show(kata: Invocation, found: Overview) -> None:
-    to_merge = list(filter(None, (_how_to_merge(kata.project, run) for run in found.runs)))
-    if found.waiting_for_human or not to_merge:
-        show_waiting(kata, found.waiting_for_human)
-    for text in to_merge:
-        kata.say(text)
-    kata.say()
+    _show_standings(kata, found)
     for goal in found.goals or ():
         kata.say(f"{goal}\n")
     cycle = found.active_cycle
     others = sorted({run.cycle_id for run in found.runs if cycle and run.cycle_id != cycle.id})
-    others = [other[:8] for other in others if kata.project.store.cycle(other).state == "active"]
+    others = [other[:8] for other in others if _is_active(kata.project, other)]
     if cycle and (others or not cycle.unplanned):
         kata.say(f"Cycle {cycle.name or cycle.id[:8]} is {cycle.state}. Bets: {cycle.bets}.")
     if others:

@@ -96,7 +96,7 @@ class Attempter:
             self._failing_at_start = ""
             if self._will_build():
                 self._failing_at_start = preflight(self._tree, self._run_id, is_untried=is_untried)
-        options.pause.wait(options.cancel)
+        options.wait_out_pause(project, self._run_id)
         if options.cancel.is_set() or has_asked(project, self._run_id):
             return False
         if not attempts.exist:

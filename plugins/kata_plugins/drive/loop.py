@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from kata import KataError, Project
 from kata_plugins.drive.options import DriveOptions
+from kata_plugins.drive.pause import CAPPED, PAUSED
 from kata_plugins.drive.results import DriveResult, Interrupted
 from kata_plugins.drive.stopping import RunCancel
 from kata_plugins.drive.watching import Watch, is_stuck
 from kata_plugins.git.api import prerequisite_runs
-from kata_plugins.overview.api import pull_record
+from kata_plugins.overview.api import Presence, request_of
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_TO_WIND_DOWN = 5
@@ -30,8 +31,14 @@ class _Job(NamedTuple):
 
 class Loop:
     def __init__(
-        self, project: Project, options: DriveOptions, slots: int, drive: Callable[[str, DriveOptions], DriveResult]
+        self,
+        project: Project,
+        options: DriveOptions,
+        slots: int,
+        drive: Callable[[str, DriveOptions], DriveResult],
+        presence: Presence,
     ) -> None:
+        self._presence = presence
         self._project = project
         self._options = options
         self._slots = max(slots, 1)
@@ -82,12 +89,15 @@ class Loop:
             self._queued.pop(run_id, None)
             if run_id in self._jobs:
                 self._jobs[run_id].cancel.set()
+            else:
+                self._presence.leave(run_id)
         self._runs = runs
         for run_id in runs:
             if run_id in self._queued or run_id in self._jobs:
                 continue
             if run_id not in self._results or (self._watch and self._watch.is_due(run_id)):
                 self._queued[run_id] = self._runs_before(run_id)
+                self._presence.show(run_id, "turn")
 
     def _runs_before(self, run_id: str) -> set[str]:
         """Return the run's prerequisites, unless it is watched and has begun. Their rework must not hold it up."""
@@ -118,6 +128,7 @@ class Loop:
                 # The loop would wait forever for a thread that ended without a result.
                 self._done.put(error)
 
+        self._presence.show(run_id, "fleet" if self._options.fleet else "step")
         # It is a daemon, so that Ctrl-C need not wait for a gate command, which dies with this process.
         thread = Thread(target=work, daemon=True)
         thread.start()
@@ -132,12 +143,24 @@ class Loop:
         for before in self._queued.values():
             before.discard(run_id)  # Or runs whose requests are followed in turn could keep one waiting for good.
         news = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
-        if news is None or (job.cancel.is_set() and not result.is_over):
-            return
-        if is_stuck(result) if self._watch else result.is_given_up:
+        if job.cancel.is_set() and not result.is_over:
+            news = None
+        if news and (is_stuck(result) if self._watch else result.is_given_up):
             with suppress(KataError):  # A damaged run can't be written.
                 self._project.runs.record_stop(run_id, "run-blocked", reason=result.message)
-        self._options.say(news)
+        self._show_stop(result)
+        if news:
+            self._options.say(news)
+
+    def _show_stop(self, result: DriveResult) -> None:
+        """Show other processes that the run waits at a cap, is watched, or is no longer this drive's."""
+        is_watched = self._is_watching() and result.run_id in self._runs
+        if result.code in (PAUSED, CAPPED):
+            self._presence.show(result.run_id, "cap", until=self._options.pause.until)
+        elif is_watched:
+            self._presence.show(result.run_id, "watch")
+        if not is_watched:
+            self._presence.leave(result.run_id)
 
     def _wind_down(self) -> None:
         self._options.cancel.set()
@@ -160,5 +183,5 @@ class Loop:
         with suppress(KataError):
             run = self._project.runs.get(run_id)
             found = {"bet": run.bet_prompt, "title": run.title, "round": run.round}
-            found["pull_request"] = pull_record(self._project.runs.folder(run_id)).request
+            found["pull_request"] = request_of(self._project.runs.folder(run_id))
         return DriveResult(run_id=run_id, status="waiting", message="The drive was interrupted.", **found)

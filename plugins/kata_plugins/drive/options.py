@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.pause import Pause
 from kata_plugins.executors.api import Choice, Executor
 from kata_plugins.land.api import Requests, wants_request
+from kata_plugins.overview.api import doing
 
 DEFAULT_MAX_WAIT = 6 * 3600
 
@@ -84,6 +86,11 @@ class DriveOptions:
 
     def worker_for(self, stage: str | None) -> Worker:
         return self.stages.get(stage or "") or Worker(self.executor, self.arguments, self.model)
+
+    def wait_out_pause(self, project: Project, run_id: str) -> None:
+        """Do as `Pause.wait` does, and show meanwhile that the run waits at a cap."""
+        with doing(project, run_id, "cap", until=self.pause.until) if self.pause.is_on else nullcontext():
+            self.pause.wait(self.cancel)
 
     def tell(self, run_id: str, text: str) -> None:
         self.say(f"[{run_id[:8]}] {text}")

@@ -12,6 +12,8 @@ from kata_plugins.drive.results import Stop
 _FIRST_SECONDS, _LONGEST_SECONDS = 30, 900
 #: The code of a run's stop that lasts until the pause is over.
 PAUSED = "paused"
+#: The code of a run's stop when the drive may not wait any longer.
+CAPPED = "capped"
 
 
 class Pause:
@@ -20,7 +22,7 @@ class Pause:
         self._releases_runs = releases_runs
         self._lock = Lock()
         #: When the pause ends. This uses the wall clock, which goes on while a laptop sleeps.
-        self._until = 0.0
+        self.until = 0.0
         #: Seconds of waiting since an attempt last got through.
         self._waited = 0.0
         self._ending: Callable[[], Exception] | None = None
@@ -32,7 +34,7 @@ class Pause:
 
     @property
     def is_on(self) -> bool:
-        return self._ending is None and time.time() < self._until
+        return self._ending is None and time.time() < self.until
 
     def halt(self, problem: str) -> KataError:
         """Stop all further attempts of this drive. Return the error for the run that met the problem."""
@@ -43,7 +45,7 @@ class Pause:
         """Pause the attempts for `reset` seconds, or with a growing wait if that is 0. Return a line for the user."""
         with self._lock:
             now, left = time.time(), max_wait - self._waited
-            if self._until <= now:
+            if self.until <= now:
                 seconds = reset or min(max(_FIRST_SECONDS, self._waited), _LONGEST_SECONDS, left)
                 if reset and reset < _FIRST_SECONDS:
                     # If a short wait is asked for again and again, it is not helping, so it grows.
@@ -51,11 +53,11 @@ class Pause:
                 if seconds > left or seconds <= 0:
                     when = f" It is reset in {_span(reset)}." if reset else ""
                     message = f"{problem}\nThe drive may not wait longer: --max-wait is {_span(max_wait)}.{when}"
-                    self._ending = lambda: Stop("waiting", message)
+                    self._ending = lambda: Stop("waiting", message, code=CAPPED)
                     raise self._ending()
-                self._until, self._waited = now + seconds, self._waited + seconds
-            until = f"{datetime.fromtimestamp(self._until):%H:%M:%S}"
-            return f"waiting {_span(self._until - now)}, until {until}. {problem.splitlines()[0]}"
+                self.until, self._waited = now + seconds, self._waited + seconds
+            until = f"{datetime.fromtimestamp(self.until):%H:%M:%S}"
+            return f"waiting {_span(self.until - now)}, until {until}. {problem.splitlines()[0]}"
 
     def end(self) -> None:
         self._waited = 0.0

@@ -16,7 +16,7 @@ from kata_plugins.drive.run import RunDriver
 from kata_plugins.drive.stopping import stopped_by_a_person
 from kata_plugins.git.api import Repository, Tree
 from kata_plugins.land.api import MainCheckout
-from kata_plugins.overview.api import is_stopped, pull_record
+from kata_plugins.overview.api import is_stopped, presence, request_of
 from kata_plugins.sandbox.api import sandbox_of
 from kata_plugins.single_bet.api import command_after_spike
 from kata_plugins.watch.api import claim_run
@@ -39,7 +39,8 @@ def drive_all(
         return _drive(project, repository, scheduler, run_id, own, target)
 
     runs = {run_id: options.for_run(run_id) for run_id in run_ids}
-    results = Loop(project, options, scheduler.slots, drive).run(roster or runs.copy)
+    with presence(project) as own:
+        results = Loop(project, options, scheduler.slots, drive, own).run(roster or runs.copy)
     _record_end(project, results, were_over)
     return results
 
@@ -93,7 +94,7 @@ def _drive(
         if is_stopped(project, run_id):
             raise stopped_by_a_person(run_id)
         if run.status == "pending":
-            options.pause.wait(options.cancel)
+            options.wait_out_pause(project, run_id)
         requests = options.requests_for(project, run) if run.target or not run.landed_in else None
         start = requests.aim(project, run_id) if requests else None
         stop = None
@@ -116,7 +117,7 @@ def _drive(
     with suppress(KataError):  # A damaged run has been reported above.
         status = project.runs.status(run_id)
         found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
-        found |= {"proof": status.proof, "pull_request": pull_record(project.runs.folder(run_id)).request}
+        found |= {"proof": status.proof, "pull_request": status.pull_request}
         found["next"] = command_after_spike(project, status.run)
         if stop.for_human:
             stop.for_human = with_answers(project, run_id, stop.for_human)
@@ -140,7 +141,7 @@ def _drive(
 
 
 def _is_under_review(project: Project, run_id: str) -> bool:
-    has_request = pull_record(project.runs.folder(run_id)).request is not None
+    has_request = request_of(project.runs.folder(run_id)) is not None
     return has_request and project.runs.get(run_id).status == "completed"
 
 

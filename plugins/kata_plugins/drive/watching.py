@@ -12,7 +12,7 @@ from kata_plugins.drive.pause import PAUSED, Pause
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.forge.api import forge_settings
 from kata_plugins.git.api import prerequisite_runs
-from kata_plugins.overview.api import pull_record, requests_file, requests_to_driver
+from kata_plugins.overview.api import request_of, requests_file, requests_to_driver
 
 #: Nothing in the record shows that another process has let go of a run.
 _SECONDS_WHILE_BUSY = 2
@@ -129,7 +129,7 @@ class Watch:
     def _standing(self, run_id: str) -> object:
         folder = self._project.runs.folder(run_id)
         run = folder.run()
-        return run.status, run.round, run.landed_in, pull_record(folder).request
+        return run.status, run.round, run.landed_in, request_of(folder)
 
     def _stamps(self, run_id: str) -> dict[Path, object]:
         store = self._project.store

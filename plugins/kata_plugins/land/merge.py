@@ -22,12 +22,13 @@ from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
 from kata_plugins.land.sending import own_worktree, start_merge
-from kata_plugins.overview.api import RunProof, RunPull, RunStatus, proof_in, rework_command
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus, doing, proof_in, rework_command
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 
 #: How often the merge is built, if the target keeps moving while it is checked.
 _TRIES = 3
+_LONGEST_REFUSAL = 16_000
 
 
 class Landed(Model):
@@ -77,7 +78,7 @@ def land(
         Sandbox.require()
     main = MainCheckout(project)
     into = Target(main, target or main.branch())
-    with main.landing_lock(), claim_run(project, run_id):
+    with doing(project, run_id, "landing"), main.landing_lock(), claim_run(project, run_id):
         require_method_unedited(project)
         for _ in range(_TRIES):
             landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended)
@@ -93,6 +94,12 @@ def _record(project: Project, landed: Landed) -> Landed:
             where = {"branch": landed.branch, "target": landed.target, "commit": landed.commit}
             editor.emit("run-landed", **where, reason=landed.message)
     return landed
+
+
+def record_refusal(project: Project, run_id: str, problem: str, tip: str | None) -> None:
+    """Store why the work at `tip` could not land. That is the run's state until it lands or its work changes."""
+    with project.runs.edit(run_id) as editor:
+        editor.emit("landing-refused", commit=tip, reason=project.store.masked(problem)[:_LONGEST_REFUSAL])
 
 
 def _clean_up(project: Project, main: MainCheckout, landed: Landed, check_output: Collection[str] = ()) -> Landed:
@@ -169,6 +176,8 @@ def _try_to_land(
             merge.send_back(error.message)
             command = rework_command(project, run_id)
             error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: {command}"
+        else:
+            record_refusal(project, run_id, error.message, landing.tip)
         error.details["reworked"] = rework
         raise
     readiness.require_merge_accepted(project, main, run_id, landing.tip, proof)

@@ -1,18 +1,25 @@
 """Gather what waits for a person, and how the runs of the active cycles stand."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
 from pydantic import AwareDatetime
 
-from kata import Bet, Cycle, KataError, Model, Project, WaitingGate, all_cycles, warn
+from kata import Cycle, Model, Project, WaitingGate, all_cycles, waiting_gates, warn
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
+from kata_plugins.overview.drivers import Presence, doing, presence
 from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progress
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
-from kata_plugins.overview.pulls import Feedback, PullRecord, RunPull, has_had_worker, pull_record, rework_command
+from kata_plugins.overview.pulls import (
+    Feedback,
+    PullRecord,
+    RunPull,
+    has_had_worker,
+    pull_record,
+    request_of,
+    rework_command,
+)
+from kata_plugins.overview.standing import Standing, clock, outliving_bets
 from kata_plugins.overview.stops import ask_driver, is_stopped, requests_file, requests_to_driver
-from kata_plugins.single_bet.api import outliving_bets
+from kata_plugins.overview.survey import Survey, open_standings, standing_of
 
 __all__ = [
     "NO_TEST",
@@ -21,23 +28,32 @@ __all__ = [
     "GoalProgress",
     "LineProgress",
     "Overview",
+    "Presence",
     "PullRecord",
     "RunProof",
     "RunPull",
     "RunRow",
     "RunStatus",
     "StageView",
+    "Standing",
     "ask_driver",
+    "clock",
+    "doing",
     "goal_progress",
     "has_had_worker",
     "is_stopped",
+    "open_standings",
+    "outliving_bets",
     "overview",
+    "presence",
     "proof_in",
     "proof_of",
     "pull_record",
+    "request_of",
     "requests_file",
     "requests_to_driver",
     "rework_command",
+    "standing_of",
 ]
 
 _RECENT = 5
@@ -67,10 +83,12 @@ class Overview(Model):
 
     __keeps_null__ = ("active_cycle",)
 
+    #: How each run that is not over stands, in any cycle.
+    standings: list[Standing] = []
     waiting_for_human: list[WaitingGate]
     #: The newest active cycle, else the newest that is being planned.
     active_cycle: CycleBrief | None
-    #: The runs of every active cycle, after those of `begin` that are open although a cooldown has come since.
+    #: The runs of every active cycle, after those of other cycles that are not over.
     runs: list[RunRow]
     #: The goals of the active cycles, if any has one.
     goals: list[GoalProgress] | None = None
@@ -80,66 +98,34 @@ class Overview(Model):
 
 def overview(project: Project) -> Overview:
     """Return what waits for a person, and how the active cycles' runs stand."""
+    from kata_plugins.overview.runs import run_row
+
     cycles = all_cycles(project.store)  # Importing `project.cycles` would slow `kata status`.
     active = [cycle for cycle in cycles if cycle.state == "active"]
     unfinished = active or [cycle for cycle in cycles if cycle.state != "complete"]
-    runs = [run for cycle in active for run in project.runs.all(cycle=cycle.id)]
-    run_ids = [run.id for run in runs]
+    survey = Survey(project)
+    standings = survey.open_standings()
+    current = [bet.run_id for cycle in active for bet in cycle.bets if bet.run_id]
+    survey.read(current)
+    for problem in survey.problems.values():
+        warn(problem)
+    earlier = [one.run_id for one in standings if one.run_id not in current]
+    states = [survey.states[run_id] for run_id in [*earlier, *current] if run_id in survey.states]
+    open_ids = {one.run_id for one in standings}
     return Overview(
-        waiting_for_human=list(_waiting_gates(project, [*run_ids, *_runs_of_closed_cycles(cycles)])),
+        standings=standings,
+        waiting_for_human=[gate for state in states if state.id in open_ids for gate in waiting_gates(state)],
         active_cycle=_in_brief(unfinished[-1]) if unfinished else None,
-        runs=[*_outliving_runs(project, cycles), *runs],
+        runs=[run_row(project, state, survey.landings.get(state.id)) for state in states],
         goals=list(filter(None, (goal_progress(project, cycle) for cycle in active))) or None,
-        recent_artifacts=_recent_artifacts(project, run_ids),
+        recent_artifacts=_recent_artifacts(project, [run_id for run_id in current if run_id in survey.states]),
         knowledge=Knowledge(project).stats(),
     )
-
-
-def _outliving_runs(project: Project, cycles: list[Cycle]) -> Iterator[RunRow]:
-    """Yield the runs of `begin` that a cooldown has looked back on, and that are unfinished or wait to be merged."""
-    for age, cycle in enumerate(reversed(cycles)):
-        if not (cycle.is_unplanned and cycle.state == "complete"):
-            continue
-        bets = cycle.bets if age < _RECENT else outliving_bets(cycle)
-        wanted = {bet.run_id for bet in bets if bet.outcome != "abandoned" and _may_be_open(project, bet)}
-        for run in project.runs.all(cycle=cycle.id) if wanted else ():
-            is_in_review = run.pull_request is not None and run.pull_request.state == "open"
-            if run.id in wanted and (run.status != "completed" or run.waits_to_land or is_in_review):
-                yield run
-
-
-def _may_be_open(project: Project, bet: Bet) -> bool:
-    """Read only the run's record, which is much quicker than asking git whether it has landed."""
-    with suppress(KataError):
-        run = project.store.run(bet.run_id or "").run()
-        return not run.is_over or (run.status == "completed" and run.branch is not None and run.landed_in is None)
-    return False
 
 
 def _in_brief(cycle: Cycle) -> CycleBrief:
     unplanned = cycle.is_unplanned or None
     return CycleBrief(id=cycle.id, name=cycle.name, state=cycle.state, bets=len(cycle.bets), unplanned=unplanned)
-
-
-def _waiting_gates(project: Project, run_ids: list[str]) -> Iterator[WaitingGate]:
-    for run_id in filter(project.store.may_have_gate, run_ids):
-        try:
-            yield from project.gates.pending(run=run_id)
-        except KataError as error:
-            warn(error.message)
-
-
-def _runs_of_closed_cycles(cycles: list[Cycle]) -> Iterator[str]:
-    """Yield the ids of the runs that have outlived their cycle and may still wait for a person."""
-    recent = {cycle.id for cycle in cycles[-_RECENT:]}
-    for cycle in cycles:
-        if cycle.state != "active":
-            yield from (bet.run_id for bet in cycle.bets if bet.run_id and _may_wait(bet, is_recent=cycle.id in recent))
-
-
-def _may_wait(bet: Bet, *, is_recent: bool) -> bool:
-    """A rework or a merge can give a complete bet a gate. Looking at every such bet would slow a long history."""
-    return bet.outcome in ("pending", "partial") or (is_recent and bet.outcome == "complete")
 
 
 def _recent_artifacts(project: Project, run_ids: list[str]) -> list[RecentArtifact]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kata import Model, Project, RunFolder, RunState
+from kata import Model, Project, RunFolder
 
 
 class Feedback(Model):
@@ -61,9 +61,9 @@ class PullRecord:
     taken: set[str] = field(default_factory=set)
 
 
-def request_of(state: RunState) -> RunPull | None:
-    """Return the run's pull request. Lists of runs call this, so it parses no event of a run that has none."""
-    return pull_record(state.folder).request if state.run.target else None
+def request_of(folder: RunFolder) -> RunPull | None:
+    """Return the run's pull request, if it has had one."""
+    return pull_record(folder).request
 
 
 def has_had_worker(folder: RunFolder) -> bool:
@@ -78,7 +78,10 @@ def rework_command(project: Project, run_id: str) -> str:
 
 
 def pull_record(folder: RunFolder) -> PullRecord:
+    """Return what the run's `pull-*` events say. The log of a run that has none is not parsed again."""
     record = PullRecord()
+    if not any(event["type"].startswith("pull-") for event in folder.fold().applied):
+        return record
     for event in folder.events():
         fields = event.model_extra or {}
         match event.type:

@@ -26,7 +26,7 @@ def run_rows(project: Project, *, cycle: str | None = None) -> list[RunRow]:
     """Return a cycle's runs in the order of its bets, each with its `landing`; or else every run, oldest first."""
     states = list(project.runs.states(cycle=cycle))
     branches = project.runs.landings([state.run for state in states]) if cycle else {}
-    rows = [_row(project, state, branches.get(state.id)) for state in states]
+    rows = [run_row(project, state, branches.get(state.id)) for state in states]
     return rows if cycle else sorted(rows, key=lambda row: row.started_at)
 
 
@@ -51,12 +51,13 @@ def run_status(project: Project, run: str) -> RunStatus:
         for_human=[gate.command for gate in waiting_gates(state)],
         work_dir=str(work_dir) if work_dir else None,
         landing=project.runs.landings([state.run]).get(state.id),
-        pull_request=request_of(state),
+        pull_request=request_of(state.folder),
         notices=_notices(project, state),
     )
 
 
-def _row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
+def run_row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
+    """Return the run as a list shows it."""
     run, work_dir = state.run, project.runs.recorded_dir(state)
     return RunRow(
         id=run.id,
@@ -77,7 +78,7 @@ def _row(project: Project, state: RunState, landing: Landing | None) -> RunRow:
         work_dir=str(work_dir) if work_dir else None,
         branch=run.branch,
         landing=landing,
-        pull_request=request_of(state),
+        pull_request=request_of(state.folder),
         bypasses=list(state.folder.bypasses()),
         notices=_notices(project, state),
     )

@@ -12,7 +12,7 @@ from kata_plugins.git.api import is_ancestor, is_edit
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.land.clean import clean_run
-from kata_plugins.land.merge import Landed, check_tree
+from kata_plugins.land.merge import Landed, check_tree, record_refusal
 from kata_plugins.land.pulls import body, ending, feedback
 from kata_plugins.land.pulls.branch import RunBranch
 from kata_plugins.land.pulls.stack import Below, requests_below
@@ -265,6 +265,8 @@ class Follower:
             hint = f"The run was sent back. Next: {rework_command(self._project, self._run_id)}"
         own = [one.text for one in needs if one.id.startswith("own:")]
         message = "\n".join([summary, *own, *self._notes])
+        if not rework and self._record.request is None:
+            record_refusal(self._project, self._run_id, message, self._branch.tip())
         return Blocked(message, f"\n{hint}", code="feedback", feedback=needs, reworked=rework, notes=self._notes)
 
     def _start_merges(self) -> None:

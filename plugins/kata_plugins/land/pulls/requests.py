@@ -10,7 +10,7 @@ from kata_plugins.git.api import Git, is_ancestor
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.land.merge import Landed
 from kata_plugins.land.pulls.follow import Follower
-from kata_plugins.overview.api import pull_record
+from kata_plugins.overview.api import doing, pull_record
 from kata_plugins.watch.api import claim_run
 
 
@@ -73,7 +73,7 @@ class Requests:
             message = "The run was done in place, so it has no branch to push. Commit its work and push that yourself."
             return Landed(run_id=run.id, message=message)
         self.aim(project, run.id)
-        with claim_run(project, run.id):
+        with doing(project, run.id, "landing"), claim_run(project, run.id):
             try:
                 return Follower(project, self.hosting, run.id).follow(rework=rework)
             except KataError as error:

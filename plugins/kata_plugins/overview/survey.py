@@ -1,0 +1,119 @@
+"""Find the runs that are not over, without reading again those that were found to be."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from kata import Cycle, KataError, Landing, Project, RunState, replace_file
+from kata_plugins.overview.drivers import live_activities
+from kata_plugins.overview.standing import RunFacts, Standing
+
+#: This file in `locks/` has, for each run that is over, its cycle's id and the stamps of both their files.
+_OVER = "over.json"
+
+
+def standing_of(project: Project, run_id: str) -> Standing:
+    """Return how a run stands. One that can't be read is `damaged`."""
+    return Survey(project).standings([project.runs.folder(run_id).id])[0]
+
+
+def open_standings(project: Project) -> list[Standing]:
+    """Return how each run that is not over stands, with the one that has stood so for longest first."""
+    return Survey(project).open_standings()
+
+
+class Survey:
+    """One look at a project, which reads each run at most once."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        # This is read before the runs, so that a run whose driver ends meanwhile is not taken for idle.
+        self._activities = live_activities(project)
+        self._cycles: dict[str, Cycle | None] = {}
+        #: The runs that have been read, and whether the work of each has landed.
+        self.states: dict[str, RunState] = {}
+        self.landings: dict[str, Landing] = {}
+        #: What is wrong with each run that could not be read.
+        self.problems: dict[str, str] = {}
+
+    def read(self, run_ids: Iterable[str]) -> None:
+        """Add these runs to `states` and `landings`, or else to `problems`."""
+        store, fresh = self._project.store, []
+        for run_id in run_ids:
+            if run_id not in self.states:
+                try:
+                    self.states[run_id] = RunState(store, store.run(run_id))
+                    fresh.append(self.states[run_id].run)
+                except KataError as error:
+                    self.problems[run_id] = error.message
+        self.landings |= self._project.runs.landings(fresh)
+
+    def standings(self, run_ids: list[str]) -> list[Standing]:
+        self.read(run_ids)
+        return [self._standing(run_id) for run_id in run_ids]
+
+    def open_standings(self) -> list[Standing]:
+        store = self._project.store
+        # The stamps are taken before the files are read, so that a change in between is seen the next time.
+        cycles = {one: _stamp(f"{store.cycles_dir}/{one}.json") for one in store.cycle_ids()}
+        runs = {one: _stamp(f"{store.runs_dir}/{one}/events.jsonl") for one in store.files.names(store.runs_dir)}
+
+        def entry(run_id: str, cycle_id: str) -> str:
+            return f"{cycle_id} {cycles.get(cycle_id)} {runs.get(run_id)}"
+
+        known = self._known_over()
+        over = {one: was for one, was in known.items() if was == entry(one, was.partition(" ")[0])}
+        unsettled = [one for one in runs if (one not in over or one in self._activities) and store.run_exists(one)]
+        standings = self.standings(unsettled)
+        for standing in filter(self._stays_over, standings):
+            over[standing.run_id] = entry(standing.run_id, self.states[standing.run_id].run.cycle_id)
+        if over != known:
+            with suppress(OSError, KataError):  # The project may be read-only.
+                file = store.files.safe(self._project.private_folder("locks") / _OVER)
+                replace_file(file, json.dumps(over).encode())
+        return sorted((one for one in standings if one.state != "over"), key=lambda one: one.since)
+
+    def _known_over(self) -> dict[str, str]:
+        with suppress(OSError, ValueError, AttributeError):
+            stored = json.loads((self._project.kata_dir / "locks" / _OVER).read_bytes())
+            return {run_id: str(entry) for run_id, entry in stored.items()}
+        return {}
+
+    def _stays_over(self, standing: Standing) -> bool:
+        """A commit or a reset can reopen a run that has a branch, so git is asked until the run's cycle is closed."""
+        if standing.state != "over" or standing.is_driven:
+            return False
+        cycle = self._cycle(self.states[standing.run_id].run.cycle_id)
+        return standing.run_id not in self.landings or (cycle is not None and cycle.state == "complete")
+
+    def _standing(self, run_id: str) -> Standing:
+        title, problem = f"Run {run_id[:8]}", self.problems.get(run_id, "")
+        if state := self.states.get(run_id):
+            cycle, activity = self._cycle(state.run.cycle_id), self._activities.get(run_id)
+            try:
+                return RunFacts(self._project, state, cycle, self.landings.get(run_id), activity).standing()
+            except (KataError, KeyError, TypeError, ValueError) as error:
+                title = state.run.title
+                problem = error.message if isinstance(error, KataError) else f"An event is malformed: {error!r}."
+        since = datetime.fromtimestamp(0, UTC)
+        with suppress(OSError):
+            since = datetime.fromtimestamp(os.stat(self._project.store.runs_dir / run_id).st_mtime, UTC)
+        found = {"state": "needs-you", "kind": "damaged", "text": problem, "command": "kata doctor"}
+        return Standing.build(run_id=run_id, title=title, since=since, **found)
+
+    def _cycle(self, cycle_id: str) -> Cycle | None:
+        if cycle_id not in self._cycles:
+            self._cycles[cycle_id] = None
+            with suppress(KataError):  # A damaged cycle must not hide its runs.
+                self._cycles[cycle_id] = self._project.store.cycle(cycle_id)
+        return self._cycles[cycle_id]
+
+
+def _stamp(file: str) -> str | None:
+    try:
+        facts = os.stat(file)
+    except OSError:
+        return None
+    return f"{facts.st_size}:{facts.st_mtime_ns}"
