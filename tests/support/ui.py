@@ -12,6 +12,7 @@ class Server:
         self._process = subprocess.Popen(
             [*argv, "ui", "--no-open"], cwd=cwd, env=env, stdout=subprocess.PIPE, text=True
         )
+        self.pid = self._process.pid
         self.address = self._process.stdout.readline().strip()
         parts = urlsplit(self.address)
         self.host, self.origin = parts.netloc, f"http://{parts.netloc}"

@@ -6,7 +6,7 @@ from kata import KataError, Project, Run, read_text
 from kata_plugins.plan.goal import PLAN, goal_of
 from kata_plugins.plan.order import may_overlap, prerequisites
 
-__all__ = ["PlanToRead", "expected_files", "may_overlap", "plan_to_read"]
+__all__ = ["PlanToRead", "expected_files", "goal_drive", "may_overlap", "plan_to_read"]
 
 
 def expected_files(project: Project, run: Run) -> list[str]:
@@ -16,6 +16,14 @@ def expected_files(project: Project, run: Run) -> list[str]:
         return []
     parts = [goal.planned(bet) for bet in goal.bets if bet.id == run.bet_id]
     return [path for part in parts if part for path in part.files]
+
+
+def goal_drive(project: Project, run_id: str) -> list[str] | None:
+    """Return the arguments of the `kata` command that drives a run's goal, if it has one with an approved plan."""
+    from kata_plugins.plan.approval import drive_arguments
+
+    goal = goal_of(project, run_id)
+    return drive_arguments(goal) if goal and goal.plan_file else None
 
 
 @dataclass(frozen=True)

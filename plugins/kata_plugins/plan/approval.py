@@ -90,8 +90,13 @@ def next_command(goal: Goal) -> str:
     if not knows_a_worker(project, planning.id):
         ready = [bet.run_id for bet in goal.bets if bet.run_id and not project.runs.get(bet.run_id).is_over]
         return f"kata next {ready[0][:8]}" if ready else "kata status"
-    how = "--pr" if wants_request(project.config, None, planning) else "--land"
-    return f"kata cycle drive {goal.cycle.id[:8]} {'--in-place' if planning.work_dir == '.' else how} --watch"
+    return " ".join(["kata", *drive_arguments(goal)])
+
+
+def drive_arguments(goal: Goal) -> list[str]:
+    planning = goal.planning.run
+    how = "--pr" if wants_request(goal.project.config, None, planning) else "--land"
+    return ["cycle", "drive", goal.cycle.id[:8], "--in-place" if planning.work_dir == "." else how, "--watch"]
 
 
 def _draft(goal: Goal, stage: str, flavor: str) -> Path:

@@ -2,7 +2,7 @@
 
 import click
 
-from kata import Invocation
+from kata import Invocation, Project
 from kata_plugins.commands.api import require_a_person, require_extra
 
 
@@ -11,13 +11,13 @@ from kata_plugins.commands.api import require_a_person, require_extra
 @click.option("--no-open", is_flag=True, help="Only print the address.")
 @click.pass_obj
 def ui(kata: Invocation, port: int, no_open: bool) -> None:
-    """Review, approve and land work in the browser."""
+    """Start, review and land work in the browser."""
     require_a_person("open the inbox")
     require_extra("ui", "starlette", "uvicorn")
     from kata_plugins.ui.server import serve
 
     def announce(address: str) -> None:
         kata.reply({"url": address}, address)
-        kata.note("Whoever has this address can approve work. Press Ctrl-C to stop.")
+        kata.note("Whoever has this address can start and approve work. Press Ctrl-C to stop.")
 
-    serve(kata.project.work_dir, port, announce, open_browser=not no_open)
+    serve(Project.around(kata.cwd).work_dir, port, announce, open_browser=not no_open)

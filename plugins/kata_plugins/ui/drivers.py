@@ -1,63 +1,121 @@
-"""Start the ordinary `kata ... --watch` commands as children of the server."""
+"""Start the ordinary `kata ... --watch` commands, as children of the server."""
 
-import sys
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
 from pathlib import Path
-from shutil import which
-from threading import Thread
 
-from kata import InvalidInput, Project, withheld
-from kata_plugins.execution.api import execution_of
-from kata_plugins.executors.api import find_executors, recall, usual_choice
-from kata_plugins.processes.api import run_process
+from kata import KataError, Project
+from kata_plugins.executors.api import knows_a_worker
+from kata_plugins.overview.api import is_stopped, open_standings, standing_of
+from kata_plugins.plan.api import goal_drive
+from kata_plugins.ui.children import Child
 from kata_plugins.ui.landings import Landings
+from kata_plugins.ui.workers import choose_worker, workers
 
-_CONFIGURED = "config"
-_YEAR = 365 * 24 * 3600
+__all__ = ["Drivers", "workers"]
 
-
-@dataclass(frozen=True)
-class Workers:
-    #: The label of each worker that a page may offer, by the name that its form sends as `worker`.
-    offered: dict[str, str]
-    #: The name to select at first. It is empty if nothing is offered.
-    chosen: str
-    #: The presets whose program is not on PATH.
-    missing: list[str]
-
-    def flags(self, name: str) -> list[str]:
-        """Return the flags that choose a worker, by default the chosen one."""
-        name = name or self.chosen
-        if name not in self.offered:
-            raise InvalidInput("Choose one of the workers that the page offers.")
-        return [] if name == _CONFIGURED else [f"--executor={name}"]
-
-
-def workers(project: Project) -> Workers:
-    """Return the config's worker and the installed presets. No program is started."""
-    config = execution_of(project.config)
-    programs = {name: one.program for name, one in find_executors(project).items() if one.program}
-    offered = {_CONFIGURED: "The project's worker"} if config.executor or config.command else {}
-    offered |= {name: name for name, program in programs.items() if which(program)}
-    last = usual_choice(project)
-    chosen = last.executor if last and last.executor in offered else None
-    return Workers(offered, chosen or next(iter(offered), ""), [name for name in programs if name not in offered])
+_UNDER_WAY = "This is under way already."
+_SECONDS_TO_START = 60
+_SECONDS_BETWEEN_LOOKS = 0.2
+#: A run that stands so has nothing for a driver to do.
+_NOT_FOR_A_DRIVER = ("gate", "land", "by-hand", "turn", "damaged")
 
 
 class Drivers:
+    """The server calls one method at a time, and each returns only once its driver has taken up the work or ended.
+
+    So the next action finds the run driven, and starts no second driver.
+    """
+
     def __init__(self, root: Path) -> None:
         self._root = root
+        #: Each child, by its command without the worker.
+        self._children: dict[str, Child] = {}
         self.landings = Landings(root)
 
+    def begin(self, project: Project, command: str, text: str, worker: str) -> list[str]:
+        """Give a text to `kata begin` or `kata plan`. Return its warnings."""
+        before = _driven(project)
+        if any(project.runs.get(run_id).bet_prompt == text for run_id in before):
+            raise KataError(_UNDER_WAY)
+        arguments = [command, "--watch", *choose_worker(project, worker), "--", text]
+        return self._start(f"{command} -- {text}", arguments, lambda: not _driven(project) <= before)
+
     def go_on(self, project: Project, run_id: str) -> None:
-        """Have a watching driver take the run up, unless one has it or the run is done by hand."""
-        if recall(project, run_id).names_a_worker:
-            self._start(["run", "drive", run_id])
+        """Have a watching driver take the run up, unless one has it, it was stopped or it is done by hand.
+
+        If no driver can start, the run's card says why.
+        """
+        if is_stopped(project, run_id) or not knows_a_worker(project, run_id):
+            return
+        try:
+            if goal_drive(project, run_id) or standing_of(project, run_id).kind not in _NOT_FOR_A_DRIVER:
+                self.drive_run(project, run_id, "")
+        except KataError as error:
+            project.acting_as("driver").runs.record_stop(run_id, "run-blocked", reason=str(error))
+
+    def drive_run(self, project: Project, run_id: str, worker: str) -> None:
+        """Have a watching driver take the run up, unless one has it. A goal's run is driven with its goal."""
+        if goal_drive(project, run_id):
+            self.drive_cycle(project, project.runs.get(run_id).cycle_id, worker)
+        else:
+            self._take_up(project, ["run", "drive", run_id, "--watch"], [run_id], worker)
 
     def drive_cycle(self, project: Project, cycle_id: str, worker: str) -> None:
-        """Have a watching driver take up a started cycle. `worker` is a name in `workers(project)`, or empty."""
-        self._start(["cycle", "drive", cycle_id, *workers(project).flags(worker)])
+        """Have a watching driver take up a started cycle. With no `worker`, its runs keep the one that they have."""
+        run_ids = [bet.run_id for bet in project.cycles.get(cycle_id).bets if bet.run_id]
+        of_goal = goal_drive(project, run_ids[0]) if run_ids else None
+        # A goal's driver takes up each bet that the goal gains. That of its first run, the plan, does not.
+        if not of_goal or _driven(project).isdisjoint(run_ids[1:]):
+            self._take_up(project, of_goal or ["cycle", "drive", cycle_id, "--watch"], run_ids, worker)
 
-    def _start(self, arguments: list[str]) -> None:
-        command = [sys.executable, "-P", "-m", "kata", *arguments, "--watch"]
-        Thread(target=lambda: run_process(command, cwd=self._root, timeout=_YEAR, env=withheld()), daemon=True).start()
+    def end(self) -> None:
+        """End every driver that the server has started. Their runs can be resumed."""
+        children = list(self._children.values())
+        for child in children:
+            child.interrupt()
+        for child in children:
+            child.await_end()
+
+    def _take_up(self, project: Project, arguments: list[str], run_ids: list[str], worker: str) -> None:
+        left = {one.run_id for one in open_standings(project) if one.run_id in run_ids and not one.is_driven}
+        if not left:
+            return
+        has_worker = any(knows_a_worker(project, run_id) for run_id in run_ids)
+        flags = [] if has_worker and not worker else choose_worker(project, worker)
+
+        def has_begun() -> bool:
+            return not left.isdisjoint(_driven(project))
+
+        # A driver that was started for the same runs is about to take these up, or else about to end.
+        subject = " ".join(arguments)
+        earlier = self._children.get(subject)
+        if not (earlier and _await_start(earlier, has_begun)):
+            self._start(subject, [*arguments, *flags], has_begun)
+
+    def _start(self, subject: str, arguments: list[str], has_begun: Callable[[], bool]) -> list[str]:
+        """Start a driver, and return its warnings. Raise its error if it ends before it has taken up a run."""
+        for key in [key for key, child in self._children.items() if not child.is_running]:
+            self._children.pop(key).close()
+        if subject in self._children:
+            raise KataError(_UNDER_WAY)
+        child = self._children[subject] = Child(self._root, arguments)
+        error = None if _await_start(child, has_begun) else child.error()
+        # A drive that has stopped at a run has stored the reason with that run.
+        if error and error.code != "drive-stopped":
+            raise error
+        return child.warnings()
+
+
+def _await_start(child: Child, has_begun: Callable[[], bool]) -> bool:
+    """Wait until a driver has taken up its work or has ended, and return whether it is still there."""
+    deadline = time.monotonic() + _SECONDS_TO_START
+    while child.is_running and not has_begun():
+        if time.monotonic() > deadline:
+            raise KataError("The driver has taken up no work after a minute. It goes on trying.")
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    return child.is_running
+
+
+def _driven(project: Project) -> set[str]:
+    return {standing.run_id for standing in open_standings(project) if standing.is_driven}

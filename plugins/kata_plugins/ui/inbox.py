@@ -1,110 +1,56 @@
-"""The first page: all that waits for a person, oldest first."""
+"""The first page: the box that starts work, and every open run by how it stands."""
 
-import os
-import time
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
-from threading import Lock
 
-from kata import Project, Run
-from kata_plugins.ui.standing import Standing, own_events, read_standing, waits_since, why_stopped
+from kata import KataError, Project
+from kata_plugins.overview.api import Standing, open_standings, standing_of
+from kata_plugins.ui.controls import controls_of
+from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
+from kata_plugins.ui.workers import workers
 
-_RUNS_ON_A_PAGE = 10
-#: A change writes several files, so a run that was written a moment ago may have been read halfway.
-_SECONDS_TO_SETTLE = 5
-
-
-@dataclass(frozen=True)
-class _Seen:
-    """What a run was found to be, when it was at `version`."""
-
-    version: object
-    #: None if it waits for nobody.
-    waits_since: datetime | None = None
+_CARDS_ON_A_PAGE = 10
+_ROWS_ON_A_PAGE = 20
+_LATE_CYCLES = 3
+_LATE_MERGES = 5
 
 
-class Inbox:
-    """Every change that makes a run wait is an event. So a run that did not wait is read again only after one."""
-
-    def __init__(self) -> None:
-        self._seen: dict[str, _Seen] = {}
-        self._lock = Lock()
-
-    def page(self, visit: Visit) -> dict[str, object]:
-        with self._lock:
-            waiting, damaged = self._look(visit.project)
-            cards: dict[str, Standing] = {}
-            while True:
-                portion = visit.portion("waiting", waiting, _RUNS_ON_A_PAGE)
-                run_id = next((one for one in portion.items if one not in cards), None)
-                if run_id is None:
-                    break
-                if card := self._card(visit.project, run_id, damaged):
-                    cards[run_id] = card
-                else:
-                    waiting.remove(run_id)
-        return {
-            "cards": [cards[run_id] for run_id in portion.items],
-            "portion": portion,
-            "total": len(waiting),
-            "damaged": damaged,
-            "has_runs": bool(self._seen),
-        }
-
-    def _look(self, project: Project) -> tuple[list[str], dict[str, str]]:
-        """The ids of the runs that wait, oldest first, and what is wrong with each that can't be read."""
-        waiting, damaged = [], {}
-        for run_id, version in _versions(project).items():
-            try:
-                if run_id not in self._seen or self._seen[run_id].version != version:
-                    self._seen[run_id] = _Seen(version, _read_waits_since(project, run_id))
-            except Exception as error:  # Whatever is wrong with one run, the others must be shown.
-                damaged[run_id] = str(error)
-                continue
-            if since := self._seen[run_id].waits_since:
-                waiting.append((since, run_id))
-        return [run_id for _, run_id in sorted(waiting)], damaged
-
-    def _card(self, project: Project, run_id: str, damaged: dict[str, str]) -> Standing | None:
+def inbox_page(visit: Visit) -> dict[str, object]:
+    project = visit.project
+    standings = open_standings(project)
+    damaged = {one.run_id: one.text for one in standings if one.kind == "damaged"}
+    needing = [one for one in standings if one.state == "needs-you" and one.run_id not in damaged]
+    working = [one for one in standings if one.state == "working"]
+    portion = visit.portion("waiting", needing, _CARDS_ON_A_PAGE)
+    others = visit.portion("others", [one for one in standings if one.state == "waiting"], _ROWS_ON_A_PAGE)
+    cards, controls = {}, {}
+    for standing in (*portion.items, *working, *others.items):
         try:
-            standing = read_standing(project, run_id)
-            if (standing.gates or standing.stopped or standing.can_land) and not _is_abandoned(project, standing.run):
-                return standing
-            # Landing makes no event.
-            self._seen[run_id] = _Seen(self._seen[run_id].version)
-        except Exception as error:
-            damaged[run_id] = str(error)
-        return None
+            controls[standing.run_id] = controls_of(project, standing)
+            if standing.state == "needs-you":
+                cards[standing.run_id] = read_standing(project, standing.run_id)
+        except Exception as error:  # Whatever is wrong with one run, the others must be shown.
+            damaged[standing.run_id] = str(error)
+    return {
+        "workers": workers(project),
+        "portion": portion,
+        "total": len(needing),
+        "working": working,
+        "others": others,
+        "merged": _lately_merged(project),
+        "cards": cards,
+        "controls": controls,
+        "damaged": damaged,
+    }
 
 
-def _versions(project: Project) -> dict[str, object]:
-    """Return, for each run, a value that changes when it gets an event."""
-    now, versions = time.time(), dict[str, object]()
-    with suppress(FileNotFoundError), os.scandir(project.kata_dir / "runs") as entries:
-        for entry in entries:
-            if entry.is_dir():
-                written_at = _written_at(f"{entry.path}/events.jsonl")
-                versions[entry.name] = now if abs(now - written_at) < _SECONDS_TO_SETTLE else written_at
-    return versions
-
-
-def _written_at(file: str) -> float:
-    try:
-        return os.stat(file).st_mtime
-    except OSError:
-        return 0
-
-
-def _read_waits_since(project: Project, run_id: str) -> datetime | None:
-    run, events, gates = project.runs.get(run_id), own_events(project, run_id), project.gates.pending(run=run_id)
-    has_worktree = run.work_dir != "." and run.status == "completed"
-    can_land = has_worktree and project.runs.status(run_id).waits_to_land
-    if gates or can_land or why_stopped(project, events):
-        return waits_since(run, gates, events)
-    return None
-
-
-def _is_abandoned(project: Project, run: Run) -> bool:
-    return any(bet.id == run.bet_id and bet.outcome == "abandoned" for bet in project.cycles.get(run.cycle_id).bets)
+def _lately_merged(project: Project) -> list[Standing]:
+    """Return the newest merges of the cycles that were changed last. No other cycle is read."""
+    store, changed_at = project.store, dict[str, float]()
+    cycle_ids = sorted(store.cycle_ids(), key=lambda cycle_id: store.cycle_file(cycle_id).stat().st_mtime)
+    for cycle_id in cycle_ids[-_LATE_CYCLES:]:
+        with suppress(KataError, OSError):  # The cycles' page names what is damaged.
+            folders = [store.run(bet.run_id) for bet in store.cycle(cycle_id).bets if bet.run_id]
+            changed_at |= {one.id: one.event_log.stat().st_mtime for one in folders if one.run().landed_in}
+    newest = sorted(changed_at, key=changed_at.__getitem__, reverse=True)[:_LATE_MERGES]
+    return [one for one in (standing_of(project, run_id) for run_id in newest) if one.kind == "merged"]

@@ -4,7 +4,7 @@ import os
 import socket
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -23,7 +23,8 @@ def serve(root: Path, port: int, announce: Callable[[str], None], *, open_browse
         raise KataError(problem, "Choose another, or leave out --port.", code="port") from None
     # Or each small reply would wait 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    access = Access(Site(root).app, listener.getsockname()[1])
+    site = Site(root)
+    access = Access(site.app, listener.getsockname()[1])
     announce(access.address())
     if open_browser:
         # Other programs can read a browser's command line, so the token on it works only once.
@@ -32,5 +33,5 @@ def serve(root: Path, port: int, announce: Callable[[str], None], *, open_browse
     config = uvicorn.Config(
         access, access_log=False, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
-    with listener, suppress(KeyboardInterrupt):
+    with listener, suppress(KeyboardInterrupt), closing(site):
         uvicorn.Server(config).run([listener])

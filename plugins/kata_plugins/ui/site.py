@@ -22,9 +22,10 @@ from kata_plugins.ui.artifacts import artifact_text
 from kata_plugins.ui.cycle_pages import cycle_page, cycles_page
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Form
-from kata_plugins.ui.inbox import Inbox
+from kata_plugins.ui.inbox import inbox_page
 from kata_plugins.ui.proposals_page import proposals_page
 from kata_plugins.ui.run_page import run_page
+from kata_plugins.ui.setting_up import is_set_up, set_up_page
 from kata_plugins.ui.visit import Visit
 
 _PACKAGE = "kata_plugins.ui"
@@ -39,7 +40,7 @@ class Site:
         #: Held from the look at a form's stamp to the end of its action.
         self._acting = Lock()
         pages: dict[str, tuple[str, Gather]] = {
-            "/": ("inbox", Inbox().page),
+            "/": ("inbox", inbox_page),
             "/runs/{id}": ("run", run_page),
             "/cycles": ("cycles", cycles_page),
             "/cycles/{id}": ("cycle", cycle_page),
@@ -54,18 +55,24 @@ class Site:
         ]
         self.app = Starlette(routes=routes, exception_handlers=dict.fromkeys((KataError, 404, 500), self._problem))
 
+    def close(self) -> None:
+        self._drivers.end()
+
     async def _page(self, template: str, gather_page: Gather, request: Request) -> Response:
         form = await _read_form(request) if request.method == "POST" else None
         return await run_in_threadpool(self._answer, template, gather_page, request, form)
 
     def _answer(self, template: str, gather_page: Gather, request: Request, form: Form | None) -> Response:
-        project, outcome, status = Project(self._root), None, 200
+        project, outcome, status = Project.around(self._root), None, 200
         if form is not None:
             try:
                 with self._acting:
                     outcome = act(project, form, self._drivers)
             except KataError as refusal:
                 outcome, status = str(refusal), 409
+            project = Project.around(self._root)  # The action may have changed the config, or made the project.
+        if not is_set_up(project):
+            template, gather_page = "set_up", set_up_page
         visit = Visit(project, request.path_params.get("id", ""), dict(request.query_params))
         typed = form.get("text") if form and status != 200 else None
         shown: dict[str, object] = {"outcome": outcome, "is_refusal": status != 200, "typed": typed}

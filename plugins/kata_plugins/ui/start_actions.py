@@ -1,0 +1,78 @@
+"""What the forms do that set a project up, and that start, stop, resume or give up work."""
+
+import time
+
+from kata import Blocked, InvalidInput, Project
+from kata_plugins.overview.api import ask_driver, standing_of
+from kata_plugins.ui.drivers import Drivers
+from kata_plugins.ui.forms import Action, Form
+from kata_plugins.ui.setting_up import set_up
+
+_SECONDS_TO_STOP = 15
+#: The text is one argument of a command, and Linux takes none over 128 KiB.
+_MOST_BYTES = 100_000
+
+
+def _set_up(project: Project, form: Form, drivers: Drivers) -> str:
+    set_up(project, form)
+    return "Kata is set up."
+
+
+def _start(project: Project, form: Form, drivers: Drivers) -> str:
+    text, is_goal = form["text"].replace("\0", "").strip(), form["as"] == "goal"
+    if not text:
+        raise InvalidInput("Say what is to be done.")
+    if len(text.encode()) > _MOST_BYTES:
+        raise InvalidInput("The text is larger than 100 kB. Commit it as a file, and name that file here.")
+    warnings = drivers.begin(project, "plan" if is_goal else "begin", text, form["worker"])
+    return " ".join(["Started. Its plan will come here for your approval." if is_goal else "Started.", *warnings])
+
+
+def _stop(project: Project, form: Form, drivers: Drivers) -> str:
+    if _stop_work(project, _open_run(project, form)):
+        return "Stopped. Its work so far is kept."
+    return "It will stop when its present command ends."
+
+
+def _resume(project: Project, form: Form, drivers: Drivers) -> str:
+    run_id = _open_run(project, form)
+    ask_driver(project, run_id, "resume")
+    drivers.drive_run(project, run_id, form["worker"])
+    return "Resumed."
+
+
+def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
+    run_id, reason = _open_run(project, form), form["text"].strip() or "A person gave it up."
+    if not _stop_work(project, run_id):
+        raise Blocked("The run is still stopping. Give it up once it has stopped.")
+    run = project.runs.get(run_id)
+    if run.status == "completed":
+        with project.cycles.edit() as editor:
+            cycle = project.cycles.get(run.cycle_id)
+            for bet in (bet for bet in cycle.bets if bet.id == run.bet_id):
+                editor.save(cycle.with_bet(editor.masked(bet.replace(outcome="abandoned", outcome_notes=reason))))
+    else:
+        project.runs.fail(run_id, reason=reason)
+    ask_driver(project, run_id, "resume")  # A driver that watches it then finds it over, and lets go of it.
+    return "Given up. Nothing of it is merged, and its work is kept."
+
+
+def _open_run(project: Project, form: Form) -> str:
+    standing = standing_of(project, project.runs.get(form["run"]).id)
+    if standing.state == "over":
+        raise Blocked(f"Nothing was done. {standing.text}")
+    return standing.run_id
+
+
+def _stop_work(project: Project, run_id: str) -> bool:
+    """Ask the run's driver to stop, and return whether it has done so within a few seconds."""
+    ask_driver(project, run_id, "stop")
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while standing_of(project, run_id).state == "working":
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+ACTIONS: dict[str, Action] = {"set-up": _set_up, "start": _start, "stop": _stop, "resume": _resume, "give-up": _give_up}
