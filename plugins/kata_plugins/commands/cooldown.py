@@ -8,9 +8,10 @@ import click
 
 from kata import Cooldown, Invocation, RunSummary, title_of
 from kata_plugins.commands.api import show_proposals
-from kata_plugins.commands.cooldown_choice import catch_up, cycle_to_close
+from kata_plugins.commands.cooldown_choice import cycle_to_close
 from kata_plugins.commands.cooldown_screen import screen
 from kata_plugins.commands.progress import progress
+from kata_plugins.single_bet.api import catch_up
 
 _MARKS = {"complete": "✓", "partial": "~", "abandoned": "✗", "pending": "·"}
 _ARTIFACTS_SHOWN = 5

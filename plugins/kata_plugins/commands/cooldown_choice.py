@@ -1,7 +1,7 @@
 """Settle which cycles a bare `kata cooldown` means."""
 
-from kata import Cycle, InvalidInput, KataError, NotFound, Project, warn
-from kata_plugins.single_bet.api import is_goal, outliving_bets
+from kata import Cycle, InvalidInput, NotFound, Project
+from kata_plugins.single_bet.api import is_goal
 
 _CYCLES_NAMED = 10
 
@@ -27,17 +27,3 @@ def cycle_to_close(project: Project) -> Cycle:
     listing = "".join(f"\n  kata cooldown {cycle.id[:8]}    # {cycle.label}" for cycle in active[:_CYCLES_NAMED])
     problem = f"{len(active)} cycles are active." if len(active) > 1 else "The goal is still under way."
     raise InvalidInput(problem, f"Name the cycle to close:{listing}", code="ambiguous")
-
-
-def catch_up(project: Project, closing: Cycle) -> None:
-    """Repeat the cooldown of each earlier cycle of `begin`'s that had a run open then, which has ended since."""
-    for cycle in project.cycles.all():
-        if cycle.id == closing.id or not outliving_bets(cycle):
-            continue
-        try:
-            stored = project.cooldowns.get(cycle.id)
-            were_open = [run for run in stored.run_summaries if run.status in ("pending", "running")] if stored else []
-            if any(project.runs.get(run.run_id).is_over for run in were_open):
-                project.cooldowns.run(cycle.id)
-        except KataError as error:
-            warn(f"Earlier runs could not be counted. {error.message}")

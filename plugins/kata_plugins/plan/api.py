@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from kata import KataError, Project, Run, read_text
-from kata_plugins.plan.goal import PLAN, goal_of
+from kata_plugins.plan.goal import PLAN, REVIEW_KATA, goal_of
 from kata_plugins.plan.order import may_overlap, prerequisites
 
-__all__ = ["PlanToRead", "expected_files", "goal_drive", "may_overlap", "plan_to_read"]
+__all__ = ["REVIEW_KATA", "PlanToRead", "expected_files", "goal_drive", "may_overlap", "plan_to_read"]
 
 
 def expected_files(project: Project, run: Run) -> list[str]:

@@ -84,6 +84,22 @@ def outliving_bets(cycle: Cycle) -> list[Bet]:
     return [bet for bet in unfinished if bet.outcome in ("pending", bet.derived_outcome)]
 
 
+def catch_up(project: Project, closing: Cycle) -> None:
+    """Repeat the cooldown of each earlier cycle of `begin`'s that had a run open then, which has ended since."""
+    from kata import KataError, warn
+
+    for cycle in project.cycles.all():
+        if cycle.id == closing.id or not outliving_bets(cycle):
+            continue
+        try:
+            stored = project.cooldowns.get(cycle.id)
+            were_open = [run for run in stored.run_summaries if run.status in ("pending", "running")] if stored else []
+            if any(project.runs.get(run.run_id).is_over for run in were_open):
+                project.cooldowns.run(cycle.id)
+        except KataError as error:
+            warn(f"Earlier runs could not be counted. {error.message}")
+
+
 def command_after_spike(project: Project, run: Run) -> str | None:
     """Return the command that plans from a run's result, if it is a completed spike that is not part of a goal."""
     kinds = [project.config.stage_kind(stage) for stage in run.stage_sequence]

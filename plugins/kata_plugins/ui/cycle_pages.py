@@ -1,57 +1,105 @@
-"""The list of cycles, and a cycle's bets by stage."""
+"""The list of cycles, and a cycle's page: its plan, its bets by their state, and its cooldown."""
 
 from dataclasses import dataclass
 
-from kata import Bet, Cycle, KataError
-from kata_plugins.overview.api import RunRow
+from kata import Bet, Cycle, KataError, Project
+from kata_plugins.overview.api import RunRow, Standing, goal_progress, standing_of
+from kata_plugins.single_bet.api import is_goal
+from kata_plugins.ui.drivers import workers
+from kata_plugins.ui.history import known_cycles
+from kata_plugins.ui.plans import show_plan
+from kata_plugins.ui.proposals_page import kata_choices, proposal_cards
 from kata_plugins.ui.stamps import stamp
+from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
 
-_NOT_BEGUN, _DAMAGED = "not begun", "can't be read"
-_ENDINGS = ("completed", "failed")
+#: The board's headings, in order. Most are a `Standing.state`.
+_COLUMNS = {
+    "damaged": "Can't be read",
+    "needs-you": "Needs you",
+    "working": "Working",
+    "waiting": "Waiting",
+    "no-run": "Not started",
+    "over": "Over",
+}
 
 
 @dataclass(frozen=True)
 class ShownBet:
     bet: Bet
-    run: RunRow | None
-    waits: bool
+    #: Both are None if it has no run, or one that can't be read.
+    run: RunRow | None = None
+    standing: Standing | None = None
+
+    @property
+    def column(self) -> str:
+        if self.standing:
+            return self.standing.state
+        return "damaged" if self.bet.run_id else "no-run"
+
+    @property
+    def needs_a_driver(self) -> bool:
+        if self.standing is None:
+            return self.bet.run_id is None and self.bet.outcome != "abandoned"
+        return not self.standing.is_driven and self.standing.kind in ("idle", "turn", "cap")
 
 
 def cycles_page(visit: Visit) -> dict[str, object]:
-    return {"cycles": visit.portion("cycles", visit.project.cycles.all()[::-1], 25)}
+    known = known_cycles(visit.project)
+    return {
+        "cycles": visit.portion("cycles", known.newest_first, 20),
+        "damaged": known.damaged,
+        "stamp": stamp(len(known.newest_first)),
+    }
 
 
 def cycle_page(visit: Visit) -> dict[str, object]:
     project = visit.project
     cycle = project.cycles.get(visit.id)
     runs = {run.id: run for run in project.runs.all(cycle=cycle.id)}
-    waiting = {gate.run_id for gate in project.gates.pending(cycle=cycle.id)}
-    order = (_DAMAGED, _NOT_BEGUN, *project.config.stage_names, *_ENDINGS)
-    columns: dict[str, list[ShownBet]] = {name: [] for name in order}
-    for bet in cycle.bets:
-        shown = ShownBet(bet, runs.get(bet.run_id or ""), bet.run_id in waiting)
-        columns.setdefault(_column(shown), []).append(shown)
-    try:
-        katas, problem = [kata.name for kata in project.definitions.katas()], None
-    except KataError as error:
-        katas, problem = [], str(error)
-    return {
+    bets = [_show_bet(project, bet, runs.get(bet.run_id or "")) for bet in cycle.bets]
+    columns = {heading: [one for one in bets if one.column == name] for name, heading in _COLUMNS.items()}
+    page: dict[str, object] = {
         "cycle": cycle,
-        "columns": {name: bets for name, bets in columns.items() if bets},
-        "katas": katas,
-        "problem": problem,
+        "columns": {heading: found for heading, found in columns.items() if found},
+        "labels": {bet.id: bet.label for bet in cycle.bets},
+        "unfinished": [one.bet for one in bets if one.column != "over" and one.bet.outcome != "abandoned"],
+        "workers": workers(project) if cycle.state != "complete" and any(one.needs_a_driver for one in bets) else None,
         "stamp": cycle_stamp(cycle),
+        "katas": [],
+        "goal": None,
+        "cooldown": None,
+        "problem": None,
     }
+    try:  # The board is shown whatever else is damaged.
+        page |= _goal(project, cycle) if is_goal(cycle) else {}
+        page |= _cooldown(visit, cycle)
+        page["katas"] = kata_choices(project)
+    except KataError as error:
+        page["problem"] = str(error)
+    return page
 
 
 def cycle_stamp(cycle: Cycle) -> str:
-    return stamp(cycle.state, [bet.id for bet in cycle.bets])
+    return stamp(cycle)
 
 
-def _column(shown: ShownBet) -> str:
-    if shown.run is None:
-        return _DAMAGED if shown.bet.run_id else _NOT_BEGUN
-    if shown.run.status in _ENDINGS:
-        return shown.run.status
-    return _NOT_BEGUN if shown.run.status == "pending" else shown.run.current_stage or _NOT_BEGUN
+def _show_bet(project: Project, bet: Bet, run: RunRow | None) -> ShownBet:
+    try:
+        return ShownBet(bet, run, standing_of(project, run.id)) if run else ShownBet(bet)
+    except KataError:
+        return ShownBet(bet)
+
+
+def _goal(project: Project, cycle: Cycle) -> dict[str, object]:
+    planning = cycle.bets[0].run_id or ""
+    return {
+        "planning": read_standing(project, planning),
+        "plan": show_plan(project, planning),
+        "goal": goal_progress(project, cycle),
+    }
+
+
+def _cooldown(visit: Visit, cycle: Cycle) -> dict[str, object]:
+    cooldown = visit.project.store.cooldown(cycle.id)
+    return {"cooldown": cooldown, **proposal_cards(visit, cycle.id)} if cooldown else {}
