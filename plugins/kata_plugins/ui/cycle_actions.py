@@ -159,7 +159,7 @@ def _appetite(form: Form, cycle: Cycle, usual: float) -> float:
     """Return the appetite that was typed, or else as much of the usual one as is free."""
     typed, free = _percentage(form, "appetite"), max(cycle.free_appetite, 0)
     if typed is not None and typed > free:
-        raise InvalidInput(f"Only {free:g}% of cycle {cycle.label} is free.", f"Give a smaller share. {_MAKE_ROOM}")
+        raise InvalidInput(f"Only {free:g}% of cycle {cycle.label} is free.", f"Give a smaller appetite. {_MAKE_ROOM}")
     if not free and (cycle.budget.token_budget or cycle.budget.cost_budget):
         raise InvalidInput(f"Cycle {cycle.label} is full: its bets have all of its budget.", _MAKE_ROOM)
     return min(usual, free) if typed is None else typed
