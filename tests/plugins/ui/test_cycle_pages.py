@@ -26,7 +26,7 @@ def ui(kata):
 def send(ui, path, action, status=200, **fields):
     """Send the page's first form for an action, and return what the page says to that."""
     reply = ui.request(path, ui.form(path, action) | fields)
-    said = unescape(re.search(r'<p[^>]* class="[^"]*message[^"]*"[^>]*>([^<]+)', reply.text)[1])
+    said = unescape(re.search(r'<p id="outcome"[^>]*>([^<]+)', reply.text)[1])
     assert reply.status == status, said
     return said
 
