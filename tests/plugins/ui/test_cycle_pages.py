@@ -120,7 +120,7 @@ def test_a_cycle_whose_file_is_cut_short_is_listed_as_damaged(kata, ui):
 
 def test_an_applied_change_is_undone_unless_it_was_edited_since(kata, ui):
     before, change = kata.project().config.execution.attempts, MethodChange(config={"execution.attempts": 7})
-    kata.project().proposals.add(Proposal(description="Try", rationale="Why", priority="low", source="t", change=change))
+    kata.project().proposals.add(Proposal(description="Try", rationale="So", priority="low", source="t", change=change))
     send(ui, "/proposals", "apply")
     send(ui, "/proposals", "undo")
     assert kata.project().config.execution.attempts == before
@@ -134,10 +134,11 @@ def test_an_applied_change_is_undone_unless_it_was_edited_since(kata, ui):
 
 def test_the_pages_read_no_old_cycle_again_until_a_record_changes(kata, monkeypatch):
     history = History(kata)
-    for number in range(3):
-        [run] = history.start(f"Bet {number}")
-        gap = history.gap(run, "No step checks the migration", "high")
-        history.cool()
+    history.finish(*history.start("Old"))
+    history.cool()
+    [run] = history.start("New")
+    gap = history.gap(run, "No step checks the migration", "high")
+    history.cool()
     newest, read, cycle = latest(kata).id, set(), Store.cycle
     time.sleep(0.1)
 

@@ -193,7 +193,7 @@ def test_a_decision_is_rated_and_a_bet_is_added_once(kata, ui):
 
 
 def test_proposals_are_accepted_dismissed_and_applied_as_they_were_shown(kata, ui):
-    assert "kata cooldown" in ui.text("/proposals")
+    assert "There are none" in ui.text("/proposals")
     kata.start("One", "Two")
     kata.json("cooldown", "latest")
     kata.json("cycle", "new")
@@ -211,7 +211,7 @@ def test_proposals_are_accepted_dismissed_and_applied_as_they_were_shown(kata, u
     assert "execution.attempts" in ui.text("/proposals")
     project.method.attach(proposal.id, MethodChange(config={"execution.attempts": 9}, learnings={"build": "Lint"}))
     assert ui.request("/proposals", form).status == 409
-    assert "kata method revert" in ui.request("/proposals", ui.form("/proposals", "apply")).text
+    assert "Undo the change" in ui.request("/proposals", ui.form("/proposals", "apply")).text
     assert kata.project().config.execution.attempts == 9
 
 
