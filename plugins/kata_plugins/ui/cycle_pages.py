@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kata import Bet, Cycle, KataError, Project
-from kata_plugins.overview.api import RunRow, Standing, goal_progress, standing_of
+from kata_plugins.overview.api import Standing, goal_progress, standing_of
 from kata_plugins.single_bet.api import is_goal
 from kata_plugins.ui.drivers import workers
 from kata_plugins.ui.history import known_cycles
@@ -27,8 +27,7 @@ _COLUMNS = {
 @dataclass(frozen=True)
 class ShownBet:
     bet: Bet
-    #: Both are None if it has no run, or one that can't be read.
-    run: RunRow | None = None
+    #: None if it has no run, or one that can't be read.
     standing: Standing | None = None
 
     @property
@@ -56,8 +55,7 @@ def cycles_page(visit: Visit) -> dict[str, object]:
 def cycle_page(visit: Visit) -> dict[str, object]:
     project = visit.project
     cycle = project.cycles.get(visit.id)
-    runs = {run.id: run for run in project.runs.all(cycle=cycle.id)}
-    bets = [_show_bet(project, bet, runs.get(bet.run_id or "")) for bet in cycle.bets]
+    bets = [_show_bet(project, bet) for bet in cycle.bets]
     columns = {heading: [one for one in bets if one.column == name] for name, heading in _COLUMNS.items()}
     page: dict[str, object] = {
         "cycle": cycle,
@@ -84,9 +82,9 @@ def cycle_stamp(cycle: Cycle) -> str:
     return stamp(cycle)
 
 
-def _show_bet(project: Project, bet: Bet, run: RunRow | None) -> ShownBet:
+def _show_bet(project: Project, bet: Bet) -> ShownBet:
     try:
-        return ShownBet(bet, run, standing_of(project, run.id)) if run else ShownBet(bet)
+        return ShownBet(bet, standing_of(project, bet.run_id) if bet.run_id else None)
     except KataError:
         return ShownBet(bet)
 
