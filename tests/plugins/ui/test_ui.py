@@ -111,7 +111,7 @@ def test_a_run_that_was_merged_by_hand_leaves_the_inbox(kata, ui, desk, drive, c
     desk.plan(run, {"write": {"a.txt": "a"}})
     [result] = drive("--worktree")
     assert "Land in main" in ui.text("/")
-    assert f"Branch {result['branch']} has not landed" in ui.text("/cycles/latest")
+    assert "waits to land" in ui.text("/cycles/latest")
     git(kata.root, "merge", result["branch"])
     assert "Nothing waits" in ui.text("/")
 
