@@ -22,7 +22,7 @@ main()
         (
             "step next RUN --json",
             {"filelock", "subprocess", "asyncio", "platformdirs"},
-            {"commands", "git", "plan", "steps", "proof"},
+            {"commands", "git", "plan", "single_bet", "steps", "proof"},
         ),
         ("status --json", {"filelock"}, {"commands", "fleet", "git", "knowledge", "overview", "plan", "single_bet"}),
         (

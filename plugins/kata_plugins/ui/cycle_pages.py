@@ -32,7 +32,7 @@ class ShownBet:
 
     @property
     def column(self) -> str:
-        if self.standing:
+        if self.standing and self.standing.kind != "damaged":
             return self.standing.state
         return "damaged" if self.bet.run_id else "no-run"
 
