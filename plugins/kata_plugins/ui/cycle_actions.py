@@ -4,13 +4,15 @@ import math
 from functools import partial
 
 from kata import Bet, Budget, Cycle, InvalidInput, KataError, NotFound, Project, blank_cycle, new_bet
+from kata_plugins.overview.api import ask_driver, is_stopped
 from kata_plugins.proposals.api import draft_cycle
 from kata_plugins.single_bet.api import catch_up
 from kata_plugins.ui.cycle_pages import cycle_stamp
-from kata_plugins.ui.drivers import Drivers, workers
+from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.proposals_page import read_proposal
 from kata_plugins.ui.stamps import stamp
+from kata_plugins.ui.workers import choose_worker
 
 _USUAL_APPETITE = 10
 _MAKE_ROOM = "On the cycle's page, lower a bet's appetite or the reserve. Or use a new cycle."
@@ -36,12 +38,14 @@ def _edit_cycle(project: Project, form: Form, drivers: Drivers) -> str:
 
 
 def _start_cycle(project: Project, form: Form, drivers: Drivers) -> str:
-    workers(project).flags(form["worker"])  # This refuses an unknown worker while the bets can still be edited.
+    choose_worker(project, form["worker"])  # This refuses an unknown worker while the bets can still be edited.
     with project.cycles.edit() as editor:
         cycle, usual = _unchanged_cycle(project, form), project.cycles.choose_kata()
         bets = [bet if bet.kata or bet.run_id else bet.replace(kata=usual) for bet in cycle.bets]
         editor.save(cycle.replace(bets=bets))
-    project.cycles.start(cycle.id)
+    for run in project.cycles.start(cycle.id).runs:
+        if is_stopped(project, run.run_id):
+            ask_driver(project, run.run_id, "resume")
     drivers.drive_cycle(project, cycle.id, form["worker"])
     return f"Started cycle {cycle.label}."
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from kata import Bet, Cycle, KataError, Project
 from kata_plugins.overview.api import Standing, goal_progress, standing_of
 from kata_plugins.single_bet.api import is_goal
-from kata_plugins.ui.drivers import workers
 from kata_plugins.ui.history import known_cycles
 from kata_plugins.ui.plans import show_plan
 from kata_plugins.ui.proposals_page import kata_choices, proposal_cards
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
+from kata_plugins.ui.workers import workers
 
 #: The board's headings, in order. Most are a `Standing.state`.
 _COLUMNS = {
@@ -40,7 +40,7 @@ class ShownBet:
     def needs_a_driver(self) -> bool:
         if self.standing is None:
             return self.bet.run_id is None and self.bet.outcome != "abandoned"
-        return not self.standing.is_driven and self.standing.kind in ("idle", "turn", "cap")
+        return self.standing.kind == "idle" or (self.standing.kind == "turn" and not self.standing.is_driven)
 
 
 def cycles_page(visit: Visit) -> dict[str, object]:
