@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from ceremony import ceremony
 from fleet import fleet
 from many_files import many_files
+from pages import pages
 from projects import Generator
 from proof import SUITE, fixed_repository
 
@@ -131,24 +132,11 @@ def long_history(top):
     for command in (["status"], ["cooldown", "now"]):
         label = f"`{command[0]} --json`, 200 / 20 finished cycles"
         compare(label, kata(long.root, *command, "--json"), kata(short.root, *command, "--json"), 1.5)
-    inbox(short, long)
-
-
-def inbox(short, long):
-    """Five runs wait in each. The first request, which reads every run, is not timed."""
-    from support.ui import Server
-
-    def page(server):
-        started = time.perf_counter()
-        assert "(5) Inbox" in server.text("/")
-        return time.perf_counter() - started, 0
-
     for one in (short, long):
         one.put_in_git()
         for run in one.cycle("waiting", 5, 50):
             one.project.gates.ask(run, "Which format?")
-    with Server([KATA], short.root, ENV) as few, Server([KATA], long.root, ENV) as many:
-        compare("`kata ui`'s inbox, 200 / 20 finished cycles", partial(page, many), partial(page, few), 1.5)
+    pages(short, long, KATA, ENV, compare)
 
 
 def driving(top):
