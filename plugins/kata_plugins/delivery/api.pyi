@@ -4,7 +4,8 @@ from .recent import (
     EARLIER_CYCLES as EARLIER_CYCLES,
     CycleRuns as CycleRuns,
     as_they_stand as as_they_stand,
+    cycle_title as cycle_title,
     recent_deliveries as recent_deliveries,
 )
 from .section import TITLE as TITLE, delivery_section as delivery_section, duration as duration
-from .setbacks import is_in_a_persons_words as is_in_a_persons_words
+from .setbacks import is_in_a_persons_words as is_in_a_persons_words, is_rejection as is_rejection

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from kata import Bet, Cooldown, CooldownContext, KataError, RunSummary
+from kata import Bet, BetReport, Cooldown, CooldownContext, KataError, RunSummary
 from kata_plugins.delivery.fate import Fates
 
 #: A cooldown looks at this many cycles before its own, so that it does not grow with the history.
 EARLIER_CYCLES = 7
+_LONGEST_TITLE = 32
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,16 @@ class CycleRuns:
     summaries: list[RunSummary]
 
 
+def cycle_title(name: str | None, bets: Sequence[Bet | BetReport]) -> str:
+    """Return what a table calls a cycle. One without a name goes by its first bet, since an id tells nothing."""
+    if name or not bets:
+        return name or "No bets"
+    first = bets[0].label
+    if len(first) > _LONGEST_TITLE:
+        first = f"{first[: _LONGEST_TITLE - 3].rstrip()}..."
+    return f'"{first}" and {len(bets) - 1} more' if len(bets) > 1 else f'"{first}"'
+
+
 def recent_deliveries(context: CooldownContext) -> list[CycleRuns]:
     """Return up to `EARLIER_CYCLES` earlier cycles and this one, oldest first. A cooldown works them out once."""
     return context.once(_recent)
@@ -29,7 +40,7 @@ def recent_deliveries(context: CooldownContext) -> list[CycleRuns]:
 
 def _recent(context: CooldownContext) -> list[CycleRuns]:
     earlier = list(islice(context.earlier_cooldowns(), EARLIER_CYCLES))[::-1]
-    own = CycleRuns(context.cycle.id, context.cycle.name or context.cycle.id[:8], context.summaries)
+    own = CycleRuns(context.cycle.id, cycle_title(context.cycle.name, context.cycle.bets), context.summaries)
     return [*as_they_stand(context.kata_dir, earlier), own]
 
 
@@ -40,7 +51,7 @@ def as_they_stand(kata_dir: Path, cooldowns: Sequence[Cooldown]) -> list[CycleRu
     return [
         CycleRuns(
             cycle_id=cooldown.report.cycle_id,
-            name=cooldown.report.cycle_name or cooldown.report.cycle_id[:8],
+            name=cycle_title(cooldown.report.cycle_name, cooldown.report.bets),
             summaries=[_refreshed(run, bets[run.run_id], fates) for run in cooldown.run_summaries],
         )
         for cooldown in cooldowns

@@ -11,7 +11,7 @@ _OWN_REASONS = ("The work could not land in", "The last check failed", "The work
 
 def recorded_setbacks(events: list[Event]) -> list[Setback]:
     found: dict[Setback, bool] = {
-        "rejected": any(_is_rejection(event, events) for event in events),
+        "rejected": any(is_rejection(event, events) for event in events),
         "changes-requested": any(map(_requests_changes, events)),
         "edited": any((event.model_extra or {}).get("edited") for event in events),
     }
@@ -24,7 +24,8 @@ def is_in_a_persons_words(rework: Event, last_round: list[Event]) -> bool:
     return rework.actor == "human" and not is_own
 
 
-def _is_rejection(event: Event, events: list[Event]) -> bool:
+def is_rejection(event: Event, events: list[Event]) -> bool:
+    """Return whether, with this event, a person rejected a gate or sent the work back."""
     if isinstance(event, GateEvent):
         return event.type == "gate-rejected" and event.gate.gate_type != "question"
     if event.type != "run-reworked":

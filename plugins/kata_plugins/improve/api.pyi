@@ -5,9 +5,12 @@ from .changes import (
     method_changes as method_changes,
 )
 from .effects import (
+    Effect as Effect,
     effects_json as effects_json,
     follow_changes as follow_changes,
-    with_present_effects as with_present_effects,
+    present_effects as present_effects,
+    with_effects as with_effects,
 )
+from .judging import Tally as Tally
 from .method import Method as Method
 from .upgrade import FileUpgrade as FileUpgrade, Upgrade as Upgrade

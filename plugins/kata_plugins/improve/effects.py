@@ -102,20 +102,30 @@ def effects_json(followed: Sequence[tuple[AppliedChange, Effect]]) -> list[dict[
     return [{**to_json(effect), "text": effect.line(change)} for change, effect in followed]
 
 
-def with_present_effects(store: Store, section: Section) -> Section:
-    """Return a stored cooldown's section with the verdicts and the reverts that have come since."""
+def present_effects(store: Store, cooldown: Cooldown) -> list[tuple[AppliedChange, Effect]]:
+    """Return the changes that a cooldown followed, with the verdicts and the reverts that have come since."""
+    then = _effects_in(cooldown)
+    later = _cooldowns(store, since=cooldown.generated_at) if then else ()
+    said = [effect for one in (*later, cooldown) for effect in _effects_in(one)]
+    followed = [(change, _about(change, said)) for change in method_changes(store) if _about(change, then)]
+    return [(change, _judged(effects) or effects[0]) for change, effects in followed]
+
+
+def with_effects(section: Section, followed: Sequence[tuple[AppliedChange, Effect]]) -> Section:
+    """Return a stored cooldown's section with these effects in place of those that it words."""
     lines = {one["changeId"]: one["text"] for one in _entries(section) if "text" in one}
-    changes = [change for change in method_changes(store) if change.id in lines] if lines else []
-    effects, summary = known_effects(store, changes), section.summary
-    for change in changes:
-        if change.id in effects:
-            summary = summary.replace(str(lines[change.id]), effects[change.id].line(change))
+    summary = section.summary
+    for change, effect in followed:
+        if change.id in lines:
+            summary = summary.replace(str(lines[change.id]), effect.line(change))
     return section.replace(summary=summary)
 
 
-def _cooldowns(store: Store, but: str | None = None) -> Iterator[Cooldown]:
+def _cooldowns(store: Store, but: str | None = None, since: datetime | None = None) -> Iterator[Cooldown]:
     """Yield the stored cooldowns, the last one first. The order in which their cycles were planned is no guide."""
     for cycle in sorted(all_cycles(store), key=lambda cycle: cycle.updated_at, reverse=True):
+        if since and cycle.updated_at < since:
+            return
         cooldown = None if cycle.id == but else _cooldown(store, cycle.id)
         if cooldown:
             yield cooldown

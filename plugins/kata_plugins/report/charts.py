@@ -7,6 +7,7 @@ from math import fsum
 from typing import NamedTuple
 
 from kata import Cooldown, RatingTally
+from kata_plugins.delivery.api import cycle_title
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _gap_bar(cooldown: Cooldown, count: Counter[str], most: int) -> GapBar:
             length = 100 * count[severity] / most
             parts.append(GapPart(severity, start, length))
             start += length
-    label = cooldown.report.cycle_name or cooldown.report.cycle_id[:8]
+    label = cycle_title(cooldown.report.cycle_name, cooldown.report.bets)
     text = ", ".join(f"{count[part.severity]:,} {part.severity}" for part in parts)
     return GapBar(label, text or "no gaps", parts)
 

@@ -23,9 +23,19 @@ def markdown(value: object) -> str:
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)
 
 
+def code_span(text: str) -> str:
+    """One line that Markdown shows as code, and that can be copied from the Markdown itself."""
+    line = " ".join(printable(text).split())
+    fence = "`" * (_most_backticks(line) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+
+
 def code_block(text: str) -> str:
     """Lines that Markdown shows as they are. The fence is longer than any in the text, so the text can't close it."""
     lines = printable(text)
-    longest = max(map(len, re.findall("`+", lines)), default=0)
-    fence = "`" * max(3, longest + 1)
+    fence = "`" * max(3, _most_backticks(lines) + 1)
     return f"{fence}text\n{lines}\n{fence}"
+
+
+def _most_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

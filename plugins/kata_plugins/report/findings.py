@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
 
-from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, KataError, Project, Section, to_json
+from kata import Bet, Cooldown, Cycle, Evidence, InvalidInput, KataError, Project, Section, now
 from kata_plugins.delivery.api import EARLIER_CYCLES, TITLE, as_they_stand, delivery_section
-from kata_plugins.improve.api import with_present_effects
-from kata_plugins.report import charts
+from kata_plugins.improve.api import present_effects, with_effects
+from kata_plugins.overview.api import open_standings
+from kata_plugins.report import charts, first_screen
+
+#: A cooldown has this table for programs. It tells a reader nothing to act on.
+_UNREAD = "Decisions by stage"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class BetRow:
 
 @dataclass(frozen=True)
 class Findings:
+    title: str
+    #: The sentence under the title, which says what work the report covers.
+    period: str
+    #: The first screen, by each answer's id on the page.
+    answers: dict[str, first_screen.Answer]
+    #: Whether `kata ui` serves it, so that it can link to the other pages.
+    is_in_ui: bool
     cycle: Cycle
     cooldown: Cooldown
     #: No cooldown is stored, so this is what one would find now.
@@ -35,8 +45,6 @@ class Findings:
     sections: list[Section]
     stages: list[str]
     bets: list[BetRow]
-    #: As `kata gate list --json` gives them.
-    gates: list[dict[str, Any]]
     #: Why the report may be incomplete.
     problems: list[str]
     confidence: list[charts.Band]
@@ -45,7 +53,7 @@ class Findings:
     evidence_text: Callable[[Evidence], str]
 
 
-def gather_cycle(project: Project, ref: str) -> Findings:
+def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findings:
     """Read a cycle's record. Nothing is written."""
     cycle = project.cycles.get(ref)
     if cycle.state == "planning":
@@ -60,16 +68,30 @@ def gather_cycle(project: Project, ref: str) -> Findings:
     names = {bet.id: bet.label for bet in cycle.bets}
     # Where nobody planned a cycle, nobody asks whether another is needed.
     left_out = (TITLE, "Convergence") if cycle.is_unplanned else (TITLE,)
+    recent = as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])
+    delivered, standings = delivery_section(recent), open_standings(project)
+    effects = present_effects(project.store, cooldown)
+    sections = [with_effects(one, effects) for one in cooldown.sections if not one.headline and one.title != _UNREAD]
+    project_name = project.config.project.name or project.kata_dir.resolve().parent.name
     return Findings(
+        title=f"{project_name}: {cycle.name}" if cycle.name else project_name,
+        period=_period(cycle, stored),
+        answers={
+            "merged": first_screen.what_was_merged(cycle, recent[-1]),
+            "share": first_screen.share_as_delivered(recent),
+            "waiting": first_screen.what_waits(standings),
+            "changes": first_screen.which_change_helped(effects),
+            "next": first_screen.what_to_do_next(project, cycle, standings),
+        },
+        is_in_ui=is_in_ui,
         cycle=cycle,
         cooldown=cooldown,
         provisional=stored is None,
-        delivered=delivery_section(as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])),
+        delivered=delivered,
         verdicts=[section for section in cooldown.sections if section.headline and section.title not in left_out],
-        sections=[with_present_effects(project.store, one) for one in cooldown.sections if not one.headline],
+        sections=[delivered, *sections] if delivered else sections,
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
-        gates=to_json(project.gates.pending(cycle=cycle.id)),
         problems=[
             *(
                 f"The run of '{names.get(run.bet_id, run.bet_id)}' is damaged and was left out. {run.problem}"
@@ -82,6 +104,15 @@ def gather_cycle(project: Project, ref: str) -> Findings:
         spend=charts.spend(cooldown),
         evidence_text=partial(evidence_text, project),
     )
+
+
+def _period(cycle: Cycle, stored: Cooldown | None) -> str:
+    first, today = cycle.created_at.date(), now().date()
+    if stored is None:
+        return f"The work since {first}, as it stands on {today}."
+    last = stored.generated_at.date()
+    days = f"of {first}" if first == last else f"from {first} to {last}"
+    return f"The work {days}, as it stands on {today}."
 
 
 def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:

@@ -8,11 +8,13 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kata import Project
-from kata_plugins.report.escaping import code_block, markdown, printable
+from kata_plugins.report.escaping import code_block, code_span, markdown, printable
 from kata_plugins.report.run.facts import gather_run
 from kata_plugins.report.run.wording import check_row, describe_run
 
 _PACKAGE = "kata_plugins.report"
+#: How many lines of an answer the first screen shows. The others are folded.
+_LINES_SHOWN = 4
 _MARKS = {
     "complete": "✓",
     "completed": "✓",
@@ -64,5 +66,6 @@ def _environment(package: str, escape: Callable[[object], str], *, autoescape: b
         lstrip_blocks=True,
     )
     environment.filters["code_block"] = lambda text: Markup(code_block(text))
-    environment.globals.update(marks=_MARKS, check_row=check_row)
+    environment.filters["code_span"] = lambda text: Markup(code_span(text))
+    environment.globals.update(marks=_MARKS, lines_shown=_LINES_SHOWN, check_row=check_row)
     return environment

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from kata import Artifact, AttemptEnded, Event, GateChecked, Run, RunFolder, RunReworked, StepTries
+from kata_plugins.delivery.api import is_rejection
 from kata_plugins.run_summary.checks import Checks
 from kata_plugins.run_summary.findings import findings
 
@@ -74,7 +75,7 @@ class _Step:
 
 def step_tries(folder: RunFolder, run: Run, events: list[Event], artifacts: list[Artifact]) -> list[StepTries]:
     steps: dict[_Place, _Step] = {}
-    #: The step that was last worked on, and the files as they last were.
+    #: The step that was last tried, and the files as they last were.
     latest: _Step | None = None
     tree: str | None = None
     for index, event in enumerate(events):
@@ -82,9 +83,10 @@ def step_tries(folder: RunFolder, run: Run, events: list[Event], artifacts: list
             last_round = [one for one in events[:index] if one.round == event.round - 1]
             _send_back(steps, event, findings(event, last_round, folder, artifacts))
         elif event.step_number is not None:
-            latest = steps.setdefault(_place(event), _Step(tree))
-            latest.add(event, previous=events[max(0, index - 1)])
-        if event.type == "gate-rejected" and latest:
+            step = steps.setdefault(_place(event), _Step(tree))
+            step.add(event, previous=events[max(0, index - 1)])
+            latest = step if step.tries else latest
+        if latest and is_rejection(event, events):
             latest.rejections += 1
         tree = event.tree or tree
     _add_tokens(steps, folder)

@@ -8,6 +8,7 @@ from itertools import islice
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RunSummary, Section, StepTries, hookimpl
+from kata_plugins.delivery.api import cycle_title
 from kata_plugins.stats.table import CycleStats, as_section
 
 
@@ -38,7 +39,8 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterator[Section]:
-    cycles = [CycleStats.of(context.cycle.id, context.cycle.name, context.summaries, context.budget.tokens_used)]
+    title = cycle_title(context.cycle.name, context.cycle.bets)
+    cycles = [CycleStats.of(context.cycle.id, title, context.summaries, context.budget.tokens_used)]
     cycles += map(CycleStats.of_cooldown, islice(context.earlier_cooldowns(), settings.lookback))
     if cycles[0].steps or cycles[0].runs_without_events:
         yield as_section(cycles[::-1])

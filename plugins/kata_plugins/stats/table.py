@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Self
 
 from kata import Cooldown, Model, RunSummary, Section, StepTries, to_json
-from kata_plugins.delivery.api import duration
+from kata_plugins.delivery.api import cycle_title, duration
 
 _COLUMNS = ["Step", "Cycle", "First try", "Tries", "Reworks", "Rejections", "Tokens", "Time"]
 
@@ -55,7 +55,7 @@ class CycleStats(Model):
     tokens_without_step: int
 
     @classmethod
-    def of(cls, cycle_id: str, name: str | None, runs: list[RunSummary], tokens: int) -> Self:
+    def of(cls, cycle_id: str, name: str, runs: list[RunSummary], tokens: int) -> Self:
         by_type: defaultdict[str, list[StepTries]] = defaultdict(list)
         for run in runs:
             for step in run.step_tries:
@@ -63,7 +63,7 @@ class CycleStats(Model):
         steps = [StepStats.of(own) for own in by_type.values()]
         return cls(
             cycle_id=cycle_id,
-            cycle_name=name or cycle_id[:8],
+            cycle_name=name,
             steps=steps,
             runs_without_events=sum(not run.has_events and run.status != "pending" for run in runs),
             tokens_without_step=max(0, tokens - sum(step.tokens or 0 for step in steps)),
@@ -72,7 +72,8 @@ class CycleStats(Model):
     @classmethod
     def of_cooldown(cls, cooldown: Cooldown) -> Self:
         report = cooldown.report
-        return cls.of(report.cycle_id, report.cycle_name, cooldown.run_summaries, report.tokens_used)
+        title = cycle_title(report.cycle_name, report.bets)
+        return cls.of(report.cycle_id, title, cooldown.run_summaries, report.tokens_used)
 
 
 def as_section(cycles: list[CycleStats]) -> Section:

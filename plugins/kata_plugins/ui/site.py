@@ -95,7 +95,7 @@ class Site:
         raise NotFound("The run has no such artifact.")
 
     def _report(self, request: Request) -> Response:
-        page = render("cycle", "html", gather_cycle(Project(self._root), request.path_params["id"]))
+        page = render("cycle", "html", gather_cycle(Project(self._root), request.path_params["id"], is_in_ui=True))
         return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY}; style-src 'unsafe-inline'"})
 
 

@@ -1,0 +1,144 @@
+"""The report's first screen: five answers, in words that a newcomer knows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kata import Cycle, Delivery, Project
+from kata_plugins.commands.api import command_for
+from kata_plugins.delivery.api import CycleRuns
+from kata_plugins.improve.api import AppliedChange, Effect, Tally
+from kata_plugins.overview.api import Standing
+
+_MOST_PROPOSALS = 3
+_SETBACKS = {
+    "rejected": "a person sent it back",
+    "changes-requested": "a reviewer asked for changes",
+    "edited": "a person edited it",
+    "reverted": "it was reverted later",
+}
+_VERDICTS = {
+    "better": "It helped.",
+    "worse": "It did harm.",
+    "no difference": "It made no difference.",
+    "no difference beyond chance": "Any difference may be chance.",
+    "too few runs to tell": "There are too few earlier tasks to compare with.",
+}
+_WENT_WELL = {"first-try": "passed at the first try", "delivered": "were merged as delivered", "ci": "passed CI"}
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    text: str = ""
+    #: Its page in `kata ui`.
+    address: str | None = None
+    #: What acts on it at a terminal. It runs as printed.
+    command: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    heading: str
+    note: str = ""
+    lines: list[Line] = field(default_factory=list)
+
+
+def what_was_merged(cycle: Cycle, own: CycleRuns) -> Answer:
+    """Work that was done in place has no branch to merge, so of that it says what was finished."""
+    finished = [run for run in own.summaries if run.status == "completed" and run.delivery is None]
+    merged = [
+        Line(run.bet_label, _setbacks(run.delivery), f"/runs/{run.run_id}")
+        for run in own.summaries
+        if run.delivery and run.delivery.merged
+    ]
+    tasks = _count(len(cycle.bets), "task")
+    if merged:
+        note = f"{len(finished)} more finished with nothing to merge." if finished else ""
+        return Answer(f"Merged: {len(merged)} of {tasks}", note, merged)
+    if finished:
+        lines = [Line(run.bet_label, address=f"/runs/{run.run_id}") for run in finished]
+        return Answer(f"Finished: {len(finished)} of {tasks}", "They left no branch to merge.", lines)
+    return Answer("Nothing has been merged", f"This report covers {tasks}.")
+
+
+def _setbacks(delivery: Delivery) -> str:
+    said = " and ".join(_SETBACKS[setback] for setback in delivery.setbacks)
+    return f"{said.capitalize()}." if said else ""
+
+
+def share_as_delivered(cycles: Sequence[CycleRuns]) -> Answer:
+    """`cycles` are oldest first, and end with the one that is reported on."""
+    own, earlier = _delivered(cycles[-1:]), _delivered(cycles[:-1])
+    meaning = "“As delivered” means that nobody sent the work back, asked for changes, edited it or reverted it."
+    before = f" In the work before this it was {_percent(earlier)}." if earlier.runs else ""
+    return Answer(f"Merged as delivered: {_percent(own) if own.runs else 'not known yet'}", meaning + before)
+
+
+def _delivered(cycles: Sequence[CycleRuns]) -> Tally:
+    deliveries = [run.delivery for cycle in cycles for run in cycle.summaries if run.delivery]
+    return Tally.of([delivery.as_delivered for delivery in deliveries if delivery.is_settled])
+
+
+def _percent(tally: Tally) -> str:
+    return f"{tally.passed / tally.runs:.0%} ({tally})"
+
+
+def what_waits(standings: Sequence[Standing]) -> Answer:
+    yours, others, working = (_in_state(standings, state) for state in ("needs-you", "waiting", "working"))
+    counts = {"Waiting for something else": len(others), "Being worked on": len(working)}
+    return Answer(
+        f"Waiting for you: {_count(len(yours), 'task')}" if yours else "Nothing waits for you",
+        " ".join(f"{words}: {count}." for words, count in counts.items() if count),
+        [Line(one.title, one.text, f"/runs/{one.run_id}", one.command) for one in (*yours, *others)],
+    )
+
+
+def _in_state(standings: Sequence[Standing], state: str) -> list[Standing]:
+    return [standing for standing in standings if standing.state == state]
+
+
+def which_change_helped(effects: Sequence[tuple[AppliedChange, Effect]]) -> Answer:
+    if not effects:
+        return Answer("No change to the way of working was measured")
+    helped = [pair for pair in effects if pair[1].verdict == "better"]
+    heading = "No change to the way of working is known to have helped"
+    if helped:
+        heading = f"{_count(len(helped), 'change')} to the way of working helped"
+    elif not any(effect.judged or change.reverted_at for change, effect in effects):
+        heading = "It is too early to say which change helped"
+    ordered = [*helped, *(pair for pair in effects if pair not in helped)]
+    return Answer(heading, lines=[_change_line(*pair) for pair in ordered])
+
+
+def _change_line(change: AppliedChange, effect: Effect) -> Line:
+    sentences = [_VERDICTS[effect.verdict]] if effect.judged else []
+    if effect.after.runs:
+        passed, runs = effect.before.passed + effect.prompting.passed, effect.before.runs + effect.prompting.runs
+        before = f", against {passed} of {runs} before" if runs else ""
+        sentences.append(f"After it, {effect.after} tasks {_WENT_WELL[effect.measure]}{before}.")
+    if change.reverted_at:
+        sentences.append("It was undone.")
+    elif not effect.judged:
+        sentences.append(f"It is judged after {_count(change.sample_size, 'task')}.")
+    return Line(change.reason.splitlines()[0], " ".join(sentences))
+
+
+def what_to_do_next(project: Project, cycle: Cycle, standings: Sequence[Standing]) -> Answer:
+    """Only stored proposals are named, since no command can find those of a provisional report."""
+    lines = []
+    if yours := _in_state(standings, "needs-you"):
+        lines.append(Line("See to what waits for you", f"“{yours[0].title}” is first in line.", "/"))
+    open_runs = {standing.run_id for standing in standings}
+    if cycle.state == "active" and open_runs.isdisjoint(bet.run_id for bet in cycle.bets):
+        text = "None of it is still open. Kata will propose what to improve."
+        lines.append(Line("Look back on this work", text, f"/cycles/{cycle.id}", f"kata cooldown {cycle.id[:8]}"))
+    proposals = [proposal for proposal in project.proposals.standing() if proposal.status == "open"]
+    for proposal in proposals[:_MOST_PROPOSALS]:
+        lines.append(Line(proposal.label, address="/proposals", command=command_for(project, proposal)))
+    if not lines:
+        lines.append(Line("Let the open work go on" if standings else "Start the next task", address="/"))
+    return Answer("What to do next", lines=lines)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
