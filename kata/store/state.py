@@ -11,6 +11,7 @@ from kata.models.base import now
 from kata.models.config import Config
 from kata.store.definitions import DefinitionFiles
 from kata.store.files import Files, damaged, read_bytes
+from kata.store.memory import forget_all, until_changed
 from kata.store.notices import before_use
 from kata.store.paths import checked_name
 from kata.store.runs import RunFolder
@@ -47,6 +48,7 @@ class Store:
         """Lock a run (by its id) or the rest of the project, to read it afresh and write to it."""
         from kata.store.transaction import transaction
 
+        forget_all()
         return transaction(self.files, checked_name(lock, "id"), request)
 
     def masked(self, value: T) -> T:
@@ -104,6 +106,9 @@ class Store:
         return self.files.names(self.cycles_dir, ".json")
 
     def cycle(self, cycle_id: str) -> "Cycle":
+        return until_changed(f"{self.cycles_dir}/{cycle_id}.json", "cycle", lambda: self._read_cycle(cycle_id))
+
+    def _read_cycle(self, cycle_id: str) -> "Cycle":
         from kata.models.cycle import Cycle
 
         cycle = self.files.record(self.cycle_file(cycle_id), Cycle)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict, ValidationError
 
-from kata import DamagedFile, Gap, GapIndex, Model, gap_key, gap_with_id
+from kata import DamagedFile, Gap, GapIndex, Model, gap_key, gap_with_id, until_changed
 
 _MOST_SIMILAR = 3
 _QUICK_BYTES = 1024 * 1024
@@ -27,7 +27,7 @@ class KnownGaps(GapIndex):
 
     @cached_property
     def by_run(self) -> dict[str, list[Gap]]:
-        return {run.name: list(self._read(run)) for run in _folders(self.store.files.safe(self.store.runs_dir))}
+        return {run.name: self._gaps_of_run(run) for run in _folders(self.store.files.safe(self.store.runs_dir))}
 
     def key(self, description: str) -> str:
         """Return what all the wordings of one problem share: the `gap_key` of the oldest."""
@@ -66,6 +66,10 @@ class KnownGaps(GapIndex):
                     oldest[key] = first
                     reached.extend(neighbours[key])
         return oldest
+
+    def _gaps_of_run(self, run_folder: os.DirEntry[str]) -> list[Gap]:
+        """A run's gaps change only by its events."""
+        return until_changed(f"{run_folder.path}/events.jsonl", "gaps", lambda: list(self._read(run_folder)))
 
     def _read(self, run_folder: os.DirEntry[str]) -> Iterator[Gap]:
         stages = f"{run_folder.path}/stages"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
-from kata import Cycle, DamagedFile, Gap, KataError, Proposal, Store
+from kata import Cycle, DamagedFile, Gap, KataError, Proposal, Store, until_changed
 from kata_plugins.gaps.excerpt import CooldownExcerpt
 from kata_plugins.gaps.known import KnownGaps
 from kata_plugins.improve.api import method_changes
@@ -29,9 +29,12 @@ class Resolutions(KnownGaps):
     def excerpt(self, cycle_id: str) -> CooldownExcerpt | None:
         if cycle_id not in self._excerpts:
             with suppress(DamagedFile):  # This is also raised for a cycle that has had no cooldown.
-                file = self.store.cooldown_file(cycle_id)
-                self._excerpts[cycle_id] = self.store.files.machine_record(file, CooldownExcerpt)
+                file = f"{self.store.cooldowns_dir}/{cycle_id}.json"
+                self._excerpts[cycle_id] = until_changed(file, "excerpt", lambda: self._read_excerpt(cycle_id))
         return self._excerpts.get(cycle_id)
+
+    def _read_excerpt(self, cycle_id: str) -> CooldownExcerpt:
+        return self.store.files.machine_record(self.store.cooldown_file(cycle_id), CooldownExcerpt)
 
     @cached_property
     def _ruled(self) -> list[tuple[datetime | None, Proposal]]:
