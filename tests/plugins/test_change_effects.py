@@ -153,6 +153,9 @@ def test_one_verdict_and_a_revert_show_in_the_log_the_report_and_a_cycle_that_wa
     ):
         assert f"{answer} It was reverted" in " ".join(text.replace("\\", "").split())
     assert kata.json("method", "log")[0]["effect"]["verdict"] == "better"
+    report = kata("report", first.report.cycle_id).out
+    assert "## 1 change to the way of working helped" in report
+    assert "It helped. After it, 4 of 4 tasks passed at the first try, against 0 of 8 before. It was undone." in report
 
 
 def test_a_learning_after_which_as_many_runs_fail_is_retired_but_not_on_a_few_runs(kata):

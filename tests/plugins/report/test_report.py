@@ -33,19 +33,21 @@ def test_an_active_cycle_is_reported_as_provisional_and_nothing_is_stored(kata):
     before = kata.snapshot()
     text = kata("report", "Now").out
     story = [
-        "**Provisional.**",
-        "**Another cycle is needed",
+        "## Nothing has been merged",
+        "## Waiting for you: 1 task",
+        f"--run {run}`",
+        "## What to do next",
+        "These are provisional",
         "### 1. Continue: Search",
         "No load test",
-        f"--run {run}</code>",
         "| Search | 10% | partial | running |",
-        "- 2 rated: stated 95%, turned out 50%",
-        "- Now: 1 high",
-        "- Search: 1,500 of 1,000 tokens (150%), over appetite",
-        "- Export: unknown: no usage recorded",
+        "Another cycle is needed",
         "## Budget",
     ]
     assert sorted(story, key=text.index) == story
+    page = kata("report", "Now", "--format", "html").out
+    for bar in ("Search: 1,500 of 1,000 tokens (150%), over appetite", "Export: unknown: no usage recorded"):
+        assert bar in page
     assert kata.snapshot() == before
 
 
@@ -70,17 +72,19 @@ def test_a_finished_cycle_is_reported_from_its_stored_cooldown_after_earlier_cyc
     kata.json("proposal", "dismiss", first["id"], "--reason", "Not wanted")
     reply = kata.json("report", "Now", "--format", "markdown")
     assert reply["provisional"] is False
-    assert "Provisional" not in reply["content"]
+    assert "provisional" not in reply["content"]
     assert "dismissed (Not wanted)" in reply["content"]
-    assert "- Before: no gaps\n- Now: 1 high\n" in reply["content"]
+    page = kata("report", "Now", "--format", "html").out
+    assert page.index("Before: no gaps") < page.index("Now: 1 high")
 
 
 @pytest.mark.parametrize("form", ["html", "markdown"])
-def test_what_was_not_recorded_is_said_to_be_missing(kata, form):
+def test_a_report_on_work_that_has_not_begun_says_so_and_has_no_empty_chart(kata, form):
     kata.start()
     text = kata("report", "latest", "--format", form).out
-    for words in ("Nothing is waiting.", "has been rated.", "No gaps were recorded.", "the spend is unknown."):
+    for words in ("Nothing has been merged", "Merged as delivered: not known yet", "Nothing waits for you"):
         assert words in text
+    assert "Confidence against outcome" not in text
 
 
 def test_the_format_follows_the_name_of_the_file(kata):
@@ -159,9 +163,16 @@ def test_in_a_browser_markup_is_text_evidence_opens_and_the_page_fits_a_phone_of
         proposal.locator("summary").click()
         assert evidence.is_visible()
 
-        page.locator(".verdict summary").click()
+        page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
         too_wide = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
         assert page.locator("html, .card").evaluate_all(too_wide) == 0
+        # A table that an agent wrote has no labels to stack its cells by, so its columns stay and it scrolls.
+        cells = "".join(f"<td>column{number}</td>" for number in range(12))
+        page.locator("main").evaluate("(main, html) => main.innerHTML = html", f"<table><tr>{cells}</tr></table>")
+        boxes = [cell.bounding_box() for cell in page.locator("td").all()]
+        assert len({box["y"] for box in boxes}) == 1
+        assert all(box["width"] > box["height"] for box in boxes)
+        assert page.locator("html").evaluate_all(too_wide) == 0
         background = "getComputedStyle(document.body).backgroundColor"
         light = page.evaluate(background)
         page.emulate_media(color_scheme="dark")
