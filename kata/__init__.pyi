@@ -285,8 +285,8 @@ from .store.files import (
 from .store.fold import Fold as Fold, read_events as read_events
 from .store.locks import hold_lock as hold_lock
 from .store.logs import LogLine as LogLine
-from .store.method import method_files as method_files, method_version as method_version, text_digest as text_digest
 from .store.memory import until_changed as until_changed
+from .store.method import method_files as method_files, method_version as method_version, text_digest as text_digest
 from .store.paths import checked_name as checked_name
 from .store.replay import replayable as replayable
 from .store.runs import VIEW_MARK as VIEW_MARK, RunFolder as RunFolder

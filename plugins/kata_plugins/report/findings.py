@@ -108,11 +108,9 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
 
 def _period(cycle: Cycle, stored: Cooldown | None) -> str:
     first, today = cycle.created_at.date(), now().date()
-    if stored is None:
-        return f"The work since {first}, as it stands on {today}."
-    last = stored.generated_at.date()
-    days = f"of {first}" if first == last else f"from {first} to {last}"
-    return f"The work {days}, as it stands on {today}."
+    last = stored.generated_at.date() if stored else today
+    days = f"The work of {first}" if first == last else f"The work from {first} to {last}"
+    return f"{days}." if last == today else f"{days}, as it stands on {today}."
 
 
 def _bets(project: Project, cycle: Cycle, cooldown: Cooldown) -> list[BetRow]:

@@ -70,8 +70,8 @@ def share_as_delivered(cycles: Sequence[CycleRuns]) -> Answer:
     """`cycles` are oldest first, and end with the one that is reported on."""
     own, earlier = _delivered(cycles[-1:]), _delivered(cycles[:-1])
     meaning = "“As delivered” means that nobody sent the work back, asked for changes, edited it or reverted it."
-    before = f" In the work before this it was {_percent(earlier)}." if earlier.runs else ""
-    return Answer(f"Merged as delivered: {_percent(own) if own.runs else 'not known yet'}", meaning + before)
+    before = f"In the work before this it was {_percent(earlier)}. " if earlier.runs else ""
+    return Answer(f"Merged as delivered: {_percent(own) if own.runs else 'not known yet'}", before + meaning)
 
 
 def _delivered(cycles: Sequence[CycleRuns]) -> Tally:
@@ -105,7 +105,7 @@ def which_change_helped(effects: Sequence[tuple[AppliedChange, Effect]]) -> Answ
     if helped:
         heading = f"{_count(len(helped), 'change')} to the way of working helped"
     elif not any(effect.judged or change.reverted_at for change, effect in effects):
-        heading = "It is too early to say which change helped"
+        heading = "It is too early to say which change to the way of working helped"
     ordered = [*helped, *(pair for pair in effects if pair not in helped)]
     return Answer(heading, lines=[_change_line(*pair) for pair in ordered])
 
@@ -119,7 +119,7 @@ def _change_line(change: AppliedChange, effect: Effect) -> Line:
     if change.reverted_at:
         sentences.append("It was undone.")
     elif not effect.judged:
-        sentences.append(f"It is judged after {_count(change.sample_size, 'task')}.")
+        sentences.append(f"It is judged after {_count(change.sample_size - effect.after.runs, 'more task')}.")
     return Line(change.reason.splitlines()[0], " ".join(sentences))
 
 
@@ -136,7 +136,8 @@ def what_to_do_next(project: Project, cycle: Cycle, standings: Sequence[Standing
     for proposal in proposals[:_MOST_PROPOSALS]:
         lines.append(Line(proposal.label, address="/proposals", command=command_for(project, proposal)))
     if not lines:
-        lines.append(Line("Let the open work go on" if standings else "Start the next task", address="/"))
+        title = "Let the open work go on" if standings else "Start the next task"
+        lines.append(Line(title, "Nothing needs your answer, and no proposal is open.", "/"))
     return Answer("What to do next", lines=lines)
 
 

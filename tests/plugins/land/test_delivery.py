@@ -42,7 +42,7 @@ def test_each_fate_is_told_apart_and_a_later_merge_or_revert_shows(kata, built):
     assert list(kata.json("stats")) == ["delivery", "cycles"]
     for form in ("html", "markdown"):
         report = kata("report", "latest", "--format", form).out.replace("\\", "")
-        assert report.index("Merged as delivered: 50% (3 of 6)") < report.index("Proposals") < report.index(lead)
+        assert report.index("Merged as delivered: 50% (3 of 6)") < report.index("Every task") < report.index(lead)
         assert "60% (3 of 5" not in report
     kata.start("Another")
     assert kata.json("cooldown", "latest")["sections"][0]["summary"].startswith(lead)

@@ -67,7 +67,7 @@ def commands_in(kata, form):
 def test_every_command_of_the_report_runs_as_printed(kata, built, form):
     first, second = built({"a": "a"}, {"b": "b"})
     for run, gap in ((first, "No load test of the search"), (second, "The search has no load test")):
-        kata.json("gap", "record", run, gap, "--severity", "high")
+        kata.json("gap", "record", run, gap, "--severity", "high", "--kind", "defect")
     for number in range(2):
         kata.json("cycle", "add-bet", "latest", f"By hand {number}", "--gyo", "build", "--appetite", 10)
     asked, begun = (bet.run_id for bet in kata.project().cycles.get("latest").bets[2:])
