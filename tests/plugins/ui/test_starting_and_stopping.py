@@ -11,7 +11,7 @@ import pytest
 
 from kata_plugins.overview.api import standing_of
 from kata_plugins.ui.actions import ACTIONS
-from support.cli import git
+from support.cli import gate, git, passes
 from support.goal import GOAL, GoalTeam, plan_of
 from support.ui import Server
 
@@ -99,6 +99,33 @@ def test_a_repository_is_set_up_and_a_task_is_merged_from_the_page(bare, tmp_pat
         press(ui, "land")
         until(lambda: "Lately merged" in ui.text("/"))
     assert git(bare.root, "show", "main:README.md") == "Hello"
+
+
+@pytest.mark.parametrize(("files", "commits"), [([], "1"), (["notes.txt"], "0")])
+def test_setting_up_makes_a_first_commit_only_in_an_empty_repository(bare, files, commits):
+    git(bare.root, "init", "-b", "main")
+    for name in files:
+        bare.write(name, "Mine")
+        git(bare.root, "add", name)
+    with Server(bare.argv(), bare.root) as ui:
+        assert "It found no tests" in ui.text("/")
+        assert "Start the task" in press(ui, "set-up")
+    assert git(bare.root, "rev-list", "--count", "--all") == commits
+
+
+def test_stop_ends_a_check_which_is_run_again_after_resume(kata, desk, method, commit, ui, tmp_path_factory):
+    mark = tmp_path_factory.mktemp("check") / "started"
+    check = passes(f"test ! -e a.txt || test -e {mark} || {{ touch {mark}; sleep 600; }}")
+    method({"type": "one", "exitGate": gate(check)}, execution={"command": desk.command})
+    commit()
+    [run] = kata.start()
+    desk.plan(run, {"write": {"a.txt": "a"}})
+    press(ui, "resume")
+    until(mark.exists)
+    assert "Stopped" in press(ui, "stop")
+    press(ui, "resume")
+    await_kind(kata, run, "land")
+    assert len(desk.calls(run)) == 1
 
 
 def test_a_goal_is_planned_and_its_approval_has_the_bets_merged(bare, tmp_path_factory):

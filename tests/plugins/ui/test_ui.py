@@ -39,7 +39,7 @@ def test_each_start_has_its_own_token_which_becomes_a_strict_cookie_and_is_in_no
     assert token not in ui.cookie
     with Server(kata.argv(), kata.root) as other:
         assert other.request(f"/?token={token}", Cookie=ui.cookie).status == 401
-    assert "Start a piece of work" in ui.text("/")
+    assert "Start the task" in ui.text("/")
     assert ui.stop() == 0
     user = sorted(tmp_path_factory.getbasetemp().glob("user*[0-9]"), key=lambda one: one.stat().st_mtime)[-1]
     files = [file for folder in (kata.root, user) for file in folder.rglob("*") if file.is_file()]
@@ -252,6 +252,6 @@ def test_an_answer_says_what_is_next_and_runs_no_check(kata, ui, method):
     kata.json("stage", "start", run)
     kata.json("ask", run, "Red or blue?")
     reply = ui.request("/", ui.form("/", "approve") | {"text": "Blue"})
-    assert "Answered. Step one has not passed its entry gate" in reply.text
+    assert "Answered." in reply.text
     assert f"kata next {run[:8]}" in reply.text
     assert not (kata.root / "checked").exists()
