@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from kata import Decision, DecisionOutcome
 from kata_plugins.drive.api import read_newest_log
 from kata_plugins.git.api import one_look
+from kata_plugins.overview.api import standing_of
 from kata_plugins.report.api import describe_run, gather_run
 from kata_plugins.ui.artifacts import show_artifact
 from kata_plugins.ui.changes import read_changes
+from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
@@ -37,6 +39,7 @@ def run_page(visit: Visit) -> dict[str, object]:
         "standing": standing,
         "report": report,
         "cycle": cycle,
+        "controls": controls_of(project, standing_of(project, run.id)),
         "parts": [part for part in report.sections if part.title in _FROM_THE_REPORT and part.rows],
         "changes": read_changes(visit, run.id),
         "artifacts": artifacts,
