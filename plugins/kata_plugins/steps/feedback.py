@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _MOST_ITEMS = 10
 _MOST_FINDINGS = 3
 _QUOTED_CHARACTERS = 6000
+#: The reason for the present round may hold a whole review, so a prompt has this much of it.
+LONGEST_REASON = 40_000
 
 
 def feedback(context: PromptContext, config: Config) -> Iterator[PromptSection]:
@@ -58,7 +60,10 @@ def _origin(context: PromptContext) -> tuple[str, list[Synthesis]] | None:
 
 
 def _reasons(reworks: list[Event]) -> str:
-    lines = [f"- Round {event.round}, back to {event.place}: {_cut(event.reason or '')}" for event in reworks]
+    lines = []
+    for event in reworks:
+        reason = _cut(event.reason or "", LONGEST_REASON if event is reworks[-1] else _QUOTED_CHARACTERS)
+        lines.append(f"- Round {event.round}, back to {event.place}: {reason}")
     return "\n".join(
         [*lines[-_MOST_ITEMS:], "", "The earlier work is still in the tree. Write this step's artifacts anew."]
     )
@@ -117,5 +122,5 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in _cut(text).splitlines())
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}\n(It goes on.)"
+def _cut(text: str, longest: int = _QUOTED_CHARACTERS) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}\n(It goes on.)"

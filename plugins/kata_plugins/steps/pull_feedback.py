@@ -28,7 +28,7 @@ def pull_feedback(folder: RunFolder) -> Iterator[PromptSection]:
         return
     shown, left_out = items[:_MOST_ITEMS], items[_MOST_ITEMS:]
     longest = _fair_share([len(item.text) for item in shown])
-    parts = [_OPENING, *(f"{number}. {_item(item, longest)}" for number, item in enumerate(shown, 1))]
+    parts = [_OPENING, *(f"{number}. {worded_feedback(item, longest)}" for number, item in enumerate(shown, 1))]
     if left_out:
         parts.append(f"{len(left_out):,} more items did not fit here.")
     if left_out or any(len(item.text) > longest for item in shown):
@@ -47,7 +47,8 @@ def _fair_share(lengths: list[int]) -> int:
     return _ROOM
 
 
-def _item(item: Feedback, longest: int) -> str:
+def worded_feedback(item: Feedback, longest: int) -> str:
+    """Return one item as a worker reads it, with at most `longest` characters of its text."""
     source, lines = _name(item.source), item.text[:longest].strip("\r\n").splitlines()
     quoted = "".join(f"\n> {printable(line)}".rstrip() for line in lines)
     if len(item.text) > longest:

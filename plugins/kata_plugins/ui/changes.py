@@ -6,6 +6,7 @@ from kata import KataError, Project
 from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.git.api import Git, run_diff
 from kata_plugins.ui.patch import FileDiff, Line, split_patch
+from kata_plugins.ui.unnoticed import Unnoticed, read_unnoticed
 from kata_plugins.ui.visit import Portion, Visit
 
 _LINES_ON_A_PAGE = 1500
@@ -21,6 +22,8 @@ class ShownFile:
     mark: str | None
     #: Those of its lines that are in this portion.
     lines: list[Line]
+    #: The line numbers of each hunk that no test notices. They are empty if no test notices the whole file.
+    unnoticed: list[range]
 
 
 @dataclass(frozen=True)
@@ -29,23 +32,39 @@ class Changes:
     portion: Portion[int]
     #: Why there is no diff.
     problem: str | None = None
+    unnoticed: Unnoticed | None = None
 
 
 def read_changes(visit: Visit, run_id: str) -> Changes:
     try:
-        diffs = split_patch(run_diff(visit.project, run_id).patch)
+        change = run_diff(visit.project, run_id)
     except KataError as error:
         return Changes([], visit.portion("diff", [], 1), error.message)
+    diffs, unnoticed = split_patch(change.patch), read_unnoticed(visit.project, change)
     portion = visit.portion("diff", range(sum(len(diff.lines) for diff in diffs)), _LINES_ON_A_PAGE)
     first = (portion.number - 1) * _LINES_ON_A_PAGE
     suite, files, start = _suite_files(visit.project), [], 0
     for index, diff in enumerate(diffs):
         anchor = f"file-{index}"
         link = visit.link("diff", start // _LINES_ON_A_PAGE + 1, anchor)
+        hunks = unnoticed.lines_in(diff.path)
         lines = diff.lines[max(first - start, 0) : max(first + _LINES_ON_A_PAGE - start, 0)]
-        files.append(ShownFile(diff, anchor, link, _mark(suite, diff), lines))
+        files.append(ShownFile(diff, anchor, link, _mark(suite, diff), _marked(lines, hunks), hunks))
         start += len(diff.lines)
-    return Changes(files, portion)
+    return Changes(files, portion, unnoticed=unnoticed)
+
+
+def _marked(lines: list[Line], hunks: list[range]) -> list[Line]:
+    """Put a warning before each of these hunks. A hunk that only removes lines has the number of the line after it."""
+    starts, marked = {hunk.start for hunk in hunks if hunk}, list[Line]()
+    for line in lines if starts else ():
+        if line.kind in ("added", "same") and line.number in starts:
+            removed_from = len(marked)
+            while removed_from and marked[removed_from - 1].kind == "removed":
+                removed_from -= 1
+            marked.insert(removed_from, Line("unnoticed", None, "No test notices this change."))
+        marked.append(line)
+    return marked or lines
 
 
 def _suite_files(project: Project) -> SuiteFiles:

@@ -14,7 +14,7 @@ _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u
 
 
 class Line(NamedTuple):
-    #: `added`, `removed`, `same`, or `about` for what git says of the file.
+    #: `added`, `removed`, `same`, `about` for what git says of the file, or `unnoticed` for a warning of kata's.
     kind: str
     #: In the new file; for a removed line, in the old.
     number: int | None

@@ -11,7 +11,7 @@ from kata_plugins.ui.artifacts import show_artifact
 from kata_plugins.ui.changes import read_changes
 from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.stamps import stamp
-from kata_plugins.ui.standing import read_standing
+from kata_plugins.ui.card import read_card
 from kata_plugins.ui.visit import Visit
 
 #: The page has its own sections for the others of the run's report.
@@ -28,15 +28,15 @@ class Rateable:
 @one_look()
 def run_page(visit: Visit) -> dict[str, object]:
     project = visit.project
-    standing = read_standing(project, visit.id)
-    run, folder = standing.run, project.runs.folder(standing.run.id)
+    card = read_card(project, visit.id)
+    run, folder = card.run, project.runs.folder(card.run.id)
     facts = gather_run(project, run.id)
     report, cycle = describe_run(facts), project.cycles.get(run.cycle_id)
     artifacts = visit.portion("artifacts", list(folder.artifacts())[::-1], 10)
     current = {artifact.id for artifact in folder.current_artifacts()}
     decisions, ratings = visit.portion("decisions", list(folder.decisions()), 20), folder.outcomes()
     return {
-        "standing": standing,
+        "card": card,
         "report": report,
         "cycle": cycle,
         "controls": controls_of(project, standing_of(project, run.id)),

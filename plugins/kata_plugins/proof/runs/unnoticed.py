@@ -11,10 +11,13 @@ from kata_plugins.sandbox.api import sandbox_of
 _SECONDS = 60
 
 
-def unnoticed_in_run(project: Project, run: Run, work_dir: Path, base: str, tip: str) -> list[str]:
-    """Return those that a minute's search finds between two commits. A suite that takes longer gives none."""
+def unnoticed_in_run(project: Project, run: Run, work_dir: Path, base: str, tip: str | None) -> list[str] | None:
+    """Return those that a minute's search finds between `base` and `tip`, or else the present files.
+
+    Return None if the suite takes longer than that, or gives no result.
+    """
     found = prover_for(project, run, work_dir, timeout=_SECONDS, env={}, sandbox=sandbox_of(project, run.id))
     with suppress(KataError):  # The tests gave no result on one of the commits.
-        if found and found[0].result(tip).seconds < _SECONDS:
+        if found and (found[0].result(tip) if tip else found[0].present_result()[1]).seconds < _SECONDS:
             return found[0].prove(base, tip, hunks=True, hunk_seconds=_SECONDS).unnoticed_hunks or []
-    return []
+    return None

@@ -1,81 +1,74 @@
-"""What a run asks of a person, and the evidence to judge it by."""
+"""A run's card: what the run asks of a person, and the evidence to judge it by."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
-from kata import Event, GateEvent, KataError, Landing, Project, Run, RunFolder, WaitingGate
-from kata_plugins.drive.api import read_newest_log
-from kata_plugins.overview.api import RunProof, RunPull, RunStatus
+from kata import Event, KataError, Landing, Project, Run, RunFolder
+from kata_plugins.land.api import landing_failure, wants_request
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus, Standing, standing_of
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
+from kata_plugins.ui.asked import Asked, read_asked
 from kata_plugins.ui.stamps import stamp
 
 
 @dataclass(frozen=True)
-class Standing:
+class Card:
     run: Run
-    gates: list[WaitingGate]
-    #: Why the driver gave up, if nothing has happened since.
-    stopped: str | None
+    standing: Standing
+    #: The gates that wait. An approval that only the landing needs is left out, since the landing's button gives it.
+    asked: list[Asked]
     landing: Landing | None
     can_land: bool
+    lands_by_request: bool
+    #: The conflict or the failed check that the worker has to mend before the work can land.
+    failure: str | None
+    #: Why the driver gave up, or why the landing was refused, in full.
+    stopped: str | None
     pull_request: RunPull | None
     proof: RunProof | None
     verdict: str | None
     checks: list[Check]
     flags: list[str]
+    #: The event by which a person last sent the work back.
+    sent_back: Event | None
     #: The stages that it can be sent back to, and the likeliest of them.
     stages: list[str]
     build_stage: str
-    since: datetime
     stamp: str
 
 
-def read_standing(project: Project, run_id: str) -> Standing:
-    # Before the rest, so that a change in between makes the stamp stale.
-    events, artifacts = own_events(project, run_id), _artifact_versions(project.runs.folder(run_id))
+def read_card(project: Project, run_id: str) -> Card:
+    # These come first, so that a change in between makes the stamp stale. A drive's end changes nothing of a run.
+    events = [event for event in project.runs.events(run_id) if event.type != "drive-ended"]
+    artifacts = _artifact_versions(project.runs.folder(run_id))
     status = project.runs.status(run_id)
     run, landing, code = status.run, status.landing, read_code(project, status)
-    checks, gates = read_checks(status, events, code), project.gates.pending(run=run.id)
+    standing, checks = standing_of(project, run.id), read_checks(status, events, code)
+    gates = [one for one in project.gates.pending(run=run.id) if one.scope != "landing" or not status.waits_to_land]
+    asked = [read_asked(project, gate) for gate in gates]
     reached = [stage.category for stage in status.stages if stage.status != "pending"] or run.stage_sequence[:1]
     flags = _flags(project, status, checks)
-    return Standing(
+    reworks = [event for event in events if event.type == "run-reworked" and event.actor == "human"]
+    shown = [code.tree, landing and (landing.tip, landing.target), flags, artifacts, [one.version for one in asked]]
+    return Card(
         run=run,
-        gates=gates,
-        stopped=why_stopped(project, events),
+        standing=standing,
+        asked=asked,
         landing=landing,
         can_land=status.waits_to_land,
+        lands_by_request=wants_request(project.config, None, run),
+        failure=landing_failure(project, status),
+        stopped=events[-1].reason if standing.kind == "blocked" and events else None,
         pull_request=status.pull_request,
         proof=status.proof,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],
         flags=flags,
+        sent_back=reworks[-1] if reworks else None,
         stages=reached,
         build_stage=next((stage for stage in reached if project.config.stage_kind(stage) == "build"), reached[-1]),
-        since=waits_since(run, gates, events),
-        stamp=stamp(len(events), run, code.tree, landing and (landing.tip, landing.target), flags, artifacts),
+        stamp=stamp(len(events), run, *shown),
     )
-
-
-def own_events(project: Project, run_id: str) -> list[Event]:
-    """The end of a drive is stored with one of its runs, and changes nothing of that run."""
-    return [event for event in project.runs.events(run_id) if event.type != "drive-ended"]
-
-
-def why_stopped(project: Project, events: Sequence[Event]) -> str | None:
-    if not events or events[-1].type != "run-blocked":
-        return None
-    # A new drive's first event comes only when its attempt ends.
-    log = read_newest_log(project.runs.folder(events[-1].run_id))
-    return None if log and log.written_at > events[-1].at.timestamp() + 0.1 else events[-1].reason
-
-
-def waits_since(run: Run, gates: Sequence[WaitingGate], events: Sequence[Event]) -> datetime:
-    raised = {one.gate.gate_id: one.at for one in events if isinstance(one, GateEvent) and one.type == "gate-raised"}
-    if gates:
-        return min(raised.get(gate.gate_id, run.started_at) for gate in gates)
-    return events[-1].at if events else run.completed_at or run.started_at
 
 
 def _artifact_versions(folder: RunFolder) -> list[object]:
