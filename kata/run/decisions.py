@@ -76,13 +76,18 @@ class Decisions(ProjectAPI):
     def update(
         self, run: str, decision: str, *, outcome: str, notes: str | None = None, user_overrides: str | None = None
     ) -> DecisionOutcome:
-        """Say how a decision turned out: good, partial, poor or unknown. The newest word counts."""
+        """Say how a decision turned out: good, partial, poor or unknown. The newest word counts.
+
+        The earlier `notes` and `user_overrides` are kept unless new ones are given. An empty text removes them.
+        """
         with edit_run(self._workspace, run) as editor:
             known = (recorded.id for recorded in editor.folder.decisions())
             decision_id = by_prefix("decision", decision, known, f"kata decision list --run {editor.id}")
-            rating = DecisionOutcome.build(
-                decision_id=decision_id, outcome=outcome, notes=notes, user_overrides=user_overrides, updated_at=now()
-            )
+            if earlier := editor.folder.outcomes().get(decision_id):
+                notes = earlier.notes if notes is None else notes
+                user_overrides = earlier.user_overrides if user_overrides is None else user_overrides
+            said = {"notes": notes or None, "user_overrides": user_overrides or None}
+            rating = DecisionOutcome.build(decision_id=decision_id, outcome=outcome, **said, updated_at=now())
             editor.change.append(editor.folder.outcome_log, rating)
         return rating
 

@@ -1,4 +1,4 @@
 from .checkout import MainCheckout as MainCheckout
-from .merge import Landed as Landed, land as land
+from .merge import Landed as Landed, land as land, landing_failure as landing_failure, send_back as send_back
 from .pulls.requests import Requests as Requests
 from .settings import wants_request as wants_request

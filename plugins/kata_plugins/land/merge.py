@@ -22,7 +22,7 @@ from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
 from kata_plugins.land.sending import own_worktree, start_merge
-from kata_plugins.overview.api import RunProof, RunPull, RunStatus, doing, proof_in, rework_command
+from kata_plugins.overview.api import RunProof, RunPull, RunStatus, Standing, doing, proof_in, rework_command, standing_of
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 
@@ -85,6 +85,39 @@ def land(
             if landed:
                 return landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
+
+
+def landing_failure(status: RunStatus, standing: Standing) -> str | None:
+    """Return the conflict or the failed check that a worker has to mend before a completed run can land."""
+    if not status.waits_to_land or status.landing is None:
+        return None
+    if standing.kind == "blocked" and (standing.command or "").endswith("--rework"):
+        return standing.detail
+    return str(status.landing) if status.landing.state == "conflict" and not status.run.target else None
+
+
+def send_back(project: Project, run_id: str, *, reason: str, to: str | None = None) -> None:
+    """Rework a run, by default from its build. If it can't land, its worker also gets the failure and the target."""
+    status = project.runs.status(run_id)
+    run, landing = status.run, status.landing
+    failure = landing_failure(status, standing_of(project, run.id))
+    if not (failure and landing and landing.tip) or run.target:
+        stage = to or readiness.build_stage(project.runs.state(run.id))
+        project.runs.rework(run.id, to=stage, reason="\n\n".join(filter(None, [reason, failure])))
+        return
+    main, sandbox = MainCheckout(project), sandbox_of(project, run.id)
+    if sandbox:
+        Sandbox.require()
+    target = Target(main, main.branch())
+    merge = _Merge(
+        project, main, status, landing.branch, landing.tip, target, target.head(), sandbox and sandbox.online()
+    )
+    with claim_run(project, run.id):
+        try:
+            merge.merged_tree()
+        except Blocked as conflict:
+            failure = conflict.message  # This names the files.
+        merge.send_back(failure, note=reason, to=to)
 
 
 def _record(project: Project, landed: Landed) -> Landed:
@@ -215,7 +248,7 @@ class _Merge:
     def build_and_check(self, *, squash: bool) -> _Checked:
         """Commit the merge in a temporary worktree, and run the checks there."""
         git, run_id = self.main.git, self.status.run.id
-        tree = self._merged_tree()
+        tree = self.merged_tree()
         self.target.require_no_overwrite(tree)
         # The worktree starts with the merged files, so that its setup installs what they need.
         draft = git.run(*identity_options(git), "commit-tree", "-p", self.head, "-m", "Draft", tree)
@@ -225,7 +258,7 @@ class _Merge:
             proof = check_tree(self.project, run_id, folder)
             return _Checked(commit, proof, ignored_since_setup(own_place(folder).top))
 
-    def send_back(self, problem: str) -> None:
+    def send_back(self, problem: str, *, note: str = "", to: str | None = None) -> None:
         """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""
         run_id, git = self.status.run.id, self.main.git
         if start_of_reverted_part(git, self.status.run.base_commit, self.tip, self.head):
@@ -242,11 +275,12 @@ class _Merge:
             "marker: what you leave in the tree is kept."
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
-        self.project.runs.rework(run_id, to=readiness.build_stage(self.project.runs.state(run_id)), reason=reason)
+        stage = to or readiness.build_stage(self.project.runs.state(run_id))
+        self.project.runs.rework(run_id, to=stage, reason=f"{note}\n\n{reason}")
         Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
         start_merge(folder, self.target.ref, self.sandbox)
 
-    def _merged_tree(self) -> str:
+    def merged_tree(self) -> str:
         git = self.main.git
         merged = merge_work(git, self.status.run.base_commit, self.tip, self.head)
         names = ("diff", "-z", "--name-only", "--no-relative", self.head, merged.tree)

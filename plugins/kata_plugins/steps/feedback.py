@@ -70,7 +70,7 @@ def _reasons(reworks: list[Event]) -> str:
 
 
 def _findings(folder: RunFolder, reworks: list[Event], config: Config) -> Iterator[PromptSection]:
-    """The review and the failed last check that led to the newest round that redoes whole stages."""
+    """The review, the refused landing and the failed last check that led to the newest round that redoes whole stages."""
     whole = [event for event in reworks if isinstance(event, kata.RunReworked) and event.stages]
     if not whole:
         return
@@ -83,6 +83,9 @@ def _findings(folder: RunFolder, reworks: list[Event], config: Config) -> Iterat
     for name, file in list(reviews.items())[:_MOST_FINDINGS]:
         if file.is_file():
             yield PromptSection(title=f"The Last Review's {name}", text=f"From {file}:\n\n{_quoted(_head(file))}")
+    refusals = [one for one in folder.events() if one.type == "landing-refused" and one.round == rework.round - 1]
+    if refusals and (refusals[-1].reason or "") not in (rework.reason or ""):
+        yield PromptSection(title="Why the Work Could Not Land", text=_quoted(refusals[-1].reason or ""))
     checks = [event for event in folder.events() if isinstance(event, kata.GateChecked) and event.round < rework.round]
     if checks and checks[-1].step is None and not checks[-1].passed:
         failed = [condition.report for condition in checks[-1].conditions if condition.status != "met"]

@@ -22,8 +22,6 @@ class Card:
     lands_by_request: bool
     #: The conflict or the failed check that the worker has to mend before the work can land.
     failure: str | None
-    #: Why the driver gave up, or why the landing was refused, in full.
-    stopped: str | None
     pull_request: RunPull | None
     proof: RunProof | None
     verdict: str | None
@@ -44,10 +42,11 @@ def read_card(project: Project, run_id: str) -> Card:
     status = project.runs.status(run_id)
     run, landing, code = status.run, status.landing, read_code(project, status)
     standing, checks = standing_of(project, run.id), read_checks(status, events, code)
-    gates = [one for one in project.gates.pending(run=run.id) if one.scope != "landing" or not status.waits_to_land]
-    asked = [read_asked(project, gate) for gate in gates]
+    gates = project.gates.pending(run=run.id)
+    before_landing = [gate for gate in gates if gate.scope == "landing" and status.waits_to_land]
+    asked = [read_asked(project, gate) for gate in gates if gate not in before_landing]
     reached = [stage.category for stage in status.stages if stage.status != "pending"] or run.stage_sequence[:1]
-    flags = _flags(project, status, checks)
+    flags = [*_flags(project, status, checks), *(gate.reason or gate.gate_id for gate in before_landing)]
     reworks = [event for event in events if event.type == "run-reworked" and event.actor == "human"]
     shown = [code.tree, landing and (landing.tip, landing.target), flags, artifacts, [one.version for one in asked]]
     return Card(
@@ -57,13 +56,12 @@ def read_card(project: Project, run_id: str) -> Card:
         landing=landing,
         can_land=status.waits_to_land,
         lands_by_request=wants_request(project.config, None, run),
-        failure=landing_failure(project, status),
-        stopped=events[-1].reason if standing.kind == "blocked" and events else None,
+        failure=landing_failure(status, standing),
         pull_request=status.pull_request,
         proof=status.proof,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],
-        flags=flags,
+        flags=[flag for flag in dict.fromkeys(flags) if flag != str(status.proof)],
         sent_back=reworks[-1] if reworks else None,
         stages=reached,
         build_stage=next((stage for stage in reached if project.config.stage_kind(stage) == "build"), reached[-1]),

@@ -3,62 +3,53 @@
 import json
 import sys
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Thread
-from typing import Literal
+from typing import Any
 
-from kata import Blocked, withheld
+from kata import Blocked, Project, withheld
 from kata_plugins.processes.api import run_process
 
 _DAY = 24 * 3600
-_SECONDS_TO_SHOW = 60
-
-
-@dataclass
-class LandingJob:
-    run_id: str
-    state: Literal["running", "landed", "refused", "sent-back"] = "running"
-    message: str = ""
-    #: When it came into this state.
-    since: float = field(default_factory=time.monotonic)
-
-    @property
-    def seconds(self) -> int:
-        return int(time.monotonic() - self.since)
-
-    @property
-    def is_worth_showing(self) -> bool:
-        return self.state in ("running", "refused") or self.seconds < _SECONDS_TO_SHOW
+#: After a refusal with one of these codes, the run's events say why it has not landed.
+_RECORDED = ("conflict", "checks-failed", "feedback", "gate-pending", "run-unfinished")
+#: A watching driver holds the run for a moment after an approval.
+_TRIES_WHILE_CLAIMED = 10
 
 
 class Landings:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._jobs: dict[str, LandingJob] = {}
+        #: The ids of the runs whose command has been started and has not ended.
+        self.running: set[str] = set()
 
-    def by_run(self) -> dict[str, LandingJob]:
-        """Each run's newest landing, unless it settled the run a while ago."""
-        jobs = list(self._jobs.values())
-        return {job.run_id: job for job in jobs if job.is_worth_showing}
-
-    def start(self, run_id: str, flags: list[str]) -> None:
-        if run_id in self._jobs and self._jobs[run_id].state == "running":
+    def start(self, run_id: str, *, squash: bool) -> None:
+        if run_id in self.running:
             raise Blocked("This run is being landed already.")
-        self._jobs[run_id] = LandingJob(run_id)
-        Thread(target=self._land, args=[run_id, flags], daemon=True).start()
+        self.running.add(run_id)
+        Thread(target=self._land, args=[run_id, ["--squash"] if squash else []], daemon=True).start()
 
     def _land(self, run_id: str, flags: list[str]) -> None:
+        try:
+            for _ in range(_TRIES_WHILE_CLAIMED):
+                error = self._error_of_landing(run_id, flags)
+                if error is None or error.get("code") != "claimed":
+                    break
+                time.sleep(1)
+            if error and error.get("code") not in _RECORDED:
+                hint = error.get("hint") or ""
+                reason = error["message"] if "kata " in hint else f"{error['message']}\n{hint}"
+                Project(self._root).runs.record_stop(run_id, "run-blocked", reason=reason.strip())
+        finally:
+            self.running.discard(run_id)
+
+    def _error_of_landing(self, run_id: str, flags: list[str]) -> dict[str, Any] | None:
         printed = bytearray()
         # With -P, a folder of the project that is named kata is not imported.
         command = [sys.executable, "-P", "-m", "kata", "run", "land", "--json", *flags, run_id]
         try:
             run_process(command, cwd=self._root, timeout=_DAY, env=withheld(), on_stdout=printed.extend)
-            reply = json.loads(printed)
+            error: dict[str, Any] | None = json.loads(printed).get("error")
         except (OSError, ValueError):
-            reply = {"error": {"message": "The landing was cut short.", "hint": f"Try kata run land {run_id[:8]}"}}
-        if error := reply.get("error"):
-            message = f"{error['message']}\n{error['hint'].strip()}"
-            self._jobs[run_id] = LandingJob(run_id, "sent-back" if error.get("reworked") else "refused", message)
-        else:
-            self._jobs[run_id] = LandingJob(run_id, "landed", reply["message"])
+            return {"message": "The landing was cut short."}
+        return error

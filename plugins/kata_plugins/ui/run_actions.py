@@ -1,57 +1,106 @@
 """What the forms on a run do."""
 
 from kata import InvalidInput, Project
+from kata_plugins.land.api import send_back
+from kata_plugins.steps.api import LONGEST_REASON
+from kata_plugins.ui.card import Card, read_card
+from kata_plugins.ui.comments import with_comments
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.stamps import stamp
-from kata_plugins.ui.standing import read_standing
+from kata_plugins.ui.unnoticed import start_search
+from kata_plugins.watch.api import METHOD_EDITED, edited_files
+
+_NO_REASON = "Say why it goes back, so that the worker knows what to change."
 
 
 def _approve(project: Project, form: Form, drivers: Drivers) -> str:
-    run = _unchanged_run(project, form)
-    project.gates.approve(form["gate"], run=run, note=form["text"])
-    drivers.go_on(project, run)
+    run_id = _unchanged_card(project, form).run.id
+    project.gates.approve(form["gate"], run=run_id, note=form["text"])
+    drivers.go_on(project, run_id)
     return "Approved."
 
 
 def _answer(project: Project, form: Form, drivers: Drivers) -> str:
-    run = _unchanged_run(project, form)
     if not form["text"].strip():
         raise InvalidInput("The answer is empty.")
-    project.gates.approve(form["gate"], run=run, note=form["text"])
-    drivers.go_on(project, run)
+    _approve(project, form, drivers)
     return "Answered."
 
 
 def _reject(project: Project, form: Form, drivers: Drivers) -> str:
-    run = _unchanged_run(project, form)
-    rejection = project.gates.reject(form["gate"], run=run, reason=form["text"], to=form["stage"] or None)
-    drivers.go_on(project, run)
-    return f"Sent back to {rejection.current_stage}."
+    card, reason = _unchanged_card(project, form), _reason(form)
+    asked = [one for one in card.asked if one.gate.gate_id == form["gate"]]
+    is_an_edit = any(one.gate.gate_type == METHOD_EDITED for one in asked)
+    if is_an_edit:
+        reason = reason or "The edit to the method was undone. Leave the method as it is."
+    elif any(one.recommendation == "hold" for one in asked):
+        reason = reason or "The release brief recommends to hold. Mend what it names."
+    if not reason:
+        raise InvalidInput(_NO_REASON)
+    rejection = project.gates.reject(form["gate"], run=card.run.id, reason=reason, to=form["stage"] or None)
+    drivers.go_on(project, card.run.id)
+    if not is_an_edit:
+        return f"Sent back to {rejection.current_stage}."
+    if edited_files(project, card.run.id):
+        return "Rejected, but not every file could be restored, so you will be asked again."
+    return "The files are restored. The edited ones are kept in .kata/backups/."
 
 
 def _rework(project: Project, form: Form, drivers: Drivers) -> str:
-    run = project.runs.rework(_unchanged_run(project, form), to=form["stage"], reason=form["text"])
-    drivers.go_on(project, run.id)
-    return f"Sent back to {run.current_stage}."
+    card, reason = _unchanged_card(project, form), _reason(form)
+    if not reason and not card.failure:
+        raise InvalidInput(_NO_REASON)
+    send_back(project, card.run.id, reason=reason, to=form["stage"] or None)
+    drivers.go_on(project, card.run.id)
+    return f"Sent back to {project.runs.get(card.run.id).current_stage}."
+
+
+def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
+    run_id = _unchanged_card(project, form).run.id
+    if not form["text"].strip():
+        raise InvalidInput("Say why you give it up. The cooldown learns from that.")
+    project.runs.fail(run_id, reason=form["text"])
+    return "Given up."
 
 
 def _land(project: Project, form: Form, drivers: Drivers) -> str:
-    drivers.landings.start(_unchanged_run(project, form), [f"--{flag}" for flag in ("squash", "rework") if form[flag]])
+    """Give the approvals that the landing needs, since the card has shown what they are for, and start it."""
+    card = _unchanged_card(project, form)
+    if not card.can_land:
+        raise InvalidInput("This run has no finished work that waits to land.")
+    for gate in project.gates.before_landing(card.run.id):
+        project.gates.approve(gate.gate_id, run=card.run.id)
+    drivers.landings.start(card.run.id, squash=bool(form["squash"]) and not card.lands_by_request)
+    if card.lands_by_request:
+        return "The pull request is opened once the checks pass."
+    return "It is merged once the checks pass."
+
+
+def _search(project: Project, form: Form, drivers: Drivers) -> str:
+    start_search(project, _unchanged_card(project, form).run.id)
     return ""
 
 
 def _rate(project: Project, form: Form, drivers: Drivers) -> str:
     form.require_unchanged(stamp(project.runs.folder(form["run"]).outcomes().get(form["decision"])))
-    notes = form["text"].strip() or None
-    rating = project.decisions.update(form["run"], form["decision"], outcome=form["rating"], notes=notes)
+    if form["rating"] not in ("good", "partial", "poor"):
+        raise InvalidInput("Choose Good, Partial or Poor.")
+    rating = project.decisions.update(form["run"], form["decision"], outcome=form["rating"], notes=form["text"].strip())
     return f"Rated {rating.outcome}."
 
 
-def _unchanged_run(project: Project, form: Form) -> str:
-    standing = read_standing(project, form["run"])
-    form.require_unchanged(standing.stamp)
-    return standing.run.id
+def _reason(form: Form) -> str:
+    reason = with_comments(form["text"], form["comments"])
+    if len(reason) > LONGEST_REASON:
+        raise InvalidInput(f"Nothing was sent: a worker is shown {LONGEST_REASON:,} characters, and this is longer.")
+    return reason
+
+
+def _unchanged_card(project: Project, form: Form) -> Card:
+    card = read_card(project, form["run"])
+    form.require_unchanged(card.stamp)
+    return card
 
 
 ACTIONS: dict[str, Action] = {
@@ -59,6 +108,8 @@ ACTIONS: dict[str, Action] = {
     "answer": _answer,
     "reject": _reject,
     "rework": _rework,
+    "give-up": _give_up,
     "land": _land,
+    "search": _search,
     "rate": _rate,
 }
