@@ -56,14 +56,6 @@ def _rework(project: Project, form: Form, drivers: Drivers) -> str:
     return f"Sent back to {project.runs.get(card.run.id).current_stage}."
 
 
-def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
-    run_id = _unchanged_card(project, form).run.id
-    if not form["text"].strip():
-        raise InvalidInput("Say why you give it up. The cooldown learns from that.")
-    project.runs.fail(run_id, reason=form["text"])
-    return "Given up."
-
-
 def _land(project: Project, form: Form, drivers: Drivers) -> str:
     """Give the approvals that the landing needs, since the card has shown what they are for, and start it."""
     card = _unchanged_card(project, form)
@@ -108,7 +100,6 @@ ACTIONS: dict[str, Action] = {
     "answer": _answer,
     "reject": _reject,
     "rework": _rework,
-    "give-up": _give_up,
     "land": _land,
     "search": _search,
     "rate": _rate,
