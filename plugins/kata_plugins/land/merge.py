@@ -22,7 +22,16 @@ from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
 from kata_plugins.land.sending import own_worktree, start_merge
-from kata_plugins.overview.api import RunProof, RunPull, RunStatus, Standing, doing, proof_in, rework_command, standing_of
+from kata_plugins.overview.api import (
+    RunProof,
+    RunPull,
+    RunStatus,
+    Standing,
+    doing,
+    proof_in,
+    rework_command,
+    standing_of,
+)
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import claim_run, require_method_unedited
 

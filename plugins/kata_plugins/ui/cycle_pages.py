@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from kata import Bet, Cycle, KataError, Project
 from kata_plugins.overview.api import Standing, goal_progress, standing_of
 from kata_plugins.single_bet.api import is_goal
+from kata_plugins.ui.card import read_card
 from kata_plugins.ui.history import known_cycles
 from kata_plugins.ui.plans import show_plan
 from kata_plugins.ui.proposals_page import kata_choices, proposal_cards
 from kata_plugins.ui.stamps import stamp
-from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
 from kata_plugins.ui.workers import workers
 
@@ -92,7 +92,7 @@ def _show_bet(project: Project, bet: Bet) -> ShownBet:
 def _goal(project: Project, cycle: Cycle) -> dict[str, object]:
     planning = cycle.bets[0].run_id or ""
     return {
-        "planning": read_standing(project, planning),
+        "planning": read_card(project, planning),
         "plan": show_plan(project, planning),
         "goal": goal_progress(project, cycle),
     }

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from kata import KataError, Project
 from kata_plugins.overview.api import Standing, open_standings, standing_of
+from kata_plugins.ui.card import read_card
 from kata_plugins.ui.controls import controls_of
-from kata_plugins.ui.standing import read_standing
 from kata_plugins.ui.visit import Visit
 from kata_plugins.ui.workers import workers
 
@@ -28,7 +28,7 @@ def inbox_page(visit: Visit) -> dict[str, object]:
         try:
             controls[standing.run_id] = controls_of(project, standing)
             if standing.state == "needs-you":
-                cards[standing.run_id] = read_standing(project, standing.run_id)
+                cards[standing.run_id] = read_card(project, standing.run_id)
         except Exception as error:  # Whatever is wrong with one run, the others must be shown.
             damaged[standing.run_id] = str(error)
     return {

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from kata import Decision, DecisionOutcome
 from kata_plugins.drive.api import read_newest_log
 from kata_plugins.git.api import one_look
-from kata_plugins.overview.api import standing_of
 from kata_plugins.report.api import describe_run, gather_run
 from kata_plugins.ui.artifacts import show_artifact
+from kata_plugins.ui.card import read_card
 from kata_plugins.ui.changes import read_changes
 from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.stamps import stamp
-from kata_plugins.ui.card import read_card
 from kata_plugins.ui.visit import Visit
 
 #: The page has its own sections for the others of the run's report.
@@ -37,9 +36,9 @@ def run_page(visit: Visit) -> dict[str, object]:
     decisions, ratings = visit.portion("decisions", list(folder.decisions()), 20), folder.outcomes()
     return {
         "card": card,
+        "controls": controls_of(project, card.standing),
         "report": report,
         "cycle": cycle,
-        "controls": controls_of(project, standing_of(project, run.id)),
         "parts": [part for part in report.sections if part.title in _FROM_THE_REPORT and part.rows],
         "changes": read_changes(visit, run.id),
         "artifacts": artifacts,

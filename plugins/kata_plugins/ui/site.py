@@ -51,6 +51,7 @@ class Site:
             Route("/runs/{id}/artifacts/{artifact}", self._artifact),
             Route("/cycles/{id}/report", self._report),
             Route("/ui.css", _asset("text/css", stylesheet() + _own_file("ui.css"))),
+            Route("/comments.js", _asset("text/javascript", _own_file("comments.js"))),
             Route("/ui.js", _asset("text/javascript", _own_file("ui.js"))),
         ]
         self.app = Starlette(routes=routes, exception_handlers=dict.fromkeys((KataError, 404, 500), self._problem))
@@ -76,7 +77,7 @@ class Site:
         visit = Visit(project, request.path_params.get("id", ""), dict(request.query_params))
         typed = form.get("text") if form and status != 200 else None
         shown: dict[str, object] = {"outcome": outcome, "is_refusal": status != 200, "typed": typed}
-        shown |= {"landings": self._drivers.landings.by_run()}
+        shown |= {"landings": self._drivers.landings.running}
         return self._html(template, {**gather_page(visit), **shown, "visit": visit}, status)
 
     def _problem(self, _: Request, error: Exception) -> Response:

@@ -6,12 +6,11 @@ import time
 
 import pytest
 
+from kata_plugins.ui.recommendation import recommendation_in
 from support.cli import git
 from support.landing import commit_file
 from support.shop import CAP, FIX, TESTS, Shop
 from support.ui import Server
-
-from kata_plugins.ui.recommendation import recommendation_in
 
 HOLD = 'test $KATA_STEP != recommend-release || echo "**HOLD.** It leaks." > "$KATA_OUTPUT_DIR/release-brief.md"'
 
