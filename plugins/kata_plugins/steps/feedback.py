@@ -70,7 +70,7 @@ def _reasons(reworks: list[Event]) -> str:
 
 
 def _findings(folder: RunFolder, reworks: list[Event], config: Config) -> Iterator[PromptSection]:
-    """The review, the refused landing and the failed last check that led to the newest round that redoes whole stages."""
+    """The review, refused landing and failed last check that led to the newest round that redoes whole stages."""
     whole = [event for event in reworks if isinstance(event, kata.RunReworked) and event.stages]
     if not whole:
         return
