@@ -92,6 +92,7 @@ def test_a_cycle_tells_of_each_run_and_then_its_tally(kata, desk, method, notifi
     completed, blocked, ended = service.said()
     assert (completed, ended) == ("Completed.", "The drive ended: 1 completed, 1 blocked")
     assert blocked.startswith("Blocked. ") and "test ! -f broken" in blocked
+    assert f"then kata run drive {second[:8]} " in service.received[1]["message"]
     assert [kind for kind, _ in stops(kata, first) + stops(kata, second)] == ["drive-ended", "run-blocked"]
 
 

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from kata import InvalidInput, KataError, NotFound, Project, RunState, StepRef, unknown
-from kata_plugins.single_bet.api import outliving_bets
+from kata_plugins.overview.api import outliving_bets
 
 _SHORT_ID = 8
 _RUNS_NAMED = 10

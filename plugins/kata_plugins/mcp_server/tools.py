@@ -97,7 +97,7 @@ class Done(Call):
 
 
 class Status(Call):
-    """List the active runs and the gates that wait for a human. With `run`, show that run in detail."""
+    """List how each open run stands, and the gates that wait for a human. With `run`, show that run in detail."""
 
     read_only = True
     run: str | None = None

@@ -9,7 +9,15 @@ import kata
 if TYPE_CHECKING:
     from kata import Event, Project
 
-_MAY_BE_NEWS = ("gate-raised", "run-blocked", "run-failed", "run-completed", "drive-ended", "attempt-ended")
+_MAY_BE_NEWS = (
+    "gate-raised",
+    "run-blocked",
+    "landing-refused",
+    "run-failed",
+    "run-completed",
+    "drive-ended",
+    "attempt-ended",
+)
 
 
 @kata.hookimpl

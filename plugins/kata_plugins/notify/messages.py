@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kata import Event, GateEvent, Project
+from kata_plugins.overview.api import Standing, standing_of
 from kata_plugins.processes.api import mask_secrets
 
 _LONGEST_TITLE, _LONGEST_REASON = 80, 300
@@ -15,23 +16,15 @@ class Message(NamedTuple):
     body: str
 
 
-class _Wording(NamedTuple):
-    #: As a drive's tally has it.
-    status: str
-    headline: str
-    command: str
-
-
+#: For each event, the status that a drive's tally has for it, and the message's first words.
 _WORDINGS = {
-    "gate-raised": _Wording("waiting", "Waits for you.", "kata status"),
-    "run-blocked": _Wording("blocked", "Blocked.", "kata run status {run}"),
-    "run-failed": _Wording("failed", "Failed.", "kata run report {run}"),
-    "run-completed": _Wording("completed", "Completed.", "kata run report {run}"),
-    "drive-ended": _Wording("", "The drive ended:", "kata status"),
+    "gate-raised": ("waiting", "Waits for you."),
+    "run-blocked": ("blocked", "Blocked."),
+    "landing-refused": ("waiting", "Could not land."),
+    "run-failed": ("failed", "Failed."),
+    "run-completed": ("completed", "Completed."),
+    "drive-ended": ("", "The drive ended:"),
 }
-_WAITS_TO_LAND = _Wording(
-    "completed", "Completed, and waits to land.", "kata run report {run}, then kata run land {run}"
-)
 #: The ids of the events that this process has told of, and the status that it last gave for each run.
 _told_events: set[str] = set()
 _told_status: dict[str, str] = {}
@@ -46,7 +39,7 @@ def messages_for(event: Event, project: Project, secrets: Iterable[str]) -> Iter
     for news in events:
         if _is_news(news, project):
             _told_events.add(news.id)
-            _told_status[news.run_id] = _WORDINGS[news.type].status
+            _told_status[news.run_id], _ = _WORDINGS[news.type]
             yield _message(news, project, secrets)
 
 
@@ -54,7 +47,8 @@ def _is_news(event: Event, project: Project) -> bool:
     if event.type not in _WORDINGS or event.id in _told_events:
         return False
     if isinstance(event, GateEvent):
-        return any(gate.gate_id == event.gate.gate_id for gate in project.gates.pending(run=event.run_id))
+        is_pending = any(gate.gate_id == event.gate.gate_id for gate in project.gates.pending(run=event.run_id))
+        return is_pending and standing_of(project, event.run_id).state != "over"
     if event.type == "drive-ended":
         # The tally of a single run would only repeat that run's own message.
         return event.reason != f"1 {_told_status.pop(event.run_id, '')}"
@@ -62,23 +56,25 @@ def _is_news(event: Event, project: Project) -> bool:
 
 
 def _message(event: Event, project: Project, secrets: Iterable[str]) -> Message:
-    wording, reason = _WORDINGS[event.type], event.reason or ""
+    standing, reason = standing_of(project, event.run_id), event.reason or ""
+    _, headline = _WORDINGS[event.type]
     if isinstance(event, GateEvent):
         reason = event.gate.reason or f"Gate {event.gate.gate_id} needs approval."
-    if event.type == "run-completed" and _waits_to_land(project, event.run_id):
-        wording = _WAITS_TO_LAND
+    if event.type == "run-completed" and standing.kind == "land":
+        headline = "Completed, and waits to land."
     title = project.kata_dir.parent.name
     if event.type != "drive-ended" or re.fullmatch(r"1 \w+", reason):
-        title += f": {project.runs.get(event.run_id).title}"
-    happened = f"{wording.headline} {_plain(reason, _LONGEST_REASON, secrets)}".rstrip()
-    command = wording.command.format(run=event.run_id[:8])
-    return Message(_plain(title, _LONGEST_TITLE, secrets), f"{happened}\nRun: {command} (or kata ui)")
+        title += f": {standing.title}"
+    happened = f"{headline} {_plain(reason, _LONGEST_REASON, secrets)}".rstrip()
+    return Message(_plain(title, _LONGEST_TITLE, secrets), f"{happened}\nRun: {_command(event, standing)} (or kata ui)")
 
 
-def _waits_to_land(project: Project, run_id: str) -> bool:
-    """A run with a target is about to get its pull request."""
-    status = project.runs.status(run_id)
-    return status.waits_to_land and not status.run.target
+def _command(event: Event, standing: Standing) -> str:
+    """A gate can be answered in more than one way, and a drive has many runs, so for those it is `kata status`."""
+    if event.type in ("gate-raised", "drive-ended") or standing.kind == "gate":
+        return "kata status"
+    report = f"kata run report {standing.run_id[:8]}"
+    return f"{report}, then {standing.command}" if standing.state == "needs-you" else report
 
 
 def _plain(text: str, longest: int, secrets: Iterable[str]) -> str:

@@ -123,7 +123,7 @@ class RunFacts:
         if awaited := self._awaited_bets():
             if not self._was_left_behind:
                 return self._is("prerequisite", f"It waits for: {'; '.join(bet.label for bet in awaited)}.")
-        elif self.activity and (self._doing != "watch" or self._last_type != "run-blocked"):
+        elif self.activity and not self._has_given_up(self.activity):
             return self._driven(self.activity)
         if self._was_left_behind:
             return self._is("closed", "Its cycle was closed before it was finished.")
@@ -134,6 +134,10 @@ class RunFacts:
         if self.state.has_begun:
             return self._is("by-hand", f"It is done by hand, and is at {self._place}.", f"kata next {self._id}")
         return self._is("turn", "It has not begun.", self._resume_command())
+
+    def _has_given_up(self, activity: Activity) -> bool:
+        """Return whether the driver that has the run has given up on it, and is not trying again."""
+        return self._last_type == "run-blocked" and (activity.kind == "watch" or activity.since < self._moved_at)
 
     def _driven(self, activity: Activity) -> Standing:
         if activity.kind == "cap":

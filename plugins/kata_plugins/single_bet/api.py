@@ -36,6 +36,7 @@ def begin_bet(
     even if the issue has been edited since.
     """
     from kata import new_bet, warn  # `kata next` loads this module, and needs no code that makes bets.
+    from kata_plugins.overview.api import outliving_bets
 
     choice = project.cycles.choose_kata(kata)
     bet = new_bet(description, appetite=0, kata=choice, title=title, body=body, issues=issues, checks=checks)
@@ -45,7 +46,8 @@ def begin_bet(
         cycle = active[-1] if active else unplanned_cycle(cycles)
         for other in [*cycle.bets, *(bet for earlier in cycles for bet in outliving_bets(earlier))]:
             is_same_work = issues[0] in other.issue_refs if is_issue else other.prompt == bet.prompt
-            if is_same_work and (other.kata, other.checks) == (bet.kata, bet.checks) and _is_open(project, other):
+            is_same_bet = is_same_work and (other.kata, other.checks) == (bet.kata, bet.checks)
+            if is_same_bet and other.run_id and _can_resume(project, other.run_id):
                 return other
         share = min(_USUAL_APPETITE, max(cycle.free_appetite, 0)) if appetite is None else appetite
         cycle = editor.add_bets(cycle, [bet.replace(appetite=share)])
@@ -76,17 +78,10 @@ def goal_cycle(project: Project, cycle_id: str) -> Cycle | None:
     return cycle if is_goal(cycle) else None
 
 
-def outliving_bets(cycle: Cycle) -> list[Bet]:
-    """Return the bets that were unfinished when a cooldown closed a cycle of `begin`'s. Their runs go on."""
-    if not (cycle.is_unplanned and cycle.state == "complete"):
-        return []
-    unfinished = [bet for bet in cycle.bets if bet.run_id and bet.outcome in ("pending", "partial")]
-    return [bet for bet in unfinished if bet.outcome in ("pending", bet.derived_outcome)]
-
-
 def catch_up(project: Project, closing: Cycle) -> None:
     """Repeat the cooldown of each earlier cycle of `begin`'s that had a run open then, which has ended since."""
     from kata import KataError, warn
+    from kata_plugins.overview.api import outliving_bets
 
     for cycle in project.cycles.all():
         if cycle.id == closing.id or not outliving_bets(cycle):
@@ -108,14 +103,12 @@ def command_after_spike(project: Project, run: Run) -> str | None:
     return None if goal_cycle(project, run.cycle_id) else f"kata plan {run.id[:8]}"
 
 
-def _is_open(project: Project, bet: Bet) -> bool:
-    """Work that is meant for a pull request stays open until that is merged or closed."""
-    if bet.run_id is None:
-        return False
-    run = project.runs.get(bet.run_id)
-    if run.status == "completed" and run.target:
-        return run.landed_in is None and bet.outcome != "abandoned"
-    return not run.is_over
+def _can_resume(project: Project, run_id: str) -> bool:
+    """A finished run is resumed only if its work is for a pull request. Otherwise the same words are new work."""
+    from kata_plugins.overview.api import standing_of
+
+    run = project.runs.get(run_id)
+    return not run.is_over or (run.target is not None and standing_of(project, run_id).state != "over")
 
 
 def unplanned_cycle(existing: list[Cycle]) -> Cycle:

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from kata import grant_trust
+from kata_plugins.overview.api import standing_of
 from kata_plugins.sandbox.api import sandbox_of
 from support.cli import HUMAN, gate, git, passes
 from support.fleet import TEMPORAL, Fleet, Temporal, free_port, wait_until
@@ -39,6 +40,20 @@ def completions(kata, run):
 def is_sound(kata):
     faults = [line for line in kata("doctor").out.splitlines() if "/runs/" in line or "/cycles/" in line]
     return kata.project().loans.all() == [] and faults == []
+
+
+def test_a_lent_run_is_working_only_while_its_drive_lives(kata, fleet, desk):
+    [run] = kata.start()
+    desk.plan(run, {"hold": True}, {})
+    with desk:
+        fleet.worker("a", desk.command)
+        drive = fleet.drive()
+        wait_until(lambda: desk.calls(run))
+        assert standing_of(kata.project(), run).text.startswith("A worker of the fleet is on ")
+        drive.kill()
+        drive.wait()
+        found = standing_of(kata.project(), run)
+    assert (found.kind, found.is_driven, found.command.split()[-1]) == ("idle", False, "--fleet")
 
 
 def test_a_cycle_comes_back_as_if_driven_here_and_lands(kata, fleet, desk, method):
