@@ -4,8 +4,8 @@ from functools import partial
 
 import psutil
 
-#: The system counts processor time in ticks of 10 ms, so a sample is the mean of several requests.
-_REQUESTS = 10
+#: The system counts processor time in ticks of 10 ms, so a sample is the mean of the requests that fill this time.
+_SECONDS = 0.5
 
 
 def pages(short, long, kata, env, compare):
@@ -35,10 +35,11 @@ def _paths(project):
 
 def _serve(server, path):
     process = psutil.Process(server.pid)
-    before = _seconds(process)
-    for _ in range(_REQUESTS):
+    before, requests = _seconds(process), 0
+    while _seconds(process) - before < _SECONDS:
         server.text(path)
-    return (_seconds(process) - before) / _REQUESTS, 0
+        requests += 1
+    return (_seconds(process) - before) / requests, 0
 
 
 def _seconds(process):

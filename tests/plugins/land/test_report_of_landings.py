@@ -86,5 +86,5 @@ def test_every_command_of_the_report_runs_as_printed(kata, built, form):
         kata.json("run", "fail", run, "--reason", "Not now")
     run_what_it_prints()
     run_what_it_prints()
-    verbs = ("run land", "gate approve", "next", "gap link", "cooldown", "proposal show", "proposal accept")
+    verbs = ("run land", "approve", "next", "gap link", "cooldown", "proposal show", "proposal accept")
     assert [verb for verb in verbs if not any(one.startswith(f"kata {verb}") for one in done)] == []
