@@ -19,7 +19,7 @@ _SLOW = """
     test_drive_commits test_drive_watching test_watching_requests test_large_repositories
     test_goal_story test_last_review test_replanning test_report_of_landings test_starting_and_stopping
     test_gitea test_pull_words test_pull_story test_pull_turns test_pull_trust
-    test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser
+    test_cycle_pages test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser
 """.split()  # noqa: SIM905
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.

@@ -6,7 +6,6 @@ from kata import Bet, Cycle, KataError, Project
 from kata_plugins.overview.api import Standing, goal_progress, standing_of
 from kata_plugins.single_bet.api import is_goal
 from kata_plugins.ui.card import read_card
-from kata_plugins.ui.history import known_cycles
 from kata_plugins.ui.plans import show_plan
 from kata_plugins.ui.proposals_page import kata_choices, proposal_cards
 from kata_plugins.ui.stamps import stamp
@@ -44,12 +43,14 @@ class ShownBet:
 
 
 def cycles_page(visit: Visit) -> dict[str, object]:
-    known = known_cycles(visit.project)
-    return {
-        "cycles": visit.portion("cycles", known.newest_first, 20),
-        "damaged": known.damaged,
-        "stamp": stamp(len(known.newest_first)),
-    }
+    store, cycles, damaged = visit.project.store, [], {}
+    for cycle_id in store.cycle_ids():
+        try:
+            cycles.append(store.cycle(cycle_id))
+        except KataError as error:
+            damaged[cycle_id] = str(error)
+    cycles.sort(key=lambda cycle: cycle.created_at, reverse=True)
+    return {"cycles": visit.portion("cycles", cycles, 20), "damaged": damaged, "stamp": stamp(len(cycles))}
 
 
 def cycle_page(visit: Visit) -> dict[str, object]:

@@ -10,7 +10,7 @@ from kata_plugins.plan.api import REVIEW_KATA
 from kata_plugins.report.api import evidence_text
 from kata_plugins.single_bet.api import PLAN_KATA, is_goal
 from kata_plugins.trials.api import result_files
-from kata_plugins.ui.history import known_cycles, remembered
+from kata_plugins.ui.history import remembered
 from kata_plugins.ui.patch import Line, plain_lines
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.visit import Visit
@@ -45,7 +45,8 @@ def proposal_cards(visit: Visit, cycle: str | None) -> dict[str, object]:
     project = visit.project
     found = remembered(project, f"proposals of {cycle}", lambda: project.proposals.all(cycle))
     proposals = visit.portion("proposals", found, 20)
-    still_open = [one for one in known_cycles(project).newest_first if one.state in ("planning", "active")]
+    cycles = remembered(project, "cycles", project.cycles.all)
+    still_open = [one for one in reversed(cycles) if one.state in ("planning", "active")]
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],

@@ -7,7 +7,7 @@ from html import unescape
 import pytest
 
 from kata import MethodChange, Project, Proposal, Store
-from kata_plugins.ui.cycle_pages import cycle_page, cycles_page
+from kata_plugins.ui.cycle_pages import cycle_page
 from kata_plugins.ui.proposals_page import proposals_page
 from kata_plugins.ui.visit import Visit
 from support.goal import GoalTeam, plan_of
@@ -110,7 +110,6 @@ def test_a_cycle_whose_file_is_cut_short_is_listed_as_damaged(kata, ui):
     kata.json("cycle", "new", "--name", "Sound")
     kata.json("cycle", "new", "--name", "Cut")
     file = kata.project().store.cycle_file(latest(kata).id)
-    time.sleep(0.1)  # The server keeps only a list that has stood for a moment.
     assert "damaged" not in ui.text("/cycles")
     file.write_text(file.read_text()[:40])
     page = ui.text("/cycles")
@@ -132,7 +131,7 @@ def test_an_applied_change_is_undone_unless_it_was_edited_since(kata, ui):
     assert "kata " not in said
 
 
-def test_the_pages_read_no_old_cycle_again_until_a_record_changes(kata, monkeypatch):
+def test_proposals_are_shown_without_reading_old_cycles_until_a_record_changes(kata, monkeypatch):
     history = History(kata)
     history.finish(*history.start("Old"))
     history.cool()
@@ -140,10 +139,10 @@ def test_the_pages_read_no_old_cycle_again_until_a_record_changes(kata, monkeypa
     gap = history.gap(run, "No step checks the migration", "high")
     history.cool()
     newest, read, cycle = latest(kata).id, set(), Store.cycle
-    time.sleep(0.1)
+    time.sleep(2.1)  # Only what has stood for a while is kept.
 
     def visit_all():
-        pages = (cycles_page, cycle_page, proposals_page)
+        pages = (cycle_page, proposals_page)
         return [page(Visit(Project(kata.root), newest, {})) for page in pages][-1]["proposals"].items
 
     proposed = visit_all()
