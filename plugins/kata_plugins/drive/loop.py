@@ -12,7 +12,7 @@ from kata import KataError, Project
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.pause import CAPPED, PAUSED
 from kata_plugins.drive.results import DriveResult, Interrupted
-from kata_plugins.drive.stopping import RunCancel
+from kata_plugins.drive.stopping import STOPPED, RunCancel
 from kata_plugins.drive.watching import Watch, is_stuck
 from kata_plugins.git.api import prerequisite_runs
 from kata_plugins.overview.api import Presence, request_of
@@ -143,7 +143,7 @@ class Loop:
         for before in self._queued.values():
             before.discard(run_id)  # Or runs whose requests are followed in turn could keep one waiting for good.
         news = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
-        if job.cancel.is_set() and not result.is_over:
+        if job.cancel.is_set() and not result.is_over and result.code != STOPPED:
             news = None
         if news and (is_stuck(result) if self._watch else result.is_given_up):
             with suppress(KataError):  # A damaged run can't be written.

@@ -12,7 +12,7 @@ from kata_plugins.drive.pause import PAUSED, Pause
 from kata_plugins.drive.results import DriveResult
 from kata_plugins.forge.api import forge_settings
 from kata_plugins.git.api import prerequisite_runs
-from kata_plugins.overview.api import request_of, requests_file, requests_to_driver
+from kata_plugins.overview.api import is_stopped, request_of, requests_file, requests_to_driver
 
 #: Nothing in the record shows that another process has let go of a run.
 _SECONDS_WHILE_BUSY = 2
@@ -78,6 +78,8 @@ class Watch:
 
     def is_due(self, run_id: str) -> bool:
         """Return whether a run that has stopped should be driven again now."""
+        if is_stopped(self._project, run_id):
+            return False
         rest = self._rests[run_id]
         if time.time() >= rest.due or (rest.result.code == PAUSED and not self._pause.is_on):
             return True

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from kata import Project, writing
+from kata import KataError, Project, writing
 
 
 def ask_driver(project: Project, run_id: str, request: Literal["stop", "resume"]) -> None:
@@ -18,7 +18,13 @@ def ask_driver(project: Project, run_id: str, request: Literal["stop", "resume"]
 
 
 def is_stopped(project: Project, run_id: str) -> bool:
-    return requests_to_driver(project, run_id)[-1:] == [b"stop"]
+    """Return whether a stop holds the run. None holds one that has failed or landed, or its drive would never end."""
+    if requests_to_driver(project, run_id)[-1:] != [b"stop"]:
+        return False
+    with suppress(KataError):  # Driving a damaged run reports it.
+        run = project.store.run(run_id).run()
+        return run.status != "failed" and not (run.status == "completed" and run.landed_in)
+    return False
 
 
 def requests_to_driver(project: Project, run_id: str) -> list[bytes]:

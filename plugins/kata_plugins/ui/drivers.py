@@ -10,9 +10,7 @@ from kata_plugins.overview.api import is_stopped, open_standings, standing_of
 from kata_plugins.plan.api import goal_drive
 from kata_plugins.ui.children import Child
 from kata_plugins.ui.landings import Landings
-from kata_plugins.ui.workers import choose_worker, workers
-
-__all__ = ["Drivers", "workers"]
+from kata_plugins.ui.workers import choose_worker
 
 _UNDER_WAY = "This is under way already."
 _SECONDS_TO_START = 60

@@ -29,7 +29,7 @@ def workers(project: Project) -> Workers:
     presets = [one for one in find_executors(project).values() if one.name not in _NEED_A_COMMAND]
     offered = {}
     if config.executor or config.command:
-        offered[_CONFIGURED] = f"The project's own ({config.executor or 'a command'})"
+        offered[_CONFIGURED] = f"{config.executor or 'command'} (from the config)"
     offered |= {one.name: one.name for one in presets if one.program and which(one.program)}
     offered |= {one.name: one.name for one in presets if not one.program}
     last = ""

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from kata_plugins.overview.api import standing_of
+from kata_plugins.overview.api import ask_driver, standing_of
 from kata_plugins.ui.actions import ACTIONS
 from support.cli import gate, git, passes
 from support.goal import GOAL, GoalTeam, plan_of
@@ -248,3 +248,14 @@ def test_a_working_run_and_a_finished_one_are_given_up(kata, desk, configured, u
     assert [standing_of(kata.project(), run).kind for run in (working, finished)] == ["failed", "abandoned"]
     until(lambda: not drivers(ui))
     assert "Nothing waits for you" in ui.text("/")
+
+
+def test_a_drive_of_the_cycle_leaves_a_run_stopped_and_a_drive_of_the_run_resumes_it(kata, desk, drive):
+    stopped, failed = kata.start("Stopped", "Failed")
+    for run in (stopped, failed):
+        ask_driver(kata.project(), run, "stop")
+    kata.project().runs.fail(failed, reason="Not needed")
+    first, second = drive(code=3)
+    assert (first["status"], second["status"], desk.calls(stopped)) == ("waiting", "failed", [])
+    assert kata.follow(first["forHuman"][0]).code == 0
+    assert kata.project().runs.get(stopped).status == "completed"
