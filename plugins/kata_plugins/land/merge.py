@@ -98,7 +98,7 @@ def land(
 
 def landing_failure(status: RunStatus, standing: Standing) -> str | None:
     """Return the conflict or the failed check that a worker has to mend before a completed run can land."""
-    if not status.waits_to_land or status.landing is None:
+    if not standing.can_land or status.landing is None:
         return None
     if standing.kind == "blocked" and (standing.command or "").endswith("--rework"):
         return standing.detail

@@ -7,12 +7,6 @@ from kata_plugins.overview.proofs import RunProof
 from kata_plugins.overview.pulls import RunPull
 
 
-def _waits_to_land(status: str, landing: Landing | None, request: RunPull | None) -> bool:
-    """Work whose request is open or closed is the forge's to merge. Work done after a merge needs a new request."""
-    is_unlanded = landing is not None and landing.state in ("unlanded", "conflict")
-    return status == "completed" and is_unlanded and (request is None or request.state == "merged")
-
-
 class RunRow(Model):
     """One run as `kata run list` shows it."""
 
@@ -43,11 +37,6 @@ class RunRow(Model):
     bypasses: list[Bypass] = []
     #: What did not block but should be known.
     notices: list[str] = []
-
-    @property
-    def waits_to_land(self) -> bool:
-        """Whether a person's next step is `kata run land`."""
-        return _waits_to_land(self.status, self.landing, self.pull_request)
 
 
 class FlavorView(Model):
@@ -99,8 +88,3 @@ class RunStatus(Model):
     landing: Landing | None = None
     pull_request: RunPull | None = None
     notices: list[str] = []
-
-    @property
-    def waits_to_land(self) -> bool:
-        """Whether a person's next step is `kata run land`."""
-        return _waits_to_land(self.run.status, self.landing, self.pull_request)

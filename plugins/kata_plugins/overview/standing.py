@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from kata import Bet, Cycle, Landing, Model, Project, RunState, Timestamp, waiting_gates
 from kata_plugins.overview.drivers import Activity, last_doing
-from kata_plugins.overview.pulls import request_of
+from kata_plugins.overview.pulls import RunPull, request_of
 from kata_plugins.overview.stops import is_stopped
 
 State = Literal["working", "needs-you", "waiting", "over"]
@@ -39,6 +39,8 @@ class Standing(Model):
     is_driven: bool = False
     #: What moves it on at a terminal.
     command: str | None = None
+    #: Whether its work is finished, and is neither merged nor in a pull request. A gate may still come first.
+    can_land: bool = False
     #: For `blocked`: the whole reason, such as the output of the checks that failed.
     detail: str | None = None
 
@@ -82,9 +84,9 @@ class RunFacts:
         return self._is("gate", text, gate.command + answer, since=_time(raised[-1]) if raised else None)
 
     def _given_up(self) -> Standing | None:
-        run, request = self.state.run, request_of(self.state.folder)
+        run, request = self.state.run, self._request
         is_merged = self.landing is not None and self.landing.state == "landed"
-        if request and request.state == "closed" and self._is_abandoned and not is_merged:
+        if request and request.state == "closed" and run.is_over and not is_merged:
             return self._is("closed", "Its pull request was closed without a merge.")
         if run.status == "failed":
             return self._is("failed", f"It failed: {_first_line(run.failure_reason or 'No reason was given.')}")
@@ -93,16 +95,17 @@ class RunFacts:
         return None
 
     def _completed(self) -> Standing:
-        run, landing, request = self.state.run, self.landing, request_of(self.state.folder)
+        run, landing, request = self.state.run, self.landing, self._request
         if request and request.state == "open":
             follow = f"kata run {'drive' if self._is_a_workers and self._knows_a_worker else 'land'} {self._id}"
             text = f"Its pull request waits for checks or a review: {request.url}"
             return self._is("request", text, None if self.activity else follow)
-        if landing is None or landing.state not in _UNLANDED:
+        if landing is None or not self._is_unlanded:
             if (landing.state == "landed") if landing else run.landed_in:
                 return self._is("merged", f"It was merged into {landing.target if landing else run.landed_in}.")
             return self._is("completed", f"It is complete. {landing or ''}".rstrip())
-        if self.activity and (self._doing == "landing" or (self._doing in ("step", "fleet") and run.target)):
+        is_landing = self._doing == "landing" or (self._doing in ("step", "fleet") and run.target is not None)
+        if self.activity and is_landing and not self._has_given_up(self.activity):
             text = "Its pull request is being opened." if run.target else "It is being checked and merged."
             return self._is("landing", text, since=self.activity.since)
         land = f"kata run land {self._id}"
@@ -136,8 +139,9 @@ class RunFacts:
         return self._is("turn", "It has not begun.", self._resume_command())
 
     def _has_given_up(self, activity: Activity) -> bool:
-        """Return whether the driver that has the run has given up on it, and is not trying again."""
-        return self._last_type == "run-blocked" and (activity.kind == "watch" or activity.since < self._moved_at)
+        """Return whether the process that has the run has given up on it, and is not trying again."""
+        is_stop = self._last_type in ("run-blocked", "landing-refused")
+        return is_stop and (activity.kind == "watch" or activity.since < self._moved_at)
 
     def _driven(self, activity: Activity) -> Standing:
         if activity.kind == "cap":
@@ -196,11 +200,23 @@ class RunFacts:
             since=since or self._moved_at,
             is_driven=self.activity is not None,
             command=command,
+            can_land=self._is_unlanded and _STATES[kind] != "over",
         )
 
     @property
     def _id(self) -> str:
         return self.state.id[:8]
+
+    @cached_property
+    def _request(self) -> RunPull | None:
+        return request_of(self.state.folder)
+
+    @property
+    def _is_unlanded(self) -> bool:
+        """Work whose request is open or closed is the forge's to merge. Work done after a merge needs a new request."""
+        is_on_forge = self._request is not None and self._request.state != "merged"
+        has_work = self.landing is not None and self.landing.state in _UNLANDED
+        return self.state.run.status == "completed" and has_work and not is_on_forge
 
     @property
     def _doing(self) -> str | None:

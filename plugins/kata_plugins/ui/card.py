@@ -43,7 +43,7 @@ def read_card(project: Project, run_id: str) -> Card:
     run, landing, code = status.run, status.landing, read_code(project, status)
     standing, checks = standing_of(project, run.id), read_checks(status, events, code)
     gates = project.gates.pending(run=run.id)
-    before_landing = [gate for gate in gates if gate.scope == "landing" and status.waits_to_land]
+    before_landing = [gate for gate in gates if gate.scope == "landing" and standing.can_land]
     asked = [read_asked(project, gate) for gate in gates if gate not in before_landing]
     reached = [stage.category for stage in status.stages if stage.status != "pending"] or run.stage_sequence[:1]
     flags = [*_flags(project, status, checks), *(gate.reason or gate.gate_id for gate in before_landing)]
@@ -54,7 +54,7 @@ def read_card(project: Project, run_id: str) -> Card:
         standing=standing,
         asked=asked,
         landing=landing,
-        can_land=status.waits_to_land,
+        can_land=standing.can_land,
         lands_by_request=wants_request(project.config, None, run),
         failure=landing_failure(status, standing),
         pull_request=status.pull_request,
