@@ -9,7 +9,7 @@ _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "
 _CLEARED += ("GH_", "GITHUB_", "GITEA_")
 #: These files are left to `make test-slow`.
 _SLOW = """
-    test_acp test_cards test_change_effects test_check test_check_reruns
+    test_comments_in_a_browser test_acp test_cards test_change_effects test_check test_check_reruns
     test_agent_hooks test_chat test_clean_install test_crashes test_demo test_drive_environment test_drive_landing
     test_drive_sandbox test_drive_worktrees test_driven_edits test_examples test_executors test_fleet test_improving
     test_invariants test_landing test_mcp_client test_mcp_server test_notify test_cheats test_oversized

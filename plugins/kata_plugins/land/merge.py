@@ -112,7 +112,8 @@ def send_back(project: Project, run_id: str, *, reason: str, to: str | None = No
     failure = landing_failure(status, standing_of(project, run.id))
     if not (failure and landing and landing.tip) or run.target:
         stage = to or readiness.build_stage(project.runs.state(run.id))
-        project.runs.rework(run.id, to=stage, reason="\n\n".join(filter(None, [reason, failure])))
+        told = f"The work could not land in {run.target}. {reason}\n\n{failure}" if failure else reason
+        project.runs.rework(run.id, to=stage, reason=told)
         return
     main, sandbox = MainCheckout(project), sandbox_of(project, run.id)
     if sandbox:
@@ -126,7 +127,7 @@ def send_back(project: Project, run_id: str, *, reason: str, to: str | None = No
             merge.merged_tree()
         except Blocked as conflict:
             failure = conflict.message  # This names the files.
-        merge.send_back(failure, note=reason, to=to)
+        merge.send_back(f"{reason}\n\n{failure}".strip(), to=to)
 
 
 def _record(project: Project, landed: Landed) -> Landed:
@@ -267,7 +268,7 @@ class _Merge:
             proof = check_tree(self.project, run_id, folder)
             return _Checked(commit, proof, ignored_since_setup(own_place(folder).top))
 
-    def send_back(self, problem: str, *, note: str = "", to: str | None = None) -> None:
+    def send_back(self, problem: str, *, to: str | None = None) -> None:
         """Rework the run, and start a merge of the target in its tree. The next commit there concludes that merge."""
         run_id, git = self.status.run.id, self.main.git
         if start_of_reverted_part(git, self.status.run.base_commit, self.tip, self.head):
@@ -285,7 +286,7 @@ class _Merge:
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         stage = to or readiness.build_stage(self.project.runs.state(run_id))
-        self.project.runs.rework(run_id, to=stage, reason=f"{note}\n\n{reason}")
+        self.project.runs.rework(run_id, to=stage, reason=reason)
         Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
         start_merge(folder, self.target.ref, self.sandbox)
 

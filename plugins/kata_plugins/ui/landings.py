@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -23,20 +24,23 @@ class Landings:
         #: The ids of the runs whose command has been started and has not ended.
         self.running: set[str] = set()
 
-    def start(self, run_id: str, *, squash: bool) -> None:
+    def start(self, run_id: str, *, squash: bool, then: Callable[[], None]) -> None:
+        """Land the run in the background. `then` is called if it has been merged, or its request is open."""
         if run_id in self.running:
             raise Blocked("This run is being landed already.")
         self.running.add(run_id)
-        Thread(target=self._land, args=[run_id, ["--squash"] if squash else []], daemon=True).start()
+        Thread(target=self._land, args=[run_id, ["--squash"] if squash else [], then], daemon=True).start()
 
-    def _land(self, run_id: str, flags: list[str]) -> None:
+    def _land(self, run_id: str, flags: list[str], then: Callable[[], None]) -> None:
         try:
             for _ in range(_TRIES_WHILE_CLAIMED):
                 error = self._error_of_landing(run_id, flags)
                 if error is None or error.get("code") != "claimed":
                     break
                 time.sleep(1)
-            if error and error.get("code") not in _RECORDED:
+            if error is None:
+                then()
+            elif error.get("code") not in _RECORDED:
                 hint = error.get("hint") or ""
                 reason = error["message"] if "kata " in hint else f"{error['message']}\n{hint}"
                 Project(self._root).runs.record_stop(run_id, "run-blocked", reason=reason.strip())

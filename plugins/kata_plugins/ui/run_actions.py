@@ -63,7 +63,9 @@ def _land(project: Project, form: Form, drivers: Drivers) -> str:
         raise InvalidInput("This run has no finished work that waits to land.")
     for gate in project.gates.before_landing(card.run.id):
         project.gates.approve(gate.gate_id, run=card.run.id)
-    drivers.landings.start(card.run.id, squash=bool(form["squash"]) and not card.lands_by_request)
+    squash = bool(form["squash"]) and not card.lands_by_request
+    # A driver follows the request, or goes on with the goal's other bets.
+    drivers.landings.start(card.run.id, squash=squash, then=lambda: drivers.go_on(project, card.run.id))
     if card.lands_by_request:
         return "The pull request is opened once the checks pass."
     return "It is merged once the checks pass."

@@ -8,6 +8,7 @@ import pytest
 
 from kata_plugins.ui.recommendation import recommendation_in
 from support.cli import git
+from support.goal import GoalTeam
 from support.landing import commit_file
 from support.shop import CAP, FIX, TESTS, Shop
 from support.ui import Server
@@ -171,6 +172,18 @@ def test_the_hunks_that_no_test_notices_are_marked_until_the_code_changes(shop, 
     assert re.findall(r'class="unnoticed".*\n.*?>(.*?)<', ui.text(page)) == ["-    return 1"]
     commit_file(shop.kata.project().runs.work_dir(shop.run), "rates.py", f"{rates}# {CAP}\n")
     assert "No test notices" not in ui.text(page)
+
+
+def test_a_goals_plan_is_shown_whole_and_approved_only_as_it_was_shown(bare, tmp_path):
+    team = GoalTeam(bare, tmp_path / "desk")
+    team.plan()
+    with Server(bare.argv(), bare.root) as ui:
+        assert all(text in ui.text("/") for text in ("<p>Write the module model.", "The cart works", "Add checkout"))
+        assert obvious_buttons(ui, team.planning) == ["Approve"]
+        shown = ui.form("/", "approve")
+        draft = bare.root / re.search(r"Read (\S+) first", team.plan_gate.reason)[1]
+        draft.write_text(draft.read_text().replace("Write the module model.", "Delete the model."))
+        assert ui.request("/", shown).status == 409
 
 
 def test_a_new_rating_keeps_the_note(shop, ui):

@@ -99,7 +99,7 @@ def test_a_run_that_the_driver_gave_up_on_is_in_the_inbox_until_it_is_driven_aga
     [run] = kata.start()
     desk.plan(run, {"exit": 1, "say": "The disk is on fire"}, {})
     drive("--attempts", 1, code=3)
-    assert "The driver has stopped" in ui.text("/")
+    assert "The driver gave up" in ui.text("/")
     assert "The disk is on fire" in ui.text(f"/runs/{run}")
     drive()
     assert "Nothing waits" in ui.text("/")
@@ -110,7 +110,7 @@ def test_a_run_that_was_merged_by_hand_leaves_the_inbox(kata, ui, desk, drive, c
     [run] = kata.start()
     desk.plan(run, {"write": {"a.txt": "a"}})
     [result] = drive("--worktree")
-    assert "Land in main" in ui.text("/")
+    assert "Merge into main" in ui.text("/")
     assert "waits to land" in ui.text("/cycles/latest")
     git(kata.root, "merge", result["branch"])
     assert "Nothing waits" in ui.text("/")
@@ -125,7 +125,7 @@ def test_an_approval_of_code_that_has_changed_since_is_refused(kata, ui, commit,
     kata.write("sneaked.py", "import os")
     refusal = ui.request(f"/runs/{asked}", form | {"text": "Fine by me"})
     assert refusal.status == 409
-    assert all(text in refusal.text for text in ("has changed since", "sneaked.py", "You wrote: Fine by me"))
+    assert all(text in refusal.text for text in ("has changed since", "sneaked.py", "You had written: Fine by me"))
     assert [gate.gate_id for gate in kata.project().gates.pending()] == ["look"]
 
 
