@@ -80,7 +80,7 @@ class Section(Model):
     rows: list[list[str | int | float | None]] = []
     #: The same findings for programs to read.
     data: dict[str, Any] = {}
-    #: A verdict on the whole cycle, which a report shows first.
+    #: A verdict on the whole cycle, which a report shows before the other sections.
     headline: bool = False
     plugin: str = ""
 

@@ -41,7 +41,7 @@ class Findings:
     provisional: bool
     #: The share that was merged as delivered, as it stands now and not as the cooldown stored it.
     delivered: Section | None
-    verdicts: list[Section]
+    #: Those that give a verdict on the whole cycle come first.
     sections: list[Section]
     stages: list[str]
     bets: list[BetRow]
@@ -67,11 +67,11 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
     # Where nobody planned a cycle, nobody asks whether another is needed.
-    left_out = (TITLE, "Convergence") if cycle.is_unplanned else (TITLE,)
+    left_out = (TITLE, _UNREAD, "Convergence") if cycle.is_unplanned else (TITLE, _UNREAD)
     recent = as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])
     delivered, standings = delivery_section(recent), open_standings(project)
     effects = present_effects(project.store, cooldown)
-    sections = [with_effects(one, effects) for one in cooldown.sections if not one.headline and one.title != _UNREAD]
+    sections = [with_effects(one, effects) for one in cooldown.sections if one.title not in left_out]
     project_name = project.config.project.name or project.kata_dir.resolve().parent.name
     return Findings(
         title=f"{project_name}: {cycle.name}" if cycle.name else project_name,
@@ -88,8 +88,7 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
         cooldown=cooldown,
         provisional=stored is None,
         delivered=delivered,
-        verdicts=[section for section in cooldown.sections if section.headline and section.title not in left_out],
-        sections=[delivered, *sections] if delivered else sections,
+        sections=sorted([delivered, *sections] if delivered else sections, key=lambda one: not one.headline),
         stages=project.config.in_stage_order(stage for row in bets for stage in row.stages),
         bets=bets,
         problems=[

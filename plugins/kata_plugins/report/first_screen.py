@@ -85,10 +85,11 @@ def _percent(tally: Tally) -> str:
 
 def what_waits(standings: Sequence[Standing]) -> Answer:
     yours, others, working = (_in_state(standings, state) for state in ("needs-you", "waiting", "working"))
-    counts = {"Waiting for something else": len(others), "Being worked on": len(working)}
+    counts = {"waiting for something else": len(others), "being worked on": len(working)}
+    rest = " and ".join(f"{_count(count, 'task')} {words}" for words, count in counts.items() if count)
     return Answer(
         f"Waiting for you: {_count(len(yours), 'task')}" if yours else "Nothing waits for you",
-        " ".join(f"{words}: {count}." for words, count in counts.items() if count),
+        f"Still open besides: {rest}." if rest else "",
         [Line(one.title, one.text, f"/runs/{one.run_id}", one.command) for one in (*yours, *others)],
     )
 

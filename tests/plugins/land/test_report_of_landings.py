@@ -59,7 +59,7 @@ def test_inside_the_ui_it_has_the_runs_of_the_inbox_and_every_link_leads_to_a_pa
 def commands_in(kata, form):
     text = kata("report", "latest", "--format", form).out
     if form == "html":
-        return [unescape(one) for one in re.findall(r"(?:<code>|<td[^>]*>)(kata .*?)<", text)]
+        return [unescape(one) for one in re.findall(r"(?:<code>|<td[^>]*>)(kata .*?)<", re.sub("</?span>", "", text))]
     return re.findall(r"(?:`|\| )(kata .*?)(?:`| \|)", text)
 
 

@@ -35,6 +35,7 @@ def test_an_active_cycle_is_reported_as_provisional_and_nothing_is_stored(kata):
     story = [
         "## Nothing has been merged",
         "## Waiting for you: 1 task",
+        "Still open besides: 1 task waiting for something else.",
         f"--run {run}`",
         "## What to do next",
         "These are provisional",
