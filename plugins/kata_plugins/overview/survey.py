@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
 
 from kata import Cycle, KataError, Landing, Project, RunState, replace_file
 from kata_plugins.overview.drivers import live_activities
 from kata_plugins.overview.standing import RunFacts, Standing
 
-#: This file in `locks/` has, for each run that is over, its cycle's id and the stamps of both their files.
+#: This file in `locks/` has, by cycle id, the stamp of the cycle's file and those of its runs that are over.
 _OVER = "over.json"
 
 
@@ -57,28 +59,29 @@ class Survey:
     def open_standings(self) -> list[Standing]:
         store = self._project.store
         # The stamps are taken before the files are read, so that a change in between is seen the next time.
-        cycles = {one: _stamp(f"{store.cycles_dir}/{one}.json") for one in store.cycle_ids()}
-        runs = {one: _stamp(f"{store.runs_dir}/{one}/events.jsonl") for one in store.files.names(store.runs_dir)}
-
-        def entry(run_id: str, cycle_id: str) -> str:
-            return f"{cycle_id} {cycles.get(cycle_id)} {runs.get(run_id)}"
-
+        cycles = _stamps(store.cycles_dir, store.cycle_ids(), ".json")
+        runs = _stamps(store.runs_dir, store.files.names(store.runs_dir), "/events.jsonl")
         known = self._known_over()
-        over = {one: was for one, was in known.items() if was == entry(one, was.partition(" ")[0])}
-        unsettled = [one for one in runs if (one not in over or one in self._activities) and store.run_exists(one)]
-        standings = self.standings(unsettled)
-        for standing in filter(self._stays_over, standings):
-            over[standing.run_id] = entry(standing.run_id, self.states[standing.run_id].run.cycle_id)
+        over: dict[str, Any] = {}
+        for cycle_id, (stamp, its_runs) in known.items():
+            if stamp == cycles.get(cycle_id):
+                over[cycle_id] = [stamp, dict(its_runs.items() & runs.items())]
+        settled = set[str]().union(*(its_runs for _, its_runs in over.values())) - self._activities.keys()
+        standings = self.standings(sorted(filter(store.run_exists, runs.keys() - settled)))
+        for run_id in (one.run_id for one in standings if self._stays_over(one)):
+            cycle_id = self.states[run_id].run.cycle_id
+            _, its_runs = over.setdefault(cycle_id, [cycles.get(cycle_id), {}])
+            its_runs[run_id] = runs[run_id]
         if over != known:
             with suppress(OSError, KataError):  # The project may be read-only.
                 file = store.files.safe(self._project.private_folder("locks") / _OVER)
                 replace_file(file, json.dumps(over).encode())
         return sorted((one for one in standings if one.state != "over"), key=lambda one: one.since)
 
-    def _known_over(self) -> dict[str, str]:
-        with suppress(OSError, ValueError, AttributeError):
+    def _known_over(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError, AttributeError):
             stored = json.loads((self._project.kata_dir / "locks" / _OVER).read_bytes())
-            return {run_id: str(entry) for run_id, entry in stored.items()}
+            return {cycle_id: [stamp, dict(its_runs)] for cycle_id, (stamp, its_runs) in stored.items()}
         return {}
 
     def _stays_over(self, standing: Standing) -> bool:
@@ -111,9 +114,19 @@ class Survey:
         return self._cycles[cycle_id]
 
 
-def _stamp(file: str) -> str | None:
+def _stamps(folder: Path, names: list[str], suffix: str) -> dict[str, int | None]:
+    """Return, for each name, a number that changes when its file does. A missing file has None."""
+    stamps: dict[str, int | None] = dict.fromkeys(names)
+    if not names:
+        return stamps
+    descriptor = os.open(folder, os.O_RDONLY)  # This spares resolving the whole path for each file.
     try:
-        facts = os.stat(file)
-    except OSError:
-        return None
-    return f"{facts.st_size}:{facts.st_mtime_ns}"
+        for name in names:
+            try:
+                facts = os.stat(name + suffix, dir_fd=descriptor)
+            except OSError:
+                continue
+            stamps[name] = facts.st_mtime_ns + facts.st_size
+    finally:
+        os.close(descriptor)
+    return stamps
