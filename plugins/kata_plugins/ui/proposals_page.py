@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from kata import KataError, Project, Proposal, Section, read_record
+from kata_plugins.executors.api import usual_choice
 from kata_plugins.improve.api import AppliedChange
 from kata_plugins.plan.api import REVIEW_KATA
 from kata_plugins.report.api import evidence_text
@@ -50,6 +51,7 @@ def proposal_cards(visit: Visit, cycle: str | None) -> dict[str, object]:
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],
+        "can_draft": usual_choice(project) is not None,
         "evidence_text": partial(evidence_text, project),
         "open_cycles": [one for one in still_open if not is_goal(one)][:_MOST_CYCLES_OFFERED],
         "katas": kata_choices(project) if proposals.items else [],

@@ -45,6 +45,8 @@ def latest(kata):
 
 def test_a_cycle_is_made_once_and_its_name_and_limits_are_changed_or_taken_away(kata, ui):
     form = ui.form("/cycles", "new-cycle") | {"name": "First", "tokens": "5000"}
+    assert ui.request("/cycles", form, Cookie=None).status == 401
+    assert ui.request("/cycles", form, Origin="null").status == 403
     assert [ui.request("/cycles", form).status for _ in range(2)] == [200, 409]
     assert (latest(kata).name, latest(kata).budget.token_budget) == ("First", 5000)
     for slip in ({"tokens": "1.5"}, {"tokens": "inf"}, {"cost": "0"}, {"cost": "lots"}, {"reserve": "101"}):
