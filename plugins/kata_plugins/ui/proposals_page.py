@@ -51,7 +51,7 @@ def proposal_cards(visit: Visit, cycle: str | None) -> dict[str, object]:
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],
-        "can_draft": usual_choice(project) is not None,
+        "can_draft": remembered(project, "usual worker", partial(usual_choice, project)) is not None,
         "evidence_text": partial(evidence_text, project),
         "open_cycles": [one for one in still_open if not is_goal(one)][:_MOST_CYCLES_OFFERED],
         "katas": kata_choices(project) if proposals.items else [],
