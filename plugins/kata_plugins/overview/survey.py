@@ -72,10 +72,11 @@ class Survey:
             cycle_id = self.states[run_id].run.cycle_id
             _, its_runs = over.setdefault(cycle_id, [cycles.get(cycle_id), {}])
             its_runs[run_id] = runs[run_id]
-        if over != known:
+        locks = store.path / "locks"
+        # Only a command that writes makes the folder. If this did, `git stash --all` could not be popped afterwards.
+        if over != known and (locks / ".gitignore").exists():
             with suppress(OSError, KataError):  # The project may be read-only.
-                file = store.files.safe(self._project.private_folder("locks") / _OVER)
-                replace_file(file, json.dumps(over).encode())
+                replace_file(store.files.safe(locks / _OVER), json.dumps(over).encode())
         return sorted((one for one in standings if one.state != "over"), key=lambda one: one.since)
 
     def _known_over(self) -> dict[str, Any]:
