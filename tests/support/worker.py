@@ -19,7 +19,10 @@ class Desk:
         self._alive = None
 
     def plan(self, run_id, *turns):
-        """What the worker does each time that it is called for the run. The last turn repeats."""
+        """What the worker does each time that it is called for the run. The last turn repeats.
+
+        The plan for the id `any` serves each run that has none of its own.
+        """
         (self.folder / f"{run_id}.plan").write_text(json.dumps(turns))
 
     def calls(self, run_id):
@@ -67,6 +70,7 @@ def _hold(desk):
 def _work(desk):
     run_id = os.environ["KATA_RUN"]
     log, plan = desk / f"{run_id}.calls", desk / f"{run_id}.plan"
+    plan = plan if plan.exists() else desk / "any.plan"
     env = {name: value for name, value in os.environ.items() if name.startswith("KATA_")}
     with log.open("a") as calls:
         print(

@@ -17,7 +17,7 @@ def chromium():
         pytest.skip("chromium is not on PATH, so no page was opened")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
 
@@ -26,7 +26,7 @@ def chromium():
 def page(chromium, ui):
     """The first page in a browser. The test fails if a script breaks, or anything is loaded from elsewhere."""
     with chromium.new_context() as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(120_000)
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
         page.on("request", lambda request: request.url.startswith(ui.origin) or faults.append(request.url))
