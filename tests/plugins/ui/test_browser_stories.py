@@ -39,6 +39,11 @@ def merge(page, kata, word):
     assert git(kata.root, "show", "main:greet.py") == f'WORD = "{word}"'
 
 
+def kill_the_driver(ui):
+    [driver] = [one for one in psutil.Process(ui.pid).children() if "--watch" in one.cmdline()]
+    driver.kill()
+
+
 def prompts(kata, desk):
     [bet] = kata.project().cycles.get("latest").bets
     return [call["prompt"] for call in desk.calls(bet.run_id)]
@@ -88,11 +93,12 @@ def test_an_answer_reaches_the_worker(kata, page, desk):
     assert "No, keep it casual." in prompts(kata, desk)[1]
 
 
-def test_a_usage_cap_is_shown_and_the_work_goes_on_at_its_reset(kata, page, desk):
+def test_a_usage_cap_is_shown_and_the_work_goes_on_at_its_reset(kata, page, ui, desk):
     desk.plan("any", capped("2 hours"), capped("1 second"), greets("Hello"))
     start(page)
     expect(listed_under(page, "Waiting for something else")).to_contain_text("usage cap")
-    press(page, "Stop")
+    kill_the_driver(ui)
+    expect(listed_under(page, "Needs you")).to_contain_text("usage cap")
     press(page, "Resume")
     merge(page, kata, "Hello")
     assert len(prompts(kata, desk)) == 3
@@ -104,8 +110,7 @@ def test_a_run_whose_driver_was_killed_is_resumed(kata, page, ui, desk):
         start(page)
         expect(listed_under(page, "Working")).to_contain_text("A worker is on")
         desk.await_hold()
-        [driver] = [one for one in psutil.Process(ui.pid).children() if "--watch" in one.cmdline()]
-        driver.kill()
+        kill_the_driver(ui)
         expect(listed_under(page, "Needs you")).to_contain_text("Its driver has stopped")
         expect(listed_under(page, "Working")).to_have_count(0)
         press(page, "Resume")
