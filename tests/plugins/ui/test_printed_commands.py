@@ -1,7 +1,6 @@
 """Each command that a page prints runs as printed."""
 
 import re
-import shutil
 import subprocess
 from html import unescape
 

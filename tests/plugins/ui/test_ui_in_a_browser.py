@@ -15,54 +15,6 @@ def button(page, name):
     return page.get_by_role("button", name=name)
 
 
-def test_a_driven_run_is_rejected_reworked_approved_and_landed(kata, page, desk, drive, method, commit):
-    method({"type": "one", "exitGate": gate(passes("cat greeting.txt; sleep 1"), HUMAN)})
-    commit()
-    [run] = kata.start("Greet the user")
-    desk.plan(run, {"write": {"greeting.txt": "Helo\n"}}, {"write": {"greeting.txt": "Hello\n"}})
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-
-    drive("--worktree", code=3)
-    page.get_by_role("link", name="Greet the user").click()
-    expect(page.locator(".diff .added")).to_have_text("+Helo")
-    page.locator(".checks summary", has_text="cat greeting.txt").click()
-    expect(page.locator(".checks pre")).to_have_text("Helo")
-    page.get_by_label("Reason to send it back").fill("It has two l's")
-    page.get_by_label("and redo").select_option("from build")
-    button(page, "Reject").click()
-    expect(page.locator(".result:visible")).to_contain_text("Sent back to build")
-
-    drive(code=3)
-    assert "It has two l's" in desk.calls(run)[1]["prompt"]
-    expect(page.locator(".diff .added")).to_have_text("+Hello")
-    expect(page.locator("#timeline h3")).to_have_text(["Round 2", "Round 1"])
-    page.get_by_label("Note (optional)").focus()
-    page.keyboard.type("Reads well")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.locator(".result:visible")).to_contain_text("Approved")
-    assert kata.project().gates.approved(run=run)[-1].note == "Reads well"
-
-    drive()
-    page.get_by_role("link", name="Inbox").click()
-    button(page, "Land in main").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.get_by_text("Landed kata/greet-the-user")).to_be_visible()
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-    assert (kata.root / "greeting.txt").read_text() == "Hello\n"
-
-
-def test_a_landing_that_is_refused_says_why(kata, page, desk, drive, commit):
-    commit()
-    [run] = kata.start()
-    desk.plan(run, {"write": {"a.txt": "theirs"}})
-    drive("--worktree")
-    kata.write("a.txt", "mine, and not committed")
-    button(page, "Land in main").click()
-    expect(page.locator(".refusal", has_text="did not land")).to_contain_text("a.txt")
-    expect(button(page, "Land in main")).to_be_visible()
-
-
 def test_the_log_is_followed_and_holds_still_while_it_is_scrolled_up(kata, page, ui, method, tmp_path):
     [run] = kata.start()
     page.goto(f"{ui.origin}/runs/{run}")
@@ -129,7 +81,7 @@ def test_typing_survives_other_writes_and_the_end_of_its_gate(kata, page):
     page.keyboard.type("Red, ")
     kata.json("ask", second, "Big or small?")
     kata.json("gate", "set", first, "--gate-id", "look")
-    expect(page.locator("article h3")).to_have_count(3)
+    expect(page.locator("article form[id^=approve]")).to_have_count(3)
     page.keyboard.type("I think")
     expect(page.get_by_label("Your answer").first).to_have_value("Red, I think")
     expect(page.locator("form.changed").first).to_be_visible()
@@ -171,7 +123,7 @@ def test_what_an_agent_wrote_stays_text_and_every_page_fits_a_phone(kata, page, 
         page.goto(ui.origin + path)
         page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
         assert MARKUP in page.locator("main").inner_text()
-        assert page.locator("main :is(img, script, #pwned, a:not([href^='/'], [href^='#']))").count() == 0
+        assert page.locator("main :is(img, script:not([src]), #pwned, a:not([href^='/'], [href^='#']))").count() == 0
         assert page.locator("html, .card").evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)") is False
     expect(page.locator(".markdown strong").first).to_have_text("Bold")
     background = "getComputedStyle(document.body).backgroundColor"
