@@ -38,13 +38,10 @@ function restoreDraft(form) {
   }
 }
 
-// Return the ids of what follows a form, nearest first. They mark its place after it has left the page.
+// Return the ids of the parts below a form, nearest first. They mark its place after it has left the page.
 function followersOf(form) {
-  const ids = [];
-  for (let level = form; level && level !== main; level = level.parentElement) {
-    for (let next = level.nextElementSibling; next; next = next.nextElementSibling) if (next.id) ids.push(next.id);
-  }
-  return ids;
+  const parts = [...main.children];
+  return parts.slice(parts.findIndex((part) => part.contains(form)) + 1).map((part) => part.id);
 }
 
 function addResult(id, followers, text, tone) {
