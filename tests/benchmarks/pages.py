@@ -16,7 +16,7 @@ def pages(short, long, kata, env, compare):
         short_paths, long_paths = _paths(short.project), _paths(long.project)
         for name in long_paths:
             work, baseline = partial(_serve, many, long_paths[name]), partial(_serve, few, short_paths[name])
-            compare(f"`kata ui`, {name}, processor time of 200 / 20 finished cycles", work, baseline, 1.5, pairs=3)
+            compare(f"`kata ui`, {name}, processor time of 200 / 20 finished cycles", work, baseline, 1.5, pairs=9)
 
 
 def _paths(project):
