@@ -100,7 +100,7 @@ def landing_failure(status: RunStatus, standing: Standing) -> str | None:
     """Return the conflict or the failed check that a worker has to mend before a completed run can land."""
     if not standing.can_land or status.landing is None:
         return None
-    if standing.kind == "blocked" and (standing.command or "").endswith("--rework"):
+    if standing.needs_rework:
         return standing.detail
     return str(status.landing) if status.landing.state == "conflict" and not status.run.target else None
 

@@ -43,6 +43,10 @@ class Standing(Model):
     can_land: bool = False
     #: For `blocked`: the whole reason, such as the output of the checks that failed.
     detail: str | None = None
+    #: For `blocked`: whether the reason is a conflict or a failed check, which sending the run back can mend.
+    needs_rework: bool = False
+    #: Where the worker of an open run is. None if the run is done by hand, or no driver has had it yet.
+    worker: Literal["local", "fleet"] | None = None
 
 
 def outliving_bets(cycle: Cycle) -> list[Bet]:
@@ -111,7 +115,7 @@ class RunFacts:
         land = f"kata run land {self._id}"
         refusals = [one for one in self._events if one["type"] == "landing-refused" and one["round"] == run.round]
         if refusals and refusals[-1].get("commit") == landing.tip:
-            return self._blocked("It could not be merged", refusals[-1], f"{land} --rework")
+            return self._blocked("It could not be merged", refusals[-1], f"{land} --rework").replace(needs_rework=True)
         if self._last_type == "run-blocked":
             return self._blocked("The driver could not land it", self._events[-1], land)
         return self._is("land", "It is complete, and waits to land.", land, since=run.completed_at)
@@ -167,7 +171,7 @@ class RunFacts:
         return f"Its driver has stopped at {self._place}." if self.state.has_begun else "Its driver has stopped."
 
     def _resume_command(self) -> str:
-        if self._is_lent or self._last_doing == "fleet":
+        if self._is_the_fleets:
             return f"kata cycle drive {self.state.run.cycle_id[:8]} --fleet"
         return f"kata run drive {self._id}" if self._knows_a_worker else f"kata next {self._id}"
 
@@ -201,6 +205,7 @@ class RunFacts:
             is_driven=self.activity is not None,
             command=command,
             can_land=self._is_unlanded and _STATES[kind] != "over",
+            worker=None if _STATES[kind] == "over" else self._worker,
         )
 
     @property
@@ -277,6 +282,16 @@ class RunFacts:
 
         config = execution_of(self.project.config)
         return self._last_doing not in (None, "fleet") or bool(config.executor or config.command)
+
+    @property
+    def _worker(self) -> Literal["local", "fleet"] | None:
+        if not self._is_a_workers:
+            return None
+        return "fleet" if self._is_the_fleets else "local"
+
+    @property
+    def _is_the_fleets(self) -> bool:
+        return self._is_lent or self._last_doing == "fleet"
 
     @property
     def _is_lent(self) -> bool:

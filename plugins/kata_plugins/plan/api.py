@@ -19,11 +19,11 @@ def expected_files(project: Project, run: Run) -> list[str]:
 
 
 def goal_drive(project: Project, run_id: str) -> list[str] | None:
-    """Return the arguments of the `kata` command that drives a run's goal, if it has one with an approved plan."""
+    """Return the arguments of the `kata` command that drives a run's goal, if it has one."""
     from kata_plugins.plan.approval import drive_arguments
 
     goal = goal_of(project, run_id)
-    return drive_arguments(goal) if goal and goal.plan_file else None
+    return drive_arguments(goal) if goal else None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from difflib import unified_diff
 
 from kata import Project, WaitingGate
 from kata_plugins.ui.artifacts import ShownArtifact, show_artifact
+from kata_plugins.ui.goals import merge_target
 from kata_plugins.ui.patch import Line, plain_lines
 from kata_plugins.ui.plans import ShownPlan, show_plan
 from kata_plugins.ui.recommendation import Recommendation, recommendation_in
@@ -23,18 +24,20 @@ class Asked:
     #: Of an edit to the method: each file's diff, by its path in `.kata/`.
     edits: dict[str, list[Line]] = field(default_factory=dict)
     plan: ShownPlan | None = None
+    #: Of a plan: the branch that its approval has the bets merged into.
+    target: str | None = None
 
     @property
     def version(self) -> object:
         """What is shown here and can change without an event."""
-        return self.edits, self.plan and self.plan.plan.text
+        return self.edits, self.plan and self.plan.plan.text, self.target
 
 
 def read_asked(project: Project, gate: WaitingGate) -> Asked:
     if gate.gate_type == METHOD_EDITED:
         return Asked(gate, edits={file.name: _diff(file) for file in edited_files(project, gate.run_id)})
     if gate.gate_type == "plan":
-        return Asked(gate, plan=show_plan(project, gate.run_id))
+        return Asked(gate, plan=show_plan(project, gate.run_id), target=merge_target(project, gate.run_id))
     state = project.runs.state(gate.run_id)
     files = [file for ref in state.steps() if ref.approval_id("exit") == gate.gate_id for file in ref.step.artifacts]
     artifacts = [one for one in state.folder.current_artifacts() if one.file_path in files]

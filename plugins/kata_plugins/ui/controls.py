@@ -25,7 +25,7 @@ def controls_of(project: Project, standing: Standing) -> Controls:
     has_given_up = kind == "blocked" and project.runs.get(run_id).status != "completed"
     is_held = is_stopped(project, run_id)
     can_resume = kind == "idle" or has_given_up or (waits_for_a_driver and (is_held or not standing.is_driven))
-    if (standing.command or "").endswith("--fleet"):
+    if standing.worker == "fleet" and not standing.is_driven:
         can_resume = False  # Only a drive of the fleet can bring it back.
     return Controls(
         run_id,

@@ -1,9 +1,10 @@
 """The list of cycles, and a cycle's page: its plan, its bets by their state, and its cooldown."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from kata import Bet, Cycle, KataError, Project
-from kata_plugins.overview.api import Standing, goal_progress, standing_of
+from kata_plugins.overview.api import RunPull, Standing, goal_progress, request_of, standing_of
 from kata_plugins.single_bet.api import is_goal
 from kata_plugins.ui.card import read_card
 from kata_plugins.ui.plans import show_plan
@@ -28,6 +29,7 @@ class ShownBet:
     bet: Bet
     #: None if it has no run, or one that can't be read.
     standing: Standing | None = None
+    pull_request: RunPull | None = None
 
     @property
     def column(self) -> str:
@@ -84,10 +86,10 @@ def cycle_stamp(cycle: Cycle) -> str:
 
 
 def _show_bet(project: Project, bet: Bet) -> ShownBet:
-    try:
-        return ShownBet(bet, standing_of(project, bet.run_id) if bet.run_id else None)
-    except KataError:
-        return ShownBet(bet)
+    if bet.run_id:
+        with suppress(KataError):
+            return ShownBet(bet, standing_of(project, bet.run_id), request_of(project.runs.folder(bet.run_id)))
+    return ShownBet(bet)
 
 
 def _goal(project: Project, cycle: Cycle) -> dict[str, object]:

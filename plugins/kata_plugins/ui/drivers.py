@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 
 from kata import KataError, Project
 from kata_plugins.executors.api import knows_a_worker
 from kata_plugins.overview.api import is_stopped, open_standings, standing_of
 from kata_plugins.plan.api import goal_drive
 from kata_plugins.ui.children import Child
+from kata_plugins.ui.goals import may_drive_goal
 from kata_plugins.ui.landings import Landings
 from kata_plugins.ui.workers import choose_worker
 
@@ -16,11 +18,11 @@ _UNDER_WAY = "This is under way already."
 _SECONDS_TO_START = 60
 _SECONDS_BETWEEN_LOOKS = 0.2
 #: A run that stands so has nothing for a driver to do.
-_NOT_FOR_A_DRIVER = ("gate", "land", "by-hand", "turn", "damaged")
+_NOT_FOR_A_DRIVER = ("gate", "land", "turn", "damaged")
 
 
 class Drivers:
-    """The server calls one method at a time, and each returns only once its driver has taken up the work or ended.
+    """One driver is started at a time, and a method returns only once its driver has taken up the work or ended.
 
     So the next action finds the run driven, and starts no second driver.
     """
@@ -29,43 +31,52 @@ class Drivers:
         self._root = root
         #: Each child, by its command without the worker.
         self._children: dict[str, Child] = {}
+        self._starting = Lock()
         self.landings = Landings(root)
 
     def begin(self, project: Project, command: str, text: str, worker: str) -> list[str]:
         """Give a text to `kata begin` or `kata plan`. Return its warnings."""
-        before = _driven(project)
-        if any(project.runs.get(run_id).bet_prompt == text for run_id in before):
-            raise KataError(_UNDER_WAY)
-        arguments = [command, "--watch", *choose_worker(project, worker), "--", text]
-        return self._start(f"{command} -- {text}", arguments, lambda: not _driven(project) <= before)
+        with self._starting:
+            before = _driven(project)
+            if any(project.runs.get(run_id).bet_prompt == text for run_id in before):
+                raise KataError(_UNDER_WAY)
+            arguments = [command, "--watch", *choose_worker(project, worker), "--", text]
+            return self._start(f"{command} -- {text}", arguments, lambda: not _driven(project) <= before)
 
     def go_on(self, project: Project, run_id: str) -> None:
-        """Have a watching driver take the run up, unless one has it, it was stopped or it is done by hand.
+        """Have a watching driver take the run up, unless one has it, it was stopped or no local worker does it.
 
         If no driver can start, the run's card says why.
         """
         if is_stopped(project, run_id) or not knows_a_worker(project, run_id):
             return
         try:
-            if goal_drive(project, run_id) or standing_of(project, run_id).kind not in _NOT_FOR_A_DRIVER:
+            standing = standing_of(project, run_id)
+            needs_a_driver = standing.worker == "local" and standing.kind not in _NOT_FOR_A_DRIVER
+            if needs_a_driver or (may_drive_goal(project, run_id) and standing.worker != "fleet"):
                 self.drive_run(project, run_id, "")
         except KataError as error:
             project.acting_as("driver").runs.record_stop(run_id, "run-blocked", reason=str(error))
 
     def drive_run(self, project: Project, run_id: str, worker: str) -> None:
-        """Have a watching driver take the run up, unless one has it. A goal's run is driven with its goal."""
-        if goal_drive(project, run_id):
+        """Have a watching driver take the run up, unless one has it. A goal that was approved here is driven whole."""
+        if may_drive_goal(project, run_id):
             self.drive_cycle(project, project.runs.get(run_id).cycle_id, worker)
         else:
-            self._take_up(project, ["run", "drive", run_id, "--watch"], [run_id], worker)
+            place = [flag for flag in goal_drive(project, run_id) or () if flag in ("--in-place", "--pr")]
+            with self._starting:
+                self._take_up(project, ["run", "drive", run_id, *place, "--watch"], [run_id], worker)
 
     def drive_cycle(self, project: Project, cycle_id: str, worker: str) -> None:
         """Have a watching driver take up a started cycle. With no `worker`, its runs keep the one that they have."""
         run_ids = [bet.run_id for bet in project.cycles.get(cycle_id).bets if bet.run_id]
         of_goal = goal_drive(project, run_ids[0]) if run_ids else None
-        # A goal's driver takes up each bet that the goal gains. That of its first run, the plan, does not.
-        if not of_goal or _driven(project).isdisjoint(run_ids[1:]):
-            self._take_up(project, of_goal or ["cycle", "drive", cycle_id, "--watch"], run_ids, worker)
+        if of_goal and not may_drive_goal(project, run_ids[0]):
+            of_goal = [argument for argument in of_goal if argument != "--land"]
+        with self._starting:
+            # A goal's driver takes up each bet that the goal gains. That of its first run, the plan, does not.
+            if not of_goal or _driven(project).isdisjoint(run_ids[1:]):
+                self._take_up(project, of_goal or ["cycle", "drive", cycle_id, "--watch"], run_ids, worker)
 
     def end(self) -> None:
         """End every driver that the server has started. Their runs can be resumed."""

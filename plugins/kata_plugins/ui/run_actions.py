@@ -7,6 +7,7 @@ from kata_plugins.ui.card import Card, read_card
 from kata_plugins.ui.comments import with_comments
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
+from kata_plugins.ui.goals import allow_driving
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.unnoticed import start_search
 from kata_plugins.watch.api import METHOD_EDITED, edited_files
@@ -15,9 +16,12 @@ _NO_REASON = "Say why it goes back, so that the worker knows what to change."
 
 
 def _approve(project: Project, form: Form, drivers: Drivers) -> str:
-    run_id = _unchanged_card(project, form).run.id
-    project.gates.approve(form["gate"], run=run_id, note=form["text"])
-    drivers.go_on(project, run_id)
+    card = _unchanged_card(project, form)
+    project.gates.approve(form["gate"], run=card.run.id, note=form["text"])
+    for asked in card.asked:
+        if asked.gate.gate_id == form["gate"] and asked.gate.gate_type == "plan":
+            allow_driving(project, card.run.id, asked.target)
+    drivers.go_on(project, card.run.id)
     return "Approved."
 
 

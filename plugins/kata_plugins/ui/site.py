@@ -37,8 +37,8 @@ class Site:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._drivers = Drivers(root)
-        #: Held from the look at a form's stamp to the end of its action.
-        self._acting = Lock()
+        #: A lock for each run, proposal or cycle, held from the look at a form's stamp to the end of its action.
+        self._acting: dict[str, Lock] = {}
         pages: dict[str, tuple[str, Gather]] = {
             "/": ("inbox", inbox_page),
             "/runs/{id}": ("run", run_page),
@@ -67,7 +67,7 @@ class Site:
         project, outcome, status = Project.around(self._root), None, 200
         if form is not None:
             try:
-                with self._acting:
+                with self._acting.setdefault(form["run"] or form["proposal"] or form["cycle"], Lock()):
                     outcome = act(project, form, self._drivers)
             except KataError as refusal:
                 outcome, status = str(refusal), 409

@@ -4,6 +4,7 @@ import time
 
 from kata import Blocked, InvalidInput, Project
 from kata_plugins.overview.api import ask_driver, standing_of
+from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.setting_up import set_up
@@ -43,8 +44,12 @@ def _resume(project: Project, form: Form, drivers: Drivers) -> str:
 
 def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
     run_id, reason = _open_run(project, form), form["text"].strip() or "A person gave it up."
+    standing = standing_of(project, run_id)
+    if run_id in drivers.landings.running or not controls_of(project, standing).can_give_up:
+        raise Blocked(f"Nothing was done: it is being landed, or can't be given up here. {standing.text}")
     if not _stop_work(project, run_id):
         raise Blocked("The run is still stopping. Give it up once it has stopped.")
+    _open_run(project, form)  # Its driver may have merged it meanwhile.
     run = project.runs.get(run_id)
     if run.status == "completed":
         with project.cycles.edit() as editor:

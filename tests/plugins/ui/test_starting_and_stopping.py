@@ -137,8 +137,28 @@ def test_a_goal_is_planned_and_its_approval_has_the_bets_merged(bare, tmp_path_f
         press(ui, "start", text=GOAL, **{"as": "goal"})
         assert "under way already" in press(ui, "start", 409, text=GOAL, **{"as": "goal"})
         until(lambda: team.plan_gate and 'id="approve' in ui.text("/"))
+        assert "merged into main without asking you again" in ui.text("/")
         press(ui, "approve")
         until((bare.root / "cart.py").exists)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_goal_that_was_approved_at_a_terminal_is_not_merged_by_the_page(bare, tmp_path_factory, whole):
+    team = GoalTeam(bare, tmp_path_factory.mktemp("team") / "desk")
+    team.script(plans=[plan_of(("cart", ""))])
+    team.configure(execution={"command": team.worker})
+    team.commit()
+    bare("plan", GOAL, "--exec", team.worker)
+    [gate] = bare.project().gates.pending()
+    bare.json("approve", gate.gate_id, "--run", gate.run_id)
+    cycle = bare.project().cycles.get("latest")
+    run = cycle.bets[1].run_id
+    with Server(bare.argv(), bare.root) as ui:
+        page, form = (f"/cycles/{cycle.id}", "start-cycle") if whole else ("/", f"resume-{run}")
+        assert ui.request(page, ui.form(page, form)).status == 200
+        assert not any("--land" in driver.cmdline() for driver in drivers(ui))
+        await_kind(bare, run, "land")
+    assert not (bare.root / "cart.py").exists()
 
 
 def test_only_listed_workers_are_taken_and_the_choice_is_remembered(kata, commit, tmp_path_factory):
@@ -248,6 +268,18 @@ def test_a_working_run_and_a_finished_one_are_given_up(kata, desk, configured, u
     assert [standing_of(kata.project(), run).kind for run in (working, finished)] == ["failed", "abandoned"]
     until(lambda: not drivers(ui))
     assert "Nothing waits for you" in ui.text("/")
+
+
+def test_a_run_that_is_being_merged_is_not_given_up(kata, desk, drive, commit, ui):
+    commit()
+    [run] = kata.start()
+    desk.plan(run, {"write": {"a.txt": "a"}})
+    drive("--worktree", run=run)
+    form = ui.form("/", f"give-up-{run}")
+    press(ui, "land")
+    assert ui.request("/", form).status == 409
+    await_kind(kata, run, "merged")
+    assert kata.project().cycles.get("latest").bets[0].outcome != "abandoned"
 
 
 def test_a_drive_of_the_cycle_leaves_a_run_stopped_and_a_drive_of_the_run_resumes_it(kata, desk, drive):
