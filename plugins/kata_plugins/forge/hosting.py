@@ -68,10 +68,23 @@ def connect(project: Project, *, say: Callable[[str], None] = lambda _: None, ca
     return Hosting(forge, Remote(folder, name, address, token), forge_settings(project.config).bots)
 
 
-def _kind_at(project: Project, address: Address) -> ForgeKind:
+def forge_kinds(project: Project) -> dict[str, ForgeKind]:
+    """Return the kinds of forge that the plugins offer, by name."""
     kinds: dict[str, ForgeKind] = {}
     for _, kind in project.plugins.call(kata_forges, instance_of(ForgeKind)):
         kinds.setdefault(kind.name, kind)
+    return kinds
+
+
+def forge_address(project: Project) -> Address:
+    """Return where the project is hosted. Raise a `KataError` of code `no-remote` or `unknown-forge`."""
+    _, address = choose_remote(Git(project.kata_dir.parent))
+    _kind_at(project, address)
+    return address
+
+
+def _kind_at(project: Project, address: Address) -> ForgeKind:
+    kinds = forge_kinds(project)
     host = urlsplit(address.site).hostname
     public = [kind.name for kind in kinds.values() if kind.public_host == host]
     name = public[0] if public else forge_settings(project.config).kind

@@ -1,12 +1,12 @@
 """The table of everything that a form can do."""
 
 from kata import InvalidInput, Project
-from kata_plugins.ui import cycle_actions, run_actions, start_actions
+from kata_plugins.ui import cycle_actions, run_actions, settings, start_actions
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.setting_up import is_set_up
 
-ACTIONS: dict[str, Action] = start_actions.ACTIONS | run_actions.ACTIONS | cycle_actions.ACTIONS
+ACTIONS: dict[str, Action] = start_actions.ACTIONS | run_actions.ACTIONS | cycle_actions.ACTIONS | settings.ACTIONS
 
 
 def act(project: Project, form: Form, drivers: Drivers) -> str:

@@ -34,13 +34,13 @@ class Drivers:
         self._starting = Lock()
         self.landings = Landings(root)
 
-    def begin(self, project: Project, command: str, text: str, worker: str) -> list[str]:
+    def begin(self, project: Project, command: str, text: str, worker: str, flags: list[str]) -> list[str]:
         """Give a text to `kata begin` or `kata plan`. Return its warnings."""
         with self._starting:
             before = _driven(project)
             if any(project.runs.get(run_id).bet_prompt == text for run_id in before):
                 raise KataError(_UNDER_WAY)
-            arguments = [command, "--watch", *choose_worker(project, worker), "--", text]
+            arguments = [command, "--watch", *flags, *choose_worker(project, worker), "--", text]
             return self._start(f"{command} -- {text}", arguments, lambda: not _driven(project) <= before)
 
     def go_on(self, project: Project, run_id: str) -> None:

@@ -6,6 +6,7 @@ from kata import KataError, Project
 from kata_plugins.overview.api import Standing, open_standings, standing_of
 from kata_plugins.ui.card import read_card
 from kata_plugins.ui.controls import controls_of
+from kata_plugins.ui.settings import settings_offered
 from kata_plugins.ui.visit import Visit
 from kata_plugins.ui.workers import workers
 
@@ -32,6 +33,7 @@ def inbox_page(visit: Visit) -> dict[str, object]:
         except Exception as error:  # Whatever is wrong with one run, the others must be shown.
             damaged[standing.run_id] = str(error)
     return {
+        **settings_offered(project),
         "workers": workers(project),
         "portion": portion,
         "total": len(needing),

@@ -12,6 +12,7 @@ from kata_plugins.ui.setting_up import set_up
 _SECONDS_TO_STOP = 15
 #: The text is one argument of a command, and Linux takes none over 128 KiB.
 _MOST_BYTES = 100_000
+_LANDING_FLAGS = {"pr": ["--pr"], "merge": ["--no-pr"]}
 
 
 def _set_up(project: Project, form: Form, drivers: Drivers) -> str:
@@ -25,7 +26,8 @@ def _start(project: Project, form: Form, drivers: Drivers) -> str:
         raise InvalidInput("Say what is to be done.")
     if len(text.encode()) > _MOST_BYTES:
         raise InvalidInput("The text is larger than 100 kB. Commit it as a file, and name that file here.")
-    warnings = drivers.begin(project, "plan" if is_goal else "begin", text, form["worker"])
+    flags = _LANDING_FLAGS.get(form["via"], [])
+    warnings = drivers.begin(project, "plan" if is_goal else "begin", text, form["worker"], flags)
     return " ".join(["Started. Its plan will come here for your approval." if is_goal else "Started.", *warnings])
 
 

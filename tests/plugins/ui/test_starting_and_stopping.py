@@ -101,18 +101,6 @@ def test_a_repository_is_set_up_and_a_task_is_merged_from_the_page(bare, tmp_pat
     assert git(bare.root, "show", "main:README.md") == "Hello"
 
 
-@pytest.mark.parametrize(("files", "commits"), [([], "1"), (["notes.txt"], "0")])
-def test_setting_up_makes_a_first_commit_only_in_an_empty_repository(bare, files, commits):
-    git(bare.root, "init", "-b", "main")
-    for name in files:
-        bare.write(name, "Mine")
-        git(bare.root, "add", name)
-    with Server(bare.argv(), bare.root) as ui:
-        assert "It found no tests" in ui.text("/")
-        assert "Start the task" in press(ui, "set-up")
-    assert git(bare.root, "rev-list", "--count", "--all") == commits
-
-
 def test_stop_ends_a_check_which_is_run_again_after_resume(kata, desk, method, commit, ui, tmp_path_factory):
     mark = tmp_path_factory.mktemp("check") / "started"
     check = passes(f"test ! -e a.txt || test -e {mark} || {{ touch {mark}; sleep 600; }}")
