@@ -74,6 +74,7 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     with Server([sys.executable, "-m", "kata"], shop.root) as inbox:
         page = inbox.text(f"/runs/{shop.run}")
         assert f'href="{url}"' in page
+        assert f'href="{url}"' in inbox.text("/cycles/latest")
         assert "Open a pull request" not in page + inbox.text("/")
 
     shop.forge.api("reviewer", "PATCH", f"/issues/{number}", body=f"Mine.\r\n\r\n{request['body']}\r\nMine too.")

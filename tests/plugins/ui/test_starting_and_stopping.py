@@ -5,11 +5,12 @@ import re
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from kata_plugins.overview.api import ask_driver, standing_of
+from kata_plugins.overview.api import ask_driver, doing, is_stopped, standing_of
 from kata_plugins.ui.actions import ACTIONS
 from support.cli import gate, git, passes
 from support.goal import GOAL, GoalTeam, plan_of
@@ -200,6 +201,24 @@ def test_an_answer_starts_no_driver_for_a_run_that_is_done_by_hand(kata, configu
     press(ui, "approve", text="Red")
     assert not drivers(ui)
     assert standing_of(kata.project(), run).kind == "by-hand"
+
+
+def test_an_answer_starts_no_local_worker_on_a_run_of_the_fleet(kata, configured, ui):
+    [run] = kata.start()
+    with doing(kata.project(), run, "fleet"):
+        kata.json("ask", run, "Red or blue?")
+    press(ui, "approve", text="Red")
+    assert not drivers(ui)
+    assert standing_of(kata.project(), run).command.endswith("--fleet")
+
+
+def test_a_slow_action_holds_up_no_action_on_another_run(kata, configured, ui):
+    slow, other = kata.start("Slow", "Other")
+    with ThreadPoolExecutor() as pool, doing(kata.project(), slow, "step"):
+        stopping = pool.submit(press, ui, f"stop-{slow}")
+        until(lambda: is_stopped(kata.project(), slow))
+        press(ui, f"give-up-{other}")
+        assert not stopping.done()
 
 
 def test_stop_holds_one_run_of_a_terminals_drive_until_resume(kata, desk, configured, ui):
