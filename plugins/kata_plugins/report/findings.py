@@ -79,7 +79,7 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
         answers={
             "merged": first_screen.what_was_merged(cycle, recent[-1]),
             "share": first_screen.share_as_delivered(recent),
-            "waiting": first_screen.what_waits(standings),
+            "waiting": first_screen.what_waits([project.store.masked(one) for one in standings]),
             "changes": first_screen.which_change_helped(effects),
             "next": first_screen.what_to_do_next(project, cycle, standings),
         },

@@ -109,6 +109,7 @@ def test_a_damaged_run_is_named_and_the_rest_is_reported(kata):
     kata.write(f".kata/runs/{broken}/events.jsonl", "{")
     text = kata.json("report", "latest")["content"]
     assert "The run of 'Search' is damaged" in text
+    assert "/project/.kata" not in text  # A report is shared, so it has no path of this machine.
     assert "| Export | 10% | pending | pending |" in text
 
 

@@ -12,15 +12,8 @@ from kata_plugins.ui.proposals_page import proposals_page
 from kata_plugins.ui.visit import Visit
 from support.goal import GoalTeam, plan_of
 from support.history import History
-from support.ui import Server
 
 CYCLE = "/cycles/latest"
-
-
-@pytest.fixture
-def ui(kata):
-    with Server(kata.argv(), kata.root) as server:
-        yield server
 
 
 def send(ui, path, action, status=200, **fields):

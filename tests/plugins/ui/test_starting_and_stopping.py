@@ -1,7 +1,6 @@
 """The first page starts, stops and resumes work, and an answer has its run go on."""
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -17,12 +16,6 @@ from support.goal import GOAL, GoalTeam, plan_of
 from support.ui import Server
 
 _PATIENCE = 90
-
-
-@pytest.fixture
-def ui(kata):
-    with Server(kata.argv(), kata.root) as server:
-        yield server
 
 
 @pytest.fixture
@@ -156,7 +149,7 @@ def test_only_listed_workers_are_taken_and_the_choice_is_remembered(kata, commit
     for name in ("codex", "pi"):
         env = program(folder, name, f"touch {folder}/started; echo Out of order; exit 1")
     with Server(kata.argv(), kata.root, env) as ui:
-        assert re.search(r"Not installed: .*gemini", ui.text("/"))
+        assert "<option disabled>gemini (not installed)" in ui.text("/")
         for worker in ("gemini", "command", "config", "pi --exec=true"):
             press(ui, "start", 409, text="Greet", worker=worker)
         assert "Say what is to be done" in press(ui, "start", 409, text=" ")

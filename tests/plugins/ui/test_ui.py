@@ -12,12 +12,6 @@ from support.ui import Server
 
 
 @pytest.fixture
-def ui(kata):
-    with Server(kata.argv(), kata.root) as server:
-        yield server
-
-
-@pytest.fixture
 def asked(kata):
     [run] = kata.start("Pick a colour")
     kata.json("ask", run, "Red or blue?")
