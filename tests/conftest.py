@@ -17,7 +17,7 @@ _SLOW = """
     test_keeping test_sync test_masked_records
     test_after_landing test_runners_compiled test_runners_node test_proof_in_runs
     test_drive_commits test_drive_watching test_watching_requests test_large_repositories
-    test_browser_stories test_printed_commands
+    test_browser_stories test_printed_commands test_project_settings
     test_goal_story test_last_review test_replanning test_report_of_landings test_starting_and_stopping
     test_gitea test_pull_words test_pull_story test_pull_turns test_pull_trust
     test_cycle_pages test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser

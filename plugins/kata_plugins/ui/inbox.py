@@ -28,7 +28,7 @@ def inbox_page(visit: Visit) -> dict[str, object]:
     for standing in (*portion.items, *working, *others.items):
         try:
             controls[standing.run_id] = controls_of(project, standing)
-            if standing.state == "needs-you":
+            if standing.state == "needs-you" or standing.kind == "request":
                 cards[standing.run_id] = read_card(project, standing.run_id)
         except Exception as error:  # Whatever is wrong with one run, the others must be shown.
             damaged[standing.run_id] = str(error)

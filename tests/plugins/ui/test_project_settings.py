@@ -1,6 +1,10 @@
 """The pages supply what a new project lacks: a first commit, a test command and the kind of its forge."""
 
+import os
+
 from support.cli import git
+from support.fleet import wait_until
+from support.gitea import Repository
 from support.ui import Server
 
 
@@ -41,3 +45,17 @@ def test_a_pull_request_is_offered_once_the_kind_of_forge_is_chosen(kata, commit
     assert post(ui, "name-forge", kind="gitea") == 200
     assert "by a pull request to owner/shop" in ui.text("/")
     assert "name-forge" not in ui.text("/")
+
+
+def test_an_issue_goes_from_the_start_box_to_a_pull_request(kata, desk, method, commit):
+    method({"type": "one"}, execution={"command": desk.command}, forge={"kind": "gitea"})
+    commit()
+    repo = Repository(kata.root)
+    issue = repo.open_issue("Greet the user")
+    desk.plan("any", {"write": {"greeting.txt": "Hello"}})
+    with Server(kata.argv(), kata.root, os.environ | {"GITEA_TOKEN": repo.server.tokens["bot"]}) as ui:
+        assert post(ui, "start", text=f"#{issue}", worker="config", via="pr") == 200
+        wait_until(lambda: "Pull request #" in ui.text("/"))
+        [request] = repo.requests()
+        assert f'href="{request["html_url"]}"' in ui.text("/")
+    assert f"Closes #{issue}." in request["body"]
