@@ -62,7 +62,7 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
             f"Start it with `kata cycle start {cycle.id[:8]}`.",
         )
     stored = project.cooldowns.get(cycle.id) if cycle.state == "complete" else None
-    cooldown = stored or project.cooldowns.run(cycle.id, dry_run=True)
+    cooldown = stored or project.store.masked(project.cooldowns.run(cycle.id, dry_run=True))
     earlier = list(islice(project.cooldowns.before(cycle.id), EARLIER_CYCLES))
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
