@@ -1,0 +1,1 @@
+"""Shorten lists and texts for messages."""
