@@ -87,6 +87,8 @@ class RunReworked(Event):
     stages: list[StageName] = []
     #: The ids of the artifacts that no longer satisfy a gate.
     superseded: list[str] = []
+    #: True if kata found the reason itself, such as a conflict, even though a person's command led to it.
+    by_kata: bool | None = None
 
 
 class BypassEvent(Event):

@@ -14,7 +14,7 @@ from kata.store.runs import SYNTHESIS
 from kata.workspace import Workspace
 
 
-def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str) -> None:
+def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str, *, by_kata: bool = False) -> None:
     """Redo the stage `to` and all after it, with the flavors that they had."""
     stage, sequence = editor.stage(to).category, editor.run.stage_sequence
     if editor.run.status == "failed" and workspace.is_agent:
@@ -26,7 +26,9 @@ def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str) -> 
         )
     stages = sequence[sequence.index(stage) :]
     artifacts = [artifact for artifact in editor.folder.current_artifacts() if artifact.stage_category in stages]
-    _open_round(workspace, editor, artifacts, stages, stage=stage, stages=stages, reason=reason)
+    _open_round(
+        workspace, editor, artifacts, stages, stage=stage, stages=stages, reason=reason, by_kata=by_kata or None
+    )
     editor.withdraw(lambda gate: gate.scope in ("work", "landing"))
     editor.begin_stage(stage)
 

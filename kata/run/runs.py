@@ -104,11 +104,11 @@ class Runs(ProjectAPI):
         return check_step(workspace, state, ref, "exit", work_dir)
 
     @replayable(Run)
-    def rework(self, run: str, *, to: str, reason: str) -> Run:
+    def rework(self, run: str, *, to: str, reason: str, by_kata: bool = False) -> Run:
         """Open a new round from the stage `to`. What it and the later stages did is kept, and satisfies no gate."""
         reason = stated_reason(reason, "Rework")
         with edit_run(self._workspace, run, ("rework", to, reason)) as editor:
-            send_back(self._workspace, editor, to, reason)
+            send_back(self._workspace, editor, to, reason, by_kata=by_kata)
             return editor.change.reply(editor.run)
 
     def record_stop(self, run: str, event: Literal["run-blocked", "drive-ended"], *, reason: str) -> None:

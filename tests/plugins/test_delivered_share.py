@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kata import AttemptEnded, Event, GateChecked
+from kata import AttemptEnded, Event, GateChecked, RunReworked
 from kata_plugins.delivery import plugin
 from kata_plugins.delivery.api import CycleRuns, delivery_section
 from kata_plugins.delivery.fate import working_seconds
@@ -27,7 +27,7 @@ def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_sum
     assert section.summary.splitlines() == [
         "Merged as delivered: 33% (1 of 3; 95% interval 6-79%).",
         "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00 (1 of 2 known). "
-        "Bets: 1 edited, 1 given up, 1 still open.",
+        "Bets: 1 edited by hand, 1 given up, 1 still open.",
     ]
     rows = {row[0]: row[1:] for row in section.rows}
     assert rows["All"][2:] == ["2.0 (1.0-14.7)", "unknown", "3.00 (1 of 2 known)"]
@@ -68,17 +68,19 @@ def checked(status):
 
 
 @pytest.mark.parametrize(
-    ("before", "reason", "setbacks"),
+    ("before", "rework", "setbacks"),
     [
-        (checked("met"), "Use the other library", ["rejected"]),
-        (checked("unmet"), "The verdict is: needs work.", []),
-        (checked("met"), "The work could not land in main.", []),
-        (event("pull-feedback", feedback=[{"kind": "check"}]), "The check lint fails.", []),
-        (event("pull-feedback", feedback=[{"kind": "comment"}]), "Changes are asked for.", ["changes-requested"]),
+        (checked("met"), {"reason": "Use the other library"}, ["rejected"]),
+        (checked("unmet"), {"reason": "The verdict is: needs work."}, []),
+        (checked("met"), {"reason": "Any words at all.", "byKata": True}, []),
+        (checked("met"), {"reason": "The work could not land in main."}, []),
+        (event("pull-feedback", feedback=[{"kind": "check"}]), {"byKata": True}, []),
+        (event("pull-feedback", feedback=[{"kind": "comment"}]), {"byKata": True}, ["changes-requested"]),
     ],
 )
-def test_a_rework_at_a_persons_shell_is_a_rejection_only_if_nothing_else_called_for_it(before, reason, setbacks):
-    assert recorded_setbacks([before, event("run-reworked", round=2, reason=reason)]) == setbacks
+def test_a_rework_at_a_persons_shell_is_a_rejection_only_if_nothing_else_called_for_it(before, rework, setbacks):
+    reworked = RunReworked.model_validate(COMMON | {"type": "run-reworked", "round": 2} | rework)
+    assert recorded_setbacks([before, reworked]) == setbacks
 
 
 def test_a_driven_bets_time_has_its_checks_and_not_its_waits():

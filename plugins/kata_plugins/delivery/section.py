@@ -11,6 +11,7 @@ TITLE = "Merged as delivered"
 _COLUMNS = ["Bets", TITLE, "Proven", "Rounds", "Time", "Cost"]
 #: The fields of a delivery that bets are grouped by, each with the name of the group that lacks it.
 _GROUPS = {"kata": "unknown", "worker": "by hand", "model": "unknown"}
+_SETBACK_WORDS = {"rejected": "sent back", "changes-requested": "with changes requested", "edited": "edited by hand"}
 
 
 def delivery_section(cycles: Sequence[CycleRuns]) -> Section | None:
@@ -67,8 +68,9 @@ def _beside(whole: Figures) -> str:
         time = _mean(whole.seconds, duration, whole.merged, with_interval=False)
         cost = _mean(*_spend(whole), whole.merged, with_interval=False)
         parts.append(f"For each merged bet: {whole.rounds.mean:.1f} rounds, time {time}, cost {cost}.")
-    counts = {**whole.setbacks, "given up": whole.given_up, "still open": whole.open}
-    if named := [f"{count} {name.replace('-', ' ')}" for name, count in counts.items() if count]:
+    counts = {_SETBACK_WORDS.get(name, name): count for name, count in whole.setbacks.items()}
+    counts |= {"given up": whole.given_up, "still open": whole.open}
+    if named := [f"{count} {name}" for name, count in counts.items() if count]:
         parts.append(f"Bets: {', '.join(named)}.")
     return " ".join(parts)
 

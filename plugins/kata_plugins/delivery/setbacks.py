@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from kata import Event, GateChecked, GateEvent
+from kata import Event, GateChecked, GateEvent, RunReworked
 
 Setback = Literal["rejected", "changes-requested", "edited", "reverted"]
-#: Kata's own reasons for sending work back begin like this. A person's command may be what led to them.
-_OWN_REASONS = ("The work could not land in", "The last check failed", "The worker completed this itself")
+#: Release 0.2.0 stored no `byKata`. The reasons that it wrote itself begin like this.
+_REASONS_OF_0_2_0 = ("The work could not land in", "The worker completed this itself")
 
 
 def recorded_setbacks(events: list[Event]) -> list[Setback]:
@@ -18,17 +18,20 @@ def recorded_setbacks(events: list[Event]) -> list[Setback]:
     return [setback for setback, is_found in found.items() if is_found]
 
 
-def is_in_a_persons_words(rework: Event, last_round: list[Event]) -> bool:
-    """Return whether a person gave a rework's reason. Kata writes that for a pull request's feedback itself."""
-    is_own = (rework.reason or "").startswith(_OWN_REASONS) or any(one.type == "pull-feedback" for one in last_round)
-    return rework.actor == "human" and not is_own
+def is_in_a_persons_words(rework: RunReworked, last_round: list[Event]) -> bool:
+    """Return whether a person gave a rework's reason."""
+    if rework.actor != "human" or rework.by_kata or (rework.reason or "").startswith(_REASONS_OF_0_2_0):
+        return False
+    # When a run's last check fails, kata offers a rework command that has the reason filled in.
+    checks = [one for one in last_round if isinstance(one, GateChecked)]
+    return not checks or checks[-1].passed or checks[-1].step is not None
 
 
 def is_rejection(event: Event, events: list[Event]) -> bool:
     """Return whether, with this event, a person rejected a gate or sent the work back."""
     if isinstance(event, GateEvent):
         return event.type == "gate-rejected" and event.gate.gate_type != "question"
-    if event.type != "run-reworked":
+    if not isinstance(event, RunReworked):
         return False
     last_round = [one for one in events if one.round == event.round - 1]
     if not is_in_a_persons_words(event, last_round) or any(one.type == "gate-rejected" for one in last_round):

@@ -113,7 +113,7 @@ def send_back(project: Project, run_id: str, *, reason: str, to: str | None = No
     if not (failure and landing and landing.tip) or run.target:
         stage = to or readiness.build_stage(project.runs.state(run.id))
         told = f"The work could not land in {run.target}. {reason}\n\n{failure}" if failure else reason
-        project.runs.rework(run.id, to=stage, reason=told)
+        project.runs.rework(run.id, to=stage, reason=told, by_kata=bool(failure))
         return
     main, sandbox = MainCheckout(project), sandbox_of(project, run.id)
     if sandbox:
@@ -286,7 +286,7 @@ class _Merge:
         )
         # First, so that a kill can't leave a completed run with half a merge in its tree.
         stage = to or readiness.build_stage(self.project.runs.state(run_id))
-        self.project.runs.rework(run_id, to=stage, reason=reason)
+        self.project.runs.rework(run_id, to=stage, reason=reason, by_kata=True)
         Git(folder, sandbox=self.sandbox).run("symbolic-ref", MERGED_TARGET, self.target.ref)
         start_merge(folder, self.target.ref, self.sandbox)
 

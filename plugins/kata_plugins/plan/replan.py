@@ -26,7 +26,7 @@ def reopen_if_asked(goal: Goal) -> None:
     planning = goal.planning.run
     if planning.status == "completed" and (asked := objections(goal)):
         reason = "\n".join(map(_said, asked))
-        goal.project.runs.rework(planning.id, to=planning.stage_sequence[-1], reason=reason)
+        goal.project.runs.rework(planning.id, to=planning.stage_sequence[-1], reason=reason, by_kata=True)
 
 
 def settled_bets(goal: Goal) -> list[Bet]:

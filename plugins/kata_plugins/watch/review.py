@@ -123,7 +123,7 @@ def _check_again(project: Project, state: RunState, plan: Plan, events: list[Jso
     if failures:
         reason = f"The worker completed this itself, but it does not pass: {' '.join(text for _, text in failures)}"
         first = min((stage for stage, _ in failures), key=state.run.stage_sequence.index)
-        project.runs.rework(state.id, to=first, reason=reason)
+        project.runs.rework(state.id, to=first, reason=reason, by_kata=True)
 
 
 def _unfinished_stages(state: RunState, events: list[Json]) -> Iterator[tuple[str, str]]:

@@ -260,7 +260,7 @@ class Follower:
             if new := [one for one in needs if one.id not in taken]:
                 self._emit("pull-feedback", summary, feedback=new, commit=self._branch.tip())
             stage = readiness.build_stage(self._project.runs.state(self._run_id))
-            self._project.runs.rework(self._run_id, to=stage, reason=summary)
+            self._project.runs.rework(self._run_id, to=stage, reason=summary, by_kata=True)
             self._start_merges()
             hint = f"The run was sent back. Next: {rework_command(self._project, self._run_id)}"
         own = [one.text for one in needs if one.id.startswith("own:")]
