@@ -9,7 +9,7 @@ from kata_plugins.git.api import Git, run_diff
 from kata_plugins.overview.api import proof_of
 from kata_plugins.plan.goal import Goal
 
-#: Every part is cut to a number of characters. Together they stay under the 12,000 that docs/goals.md states.
+#: Every part is cut to a number of characters. Together they stay under the 12,000 that docs/planning.md states.
 _PART = 1000
 _DETAIL = 400
 _EARLIER_BETS = 4500

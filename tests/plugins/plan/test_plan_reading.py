@@ -11,7 +11,7 @@ from kata import InvalidInput
 from kata_plugins.plan.model import AcceptanceLine, GoalPlan, PlannedBet
 from kata_plugins.plan.reading import read_plan
 
-GUIDE = (Path(__file__).parents[3] / "docs/goals.md").read_text()
+GUIDE = (Path(__file__).parents[3] / "docs/planning.md").read_text()
 EXAMPLE = re.search(r"```markdown\n(.*?)```", GUIDE, re.DOTALL)[1]
 LINES = ["A 404 is shown for no customer", "`to_csv` gives 2 rows", "The page has a link"]
 CODE = "Call it so:\n\n```python\n# In\n- Serves: A9\n```"
