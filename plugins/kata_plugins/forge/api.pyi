@@ -10,4 +10,4 @@ from .hosting import Hosting as Hosting, connect as connect, forge_address as fo
 from .issues import IssueText as IssueText, read_issue as read_issue
 from .remote import Remote as Remote, issue_number as issue_number
 from .settings import forge_settings as forge_settings
-from .visible import visible_text as visible_text
+from .visible import LEFT_OUT as LEFT_OUT, visible_text as visible_text

@@ -13,7 +13,7 @@ from kata_plugins.forge.hookspecs import ForgeKind, kata_forges
 from kata_plugins.forge.remote import Remote, choose_remote
 from kata_plugins.forge.settings import forge_settings
 from kata_plugins.forge.tokens import find_token, named_site
-from kata_plugins.forge.visible import without_quotations
+from kata_plugins.forge.visible import with_known_quotations
 from kata_plugins.git.api import Git
 
 _ACCESS_SECONDS = 300
@@ -40,11 +40,11 @@ class Hosting:
             writers[user] = bool(user) and self.forge.can_write(user)
         return writers[user]
 
-    def steering(self, comments: list[Comment]) -> list[Comment]:
-        """Return the comments of those who may steer, without what they quote from the others."""
-        strangers = [comment.text for comment in comments if not self.may_steer(comment.author)]
+    def steering(self, comments: list[Comment], known: Iterable[str] = ()) -> list[Comment]:
+        """Return the comments of those who may steer. They keep only what they quote from each other or `known`."""
         trusted = [comment for comment in comments if self.may_steer(comment.author)]
-        return [comment.replace(text=without_quotations(comment.text, of=strangers)) for comment in trusted]
+        texts = with_known_quotations([comment.text for comment in trusted], known)
+        return [comment.replace(text=text) for comment, text in zip(trusted, texts, strict=True)]
 
 
 def connect(project: Project, *, say: Callable[[str], None] = lambda _: None, cancel: Event | None = None) -> Hosting:

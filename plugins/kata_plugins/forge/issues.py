@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from kata import InvalidInput, Project
 from kata_plugins.forge.address import without_credentials
-from kata_plugins.forge.visible import visible_text
+from kata_plugins.forge.visible import LEFT_OUT, visible_text
 
 if TYPE_CHECKING:
     from kata_plugins.forge.base import Comment
@@ -57,7 +57,10 @@ def read_issue(project: Project, text: str, say: Callable[[str], None]) -> Issue
         say(f"#{number} is by {issue.author}, who has no write access. You chose it, so the worker gets its text.")
     comments = hosting.forge.issue_comments(number)
     _show_left_out([comment for comment in comments if not hosting.may_steer(comment.author)], say)
-    steering = hosting.steering(comments)
+    steering = hosting.steering(comments, known=[issue.body])
+    for comment in steering:
+        if LEFT_OUT in comment.text:
+            say(f"The worker does not get a quotation in {comment.url}, since a stranger may have written it.")
     parts = [_visible_start(issue.body, _LONGEST_BODY, issue.url, say), *_newest_that_fit(steering, say)]
     # A title is plain text, so the page hides no part of it as a comment.
     title = "".join(filter(str.isprintable, " ".join(issue.title.split()))).strip() or f"Issue #{number}"

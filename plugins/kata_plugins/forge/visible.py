@@ -1,11 +1,15 @@
 """Reduce Markdown to what a reader sees of it on a forge's page, so that no hidden instruction reaches a worker."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import groupby
+from string import punctuation
 from typing import Any
 from uuid import uuid4
 
+#: This takes the place of a quotation that may have a stranger's words.
+LEFT_OUT = "> [A quotation is left out.]"
 #: Control characters, and those that have no width. The joiners stay, since emoji and some scripts need them.
 _INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e01ef]"
 
@@ -21,20 +25,39 @@ def visible_text(markdown: str, *, keep_lines: bool = False) -> str:
     return text if keep_lines else text.strip()
 
 
-def without_quotations(markdown: str, of: Iterable[str]) -> str:
-    """Return the text without the lines that quote one of the texts `of`, as a forge's "Quote reply" does."""
-    # A quotation may be made from the rendered page, so it can differ in its markup and its spaces.
-    sources = [_letters(text) for text in of]
+def with_known_quotations(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
+    """Return trusted texts, each without the quotations that are not of their authors' own words or of `known`.
 
-    def kept(line: re.Match[str]) -> str:
-        words = _letters(line[0])
-        return "> [A quotation is left out.]" if words and any(words in text for text in sources) else line[0]
+    A stranger can edit or delete what a reply quotes, so only finding a quotation's source shows whose words it has.
+    """
+    parts = [_split_at_quotations(text) for text in texts]
+    own_words = ["".join(part for part, is_quotation in text if not is_quotation) for text in parts]
+    sources = [_without_markup(text) for text in (*own_words, *known)]
 
-    return re.sub(r"(?m)^[ \t]*>.*", kept, markdown)
+    def kept(quotation: str) -> str:
+        words = _without_markup(quotation)
+        return quotation if any(words in source for source in sources) else f"{LEFT_OUT}\n"
+
+    return ["".join(kept(part) if is_quotation else part for part, is_quotation in text) for text in parts]
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def _split_at_quotations(markdown: str) -> list[tuple[str, bool]]:
+    """Return the text in parts, each with whether it is a quotation. A `>` in the author's own code begins none."""
+    from markdown_it import MarkdownIt
+
+    text = re.sub(r"\r\n?", "\n", markdown)
+    lines = re.findall(r".*\n|.+", text)
+    quoted = {number for number, line in enumerate(lines) if line.lstrip().startswith(">")}
+    for token in MarkdownIt().parse(text) if quoted else ():
+        if token.type == "fence" and token.map and token.map[0] not in quoted:
+            quoted -= set(range(*token.map))
+    parts = groupby(range(len(lines)), quoted.__contains__)
+    return [("".join(lines[number] for number in numbers), is_quotation) for is_quotation, numbers in parts]
+
+
+def _without_markup(text: str) -> str:
+    """Remove spaces and ASCII punctuation, in which a quotation that was made from the rendered page may differ."""
+    return re.sub(rf"[\s{re.escape(punctuation)}]", "", text)
 
 
 def _without_comments(text: str, gap: str) -> str:

@@ -48,33 +48,37 @@ def check_plan(project: Project, context: ConditionContext) -> Verdict:
 
 
 def take_approval(goal: Goal, gate: WaitingGate) -> str:
-    """Make the bets of the plan as the person has left it, and return the command that drives them."""
+    """Make the plan's bets, and return the command that drives them.
+
+    Only the text that the gate was raised for is approved. Kata can't tell a person's edit of the draft from a
+    worker's, so after any edit it shows the difference and asks again.
+    """
     project, run_id = goal.project, goal.planning.id
-    draft = _draft(goal, gate.stage, gate.required_by)
+    draft, shown = _draft(goal, gate.stage, gate.required_by), _recorded(goal)
     if draft.is_file():
         try:
-            _sound_plan(goal, draft)
+            _sound_plan(goal, read_text(draft))
         except InvalidInput as error:
             raise InvalidInput(error.message, f"Nothing was approved. Correct {draft}, and approve again.") from None
-        project.artifacts.record_outputs(run_id, summary="As a person left it", stage=gate.stage)
-    folder = project.runs.folder(run_id)
-    artifact = [one for one in folder.current_artifacts() if one.logical_name == PLAN][-1]
-    file = folder.file(artifact.file_path)
-    plan = _sound_plan(goal, file)
-    if not set(_commands(plan)) <= set((gate.reason or "").split("\n")):
-        raise _ask_again(goal, gate, _hold_for(goal, file, draft))
+        project.artifacts.record_outputs(run_id, summary="As it was edited", stage=gate.stage)
+    file = _recorded(goal)
+    text = read_text(file)
+    if _gate_id(goal, text) != gate.gate_id:
+        edits = _difference(goal, shown, file, "the plan that you were shown") if shown != file else []
+        raise _ask_again(goal, gate, _hold_for(goal, file, draft), edits)
+    plan = _sound_plan(goal, text)
     adopt(project, goal.cycle.id, plan)
     _answer_objections(goal, gate)
     with project.runs.edit(run_id) as editor:
-        editor.emit("plan-approved", file=artifact.file_path, reason=f"It has {len(plan.bets)} bets.")
-    return next_command(Goal(project, project.cycles.get(goal.cycle.id)))
+        path = file.relative_to(goal.planning.folder.path).as_posix()
+        editor.emit("plan-approved", file=path, reason=f"It has {len(plan.bets)} bets.")
+    return next_command(goal.afresh())
 
 
 def file_to_approve(goal: Goal, gate: WaitingGate) -> Path:
     """Return the draft, which a person may have edited, or without one the plan that was recorded."""
-    draft, folder = _draft(goal, gate.stage, gate.required_by), goal.planning.folder
-    recorded = [one for one in folder.current_artifacts() if one.logical_name == PLAN]
-    return draft if draft.is_file() or not recorded else folder.file(recorded[-1].file_path)
+    draft = _draft(goal, gate.stage, gate.required_by)
+    return draft if draft.is_file() else _recorded(goal)
 
 
 def finish_planning(project: Project, run_id: str) -> None:
@@ -103,9 +107,21 @@ def _draft(goal: Goal, stage: str, flavor: str) -> Path:
     return goal.project.store.output_dir(goal.planning.id, stage, flavor) / f"{PLAN}.md"
 
 
-def _sound_plan(goal: Goal, file: Path) -> GoalPlan:
-    """Return the plan in a file, or raise `InvalidInput` with each of its faults."""
-    plan = read_plan(read_text(file))
+def _recorded(goal: Goal) -> Path:
+    """Return kata's copy of the newest plan. A plan's gate is raised only once there is one."""
+    folder = goal.project.runs.folder(goal.planning.id)
+    return folder.file([one for one in folder.artifacts() if one.logical_name == PLAN][-1].file_path)
+
+
+def _gate_id(goal: Goal, text: str) -> str:
+    """Return the id of the gate for a plan. It changes with the text, so an approval names the text that it is for."""
+    digest = sha256(ascii([goal.planning.id, goal.planning.run.round, text]).encode()).hexdigest()
+    return f"plan-{digest[:12]}"
+
+
+def _sound_plan(goal: Goal, text: str) -> GoalPlan:
+    """Return the plan in a text, or raise `InvalidInput` with each of its faults."""
+    plan = read_plan(text)
     faults, reserved = [], (str(goal.planning_bet.kata), REVIEW_KATA)
     katas = [name for name in goal.project.store.definitions.kata_names() if name not in reserved]
     for part in plan.bets:
@@ -126,10 +142,12 @@ def _sound_plan(goal: Goal, file: Path) -> GoalPlan:
 
 
 def _hold_for(goal: Goal, file: Path, draft: Path) -> PendingGate:
-    """Return the hold that shows a plan. Its id changes with the commands, so approving it proves they were shown."""
-    plan = _sound_plan(goal, file)
+    """Return the hold that shows a plan to a person."""
+    text = read_text(file)
+    plan = _sound_plan(goal, text)
     numbers = {part.title: str(number) for number, part in enumerate(plan.bets, 1)}
-    order, commands = order_of(goal, plan), _commands(plan)
+    order = order_of(goal, plan)
+    commands = dict.fromkeys(f"  $ {command}" for part in plan.bets for command in part.checks)
     lines = [f"Approve this plan? {plan.title}", *(f"  {one.id}. {one.text}" for one in plan.acceptance)]
     # This is indented further than a command, so that no line of it can pass for a command that was shown.
     lines += ["It leaves out:", indent(plan.scope_out.strip(), "    ")] if plan.scope_out.strip() else []
@@ -140,14 +158,9 @@ def _hold_for(goal: Goal, file: Path, draft: Path) -> PendingGate:
         lines.append(f"  {numbers[part.title]}. {part.title} (for {', '.join(part.serves)}{after}{kata})")
     lines += ["These commands will be run as checks:", *commands] if commands else []
     lines += map(as_shown, objections(goal))
-    lines += _difference(goal, goal.plan_file, file) if goal.plan_file else []
+    lines += _difference(goal, goal.plan_file, file, "the plan that you approved") if goal.plan_file else []
     lines.append(f"Read {_short_path(goal, draft if draft.is_file() else file)} first, and edit it if you like.")
-    digest = sha256(ascii([goal.planning.id, goal.planning.run.round, commands]).encode()).hexdigest()
-    return PendingGate(gate_id=f"plan-{digest[:10]}", gate_type=PLAN, required_by="", reason="\n".join(lines))
-
-
-def _commands(plan: GoalPlan) -> list[str]:
-    return list(dict.fromkeys(f"  $ {command}" for part in plan.bets for command in part.checks))
+    return PendingGate(gate_id=_gate_id(goal, text), gate_type=PLAN, required_by="", reason="\n".join(lines))
 
 
 def _short_path(goal: Goal, file: Path) -> str:
@@ -155,24 +168,26 @@ def _short_path(goal: Goal, file: Path) -> str:
     return relpath(file, goal.project.kata_dir.parent)
 
 
-def _difference(goal: Goal, approved: Path, new: Path) -> list[str]:
-    lines = list(unified_diff(read_text(approved).splitlines(), read_text(new).splitlines(), n=1, lineterm=""))[2:]
+def _difference(goal: Goal, old: Path, new: Path, name_of_old: str) -> list[str]:
+    lines = list(unified_diff(read_text(old).splitlines(), read_text(new).splitlines(), n=1, lineterm=""))[2:]
     if not lines:
-        return ["It is the same as the plan that you approved."]
-    command = f"diff -u {_short_path(goal, approved)} {_short_path(goal, new)}"
+        return [f"It is the same as {name_of_old}."]
+    command = f"diff -u {_short_path(goal, old)} {_short_path(goal, new)}"
     rest = [f"It goes on. For all of it: {command}"] if len(lines) > _DIFF_LINES else []
     shown = (f"  {line}" for line in lines[:_DIFF_LINES] if not line.startswith("@@"))
-    return ["What differs from the plan that you approved:", *shown, *rest]
+    return [f"What differs from {name_of_old}:", *shown, *rest]
 
 
-def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate) -> Blocked:
-    """Put a hold that shows the new commands in the place of the old one. Return the error that says so."""
+def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate, edits: list[str]) -> Blocked:
+    """Put the hold for the edited plan in the place of the old one. Return the error that says so."""
     with goal.project.runs.edit(old.run_id) as editor:
         editor.withdraw(lambda gate: gate.gate_id == old.gate_id)
         editor.hold(new.replace(required_by=old.required_by, scope="work"), old.stage)
     command = f"kata approve {new.gate_id} --run {old.run_id}"
-    message = f"The plan has a command that you were not shown, so nothing was approved.\n{new.reason}"
-    return Blocked(message, f"\nIf they are right: {command}", code="gate-pending", forHuman=[command])
+    message = "\n".join(["The plan was edited after kata asked, so it is not approved yet.", new.reason or "", *edits])
+    waiting = Blocked(message, f"\nIf the edit is right: {command}", code="gate-pending", forHuman=[command])
+    waiting.label = "waiting"
+    return waiting
 
 
 def _answer_objections(goal: Goal, gate: WaitingGate) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from kata import Config, KataError
-from kata_plugins.forge.api import Comment, Hosting, Job, PullRequest, forge_settings, visible_text
+from kata_plugins.forge.api import LEFT_OUT, Comment, Hosting, Job, PullRequest, forge_settings, visible_text
 from kata_plugins.land.pulls.logs import part_that_matters
 from kata_plugins.overview.api import Feedback
 
@@ -46,7 +46,7 @@ def from_checks(hosting: Hosting, tip: str, base: str, base_tip: str, taken: Col
 def from_comments(config: Config, hosting: Hosting, request: PullRequest, taken: Collection[str]) -> Gathered:
     """If someone who may steer asks for changes, return every open comment of all who may."""
     written = hosting.forge.comments(request.number)
-    steering = {comment.id: comment for comment in hosting.steering(written)}
+    steering = {comment.id: comment for comment in hosting.steering(written, known=[request.body])}
     comments = [
         steering.get(comment.id, comment)
         for comment in written
@@ -62,6 +62,9 @@ def from_comments(config: Config, hosting: Hosting, request: PullRequest, taken:
     notes = [_shown(comment, is_trusted=comment in trusted) for comment in others[-_COMMENTS_SHOWN:]]
     if len(others) > _COMMENTS_SHOWN:
         notes.insert(0, f"It has {len(others) - _COMMENTS_SHOWN} earlier comments besides these.")
+    for comment in needs:
+        if LEFT_OUT in comment.text:
+            notes.append(f"The worker does not get a quotation in {comment.url}, since a stranger may have written it.")
     return Gathered([_as_feedback(comment) for comment in needs], notes)
 
 
