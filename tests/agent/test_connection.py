@@ -58,7 +58,7 @@ def limits(name, **settings):
 
 
 def test_the_documented_providers_stand_side_by_side_each_with_its_own_key(monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/agent-config.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/coding-agent.md").read_text(encoding="utf-8")
     config = configure(**json.loads(re.search(r"## Providers.*?```jsonc(.*?)```", manual, re.DOTALL)[1]))
     for name in ("OPENROUTER", "AZURE_OPENAI", "GEMINI"):
         monkeypatch.setenv(f"{name}_API_KEY", name.lower())

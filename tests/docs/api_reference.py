@@ -1,6 +1,8 @@
 """Writes docs/api.md from the source of what `kata` exports. Run it with `make docs`."""
 
 import ast
+import re
+import textwrap
 from functools import cache
 from pathlib import Path
 
@@ -14,34 +16,22 @@ INTRODUCTION = """\
 
 <!-- `make docs` writes this page from the docstrings. Edit those. -->
 
-Import every name here from `kata`. Start at [Project](#project), and see [compatibility](compatibility.md) for what
-a release promises. A class also has the members of its base. A field with no default is required, and a default of
-`...` is worked out when the object is made."""
+Import every name here from `kata`. For types, defaults and the arguments shown as `...`, use `help()`, as in
+`help(kata.Runs.rework)`. [Releases](releases.md#the-two-promises) says what may change."""
 
-GROUPS = "Project and its groups"
-PUBLISHED = "Published by built-in plugins"
-#: Each section's modules and packages, under `kata`. The groups of `Project` are found by their base class.
+#: The classes that have a heading, by section.
 SECTIONS = {
-    GROUPS: ["project"],
-    "Results of operations": ["cooldown", "cycle", "run"],
-    "Errors and warnings": ["errors"],
-    "Cycles and budgets": ["models.cycle", "models.usage"],
-    "Run state": ["models.run", "models.manifest", "models.plan"],
-    "What a run records": ["models.artifact", "models.bypass", "models.decision", "models.event"],
-    "Cooldowns and learnings": ["models.cooldown", "models.learning", "models.proposal", "models.summary"],
-    "The method": ["models.definitions", "models.methodology", "models.resources"],
-    "Settings": ["models.config"],
-    "Writing plugins": [
-        "cli",
-        "contexts",
-        "hookspecs",
-        "host",
-        "installed",
-        "models.diagnostic",
-    ],
-    "Files": ["environment", "store"],
-    PUBLISHED: [],
-    "Basics": ["models.base", "models.keys", "models.parsing", "lookup", "version"],
+    "Project and its groups": "Project Cycles Runs Stages Steps Gates Artifacts Decisions Gaps UsageLog Cooldowns "
+    "Proposals Knowledge Definitions Method Plugins",
+    "What hooks are given": "CooldownContext ConditionContext PromptContext SelectionContext Assignment",
+    "What analyzers read": "RunSummary Cycle Bet Decision Gap Delivery StageDetail StepTries PastCycle RunFolder",
+    "What hooks return": "Proposal MethodChange Evidence Learning Section Verdict WorkReport BacklogItem",
+}
+#: Of those, the ones whose members are only named, to keep the page short.
+NAMES_ONLY = {
+    *("Knowledge", "Definitions", "Method", "Plugins"),
+    *("Cycle", "Bet", "Decision", "Gap", "Delivery", "StageDetail", "StepTries", "PastCycle", "RunFolder"),
+    *("Evidence", "Learning", "Section"),
 }
 
 
@@ -126,177 +116,74 @@ def is_private_alias(found):
     return not str(found.value).startswith("TypeVar(")
 
 
-def type_text(annotation):
-    return "".join(map(str, type_parts(annotation)))
+def description(item):
+    """Return the docstring, or the description that a field gives to pydantic's `Field`."""
+    if item.docstring:
+        return item.docstring.value
+    if item.is_attribute and isinstance(item.value, griffe.ExprCall):
+        for argument in item.value.arguments:
+            if getattr(argument, "name", None) == "description":
+                return ast.literal_eval(str(argument.value))
+    return ""
 
 
-def title(export):
-    # Without the suffix, `DROP` and `Drop` would share an anchor.
-    return f"{export.name} (value)" if export.is_attribute else export.name
+def first_sentence(item):
+    return re.split(r"(?<=\.) (?=[A-Z`])", " ".join(description(item).split()))[0]
 
 
-def link(text, export):
-    anchor = title(export).lower().replace(" (value)", "-value")
-    return f"[{text}](#{anchor})"
+def usage(member):
+    """Return a member's name as code. A method also has its required arguments, and `...` if it takes more."""
+    if not member.is_function or is_property(member):
+        return f"`{member.name}`"
+    parameters = [parameter for parameter in member.parameters if parameter.name not in ("self", "cls")]
+    shown = [
+        parameter.name + ("=" if parameter.kind is griffe.ParameterKind.keyword_only else "")
+        for parameter in parameters
+        if parameter.default is None
+    ]
+    if len(shown) < len(parameters):
+        shown.append("...")
+    owner = f"{member.parent.name}." if member.labels & {"classmethod", "staticmethod"} else ""
+    return f"`{owner}{member.name}({', '.join(shown)})`"
 
 
-def linked_type(annotation):
-    """The type as code, linked to the first export that it names."""
-    if annotation is None:
-        return ""
-    code = f"`{type_text(annotation)}`"
-    for part in type_parts(annotation):
-        if str(part) in exports():
-            return link(code, exports()[str(part)])
-    return code
+def listed(texts):
+    return textwrap.fill(", ".join(texts), 120, break_on_hyphens=False) if texts else ""
 
 
-def docstring(item):
-    return item.docstring.value if item.docstring else ""
-
-
-def default_text(default):
-    """A constant can't be imported, so its value is shown."""
-    constant = definition(default) if isinstance(default, griffe.ExprName) else None
-    return str(constant.value if constant and constant.is_attribute else default)
-
-
-def parameter_texts(function):
-    kinds = griffe.ParameterKind
-    stars = {kinds.var_positional: "*", kinds.var_keyword: "**"}
-    keywords_only = False
-    for parameter in function.parameters:
-        if parameter.name in ("self", "cls"):
-            continue
-        if parameter.kind is kinds.keyword_only and not keywords_only:
-            yield "*"
-        keywords_only = parameter.kind in (kinds.keyword_only, kinds.var_positional)
-        text = stars.get(parameter.kind, "") + parameter.name
-        if parameter.annotation:
-            text += f": {type_text(parameter.annotation)}"
-        if parameter.default is not None and parameter.kind not in stars:
-            text += f" = {default_text(parameter.default)}"
-        yield text
-
-
-def call(name, function):
-    return f"{name}({', '.join(parameter_texts(function))})"
-
-
-def signature(function):
-    is_on_class = function.labels & {"classmethod", "staticmethod"}
-    name = f"{function.parent.name}.{function.name}" if is_on_class else function.name
-    returns = type_text(function.returns)
-    if any(decorator.callable_path == "contextlib.contextmanager" for decorator in function.decorators):
-        returns = "ContextManager[" + returns.partition("[")[2]
-    return f"{call(name, function)} -> {returns}"
-
-
-def default_and_description(field):
-    """Pydantic's `Field(...)` and a dataclass's `field(...)` hold these among their arguments."""
-    if field.value is None:
-        return "", docstring(field)
-    if not (isinstance(field.value, griffe.ExprCall) and field.value.canonical_name in ("Field", "field")):
-        return f"`{field.value}`", docstring(field)
-    options = {argument.name: str(argument.value) for argument in field.value.arguments}
-    description = docstring(field) or ast.literal_eval(options.get("description", "''"))
-    if "alias" in options:
-        description += f" In JSON it is `{ast.literal_eval(options['alias'])}`."
-    default = options.get("default")
-    if "default_factory" in options:
-        default = {"list": "[]", "dict": "{}"}.get(options["default_factory"], "...")
-    return f"`{default}`" if default else "", description.strip()
-
-
-def table(headings, rows):
-    """A Markdown table, without the columns that are empty in every row."""
-    if not rows:
-        return ""
-    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
-    lines = []
-    for row in [headings, ["---"] * len(headings), *rows]:
-        cells = [row[column].replace("|", r"\|").replace("\n", " ") for column in used]
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
-
-
-def bullet(code, text):
-    lines = [f"  {line}".rstrip() for line in text.splitlines()]
-    return "\n".join([f"- `{code}`" + ("<br>" if lines else ""), *lines])
-
-
-def bases(cls):
-    """Only those that a caller can use: exports, and classes of the standard library."""
-    shown = []
-    for base in cls.bases:
-        if str(base) in exports():
-            shown.append(linked_type(base))
-        elif not base.canonical_path.startswith(("kata.", "kata_plugins.", "pydantic.")):
-            shown.append(f"`{base}`")
-    return f"Extends {', '.join(shown)}." if shown else ""
+def groups():
+    """Return the attribute of `Project` that holds each group, by the group's class."""
+    classes = SECTIONS["Project and its groups"].split()
+    members = [member for member in public_members(exports()["Project"]) if is_property(member) and member.annotation]
+    by_class = {"".join(map(str, type_parts(member.annotation))): member.name for member in members}
+    return {name: attribute for name, attribute in by_class.items() if name in classes}
 
 
 def class_blocks(cls):
-    fields, attributes, properties, methods = [], [], [], []
-    constructor = cls.members.get("__init__")
-    constructor_lines = range(0)
-    # A dataclass's constructor only repeats its fields.
-    if constructor and "dataclass" not in cls.labels:
-        methods.append(bullet(call(cls.name, constructor), docstring(constructor)))
-        constructor_lines = range(constructor.lineno, constructor.endlineno + 1)
-    for member in public_members(cls):
-        if member.is_function:
-            methods.append(bullet(signature(member), docstring(member)))
-        elif is_property(member):
-            properties.append([f"`{member.name}`", linked_type(member.annotation), docstring(member)])
-        elif member.lineno in constructor_lines:
-            attributes.append(f"`{member.name}`" + (f" ({docstring(member)})" if member.docstring else ""))
-        else:
-            fields.append([f"`{member.name}`", linked_type(member.annotation), *default_and_description(member)])
+    """Name the members that have no description, then give a line to each of the others."""
+    members = public_members(cls)
+    if cls.name == "Project":
+        members = [member for member in members if member.name not in groups().values()]
+    described = [] if cls.name in NAMES_ONLY else [member for member in members if description(member)]
     return [
-        docstring(cls),
-        bases(cls),
-        table(["Field", "Type", "Default", "Meaning"], fields),
-        f"Attributes: {', '.join(attributes)}." if attributes else "",
-        table(["Property", "Type", "Meaning"], properties),
-        "\n".join(methods),
+        f"### {cls.name}",
+        f"This is `project.{groups()[cls.name]}`." if cls.name in groups() else "",
+        listed([usage(member) for member in members if member not in described]),
+        "\n".join(f"- {usage(member)}: {first_sentence(member)}" for member in described),
     ]
 
 
-def export_blocks(export):
-    if export.is_class:
-        return class_blocks(export)
-    if export.is_function:
-        return [f"`{signature(export)}`", docstring(export)]
-    is_type_alias = isinstance(export.value, griffe.ExprSubscript)
-    return [linked_type(export.value) if is_type_alias else "", docstring(export)]
-
-
-def section_of(export):
-    if export.is_class and "ProjectAPI" in map(str, export.bases):
-        return GROUPS
-    if export.path.startswith("kata_plugins."):
-        return PUBLISHED
-    for section, modules in SECTIONS.items():
-        if export.path.startswith(tuple(f"kata.{module}." for module in modules)):
-            return section
-    raise LookupError(f"Add {export.module.path} to SECTIONS in tests/docs/api_reference.py.")
-
-
 def render():
-    sections = {section: [] for section in SECTIONS}
-    for export in sorted(exports().values(), key=lambda export: export.name != "Project"):
-        sections[section_of(export)].append(export)
-
-    index, blocks = [], []
-    for section, members in sections.items():
-        index.append([section, ", ".join(link(f"`{export.name}`", export) for export in members)])
+    remaining = dict(exports())
+    blocks = [INTRODUCTION]
+    for section, names in SECTIONS.items():
         blocks.append(f"## {section}")
-        for export in members:
-            blocks.append("### " + title(export).replace("__", r"\_\_"))
-            blocks += export_blocks(export)
-    page = [INTRODUCTION, table(["Section", "Names"], index), *blocks]
-    return "\n\n".join(block for block in page if block) + "\n"
+        for name in names.split():
+            blocks += class_blocks(remaining.pop(name))
+    errors = [name for name, export in remaining.items() if export.is_class and export.module.path == "kata.errors"]
+    blocks += ["## Errors", "\n".join(f"- `{name}`: {first_sentence(remaining.pop(name))}" for name in errors)]
+    blocks += ["## Other names", listed([f"`{name}`" for name in remaining])]
+    return "\n\n".join(block for block in blocks if block) + "\n"
 
 
 if __name__ == "__main__":

@@ -32,9 +32,9 @@ def test_the_page_is_what_the_docstrings_give():
     assert is_current, "docs/api.md is out of date. Run `make docs`."
 
 
-def test_the_page_has_one_heading_for_each_export():
-    headings = re.findall(r"^### (\w+)", render().replace("\\", ""), re.MULTILINE)
-    assert sorted(headings) == sorted(kata.__all__)
+def test_the_page_names_every_export():
+    named = re.findall(r"^### (\w+)|`(\w+)`", render(), re.MULTILINE)
+    assert set(kata.__all__) - {heading or code for heading, code in named} == set()
 
 
 def test_every_class_function_method_and_property_has_a_docstring():

@@ -28,8 +28,8 @@ def section(page, title):
     return text(page).split(f"# {title}\n")[1].split("\n#")[0]
 
 
-def example(title):
-    return re.search(r"```\w+\n(.*?)```", section("plugins.md", title), re.DOTALL)[1]
+def example(title, page="plugins.md"):
+    return re.search(r"```\w+\n(.*?)```", section(page, title), re.DOTALL)[1]
 
 
 def prose(path):
@@ -56,6 +56,12 @@ def test_the_hook_reference_gives_every_hook_with_its_arguments():
     assert not documented
 
 
+def test_the_manual_stays_short():
+    pages = list(ROOT.glob("docs/*.md"))
+    assert len(pages) <= 18
+    assert sum(len(text(page.name).split()) for page in pages) <= 35_000
+
+
 def test_the_readme_lists_every_page():
     listed = (ROOT / "README.md").read_text(encoding="utf-8").split("## Documentation\n")[1]
     assert set(re.findall(r"\(docs/([\w-]+\.md)\)", listed)) == {page.name for page in (ROOT / "docs").glob("*.md")}
@@ -65,7 +71,7 @@ def test_the_config_reference_gives_every_key_with_its_default():
     actual = dict(defaults(Config.build()))
     for entry in distribution("kata-engine").entry_points.select(group="kata.plugins"):
         if declare := getattr(entry.load(), "kata_settings_model", None):
-            actual.update(defaults(declare()(), f"plugins.settings.{entry.name}."))
+            actual.update(defaults(declare()(), f"{entry.name}."))
     rows = re.findall(r"^\| `([\w.-]+)` \| (?:`(.+?)` )?\| ", text("config.md"), re.MULTILINE)
     assert {key: json.loads(default or "null") for key, default in rows} == actual
 
@@ -102,13 +108,28 @@ def test_the_guides_config_puts_low_confidence_first(kata):
     assert (first["source"], first["priority"]) == ("low-confidence", "high")
 
 
-def test_the_guides_project_file_drops_low_priority_proposals(kata):
-    kata.start("Search")
-    kata.write(".kata/config.json", {"proposals": {"priorityBySource": {"unfinished": "low"}}})
-    kata.write(".kata/plugins/rules.py", example("A project file"))
-    assert len(kata.json("cooldown", "latest", "--dry-run")["proposals"]) == 1
+def test_the_opening_analyzer_proposes_a_fix_once_it_is_trusted(kata):
+    def proposed():
+        proposals = kata.json("cooldown", "latest", "--dry-run")["proposals"]
+        return [proposal["description"] for proposal in proposals if proposal["source"] == "ours"]
+
+    [run] = kata.start("Search")
+    for gap in ("No load test", "No design"):
+        kata.json("gap", "record", run, gap, "--severity", "low")
+    kata.write(".kata/plugins/ours.py", example("Plugins"))
+    assert proposed() == []
     kata.json("plugins", "trust")
-    assert kata.json("cooldown", "latest", "--strict")["proposals"] == []
+    assert proposed() == ["Fix: No load test"]
+
+
+def test_the_three_files_of_the_method_page_make_a_kata(kata):
+    for title in ("Steps", "Flavors", "Katas"):
+        path = re.search(r"`(\.kata/.+)`:", section("methods.md", title))[1]
+        kata.write(path, example(title, "methods.md"))
+    assert kata.json("doctor")["findings"] == []
+    run = kata.json("begin", "Add search", "--kata", "ship")["runId"]
+    kata.json("stage", "skip", run, "--reason", "Built already")
+    assert kata.json("stage", "start", run)["selectedFlavors"] == ["release"]
 
 
 def test_the_guides_script_prints_the_proposals(kata, monkeypatch, capsys):

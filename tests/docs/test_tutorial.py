@@ -12,7 +12,7 @@ BLOCK = re.compile(r"([^\n]*)\n\n```(\w+)\n(.*?)```", re.DOTALL)
 
 
 def test_the_tutorial_ends_with_an_installed_analyzers_proposal(tmp_path):
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/plugins.md").read_text(encoding="utf-8").split("## Write a package\n")[1].split("\n#")[0]
     blocks = BLOCK.findall(page)
     assert len(blocks) == page.count("```") / 2
     script, shown = "", []
