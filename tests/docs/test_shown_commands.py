@@ -14,12 +14,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 FLAGS_OF_OTHER_PROGRAMS = {
-    "agent-hooks.md": {"--approve"},
-    "executors.md": {"--approval-mode", "--auto", "--ephemeral", "--no-index", "--permission-mode", "--tools"},
+    "check.md": {"--message-format"},
     "fleet.md": {"--ip"},
-    "gates.md": {"--watch=false", "--workspace"},
-    "runners.md": {"--bail", "--message-format", "--parallel", "--test-isolation=none"},
-    "sandbox.md": {"--no-stash"},
+    "unattended.md": {"--approval-mode", "--auto", "--no-stash", "--permission-mode", "--tools"},
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -122,12 +119,12 @@ def test_every_flag_that_is_mentioned_alone_belongs_to_some_command():
         assert mentioned - known <= FLAGS_OF_OTHER_PROGRAMS.get(page.name, set()), page.name
 
 
-# The tutorial imports the package that it writes, and `test_tutorial.py` runs all of it.
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "tutorial.md"], ids=lambda page: page.name)
+@each_page
 def test_every_import_in_a_python_block_resolves(page):
     for body in blocks(page, "python"):
         for node in ast.walk(ast.parse(body)):
-            if isinstance(node, ast.Import | ast.ImportFrom):
+            # The tutorial writes the package `kata_test_gaps`, and `test_tutorial.py` runs all of it.
+            if isinstance(node, ast.Import | ast.ImportFrom) and ast.unparse(node) != "import kata_test_gaps":
                 exec(ast.unparse(node), {})
 
 

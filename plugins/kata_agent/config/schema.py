@@ -108,7 +108,7 @@ def check(data: object, source: object) -> Settings:
             + _WORDING.get(problem["type"], problem["msg"].removeprefix("Value error, "))
             for problem in error.errors()
         ]
-        raise DamagedFile(f"{source}: {'; '.join(problems)}.", "See agent-config.md in kata's docs.") from None
+        raise DamagedFile(f"{source}: {'; '.join(problems)}.", "See coding-agent.md in kata's docs.") from None
 
 
 _WORDING = {"extra_forbidden": "unknown key", "model_type": "should be an object", "dict_type": "should be an object"}
