@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kata import KataError, Project
 from kata_plugins.checks.api import SuiteFiles
 from kata_plugins.git.api import Git, run_diff
+from kata_plugins.overview.api import proof_of
 from kata_plugins.ui.patch import FileDiff, Line, split_patch
 from kata_plugins.ui.unnoticed import Unnoticed, read_unnoticed
 from kata_plugins.ui.visit import Portion, Visit
@@ -43,13 +44,13 @@ def read_changes(visit: Visit, run_id: str) -> Changes:
     diffs, unnoticed = split_patch(change.patch), read_unnoticed(visit.project, change)
     portion = visit.portion("diff", range(sum(len(diff.lines) for diff in diffs)), _LINES_ON_A_PAGE)
     first = (portion.number - 1) * _LINES_ON_A_PAGE
-    suite, files, start = _suite_files(visit.project), [], 0
+    marks, files, start = _marks(visit.project, change.run_id, diffs), [], 0
     for index, diff in enumerate(diffs):
         anchor = f"file-{index}"
         link = visit.link("diff", start // _LINES_ON_A_PAGE + 1, anchor)
         hunks = unnoticed.lines_in(diff.path)
         lines = diff.lines[max(first - start, 0) : max(first + _LINES_ON_A_PAGE - start, 0)]
-        files.append(ShownFile(diff, anchor, link, _mark(suite, diff), _marked(lines, hunks), hunks))
+        files.append(ShownFile(diff, anchor, link, marks.get(diff.path), _marked(lines, hunks), hunks))
         start += len(diff.lines)
     return Changes(files, portion, unnoticed=unnoticed)
 
@@ -67,14 +68,20 @@ def _marked(lines: list[Line], hunks: list[range]) -> list[Line]:
     return marked or lines
 
 
-def _suite_files(project: Project) -> SuiteFiles:
+def _marks(project: Project, run_id: str, diffs: list[FileDiff]) -> dict[str, str]:
+    """Return a tag for each file that bears on the tests. Only the proof can tell a changed test from an added one."""
     prefix = Git(project.work_dir).ask("rev-parse", "--show-prefix") or ""
-    return SuiteFiles(project.config.gates.test_files, [project.config.project.test_command or ""], prefix)
-
-
-def _mark(suite: SuiteFiles, diff: FileDiff) -> str | None:
-    if diff.old_path and suite.is_test(diff.old_path):
-        return "changed test"
-    if suite.configures_runner(diff.path):
-        return "test settings"
-    return "new test" if suite.is_test(diff.path) else None
+    suite = SuiteFiles(project.config.gates.test_files, [project.config.project.test_command or ""], prefix)
+    proof = proof_of(project.runs.folder(run_id))
+    changed = {prefix + test.partition("::")[0] for test in proof.tests.get("changed", ())} if proof else set()
+    marks = {}
+    for diff in diffs:
+        if diff.path in changed or diff.old_path in changed:
+            marks[diff.path] = "changed test"
+        elif diff.old_path and suite.is_test(diff.old_path):
+            marks[diff.path] = "test"
+        elif suite.configures_runner(diff.path):
+            marks[diff.path] = "test settings"
+        elif suite.is_test(diff.path):
+            marks[diff.path] = "new test"
+    return marks

@@ -95,6 +95,19 @@ def test_a_brief_that_says_hold_is_shown_and_the_button_redoes_the_build(shop, u
     assert (blank.status, "Say why it goes back" in blank.text, "--reason" in blank.text) == (409, True, False)
 
 
+@pytest.mark.parametrize(
+    ("script", "tag"),
+    [
+        (f"{CAP}; printf 'def test_cap():\\n    assert fee(100) == 500\\n' >> {TESTS}", "test"),
+        (f"sed -i 's/25/26/' fees.py {TESTS}", "changed test"),
+    ],
+    ids=["added", "changed"],
+)
+def test_a_file_is_tagged_as_a_changed_test_only_if_the_proof_says_so(shop, ui, script, tag):
+    shop.open().work(script)
+    assert f'{TESTS}</a> <span class="tag test">{tag}</span>' in ui.text(f"/runs/{shop.run}")
+
+
 def test_a_failed_merge_outlasts_the_server_and_goes_back_with_the_target_and_the_failure(shop, ui):
     shop.open().work(f"test $CALL != 1 || {{ {FIX}; }}; ls tests > {shop.desk}/seen")
     commit_file(shop.root, "tests/test_year.py", "import fees\ndef test_year():\n    assert fees.fee(40) == 1000\n")

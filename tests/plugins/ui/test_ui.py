@@ -162,7 +162,7 @@ def test_the_diff_marks_tests_spells_out_hidden_characters_and_comes_in_parts(ka
         "new name.txt": "",
         "picture.png": "",
         "tests/test_new.py": "new test",
-        "tests/test_old.py": "changed test",
+        "tests/test_old.py": "test",
         "zz.txt": "",
     }
     assert '<div class="added" data-number="2">+--- two</div>' in page
