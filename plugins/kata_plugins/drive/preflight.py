@@ -9,13 +9,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from kata import CheckedCondition, Condition, KataError, Plan, Project
 from kata_plugins.checks.api import own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree, learn_rewritten_files, listed
 from kata_plugins.processes.api import run_process
-from kata_plugins.proof.api import Case, SuiteRun, all_runners, failing_tests, failure_list, forget_results, run_suite
+from kata_plugins.proof.api import Case, Prover, all_runners, failing_tests, failure_list, forget_results, run_suite
 
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
@@ -24,9 +25,7 @@ _NO_TESTS_YET = "no tests were collected"
 #: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
 _NO_VERSION_MODULE = re.compile(r"No module named '([\w.]+)\.(_*version_*)'")
-#: A flaky test must not be taken for one that fails only in the worktree.
-_RERUNS = 4
-#: Runs take turns, so that those with the same base run its suite once, and two never test the main checkout together.
+#: Runs take turns, so that those with the same base run its suite once.
 _ONE_AT_A_TIME = Lock()
 
 
@@ -96,7 +95,7 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
     folder = tree.project.work_dir
     with own_code_probe([command], folder, main, tree.sandbox) as env:
         result = _evaluate(tree.project, run_id, command, env, is_untried=is_untried)
-    learn_rewritten_files(folder, command, lambda: _run(tree, run_id, command, folder))
+    learn_rewritten_files(folder, command, lambda: run_suite(command, folder, **_limits(tree, run_id, command, folder)))
     if not result.exit_code:
         return result
     _require_version_file(result, folder, main)
@@ -122,25 +121,27 @@ def _require_version_file(result: CheckedCondition, folder: Path, main: Path) ->
 
 
 def _fails_only_in_worktree(tree: Tree, main: Path, run_id: str, command: str, cases: list[Case]) -> bool:
-    """Return whether one of these tests, or else the command, steadily fails in the worktree and passes in `main`."""
+    """Return whether one of these tests, or else the command, steadily fails in the worktree and passes in `main`.
+
+    A command may rewrite files, so it runs in a copy of `main`. The copy has the files that git ignores too.
+    """
+    in_main = Prover(main, command, **_limits(tree, run_id, command, main))
     if not cases:
-        return _run(tree, run_id, command, main).exit_code == 0
-    for folder, should_pass in [(main, True)] * _RERUNS + [(tree.project.work_dir, False)] * _RERUNS:
-        run = _run(tree, run_id, command, folder, cases)
-        # A file that could not be loaded is no longer a case once it can be.
-        failed = {case.id for case in run.cases.values() if case.outcome in ("failed", "error")}
-        cases = [case for case in cases if run.cases and (case.id not in failed) == should_pass]
-        if not cases:
-            return False
-    return True
+        return in_main.result(in_main.snapshot(), again=True).exit_code == 0
+    folder = tree.project.work_dir
+    in_worktree = Prover(folder, command, **_limits(tree, run_id, command, folder))
+    return bool(in_worktree.steadily("failing", in_main.steadily("passing", cases)))
 
 
-def _run(tree: Tree, run_id: str, command: str, folder: Path, only: list[Case] | None = None) -> SuiteRun:
-    """Run the command in a folder, whether or not a result of it is kept."""
+def _limits(tree: Tree, run_id: str, command: str, folder: Path) -> dict[str, Any]:
+    """Return the limits and the variables with which the run's own checks would run the command in a folder."""
     project = tree.project
-    timeout, runners = _time_limit(project, project.runs.plan(run_id), command), all_runners(project)
-    env, sandbox = project.steps.environment(project.steps.next(run_id)), tree.sandbox and tree.sandbox.on(folder)
-    return run_suite(command, folder, timeout=timeout, env=env, sandbox=sandbox, only=only, runners=runners)
+    return {
+        "timeout": _time_limit(project, project.runs.plan(run_id), command),
+        "env": project.steps.environment(project.steps.next(run_id)),
+        "sandbox": tree.sandbox and tree.sandbox.on(folder),
+        "runners": all_runners(project),
+    }
 
 
 def _evaluate(

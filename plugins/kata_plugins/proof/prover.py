@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from kata import NotFound
 from kata_plugins.checks.api import SuiteFiles
@@ -51,18 +52,6 @@ class Prover:
         """Store the working tree's files as a git tree, and return its id. It is kept for 30 days."""
         return self._snapshots.take()
 
-    def suite(self, tree: str) -> SuiteRun:
-        """Return the result of the whole suite, which is kept for a day.
-
-        Raises a `KataError` of code `tests-timed-out` or `tests-not-run` if there is none.
-        """
-        with self._suites() as suites:
-            run = suites.whole("old", self._snapshots.tree_of(tree))
-            fault = suites.fault(run)
-        if fault:
-            raise fault
-        return run
-
     def result(self, tree: str, *, again: bool = False) -> SuiteRun:
         """Return the whole suite's run, even one that timed out or could not start. `again` runs it anew, alone."""
         with self._suites() as suites:
@@ -93,9 +82,10 @@ class Prover:
     def prove(
         self, base: str, tree: str | None = None, *, hunks: bool = False, hunk_seconds: float = math.inf
     ) -> Proof:
-        """Return what the change from `base` to `tree` is shown to do. Raises as `suite` does for the base.
+        """Return what the change from `base` to `tree` is shown to do.
 
-        With `hunks`, each hunk is reverted in turn. No further one is begun after `hunk_seconds`.
+        With `hunks`, each hunk is reverted in turn. No further one is begun after `hunk_seconds`. If the base gives no
+        result, raise a `KataError` of code `tests-timed-out` or `tests-not-run`.
         """
         with self._suites() as suites:
             changes = self._changes(suites, base, tree)
@@ -134,6 +124,15 @@ class Prover:
             failing = [case for case in pairing.new.values() if _is_newly_failing(case, pairing)]
             habits = Reruns(suites, pairing.after).habits("new", changes.tree, failing, RERUNS_TO_BLAME)
             return [case for case in failing if habits[case.id] == "fails"]
+
+    def steadily(self, outcome: Literal["passing", "failing"], cases: list[Case]) -> list[Case]:
+        """Return those of these tests that pass, or fail, in each of several runs in a copy of the working tree."""
+        with self._suites() as suites:
+            for _ in range(RERUNS_TO_BLAME):
+                found = suites.some("new", suites.present, cases).cases if cases else {}
+                # A file that could not be loaded is no longer a case once it can be.
+                cases = [case for case in cases if found and has_failed(found.get(case.id)) == (outcome == "failing")]
+        return cases
 
     def has_test_files(self) -> bool:
         """Return whether the working tree has a test, by the names of its files or by Rust's `#[test]`."""

@@ -122,6 +122,21 @@ def test_a_missing_ignored_file_is_named_before_any_attempt_and_can_be_supplied(
     assert not Path(ending["worktree"], "other").exists()
 
 
+def test_a_check_that_fails_in_the_worktree_rewrites_no_file_of_the_main_checkout(team):
+    command = "echo tidied > notes; echo tidied > .env; cat local"
+    prepare(team, command, dot_gitignore=".env\nlocal\n", dot_env="A=1", local="x", notes="committed")
+    team.kata.write("notes", "not committed")
+    assert "passes in the main checkout, but fails in the worktree" in drive(team)["message"]
+    assert [(team.root / name).read_text() for name in ("notes", ".env")] == ["not committed", "A=1"]
+
+
+def test_a_test_that_fails_only_in_the_worktree_stops_the_run_and_leaves_the_main_checkout_alone(team):
+    team.kata.write("test_a.py", "def test_a():\n    open('notes', 'w').write('spoilt')\n    open('local')\n")
+    prepare(team, f"{sys.executable} -m pytest", dot_gitignore="local\n", local="x", notes="mine")
+    assert drive(team)["message"].startswith("The worktree lacks local, which git ignores.")
+    assert (team.root / "notes").read_text() == "mine"
+
+
 def import_generated(team, name):
     team.kata.write("src/shop/__init__.py", f"from .{name} import value\n")
     team.kata.write(f"src/shop/{name}.py", "value = 1\n")

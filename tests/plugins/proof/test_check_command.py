@@ -181,8 +181,8 @@ def test_an_editable_install_does_not_lend_the_new_code_to_the_base(repo):
 def test_in_place_only_the_working_trees_own_files_are_run_there(repo):
     prover = Prover(repo.root, "pwd", timeout=100, in_place=True)
     repo.write({"fees.py": CAPPED})
-    assert prover.suite(prover.snapshot()).output.strip() == str(repo.root)
-    assert prover.suite("HEAD").output.strip() != str(repo.root)
+    assert prover.result(prover.snapshot()).output.strip() == str(repo.root)
+    assert prover.result("HEAD").output.strip() != str(repo.root)
 
 
 def test_a_project_has_test_files_also_if_they_are_inside_rust_sources(repo):
