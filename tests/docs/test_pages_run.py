@@ -1,0 +1,110 @@
+"""Each `kata` line in the `sh` and `console` blocks of the README and the manual runs, and prints what is shown.
+
+A page's commands are typed in order, in one repository. Its scene below is what happens between them, such as the edit
+that the text supposes. A page with no scene starts after `kata init`.
+"""
+
+import pytest
+
+from kata import KataError
+from kata_plugins.sandbox.api import Sandbox
+from support.cli import git
+from support.manual import agent
+from support.manual.forge import forge_for, merging_each_request, review_three_bets
+from support.manual.pages import MANUAL, ROOT
+from support.manual.reader import Reader
+
+#: The commands that begin so are only parsed, by `test_shown_commands.py`. Beside each is the test that runs it.
+ONLY_PARSED = {
+    # These need a Temporal server.
+    "kata fleet worker": "plugins/fleet/test_fleet.py::test_a_cycle_comes_back_as_if_driven_here_and_lands",
+    "kata cycle drive latest --fleet": "plugins/fleet/test_fleet.py::test_a_cycle_comes_back_as_if_driven_here_and_lands",
+    "kata fleet status": "plugins/fleet/test_fleet.py::test_a_waiting_run_holds_no_worker_and_an_answer_resumes_it_on_another",
+    "kata fleet cancel": "plugins/fleet/test_fleet.py::test_a_run_can_be_taken_back_with_neither_server_nor_remote",
+}
+
+
+def needs_the_sandbox():
+    try:
+        Sandbox.require()
+    except KataError as error:
+        pytest.skip(f"The rest of the page needs the sandbox. {error}")
+
+
+def check(reader):
+    git(reader.root, "switch", "--create", "cap")
+    agent.cap_the_fee(reader.root)
+    agent.test_the_cap(reader.root)
+
+
+def working(reader):
+    reader.read_up_to("kata begin")
+    reader.commit("Set kata up")
+    reader.read_through("kata begin")
+    agent.cap_the_fee(reader.root)
+    reader.read_through("kata done", code=3)
+    agent.test_the_cap(reader.root)
+    reader.read_up_to("kata done --no-test")
+    reader.kata.write("library/log.py", "print('Charged')\n")
+    reader.read_up_to("kata done --decision")
+    reader.kata.write(reader.kata.json("next")["outputs"][0]["path"], "The cookie is never set.\n")
+
+
+def unattended(reader):
+    reader.set_kata_up()
+    reader.read_up_to('kata begin "Add PDF export"')
+    needs_the_sandbox()
+
+
+def review(reader):
+    reader.set_kata_up()
+    reader.kata.error("begin", "Add CSV import", "--executor", "codex", code=3)
+    for option in ("--squash", "--rework"):
+        reader.read_up_to(f"kata land {option}")
+        reader.kata.json("begin", f"Add a feature for {option}", "--executor", "codex")
+
+
+def pull_requests(reader):
+    with forge_for(reader) as hub:
+        with merging_each_request(hub):
+            reader.read_through("kata begin '#12'")
+        reader.read_up_to("kata done")
+        worktree = reader.kata.json("run", "status", "latest")["workDir"]
+        agent.cap_the_fee(worktree)
+        agent.test_the_cap(worktree)
+        reader.read_the_rest()
+
+
+def planning(reader):
+    reader.set_kata_up()
+    reader.kata.write("issues.json", [{"number": 7, "title": "Fix the login loop", "body": "", "state": "OPEN"}])
+    reader.commit("Keep the issues")
+
+
+def improving(reader):
+    agent.cap_the_fee(reader.root)
+    agent.test_the_cap(reader.root)
+    reader.commit("Cap the fee at 500")
+    with forge_for(reader) as hub:
+        review_three_bets(reader, hub)
+        reader.read_up_to("kata method trial")
+    needs_the_sandbox()
+
+
+SCENES = {scene.__name__: scene for scene in (check, working, unattended, review, pull_requests, planning, improving)}
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *MANUAL], ids=lambda page: page.name)
+def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
+    reader = Reader(page, tmp_path, monkeypatch)
+    for start in ONLY_PARSED:
+        reader.pass_over(start)
+    scene = SCENES.get(page.stem.lower().replace("-", "_"), Reader.set_kata_up)
+    scene(reader)
+    reader.read_the_rest()
+
+
+@pytest.mark.parametrize("test", sorted(set(ONLY_PARSED.values())))
+def test_each_command_that_is_only_parsed_names_a_test_that_exists(test):
+    path, name = test.split("::")
+    assert f"def {name}(" in (ROOT / "tests" / path).read_text(encoding="utf-8")
