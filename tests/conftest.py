@@ -20,7 +20,7 @@ _SLOW = """
     test_browser_stories test_printed_commands test_project_settings
     test_goal_story test_last_review test_replanning test_report_of_landings test_starting_and_stopping
     test_gitea test_pull_words test_pull_story test_pull_turns test_pull_trust
-    test_cycle_pages test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser
+    test_pages_run test_cycle_pages test_prompt_input test_stats test_trials test_tutorial test_ui_in_a_browser
 """.split()  # noqa: SIM905
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.

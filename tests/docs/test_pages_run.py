@@ -79,6 +79,7 @@ def planning(reader):
     reader.set_kata_up()
     reader.kata.write("issues.json", [{"number": 7, "title": "Fix the login loop", "body": "", "state": "OPEN"}])
     reader.commit("Keep the issues")
+    reader.read_through("kata plan", code=3)
 
 
 def improving(reader):
