@@ -11,16 +11,16 @@ from kata_plugins.sandbox.api import Sandbox
 from support.cli import git
 from support.manual import agent
 from support.manual.forge import forge_for, merging_each_request, review_three_bets
-from support.manual.pages import MANUAL, ROOT
+from support.manual.pages import MANUAL, ROOT, examples, match_output
 from support.manual.reader import Reader
 
-#: The commands that begin so are only parsed, by `test_shown_commands.py`. Beside each is the test that runs it.
+#: The commands that begin so are only parsed, by `test_shown_commands.py`. They need a Temporal server,
+#: and beside each is the test of `plugins/fleet/test_fleet.py` that runs it against one.
 ONLY_PARSED = {
-    # These need a Temporal server.
-    "kata fleet worker": "plugins/fleet/test_fleet.py::test_a_cycle_comes_back_as_if_driven_here_and_lands",
-    "kata cycle drive latest --fleet": "plugins/fleet/test_fleet.py::test_a_cycle_comes_back_as_if_driven_here_and_lands",
-    "kata fleet status": "plugins/fleet/test_fleet.py::test_a_waiting_run_holds_no_worker_and_an_answer_resumes_it_on_another",
-    "kata fleet cancel": "plugins/fleet/test_fleet.py::test_a_run_can_be_taken_back_with_neither_server_nor_remote",
+    "kata fleet worker": "test_a_cycle_comes_back_as_if_driven_here_and_lands",
+    "kata cycle drive latest --fleet": "test_a_cycle_comes_back_as_if_driven_here_and_lands",
+    "kata fleet status": "test_a_killed_worker_costs_only_the_step_in_hand",
+    "kata fleet cancel": "test_a_run_can_be_taken_back_with_neither_server_nor_remote",
 }
 
 
@@ -105,7 +105,19 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatc
     reader.read_the_rest()
 
 
-@pytest.mark.parametrize("test", sorted(set(ONLY_PARSED.values())))
-def test_each_command_that_is_only_parsed_names_a_test_that_exists(test):
-    path, name = test.split("::")
-    assert f"def {name}(" in (ROOT / "tests" / path).read_text(encoding="utf-8")
+def test_each_command_that_is_only_parsed_is_shown_and_has_a_test():
+    fleet_tests = (ROOT / "tests/plugins/fleet/test_fleet.py").read_text(encoding="utf-8")
+    for start, test in ONLY_PARSED.items():
+        assert any(example.line.startswith(start) for example in examples(ROOT / "docs/fleet.md")), start
+        assert f"def {test}(" in fleet_tests
+
+
+def test_shown_output_may_differ_in_its_ids_and_leave_out_lines():
+    shown = ["Landed aa69ab41 at 14:02, in /home/me/shop.", "...", "The end of ..."]
+    printed = "Landed 0123abcd at 09:30, in /tmp/x/shop.\nOne\nTwo\nThe end of it all\n"
+    assert match_output(shown, printed) == {"aa69ab41": "0123abcd"}
+
+
+@pytest.mark.parametrize("printed", ["proven: 2 tests.", "proven: 1 test.\nMore", "First\nproven: 1 test.", ""])
+def test_any_other_difference_from_the_shown_output_is_noticed(printed):
+    assert match_output(["proven: 1 test."], printed) is None

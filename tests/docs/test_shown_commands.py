@@ -99,7 +99,7 @@ def problems(check, lines):
 @each_page
 def test_every_call_in_a_shell_block_parses(page):
     lines = [line for body in blocks(page, "sh") for line in body.replace("\\\n", " ").splitlines()]
-    lines += [line[2:] for body in blocks(page, "text") for line in body.splitlines() if line.startswith("$ ")]
+    lines += [line[2:] for body in blocks(page, "console") for line in body.splitlines() if line.startswith("$ ")]
     assert problems(check_call, [line for line in lines if re.search(r"\bkata ", line)]) == []
 
 
@@ -145,3 +145,8 @@ def test_a_wrong_call_is_noticed(line):
 
 def test_a_mention_of_a_wrong_flag_is_noticed():
     assert len(problems(check_mention, ["kata run drive --exec", "kata run drive [--nonsense]"])) == 1
+
+
+@each_page
+def test_no_command_hides_in_a_block_that_is_never_run(page):
+    assert [line for body in blocks(page, "text", "") for line in body.splitlines() if line.startswith("$ kata")] == []

@@ -21,6 +21,7 @@ _FILES = {
     "Makefile": "test:\n\tpython3 -m unittest discover -s tests\n\nsmoke:\n\ttrue\n",
     "fees.py": "def fee(days):\n    return 25 * days\n",
     "library/__init__.py": "",
+    "README.md": "# A shop\n",
 }
 _SHELL_SYNTAX = re.compile(r"[|&;<>$]|^(?!kata\b)")
 
@@ -99,7 +100,9 @@ class Reader:
         if words[1:2] == ["ui"]:
             return _start_and_interrupt(words)
         if _SHELL_SYNTAX.search(re.sub(r"\s+# .*", "", line)) or words[1:2] == ["mcp"]:
-            done = subprocess.run(line, shell=True, input="", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            done = subprocess.run(
+                line, shell=True, input="", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
             return done.returncode, done.stdout
         # Running it in this process saves kata's start-up.
         terminal = io.StringIO()
