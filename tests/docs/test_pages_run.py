@@ -34,7 +34,7 @@ def needs_the_sandbox():
 def check(reader):
     git(reader.root, "switch", "--create", "cap")
     agent.cap_the_fee(reader.root)
-    agent.test_the_cap(reader.root)
+    agent.write_the_caps_test(reader.root)
 
 
 def working(reader):
@@ -43,7 +43,7 @@ def working(reader):
     reader.read_through("kata begin")
     agent.cap_the_fee(reader.root)
     reader.read_through("kata done", code=3)
-    agent.test_the_cap(reader.root)
+    agent.write_the_caps_test(reader.root)
     reader.read_up_to("kata done --no-test")
     reader.kata.write("library/log.py", "print('Charged')\n")
     reader.read_up_to("kata done --decision")
@@ -71,7 +71,7 @@ def pull_requests(reader):
         reader.read_up_to("kata done")
         worktree = reader.kata.json("run", "status", "latest")["workDir"]
         agent.cap_the_fee(worktree)
-        agent.test_the_cap(worktree)
+        agent.write_the_caps_test(worktree)
         reader.read_the_rest()
 
 
@@ -84,7 +84,7 @@ def planning(reader):
 
 def improving(reader):
     agent.cap_the_fee(reader.root)
-    agent.test_the_cap(reader.root)
+    agent.write_the_caps_test(reader.root)
     reader.commit("Cap the fee at 500")
     with forge_for(reader) as hub:
         review_three_bets(reader, hub)

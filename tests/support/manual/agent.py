@@ -1,4 +1,4 @@
-"""The scripted worker that stands in for each agent program in the manual. Its first argument is that program's name."""
+"""The scripted worker that stands in for each agent program in the manual. Its first argument is the program's name."""
 
 import json
 import os
@@ -45,15 +45,14 @@ def cap_the_fee(folder):
     Path(folder, "fees.py").write_text("def fee(days):\n    return min(25 * days, 500)\n")
 
 
-def test_the_cap(folder):
+def write_the_caps_test(folder):
     write_test(folder, "cap", "fees", "fees.fee(100), 500")
 
 
-def add_a_feature(folder, name, prompt=""):
-    """Add a module with its test. It has a docstring, and no stray space, only if the prompt asks for that."""
+def _add_a_feature(folder, name, prompt):
+    """Add a module with its test. It has a docstring only if the prompt asks for that."""
     docstring = '    """Return the fee in cents."""\n' if "docstring" in prompt else ""
-    space = "" if "lint" in prompt else " "
-    Path(folder, f"library/{name}.py").write_text(f"def fee():\n{docstring}    return 5{space}\n")
+    Path(folder, f"library/{name}.py").write_text(f"def fee():\n{docstring}    return 5\n")
     write_test(folder, name, f"library.{name}", f"library.{name}.fee(), 5")
 
 
@@ -66,11 +65,11 @@ def _work(prompt):
         (output / "acceptance.md").write_text(f"- A1: {test}::{test.stem[5:].title()}.{test.stem}\n")
     elif "CSV import" in prompt and "Commas or tabs?" not in prompt:
         subprocess.run(["kata", "ask", run, "Commas or tabs?"], check=True, stdout=sys.stderr)
-    elif "Cap the fee" in prompt:
+    elif "Cap the fee" in prompt and not Path("tests/test_cap.py").exists():
         cap_the_fee(".")
-        test_the_cap(".")
+        write_the_caps_test(".")
     else:
-        add_a_feature(".", f"f_{run[:8]}", prompt)
+        _add_a_feature(".", f"f_{run[:8]}", prompt)
 
 
 def _speak_acp():
