@@ -54,6 +54,11 @@ class ReviewedTeam(Team):
         self.run = run.id
         return self.repo.requests()[-1]
 
+    def open_request(self):
+        """Have a change built and its pull request opened. Return the request's number and its branch."""
+        request = self.begin_bet("Count the calls")
+        return request["number"], request["head"]["ref"]
+
     def follow(self, *options, script="", code=0):
         """Drive the run again, and return how that ended."""
         worker = self.worker(f"{_SCRIPT}\n{script}")

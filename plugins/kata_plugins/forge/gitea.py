@@ -3,39 +3,24 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote, urljoin
 
 from kata import KataError, NotFound
-from kata_plugins.forge.base import Comment, Issue, Job, PullRequest
-from kata_plugins.forge.connection import Connection
-
-_Json = dict[str, Any]
+from kata_plugins.forge.base import Comment, Job, PullRequest
+from kata_plugins.forge.rest import JOB_STATES, Json, RestForge, as_comment, author_of, worst_of_each_name
 
 #: Gitea's largest page, unless the server is set otherwise.
 _PAGE_SIZE = 50
 _MAY_WRITE = ("write", "admin", "owner")
 _VERDICTS = ("APPROVED", "REQUEST_CHANGES")
-#: Any other state of a commit status, such as `warning`, leaves a job pending.
-_STATES: dict[str, Literal["passed", "failed"]] = {
-    "success": "passed",
-    "skipped": "passed",
-    "failure": "failed",
-    "error": "failed",
-}
 _ACTIONS_JOB_PAGE = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 
 
-class Gitea:
+class Gitea(RestForge):
     """The `Forge` for Gitea and Forgejo. `repository` is `owner/name`."""
 
-    def __init__(self, connection: Connection, repository: str) -> None:
-        self._api = connection
-        self._owner = repository.partition("/")[0]
-        self._repo = f"/repos/{repository}"
-
-    def default_branch(self) -> str:
-        return str(self._api.get(self._repo)["default_branch"])
+    _BRANCH_KEY = "label"
 
     def can_write(self, user: str) -> bool:
         access = self._if_shown(f"{self._repo}/collaborators/{quote(user, safe='')}/permission")
@@ -55,18 +40,11 @@ class Gitea:
             return True
         return any(self._if_shown(f"/teams/{team['id']}/members/{user}") for team in writing)
 
-    def issue(self, number: int) -> Issue:
-        issue = self._api.get(f"{self._repo}/issues/{number}")
-        if issue.get("pull_request"):
-            raise NotFound(f"#{number} is a pull request, not an issue.")
-        text = {"title": issue["title"], "body": issue["body"], "author": _author(issue)}
-        return Issue(number=number, url=issue["html_url"], is_closed=issue["state"] == "closed", **text)
-
     def issue_comments(self, number: int) -> list[Comment]:
-        return [_comment("comment", item) for item in self._conversation(number)]
+        return [as_comment("comment", item) for item in self._conversation(number)]
 
     def request(self, number: int) -> PullRequest:
-        return _pull_request(self._api.get(f"{self._repo}/pulls/{number}"))
+        return self._pull_request(self._api.get(f"{self._repo}/pulls/{number}"))
 
     def find_request(self, branch: str) -> PullRequest | None:
         # The list can't be filtered by branch, and the whole history is slow to read. This misses only a request
@@ -76,46 +54,32 @@ class Gitea:
         with suppress(NotFound):
             pulls.append(self._api.get(f"{self._repo}/pulls/{quote(self.default_branch(), safe='')}/{quote(branch)}"))
         own = [pull for pull in pulls if pull and _comes_from(pull, branch)]
-        return _pull_request(max(own, key=lambda pull: pull["number"])) if own else None
+        return self._pull_request(max(own, key=lambda pull: pull["number"])) if own else None
 
     def recent_requests(self, limit: int) -> list[PullRequest]:
         pulls = self._api.pages(f"{self._repo}/pulls", most=limit, state="all", limit=_PAGE_SIZE)
-        return [_pull_request(pull) for pull in pulls if pull]
-
-    def open_request(self, *, branch: str, base: str, title: str, body: str) -> PullRequest:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
-        return _pull_request(self._api.send("POST", f"{self._repo}/pulls", fields))
-
-    def update_request(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
-        fields = {name: value for name, value in (("base", base), ("body", body)) if value is not None}
-        self._api.send("PATCH", f"{self._repo}/pulls/{number}", fields)
+        return [self._pull_request(pull) for pull in pulls if pull]
 
     def comments(self, number: int) -> list[Comment]:
         reviews = self._pages(f"{self._repo}/pulls/{number}/reviews")
         reviews = sorted((r for r in reviews if r["state"] in (*_VERDICTS, "COMMENT")), key=lambda r: r["id"])
-        dated = [(item["created_at"], _comment("comment", item)) for item in self._conversation(number)]
+        dated = [(item["created_at"], as_comment("comment", item)) for item in self._conversation(number)]
         for review in reviews:
             # Gitea also marks a verdict as dismissed when its author gives another, so only the last mark counts.
             verdicts = [review, *_later_verdicts(review, reviews)]
             is_dismissed = review["dismissed"] and verdicts[-1]["dismissed"]
             asks = not is_dismissed and all(verdict["state"] == "REQUEST_CHANGES" for verdict in verdicts)
             if asks or review["body"]:
-                comment = _comment("review", review, asks_for_changes=asks, is_resolved=is_dismissed)
+                comment = as_comment("review", review, asks_for_changes=asks, is_resolved=is_dismissed)
                 dated.append((review["submitted_at"], comment))
             if review["comments_count"]:
                 dated += self._line_comments(number, review["id"], is_dismissed=is_dismissed)
         return [comment for _, comment in sorted(dated, key=lambda pair: datetime.fromisoformat(pair[0]))]
 
-    def add_comment(self, number: int, text: str) -> None:
-        self._api.send("POST", f"{self._repo}/issues/{number}/comments", {"body": text})
-
     def jobs(self, commit: str) -> list[Job]:
         statuses = self._pages(f"{self._repo}/commits/{commit}/statuses", sort="leastindex")
         newest = {status["context"]: status for status in sorted(statuses, key=lambda status: status["id"])}
-        jobs = [_job(status, commit) for status in newest.values()]
-        # Where a job ran for several events, the worst result stands for it.
-        jobs.sort(key=lambda job: ("passed", "pending", "failed").index(job.state))
-        return sorted({job.name: job for job in jobs}.values(), key=lambda job: job.name)
+        return worst_of_each_name(_job(status, commit) for status in newest.values())
 
     def log(self, job: Job) -> str:
         if job.log_id is None:
@@ -144,7 +108,7 @@ class Gitea:
                 return None
             raise
 
-    def _teams(self) -> list[_Json]:
+    def _teams(self) -> list[Json]:
         try:
             return list(self._api.get(f"{self._repo}/teams"))
         except KataError as error:
@@ -152,7 +116,7 @@ class Gitea:
                 return []
             raise
 
-    def _conversation(self, number: int) -> list[_Json]:
+    def _conversation(self, number: int) -> list[Json]:
         # This list has no pages.
         return list(self._api.get(f"{self._repo}/issues/{number}/comments"))
 
@@ -166,54 +130,35 @@ class Gitea:
             # `position` is the line in the new file. A comment on a removed line has the line in the old file.
             line = item["position"] or item["original_position"] or None
             is_resolved = is_dismissed or _place(item) in resolved
-            comment = _comment("line", item, path=item["path"], line=line, is_resolved=is_resolved)
+            comment = as_comment("line", item, path=item["path"], line=line, is_resolved=is_resolved)
             dated.append((item["created_at"], comment))
         return dated
 
 
-def _author(item: _Json) -> str:
-    return str(item["user"]["login"]) if item["user"] else "Ghost"
-
-
-def _comment(kind: str, item: _Json, **fields: Any) -> Comment:
-    return Comment(id=f"{kind}-{item['id']}", url=item["html_url"], author=_author(item), text=item["body"], **fields)
-
-
-def _place(item: _Json) -> tuple[str, int, int]:
+def _place(item: Json) -> tuple[str, int, int]:
     return item["path"], item["position"], item["original_position"]
 
 
-def _later_verdicts(review: _Json, reviews: list[_Json]) -> list[_Json]:
+def _later_verdicts(review: Json, reviews: list[Json]) -> list[Json]:
     """Return the approvals and requests for changes that a review's author gave after it."""
     later = [other for other in reviews if other["id"] > review["id"] and other["state"] in _VERDICTS]
-    return [other for other in later if _author(other) == _author(review)]
+    return [other for other in later if author_of(other) == author_of(review)]
 
 
-def _writes_code(team: _Json) -> bool:
+def _writes_code(team: Json) -> bool:
     return team["permission"] in ("admin", "owner") or (team["units_map"] or {}).get("repo.code") in _MAY_WRITE
 
 
-def _comes_from(pull: _Json, branch: str) -> bool:
+def _comes_from(pull: Json, branch: str) -> bool:
     # Once the branch is deleted, only `label` has its name.
     return bool(pull["head"]["label"] == branch and pull["head"]["repo_id"] == pull["base"]["repo_id"])
 
 
-def _pull_request(pull: _Json) -> PullRequest:
-    return PullRequest(
-        number=pull["number"],
-        url=pull["html_url"],
-        state="merged" if pull["merged"] else pull["state"],
-        author=_author(pull),
-        body=pull["body"],
-        base=pull["base"]["label"],
-        head=pull["head"]["sha"],
-        merge_commit=pull["merge_commit_sha"] if pull["merged"] else None,
-    )
-
-
-def _job(status: _Json, commit: str) -> Job:
+def _job(status: Json, commit: str) -> Job:
     url, summary = status["target_url"], status["description"]
-    job = Job(name=status["context"], state=_STATES.get(status["status"], "pending"), url=url or None, summary=summary)
+    job = Job(
+        name=status["context"], state=JOB_STATES.get(status["status"], "pending"), url=url or None, summary=summary
+    )
     page = _ACTIONS_JOB_PAGE.search(url)
     if not page:
         return job

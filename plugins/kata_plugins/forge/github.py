@@ -3,28 +3,16 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from kata import KataError, NotFound
-from kata_plugins.forge.base import Comment, Issue, Job, PullRequest
+from kata_plugins.forge.base import Comment, Job, PullRequest
 from kata_plugins.forge.connection import Connection
+from kata_plugins.forge.rest import JOB_STATES, Json, RestForge, as_comment, author_of, worst_of_each_name
 
 _T = TypeVar("_T")
-_Json = dict[str, Any]
-_State = Literal["pending", "passed", "failed"]
 
-#: GitHub shows this name for a deleted account.
-_DELETED_USER = "ghost"
-#: Results of check runs and of commit statuses. Any other one, such as `cancelled`, leaves a job pending.
-_STATES: dict[str, _State] = {
-    "success": "passed",
-    "neutral": "passed",
-    "skipped": "passed",
-    "failure": "failed",
-    "error": "failed",
-    "timed_out": "failed",
-}
 _THREADS_FRESH_SECONDS = 900
 _THREADS_QUERY = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -49,18 +37,13 @@ class _Known(Generic[_T]):
     read_at: float = field(default_factory=time.monotonic)
 
 
-class GitHub:
+class GitHub(RestForge):
     """The `Forge` for GitHub. `repository` is `owner/name`."""
 
     def __init__(self, connection: Connection, repository: str) -> None:
-        self._api = connection
-        self._owner, _, self._name = repository.partition("/")
-        self._repo = f"/repos/{repository}"
+        super().__init__(connection, repository)
         self._requests: dict[int, _Known[PullRequest]] = {}
         self._threads: dict[int, _Known[set[int]]] = {}
-
-    def default_branch(self) -> str:
-        return str(self._api.get(self._repo)["default_branch"])
 
     def can_write(self, user: str) -> bool:
         # A comment's `author_association` does not tell, since a member or a collaborator may have read access only.
@@ -70,18 +53,8 @@ class GitHub:
             return False
         return access["permission"] in ("admin", "write")
 
-    def issue(self, number: int) -> Issue:
-        issue = self._api.get(f"{self._repo}/issues/{number}")
-        if "pull_request" in issue:
-            raise NotFound(f"#{number} is a pull request, not an issue.")
-        # GitHub redirects to an issue that was transferred. Its new number would name another issue here.
-        if issue["number"] != number:
-            raise NotFound(f"Issue #{number} has moved to {issue['html_url']}.")
-        text = {"title": issue["title"], "body": issue.get("body") or "", "author": _author(issue)}
-        return Issue(number=number, url=issue["html_url"], is_closed=issue["state"] == "closed", **text)
-
     def issue_comments(self, number: int) -> list[Comment]:
-        return [_comment("comment", item) for item in self._api.pages(f"{self._repo}/issues/{number}/comments")]
+        return [as_comment("comment", item) for item in self._api.pages(f"{self._repo}/issues/{number}/comments")]
 
     def request(self, number: int) -> PullRequest:
         # A pull request's JSON includes the repository's, which changes with a push to any branch. Polling it would
@@ -91,7 +64,7 @@ class GitHub:
         known = self._requests.get(number)
         if known is None or known.signs != signs or issue["state"] != "open":
             pull = self._api.get(f"{self._repo}/pulls/{number}")
-            known = self._requests[number] = _Known(signs, _pull_request(pull))
+            known = self._requests[number] = _Known(signs, self._pull_request(pull))
         return known.value
 
     def find_request(self, branch: str) -> PullRequest | None:
@@ -100,20 +73,15 @@ class GitHub:
             # The filter also matches a fork that has the same owner. A deleted fork is null.
             source = pull["head"]["repo"] or {}
             if pull["head"]["ref"] == branch and source.get("id") == pull["base"]["repo"]["id"]:
-                return _pull_request(pull)
+                return self._pull_request(pull)
         return None
 
     def recent_requests(self, limit: int) -> list[PullRequest]:
         pulls = self._api.pages(f"{self._repo}/pulls", most=limit, state="all", sort="created", direction="desc")
-        return [_pull_request(pull) for pull in pulls]
-
-    def open_request(self, *, branch: str, base: str, title: str, body: str) -> PullRequest:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
-        return _pull_request(self._api.send("POST", f"{self._repo}/pulls", fields))
+        return [self._pull_request(pull) for pull in pulls]
 
     def update_request(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
-        fields = {name: value for name, value in (("base", base), ("body", body)) if value is not None}
-        self._api.send("PATCH", f"{self._repo}/pulls/{number}", fields)
+        super().update_request(number, base=base, body=body)
         self._requests.pop(number, None)
 
     def comments(self, number: int) -> list[Comment]:
@@ -125,12 +93,14 @@ class GitHub:
         conversation = self._api.pages(f"{self._repo}/issues/{number}/comments")
         resolved = self._resolved_threads(number, [*reviews, *on_lines, *conversation]) if on_lines else set()
 
-        dated = [(item["created_at"], _comment("comment", item)) for item in conversation]
+        dated = [(item["created_at"], as_comment("comment", item)) for item in conversation]
         standing = _standing_requests(reviews)
         for review in reviews:
             asks = review["id"] in standing
             if asks or review["body"]:
-                comment = _comment("review", review, asks_for_changes=asks, is_resolved=review["state"] == "DISMISSED")
+                comment = as_comment(
+                    "review", review, asks_for_changes=asks, is_resolved=review["state"] == "DISMISSED"
+                )
                 dated.append((review["submitted_at"], comment))
         for item in on_lines:
             thread = item.get("in_reply_to_id") or item["id"]
@@ -138,19 +108,13 @@ class GitHub:
             # A comment has only its original line once a push has changed that line.
             line = item.get("line") or item.get("original_line")
             dated.append(
-                (item["created_at"], _comment("line", item, path=item["path"], line=line, is_resolved=is_resolved))
+                (item["created_at"], as_comment("line", item, path=item["path"], line=line, is_resolved=is_resolved))
             )
         return [comment for _, comment in sorted(dated, key=lambda pair: pair[0])]
 
-    def add_comment(self, number: int, text: str) -> None:
-        self._api.send("POST", f"{self._repo}/issues/{number}/comments", {"body": text})
-
     def jobs(self, commit: str) -> list[Job]:
         statuses = self._api.pages(f"{self._repo}/commits/{commit}/status", "statuses")
-        jobs = [*map(_check_job, self._newest_checks(commit)), *map(_status_job, statuses)]
-        # Where several have one name, the worst result stands for it.
-        jobs.sort(key=lambda job: ("passed", "pending", "failed").index(job.state))
-        return sorted({job.name: job for job in jobs}.values(), key=lambda job: job.name)
+        return worst_of_each_name([*map(_check_job, self._newest_checks(commit)), *map(_status_job, statuses)])
 
     def log(self, job: Job) -> str:
         if job.log_id is None:
@@ -163,12 +127,12 @@ class GitHub:
                 return ""
             raise
 
-    def _newest_checks(self, commit: str) -> list[_Json]:
+    def _newest_checks(self, commit: str) -> list[Json]:
         """Return a commit's check runs, without those that a later run of the same job has replaced."""
         checks = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", "check_runs")
         states = defaultdict(set)
         for check in filter(_is_from_actions, checks):
-            states[check["name"]].add(_STATES.get(check["conclusion"]))
+            states[check["name"]].add(JOB_STATES.get(check["conclusion"]))
         # Two runs of one name may be one job that ran twice, or jobs of two workflows. It matters if they disagree.
         workflows = {}
         if any(len(found) > 1 for found in states.values()):
@@ -180,7 +144,7 @@ class GitHub:
             newest[check["name"], app.get("id"), workflows.get(suite.get("id"))] = check
         return list(newest.values())
 
-    def _resolved_threads(self, number: int, written: list[_Json]) -> set[int]:
+    def _resolved_threads(self, number: int, written: list[Json]) -> set[int]:
         """Return the id of the first comment of each resolved thread.
 
         Only GraphQL tells this, and it has no conditional requests. So it is asked when something was written on the
@@ -202,7 +166,7 @@ class GitHub:
         self._threads[number] = _Known(written, resolved)
         return resolved
 
-    def _graphql(self, query: str, variables: _Json) -> Any:
+    def _graphql(self, query: str, variables: Json) -> Any:
         # Enterprise has REST at /api/v3 and GraphQL at /api/graphql. On github.com the `..` changes nothing.
         reply = self._api.send("POST", "../graphql", {"query": query, "variables": variables})
         for error in reply.get("errors") or []:
@@ -211,51 +175,27 @@ class GitHub:
         return reply["data"]
 
 
-def _author(item: _Json) -> str:
-    return str(item["user"]["login"]) if item["user"] else _DELETED_USER
-
-
-def _comment(kind: str, item: _Json, **fields: Any) -> Comment:
-    text = item.get("body") or ""
-    return Comment(id=f"{kind}-{item['id']}", url=item["html_url"], author=_author(item), text=text, **fields)
-
-
-def _standing_requests(reviews: list[_Json]) -> set[int]:
+def _standing_requests(reviews: list[Json]) -> set[int]:
     """Return the ids of the reviews that request changes and still count. `reviews` is oldest first."""
     by_author = defaultdict(list)
     for review in reviews:
         if review["state"] == "CHANGES_REQUESTED":
-            by_author[_author(review)].append(review["id"])
+            by_author[author_of(review)].append(review["id"])
         # A push may dismiss an approval, which does not bring back the requests that came before it.
         elif review["state"] in ("APPROVED", "DISMISSED"):
-            by_author.pop(_author(review), None)
+            by_author.pop(author_of(review), None)
     return {review for ids in by_author.values() for review in ids}
 
 
-def _pull_request(pull: _Json) -> PullRequest:
-    is_merged = pull["merged_at"] is not None
-    return PullRequest(
-        number=pull["number"],
-        url=pull["html_url"],
-        state="merged" if is_merged else pull["state"],
-        author=_author(pull),
-        body=pull["body"] or "",
-        base=pull["base"]["ref"],
-        head=pull["head"]["sha"],
-        # Until the merge, this field names a trial merge that is on no branch.
-        merge_commit=pull["merge_commit_sha"] if is_merged else None,
-    )
-
-
-def _is_from_actions(check: _Json) -> bool:
+def _is_from_actions(check: Json) -> bool:
     return bool(check["app"]) and check["app"].get("slug") == "github-actions"
 
 
-def _check_job(check: _Json) -> Job:
+def _check_job(check: Json) -> Job:
     output = check["output"]
     return Job(
         name=check["name"],
-        state=_STATES.get(check["conclusion"], "pending"),
+        state=JOB_STATES.get(check["conclusion"], "pending"),
         url=check["html_url"],
         summary="\n".join(filter(None, [output["title"], output["summary"]])),
         # An Actions job has the id of its check run. GitHub has no log of another app's check.
@@ -263,10 +203,10 @@ def _check_job(check: _Json) -> Job:
     )
 
 
-def _status_job(status: _Json) -> Job:
+def _status_job(status: Json) -> Job:
     return Job(
         name=status["context"],
-        state=_STATES.get(status["state"], "pending"),
+        state=JOB_STATES.get(status["state"], "pending"),
         url=status["target_url"],
         summary=status["description"] or "",
     )

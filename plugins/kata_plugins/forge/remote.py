@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kata_plugins.sandbox.api import Sandbox
 
 _HOOK_SECONDS = 1800
-_AGAIN = "Nothing was lost. Repeat the command when that is put right."
+_AGAIN = "Nothing was lost. Fix that, then repeat the command."
 # A user's settings could otherwise bring tags or submodules along.
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 _PUSH = ("push", "--quiet", "--no-follow-tags", "--no-recurse-submodules")

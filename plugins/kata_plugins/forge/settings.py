@@ -13,8 +13,8 @@ class ForgeConfig(Model):
     __guarded_keys__ = ("kind", "bots")
 
     kind: Text | None = Field(default=None, description="The kind of a self-hosted forge, such as github or gitea.")
-    bots: list[Text] = Field(default=[], description="Accounts without write access that may steer the worker.")
-    poll_seconds: Seconds = Field(default=60, description="Seconds between two looks at a pull request, with --watch.")
+    bots: list[Text] = Field(default=[], description="Accounts without write access whose comments the worker gets.")
+    poll_seconds: Seconds = Field(default=60, description="Seconds between two checks of a pull request, with --watch.")
 
 
 def forge_settings(config: Config) -> ForgeConfig:

@@ -15,6 +15,7 @@ from kata_plugins.git.api import (
 from kata_plugins.land.checkout import MainCheckout, is_at
 from kata_plugins.overview.api import pull_record
 from kata_plugins.watch.api import claim_run
+from kata_plugins.wording.api import name_few
 
 _FILES_NAMED = 5
 
@@ -74,7 +75,9 @@ def _remove(
         reason = _reason_to_keep(project, run_id, place)
         ignored = [] if reason else ignored_since_setup(place)
         if may_go is not None and (only_here := [path for path in ignored if path not in may_go]):
-            reason = f"It has ignored files: {_listing(only_here)}. To remove it with them: kata run clean"
+            reason = (
+                f"It has ignored files: {name_few(only_here, _FILES_NAMED)}. To remove it with them: kata run clean"
+            )
         if reason is None:
             main.worktrees.remove(place)
             return CleanedTree(run_id=run_id, worktree=str(place), removed=True, ignored=ignored)
@@ -106,12 +109,7 @@ def _reason_to_keep(project: Project, run_id: str, place: Path) -> str | None:
         output = [f":(top,literal,exclude){path}" for path in work.output]
     options = ("--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
     if files := [line[3:] for line in listed(git, "status", *options, "--", ":/", *output)]:
-        return f"It has uncommitted files: {_listing(files)}."
+        return f"It has uncommitted files: {name_few(files, _FILES_NAMED)}."
     if inner := inner_repositories_with_work(place, status.run.base_commit or "HEAD"):
         return f"It has the only copy of the work in {', '.join(inner)}."
     return None
-
-
-def _listing(files: list[str]) -> str:
-    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
-    return ", ".join(files[:_FILES_NAMED]) + more

@@ -19,6 +19,7 @@ _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed
 
 @click.command("land")
 @click.argument("run")
+@click.option("--only-commit", hidden=True, help="Land only if the branch is at this commit. `kata ui` passes it.")
 @_squash
 @_rework
 @pr_option
@@ -46,7 +47,9 @@ def land_cycle(kata: Invocation, /, cycle: str, **flags: Any) -> None:
     kata.reply({"landed": landed, "refused": refused}, text or "There is no run to land.")
 
 
-def _lander(kata: Invocation, *, squash: bool, rework: bool, pr: bool | None) -> Callable[[str], Landed]:
+def _lander(
+    kata: Invocation, *, squash: bool, rework: bool, pr: bool | None, only_commit: str | None = None
+) -> Callable[[str], Landed]:
     from kata_plugins.land.pulls.requests import Requests
 
     require_a_person("land work")
@@ -55,10 +58,10 @@ def _lander(kata: Invocation, *, squash: bool, rework: bool, pr: bool | None) ->
 
     def land_one(run: str) -> Landed:
         if not wants_request(project.config, pr, project.runs.get(run)):
-            return land(project, run, squash=squash, rework=rework)
+            return land(project, run, squash=squash, rework=rework, only_commit=only_commit)
         if squash:
             raise click.UsageError("--squash is for a local merge. Whoever merges a pull request chooses how.")
-        return requests.land(project, run, rework=rework)
+        return requests.land(project, run, rework=rework, only_commit=only_commit)
 
     return land_one
 

@@ -70,11 +70,13 @@ def land(
     squash: bool = False,
     rework: bool = False,
     is_unattended: bool = False,
+    only_commit: str | None = None,
 ) -> Landed:
     """Land a run in `target`, by default the main checkout's branch, and remove its worktree.
 
     This waits for other landings and then claims the run, so the caller must not hold its claim.
     A landing that `is_unattended` takes no work that is unproven or has changed a test.
+    With `only_commit`, it lands only if the run's branch is at that commit.
     """
     status = project.runs.status(run_id)
     run_id = status.run.id
@@ -90,7 +92,7 @@ def land(
     with doing(project, run_id, "landing"), main.landing_lock(), claim_run(project, run_id):
         require_method_unedited(project)
         for _ in range(_TRIES):
-            landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended)
+            landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended, only_commit)
             if landed:
                 return landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
@@ -178,7 +180,14 @@ def _checks_failed(listing: str, unmet: object) -> Blocked:
 
 
 def _try_to_land(
-    project: Project, main: MainCheckout, target: Target, run_id: str, squash: bool, rework: bool, is_unattended: bool
+    project: Project,
+    main: MainCheckout,
+    target: Target,
+    run_id: str,
+    squash: bool,
+    rework: bool,
+    is_unattended: bool,
+    only_commit: str | None,
 ) -> Landed | None:
     """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
@@ -195,6 +204,7 @@ def _try_to_land(
     if landing.tip is None:
         hint = "If a teammate did the work, they can land it. Otherwise restore the branch."
         raise Blocked(f"The run's branch, {landing.branch}, is not in this clone.", hint, code="branch-missing")
+    readiness.require_at(landing.tip, only_commit)
     readiness.require_committed(status, landing.branch)
     if landing.state == "empty":
         return _clean_up(project, main, result)
@@ -217,6 +227,7 @@ def _try_to_land(
         error.hint = f"\nNothing was changed. To send it back: kata run land {run_id[:8]} --rework"
         if rework:
             merge.send_back(error.message)
+            error.label = "sent back"
             command = rework_command(project, run_id)
             error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: {command}"
         else:

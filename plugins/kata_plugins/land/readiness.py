@@ -21,6 +21,13 @@ def require_finished(status: RunStatus) -> None:
         )
 
 
+def require_at(tip: str, judged: str | None) -> None:
+    """Raise if the run's branch has moved from the commit that a person or the checks have judged."""
+    if judged and tip != judged:
+        message = f"The run's branch has moved from {judged[:8]} to {tip[:8]}, so nothing was merged or pushed."
+        raise Blocked(message, "Look at its change, and land it again.", code="branch-moved")
+
+
 def require_committed(status: RunStatus, branch: str) -> None:
     """Raise if the run's tree has uncommitted work. Leftovers don't count, and are named."""
     if status.work_dir is None:
@@ -83,7 +90,7 @@ def require_as_approved(project: Project, main: MainCheckout, state: RunState, t
     run = state.id[:8]
     if _files_id(project, main, state, tip) != approval.tree:
         raise Blocked(
-            f"The code of run {run} has changed since gate {approval.gate_id} was approved.",
+            f"The code of run {run} has changed since it was approved.",
             f"Undo the change, or have it approved again: kata run rework {run} --to {stage} --reason TEXT",
             code="changed-since-approval",
         )
@@ -108,13 +115,15 @@ def require_no_person_needed(run_id: str, proof: RunProof | None) -> None:
 def require_no_hold(project: Project, run_id: str, more: Sequence[CheckedCondition] = ()) -> None:
     """Raise if a check of the run, or one of `more`, asks for an approval before it lands, and has not got it."""
     if gates := project.gates.before_landing(run_id, more):
-        raise Blocked(
+        waiting = Blocked(
             f"Run {run_id[:8]} needs an approval before it lands. {' '.join(gate.reason or '' for gate in gates)}",
             f"Read `{gates[0].report}`. Then reject it, or land again after: {gates[0].command}",
             code="gate-pending",
             gates=gates,
             forHuman=[gate.command for gate in gates],
         )
+        waiting.label = "waiting"
+        raise waiting
 
 
 def build_stage(state: RunState) -> str:

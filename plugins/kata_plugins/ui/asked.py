@@ -1,17 +1,33 @@
-"""A gate that waits, with the very thing that its approval accepts."""
+"""Gather what a waiting gate asks a person to approve, such as a plan, a release brief or an edit."""
 
 from dataclasses import dataclass, field
 from difflib import unified_diff
 
+from markupsafe import Markup
+
 from kata import Project, WaitingGate
-from kata_plugins.ui.artifacts import ShownArtifact, show_artifact
+from kata_plugins.plan.api import PlanToRead, plan_to_read
+from kata_plugins.report.api import printable
+from kata_plugins.ui.artifacts import ShownArtifact, rendered, show_artifact
 from kata_plugins.ui.goals import merge_target
 from kata_plugins.ui.patch import Line, plain_lines
-from kata_plugins.ui.plans import ShownPlan, show_plan
 from kata_plugins.ui.recommendation import Recommendation, recommendation_in
 from kata_plugins.watch.api import METHOD_EDITED, EditedFile, edited_files
 
 _MOST_LINES = 1500
+
+
+@dataclass(frozen=True)
+class ShownPlan:
+    #: A form that approves the plan must have its `text` in its stamp, since editing the draft makes no event.
+    plan: PlanToRead
+    html: Markup | None
+
+
+def show_plan(project: Project, run_id: str) -> ShownPlan | None:
+    """Return the plan of the run's goal, if it has one."""
+    plan = plan_to_read(project, run_id)
+    return ShownPlan(plan, rendered(printable(plan.text))) if plan else None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kata import Event, KataError, Landing, Project, Run, RunFolder
-from kata_plugins.land.api import landing_failure, wants_request
+from kata_plugins.land.api import landing_failure, wants_request, worker_summaries
 from kata_plugins.overview.api import RunProof, RunPull, RunStatus, Standing, standing_of
 from kata_plugins.report.api import Check, is_worth_listing, read_checks, read_code, worst_verdict
 from kata_plugins.ui.asked import Asked, read_asked
@@ -23,6 +23,8 @@ class Card:
     #: The conflict or the failed check that the worker has to mend before the work can land.
     failure: str | None
     pull_request: RunPull | None
+    #: What the worker wrote of its change, followed by what it wrote of the last rework.
+    summaries: list[str]
     proof: RunProof | None
     verdict: str | None
     checks: list[Check]
@@ -58,6 +60,7 @@ def read_card(project: Project, run_id: str) -> Card:
         lands_by_request=wants_request(project.config, None, run),
         failure=landing_failure(status, standing),
         pull_request=status.pull_request,
+        summaries=list(dict.fromkeys(filter(None, worker_summaries(project, run)))) if standing.can_land else [],
         proof=status.proof,
         verdict=worst_verdict([check.verdict for check in checks]),
         checks=[check for check in checks if is_worth_listing(check)],

@@ -12,8 +12,6 @@ from threading import Thread
 from kata import KataError
 from kata_plugins.processes.api import supervised
 
-#: A drive gives its workers five seconds to end.
-_SECONDS_TO_END = 7
 _MOST_BYTES = 1 << 16
 
 
@@ -27,7 +25,7 @@ class Child:
         try:
             self._process = self._supervision.enter_context(supervised(command, env=os.environ, cwd=root, **streams))
         except (OSError, ValueError) as error:
-            raise KataError(f"The driver could not be started: {error}.") from None
+            raise KataError(f"The command could not be started: {error}.") from None
         self._waiter = Thread(target=self._wait, daemon=True)
         self._waiter.start()
 
@@ -40,11 +38,11 @@ class Child:
         return self._waiter.is_alive()
 
     def interrupt(self) -> None:
-        """Have it wind down, as Ctrl-C would."""
+        """Ask the command to end, as Ctrl-C would."""
         self._process.terminate()
 
-    def await_end(self) -> None:
-        self._waiter.join(_SECONDS_TO_END)
+    def await_end(self, seconds: float | None = None) -> None:
+        self._waiter.join(seconds)
 
     def warnings(self) -> list[str]:
         lines = os.pread(self._notes.fileno(), _MOST_BYTES, 0).decode(errors="replace").splitlines()
@@ -55,10 +53,8 @@ class Child:
         self._reply.seek(0)
         with suppress(ValueError):
             error = json.load(self._reply).get("error")
-            # A hint that names a flag is of no use on a page.
-            hint = error and "--" not in error["hint"] and error["hint"]
-            return KataError(error["message"], hint or "", code=error["code"]) if error else None
-        return KataError("The driver ended without saying why.")
+            return KataError(error["message"], error["hint"], code=error["code"]) if error else None
+        return KataError("The command ended without saying why.")
 
     def close(self) -> None:
         self._reply.close()

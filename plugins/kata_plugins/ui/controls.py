@@ -11,6 +11,7 @@ from kata_plugins.ui.workers import Workers, workers
 @dataclass(frozen=True)
 class Controls:
     run_id: str
+    has_begun: bool
     can_stop: bool
     can_resume: bool
     can_give_up: bool
@@ -29,6 +30,7 @@ def controls_of(project: Project, standing: Standing) -> Controls:
         can_resume = False  # Only a drive of the fleet can bring it back.
     return Controls(
         run_id,
+        has_begun=project.runs.state(run_id).has_begun,
         can_stop=standing.is_driven and not is_held and (kind == "step" or waits_for_a_driver),
         can_resume=can_resume,
         # A pull request is closed on its forge.

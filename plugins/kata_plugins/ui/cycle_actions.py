@@ -1,26 +1,19 @@
 """What the forms on a cycle or a proposal do."""
 
 import math
-from functools import partial
 
-from kata import Bet, Budget, Cycle, InvalidInput, KataError, NotFound, Project, blank_cycle, new_bet
+from kata import Bet, Budget, Cycle, InvalidInput, NotFound, Project, blank_cycle, new_bet
 from kata_plugins.overview.api import ask_driver, is_stopped
 from kata_plugins.proposals.api import draft_cycle
 from kata_plugins.single_bet.api import catch_up
-from kata_plugins.ui.cycle_pages import cycle_stamp
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.proposals_page import read_proposal
+from kata_plugins.ui.refusals import MAKE_ROOM
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.workers import choose_worker
 
 _USUAL_APPETITE = 10
-_MAKE_ROOM = "On the cycle's page, lower a bet's appetite or the reserve. Or use a new cycle."
-#: What the page advises in place of a refusal's own hint, by the refusal's code.
-_ADVICE = {
-    "over-appetite": _MAKE_ROOM,
-    "edited-since": "Nothing was changed, so that the edit is not lost.",
-}
 
 
 def _new_cycle(project: Project, form: Form, drivers: Drivers) -> str:
@@ -121,7 +114,7 @@ def _dismiss(project: Project, form: Form, drivers: Drivers) -> str:
 
 def _unchanged_cycle(project: Project, form: Form) -> Cycle:
     cycle = project.cycles.get(form["cycle"])
-    form.require_unchanged(cycle_stamp(cycle))
+    form.require_unchanged(stamp(cycle))
     return cycle
 
 
@@ -163,9 +156,9 @@ def _appetite(form: Form, cycle: Cycle, usual: float) -> float:
     """Return the appetite that was typed, or else as much of the usual one as is free."""
     typed, free = _percentage(form, "appetite"), max(cycle.free_appetite, 0)
     if typed is not None and typed > free:
-        raise InvalidInput(f"Only {free:g}% of cycle {cycle.label} is free.", f"Give a smaller appetite. {_MAKE_ROOM}")
+        raise InvalidInput(f"Only {free:g}% of cycle {cycle.label} is free.", f"Give a smaller appetite. {MAKE_ROOM}")
     if not free and (cycle.budget.token_budget or cycle.budget.cost_budget):
-        raise InvalidInput(f"Cycle {cycle.label} is full: its bets have all of its budget.", _MAKE_ROOM)
+        raise InvalidInput(f"Cycle {cycle.label} is full: its bets have all of its budget.", MAKE_ROOM)
     return min(usual, free) if typed is None else typed
 
 
@@ -184,17 +177,7 @@ def _number(text: str) -> float | None:
         return math.nan
 
 
-def _with_the_pages_advice(action: Action, project: Project, form: Form, drivers: Drivers) -> str:
-    """Do an action. A refusal loses a hint that is meant for a terminal."""
-    try:
-        return action(project, form, drivers)
-    except KataError as refusal:
-        is_for_a_terminal = "kata " in refusal.hint or "--" in refusal.hint
-        refusal.hint = _ADVICE.get(refusal.code, "" if is_for_a_terminal else refusal.hint)
-        raise
-
-
-_ACTIONS = {
+ACTIONS: dict[str, Action] = {
     "new-cycle": _new_cycle,
     "edit-cycle": _edit_cycle,
     "start-cycle": _start_cycle,
@@ -208,4 +191,3 @@ _ACTIONS = {
     "undo": _undo,
     "dismiss": _dismiss,
 }
-ACTIONS: dict[str, Action] = {name: partial(_with_the_pages_advice, action) for name, action in _ACTIONS.items()}

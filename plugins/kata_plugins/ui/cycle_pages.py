@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from kata import Bet, Cycle, KataError, Project
 from kata_plugins.overview.api import RunPull, Standing, goal_progress, request_of, standing_of
 from kata_plugins.single_bet.api import is_goal
+from kata_plugins.ui.asked import show_plan
 from kata_plugins.ui.card import read_card
-from kata_plugins.ui.plans import show_plan
 from kata_plugins.ui.proposals_page import kata_choices, proposal_cards
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.visit import Visit
@@ -66,7 +66,7 @@ def cycle_page(visit: Visit) -> dict[str, object]:
         "labels": {bet.id: bet.label for bet in cycle.bets},
         "unfinished": [one.bet for one in bets if one.column != "over" and one.bet.outcome != "abandoned"],
         "workers": workers(project) if cycle.state != "complete" and any(one.needs_a_driver for one in bets) else None,
-        "stamp": cycle_stamp(cycle),
+        "stamp": stamp(cycle),
         "katas": [],
         "goal": None,
         "cooldown": None,
@@ -79,10 +79,6 @@ def cycle_page(visit: Visit) -> dict[str, object]:
     except KataError as error:
         page["problem"] = str(error)
     return page
-
-
-def cycle_stamp(cycle: Cycle) -> str:
-    return stamp(cycle)
 
 
 def _show_bet(project: Project, bet: Bet) -> ShownBet:

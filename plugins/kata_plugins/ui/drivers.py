@@ -12,12 +12,15 @@ from kata_plugins.plan.api import goal_drive
 from kata_plugins.ui.children import Child
 from kata_plugins.ui.goals import may_drive_goal
 from kata_plugins.ui.landings import Landings
+from kata_plugins.ui.refusals import for_a_page
 from kata_plugins.ui.workers import choose_worker
 
 _UNDER_WAY = "This is under way already."
 _SECONDS_TO_START = 60
+#: A drive gives its workers five seconds to end.
+_SECONDS_TO_END = 7
 _SECONDS_BETWEEN_LOOKS = 0.2
-#: A run that stands so has nothing for a driver to do.
+#: A run whose standing is of these kinds has nothing for a driver to do.
 _NOT_FOR_A_DRIVER = ("gate", "land", "turn", "damaged")
 
 
@@ -56,7 +59,7 @@ class Drivers:
             if needs_a_driver or (may_drive_goal(project, run_id) and standing.worker != "fleet"):
                 self.drive_run(project, run_id, "")
         except KataError as error:
-            project.acting_as("driver").runs.record_stop(run_id, "run-blocked", reason=str(error))
+            project.acting_as("driver").runs.record_stop(run_id, "run-blocked", reason=for_a_page(error))
 
     def drive_run(self, project: Project, run_id: str, worker: str) -> None:
         """Have a watching driver take the run up, unless one has it. A goal that was approved here is driven whole."""
@@ -84,7 +87,7 @@ class Drivers:
         for child in children:
             child.interrupt()
         for child in children:
-            child.await_end()
+            child.await_end(_SECONDS_TO_END)
 
     def _take_up(self, project: Project, arguments: list[str], run_ids: list[str], worker: str) -> None:
         left = {one.run_id for one in open_standings(project) if one.run_id in run_ids and not one.is_driven}

@@ -6,7 +6,7 @@ from kata import KataError, Project
 from kata_plugins.overview.api import Standing, open_standings, standing_of
 from kata_plugins.ui.card import read_card
 from kata_plugins.ui.controls import controls_of
-from kata_plugins.ui.settings import settings_offered
+from kata_plugins.ui.setting_up import settings_offered
 from kata_plugins.ui.visit import Visit
 from kata_plugins.ui.workers import workers
 

@@ -6,12 +6,10 @@ from pathlib import Path
 
 from kata import KataError, Project, Proposal, Section, read_record
 from kata_plugins.executors.api import usual_choice
-from kata_plugins.improve.api import AppliedChange
 from kata_plugins.plan.api import REVIEW_KATA
 from kata_plugins.report.api import evidence_text
 from kata_plugins.single_bet.api import PLAN_KATA, is_goal
 from kata_plugins.trials.api import result_files
-from kata_plugins.ui.history import remembered
 from kata_plugins.ui.patch import Line, plain_lines
 from kata_plugins.ui.stamps import stamp
 from kata_plugins.ui.visit import Visit
@@ -31,7 +29,7 @@ class ShownProposal:
 def proposals_page(visit: Visit) -> dict[str, object]:
     project = visit.project
     trials = visit.portion("trials", result_files(project), 5)
-    changes = visit.portion("changes", [one for one in reversed(_method_log(project)) if not one.reverted_at], 5)
+    changes = visit.portion("changes", [one for one in reversed(project.method.log()) if not one.reverted_at], 5)
     return {
         **proposal_cards(visit, visit.query.get("cycle")),
         "changes": changes,
@@ -44,14 +42,12 @@ def proposals_page(visit: Visit) -> dict[str, object]:
 def proposal_cards(visit: Visit, cycle: str | None) -> dict[str, object]:
     """Return what `proposal_cards.html.j2` needs to show a cycle's proposals, or by default those that stand."""
     project = visit.project
-    found = remembered(project, f"proposals of {cycle}", lambda: project.proposals.all(cycle))
-    proposals = visit.portion("proposals", found, 20)
-    cycles = remembered(project, "cycles", project.cycles.all)
-    still_open = [one for one in reversed(cycles) if one.state in ("planning", "active")]
+    proposals = visit.portion("proposals", project.proposals.all(cycle), 20)
+    still_open = [one for one in reversed(project.cycles.all()) if one.state in ("planning", "active")]
     return {
         "proposals": proposals,
         "shown_proposals": [read_proposal(project, proposal) for proposal in proposals.items],
-        "can_draft": remembered(project, "usual worker", partial(usual_choice, project)) is not None,
+        "can_draft": any(one.needs_draft for one in proposals.items) and usual_choice(project) is not None,
         "evidence_text": partial(evidence_text, project),
         "open_cycles": [one for one in still_open if not is_goal(one)][:_MOST_CYCLES_OFFERED],
         "katas": kata_choices(project) if proposals.items else [],
@@ -72,14 +68,10 @@ def read_proposal(project: Project, proposal: Proposal) -> ShownProposal:
 
 
 def _diff(project: Project, proposal: Proposal) -> str:
-    """What it did if it is applied, and otherwise what it would do."""
-    log = _method_log(project) if proposal.change_id else []
+    """Return the diff that a proposal made if it is applied, and otherwise the one that it would make."""
+    log = project.method.log() if proposal.change_id else []
     change = next((entry for entry in log if entry.id == proposal.change_id), proposal.change)
     return project.method.diff(change) if change else ""
-
-
-def _method_log(project: Project) -> list[AppliedChange]:
-    return remembered(project, "method log", project.method.log)
 
 
 def _read_trial(file: Path) -> Section:

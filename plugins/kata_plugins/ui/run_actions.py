@@ -1,10 +1,11 @@
 """What the forms on a run do."""
 
-from kata import InvalidInput, Project
+from pydantic import TypeAdapter, ValidationError
+
+from kata import InvalidInput, Model, Project
 from kata_plugins.land.api import send_back
 from kata_plugins.steps.api import LONGEST_REASON
 from kata_plugins.ui.card import Card, read_card
-from kata_plugins.ui.comments import with_comments
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
 from kata_plugins.ui.goals import allow_driving
@@ -63,13 +64,16 @@ def _rework(project: Project, form: Form, drivers: Drivers) -> str:
 def _land(project: Project, form: Form, drivers: Drivers) -> str:
     """Give the approvals that the landing needs, since the card has shown what they are for, and start it."""
     card = _unchanged_card(project, form)
-    if not card.can_land:
+    if not (card.can_land and card.landing):
         raise InvalidInput("This run has no finished work that waits to land.")
     for gate in project.gates.before_landing(card.run.id):
         project.gates.approve(gate.gate_id, run=card.run.id)
-    squash = bool(form["squash"]) and not card.lands_by_request
+    # The landing may wait for another, so it is told which commit the card showed.
+    flags = [f"--only-commit={card.landing.tip}"]
+    if form["squash"] and not card.lands_by_request:
+        flags.append("--squash")
     # A driver follows the request, or goes on with the goal's other bets.
-    drivers.landings.start(card.run.id, squash=squash, then=lambda: drivers.go_on(project, card.run.id))
+    drivers.landings.start(card.run.id, flags, then=lambda: drivers.go_on(project, card.run.id))
     if card.lands_by_request:
         return "The pull request is opened once the checks pass."
     return "It is merged once the checks pass."
@@ -88,8 +92,28 @@ def _rate(project: Project, form: Form, drivers: Drivers) -> str:
     return f"Rated {rating.outcome}."
 
 
+class _LineComment(Model):
+    """A person's comment on a line of the diff, as `comments.js` sends it."""
+
+    path: str
+    line: int
+    #: The line as the diff shows it. A removed one begins with a minus, and has its number in the old file.
+    code: str
+    text: str
+
+    def __str__(self) -> str:
+        removed = f" (the removed line: {self.code[1:].strip()})" if self.code.startswith("-") else ""
+        return f"On {self.path}:{self.line}{removed}: {self.text.strip()}"
+
+
 def _reason(form: Form) -> str:
-    reason = with_comments(form["text"], form["comments"])
+    """Return the form's text and its comments on lines. The worker and the card both show this as it is."""
+    try:
+        comments = TypeAdapter(list[_LineComment]).validate_json(form["comments"] or "[]")
+    except ValidationError:
+        raise InvalidInput("The comments could not be read, so nothing was done.") from None
+    written = [one for one in sorted(comments, key=lambda one: (one.path, one.line)) if one.text.strip()]
+    reason = "\n\n".join([form["text"].strip(), *map(str, written)]).strip()
     if len(reason) > LONGEST_REASON:
         raise InvalidInput(f"Nothing was sent: a worker is shown {LONGEST_REASON:,} characters, and this is longer.")
     return reason

@@ -1,4 +1,4 @@
-"""The addresses. A page's forms post to the page itself, which answers with the outcome and its new state."""
+"""Route each address to its page. A form posts to its own page, which answers with the outcome and its new state."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,16 +14,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from kata import KataError, NotFound, Project
+from kata import InvalidInput, KataError, NotFound, Project
 from kata_plugins.report.api import fill_html, gather_cycle, render, stylesheet
+from kata_plugins.ui import cycle_actions, run_actions, setting_up, start_actions
 from kata_plugins.ui.access import POLICY
-from kata_plugins.ui.actions import act
 from kata_plugins.ui.artifacts import artifact_text
 from kata_plugins.ui.cycle_pages import cycle_page, cycles_page
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Form
 from kata_plugins.ui.inbox import inbox_page
 from kata_plugins.ui.proposals_page import proposals_page
+from kata_plugins.ui.refusals import for_a_page
 from kata_plugins.ui.run_page import run_page
 from kata_plugins.ui.setting_up import is_set_up, set_up_page
 from kata_plugins.ui.visit import Visit
@@ -31,6 +32,8 @@ from kata_plugins.ui.visit import Visit
 _PACKAGE = "kata_plugins.ui"
 _MOST_FORM_BYTES = 1024 * 1024
 Gather = Callable[[Visit], dict[str, object]]
+#: These are all that a form can do, by the value of its field `do`.
+ACTIONS = setting_up.ACTIONS | start_actions.ACTIONS | run_actions.ACTIONS | cycle_actions.ACTIONS
 
 
 class Site:
@@ -68,9 +71,9 @@ class Site:
         if form is not None:
             try:
                 with self._acting.setdefault(form["run"] or form["proposal"] or form["cycle"], Lock()):
-                    outcome = act(project, form, self._drivers)
+                    outcome = _act(project, form, self._drivers)
             except KataError as refusal:
-                outcome, status = str(refusal), 409
+                outcome, status = for_a_page(refusal), 409
             project = Project.around(self._root)  # The action may have changed the config, or made the project.
         if not is_set_up(project):
             template, gather_page = "set_up", set_up_page
@@ -98,6 +101,14 @@ class Site:
     def _report(self, request: Request) -> Response:
         page = render("cycle", "html", gather_cycle(Project(self._root), request.path_params["id"], is_in_ui=True))
         return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY}; style-src 'unsafe-inline'"})
+
+
+def _act(project: Project, form: Form, drivers: Drivers) -> str:
+    if form["do"] not in ACTIONS:
+        raise InvalidInput("That is no action.")
+    if not is_set_up(project) and form["do"] != "set-up":
+        raise InvalidInput("Set kata up first.")
+    return ACTIONS[form["do"]](project, form, drivers)
 
 
 async def _read_form(request: Request) -> Form:

@@ -1,4 +1,4 @@
-"""What the forms do that set a project up, and that start, stop, resume or give up work."""
+"""What the forms do that start, stop, resume or give up work."""
 
 import time
 
@@ -7,17 +7,11 @@ from kata_plugins.overview.api import ask_driver, standing_of
 from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
-from kata_plugins.ui.setting_up import set_up
 
 _SECONDS_TO_STOP = 15
 #: The text is one argument of a command, and Linux takes none over 128 KiB.
 _MOST_BYTES = 100_000
 _LANDING_FLAGS = {"pr": ["--pr"], "merge": ["--no-pr"]}
-
-
-def _set_up(project: Project, form: Form, drivers: Drivers) -> str:
-    set_up(project, form)
-    return "Kata is set up."
 
 
 def _start(project: Project, form: Form, drivers: Drivers) -> str:
@@ -39,9 +33,10 @@ def _stop(project: Project, form: Form, drivers: Drivers) -> str:
 
 def _resume(project: Project, form: Form, drivers: Drivers) -> str:
     run_id = _open_run(project, form)
+    has_begun = project.runs.state(run_id).has_begun
     ask_driver(project, run_id, "resume")
     drivers.drive_run(project, run_id, form["worker"])
-    return "Resumed."
+    return "Resumed." if has_begun else "Started."
 
 
 def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
@@ -82,4 +77,4 @@ def _stop_work(project: Project, run_id: str) -> bool:
     return True
 
 
-ACTIONS: dict[str, Action] = {"set-up": _set_up, "start": _start, "stop": _stop, "resume": _resume, "give-up": _give_up}
+ACTIONS: dict[str, Action] = {"start": _start, "stop": _stop, "resume": _resume, "give-up": _give_up}

@@ -9,7 +9,7 @@ import pytest
 from kata import KataError
 from kata_plugins.forge.address import address_of
 from kata_plugins.forge.api import Hosting, connect, issue_number
-from kata_plugins.forge.kinds import GITEA, GITHUB
+from kata_plugins.forge.plugin import GITEA, GITHUB
 from kata_plugins.forge.tokens import find_token
 from support.cli import git
 from support.github import REPOSITORY, TOKEN, Hub

@@ -2,6 +2,12 @@ import pytest
 
 from support.cli import gate
 from support.landing import CHECK
+from support.reviewed import ReviewedTeam
+
+
+@pytest.fixture
+def team(bare, tmp_path):
+    return ReviewedTeam(bare, tmp_path / "desk")
 
 
 @pytest.fixture

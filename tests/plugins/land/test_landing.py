@@ -81,7 +81,8 @@ def test_a_conflict_shows_in_the_cooldown_and_goes_back_to_the_worker(kata, buil
 def test_committed_conflict_markers_do_not_land(kata, built):
     (run,) = built({"shared": "theirs\n"})
     commit_file(kata.root, "shared", "ours\n")
-    refusal(kata, run, "--rework")
+    result = kata("run", "land", run, "--rework")
+    assert (result.code, "sent back: " in result.err, "error: " in result.err) == (3, True, False)
     git(tree(kata, run), "commit", "--all", "--no-edit")
     kata.finish(run)
     assert refusal(kata, run)["code"] == "conflict"

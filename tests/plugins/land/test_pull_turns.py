@@ -6,19 +6,8 @@ import pytest
 
 from support.cli import git
 from support.gitea import needs_gitea
-from support.reviewed import ReviewedTeam
 
 pytestmark = needs_gitea
-
-
-@pytest.fixture
-def team(bare, tmp_path):
-    return ReviewedTeam(bare, tmp_path / "desk")
-
-
-def opened(team):
-    request = team.begin_bet("Count the calls")
-    return request["number"], request["head"]["ref"]
 
 
 def delivery(team):
@@ -30,7 +19,7 @@ def delivery(team):
     ("act", "setbacks"), [("update", []), ("commit", ["edited"]), ("review", ["changes-requested"])]
 )
 def test_what_people_did_just_before_a_squash_is_in_the_delivery(team, act, setbacks):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     team.repo.commit("main", {"other.txt": "Other.\n"}, user="owner")
     if act == "update":
         team.repo.api("reviewer", "POST", f"/pulls/{number}/update")
@@ -44,7 +33,7 @@ def test_what_people_did_just_before_a_squash_is_in_the_delivery(team, act, setb
 
 
 def test_rounds_bound_the_reworks_until_a_person_allows_more(team):
-    _, branch = opened(team)
+    _, branch = team.open_request()
     team.repo.set_status(team.repo.tip(branch), "failure")
     team.follow("--rounds", 2)
     team.repo.set_status(team.repo.tip(branch), "failure")
@@ -56,7 +45,7 @@ def test_rounds_bound_the_reworks_until_a_person_allows_more(team):
 
 
 def test_a_request_that_is_merged_while_its_rounds_are_used_up_lands(team):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     team.repo.set_status(team.repo.tip(branch), "failure")
     team.follow("--rounds", 1, code=3)
     team.repo.merge(number, "rebase")
@@ -64,7 +53,7 @@ def test_a_request_that_is_merged_while_its_rounds_are_used_up_lands(team):
 
 
 def test_a_rework_that_changes_nothing_is_not_repeated(team):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     team.repo.set_status(team.repo.tip(branch), "failure")
     for _ in range(2):
         ending = team.follow(script="echo 1 > code.txt")
@@ -106,7 +95,7 @@ def test_run_land_names_the_feedback_and_reworks_only_when_asked(team):
 
 
 def test_a_commit_that_is_pushed_during_a_rework_is_merged_and_its_conflict_goes_to_the_worker(team):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     team.repo.review(number, "REQUEST_CHANGES", "Again.")
     other = team.desk / "other"
     git(None, "clone", "--branch", branch, team.repo.url_for("reviewer"), other)
@@ -118,7 +107,7 @@ def test_a_commit_that_is_pushed_during_a_rework_is_merged_and_its_conflict_goes
 
 
 def test_a_rebase_on_the_forge_is_followed(team):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     before = team.repo.tip(branch)
     team.repo.commit("main", {"other.txt": "Other.\n"}, user="owner")
     team.repo.api("reviewer", "POST", f"/pulls/{number}/update?style=rebase")
@@ -132,7 +121,7 @@ def test_a_rebase_on_the_forge_is_followed(team):
 
 
 def test_a_merge_during_a_rework_ends_the_run_and_keeps_the_uncommitted_work(team):
-    number, _ = opened(team)
+    number, _ = team.open_request()
     team.repo.review(number, "REQUEST_CHANGES", "Again.")
     team.follow(script='kata ask "$KATA_RUN" "Which way?"', code=3)
     team.repo.merge(number)
@@ -142,7 +131,7 @@ def test_a_merge_during_a_rework_ends_the_run_and_keeps_the_uncommitted_work(tea
 
 
 def test_reopening_a_closed_request_takes_the_bet_up_again(team):
-    number, branch = opened(team)
+    number, branch = team.open_request()
     team.repo.close(number)
     team.follow()
     assert delivery(team).given_up
@@ -172,7 +161,7 @@ def test_a_stacked_run_that_conflicts_after_a_squash_gets_only_its_own_conflict(
 
 
 def test_a_revert_on_the_remote_is_seen(team):
-    number, _ = opened(team)
+    number, _ = team.open_request()
     merged = team.repo.merge(number)
     team.follow()
     assert team.do("run status")["landing"]["state"] == "landed"

@@ -59,7 +59,9 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     assert "**What changed:** The fee stops at 500.\n" in shown
     assert "**Why:** Cap the fee at 500. A late book cost 9,000.\n" in shown
     assert re.search(r"Proof: proven.*\n- `tests/test_cap.py::test_cap`", shown)
-    assert "- No test notices the change at rates.py.\n- An open gap (medium): Refunds are not capped" in shown
+    assert (
+        "- No test notices the change at rates.py.\n- An unresolved problem (medium): Refunds are not capped" in shown
+    )
     assert "confidence" not in shown
     assert "I left the rate alone." in request["body"].removeprefix(shown)
 
@@ -171,7 +173,7 @@ def test_a_bypass_an_unsure_decision_and_a_closing_commit_by_hand_are_pointed_ou
     shop.do("stage start")
     shop.do("decision record", *decision, "--yolo")
     shown = open_part(shop.send("")["body"])
-    assert "- A gate was bypassed in write-change (yolo): A guess." in shown
+    assert "- A check was bypassed in write-change (yolo): A guess." in shown
     assert re.search(r"- The message of commit \w+ closes an issue", shown)
     assert "- Chosen with 30% confidence: A fixed cap. A guess." in shown
 

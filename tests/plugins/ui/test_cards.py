@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from kata_plugins.land.api import MainCheckout
 from kata_plugins.ui.recommendation import recommendation_in
 from support.cli import git
 from support.goal import GoalTeam
@@ -154,6 +155,26 @@ def test_one_action_merges_changed_tests_and_a_refusal_leaves_with_the_merge(sho
     assert "uncommitted" not in ui.text("/")
 
 
+def test_a_commit_that_comes_after_the_click_on_merge_is_not_merged(shop, ui):
+    shop.open().work(FIX)
+    project, before = shop.kata.project(), git(shop.root, "rev-parse", "main")
+    with MainCheckout(project).landing_lock():  # Another landing is under way.
+        assert press(ui, "land").status == 200
+        commit_file(project.runs.work_dir(shop.run), "unseen.txt", "Nobody has read this.\n")
+    until(lambda: "so nothing was merged or pushed" in ui.text("/"))
+    assert git(shop.root, "rev-parse", "main") == before
+
+
+def test_the_merge_card_has_the_workers_summary(shop, ui):
+    shop.open().work(f'{FIX}; echo "The fee <stops> at 500." > "$KATA_OUTPUT_DIR/summary.md"')
+    assert "The worker says: The fee &lt;stops&gt; at 500." in ui.text("/")
+
+
+def test_a_run_that_never_began_is_offered_start(shop, ui):
+    shop.open()
+    assert re.findall("<button>(Start|Resume)</button>", ui.text(f"/runs/{shop.run}")) == ["Start"]
+
+
 def test_a_project_that_lands_by_request_is_offered_one(shop, ui):
     shop.open().work(FIX)
     shop.configure("landing", via="pr")
@@ -171,8 +192,8 @@ def test_comments_on_lines_go_back_whole_as_one_rework(shop, ui):
         assert press(ui, "comments-", page, comments=unusable).status == 409
     assert press(ui, "comments-", page, comments=json.dumps(comments)).status == 200
     prompt = next_prompt(shop, 2)
-    assert f"wrote on `fees.py:2`:\n> {long}" in prompt
-    assert "> Who <b>used</b> this?\n> (This is about a line that the change removes: return 25 * days)" in prompt
+    assert f"On fees.py:2: {long}" in prompt
+    assert "On fees.py:2 (the removed line: return 25 * days): Who <b>used</b> this?" in prompt
     assert shop.kata.project().runs.get(shop.run).round == 2
 
 

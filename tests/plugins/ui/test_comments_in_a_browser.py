@@ -22,5 +22,5 @@ def test_comments_are_kept_as_typed_until_they_go_back_as_one_rework(kata, ui, p
     page.get_by_role("button", name="Send back with the comments").click()
     expect(page.locator(".comment")).to_have_count(0)
     [rework] = [event for event in kata.project().runs.events(run) if event.type == "run-reworked"]
-    assert "on `a.txt:3`:\n> Why <b>three</b>?" in rework.reason
-    assert "on `a.txt:1999`:\n> One too many" in rework.reason
+    assert "On a.txt:3: Why <b>three</b>?" in rework.reason
+    assert "On a.txt:1999: One too many" in rework.reason

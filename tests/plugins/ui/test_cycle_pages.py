@@ -133,7 +133,7 @@ def test_proposals_are_shown_without_reading_old_cycles_until_a_record_changes(k
     [run] = history.start("New")
     gap = history.gap(run, "No step checks the migration", "high")
     history.cool()
-    newest, read, cycle = latest(kata).id, set(), Store.cycle
+    newest, read, cycle = latest(kata).id, set(), Store._read_cycle
     time.sleep(2.1)  # Only what has stood for a while is kept.
 
     def visit_all():
@@ -141,8 +141,8 @@ def test_proposals_are_shown_without_reading_old_cycles_until_a_record_changes(k
         return [page(Visit(Project(kata.root), newest, {})) for page in pages][-1]["proposals"].items
 
     proposed = visit_all()
-    monkeypatch.setattr(Store, "cycle", lambda store, cycle_id: read.add(cycle_id) or cycle(store, cycle_id))
-    assert (visit_all(), read) == (proposed, {newest})
+    monkeypatch.setattr(Store, "_read_cycle", lambda store, cycle_id: read.add(cycle_id) or cycle(store, cycle_id))
+    assert (visit_all(), read) == (proposed, set())
     history.project.runs.fail(run, reason="No")
     history.project.gaps.resolve(gap.id)
     assert visit_all() == kata.project().proposals.all() != proposed
@@ -177,6 +177,7 @@ def test_a_goals_plan_is_read_sent_back_and_approved_and_then_its_bets_land_and_
     team.draft.write_text(team.draft.read_text() + "\n## Notes\nKeep it small.\n")
     assert ui.request(CYCLE, unread).status == 409
     assert "Keep it small." in ui.text(CYCLE)
+    assert "+Keep it small." in ui.request(CYCLE, ui.form(CYCLE, "approve")).text
     send(ui, CYCLE, "approve")
     page = wait_for(ui, CYCLE, "proved</b> A2")
     assert "2 of 2 bets have landed" in page

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from kata_plugins.overview.api import ask_driver, doing, is_stopped, standing_of
-from kata_plugins.ui.actions import ACTIONS
+from kata_plugins.ui.site import ACTIONS
 from support.cli import gate, git, passes
 from support.goal import GOAL, GoalTeam, plan_of
 from support.ui import Server

@@ -49,7 +49,7 @@ def request_body(
     run, quoter, git = status.run, Quoter(project), Git(project.kata_dir.parent)
     facts, proof = gather_run(project, run.id), whole_proof(proof, status.proof)
     # A rework's summary tells only of the rework, so the first one still describes the change.
-    summary, newest = _summaries(project, run)
+    summary, newest = worker_summaries(project, run)
     rework = "" if newest == summary else newest
     issues = dict.fromkeys(filter(None, (issue_number(ref, hosting.remote) for ref in facts.issue_refs)))
     concerns = list(concerns_about(project, status, facts, proof, base=base, tip=tip))
@@ -72,7 +72,7 @@ def request_body(
     checks = [f"{row[0]} ({row[1]}): {row[2]}" for row in map(check_row, filter(is_worth_listing, facts.checks))]
     are_concerns_shown = len(concerns) <= _CONCERNS_SHOWN and all(len(one) <= LONGEST_LINE for one in concerns)
     folds = {
-        f"All there is to look at ({len(concerns):,})": [] if are_concerns_shown else concerns,
+        f"Everything to look at ({len(concerns):,})": [] if are_concerns_shown else concerns,
         "Tests": _all_tests(proof),
         "The worker's summary": _beyond_opening(summary),
         "Its summary of the last rework": _beyond_opening(rework),
@@ -112,7 +112,7 @@ def answer_text(
     answered = [_feedback_line(quoter, one) for one in feedback[:_ANSWERS_SHOWN]]
     blocks = [_listing("**Reworked for:**", answered, len(feedback))]
     commits = _subjects(git, since, tip)
-    _, summary = _summaries(project, run)
+    _, summary = worker_summaries(project, run)
     said = _paragraph(quoter, "The worker says", _opening(summary))
     if git.changed_files(since, tip) == {}:
         blocks += ["**The rework changed no file.**", said]
@@ -127,7 +127,7 @@ def answer_text(
 def _proof(quoter: Quoter, proof: RunProof | None) -> str:
     """Return the verdict with the tests that decided it. Any verdict that needs a reviewer's care is a warning."""
     if proof is None:
-        return "> [!WARNING]\n> **Unproven.** No test command has judged this change."
+        return "> [!WARNING]\n> **Unproven.** No tests were run on this change."
     names = proof.tests.get("changed") or proof.tests.get("broken") or proof.tests.get("proving") or []
     verdict = f"**Proof: {proof.proof}.** {quoter.line(proof.summary)}"
     if proof.no_test:
@@ -164,7 +164,7 @@ def _subjects(git: Git, since: str, tip: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _summaries(project: Project, run: Run) -> tuple[str, str]:
+def worker_summaries(project: Project, run: Run) -> tuple[str, str]:
     """Return what the worker wrote about its change in the first round, and in the newest.
 
     That is the artifact `summary`, or else the last one of a build.

@@ -33,7 +33,7 @@ def concerns_about(
         reason = (gate.reason or gate.gate_id).partition("\n")[0]
         yield f"Nobody has approved this yet: {reason}"
     for bypass in status.bypasses:
-        yield f"A gate was bypassed in {bypass.step or bypass.stage_category} ({bypass.kind}): {bypass.reason}"
+        yield f"A check was bypassed in {bypass.step or bypass.stage_category} ({bypass.kind}): {bypass.reason}"
     for check in facts.checks:
         if check.type == PROOF:
             continue
@@ -49,7 +49,7 @@ def concerns_about(
         yield f"No test notices the change at {', '.join(hunks)}."
     yield from proof.notes if proof else ()
     for gap in sorted(facts.gaps, key=lambda gap: ("high", "medium", "low").index(gap.severity)):
-        yield f"An open gap ({gap.severity}): {gap.description}"
+        yield f"An unresolved problem ({gap.severity}): {gap.description}"
     for decision in sorted(status.decisions, key=lambda decision: decision["confidence"]):
         if decision.get("lowConfidence"):
             yield "Chosen with {confidence:.0%} confidence: {selection}. {reasoning}".format_map(decision)

@@ -1,6 +1,6 @@
-"""Take one look at a run's pull request, and do what it needs.
+"""Bring a run and its pull request up to date with each other: push, comment, and take in commits and feedback.
 
-Each step asks the forge, git or the run's events whether it is done already, so a look that was killed can be repeated.
+Each step asks the forge, git or the run's events whether it is done already, so it can be repeated after a kill.
 """
 
 from contextlib import suppress
@@ -23,7 +23,7 @@ from kata_plugins.watch.api import require_method_unedited
 
 
 class Follower:
-    """One look at one run. The caller holds the run's claim."""
+    """This updates one run's pull request once. The caller holds the run's claim."""
 
     def __init__(self, project: Project, hosting: Hosting, run_id: str) -> None:
         self._project, self._hosting, self._run_id = project, hosting, run_id
@@ -66,11 +66,13 @@ class Follower:
             raise Blocked(f"{self._remote.name} has no branch {base}.", "Push it, or restore it.", code="no-target")
         self._branch.compare_with(self._remote.ref(base))
         need = self._take_in(tips.get(self._name)) or self._take_in_merged(below, base, tips[base])
-        is_news = request is None or request.base != base or self._branch.tip() != self._record.described
-        need = need or (self._check(below, base, tips[base]) if is_news else None)
+        tip = self._branch.tip()
+        needs_push = request is None or request.base != base or tip != self._record.described
+        need = need or (self._check(below, base, tips[base]) if needs_push else None)
         if need:
             raise self._send_back([need], rework=rework)
-        if is_news or request is None:
+        if needs_push or request is None:
+            readiness.require_at(self._branch.tip(), tip)  # Someone may have committed while the checks ran.
             request = self._publish(request, base, below)
         self._answer(request)
         if needs := self._gather(request, base, tips[base]):
@@ -89,7 +91,7 @@ class Follower:
     def _branch(self) -> RunBranch:
         status, sandbox = self._project.runs.status(self._run_id), sandbox_of(self._project, self._run_id)
         if status.landing is None or status.landing.tip is None:
-            hint = "If a teammate did the work, they can follow its request. Otherwise restore the branch."
+            hint = "If a teammate did the work, they can follow its pull request. Otherwise restore the branch."
             raise Blocked(f"The run's branch, {self._name}, is not in this clone.", hint, code="branch-missing")
         if sandbox:
             Sandbox.require()
@@ -193,7 +195,7 @@ class Follower:
         if not is_known and began and self._branch.has(began) and not git.holds(began, base_tip):
             raise Blocked(
                 f"The run began on commit {began[:8]}, whose work {self._remote.name}/{base} lacks.",
-                "Push that work first or, if it is another run's, open that run's request.",
+                "Push that work first or, if it is another run's, open that run's pull request.",
                 code="prerequisite",
             )
         try:
@@ -217,7 +219,7 @@ class Follower:
         self._remote.push(self._name, folder=branch.folder, sandbox=branch.sandbox)
         if request is None:
             if self._record.unanswered:
-                self._emit("pull-answered", "The rework was done before the request was opened.")
+                self._emit("pull-answered", "The rework was done before the pull request was opened.")
             title = body.request_title(self._project, status.run)
             request = self._forge.open_request(branch=self._name, base=base, title=title, body=text)
             self._record_opening(request)
@@ -238,7 +240,7 @@ class Follower:
             status, commits = self._project.runs.status(self._run_id), (record.feedback_commit, self._branch.tip())
             text = body.answer_text(self._project, status, self._proof or status.proof, record.unanswered, *commits)
             self._forge.add_comment(request.number, f"{text}\n\n{mark}")
-        self._emit("pull-answered", "Kata has said on the request what the rework did.")
+        self._emit("pull-answered", "Kata has said on the pull request what the rework did.")
 
     def _gather(self, request: PullRequest, base: str, base_tip: str) -> list[Feedback]:
         taken = self._record.taken
@@ -267,7 +269,9 @@ class Follower:
         message = "\n".join([summary, *own, *self._notes])
         if not rework and self._record.request is None:
             record_refusal(self._project, self._run_id, message, self._branch.tip())
-        return Blocked(message, f"\n{hint}", code="feedback", feedback=needs, reworked=rework, notes=self._notes)
+        error = Blocked(message, f"\n{hint}", code="feedback", feedback=needs, reworked=rework, notes=self._notes)
+        error.label = "sent back" if rework else "needs changes"
+        return error
 
     def _start_merges(self) -> None:
         for one in self._record.unanswered:

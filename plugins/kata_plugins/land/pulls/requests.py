@@ -1,4 +1,4 @@
-"""The pull requests of one command: which branch they are for, and one look at each."""
+"""Choose the branch that a command's pull requests are for, and open or update each of them."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -10,12 +10,13 @@ from kata_plugins.git.api import Git, is_ancestor
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.land.merge import Landed
 from kata_plugins.land.pulls.follow import Follower
+from kata_plugins.land.readiness import require_at
 from kata_plugins.overview.api import doing, pull_record
 from kata_plugins.watch.api import claim_run
 
 
 class Requests:
-    """Reaches the forge only when a run needs it."""
+    """These are the pull requests of one command. It connects to the forge only when a run needs that."""
 
     def __init__(self, project: Project, *, say: Callable[[str], None], cancel: Event | None = None) -> None:
         self._project, self._say, self._cancel = project, say, cancel or Event()
@@ -63,10 +64,11 @@ class Requests:
             with claim_run(project, run_id):
                 Follower(project, self.hosting, run_id).catch_up()
 
-    def land(self, project: Project, run_id: str, *, rework: bool) -> Landed:
+    def land(self, project: Project, run_id: str, *, rework: bool, only_commit: str | None = None) -> Landed:
         """Open or update a completed run's request, and take in what has happened there.
 
         Raise `Blocked` with the code `feedback` if the work has to change. With `rework` it was then sent back.
+        With `only_commit`, nothing is pushed unless the run's branch is at that commit.
         """
         run = project.runs.get(run_id)
         if run.work_dir == ".":
@@ -74,6 +76,8 @@ class Requests:
             return Landed(run_id=run.id, message=message)
         self.aim(project, run.id)
         with doing(project, run.id, "landing"), claim_run(project, run.id):
+            if only_commit:
+                require_at(MainCheckout(project).git.run("rev-parse", f"refs/heads/{run.branch}"), only_commit)
             try:
                 return Follower(project, self.hosting, run.id).follow(rework=rework)
             except KataError as error:

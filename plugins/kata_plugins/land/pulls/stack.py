@@ -28,8 +28,10 @@ def requests_below(project: Project, hosting: Hosting, run: Run) -> Iterator[Bel
             continue
         request = hosting.forge.request(known.number)
         if request.state == "closed":
-            message = f"The run builds on '{earlier.title}', whose request, {request.url}, was closed without a merge."
-            raise Blocked(message, "Reopen that request, or give this run up.", code="prerequisite")
+            message = (
+                f"The run builds on '{earlier.title}', whose pull request, {request.url}, was closed without a merge."
+            )
+            raise Blocked(message, "Reopen that pull request, or give this run up.", code="prerequisite")
         yield Below(earlier.id, earlier.branch, request)
         # A request that was merged into the one below it leaves this run on that one.
         if request.state == "merged" and f"{hosting.remote.name}/{request.base}" != run.target:
