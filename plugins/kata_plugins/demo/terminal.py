@@ -37,7 +37,7 @@ class Terminal:
         self.say(indent((done.stderr + done.stdout).rstrip(), "  "))
 
     def ask(self, line: str) -> Any:
-        """Run `kata <line>` unseen, for its JSON."""
+        """Run `kata <line>` without showing it, and return its JSON reply."""
         return json.loads(self._run(f"--json {line}").stdout)
 
     def _run(self, line: str) -> subprocess.CompletedProcess[str]:

@@ -29,10 +29,10 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 
 
 @dataclass(frozen=True)
-class _Known(Generic[_T]):
-    """An answer that is costly to ask for, and the signs that would show a change of it, as they were then."""
+class _Cached(Generic[_T]):
+    """This caches a costly answer, with the cheaper replies that change whenever the answer does."""
 
-    signs: object
+    fingerprint: object
     value: _T
     read_at: float = field(default_factory=time.monotonic)
 
@@ -42,8 +42,8 @@ class GitHub(RestForge):
 
     def __init__(self, connection: Connection, repository: str) -> None:
         super().__init__(connection, repository)
-        self._requests: dict[int, _Known[PullRequest]] = {}
-        self._threads: dict[int, _Known[set[int]]] = {}
+        self._requests: dict[int, _Cached[PullRequest]] = {}
+        self._threads: dict[int, _Cached[set[int]]] = {}
 
     def can_write(self, user: str) -> bool:
         # A comment's `author_association` does not tell, since a member or a collaborator may have read access only.
@@ -60,11 +60,11 @@ class GitHub(RestForge):
         # A pull request's JSON includes the repository's, which changes with a push to any branch. Polling it would
         # seldom get a free 304, so it is read again only when its issue or its commits have changed.
         issue = self._api.get(f"{self._repo}/issues/{number}")
-        signs = issue, [commit["sha"] for commit in self._api.pages(f"{self._repo}/pulls/{number}/commits")]
+        fingerprint = issue, [commit["sha"] for commit in self._api.pages(f"{self._repo}/pulls/{number}/commits")]
         known = self._requests.get(number)
-        if known is None or known.signs != signs or issue["state"] != "open":
+        if known is None or known.fingerprint != fingerprint or issue["state"] != "open":
             pull = self._api.get(f"{self._repo}/pulls/{number}")
-            known = self._requests[number] = _Known(signs, self._pull_request(pull))
+            known = self._requests[number] = _Cached(fingerprint, self._pull_request(pull))
         return known.value
 
     def find_request(self, branch: str) -> PullRequest | None:
@@ -151,7 +151,7 @@ class GitHub(RestForge):
         pull request, and otherwise seldom, to notice a thread that was reopened without a word.
         """
         known = self._threads.get(number)
-        if known and known.signs == written and time.monotonic() - known.read_at < _THREADS_FRESH_SECONDS:
+        if known and known.fingerprint == written and time.monotonic() - known.read_at < _THREADS_FRESH_SECONDS:
             return known.value
         resolved: set[int] = set()
         variables = {"owner": self._owner, "name": self._name, "number": number, "after": None}
@@ -163,7 +163,7 @@ class GitHub(RestForge):
             if not threads["pageInfo"]["hasNextPage"]:
                 break
             variables["after"] = threads["pageInfo"]["endCursor"]
-        self._threads[number] = _Known(written, resolved)
+        self._threads[number] = _Cached(written, resolved)
         return resolved
 
     def _graphql(self, query: str, variables: Json) -> Any:

@@ -18,7 +18,8 @@ from kata_plugins.importers.backlog import BetImport
 def import_bets(kata: Invocation, /, cycle: str, file: Path, kata_name: str | None, dry_run: bool) -> None:
     """Add bets from a Markdown list or a tracker's export.
 
-    They keep their dependencies, and share half of the free appetite. What is closed, or is a bet already, is skipped.
+    The bets keep their dependencies, and share half of what is left of the cycle's budget. An item that is closed, or
+    is a bet already, is skipped.
     """
     result = importing.import_bets(kata.project, cycle, (kata.cwd / file).absolute(), kata=kata_name, dry_run=dry_run)
     kata.reply(result, lambda: kata.say(_summary(result)))

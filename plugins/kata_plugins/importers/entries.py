@@ -1,4 +1,4 @@
-"""What the readers of formats share: the limits of a file, and how its entries become records and text."""
+"""The readers of all formats share these: the limits of a file, and how its entries become records and text."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar

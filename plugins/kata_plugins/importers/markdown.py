@@ -66,7 +66,7 @@ def read_markdown(text: str) -> list[BacklogItem]:
 
 
 def _stray_checkboxes(tokens: list[Token], chosen: list[_Entry], lines: list[str]) -> Iterator[BacklogItem]:
-    """Open checkboxes that Markdown takes for prose, code or HTML. One in a fence or a comment is there on purpose."""
+    """Yield as skipped each open checkbox that Markdown takes for prose, code or HTML, outside fences and comments."""
     taken = {number for entry in chosen for number in range(entry.start, entry.end)}
     for token in tokens:
         if token.type not in ("inline", "code_block", "html_block") or token.content.lstrip().startswith("<!--"):
@@ -116,7 +116,7 @@ def _headings_or_bullets(entries: list[_Entry]) -> list[_Entry]:
 
 
 def _outermost(entries: list[_Entry]) -> Iterator[_Entry]:
-    """What is nested in an entry is part of its body."""
+    """Yield the entries that are not nested in another. A nested one is part of the outer one's body."""
     end = 0
     for entry in entries:
         if entry.start >= end:

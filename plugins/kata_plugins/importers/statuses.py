@@ -63,5 +63,5 @@ def is_closed(status: str) -> bool:
 
 
 def letters_of(label: str) -> str:
-    """A label without its case, spaces, punctuation and emoji."""
+    """Return a label without its case, spaces, punctuation and emoji."""
     return "".join(filter(str.isalnum, label.casefold()))

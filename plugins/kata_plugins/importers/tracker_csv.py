@@ -78,7 +78,7 @@ def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
 
 
 def _find_header(text: str) -> _Header:
-    """Of the first rows, split by each delimiter, the one with a title and the most other known columns."""
+    """Try each delimiter on the first rows, and return the row that has a title and the most known columns."""
     candidates = []
     for delimiter in _DELIMITERS:
         with suppress(csv.Error):

@@ -1,4 +1,4 @@
-"""Where messages go. Only the user says so: a project could send its runs' news to a stranger."""
+"""Read the addresses for notifications from the user's own settings. A project's could name a stranger's."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _SEPARATOR = r"[\s,]*\s[\s,]*|,(?=\w+://)"
 
 
 def read_addresses() -> dict[str, str]:
-    """Each address, with a name for it that is safe to show. A variable that is set but empty gives none."""
+    """Return each address, with a name for it that is safe to show. A variable that is set but empty gives none."""
     source, text = _VARIABLE, os.environ.get(_VARIABLE)
     if text is None:
         from platformdirs import user_config_path

@@ -20,7 +20,7 @@ _SECONDS_AT_EXIT = 4
 
 
 class _Recipient:
-    """One address. Its messages go in order, and hold up no other's."""
+    """This sends one address its messages in order, without delaying those of another address."""
 
     def __init__(self, name: str, service: "Apprise") -> None:
         self.name = name
@@ -53,7 +53,7 @@ _lock = Lock()
 
 
 def send(message: Message, addresses: Mapping[str, str]) -> None:
-    """`addresses` has the name by which a warning calls each."""
+    """Send a message to each address. `addresses` gives each a name for warnings, since it may hold a secret."""
     with _lock:
         for failure in _take_failures():
             warn(failure)

@@ -1,4 +1,4 @@
-"""What to say of an event."""
+"""Decide which events a person is notified of, and write the notification."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -78,7 +78,7 @@ def _command(event: Event, standing: Standing) -> str:
 
 
 def _plain(text: str, longest: int, secrets: Iterable[str]) -> str:
-    """One short line, with no secret, and nothing that a chat takes for a mention, a tag or a disguised link."""
+    """Return one short line with no secret, and nothing that a chat takes for a mention, a tag or a link."""
     for secret in secrets:
         text = text.replace(secret, "[redacted]")
     line = "".join(filter(str.isprintable, " ".join(mask_secrets(text).split())))

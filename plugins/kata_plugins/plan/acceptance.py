@@ -1,4 +1,4 @@
-"""The condition `acceptance`: hold a reviewer's answers against the results of the tests on the target."""
+"""The condition `acceptance`: compare a reviewer's answers with the results of the tests on the target."""
 
 import math
 
@@ -29,7 +29,7 @@ def check_acceptance(project: Project, condition: Condition, context: ConditionC
     faults = [f"{line.id} has no answer: {line.text}" for line in lines if line.id not in given]
     faults += [f"The plan has no line {key}." for key in sorted(given - {line.id for line in lines})]
     if faults:
-        return _sent_back(faults)
+        return _unmet(faults)
     suite = _Suite(goal, condition, context)
     run = suite.result() if any(answer.tests for answer in answers.values()) else None
     if run and run.exit_code and any(_judged(line, answers[line.id], run).state == "open" for line in lines):
@@ -37,7 +37,7 @@ def check_acceptance(project: Project, condition: Condition, context: ConditionC
     if run and run.exit_code is None:
         return Verdict(status="unmet", detail=f"The tests did not finish within {condition.timeout:g} s.")
     if run and run.cases and (faults := _unknown_names(answers, run)):
-        return _sent_back(faults)
+        return _unmet(faults)
     found = [_judged(line, answers[line.id], run) for line in lines]
     detail = " ".join(f"{line.id} is {line.state}." for line in found)
     notice = None if all(line.state == "proved" for line in found) else detail
@@ -105,5 +105,5 @@ def _judged(line: AcceptanceLine, answer: Answer, run: SuiteRun | None) -> LineP
     return found.replace(state="proved")
 
 
-def _sent_back(faults: list[str]) -> Verdict:
+def _unmet(faults: list[str]) -> Verdict:
     return Verdict(status="unmet", detail="\n".join(["The answers have faults:", *faults[:_FAULTS_SHOWN], _FORM]))

@@ -1,4 +1,4 @@
-"""Bring a goal's cycle into line with a plan that a person is approving."""
+"""Add and drop the bets of a goal's cycle, so that they match the plan that a person is approving."""
 
 import math
 
@@ -25,7 +25,7 @@ def adopt(project: Project, cycle_id: str, plan: GoalPlan) -> None:
         cycle, added = goal.cycle, []
         for title, earlier in order_of(goal, plan).items():
             new = wanted[title].replace(after=[goal.planning_bet.id, *(bets[other].id for other in earlier)])
-            old = _standing_for(goal, settled, new)
+            old = _existing_bet(goal, settled, new)
             bets[title] = old or new
             if old is None:
                 added.append(new)
@@ -46,7 +46,7 @@ def _as_bet(project: Project, part: PlannedBet) -> Bet:
     return new_bet(part.title, body=part.text, checks=part.checks, appetite=0, kata=kata)
 
 
-def _standing_for(goal: Goal, settled: list[Bet], new: Bet) -> Bet | None:
+def _existing_bet(goal: Goal, settled: list[Bet], new: Bet) -> Bet | None:
     """Return the bet of the cycle that does this one's work already."""
     for old in goal.bets:
         if title_key(old.label) == title_key(new.label) and (old in settled or _can_go_on_as(goal, old, new)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kata import KataError, Project, Run, read_text
 from kata_plugins.plan.goal import PLAN, REVIEW_KATA, goal_of
 from kata_plugins.plan.order import may_overlap, prerequisites
+from kata_plugins.plan.reading import read_plan
 
 __all__ = ["REVIEW_KATA", "PlanToRead", "expected_files", "goal_drive", "may_overlap", "plan_to_read"]
 
@@ -39,7 +40,6 @@ class PlanToRead:
 def plan_to_read(project: Project, run_id: str) -> PlanToRead | None:
     """Return the plan of a run's goal: the one that an approval would take, or else the approved one."""
     from kata_plugins.plan.approval import file_to_approve
-    from kata_plugins.plan.reading import read_plan
     from kata_plugins.plan.replan import order_of
 
     goal = goal_of(project, run_id)

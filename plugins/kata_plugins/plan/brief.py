@@ -8,6 +8,7 @@ from kata import Bet, KataError, Project, PromptSection, Run, read_text
 from kata_plugins.git.api import Git, run_diff
 from kata_plugins.overview.api import proof_of
 from kata_plugins.plan.goal import Goal
+from kata_plugins.wording.api import cut
 
 #: Every part is cut to a number of characters. Together they stay under the 12,000 that docs/planning.md states.
 _PART = 1000
@@ -75,7 +76,7 @@ def _account(project: Project, bet: Bet, run: Run) -> str:
         **_from_git(project, run),
         "Proving tests": ", ".join(proving),
     }
-    lines = [f"  {label}: {_cut(' '.join(text.split()), _DETAIL)}" for label, text in details.items() if text.strip()]
+    lines = [f"  {label}: {cut(text, _DETAIL)}" for label, text in details.items() if text.strip()]
     return "\n".join([f"- {bet.label}", *lines])
 
 

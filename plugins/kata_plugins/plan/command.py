@@ -28,8 +28,9 @@ _NAME_WIDTH = 60
 def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags: Any) -> None:
     """Split GOAL into bets, in a plan for you to approve.
 
-    GOAL is text, an issue, as '#12' or its URL, or the id of a spike's run. With --executor, --exec or --watch, have
-    the plan written; otherwise print what to write. Repeating it resumes the planning.
+    A bet is a piece of work that can be merged alone. GOAL is text, an issue ('#12' or its URL), or the id of a
+    finished spike. With --executor, --exec or --watch, a worker writes the plan. Otherwise this prints instructions
+    for your own agent. Repeat the command to resume.
     """
     from kata_plugins.plan.approval import next_command
     from kata_plugins.plan.goal import goal_of
@@ -40,7 +41,7 @@ def plan(kata: Invocation, /, text: str | None, body_file: Path | None, **flags:
     if not ((text or "").strip() or body.strip()):
         raise click.UsageError("Give the goal as text, or with --body-file.")
     if project.store.definitions.kata(PLAN_KATA) is None:
-        raise NotFound(f"This project has no kata '{PLAN_KATA}'.", "If the methodology has it: kata method upgrade")
+        raise NotFound(f"This project has no kata '{PLAN_KATA}'.", "To install it, run: kata method upgrade")
 
     def start() -> str:
         return _planning_run(kata, text or "", body)

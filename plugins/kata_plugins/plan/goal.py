@@ -22,7 +22,7 @@ ACCEPTANCE = "acceptance"
 
 @dataclass(frozen=True)
 class Goal:
-    """A goal as it stood when this was made."""
+    """This is a snapshot of a goal. `afresh` reads it again."""
 
     project: Project
     cycle: Cycle

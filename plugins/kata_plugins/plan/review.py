@@ -16,7 +16,7 @@ _SHARE_OF_FREE = 0.4
 
 
 def keep_reviewed(goal: Goal) -> None:
-    """Do whatever the goal's last review calls for now. A repeat only finishes a call that was killed."""
+    """Drop outdated reviews, add a bet for each open line, and add a review if one is due. It can be repeated."""
     if goal.cycle.state != "active" or goal.plan_file is None:
         return
     project, current = goal.project, current_review(goal)

@@ -19,7 +19,7 @@ _HEADERS = {
 
 
 class Access:
-    """Stands before the app, and puts the security headers on every reply."""
+    """This middleware checks each request's host, origin and cookie, and adds the security headers to every reply."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app = app
@@ -41,11 +41,11 @@ class Access:
                     headers.setdefault(name, value)
             await send(message)
 
-        app = self._own_answer(Request(scope)) or self._app
+        app = self._intercept(Request(scope)) or self._app
         await app(scope, receive, send_with_headers)
 
-    def _own_answer(self, request: Request) -> Response | None:
-        """A refusal, or the exchange of a token. None if the request may pass."""
+    def _intercept(self, request: Request) -> Response | None:
+        """Return a refusal, or the redirect that swaps a token for the cookie. Return None if the request may pass."""
         host, origin = request.headers.get("host"), request.headers.get("origin")
         if host not in self._hosts:
             return PlainTextResponse("Kata answers only at 127.0.0.1 and localhost, on its own port.", 403)

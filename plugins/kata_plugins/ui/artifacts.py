@@ -47,12 +47,12 @@ def show_artifact(folder: RunFolder, artifact: Artifact, *, is_superseded: bool)
 
 @lru_cache(maxsize=64)
 def rendered(text: str) -> Markup | None:
-    """None if Markdown would drop words, as it does a table's surplus cells."""
+    """Return the text as HTML, or None if rendering would drop words, as it drops a table's surplus cells."""
     tokens = _markdown.parse(text)
     for token in tokens:
         token.attrs.pop("style", None)
         if token.type.startswith("heading"):
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"  # Below the page's own.
-    # Again, since an entity can stand for a character that changes direction.
+    # An HTML entity can stand for a character that changes direction, so the result is cleaned too.
     html = printable(_markdown.renderer.render(tokens, _markdown.options, {}))
     return None if Counter(_WORD.findall(text)) - Counter(_WORD.findall(html)) else Markup(html)

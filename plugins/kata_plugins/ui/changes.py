@@ -17,7 +17,7 @@ _LINES_ON_A_PAGE = 1500
 class ShownFile:
     diff: FileDiff
     anchor: str
-    #: To the portion in which it begins.
+    #: This links to the portion in which the file begins.
     link: str
     #: Says that it is a test, or configures their runner.
     mark: str | None

@@ -34,12 +34,12 @@ class FileDiff:
 
 @lru_cache(maxsize=4)
 def split_patch(patch: str) -> list[FileDiff]:
-    """Of git's own format."""
+    """Return the files of a patch in git's format, each with its numbered lines."""
     return [_file(text) for text in re.split(r"^diff --git ", patch, flags=re.MULTILINE)[1:]]
 
 
 def plain_lines(diff: str) -> list[Line]:
-    """Of any unified diff, without numbers."""
+    """Return the lines of any unified diff, without line numbers."""
     return [Line(_KINDS.get(text[:1], "about"), None, _visible(text)) for text in diff.split("\n")]
 
 
@@ -74,7 +74,7 @@ def _read_header(file: FileDiff, line: str) -> None:
 
 
 def _unquoted(name: str) -> str:
-    """Git writes an unusual name as a string of C."""
+    """Return a file's name. Git quotes an unusual one as a C string."""
     if name.startswith('"'):
         unescaped = os.fsencode(name[1:-1]).decode("unicode_escape", "replace")
         name = os.fsdecode(unescaped.encode("latin-1", "replace"))

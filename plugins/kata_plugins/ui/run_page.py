@@ -1,4 +1,4 @@
-"""A run's page: what it asks, and all that it did."""
+"""Gather a run's page: its card, diff, artifacts, decisions, spending, log and timeline."""
 
 from dataclasses import dataclass
 

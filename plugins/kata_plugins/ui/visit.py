@@ -1,4 +1,4 @@
-"""One request for a page, and the parts in which it sees long lists."""
+"""Describe one request for a page, and split the page's long lists into numbered portions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Visit:
     query: Mapping[str, str]
 
     def portion(self, name: str, items: Sequence[T], size: int) -> Portion[T]:
-        """The items that the query's `name` asks for. That is also the id of the page's section."""
+        """Return the portion whose number is in the query under `name`, which is also the id of the page's section."""
         count = max(1, -(-len(items) // size))
         asked = self.query.get(name, "")
         number = min(max(int(asked), 1), count) if asked.isdecimal() and len(asked) < 10 else 1

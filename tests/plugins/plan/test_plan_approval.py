@@ -115,6 +115,7 @@ def test_a_goal_is_planned_by_hand(kata, commit, in_git):
         commit()
     [output] = kata.json("plan", "--body-file", kata.write("goal.md", "# Orders\n\nTake them.\n"))["outputs"]
     kata.write(output["path"], plan_of(*DIAMOND))
+    assert kata("done").err.startswith("waiting: ")
     [command] = kata.error("done", code=3)["forHuman"]
     [approval] = kata.follow(command).data
     assert "The bet: Add model" in kata.follow(approval["next"]).data["prompt"]

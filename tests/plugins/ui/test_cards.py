@@ -167,7 +167,7 @@ def test_a_commit_that_comes_after_the_click_on_merge_is_not_merged(shop, ui):
 
 def test_the_merge_card_has_the_workers_summary(shop, ui):
     shop.open().work(f'{FIX}; echo "The fee <stops> at 500." > "$KATA_OUTPUT_DIR/summary.md"')
-    assert "The worker says: The fee &lt;stops&gt; at 500." in ui.text("/")
+    assert "The worker says: The fee &lt;stops&gt; at 500." in ui.request("/").text
 
 
 def test_a_run_that_never_began_is_offered_start(shop, ui):

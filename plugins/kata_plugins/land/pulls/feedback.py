@@ -7,6 +7,7 @@ from kata import Config, KataError
 from kata_plugins.forge.api import LEFT_OUT, Comment, Hosting, Job, PullRequest, forge_settings, visible_text
 from kata_plugins.land.pulls.logs import part_that_matters
 from kata_plugins.overview.api import Feedback
+from kata_plugins.wording.api import cut
 
 #: Each comment that kata writes ends with a mark that begins like this.
 OWN_MARK = "<!-- kata-answer "
@@ -16,7 +17,7 @@ _CHARACTERS_SHOWN = 200
 
 @dataclass
 class Gathered:
-    """What is new on a pull request."""
+    """This is the new feedback on a pull request."""
 
     #: What the work must be sent back for.
     needs: list[Feedback] = field(default_factory=list)
@@ -103,6 +104,4 @@ def _shown(comment: Comment, *, is_trusted: bool) -> str:
 
 def _one_line(text: str) -> str:
     """Return the start of a text, without the control characters that a terminal would obey."""
-    words = "".join(letter if letter.isprintable() else " " for letter in text[: 10 * _CHARACTERS_SHOWN]).split()
-    line = " ".join(words)
-    return line if len(line) <= _CHARACTERS_SHOWN else f"{line[:_CHARACTERS_SHOWN]}..."
+    return cut("".join(letter if letter.isprintable() else " " for letter in text), _CHARACTERS_SHOWN)
