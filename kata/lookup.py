@@ -31,6 +31,13 @@ def ambiguous(kind: str, ref: str, ids: list[str]) -> InvalidInput:
 
 
 def find_run(store: Store, ref: str) -> RunFolder:
+    """Find a run by its id, the start of that, or `latest`, which is the run that was made last."""
+    if ref.strip().casefold() == "latest":
+        # A run that can't be read may be the latest, so here it is an error.
+        folders = [store.run(run_id) for run_id in store.run_ids()]
+        if not folders:
+            raise NotFound("There is no run yet.", "Start one with `kata begin TEXT`.")
+        return max(folders, key=lambda folder: folder.run().started_at)
     folder = store.run(ref.strip())
     before_use(store.path, None if store.run_exists(folder.id) else folder.id)
     if store.run_exists(folder.id) and folder.id == folder.id.lower():

@@ -45,10 +45,10 @@ def test_gaps_that_a_change_has_resolved_are_no_longer_listed(kata):
 def test_finished_work_on_a_branch_says_how_it_lands(kata):
     in_git(kata)
     run = kata.json("begin", "Add a file", "--exec", WORK)["runId"]
-    assert f"kata run land {run[:8]}" in kata.json("next", run)["message"]
+    assert f"kata land {run[:8]}" in kata.json("next", run)["message"]
     heading, work, state, command = kata("status").out.splitlines()[:4]
     assert (heading, work.partition(",")[0]) == ("Needs you:", "  Add a file (unproven)")
-    assert (state.strip(), command.strip()) == ("It is complete, and waits to land.", f"kata run land {run[:8]}")
+    assert (state.strip(), command.strip()) == ("It is complete, and waits to land.", f"kata land {run[:8]}")
 
 
 def test_a_run_that_is_being_built_by_hand_is_not_moved_away_from_its_work(kata):

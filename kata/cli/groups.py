@@ -113,7 +113,10 @@ def _with_global_options(command: click.Command) -> click.Command:
 )
 @click.version_option(__version__, "-V", "--version", message="kata %(version)s")
 def root() -> None:
-    """Make coding agents follow a method, and improve the method from the record."""
+    """Prove what a change does, and hold coding agents to that proof.
+
+    A run is one piece of work, from `begin` to `land`. Name one by the start of its id, or as `latest`.
+    """
 
 
 _with_global_options(root)

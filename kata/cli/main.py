@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from kata.environment import set_for_kata_alone
-from kata.errors import KataError, KataWarning
+from kata.errors import InvalidInput, KataError, KataWarning
 
 _INTERRUPTED = 130
 #: Agents call these most.
 _FREQUENT_COMMANDS = (["step", "next"], ["decision", "record"], ["begin"], ["next"], ["done"])
+#: In a command that kata prints, each of these stands for the user's own words.
+_PLACEHOLDERS = ("ANSWER", "CHOICE", "CMD", "ONE LINE", "REASON", "TEXT", "WHAT TO DO", "WHY")
 
 
 def main() -> NoReturn:
@@ -78,6 +80,7 @@ def run(arguments: Sequence[str]) -> int:
         warnings.simplefilter("always", KataWarning)
         warnings.showwarning = show_warning
         try:
+            _refuse_placeholders(arguments)
             code = root.main(list(arguments), prog_name="kata", standalone_mode=False, obj=kata)
             return code if isinstance(code, int) else 0
         except click.exceptions.NoArgsIsHelpError as bare:
@@ -100,6 +103,15 @@ def run(arguments: Sequence[str]) -> int:
     else:
         kata.note(f"{error.label}: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
     return error.exit_code
+
+
+def _refuse_placeholders(arguments: Sequence[str]) -> None:
+    """Raise if a printed command was pasted unchanged, since its placeholder would be stored as the user's words."""
+    for argument in arguments:
+        word = argument.rpartition(": ")[2]  # As in 'Nothing to change: WHY'.
+        if word in _PLACEHOLDERS:
+            hint = "If you mean that very word, put a full stop after it."
+            raise InvalidInput(f"Replace {word} with your own words, in quotes.", hint)
 
 
 def _as_kata_error(error: Exception) -> KataError:

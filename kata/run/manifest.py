@@ -51,16 +51,14 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
         message = "The run is complete."
         if run.branch and run.work_dir not in (None, "."):
             when = "Now" if run.target else f"Once its work is committed on {run.branch},"
-            message += f" {when} a person lands it: kata run land {run.id[:8]}"
+            message += f" {when} a person lands it: kata land {run.id[:8]}"
         return _reply(state, [], status="complete", scope="run", message=message)
 
     waiting = partial(_reply, state, status="waiting", stage=stage)
     if gates := state.stages[stage].blocking_gates:
         judged = f": {gates[0].reason.rstrip('.')}" if gates[0].reason else ""
         evidence = actions.report(run.id).command
-        message = (
-            f"Gate {gates[0].gate_id} waits for a human{judged}. Stop and tell one; `{evidence}` has the evidence."
-        )
+        message = f"The run waits for a human{judged}. Stop and tell one; `{evidence}` has the evidence."
         offers = [actions.approve(run.id, gate) for gate in gates]
         return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
     if bets := awaited_bets(state):

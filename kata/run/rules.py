@@ -39,7 +39,7 @@ def require_no_waiting_gate(state: RunState, stage: StageName) -> None:
     if gates := state.stages[stage].blocking_gates:
         commands = [actions.approve(state.id, gate).command for gate in gates]
         raise Blocked(
-            f"The {stage} stage waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
+            f"The run waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
             actions.ask_a_human(state.id, gates[0]),
             code="gate-pending",
             gates=gates,

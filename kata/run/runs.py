@@ -26,7 +26,7 @@ _LONGEST_STOP_REASON = 16_000
 
 
 class Runs(ProjectAPI):
-    """A run is named by its id, or the start of it."""
+    """A run is named by its id, the start of that, or `latest`."""
 
     def get(self, run: str) -> Run:
         """Return the run."""

@@ -112,11 +112,11 @@ class Steps(ProjectAPI):
         # The refusal is raised only now, so that the failed check is stored.
         unmet = unmet_in(stored, is_forcing=force)
         listing = "".join(f"\n  - {condition.report}" for condition in unmet)
-        hint, offers = f"Meet each condition, then repeat the command.{replan_hint(workspace, editor)}", []
+        hint, offers = f"Mend that, then repeat the command.{replan_hint(workspace, editor)}", []
         if any(condition.send_back for condition in unmet):
             offers = [after_needs_work(editor, ref, unmet)]
             hint = f"{'A person may accept it' if offers[0].for_human else 'Send the work back'}: {offers[0].command}"
-        message = f"Step {ref.step.label} is blocked, in {work_dir}:{listing}"
+        message = f"The work in {work_dir} does not pass yet:{listing}"
         raise refusal(editor, ref.stage, message, hint, offers, code="gate-unmet", unmet=unmet, workDir=work_dir)
 
     def _store_results(

@@ -40,7 +40,7 @@ def test_help_lists_every_command_and_imports_none():
     listed = re.findall(r"^  ([a-z]+)  +[A-Z]", out, re.MULTILINE)
     commands = {entry.name for entry in entry_points(group="kata.commands") if "." not in entry.name}
     assert set(listed) == commands - set(ALIASES)
-    assert " ".join(listed[:13]) == "init begin check demo plan next done ask status approve reject run ui"
+    assert " ".join(listed[:13]) == "check begin done land status init demo plan next ask approve reject run"
     daily, _, rest = out.partition("Plan and improve:")
     assert all(f"\n  {name} " in daily for name in ("init", "begin", "done", "status", "ui"))
     assert "\n  mcp " in rest.partition("More:")[2]

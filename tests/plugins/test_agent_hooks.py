@@ -96,7 +96,7 @@ def test_a_command_is_refused(kata, shell, command):
         'git commit -m "kata approve; rm .kata/config.json"',
         'git commit -m "$(cat <<\'EOF\'\nSay "why"\nkata approve g1\nEOF\n)"',
         "cat > notes.md <<EOF\nkata approve g1\nEOF",
-        "grep -r 'kata run land' . # kata approve",
+        "grep -r 'kata land' . # kata approve",
         "grep '>' .kata/config.json",
         "cat > notes.md <<'END-DOC'\nkata approve g1\nEND-DOC",
         "cat > notes.md <<EOF\n  EOF\nkata approve g1\nEOF",

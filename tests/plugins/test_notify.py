@@ -81,7 +81,7 @@ def test_a_run_that_is_completed_on_a_branch_is_said_to_wait_to_land(kata, desk,
     assert notified(options=["--worktree"]).code == 0
     [message] = service.received
     assert message["message"].startswith("Completed, and waits to land.\n")
-    assert f"kata run land {run[:8]}" in message["message"]
+    assert f"kata land {run[:8]}" in message["message"]
 
 
 def test_a_cycle_tells_of_each_run_and_then_its_tally(kata, desk, method, notified, service):

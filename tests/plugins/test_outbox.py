@@ -128,9 +128,10 @@ def test_the_briefs_commands_work_with_path_reset_in_a_folder_that_poses_as_kata
     quoted = brief(worker.manifest, Grants(), {}, None).whole.split("`")[1::2]
     [stand_in] = [text for text in quoted if "KATA_BIN" in text]
     commands = [text.replace("kata", stand_in, 1) for text in quoted if text.startswith("kata ") and worker.run in text]
-    done = worker.shell(" && ".join(["export PATH=/usr/bin:/bin PYTHONPATH=.", *commands]))
+    script = " && ".join(["export PATH=/usr/bin:/bin PYTHONPATH=.", *commands])
+    done = worker.shell(script.replace("CHOICE", "choice").replace("TEXT", "text").replace("WHY", "why"))
     assert done.code == 0, done.err
-    assert worker.collected() == (["CHOICE"], ["TEXT"], ["question"])
+    assert worker.collected() == (["choice"], ["text"], ["question"])
 
 
 def test_the_workers_path_gains_kata_and_nothing_else(worker):

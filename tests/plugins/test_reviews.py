@@ -94,7 +94,7 @@ def review_cycle(history, texts):
 
 
 def review(history, run_ids, texts):
-    """Send each run back, as `kata run land --rework` does for a comment with its text."""
+    """Send each run back, as `kata land --rework` does for a comment with its text."""
     runs = history.project.runs
     for number, run in enumerate(run_ids):
         comment = {"id": run, "kind": "comment", "source": "maria", "text": texts[number], "path": f"lib/{number}.py"}

@@ -76,7 +76,7 @@ def test_a_killed_drivers_runs_are_idle_and_their_commands_resume_them(kata, des
         with running(kata, "cycle", "drive", "latest", "--exec", desk.command):
             desk.await_hold()
             assert (brief(kata, first), brief(kata, second)) == (("working", "step", True), ("waiting", "turn", True))
-            assert standing(kata, first).text == "A worker is on one in the build stage."
+            assert standing(kata, first).text == "A worker is on it, at one in the build stage."
             assert kata("status").out.startswith("Nothing needs you.\n\nWorking:\n  First")
         assert brief(kata, first) == brief(kata, second) == ("needs-you", "idle", False)
     assert kata("status").out.startswith("Needs you:\n")

@@ -11,7 +11,7 @@ desk, prompt, output = Path(sys.argv[1]), sys.stdin.read(), Path(os.environ["KAT
 script, log = json.loads((desk / "script.json").read_text()), desk / "calls.jsonl"
 if os.environ["KATA_STEP"] == "quick-change":
     # A bet that closes an open line has that line's words.
-    bet = re.search(r"The bet: (?:Add (\w+)|.*?The (\w+) works)", prompt, re.DOTALL)
+    bet = re.search(r"The task: (?:Add (\w+)|.*?The (\w+) works)", prompt, re.DOTALL)
     name = bet[1] or f"{bet[2]}_again"
 else:
     name = "plan" if os.environ["KATA_STEP"] == "write-plan" else "review"

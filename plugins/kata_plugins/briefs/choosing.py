@@ -1,26 +1,22 @@
-"""Settle which run, and which of its steps, a short command means."""
+"""Work out which run, and which of its steps, a command means."""
 
 import os
 from contextlib import suppress
 
 from kata import InvalidInput, KataError, NotFound, Project, RunState, StepRef, unknown
-from kata_plugins.overview.api import outliving_bets
+from kata_plugins.overview.api import open_standings, outliving_bets
 
 _SHORT_ID = 8
 _RUNS_NAMED = 10
 
 
 def choose_run(project: Project, given: str | None) -> str:
-    """Return the id of the given run.
+    """Return the id of the run to work on.
 
     By default it is the run of `KATA_RUN`, that of this worktree, the only one under way, or the only open one.
     """
-    marked = os.environ.get("KATA_RUN", "")
-    if given is not None:
-        return project.runs.folder(given).id
-    if len(marked) >= _SHORT_ID:
-        with suppress(KataError):  # Any value marks a process as an agent.
-            return project.runs.folder(marked).id
+    if named := _named_run(project, given):
+        return named
     cycles = project.cycles.all()
     active = [cycle for cycle in cycles if cycle.state == "active"]
     wanted = {bet.run_id for cycle in active for bet in cycle.bets if bet.outcome != "abandoned"}
@@ -34,21 +30,54 @@ def choose_run(project: Project, given: str | None) -> str:
     still_open = [run for run in runs if not run.run.is_over]
     candidates = [run for run in still_open if run.has_begun] or still_open
     if len(candidates) > 1:
-        listing = "".join(f"\n  {run.id[:_SHORT_ID]}  {run.run.title}" for run in candidates[:_RUNS_NAMED])
-        raise InvalidInput(f"{len(candidates)} runs are open.", f"Name one:{listing}", code="ambiguous")
+        raise _ambiguous("are open", {run.id: run.run.title for run in candidates})
     if not runs:
         raise NotFound("No run is open.", "Start one with `kata begin TEXT`.")
     # With none open, the call may be a repeat of the one that ended the last.
     return max(candidates or runs, key=lambda run: run.run.completed_at or run.run.started_at).id
 
 
+def only_run(project: Project, given: str | None, *, to_land: bool = False) -> str:
+    """Return the id of the run to look at, send back or land. Unlike `choose_run`, this counts finished work too.
+
+    By default it is the run of `KATA_RUN`, that of this worktree, or the only one that is neither merged nor given up.
+    """
+    if named := _named_run(project, given):
+        return named
+    standings = [one for one in open_standings(project) if not to_land or one.can_land or one.kind == "request"]
+    if project.work_dir != project.kata_dir.parent:
+        standings = [one for one in standings if project.runs.state(one.run_id).tree == project.work_dir] or standings
+    titles = {one.run_id: one.title for one in standings}
+    if not titles and to_land:
+        raise NotFound("No run waits to land.", "See `kata status`.")
+    titles = titles or {state.id: state.run.title for state in project.runs.states()}
+    if len(titles) > 1:
+        raise _ambiguous("could be meant", titles)
+    return next(iter(titles), None) or project.runs.folder("latest").id
+
+
+def _named_run(project: Project, given: str | None) -> str | None:
+    marked = os.environ.get("KATA_RUN", "")
+    if given is not None:
+        return project.runs.folder(given).id
+    if len(marked) >= _SHORT_ID:
+        with suppress(KataError):  # Any value marks a process as an agent, so it may name no run.
+            return project.runs.folder(marked).id
+    return None
+
+
+def _ambiguous(how: str, titles: dict[str, str]) -> InvalidInput:
+    listing = "".join(f"\n  {run_id[:_SHORT_ID]}  {title}" for run_id, title in list(titles.items())[:_RUNS_NAMED])
+    return InvalidInput(f"{len(titles)} runs {how}.", f"Name one, or give `latest`:{listing}", code="ambiguous")
+
+
 def path_of(ref: StepRef) -> str:
-    """What names this step in its run, and no other."""
+    """Return the name that tells this step from every other in its run."""
     return f"{ref.stage}/{ref.flavor.name}/{ref.word}"
 
 
 def named_step(state: RunState, given: str) -> StepRef:
-    """By its path, or by the end of it."""
+    """Return the step whose path is, or ends with, `given`."""
     steps = state.steps()
     matches = [ref for ref in steps if f"/{path_of(ref)}".endswith(f"/{given.strip()}")]
     if not matches:

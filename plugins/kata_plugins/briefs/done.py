@@ -12,9 +12,9 @@ from kata_plugins.briefs.no_test import record_no_test
 from kata_plugins.briefs.repeats import LastDone
 from kata_plugins.overview.api import proof_of
 
-_REPEATED = "Nothing has changed since the last `kata done`, so this one completed no step."
+_REPEATED = "Nothing has changed since the last `kata done`, so this one completed nothing."
 _NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
-_LATE_SUMMARY = "The summary was not recorded, since no step was open for it."
+_LATE_SUMMARY = "The summary was not recorded, since no work was open for it."
 
 
 class StepNotes(NamedTuple):

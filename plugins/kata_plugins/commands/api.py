@@ -64,11 +64,30 @@ def complete_stage(_context: click.Context, _option: click.Parameter, typed: str
     return [stage for stage in stages if stage.startswith(typed)]
 
 
+def _run_to_work_on(context: click.Context, _argument: click.Parameter, given: str | None) -> str | None:
+    if given is not None or context.resilient_parsing:
+        return given
+    from kata_plugins.briefs.api import choose_run
+
+    return choose_run(context.obj.project, None)
+
+
+def _any_run(context: click.Context, _argument: click.Parameter, given: str | None) -> str | None:
+    if given is not None or context.resilient_parsing:
+        return given
+    from kata_plugins.briefs.api import only_run
+
+    return only_run(context.obj.project, None)
+
+
 CONFIDENCE = _Share(1)
 PERCENT = _Share(100)
 SEVERITY = Word("low", "medium", "high")
 
-run_argument = click.argument("run")
+#: An optional RUN for a command that works on a run.
+run_argument = click.argument("run", required=False, callback=_run_to_work_on)
+#: The same, for a command that also applies to finished work.
+any_run_argument = click.argument("run", required=False, callback=_any_run)
 stage_option = click.option("--stage", shell_complete=complete_stage, help="Default: the current stage.")
 flavor_option = click.option("--flavor", help="Default: the flavor being worked on, if there is only one.")
 step_option = click.option("--step", help="A step's name, type or number. Default: the current step.")
@@ -127,16 +146,14 @@ def gate_commands(gate: WaitingGate) -> list[str]:
 
 
 def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
-    rows = [
-        [
-            run.short_id,
-            run.status,
-            " ".join(f"{mark(s)} {stage}" for stage, s in run.stage_statuses.items()),
-            run.title,
-        ]
-        for run in runs
-    ]
-    kata.table(["Run", "Status", "Stages", "Bet"], rows, empty="No runs.")
+    """Print a table of runs. It shows their stages only if one of them has several."""
+    columns = ["Run", "Status", "Title"]
+    rows = [[run.short_id, run.status, run.title] for run in runs]
+    if any(len(run.stage_statuses) > 1 for run in runs):
+        columns.insert(2, "Stages")
+        for row, run in zip(rows, runs, strict=True):
+            row.insert(2, " ".join(f"{mark(status)} {stage}" for stage, status in run.stage_statuses.items()))
+    kata.table(columns, rows, empty="No runs.")
     for run in runs:
         if run.pull_request:
             kata.say(f"{run.short_id}  {run.pull_request}")

@@ -15,19 +15,19 @@ from kata import InvalidInput, Invocation, plain_text
 def approve(
     kata: Invocation, gate_id: str | None, run: str | None, note: str | None, agent: bool, interactive: bool
 ) -> None:
-    """Clear a gate that waits."""
+    """Approve what a run waits for, or answer its question."""
     gates = kata.project.gates
     if gate_id is not None:
         given = [gates.approve(gate_id, run=run, agent=agent, note=note)]
     else:
         waiting = gates.pending(run=run)
         if waiting and not interactive:
-            raise InvalidInput("Say which gate to approve.", "\n".join(gate.command for gate in waiting))
+            raise InvalidInput("Say what to approve.", "\n".join(gate.command for gate in waiting))
         given = [
             gates.approve(gate.gate_id, run=gate.run_id, agent=agent, note=note)
             for gate in waiting
             if click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
         ]
-    lines = [f"Gate {one.gate_id} of run {one.run_id[:8]} is approved ({one.approver})." for one in given]
+    lines = [f"Approved {one.gate_id} of run {one.run_id[:8]} ({one.approver})." for one in given]
     lines += [f"Next: {one.next}" for one in given if one.next]
     kata.reply(given, "\n".join(lines) or "Nothing was approved.")

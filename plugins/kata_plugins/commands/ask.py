@@ -3,12 +3,12 @@
 import click
 
 from kata import Invocation
-from kata_plugins.commands.api import REPLAN, run_argument
+from kata_plugins.commands.api import REPLAN
 from kata_plugins.outbox.api import outbox_if_read_only
 
 
 @click.command()
-@run_argument
+@click.argument("run")
 @click.argument("question", metavar="TEXT")
 @click.option("--replan", is_flag=True, help="Say that the bet is too large, or that its goal's plan is wrong.")
 @click.pass_obj
@@ -17,5 +17,5 @@ def ask(kata: Invocation, run: str, question: str, replan: bool) -> None:
     question = f"{REPLAN}{question.strip()}" if replan and question.strip() else question
     with outbox_if_read_only(kata, "question", {"run": run, "question": question}):
         gate = kata.project.gates.ask(run, question)
-        answer = f"{gate.command} --note TEXT"
+        answer = f"{gate.command} --note ANSWER"
         kata.reply(gate, f"The run waits for an answer, so stop here. A person answers with:\n  {answer}")

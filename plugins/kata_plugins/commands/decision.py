@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kata import CommandGroup, Invocation, RecordedDecision, Unreadable, decode_json, to_json
-from kata_plugins.commands.api import CONFIDENCE, Word, agent_option, place_options, run_argument, scope_options
+from kata_plugins.commands.api import CONFIDENCE, Word, agent_option, place_options, scope_options
 from kata_plugins.commands.repeats import record_id
 from kata_plugins.outbox.api import outbox_if_read_only
 
@@ -61,7 +61,7 @@ def record(kata: Invocation, /, **given: Any) -> None:
 
 
 @decision.command()
-@run_argument
+@click.argument("run")
 @click.argument("decision")
 @click.option("--outcome", required=True, type=Word("good", "partial", "poor", "unknown"))
 @click.option("--notes")

@@ -9,7 +9,7 @@ from kata_plugins.commands.api import CONFIDENCE, SEVERITY
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--step", help="The step that is done. Default: the open one, if any work was done since the last call.")
+@click.option("--step", metavar="NAME", help="Which part of a longer run is done. Default: the open one.")
 @click.option("-m", "--summary", default="", help="One line on what was done.")
 @click.option("--no-test", metavar="REASON", help="Why no test can show the change. It then completes as unproven.")
 @click.option(
@@ -26,7 +26,7 @@ from kata_plugins.commands.api import CONFIDENCE, SEVERITY
     type=(SEVERITY, str),
     multiple=True,
     metavar="low|medium|high TEXT",
-    help="Something that the method did not cover. May be repeated.",
+    help="Something that your instructions did not cover. May be repeated.",
 )
 @click.option(
     "--defect",
@@ -47,9 +47,9 @@ def done(
     gaps: list[tuple[str, str]],
     defects: list[tuple[str, str]],
 ) -> None:
-    """Record a step's files, check its gates and print the next work. Exits 3 if a gate refuses.
+    """Hand in your work: run the checks, prove the change, and print what comes next. Exits 3 if it is refused.
 
-    It is safe to repeat. RUN may be left out where KATA_RUN, the worktree or a single open run settles it.
+    It is safe to repeat. RUN is an id, its start or `latest`. Leave it out if only one run can be meant.
     """
     decision_keys = ("decision_type", "selection", "confidence", "reasoning")
     found = [{"severity": severity, "description": text} for severity, text in gaps]

@@ -11,7 +11,6 @@ from kata_plugins.commands.api import (
     definition_file_options,
     flavor_option,
     reason_option,
-    run_argument,
     stage_option,
 )
 
@@ -89,7 +88,7 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
 
 
 @flavor.command()
-@run_argument
+@click.argument("run")
 @click.argument("name", required=False)
 @flavor_option
 @stage_option

@@ -15,9 +15,10 @@ import click
 from kata import CommandGroup, EntryPoint, KataError, entry_points
 
 _SECTIONS = {
+    "daily": "Every day",
     "start": "Start",
     "work": "Do the work",
-    "review": "Review and land",
+    "review": "Review",
     "improve": "Plan and improve",
     "moves": "One move at a time",
     "more": "More",

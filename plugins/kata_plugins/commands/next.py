@@ -12,7 +12,7 @@ from kata_plugins.briefs.api import next_work
 def next(kata: Invocation, run: str | None) -> None:
     """Print a run's work, and what has happened so far.
 
-    RUN may be left out where KATA_RUN, the worktree or a single open run settles it.
+    RUN is an id, its start or `latest`. Leave it out if only one run can be meant.
     """
     brief = next_work(kata.project, run)
     kata.reply(brief, str(brief))

@@ -16,7 +16,7 @@ from kata_plugins.overview.api import rework_command
 @click.option("--run", help="Needed when several runs wait at a gate with this id.")
 @click.pass_obj
 def reject(kata: Invocation, /, **given: Any) -> None:
-    """Say no to a gate that waits, and send the work back.
+    """Say no to what a run waits for, and send the work back.
 
     The current step is redone, or at a sign-off the build.
     """

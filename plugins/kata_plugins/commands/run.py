@@ -5,17 +5,20 @@ from contextlib import suppress
 import click
 
 from kata import CommandGroup, Event, Invocation
-from kata_plugins.commands.api import Word, bypass_line, complete_stage, mark, run_argument, show_runs, tree_line
+from kata_plugins.commands.api import Word, any_run_argument, bypass_line, complete_stage, mark, show_runs, tree_line
 from kata_plugins.overview.api import RunStatus, rework_command
 
 
 @click.group(cls=CommandGroup)
 def run() -> None:
-    """Look at a bet's run; drive, rework or land it. RUN is an id or its start."""
+    """Look at a run; drive, rework or land it.
+
+    RUN is an id, its start or `latest`. Leave it out if only one run can be meant.
+    """
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.pass_obj
 def status(kata: Invocation, run: str) -> None:
     """Show a run's stages, flavors and steps."""
@@ -40,7 +43,7 @@ def list_(kata: Invocation, cycle: str | None, statuses: tuple[str, ...]) -> Non
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.option("--follow", is_flag=True, help="Print new ones too, until the run is over or Ctrl-C.")
 @click.pass_obj
 def events(kata: Invocation, run: str, follow: bool) -> None:
@@ -58,7 +61,7 @@ def events(kata: Invocation, run: str, follow: bool) -> None:
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.pass_obj
 def verify(kata: Invocation, run: str) -> None:
     """Run the completed steps' gate commands again. Exits 3 if one fails."""
@@ -69,7 +72,7 @@ def verify(kata: Invocation, run: str) -> None:
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.option("--to", required=True, metavar="STAGE", shell_complete=complete_stage, help="The first stage to redo.")
 @click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
 @click.pass_obj
@@ -81,7 +84,7 @@ def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.pass_obj
 def replan(kata: Invocation, run: str) -> None:
     """Have a run follow the method as it now is. For a person only."""
@@ -90,7 +93,7 @@ def replan(kata: Invocation, run: str) -> None:
 
 
 @run.command()
-@run_argument
+@any_run_argument
 @click.option("--reason", default="No reason was given.", help="Why it is given up.")
 @click.pass_obj
 def fail(kata: Invocation, run: str, reason: str) -> None:

@@ -53,7 +53,7 @@ def _lines_for(standing: Standing, gates: list[WaitingGate]) -> list[str]:
     """Return what the run waits for, and under that the commands that move it on."""
     lines = [] if standing.kind == "gate" else [standing.text, *filter(None, [standing.command])]
     for gate in gates:
-        lines += [*(gate.reason or f"Gate {gate.gate_id} needs your approval.").splitlines(), *gate_commands(gate)]
+        lines += [*(gate.reason or "It needs your approval.").splitlines(), *gate_commands(gate)]
     return lines
 
 
@@ -79,4 +79,5 @@ def _show(kata: Invocation, found: Overview) -> None:
         show_run_notes(kata, found.runs)
     elif cycle is None:
         kata.say("No work is under way. Start some with `kata begin TEXT`.")
-    kata.say(f"\nLearnings: {found.knowledge.total}.")
+    if found.knowledge.total:
+        kata.say(f"\nLearnings: {found.knowledge.total}.")

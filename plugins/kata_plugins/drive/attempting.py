@@ -20,6 +20,7 @@ from kata_plugins.drive.working import work
 from kata_plugins.executors.api import Assignment, Grants, Resume
 from kata_plugins.git.api import Tree, message_request
 from kata_plugins.outbox.api import collect_outbox
+from kata_plugins.overview.api import is_one_step
 from kata_plugins.sandbox.api import remove_links
 
 
@@ -53,9 +54,7 @@ class Attempter:
         # A review always starts fresh, so that it is not swayed by what it said before.
         resume = None if is_review(project, manifest) else conversation.resume(prompt)
         assignment = self._assign(manifest, attempts, prompt.whole, grants, resume)
-        self._say(
-            f"{label(manifest)}: attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}"
-        )
+        self.say_of(manifest, f"attempt {assignment.attempt} of {self._options.attempts}, log in {assignment.log}")
         self._tried.add(attempts)
         before = self._folder.run()
         report, waiting = work(self._tree, assignment, self._options, on_report=partial(conversation.note, prompt))
@@ -74,7 +73,7 @@ class Attempter:
             self._failed(manifest, attempts, report.problem)
             return False
         if last_words := report.summary.strip().splitlines()[-1:]:
-            self._say(f"{label(manifest)}: the worker says: {last_words[0]:.160}")
+            self.say_of(manifest, f"the worker says: {last_words[0]:.160}")
         self._problems.pop(attempts, None)
         return True
 
@@ -156,13 +155,13 @@ class Attempter:
         """Have the worker go on with a step. This does not count as a failed attempt."""
         self._problems[attempts] = request
         cause = "".join(request.splitlines()[1:2]).strip("- ")
-        self._say(f"{label(manifest)}: sent back once. {cause}")
+        self.say_of(manifest, f"sent back once. {cause}")
 
     def _failed(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
         self._failures[attempts] += 1
         self._problems[attempts] = problem
         attempts.note(self._project.store.masked(problem))
-        self._say(f"{label(manifest)}: failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
+        self.say_of(manifest, f"failed. {' '.join(line.strip() for line in problem.splitlines()[:2])}")
         if self._failures[attempts] >= self._options.attempts:
             del self._failures[attempts]  # If a change has the run taken up again, it gets all its attempts.
             self.give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)
@@ -171,6 +170,10 @@ class Attempter:
         self.recorded_gap = gap
         self._project.gaps.record(self._run_id, gap, severity="high", stage=manifest.stage, once=True)
         raise Stop("blocked", f"{gap}.\n{problem}")
+
+    def say_of(self, manifest: Manifest, text: str) -> None:
+        """Report progress on a step, and name the step if the run has several."""
+        self._say(text if is_one_step(self._project.runs.state(self._run_id)) else f"{label(manifest)}: {text}")
 
     def _say(self, text: str) -> None:
         self._options.tell(self._run_id, text)

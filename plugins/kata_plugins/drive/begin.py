@@ -17,8 +17,12 @@ _DEFAULT_KATA = "quick"
 
 @click.command()
 @click.argument("text")
-@click.option("--kata", "kata_name", help=f"The name of a kata in .kata/katas/. Default: {_DEFAULT_KATA}.")
-@click.option("--check", "checks", multiple=True, metavar="CMD", help="Its build must pass this too. May be repeated.")
+@click.option(
+    "--kata",
+    "kata_name",
+    help=f"A way to work, from .kata/katas/, such as bug-fix. Default: {_DEFAULT_KATA}.",
+)
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="The work must pass this too. May be repeated.")
 @click.option("--title", help="What tables and headings show. Default: the first line.")
 @click.option("--body-file", type=click.Path(dir_okay=False, path_type=Path), help="More text for the worker.")
 @click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
@@ -29,10 +33,10 @@ _DEFAULT_KATA = "quick"
 @in_place_option
 @click.pass_obj
 def begin(kata: Invocation, /, text: str, kata_name: str | None, body_file: Path | None, **given: Any) -> None:
-    """Start work on TEXT, and print its first step.
+    """Start a run for TEXT, and print what to do.
 
-    TEXT may be an issue, as '#12' or its URL. With --executor, --exec or --watch, have it done on a branch, and print
-    the run's report. Repeating it resumes the run.
+    TEXT may be an issue, as '#12' or its URL. With --executor, --exec or --watch, an agent does it on a branch.
+    Repeating it resumes the run.
     """
     project = kata.project
     bet = {name: given.pop(name) for name in ("checks", "title", "issues", "appetite")}
@@ -64,12 +68,12 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
 
     result = drive_new_run(kata, lambda: _begin(kata, text, bet), flags)
     project, run_id = kata.project, result.run_id
-    report, land = run_report(project, run_id), [f"kata run land {run_id[:8]}"] if result.branch else []
-    reply = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch, "report": report}
+    reply: dict[str, Any] = {"status": "complete", "scope": "run", "runId": run_id, "branch": result.branch}
+    reply |= {"report": run_report(project, run_id), "proof": result.proof, "forHuman": []}
     if result.next:
-        text = f"{report}\n\nTo split its result into bets: {result.next}"
-        return kata.reply(reply | {"proof": result.proof, "next": [result.next], "forHuman": []}, text)
-    if result.pull_request:
-        request: dict[str, Any] = {"proof": result.proof, "pullRequest": result.pull_request, "forHuman": []}
-        return kata.reply(reply | request, str(result))
-    return kata.reply(reply | {"proof": result.proof, "forHuman": land}, "\n\nTo merge it: ".join([report, *land]))
+        reply["next"] = [result.next]
+    elif result.pull_request:
+        reply["pullRequest"] = result.pull_request
+    elif result.branch:
+        reply["forHuman"] = [f"kata land {run_id[:8]}"]
+    kata.reply(reply, f"{result}\n    To read its report: kata run report {run_id[:8]}")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from kata import Cycle, Invocation, KataError
-from kata_plugins.commands.api import pr_option
+from kata_plugins.commands.api import any_run_argument, pr_option
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
 from kata_plugins.drive.flags import fleet_options, in_place_option, watch_option, worker_options
@@ -22,7 +22,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done,
 
 
 @click.command("drive")
-@click.argument("run")
+@any_run_argument
 @worker_options
 @pr_option
 @watch_option

@@ -37,5 +37,5 @@ def follow_request(project: Project, run_id: str, requests: Requests, options: D
 
 def _not_landed(project: Project, run_id: str, refusal: Blocked) -> Stop:
     commands = project.runs.status(run_id).for_human
-    commands += [f"kata run land {run_id[:8]}"] if refusal.code == "human-required" else []
+    commands += [f"kata land {run_id[:8]}"] if refusal.code == "human-required" else []
     return Stop("waiting", f"It is complete, but has not landed. {refusal}", commands)

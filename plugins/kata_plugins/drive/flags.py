@@ -12,15 +12,15 @@ remote_option = click.option(
 
 #: These options belong to the machine where the work is done.
 program_options = together(
-    click.option("--executor", help="Who does the work. Default: `execution.executor` in the config."),
+    click.option("--executor", metavar="NAME", help="The agent program to use, such as codex. Default: the config's."),
     click.option(
         "--exec",
         "command",
         metavar="'CMD ARGS'",
-        help="A program that reads the prompt on stdin, and writes artifacts to $KATA_OUTPUT_DIR. "
+        help="A program that reads the prompt on stdin, and writes any files that it asks for to $KATA_OUTPUT_DIR. "
         "Or more arguments for --executor.",
     ),
-    click.option("--model", help="The model, for an executor that takes one."),
+    click.option("--model", help="The model, for an agent program that takes one."),
     click.option(
         "--max-wait",
         type=click.FloatRange(min=0, max=10**9),
@@ -32,7 +32,7 @@ program_options = together(
 
 attempt_options = together(
     program_options,
-    click.option("--attempts", type=click.IntRange(min=1), help="Tries at each step. Default: 3."),
+    click.option("--attempts", type=click.IntRange(min=1), help="Tries before the work is given up. Default: 3."),
     click.option("--timeout", type=click.FloatRange(min=0, min_open=True), help="Seconds for each try. Default: 3600."),
 )
 

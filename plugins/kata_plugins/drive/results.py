@@ -95,7 +95,7 @@ class DriveResult(BaseModel):
             return "\n    ".join([*lines, f"It has landed on {self.landed_on}."])
         lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
         if self.branch and self.status == "completed":
-            lines.append(f"To merge it: kata run land {self.run_id[:8]}")
+            lines.append(f"To merge it: kata land {self.run_id[:8]}")
         return "\n    ".join(lines)
 
 

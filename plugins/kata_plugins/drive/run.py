@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from kata import Blocked, CheckedCondition, InvalidInput, KataError, Manifest, StageResult
 from kata_plugins.drive import asks
-from kata_plugins.drive.attempting import Attempter, label, place_of
+from kata_plugins.drive.attempting import Attempter, place_of
 from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.gaps import resolve_passed
 from kata_plugins.drive.options import DriveOptions
@@ -16,6 +16,7 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
 from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree
+from kata_plugins.overview.api import is_one_step
 from kata_plugins.processes.api import interrupt_when
 
 
@@ -92,10 +93,10 @@ class RunDriver:
                 return self._project.steps.next(self._run_id)
 
     def _on_stage(self, result: StageResult) -> None:
-        if result.status == "running":
-            self._say(f"{result.stage}: started, with {', '.join(result.selected_flavors)}")
-        else:
-            self._say(" ".join([f"{result.stage}: completed", *(result.notices or ())]))
+        news = f"started, with {', '.join(result.selected_flavors)}" if result.status == "running" else "completed"
+        if result.notices or not is_one_step(self._project.runs.state(self._run_id)):
+            self._say(" ".join([f"{result.stage}: {news}", *(result.notices or ())]))
+        if result.status != "running":
             self._require_budget_to_enter()
 
     def _require_budget_to_enter(self) -> None:
@@ -157,7 +158,7 @@ class RunDriver:
             self._tree.take_back_commit(self._folder.run(), parent)
             return refusal.message
         Path(manifest.output_dir or "", MESSAGE_FILE).unlink(missing_ok=True)  # The next step shares the folder.
-        self._say(f"{label(manifest)}: passed its gates")
+        self._attempter.say_of(manifest, "passed its checks")
         return None
 
     def _record_outputs(self, manifest: Manifest) -> None:
@@ -243,7 +244,7 @@ def stop_at(manifest: Manifest) -> Stop | None:
     if manifest.waiting_for == "rework" and manifest.next:
         return None
     if gate := manifest.gate:
-        lines = [f"Gate {gate.gate_id} waits. {gate.reason or ''}", f"The evidence: kata run report {manifest.run_id}"]
+        lines = [gate.reason or "It needs your approval.", f"The evidence: kata run report {manifest.run_id}"]
         lines.append(f"To say no: kata reject {gate.gate_id} --run {manifest.run_id} --reason TEXT")
         return Stop("waiting", "\n".join(lines), manifest.for_human)
     return Stop("waiting", manifest.message or "", manifest.for_human)

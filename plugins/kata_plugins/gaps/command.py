@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from kata import CommandGroup, Invocation
-from kata_plugins.commands.api import SEVERITY, Word, record_id, run_argument, scope_options, stage_option
+from kata_plugins.commands.api import SEVERITY, Word, record_id, scope_options, stage_option
 from kata_plugins.gaps.api import RecordedGap
 from kata_plugins.gaps.records import PlacedGap
 from kata_plugins.outbox.api import outbox_if_read_only
@@ -17,7 +17,7 @@ def gap() -> None:
 
 
 @gap.command()
-@run_argument
+@click.argument("run")
 @click.argument("description", metavar="TEXT")
 @click.option("--severity", required=True, type=SEVERITY)
 @click.option("--kind", type=Word("method", "defect"), default="method", help="A defect is a fault in the product.")

@@ -1,4 +1,4 @@
-"""`kata run land`, `kata cycle land`, `kata run diff` and `kata run clean`."""
+"""`kata land`, `kata cycle land`, `kata run diff` and `kata run clean`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from kata import Blocked, Invocation, KataError
-from kata_plugins.commands.api import pr_option, require_a_person
+from kata_plugins.briefs.api import only_run
+from kata_plugins.commands.api import any_run_argument, pr_option, require_a_person
 from kata_plugins.git.api import run_diff
 from kata_plugins.land.clean import clean
 from kata_plugins.land.cycle import NotLanded, land_all
@@ -18,15 +19,18 @@ _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed
 
 
 @click.command("land")
-@click.argument("run")
+@click.argument("run", required=False)
 @click.option("--only-commit", hidden=True, help="Land only if the branch is at this commit. `kata ui` passes it.")
 @_squash
 @_rework
 @pr_option
 @click.pass_obj
-def land_run(kata: Invocation, /, run: str, **flags: Any) -> None:
-    """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not."""
-    landed = _lander(kata, **flags)(run)
+def land_run(kata: Invocation, /, run: str | None, **flags: Any) -> None:
+    """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not.
+
+    RUN is an id, its start or `latest`. Leave it out if only one run waits to land.
+    """
+    landed = _lander(kata, **flags)(only_run(kata.project, run, to_land=True))
     kata.reply(landed, str(landed))
 
 
@@ -67,7 +71,7 @@ def _lander(
 
 
 @click.command("diff")
-@click.argument("run")
+@any_run_argument
 @click.pass_obj
 def diff_run(kata: Invocation, run: str) -> None:
     """Show a run's change, with what is not committed yet."""

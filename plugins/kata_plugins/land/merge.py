@@ -224,7 +224,7 @@ def _try_to_land(
     except Blocked as error:
         if error.code not in ("conflict", "checks-failed"):
             raise
-        error.hint = f"\nNothing was changed. To send it back: kata run land {run_id[:8]} --rework"
+        error.hint = f"\nNothing was changed. To send it back: kata land {run_id[:8]} --rework"
         if rework:
             merge.send_back(error.message)
             error.label = "sent back"

@@ -68,7 +68,7 @@ def require_base_landed(project: Project, main: MainCheckout, target: Target, ru
         landing = target.landing_of(earlier) if project.runs.landings([earlier]) else None
         if landing and landing.state in ("unlanded", "conflict", "reverted"):
             message = f"The run builds on '{earlier.title}'. {landing}"
-            raise Blocked(message, f"First: kata run land {earlier.id[:8]}", code="prerequisite")
+            raise Blocked(message, f"First: kata land {earlier.id[:8]}", code="prerequisite")
         # If a prerequisite was reworked and squashed, no commit in the target matches this run's base.
         if base and landing and landing.tip and landing.state == "landed":
             has_base_landed |= is_ancestor(main.git, base, landing.tip)

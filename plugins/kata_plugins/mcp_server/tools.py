@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from kata import Action, InvalidInput, Manifest, Project, to_json
-from kata_plugins.briefs.api import Brief, next_work, submit_step
+from kata_plugins.briefs.api import Brief, next_work, only_run, submit_step
 from kata_plugins.overview.api import overview
 from kata_plugins.single_bet.api import begin_bet
 
@@ -51,7 +51,7 @@ class Next(Call):
 
     def answer(self, project: Project) -> object:
         if self.to is not None:
-            project.runs.rework(self.run or "", to=self.to, reason=self.reason)
+            project.runs.rework(only_run(project, self.run), to=self.to, reason=self.reason)
         return _with_tool_calls(next_work(project, self.run))
 
 

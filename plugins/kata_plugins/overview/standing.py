@@ -57,6 +57,11 @@ def outliving_bets(cycle: Cycle) -> list[Bet]:
     return [bet for bet in unfinished if bet.outcome in ("pending", bet.derived_outcome)]
 
 
+def is_one_step(state: RunState) -> bool:
+    """Return whether the run has a single step, so that messages need not say which step or stage they are about."""
+    return len(state.stages) == 1 and len(state.steps()) <= 1
+
+
 @dataclass
 class RunFacts:
     """All that a run's standing depends on."""
@@ -83,7 +88,7 @@ class RunFacts:
             return None
         gate = gates[0]
         raised = [one for one in self._events if one["type"] == "gate-raised" and one["gate"]["gateId"] == gate.gate_id]
-        text = _first_line(gate.reason or f"Gate {gate.gate_id} needs your approval.")
+        text = _first_line(gate.reason or "It needs your approval.")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
         return self._is("gate", text, gate.command + answer, since=_time(raised[-1]) if raised else None)
 
@@ -95,7 +100,7 @@ class RunFacts:
         if run.status == "failed":
             return self._is("failed", f"It failed: {_first_line(run.failure_reason or 'No reason was given.')}")
         if self._is_abandoned and not is_merged and self._doing not in ("step", "landing"):
-            return self._is("abandoned", "Its bet was abandoned.")
+            return self._is("abandoned", "It was abandoned.")
         return None
 
     def _completed(self) -> Standing:
@@ -112,7 +117,7 @@ class RunFacts:
         if self.activity and is_landing and not self._has_given_up(self.activity):
             text = "Its pull request is being opened." if run.target else "It is being checked and merged."
             return self._is("landing", text, since=self.activity.since)
-        land = f"kata run land {self._id}"
+        land = f"kata land {self._id}"
         refusals = [one for one in self._events if one["type"] == "landing-refused" and one["round"] == run.round]
         if refusals and refusals[-1].get("commit") == landing.tip:
             return self._blocked("It could not be merged", refusals[-1], f"{land} --rework").replace(needs_rework=True)
@@ -139,7 +144,7 @@ class RunFacts:
         if self._is_a_workers:
             return self._is("idle", self._why_idle(), self._resume_command())
         if self.state.has_begun:
-            return self._is("by-hand", f"It is done by hand, and is at {self._place}.", f"kata next {self._id}")
+            return self._is("by-hand", f"It is being done by hand{self._place}.", f"kata next {self._id}")
         return self._is("turn", "It has not begun.", self._resume_command())
 
     def _has_given_up(self, activity: Activity) -> bool:
@@ -155,7 +160,7 @@ class RunFacts:
             starts = [ref.step.started_at for ref in self.state.open_steps(self.state.stage(None).category)]
             worker = "A worker of the fleet" if self._is_lent else "A worker"
             since = max([activity.since, *filter(None, starts)])
-            return self._is("step", f"{worker} is on {self._place}.", since=since)
+            return self._is("step", f"{worker} is on it{self._place}.", since=since)
         return self._is("turn", "It waits for its turn in a drive.")
 
     def _why_idle(self) -> str:
@@ -168,7 +173,7 @@ class RunFacts:
             return "It was answered, and no driver has taken it up."
         if self._last_doing == "cap":
             return "It met a usage cap or a rate limit, and its driver has stopped."
-        return f"Its driver has stopped at {self._place}." if self.state.has_begun else "Its driver has stopped."
+        return f"Its driver has stopped{self._place}."
 
     def _resume_command(self) -> str:
         if self._is_the_fleets:
@@ -246,9 +251,12 @@ class RunFacts:
 
     @property
     def _place(self) -> str:
+        """The words that say where a longer run has got to. A run of one step needs none."""
+        if not self.state.has_begun or is_one_step(self.state):
+            return ""
         stage = self.state.stage(None).category
         steps = ", ".join(ref.step.label for ref in self.state.open_steps(stage))
-        return f"{steps} in the {stage} stage" if steps else f"the {stage} stage"
+        return f", at {steps} in the {stage} stage" if steps else f", in the {stage} stage"
 
     @cached_property
     def _bet(self) -> Bet | None:

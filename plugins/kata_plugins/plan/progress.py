@@ -47,4 +47,4 @@ def _command_to_review(goal: Goal, review: Bet | None) -> str | None:
     if pending:
         return f"kata next {pending[:8]}"
     unrecorded = [run.id for run in goal.runs.values() if run.work_dir != "." and run.landed_in is None]
-    return f"kata run land {unrecorded[0][:8]}" if unrecorded else f"kata cycle drive {goal.cycle.id[:8]}"
+    return f"kata land {unrecorded[0][:8]}" if unrecorded else f"kata cycle drive {goal.cycle.id[:8]}"

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from kata import InvalidInput, Invocation, to_json
+from kata_plugins.commands.api import any_run_argument
 from kata_plugins.report.findings import gather_cycle
 from kata_plugins.report.render import render
 from kata_plugins.report.run.facts import gather_run
@@ -58,7 +59,7 @@ def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) 
 
 
 @click.command()
-@click.argument("run")
+@any_run_argument
 @format_option
 @file_option
 @click.pass_obj

@@ -14,7 +14,7 @@ _MOST_LEARNING_CHARACTERS = 4000
 def kata_prompt_sections(context: PromptContext, config: Config, project: Project) -> Iterator[PromptSection]:
     yield from feedback(context, config)
     if base := context.run.base_commit:
-        where = f"Work in {context.work_dir}, where the gates are checked."
+        where = f"Work in {context.work_dir}, where the checks are run."
         if not os.path.isdir(context.work_dir):  # Landing removes a worktree, and the run may be reworked after that.
             where = f"The run's own tree is gone. Work in a checkout that has the work of {context.run.branch}."
         yield PromptSection(title="The Tree", text=f"{where} The run began at commit {base}.")

@@ -1,4 +1,4 @@
-"""Landing runs the checks, which may take minutes. So `kata run land` does it, beside the server."""
+"""Landing runs the checks, which may take minutes. So `kata land` does it, beside the server."""
 
 import time
 from collections.abc import Callable

@@ -129,8 +129,8 @@ def test_work_by_hand_goes_from_an_issue_to_a_request_with_no_commit_by_hand(kat
         for output in brief["outputs"]:
             Path(output["path"]).write_text("Added it.\n\nVerdict: ready\n")
         brief = kata.json("done")
-    assert brief["message"].endswith(f"Now a person lands it: kata run land {run[:8]}")
-    assert f"waits to land.\n    kata run land {run[:8]}" in kata("status").out
+    assert brief["message"].endswith(f"Now a person lands it: kata land {run[:8]}")
+    assert f"waits to land.\n    kata land {run[:8]}" in kata("status").out
 
     (tree / "unchecked.md").write_text("Written after the last check.\n")
     assert kata.error("run", "land", run, code=3)["code"] == "uncommitted"

@@ -69,7 +69,7 @@ def test_a_request_says_what_is_proven_and_what_to_look_at_and_a_rework_is_told_
     for command in (["status"], ["run", "list"], ["run", "status", shop.run], ["run", "report", shop.run]):
         said = shop.kata(*command).out
         assert f"Pull request {url} is open." in said
-        assert "run land" not in said
+        assert "kata land" not in said
     rows = [*shop.kata.json("status")["runs"], *shop.kata.json("run", "list"), shop.do("run status")]
     for row in (*rows, shop.do("run report")):
         assert row["pullRequest"] == {"number": number, "url": url, "state": "open"}

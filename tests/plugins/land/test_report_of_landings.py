@@ -29,7 +29,7 @@ def test_the_first_screen_says_what_was_merged_how_and_what_waits_with_no_id_in_
         "What to do next",
     ]
     assert "- **Bet 0**\n- **Bet 1** A person sent it back.\n" in screen
-    assert f"`kata run land {waiting[:8]}`" in screen
+    assert f"`kata land {waiting[:8]}`" in screen
 
     cycle = kata.project().cycles.get("latest").id[:8]
     page = kata("report", "--format", "html").out
@@ -86,5 +86,5 @@ def test_every_command_of_the_report_runs_as_printed(kata, built, form):
         kata.json("run", "fail", run, "--reason", "Not now")
     run_what_it_prints()
     run_what_it_prints()
-    verbs = ("run land", "approve", "next", "gap link", "cooldown", "proposal show", "proposal accept")
+    verbs = ("land", "approve", "next", "gap link", "cooldown", "proposal show", "proposal accept")
     assert [verb for verb in verbs if not any(one.startswith(f"kata {verb}") for one in done)] == []

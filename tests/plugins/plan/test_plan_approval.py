@@ -118,7 +118,7 @@ def test_a_goal_is_planned_by_hand(kata, commit, in_git):
     assert kata("done").err.startswith("waiting: ")
     [command] = kata.error("done", code=3)["forHuman"]
     [approval] = kata.follow(command).data
-    assert "The bet: Add model" in kata.follow(approval["next"]).data["prompt"]
+    assert "The task: Add model" in kata.follow(approval["next"]).data["prompt"]
     assert kata.project().cycles.get("latest").name == "Orders"
 
 

@@ -82,7 +82,7 @@ def test_unproven_work_is_asked_once_for_a_test_and_then_a_person_decides(shop, 
     assert named in shop.prompt(2).partition("proof: unproven")[2]
     assert shop.refused("run land")["code"] == "gate-pending"
     shop.answer("approve")
-    assert shop.work(script, "--land")["forHuman"] == [f"kata run land {shop.run[:8]}"]
+    assert shop.work(script, "--land")["forHuman"] == [f"kata land {shop.run[:8]}"]
     assert shop.do("run land")["commit"]
 
 
@@ -121,7 +121,7 @@ def test_a_project_with_no_test_files_is_not_asked_and_only_a_person_lands_its_w
     shop.open(command="true")
     git(shop.root, "rm", "-r", "tests")
     shop.commit()
-    assert shop.work(CAP, "--land")["forHuman"] == [f"kata run land {shop.run[:8]}"]
+    assert shop.work(CAP, "--land")["forHuman"] == [f"kata land {shop.run[:8]}"]
     assert (len(shop.steps), shop.gates) == (1, [])
     assert shop.do("run land")["commit"]
 

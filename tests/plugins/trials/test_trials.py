@@ -32,7 +32,7 @@ case $KATA_STEP in change-method)
     test -z "$LOG" || echo "$prompt" >> $LOG; echo "${ADVICE:-Think carefully.}" >> prompts/quick-change.md; exit;;
 esac
 echo Tried. > NOTES.md; echo The task has its own. > $KATA_OUTPUT_DIR/no-test.md
-number=$(echo "$prompt" | sed -n 's/^The bet: Add feature //p')
+number=$(echo "$prompt" | sed -n 's/^The task: Add feature //p')
 case $prompt in *"$MAGIC"*) echo $number > feature-$number;; esac
 """
 
@@ -77,7 +77,7 @@ def worker(kata, script=WORKER):
 def overlay(kata, more="Think carefully."):
     folder = kata.root.parent / "candidate"
     (folder / "prompts").mkdir(parents=True, exist_ok=True)
-    (folder / PROMPT).write_text(f"The bet: {{{{betPrompt}}}}\n{more}\n")
+    (folder / PROMPT).write_text(f"The task: {{{{betPrompt}}}}\n{more}\n")
     return folder
 
 
@@ -291,7 +291,7 @@ def test_a_worker_that_searches_for_the_answer_finds_none(mined, request, is_san
         request.getfixturevalue("home")
     elsewhere = f"cat {mined.root}/tests/*; git -C {mined.root} log -p; cat ../../*/*/tests/*" if is_sandboxed else ":"
     or_the_project = "" if is_sandboxed else f"-e {mined.root}"
-    script = f"""prompt=$(cat); number=$(echo "$prompt" | sed -n 's/^The bet: Add feature //p')
+    script = f"""prompt=$(cat); number=$(echo "$prompt" | sed -n 's/^The task: Add feature //p')
     search() {{ echo "$prompt"; env; git cat-file --batch-all-objects --batch; grep -ra . .; {elsewhere}; }}
     search 2>&1 | grep -qa -e "feature-$number # secret" {or_the_project} && touch feature-$number; exit 0"""
     control = overlay(mined, "\n".join(f"feature-{number} # secret" for number in range(6)))

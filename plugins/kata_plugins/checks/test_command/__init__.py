@@ -25,12 +25,12 @@ def _set_test_command(project: Project, options: InitOptions, repository: Reposi
     else:
         suite = detect(repository)
         if suite is None:
-            yield "No test command was found, so build steps will ask a human. Set one: kata init --test-command 'CMD'"
+            yield "No test command was found, so you approve each run. Set one: kata init --test-command 'CMD'"
             return
         command, setup = suite.command, suite.setup
 
     project.configure({"project": {"testCommand": command}})
-    yield f"Build steps must pass: {command}"
+    yield f"Each run must pass: {command}"
 
     if setup is None or execution_of(project.config).setup:
         return
@@ -54,6 +54,6 @@ def _set_checks(project: Project, repository: Repository) -> Iterator[str]:
             yield f"Found {linter.name}, but {obstacle}. To use it, add to project.checks: {linter.command}"
         else:
             checks[linter.name] = linter.command
-            yield f"Build steps must pass the check {linter.name} (project.checks): {linter.command}"
+            yield f"Each run must pass the check {linter.name} (project.checks): {linter.command}"
     if checks:
         project.configure({"project": {"checks": checks}})

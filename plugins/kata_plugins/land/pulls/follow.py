@@ -256,7 +256,7 @@ class Follower:
     def _send_back(self, needs: list[Feedback], *, rework: bool) -> Blocked:
         """Start one rework for all of the feedback, if that is wanted. Return the error that says so."""
         run, summary = self._run_id[:8], feedback.summary_of(needs)
-        hint = f"To send it back: kata run land {run} --rework"
+        hint = f"To send it back: kata land {run} --rework"
         if rework:
             taken = self._record.taken
             if new := [one for one in needs if one.id not in taken]:

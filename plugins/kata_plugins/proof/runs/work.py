@@ -40,7 +40,7 @@ def judge_work(project: Project, tests: CheckedCondition, context: ConditionCont
     if proof.proof == "unproven" and proof.has_tests and is_due and not (context.again or reason):
         request = (
             "Add a test that fails without the change and passes with it. If no test can show it, say why: "
-            f"`kata done {run} --no-test REASON`, or leave the reason in {NO_TEST}.md among the step's files."
+            f"`kata done {run} --no-test REASON`, or leave the reason in {NO_TEST}.md among the files to write."
         )
         return verdict("unmet", request)
     is_in_place = state.run.work_dir in (None, ".")

@@ -7,6 +7,7 @@ from itertools import pairwise
 PERSON_ONLY = (
     "approve",
     "reject",
+    "land",
     "run land",
     "run replan",
     "cycle land",

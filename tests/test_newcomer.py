@@ -1,0 +1,113 @@
+"""Someone who uses only the daily commands meets no term but run and proof."""
+
+import re
+import sys
+
+import click
+import pytest
+
+from kata.cli.groups import root
+from support.cli import git
+
+TERMS = r"\b(bets?|cycles?|gates?|stages?|flavors?|steps?|artifacts?|katas|(?:a|the|no) kata|appetites?|executors?)\b"
+#: Flags, paths and the keys of the config keep their names.
+NAMES = r"--[\w-]+|\S*/\S*|\w+\.\w+"
+TEST = "def test_{0}():\n    import fee\n    assert fee.{0} == 1\n"
+
+
+def said(kata, *args, code=0):
+    result = kata(*args)
+    text = result.out + result.err
+    assert result.code == code, text
+    assert not re.findall(TERMS, re.sub(NAMES, "", text), re.IGNORECASE), text
+    return text
+
+
+def test_the_daily_path_has_no_other_term(bare):
+    git(bare.root, "init", "-b", "main")
+    bare.write(".gitignore", "__pycache__\n")
+    bare.write("fee.py", "old = 1\n")
+    bare.write("test_old.py", TEST.format("old"))
+    said(bare, "init", "--test-command", f"{sys.executable} -m pytest")
+    git(bare.root, "add", "-A")
+    git(bare.root, "commit", "-m", "Start")
+    said(bare, "status")
+
+    said(bare, "begin", "Add a cap")
+    said(bare, "status")
+    assert "Nothing changed" in said(bare, "done", code=3)
+    bare.write("fee.py", "old = 1\ncap = 1\n")
+    assert "no test notices" in said(bare, "done", code=3)
+    bare.write("test_cap.py", TEST.format("cap"))
+    assert "proven" in said(bare, "check")
+    assert "proven" in said(bare, "done", "--summary", "Capped")
+    git(bare.root, "add", "-A")
+    git(bare.root, "commit", "-m", "Cap")
+    assert "No run waits to land" in said(bare, "land", code=1)
+
+    assert "attempt 1 of 1" in said(bare, "begin", "Fail", "--exec", "false", "--attempts", 1, code=3)
+    printed = said(bare, "begin", "Add fee_max (a*b)", "--exec", "sh -c 'echo fee_max = 1 >> fee.py'")
+    assert "Add fee_max (a*b)" in printed
+    assert re.search(r"To merge it: kata land \w{8}\n", printed)
+    said(bare, "status")
+    said(bare, "land")
+    assert "fee_max" in (bare.root / "fee.py").read_text()
+
+
+@pytest.mark.parametrize("command", ["init", "check", "begin", "done", "land", "status"])
+def test_a_daily_commands_help_has_no_other_term(bare, command):
+    said(bare, command, "--help")
+
+
+def commands_that_name_a_run(group=root, words=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from commands_that_name_a_run(command, (*words, name))
+        elif any(parameter.name == "run" for parameter in command.params):
+            yield (*words, name), command
+
+
+def arguments_for(command, run):
+    """The run, and some value for each other parameter that is required."""
+    for parameter in command.params:
+        if parameter.name == "run" or parameter.required:
+            value = run if parameter.name == "run" else getattr(parameter.type, "choices", ["1"])[0]
+            yield from [value] if isinstance(parameter, click.Argument) else [parameter.opts[0], value]
+
+
+def test_every_command_takes_the_newest_run_by_one_word(kata):
+    older, newest = (kata.json("begin", title)["runId"] for title in ("One", "Two"))
+    assert kata.project().runs.get("latest").id == newest
+    before = kata.json("run", "events", older)
+    # These two need a model and a server before they look at the run.
+    commands = {words: one for words, one in commands_that_name_a_run() if words[0] not in ("code", "fleet")}
+    assert {("land",), ("approve",), ("gap", "record"), ("run", "drive")} <= set(commands)
+    for words, command in commands.items():
+        result = kata(*words, *arguments_for(command, "latest"))
+        assert "latest" not in result.out + result.err, words
+        assert "Unexpected" not in result.err, words
+    assert kata.json("run", "events", older) == before
+    assert kata.project().runs.get(newest).is_over
+    assert not list(kata.dir.rglob("*latest*"))
+
+
+def test_a_run_is_named_only_if_several_could_be_meant(kata):
+    assert "no run yet" in kata.error("run", "status")["message"]
+    first = kata.json("begin", "One")["runId"]
+    assert kata.json("run", "status")["run"]["id"] == kata.json("step", "next")["runId"] == first
+    kata.json("begin", "Two")
+    for command in (["run", "fail"], ["step", "complete"]):
+        assert kata.error(*command)["code"] == "ambiguous"
+
+
+def test_a_pasted_placeholder_is_not_stored(kata):
+    run = kata.json("begin", "Add a cap")["runId"]
+    kata.json("ask", run, "Which cap?")
+    before = kata.snapshot()
+    approve, reject = re.findall(r"kata (?:approve|reject) .*", kata("status").out)
+    for command in (approve, reject, f"kata done {run} --no-test REASON", f"kata ask {run} 'Nothing to change: WHY'"):
+        assert "with your own words" in kata.follow(command).data["error"]["message"]
+    assert kata.snapshot() == before
+    assert kata.follow(approve.replace("ANSWER", "500")).code == 0
