@@ -50,6 +50,9 @@ def test_the_daily_path_has_no_other_term(bare):
     assert "Add fee_max (a*b)" in printed
     assert re.search(r"To merge it: kata land \w{8}\n", printed)
     said(bare, "status")
+    approval = re.search(r"kata (approve .*)", said(bare, "land", code=3))[1]
+    said(bare, "status")
+    said(bare, *approval.split())
     said(bare, "land")
     assert "fee_max" in (bare.root / "fee.py").read_text()
 

@@ -76,7 +76,7 @@ def test_approve_never_guesses_the_gate_or_the_run(kata):
     runs = kata.start("One", "Two")
     for run in runs:
         kata.json("gate", "set", run, "--gate-id", "look")
-    for args, said in (([], "Say which gate"), (["look"], "2 runs wait"), (["absent"], "No pending gate")):
+    for args, said in (([], "Say what to"), (["look"], "2 runs wait"), (["absent"], "No pending gate")):
         assert said in kata("approve", *args).err
     kata.json("approve", "look", "--run", runs[0])
     assert [waiting["runId"] for waiting in kata.json("gate", "list")] == runs[1:]

@@ -101,9 +101,9 @@ def test_a_mistaken_begin_leaves_nothing_behind(team, mistake):
     assert team.kata.json("cycle", "list") == []
 
 
-def test_a_driven_begin_ends_with_the_report_and_a_branch_that_lands(team):
+def test_a_driven_begin_ends_with_a_branch_that_lands(team):
     result = team.kata("begin", "Add a file", "--check", "test -e new", "--exec", "touch new")
-    assert result.code == 0 and "| new | added |" in result.out and not (team.root / "new").exists()
+    assert result.code == 0 and "kata run report " in result.out and not (team.root / "new").exists()
     team.kata.json(*result.out.splitlines()[-1].partition("kata ")[2].split())
     assert (team.root / "new").exists()
 

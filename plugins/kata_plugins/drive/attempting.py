@@ -20,7 +20,7 @@ from kata_plugins.drive.working import work
 from kata_plugins.executors.api import Assignment, Grants, Resume
 from kata_plugins.git.api import Tree, message_request
 from kata_plugins.outbox.api import collect_outbox
-from kata_plugins.overview.api import is_one_step
+from kata_plugins.overview.api import in_plain_words, is_one_step
 from kata_plugins.sandbox.api import remove_links
 
 
@@ -169,7 +169,8 @@ class Attempter:
     def give_up(self, manifest: Manifest, gap: str, problem: str) -> NoReturn:
         self.recorded_gap = gap
         self._project.gaps.record(self._run_id, gap, severity="high", stage=manifest.stage, once=True)
-        raise Stop("blocked", f"{gap}.\n{problem}")
+        headline = in_plain_words(self._project.runs.state(self._run_id), gap)
+        raise Stop("blocked", f"{headline}.\n{problem}")
 
     def say_of(self, manifest: Manifest, text: str) -> None:
         """Report progress on a step, and name the step if the run has several."""

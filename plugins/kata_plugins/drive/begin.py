@@ -76,4 +76,4 @@ def _drive(kata: Invocation, text: str, bet: dict[str, Any], flags: dict[str, An
         reply["pullRequest"] = result.pull_request
     elif result.branch:
         reply["forHuman"] = [f"kata land {run_id[:8]}"]
-    kata.reply(reply, f"{result}\n    To read its report: kata run report {run_id[:8]}")
+    kata.reply(reply, f"To read the whole report: kata run report {run_id[:8]}\n{result}")

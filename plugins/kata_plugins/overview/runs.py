@@ -20,6 +20,7 @@ from kata import (
 from kata_plugins.overview.models import FlavorView, RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import proof_in, proof_of
 from kata_plugins.overview.pulls import request_of
+from kata_plugins.overview.standing import in_plain_words
 
 
 def run_rows(project: Project, *, cycle: str | None = None) -> list[RunRow]:
@@ -99,7 +100,7 @@ def _notices(project: Project, state: RunState) -> list[str]:
         notices += [f"It has a high gap: {gap.description}" for gap in _open_high_gaps(project, state)][-1:]
         added = project.plugins.call("kata_run_notices", instance_of(str), state=state)
         notices += [answer.value for answer in added]
-    return notices
+    return [in_plain_words(state, notice) for notice in notices]
 
 
 def _notices_in(verdicts: list[CheckedCondition]) -> list[str]:

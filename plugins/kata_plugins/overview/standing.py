@@ -62,6 +62,12 @@ def is_one_step(state: RunState) -> bool:
     return len(state.stages) == 1 and len(state.steps()) <= 1
 
 
+def in_plain_words(state: RunState, text: str) -> str:
+    """Return the text with "The work" in place of "Step NAME", if that is the run's only step."""
+    steps = state.steps() if is_one_step(state) else []
+    return text.replace(f"Step {steps[0].step.label}", "The work") if steps else text
+
+
 @dataclass
 class RunFacts:
     """All that a run's standing depends on."""

@@ -120,7 +120,7 @@ def test_with_no_time_to_wait_it_stops_at_a_gate_as_a_local_drive_does(kata, fle
     error = json.loads(fleet.drive("--max-wait", 0).finish(3))["error"]
     assert "+1" in kata.json("run", "diff", run)["patch"]
     assert error["forHuman"][0].endswith(" --note ANSWER")
-    assert kata.follow(error["forHuman"][0]).code == 0
+    assert kata.follow(error["forHuman"][0].replace("ANSWER", "Yes")).code == 0
     kata.json("run", "drive", run, "--exec", desk.command)
     assert kata.json("run", "land", run)["commit"]
     assert (kata.root / "one.txt").exists()

@@ -4,6 +4,7 @@ A note in the user's cache folder holds the step that a session took up. It last
 """
 
 import json
+import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,7 +55,7 @@ def note_step(session_id: str, commands: list[KataCommand]) -> None:
         run = "".join(command.words[len(entry.split()) :][:1])
         if entry in STARTS_A_RUN:
             note["run"] = None
-        elif run and set(run.lower()) <= set("0123456789abcdef-"):
+        elif re.fullmatch(r"[0-9a-f-]+|latest", run, re.IGNORECASE):
             note["run"] = run
         finishing += entry in HANDS_OUT_THE_NEXT
         # In `kata step complete RUN && kata step next RUN`, the step that is taken up is the second to be completed.
