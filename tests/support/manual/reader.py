@@ -87,6 +87,7 @@ class Reader:
         for shown, real in self._real_ids.items():
             line = line.replace(shown, real)
         actual_code, printed = self._run(line)
+        print(f"$ {line}\n{printed}")  # Pytest shows this transcript if the page fails.
         failure = f"{self.page.name}: `{line}` exited with {actual_code}, and printed:\n{printed}"
         assert actual_code == code, failure
         if example.shown:
