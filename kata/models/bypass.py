@@ -21,3 +21,8 @@ class Bypass(Model):
     after: list[str] | None = None
     decision_id: str | None = None
     recorded_at: Timestamp
+
+    @property
+    def place(self) -> str:
+        """Such as `build/implement/write-change`."""
+        return "/".join(part for part in (self.stage_category, self.flavor, self.step) if part)

@@ -1,5 +1,6 @@
 from .fate import Fates as Fates
 from .feedback import BetFeedback as BetFeedback, recent_feedback as recent_feedback
+from .figures import Figures as Figures
 from .recent import (
     EARLIER_CYCLES as EARLIER_CYCLES,
     CycleRuns as CycleRuns,

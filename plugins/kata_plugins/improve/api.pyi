@@ -11,6 +11,5 @@ from .effects import (
     present_effects as present_effects,
     with_effects as with_effects,
 )
-from .judging import Tally as Tally
 from .method import Method as Method
 from .upgrade import FileUpgrade as FileUpgrade, Upgrade as Upgrade

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import NamedTuple
 
-from kata import Cooldown, RatingTally
+from kata import Cooldown, RatingTally, Severity
 from kata_plugins.delivery.api import cycle_title
 
 
@@ -63,22 +63,15 @@ def _band(ratings: Sequence[RatingTally]) -> Band:
 
 
 def gaps(cooldowns: Sequence[Cooldown]) -> list[GapBar]:
-    """A bar for each cycle, or none when no cycle had a gap."""
-    counts = [_count_severities(cooldown) for cooldown in cooldowns]
+    """Return a bar for each cycle, or none when no cycle had a gap."""
+    counts = [Counter(gap.severity for run in one.run_summaries for gap in run.gaps) for one in cooldowns]
     most = max(count.total() for count in counts)
     if not most:
         return []
     return [_gap_bar(cooldown, count, most) for cooldown, count in zip(cooldowns, counts, strict=True)]
 
 
-def _count_severities(cooldown: Cooldown) -> Counter[str]:
-    count = Counter[str]()
-    for run in cooldown.run_summaries:
-        count.update(gap.severity for gap in run.gaps)
-    return count
-
-
-def _gap_bar(cooldown: Cooldown, count: Counter[str], most: int) -> GapBar:
+def _gap_bar(cooldown: Cooldown, count: Counter[Severity], most: int) -> GapBar:
     """A cycle with `most` gaps fills the chart's width."""
     parts = []
     start = 0.0
@@ -93,7 +86,7 @@ def _gap_bar(cooldown: Cooldown, count: Counter[str], most: int) -> GapBar:
 
 
 def spend(cooldown: Cooldown) -> list[SpendBar]:
-    """A bar for each bet, or none when no usage was recorded. In tokens, unless only money is budgeted."""
+    """Return a bar for each bet, or none if no usage was recorded. They show tokens, unless only money is budgeted."""
     report = cooldown.report
     if not any(share.usage_recorded for share in report.per_bet):
         return []
@@ -117,9 +110,9 @@ def spend_text(used: float | None, allowed: float | None, *, unit: str, decimals
     if used is None:
         return "unknown: no usage recorded"
     if not allowed:
-        return f"{used:,.{decimals}f} {unit}, with no budget"
+        return f"{used:,.{decimals}f} {unit}"
     text = f"{used:,.{decimals}f} of {allowed:,.{decimals}f} {unit} ({used / allowed:.0%})"
-    return f"{text}, over appetite" if used > allowed else text
+    return f"{text}, over budget" if used > allowed else text
 
 
 def _scale_to_width(bars: Sequence[SpendBar]) -> list[SpendBar]:

@@ -16,20 +16,24 @@ format_option = click.option(
     "--format",
     "form",
     type=click.Choice(["html", "markdown"]),
-    help="By default html when FILE ends in .html, else markdown.",
+    help="Default: html if FILE ends in .html, else markdown.",
 )
 file_option = click.option(
     "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write it to FILE."
 )
 
 
-class Destination:
+class _Destination:
+    """Where a report goes, and in which format."""
+
     def __init__(self, kata: Invocation, form: str | None, output: Path | None) -> None:
         self._kata = kata
         self._output = output
         self._path = (kata.cwd / output).resolve() if output else None
         if self._path and self._path.is_relative_to(kata.project.kata_dir.resolve()):
-            raise InvalidInput(f"{output} is among kata's own records.", "Write the report somewhere else.")
+            raise InvalidInput(
+                f"{output} is inside .kata/, where it could overwrite a record.", "Write the report somewhere else."
+            )
         self.form = form or ("html" if output and output.suffix.lower() in (".html", ".htm") else "markdown")
 
     def deliver(self, text: str, about: Mapping[str, object], name: str) -> None:
@@ -50,7 +54,7 @@ class Destination:
 @click.pass_obj
 def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) -> None:
     """Report on a cycle, by default the latest, as one offline page or as Markdown."""
-    destination = Destination(kata, form, output)
+    destination = _Destination(kata, form, output)
     findings = gather_cycle(kata.project, cycle)
     text = render("cycle", destination.form, findings)
     kind = "provisional report" if findings.provisional else "report"
@@ -64,8 +68,8 @@ def report(kata: Invocation, cycle: str, form: str | None, output: Path | None) 
 @file_option
 @click.pass_obj
 def report_run(kata: Invocation, run: str, form: str | None, output: Path | None) -> None:
-    """Show a run's evidence to the person who signs, as the body of a pull request."""
-    destination = Destination(kata, form, output)
+    """Show what a run changed, its proof and its checks, as Markdown or as one page."""
+    destination = _Destination(kata, form, output)
     facts = gather_run(kata.project, run)
     text = render("run", destination.form, describe_run(facts))
     destination.deliver(text, to_json(facts), f"report on run {facts.run_id[:8]}")

@@ -10,12 +10,12 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def printable(value: object) -> str:
-    """Without terminal escapes, control characters or changes of direction."""
+    """Return the text without terminal escapes, control characters or changes of direction."""
     return "" if value is None else re.sub(f"{_ESCAPE_SEQUENCES}|{_CONTROLS}", "", str(value))
 
 
 def markdown(value: object) -> str:
-    """One line that Markdown shows as it is, in a paragraph, a heading or a table's cell. It notifies nobody."""
+    """Return one line that Markdown shows as it is, even in a heading or a table. It mentions nobody on a forge."""
     line = without_commands(" ".join(printable(value).split()))
     line = re.sub(r"\[(?=\[)", f"[{JOINER}", line)  # Gitea makes an image of `[[a.png]]`, even if it is escaped.
     line = re.sub(r"[\\`*_\[\]|~#$]", r"\\\g<0>", line).translate(_ENTITIES)
@@ -24,14 +24,14 @@ def markdown(value: object) -> str:
 
 
 def code_span(text: str) -> str:
-    """One line that Markdown shows as code, and that can be copied from the Markdown itself."""
+    """Return one line that Markdown shows as code, and that can be copied from the Markdown itself."""
     line = " ".join(printable(text).split())
     fence = "`" * (_most_backticks(line) + 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
 def code_block(text: str) -> str:
-    """Lines that Markdown shows as they are. The fence is longer than any in the text, so the text can't close it."""
+    """Return a fenced block. The fence is longer than any in the text, so the text can't close it."""
     lines = printable(text)
     fence = "`" * max(3, _most_backticks(lines) + 1)
     return f"{fence}text\n{lines}\n{fence}"

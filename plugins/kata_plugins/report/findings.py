@@ -1,4 +1,4 @@
-"""What a report says, whatever its format."""
+"""Gather what a cycle's report says, whatever its format."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -12,8 +12,8 @@ from kata_plugins.improve.api import present_effects, with_effects
 from kata_plugins.overview.api import open_standings
 from kata_plugins.report import charts, first_screen
 
-#: A cooldown has this table for programs. It tells a reader nothing to act on.
-_UNREAD = "Decisions by stage"
+#: The title of a section that the report leaves out, because it gives a reader nothing to act on.
+_DECISION_COUNTS = "Decisions by stage"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class BetRow:
     outcome: str
     #: The status of each stage that its run has.
     stages: Mapping[str, str]
-    #: What is to be said of its branch, if it is complete but has not landed.
+    #: The state of its branch in words, if the bet is complete but has not landed.
     unlanded: str = ""
 
 
@@ -67,7 +67,7 @@ def gather_cycle(project: Project, ref: str, *, is_in_ui: bool = False) -> Findi
     bets = _bets(project, cycle, cooldown)
     names = {bet.id: bet.label for bet in cycle.bets}
     # Where nobody planned a cycle, nobody asks whether another is needed.
-    left_out = (TITLE, _UNREAD, "Convergence") if cycle.is_unplanned else (TITLE, _UNREAD)
+    left_out = (TITLE, _DECISION_COUNTS, "Convergence") if cycle.is_unplanned else (TITLE, _DECISION_COUNTS)
     recent = as_they_stand(project.kata_dir, [*reversed(earlier), cooldown])
     delivered, standings = delivery_section(recent), open_standings(project)
     effects = present_effects(project.store, cooldown)

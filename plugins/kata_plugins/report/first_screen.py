@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from kata import Cycle, Delivery, Project
 from kata_plugins.commands.api import command_for
-from kata_plugins.delivery.api import CycleRuns
-from kata_plugins.improve.api import AppliedChange, Effect, Tally
+from kata_plugins.delivery.api import CycleRuns, Figures
+from kata_plugins.improve.api import AppliedChange, Effect
 from kata_plugins.overview.api import Standing
+from kata_plugins.wording.api import count_of
 
 _MOST_PROPOSALS = 3
 _SETBACKS = {
@@ -44,14 +45,14 @@ class Answer:
 
 
 def what_was_merged(cycle: Cycle, own: CycleRuns) -> Answer:
-    """Work that was done in place has no branch to merge, so of that it says what was finished."""
+    """List the merged tasks. If there are none, list those that finished with no branch to merge."""
     finished = [run for run in own.summaries if run.status == "completed" and run.delivery is None]
     merged = [
         Line(run.bet_label, _setbacks(run.delivery), f"/runs/{run.run_id}")
         for run in own.summaries
         if run.delivery and run.delivery.merged
     ]
-    tasks = _count(len(cycle.bets), "task")
+    tasks = count_of(len(cycle.bets), "task")
     if merged:
         note = f"{len(finished)} more finished with nothing to merge." if finished else ""
         return Answer(f"Merged: {len(merged)} of {tasks}", note, merged)
@@ -68,34 +69,28 @@ def _setbacks(delivery: Delivery) -> str:
 
 def share_as_delivered(cycles: Sequence[CycleRuns]) -> Answer:
     """`cycles` are oldest first, and end with the one that is reported on."""
-    own, earlier = _delivered(cycles[-1:]), _delivered(cycles[:-1])
+    own, earlier = _share(cycles[-1:]), _share(cycles[:-1])
     meaning = "“As delivered” means that nobody sent the work back, asked for changes, edited it or reverted it."
-    before = f"In the work before this it was {_percent(earlier)}. " if earlier.runs else ""
-    return Answer(f"Merged as delivered: {_percent(own) if own.runs else 'not known yet'}", before + meaning)
+    before = f"In the work before this it was {earlier}. " if earlier else ""
+    return Answer(f"Merged as delivered: {own or 'not known yet'}", before + meaning)
 
 
-def _delivered(cycles: Sequence[CycleRuns]) -> Tally:
-    deliveries = [run.delivery for cycle in cycles for run in cycle.summaries if run.delivery]
-    return Tally.of([delivery.as_delivered for delivery in deliveries if delivery.is_settled])
-
-
-def _percent(tally: Tally) -> str:
-    return f"{tally.passed / tally.runs:.0%} ({tally})"
+def _share(cycles: Sequence[CycleRuns]) -> str | None:
+    share = Figures.of("", [run for cycle in cycles for run in cycle.summaries]).as_delivered
+    return f"{share.share:.0%} ({share.count} of {share.total})" if share else None
 
 
 def what_waits(standings: Sequence[Standing]) -> Answer:
-    yours, others, working = (_in_state(standings, state) for state in ("needs-you", "waiting", "working"))
+    yours, others, working = (
+        [one for one in standings if one.state == state] for state in ("needs-you", "waiting", "working")
+    )
     counts = {"waiting for something else": len(others), "being worked on": len(working)}
-    rest = " and ".join(f"{_count(count, 'task')} {words}" for words, count in counts.items() if count)
+    rest = " and ".join(f"{count_of(count, 'task')} {words}" for words, count in counts.items() if count)
     return Answer(
-        f"Waiting for you: {_count(len(yours), 'task')}" if yours else "Nothing waits for you",
+        f"Waiting for you: {count_of(len(yours), 'task')}" if yours else "Nothing waits for you",
         f"Still open besides: {rest}." if rest else "",
         [Line(one.title, one.text, f"/runs/{one.run_id}", one.command) for one in (*yours, *others)],
     )
-
-
-def _in_state(standings: Sequence[Standing], state: str) -> list[Standing]:
-    return [standing for standing in standings if standing.state == state]
 
 
 def which_change_helped(effects: Sequence[tuple[AppliedChange, Effect]]) -> Answer:
@@ -104,7 +99,7 @@ def which_change_helped(effects: Sequence[tuple[AppliedChange, Effect]]) -> Answ
     helped = [pair for pair in effects if pair[1].verdict == "better"]
     heading = "No change to the way of working is known to have helped"
     if helped:
-        heading = f"{_count(len(helped), 'change')} to the way of working helped"
+        heading = f"{count_of(len(helped), 'change')} to the way of working helped"
     elif not any(effect.judged or change.reverted_at for change, effect in effects):
         heading = "It is too early to say which change to the way of working helped"
     ordered = [*helped, *(pair for pair in effects if pair not in helped)]
@@ -120,14 +115,14 @@ def _change_line(change: AppliedChange, effect: Effect) -> Line:
     if change.reverted_at:
         sentences.append("It was undone.")
     elif not effect.judged:
-        sentences.append(f"It is judged after {_count(change.sample_size - effect.after.runs, 'more task')}.")
+        sentences.append(f"It is judged after {count_of(change.sample_size - effect.after.runs, 'more task')}.")
     return Line(change.reason.splitlines()[0], " ".join(sentences))
 
 
 def what_to_do_next(project: Project, cycle: Cycle, standings: Sequence[Standing]) -> Answer:
     """Only stored proposals are named, since no command can find those of a provisional report."""
     lines = []
-    if yours := _in_state(standings, "needs-you"):
+    if yours := [one for one in standings if one.state == "needs-you"]:
         lines.append(Line("See to what waits for you", f"“{yours[0].title}” is first in line.", "/"))
     open_runs = {standing.run_id for standing in standings}
     if cycle.state == "active" and open_runs.isdisjoint(bet.run_id for bet in cycle.bets):
@@ -140,7 +135,3 @@ def what_to_do_next(project: Project, cycle: Cycle, standings: Sequence[Standing
         title = "Let the open work go on" if standings else "Start the next task"
         lines.append(Line(title, "Nothing needs your answer, and no proposal is open.", "/"))
     return Answer("What to do next", lines=lines)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

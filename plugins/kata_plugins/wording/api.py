@@ -21,3 +21,8 @@ def cut(text: str, longest: int) -> str:
     """
     line = " ".join(text.split())
     return line if len(line) <= longest else f"{line[: longest - 3].rstrip()}..."
+
+
+def count_of(number: int, noun: str, plural: str | None = None) -> str:
+    """Return a text such as "1 task" or "1,200 tasks". Give `plural` for a noun that does not just add an s."""
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"

@@ -47,7 +47,7 @@ def test_an_active_cycle_is_reported_as_provisional_and_nothing_is_stored(kata):
     ]
     assert sorted(story, key=text.index) == story
     page = kata("report", "Now", "--format", "html").out
-    for bar in ("Search: 1,500 of 1,000 tokens (150%), over appetite", "Export: unknown: no usage recorded"):
+    for bar in ("Search: 1,500 of 1,000 tokens (150%), over budget", "Export: unknown: no usage recorded"):
         assert bar in page
     assert kata.snapshot() == before
 
@@ -100,7 +100,7 @@ def test_a_cycle_in_planning_and_a_file_among_the_records_are_refused(kata):
     kata.json("cycle", "new")
     before = kata.snapshot()
     assert "has not started" in kata.error("report", "latest")["message"]
-    assert "own records" in kata.error("report", "latest", "-o", ".kata/config.json")["message"]
+    assert "overwrite a record" in kata.error("report", "latest", "-o", ".kata/config.json")["message"]
     assert kata.snapshot() == before
 
 

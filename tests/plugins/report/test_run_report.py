@@ -49,12 +49,12 @@ def build(kata, run):
     kata.json("stage", "complete", run)
 
 
-def test_a_run_that_has_not_begun_has_only_the_section_on_bypasses(kata):
+def test_a_run_that_has_not_begun_has_no_sections_and_says_that_nothing_was_bypassed(kata):
     [run] = kata.start("Search")
     text = kata("run", "report", run).out
     assert text.startswith("# Search\n\n**Not complete: it has not begun.**")
-    assert [line for line in text.splitlines() if line.startswith("## ")] == ["## Bypasses"]
-    assert "There are no bypasses." in text
+    assert [line for line in text.splitlines() if line.startswith("## ")] == []
+    assert "Nothing was forced or skipped." in text
 
 
 def test_files_and_checks_are_compared_with_the_present_tree_and_nothing_is_written(repo):
@@ -125,10 +125,11 @@ def test_rounds_say_why_work_came_back_and_an_old_verdict_does_not_stand(repo):
 
 def test_what_waits_comes_first_and_each_answer_is_kept(repo):
     run = begin(repo, HUMAN)
+    repo.write("new.py", "")
     question = repo.json("ask", run, "Which currency?")
     text = report(repo, run)["content"]
     assert "it waits for a person" in text
-    assert text.index("A question: Which currency?") < text.index("## Bypasses")
+    assert text.index("A question: Which currency?") < text.index("## Files changed")
     repo.json("approve", question["gateId"], "--note", "Euros")
     [waiting] = repo.error("step", "complete", run, code=3)["gates"]
     repo.json("reject", waiting["gateId"], "--reason", "No test")
@@ -156,7 +157,7 @@ def test_bypasses_are_counted_in_the_headline_and_a_changed_gate_shows_both_side
     facts = report(kata, run)
     assert "**Complete, with 2 bypasses.**" in facts["content"]
     assert "failed, and was forced" in facts["content"]
-    [row] = [line for line in facts["content"].splitlines() if line.startswith("| Gate changed")]
+    [row] = [line for line in facts["content"].splitlines() if line.startswith("| Check changed")]
     before, after = row.partition("Before:")[2].split("After:")
     assert "exit 1" in before
     assert "exit 2" in after

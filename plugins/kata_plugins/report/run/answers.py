@@ -1,4 +1,4 @@
-"""What people and agents said to a run's gates."""
+"""Read the approvals, rejections and answers to questions that a run has had."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime

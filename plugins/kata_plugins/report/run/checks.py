@@ -1,4 +1,4 @@
-"""The checks that a run now stands on."""
+"""Read the newest result of each of a run's checks."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The run's code as it now is."""
+"""Ask git for the present state of a run's code."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from kata_plugins.overview.api import RunStatus
 
 @dataclass(frozen=True)
 class Code:
-    """What git can't tell is None."""
+    """The present state of a run's files. A field is None if git can't tell it."""
 
     #: The id of the files in the run's tree.
     tree: str | None = None

@@ -65,7 +65,7 @@ class RunSpend(Model):
 
 
 class RunFacts(Model):
-    """A null means unknown."""
+    """Everything in a run's report. A null means that the fact is unknown."""
 
     __keeps_null__ = ("tree", "code_changed_since_completion", "total_files", "verdict", "spend")
 
@@ -169,7 +169,7 @@ def _changed_since_completion(run: Run, events: Sequence[Event], code: Code) -> 
 
 
 def worst_verdict(verdicts: Sequence[object]) -> str | None:
-    """One review's "ready" must not hide another's "needs work"."""
+    """Return the worst verdict, so that one review's "ready" does not hide another's "needs work"."""
     return next((verdict for verdict in ("needs work", "no verdict", "ready") if verdict in verdicts), None)
 
 

@@ -8,6 +8,7 @@ from kata_plugins.report.charts import spend_text
 from kata_plugins.report.run.answers import QUESTION, Answer, Approved
 from kata_plugins.report.run.checks import Check
 from kata_plugins.report.run.facts import RunFacts
+from kata_plugins.wording.api import count_of, cut
 
 _LONGEST_TITLE = 120
 _LONGEST_REASONING = 300
@@ -16,9 +17,9 @@ _ROUTINE = ("artifact-exists", "predecessor-complete", "failing-tests")
 _BYPASS_KINDS = {
     "force": "Forced",
     "yolo": "Approval waived",
-    "flavor-skip": "Flavor skipped",
-    "stage-skip": "Stage skipped",
-    "gate-changed": "Gate changed",
+    "flavor-skip": "Part skipped",
+    "stage-skip": "Skipped",
+    "gate-changed": "Check changed",
 }
 
 
@@ -61,7 +62,7 @@ def describe_run(facts: RunFacts) -> Page:
     writers = (_files, _checks, _rounds, _approvals, _rejections, _questions, _bypasses, _notices, _gaps, _decisions)
     parts = [write(facts) for write in (*writers, _spend)]
     return Page(
-        title=_shorten(facts.title, _LONGEST_TITLE),
+        title=cut(facts.title, _LONGEST_TITLE),
         bet=facts.bet_prompt.strip(),
         work_done=facts.summary,
         headline=_headline(facts),
@@ -76,14 +77,16 @@ def describe_run(facts: RunFacts) -> Page:
 
 def _headline(facts: RunFacts) -> str:
     if facts.status == "completed":
-        return f"Complete, with {_count(len(facts.bypasses), 'bypass', 'bypasses')}." if facts.bypasses else "Complete."
+        return (
+            f"Complete, with {count_of(len(facts.bypasses), 'bypass', 'bypasses')}." if facts.bypasses else "Complete."
+        )
     if facts.status == "failed":
         return f"Not complete: the run failed. {facts.failure_reason or ''}".strip()
     if facts.waiting_for_human:
-        return f"Not complete: it waits for a person in the {facts.waiting_for_human[0].stage} stage."
+        return "Not complete: it waits for a person."
     if facts.status == "pending":
         return "Not complete: it has not begun."
-    return f"Not complete: it is in the {facts.current_stage} stage."
+    return f"Not complete: the work has got as far as {facts.current_stage}."
 
 
 def _warnings(facts: RunFacts) -> list[str]:
@@ -99,7 +102,11 @@ def _warnings(facts: RunFacts) -> list[str]:
 
 def _summary(facts: RunFacts) -> str:
     files = "unknown" if facts.total_files is None else f"{facts.total_files:,}"
-    sentences = [f"Round {facts.round}.", f"Files changed: {files}."]
+    sentences = [f"Files changed: {files}."]
+    if facts.round > 1:
+        sentences.append(f"The work was sent back {count_of(facts.round - 1, 'time')}.")
+    if not facts.bypasses:
+        sentences.append("Nothing was forced or skipped.")
     if facts.verdict:
         sentences.append(f"Review: {facts.verdict}.")
     if facts.landing and facts.landing.state in ("landed", "reverted"):
@@ -114,13 +121,13 @@ def _summary(facts: RunFacts) -> str:
 def _origin(facts: RunFacts) -> str:
     branch = f" on branch {facts.branch}" if facts.branch else ""
     base = f", from commit {facts.base_commit[:8]}" if facts.base_commit else ""
-    return f"Kata run {facts.run_id[:8]}{branch}{base}."
+    return f"Run {facts.run_id[:8]}{branch}{base}."
 
 
 def _waiting(gate: WaitingGate) -> Waiting:
     if gate.gate_type == QUESTION:
         return Waiting(f"A question: {gate.reason}", f"{gate.command} --note ANSWER")
-    return Waiting(gate.reason or f"Gate {gate.gate_id}", gate.command)
+    return Waiting(gate.reason or f"An approval ({gate.gate_id})", gate.command)
 
 
 def _files(facts: RunFacts) -> Part:
@@ -136,7 +143,7 @@ def _files(facts: RunFacts) -> Part:
 def _checks(facts: RunFacts) -> Part:
     shown = [check for check in facts.checks if is_worth_listing(check)]
     routine = len(facts.checks) - len(shown)
-    summary = f"Met and not listed: {_count(routine, 'condition', 'conditions')} on artifacts and earlier steps."
+    summary = f"Passed and not listed: {count_of(routine, 'routine check')}, such as that the notes were written."
     rows = [check_row(check) for check in shown]
     outputs = [
         CommandOutput(
@@ -146,7 +153,7 @@ def _checks(facts: RunFacts) -> Part:
         if check.output
     ]
     outputs += [CommandOutput(f"The change to judge ({_place(check)}):", check.diff) for check in shown if check.diff]
-    return Part("Checks", summary if routine else "", ["Check", "Step", "Result", "Time", "Tree"], rows, outputs)
+    return Part("Checks", summary if routine else "", ["Check", "When", "Result", "Time", "Ran on"], rows, outputs)
 
 
 def is_worth_listing(check: Check) -> bool:
@@ -154,6 +161,7 @@ def is_worth_listing(check: Check) -> bool:
 
 
 def check_row(check: Check) -> list[str]:
+    """Return what was checked, when, the result, the time that it took and the code that it ran on."""
     return [_subject(check), _place(check), _result(check), _duration(check), _tree(check)]
 
 
@@ -227,15 +235,11 @@ def _answer(answer: Answer) -> list[str]:
 
 
 def _bypasses(facts: RunFacts) -> Part:
-    rows = []
-    for bypass in facts.bypasses:
-        place = "/".join(part for part in (bypass.stage_category, bypass.flavor, bypass.step) if part)
-        rows.append([_BYPASS_KINDS[bypass.kind], place, bypass.reason, _gone_round(bypass)])
-    summary = "" if rows else "There are no bypasses."
-    return Part("Bypasses", summary, ["Bypass", "Where", "Reason", "What was gone round"], rows)
+    rows = [[_BYPASS_KINDS[one.kind], one.place, one.reason, _obstacles(one)] for one in facts.bypasses]
+    return Part("Bypasses", "", ["Bypass", "Where", "Reason", "What stood in the way"], rows)
 
 
-def _gone_round(bypass: Bypass) -> str:
+def _obstacles(bypass: Bypass) -> str:
     if bypass.kind != "gate-changed":
         return "; ".join(bypass.unmet)
     before, after = "; ".join(bypass.before or ["nothing"]), "; ".join(bypass.after or ["nothing"])
@@ -250,7 +254,7 @@ def _gaps(facts: RunFacts) -> Part:
     rows = [
         [("Defect: " if gap.kind == "defect" else "") + gap.description, gap.severity, gap.stage] for gap in facts.gaps
     ]
-    return Part("Gaps", "", ["Gap", "Severity", "Stage"], rows)
+    return Part("Gaps", "", ["Gap", "Severity", "Found in"], rows)
 
 
 def _decisions(facts: RunFacts) -> Part:
@@ -258,7 +262,7 @@ def _decisions(facts: RunFacts) -> Part:
     for one in facts.decisions:
         rating = f"{one.outcome}: {one.notes}" if one.notes else one.outcome or "not rated"
         cells = [f"{one.decision_type}: {one.selection}", one.reasoning, f"{one.confidence:.0%}", rating]
-        rows.append([_shorten(cell, _LONGEST_REASONING) for cell in cells])
+        rows.append([cut(cell, _LONGEST_REASONING) for cell in cells])
     is_cut = len(rows) < facts.total_decisions
     summary = f"{len(rows)} of {facts.total_decisions:,}: the worst rated, then the least sure." if is_cut else ""
     return Part("Decisions", summary, ["Decision", "Why", "Confidence", "Rating"], rows)
@@ -272,11 +276,3 @@ def _spend(facts: RunFacts) -> Part:
     if spend.cost is not None:
         amounts.append(spend_text(spend.cost, spend.cost_budget, unit=spend.currency or "in cost", decimals=2))
     return Part("Spend", f"{'; '.join(amounts)}.")
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
-def _shorten(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest - 3]}..."
