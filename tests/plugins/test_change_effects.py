@@ -204,15 +204,15 @@ def test_a_learning_whose_files_were_deleted_is_archived_by_its_proposal_and_com
 
 
 @pytest.mark.parametrize(
-    ("source", "is_merged", "known"),
-    [("lint", False, {"hadRedCheck": True}), ("before the push", True, {"hadRedCheck": False}), (None, False, None)],
+    ("check_id", "is_merged", "known"),
+    [("lint", False, {"hadRedCheck": True}), ("own:1", True, {"hadRedCheck": False}), (None, False, None)],
 )
-def test_a_summary_says_whether_the_forge_had_a_red_check_once_that_is_known(history, source, is_merged, known):
+def test_a_summary_says_whether_the_forge_had_a_red_check_once_that_is_known(history, check_id, is_merged, known):
     [run] = history.start("A")
     with history.project.runs.edit(run) as editor:
-        if source:
+        if check_id:
             editor.emit(
-                "pull-feedback", feedback=[{"id": "1", "kind": "check", "source": source, "text": "It failed."}]
+                "pull-feedback", feedback=[{"id": check_id, "kind": "check", "source": "CI", "text": "It failed."}]
             )
         if is_merged:
             editor.emit("pull-merged", commit="0" * 40)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from kata import Config
-from kata_plugins.analyzers.ci_checks.lacks import Workflows
+from kata_plugins.analyzers.ci_checks.missing import Workflows
 from support.history import History, made
 
 CHECKOUT = "      - uses: actions/checkout@v4\n"
@@ -23,7 +23,7 @@ def lack(folder, text, check="lint", log="", file=".github/workflows/ci.yml", **
     (folder / file).parent.mkdir(parents=True, exist_ok=True)
     (folder / file).write_bytes(text.encode())
     config = Config.model_validate({"project": {"testCommand": ".venv/bin/python -m pytest", **project}})
-    return Workflows(folder, config).lack_behind(check, log)
+    return Workflows(folder, config).missing_check(check, log)
 
 
 def fail(history, run, check="CI / lint"):

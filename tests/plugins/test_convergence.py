@@ -26,7 +26,10 @@ def test_criteria_that_hold_cite_their_evidence(kata):
     state = f".kata/runs/{run}/stages/build/state.json"
     kata.write(state, kata.read(state) | {"decisions": []})
     cooldown = history.cool()
-    assert section(cooldown, "Convergence").summary == "Another cycle is needed: 5 of 7 criteria hold."
+    assert section(cooldown, "Convergence").summary == (
+        "Another cycle is needed: a bet is unfinished; a serious gap was recorded; a decision was rated poor; "
+        "a stage and its decision log disagree; a new gap was recorded."
+    )
     assert criteria(cooldown) == {
         "unfinished-bet": ["Login (pending)"],
         "high-gap": ["No docs (Search)"],

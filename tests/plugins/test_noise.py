@@ -5,7 +5,7 @@ from random import Random
 
 from kata import RunSummary, hookimpl
 from kata_plugins.analyzers.edits.history import Commit, Edit
-from kata_plugins.analyzers.edits.places import places
+from kata_plugins.analyzers.edits.often_edited import often_edited
 from support.cli import git
 from support.landing import commit_file
 
@@ -108,7 +108,7 @@ class Record:
                 commits[path] += 1
                 if meets_lines and path in written:
                     edits.append(Edit(bet, path, Commit(bet, str(number), "Maya", "", [path])))
-        return any(places(edits, writers, commits, 3))
+        return any(often_edited(edits, writers, commits, 3))
 
 
 def test_noise_gives_no_proposal_in_19_of_20_cycles(make_project):

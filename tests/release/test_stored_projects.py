@@ -41,6 +41,13 @@ def test_finished_cycle_keeps_its_records(old):
     assert (proposals["unfinished"], proposals["bypass"]) == ("accepted", "dismissed")
 
 
+def test_a_stored_proposal_about_the_method_does_not_become_a_bet(old):
+    [gaps] = [one for one in old.json("proposal", "list", "--cycle", "First") if one["source"] == "run-gap"]
+    assert old.error("proposal", "accept", gaps["id"], "--cycle", "Second")["code"] == "about-the-method"
+    old.json("proposal", "dismiss", gaps["id"])
+    assert old.error("proposal", "accept", gaps["id"], "--cycle", "Second")["code"] == "about-the-method"
+
+
 def test_usage_ratings_and_bypasses_are_read_again_from_the_logs(old):
     spent = old.json("cycle", "status", "First")["status"]
     assert (spent["tokensUsed"], spent["costUsed"]) == (1500, 0.25)

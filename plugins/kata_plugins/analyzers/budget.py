@@ -1,4 +1,4 @@
-"""Hold each bet's tokens, cost and time against its appetite. What was not recorded is unknown, not zero."""
+"""Compare each bet's tokens, cost and time with its appetite. What was not recorded is unknown, not zero."""
 
 import re
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
             yield Proposal(
                 description=f"Find out why it overran its appetite: {bet.label}",
                 rationale=f"With an appetite of {bet.appetite:g}%, it spent {'; '.join(over)}. "
-                "Shape such work smaller, or bet more on it.",
+                "Split such work into smaller bets, or give it more of the budget.",
                 priority="medium",
                 source="budget",
                 needs_draft=True,

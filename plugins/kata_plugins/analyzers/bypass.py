@@ -1,4 +1,4 @@
-"""Propose a second look wherever a run went round a gate. An approval is not a bypass."""
+"""Propose a second look wherever a run bypassed a gate. An approval is not a bypass."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from kata import Bypass, CooldownContext, Evidence, Proposal, RunSummary, Section, hookimpl
+from kata_plugins.wording.api import count_of
 
 Kind = Literal["force", "yolo", "flavor-skip", "stage-skip", "gate-changed"]
 _WORDS = {
@@ -50,7 +51,7 @@ def _revisit(run: RunSummary, bypasses: list[Bypass]) -> Proposal:
         evidence=[
             Evidence(
                 kind="bypass",
-                text=f"{_WORDS[b.kind]} at {_place(b)}: {b.reason}"
+                text=f"{_WORDS[b.kind]} at {b.place}: {b.reason}"
                 + (f" (past {'; '.join(b.unmet)})" if b.unmet else ""),
                 id=b.decision_id or b.id,
                 bet_id=run.bet_id,
@@ -65,11 +66,7 @@ def kata_report_sections(context: CooldownContext) -> Iterator[Section]:
     if found := [(run, bypass) for run in context.summaries for bypass in run.bypasses]:
         yield Section(
             title="Bypasses",
-            summary=f"A gate was gone round {len(found)} time(s).",
+            summary=f"A gate was bypassed {count_of(len(found), 'time')}.",
             columns=["Bet", "What", "Where", "Reason"],
-            rows=[[run.bet_label, _WORDS[b.kind], _place(b), b.reason] for run, b in found],
+            rows=[[run.bet_label, _WORDS[b.kind], b.place, b.reason] for run, b in found],
         )
-
-
-def _place(bypass: Bypass) -> str:
-    return "/".join(part for part in (bypass.stage_category, bypass.flavor, bypass.step) if part)

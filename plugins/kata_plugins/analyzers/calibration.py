@@ -1,12 +1,12 @@
 """Compare the confidence that decisions stated with how they turned out."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from math import fsum, sqrt
 
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RatingTally, RunSummary, Section, hookimpl
+from kata_plugins.delivery.api import pooled_runs
 from kata_plugins.execution.api import execution_of
 
 _BANDS = ((0.0, 0.5), (0.5, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.0))
@@ -25,6 +25,8 @@ class Settings(BaseModel):
 
 
 class _Sample:
+    """Some rated decisions, with their mean confidence, mean outcome and Brier score."""
+
     def __init__(self, ratings: Iterable[RatingTally]) -> None:
         self.ratings = list(ratings)
         self.count = sum(rating.count for rating in self.ratings)
@@ -171,8 +173,6 @@ def _bands(sample: _Sample) -> dict[str, _Sample]:
 
 def _samples(context: CooldownContext, settings: Settings) -> tuple[_Sample, _Sample]:
     """Return this cycle's ratings, then the same pooled with those of the cycles just before it."""
-    ratings = [rating for run in context.summaries for rating in run.ratings]
-    recent = _Sample(ratings)
-    for earlier in islice(context.earlier_cooldowns(), settings.lookback):
-        ratings += [rating for run in earlier.run_summaries for rating in run.ratings]
-    return recent, _Sample(ratings)
+    own = [rating for run in context.summaries for rating in run.ratings]
+    pooled = [rating for run, _ in pooled_runs(context, settings.lookback) for rating in run.ratings]
+    return _Sample(own), _Sample(pooled)

@@ -1,4 +1,4 @@
-"""Answer "is another cycle needed?": yes if any criterion holds, no if none does."""
+"""Say whether another cycle is needed. It is if this one has any of the problems in `_CRITERIA`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from kata import Config, CooldownContext, Section, hookimpl
 from kata_plugins.single_bet.api import DROPPED
+from kata_plugins.wording.api import name_few
 
 _CITED = 5
 
@@ -21,8 +22,8 @@ class Settings(BaseModel):
     @field_validator("ignore")
     @classmethod
     def _are_criteria(cls, names: list[str]) -> list[str]:
-        if strangers := [name for name in names if name not in _CRITERIA]:
-            raise ValueError(f"'{strangers[0]}' is not one of {', '.join(_CRITERIA)}")
+        if unknown := [name for name in names if name not in _CRITERIA]:
+            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(_CRITERIA)}")
         return names
 
 
@@ -77,12 +78,12 @@ def _bypasses(context: CooldownContext, _: Settings) -> Iterator[str]:
 
 _CRITERIA: dict[str, tuple[str, Callable[[CooldownContext, Settings], Iterator[str]]]] = {
     "unfinished-bet": ("A bet is unfinished", _unfinished_bets),
-    "high-gap": ("A high gap was recorded", _high_gaps),
+    "high-gap": ("A serious gap was recorded", _high_gaps),
     "poor-decision": ("A decision was rated poor", _poor_decisions),
     "empty-stage": ("A completed stage left no artifact or synthesis", _empty_stages),
     "log-mismatch": ("A stage and its decision log disagree", _disagreements),
-    "bypass": ("A gate was gone round", _bypasses),
-    "new-gap": ("A gap is one that no earlier cycle had", _new_gaps),
+    "bypass": ("A gate was bypassed", _bypasses),
+    "new-gap": ("A new gap was recorded", _new_gaps),
 }
 
 
@@ -98,20 +99,23 @@ def kata_report_sections(context: CooldownContext, settings: Settings, config: C
     found = {
         name: list(find(context, settings)) for name, (_, find) in _CRITERIA.items() if name not in settings.ignore
     }
-    holding = sum(map(bool, found.values()))
+    problems = [_CRITERIA[name][0].lower() for name, items in found.items() if items]
     decisions = Counter[str]()
     for stage in (stage for run in context.summaries for stage in run.stage_details):
         decisions[stage.category] += stage.decision_count
     yield Section(
         title="Convergence",
         headline=True,
-        summary=f"Another cycle is needed: {holding} of {len(found)} criteria hold."
-        if holding
-        else "Converged: no criterion calls for another cycle.",
-        columns=["Criterion", "Holds", "Evidence"],
-        rows=[[_CRITERIA[name][0], "yes" if items else "no", _cited(items)] for name, items in found.items()],
+        summary=f"Another cycle is needed: {'; '.join(problems)}."
+        if problems
+        else "Converged: nothing calls for another cycle.",
+        columns=["Problem", "Found", "Evidence"],
+        rows=[
+            [_CRITERIA[name][0], "yes" if items else "no", name_few(items, _CITED, "; ") or "none"]
+            for name, items in found.items()
+        ],
         data={
-            "converged": not holding,
+            "converged": not problems,
             "criteria": [
                 {"name": name, "holds": bool(items), "evidence": items[:_CITED]} for name, items in found.items()
             ],
@@ -125,8 +129,3 @@ def kata_report_sections(context: CooldownContext, settings: Settings, config: C
             columns=["Stage", "Decisions"],
             rows=[[stage, decisions[stage]] for stage in config.in_stage_order(decisions)],
         )
-
-
-def _cited(items: list[str]) -> str:
-    more = [f"and {len(items) - _CITED} more"] if len(items) > _CITED else []
-    return "; ".join([*items[:_CITED], *more]) or "none"

@@ -27,7 +27,7 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
-    # A gap that this cycle did not meet is history, however often it came before.
+    # Only a gap that this cycle recorded is proposed, however often the others came before.
     sightings: _Sightings = {context.gap_key(gap.description): {} for run in context.summaries for gap in run.gaps}
     if not sightings:
         return

@@ -45,7 +45,7 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
 
 
 def _advises_against(bet: Bet, context: CooldownContext) -> bool:
-    """Whether its outcome's note, a decision or the result of its last stage says not to build it."""
+    """Return whether the bet's note, a decision or the result of its last stage says not to build it."""
     folder = context.store.run(bet.run_id or "")
     texts = [bet.outcome_notes or "", *(decision.selection for decision in folder.decisions())]
     for file in folder.summing_up(folder.run().stage_sequence[-1]):

@@ -1,15 +1,17 @@
-"""Propose one bet to mend each test file or check that is red or flaky, whatever the work."""
+"""Propose one bet to mend each test file or check that is flaky, or that fails with or without a run's change."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
 
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, KataChoice, KataError, Proposal, RunSummary, hookimpl
+from kata_plugins.delivery.api import PooledRun, pooled_runs
+from kata_plugins.git.api import Git, target_ref
+from kata_plugins.wording.api import name_few
 
 _SOURCE = "failing-test"
 #: The kata `bug-fix` would not do: it asks for a new test that fails first.
@@ -30,11 +32,9 @@ class Settings(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class _Failure(PooledRun):
     """A test or a command that failed in a run through no fault of the work."""
 
-    run: RunSummary
-    cycle_id: str
     test: str
     is_red: bool
     is_command: bool = False
@@ -51,21 +51,19 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Proposal]:
-    by_test: defaultdict[str, list[_Sighting]] = defaultdict(list)
-    for sighting in _sightings(context.cycle.id, context.summaries, config):
-        by_test[sighting.test].append(sighting)
-    for earlier in islice(context.earlier_cooldowns(), settings.lookback if by_test else 0):
-        for sighting in _sightings(earlier.report.cycle_id, earlier.run_summaries, config):
-            if sighting.test in by_test:
-                by_test[sighting.test].append(sighting)
-    by_place: defaultdict[str, list[_Sighting]] = defaultdict(list)
+    by_test: defaultdict[str, list[_Failure]] = defaultdict(list)
+    for run, cycle_id in pooled_runs(context, settings.lookback):
+        for failure in _failures(run, cycle_id, config):
+            if cycle_id == context.cycle.id or failure.test in by_test:
+                by_test[failure.test].append(failure)
+    by_place: defaultdict[str, list[_Failure]] = defaultdict(list)
     for seen in by_test.values():
         if _is_failing(seen, context.summaries):
             by_place[seen[0].place] += seen
     causes = {place: seen for place, seen in by_place.items() if not _was_edited_since(place, seen, context)}
     red = [place for place, seen in causes.items() if any(one.is_red for one in seen)]
     if len(red) > _MOST_RED_FILES:
-        causes["several files"] = [sighting for place in red for sighting in causes.pop(place)]
+        causes["several files"] = [failure for place in red for failure in causes.pop(place)]
     # The runs beside a bet that mends a test began without the repair, so they met the test too.
     mending = [bet.proposal for bet in context.cycle.bets if bet.proposal and bet.outcome != "abandoned"]
     for place, seen in causes.items():
@@ -73,21 +71,18 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
             yield _proposal(place, seen, context)
 
 
-def _sightings(cycle_id: str, runs: list[RunSummary], config: Config) -> Iterator[_Sighting]:
+def _failures(run: RunSummary, cycle_id: str, config: Config) -> Iterator[_Failure]:
     suite = config.project.test_command or _WHOLE_SUITE
-    for run in runs:
-        tests = {
-            test: kind != "flaky" for kind in ("flaky", "alreadyFailing") for test in run.proof_tests.get(kind, ())
-        }
-        for test, is_red in tests.items():
-            is_suite = test == _WHOLE_SUITE
-            yield _Sighting(run, cycle_id, suite if is_suite else test, is_red, is_command=is_suite)
-        for command in sorted({command for step in run.step_tries for command in step.flaky}):
-            if not (command == suite and tests):
-                yield _Sighting(run, cycle_id, command, is_red=False, is_command=True)
+    tests = {test: kind != "flaky" for kind in ("flaky", "alreadyFailing") for test in run.proof_tests.get(kind, ())}
+    for test, is_red in tests.items():
+        is_suite = test == _WHOLE_SUITE
+        yield _Failure(run, cycle_id, suite if is_suite else test, is_red, is_command=is_suite)
+    for command in sorted({command for step in run.step_tries for command in step.flaky}):
+        if not (command == suite and tests):
+            yield _Failure(run, cycle_id, command, is_red=False, is_command=True)
 
 
-def _is_failing(seen: list[_Sighting], runs: list[RunSummary]) -> bool:
+def _is_failing(seen: list[_Failure], runs: list[RunSummary]) -> bool:
     """Return whether one test is flaky in enough runs, or is red and no run has found it mended."""
     if len(seen) >= (_FLAKY_COMMAND_RUNS if seen[0].is_command else _FLAKY_TEST_RUNS) and not seen[0].is_red:
         return True
@@ -101,10 +96,8 @@ def _began(run: RunSummary) -> datetime:
     return (run.delivery and run.delivery.began_at) or run.started_at or datetime.min.replace(tzinfo=UTC)
 
 
-def _was_edited_since(file: str, seen: list[_Sighting], context: CooldownContext) -> bool:
+def _was_edited_since(file: str, seen: list[_Failure], context: CooldownContext) -> bool:
     """Return whether the target has had an edit of the file since the last run that met it. The next run will tell."""
-    from kata_plugins.git.api import Git, target_ref
-
     ends = [one.run.completed_at for one in seen if one.run.completed_at]
     with suppress(KataError, OSError):
         run_ids = {one.run.run_id for one in seen if one.cycle_id == context.cycle.id}
@@ -119,10 +112,10 @@ def _was_edited_since(file: str, seen: list[_Sighting], context: CooldownContext
     return False
 
 
-def _proposal(place: str, seen: list[_Sighting], context: CooldownContext) -> Proposal:
-    by_run: defaultdict[str, list[_Sighting]] = defaultdict(list)
-    for sighting in seen:
-        by_run[sighting.run.run_id].append(sighting)
+def _proposal(place: str, seen: list[_Failure], context: CooldownContext) -> Proposal:
+    by_run: defaultdict[str, list[_Failure]] = defaultdict(list)
+    for failure in seen:
+        by_run[failure.run.run_id].append(failure)
     tests = {one.test for one in seen}
     is_red = any(one.is_red for one in seen)
     what = f"test {seen[0].test}" if len(tests) == 1 else f"tests in {place}"
@@ -140,7 +133,7 @@ def _proposal(place: str, seen: list[_Sighting], context: CooldownContext) -> Pr
     )
 
 
-def _cite(seen: list[_Sighting], context: CooldownContext) -> Evidence:
+def _cite(seen: list[_Failure], context: CooldownContext) -> Evidence:
     """Name the tests that one run met, each with its failure if the run's checks have kept that."""
     run = seen[0].run
     messages: dict[object, str] = {}
@@ -151,6 +144,4 @@ def _cite(seen: list[_Sighting], context: CooldownContext) -> Evidence:
             if facts.get("exitCode"):
                 messages[facts.get("command")] = facts.get("outputTail", "")[-_LONGEST_MESSAGE:].strip()
     named = [f"{one.test} ({messages[one.test]})" if messages.get(one.test) else one.test for one in seen]
-    more = f"; and {len(named) - _TESTS_NAMED} more" if len(named) > _TESTS_NAMED else ""
-    text = f"{run.bet_label}: {'; '.join(named[:_TESTS_NAMED])}{more}"
-    return Evidence(kind="check", text=text, bet_id=run.bet_id, cycle_id=seen[0].cycle_id)
+    return seen[0].cite("check", name_few(named, _TESTS_NAMED, "; "))

@@ -13,7 +13,6 @@ from kata import (
     CooldownContext,
     Cycle,
     DefinitionFiles,
-    Evidence,
     Flavor,
     Kata,
     MethodChange,
@@ -23,6 +22,7 @@ from kata import (
     hookimpl,
     to_json,
 )
+from kata_plugins.delivery.api import PooledRun
 
 #: A step that takes less time than this in the average run is cheap, whatever its share.
 _COSTLY_SECONDS = 60
@@ -38,13 +38,11 @@ class Settings(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Case:
+class _Case(PooledRun):
     """One review step of one run."""
 
-    run: RunSummary
     step: StepTries
     kata: str
-    cycle_id: str
 
     @property
     def key(self) -> str:
@@ -83,7 +81,7 @@ def _cases(cycle: Cycle, runs: list[RunSummary], config: Config) -> Iterator[_Ca
         kata = katas.get(run.bet_id)
         for step in run.step_tries:
             if kata and config.stage_kind(step.stage) == "review":
-                yield _Case(run, step, kata, cycle.id)
+                yield _Case(run, cycle.id, step, kata)
 
 
 def _proposal(cases: list[_Case], context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
@@ -105,12 +103,7 @@ def _proposal(cases: list[_Case], context: CooldownContext, settings: Settings) 
         needs_draft=change is None,
         trial_kata=kata.name,
         related_bet_ids=list(dict.fromkeys(case.run.bet_id for case in cases if case.cycle_id == context.cycle.id)),
-        evidence=[
-            Evidence(
-                kind="step", text=f"{c.run.bet_label}: it changed nothing", bet_id=c.run.bet_id, cycle_id=c.cycle_id
-            )
-            for c in cases
-        ],
+        evidence=[case.cite("step", "it changed nothing") for case in cases],
     )
 
 

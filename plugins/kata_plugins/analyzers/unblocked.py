@@ -36,14 +36,14 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
 
 @hookimpl
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext) -> Drop | None:
-    """Such a bet is proposed once, not as unfinished too."""
+    """Drop the `unfinished` proposal of a bet that is proposed here, so that the bet is proposed once."""
     if proposal.source != "unfinished" or not proposal.continues:
         return None
     return DROP if _unblocked_by(context.bet(proposal.continues), context) else None
 
 
 def _unblocked_by(bet: Bet, context: CooldownContext) -> list[Bet]:
-    """Its prerequisites, if it is unfinished and they are all complete. An abandoned bet was dropped on purpose."""
+    """Return a bet's prerequisites if all are complete, and the bet is neither complete nor abandoned."""
     if bet.outcome not in ("pending", "partial"):
         return []
     if any(run.bet_id == bet.id for run in context.damaged_runs):

@@ -13,10 +13,10 @@ def kata_analyze(context: CooldownContext) -> Iterator[Proposal]:
         # Nobody knows how far a run that can't be read has got.
         is_unknown = bet.outcome == "pending" and bet.id in damaged
         if bet.outcome != "complete" and not is_unknown:
-            yield _go_on(bet, context.summary(bet.id))
+            yield _proposal(bet, context.summary(bet.id))
 
 
-def _go_on(bet: Bet, run: RunSummary | None) -> Proposal:
+def _proposal(bet: Bet, run: RunSummary | None) -> Proposal:
     verb, fate = {
         "partial": ("Continue", "was left partly done"),
         "abandoned": ("Reconsider", "was abandoned"),
@@ -25,7 +25,7 @@ def _go_on(bet: Bet, run: RunSummary | None) -> Proposal:
     is_partial = bet.outcome == "partial"
     progress = f"{run.stages_completed} of {run.stages_total} stages completed" if run else "no run summary"
     return Proposal(
-        description=f"{verb}: {_bare(bet.label)}",
+        description=f"{verb}: {bet.label}",
         rationale=f"The bet {fate} ({progress})." + (f" Notes: {bet.outcome_notes}" if bet.outcome_notes else ""),
         priority="high" if is_partial else "medium",
         source="unfinished",
@@ -35,9 +35,3 @@ def _go_on(bet: Bet, run: RunSummary | None) -> Proposal:
         subject=bet.id,
         evidence=[Evidence(kind="bet", text=f"Outcome {bet.outcome}; {progress}.", id=bet.id, bet_id=bet.id)],
     )
-
-
-def _bare(description: str) -> str:
-    """A bet that is carried over twice should not read "Continue: Continue: ..."."""
-    verb, _, rest = description.partition(": ")
-    return rest if rest and verb in ("Continue", "Reconsider", "Start", "Now unblocked") else description

@@ -1,5 +1,12 @@
-from .fate import Fates as Fates
-from .feedback import BetFeedback as BetFeedback, recent_feedback as recent_feedback
+from .fate import Deliveries as Deliveries
+from .feedback import (
+    BetFeedback as BetFeedback,
+    PooledRun as PooledRun,
+    feedback_in as feedback_in,
+    is_ci_failure as is_ci_failure,
+    pooled_runs as pooled_runs,
+    recent_feedback as recent_feedback,
+)
 from .figures import Figures as Figures
 from .recent import (
     EARLIER_CYCLES as EARLIER_CYCLES,

@@ -11,7 +11,7 @@ from kata_plugins.delivery.setbacks import recorded_setbacks
 from kata_plugins.git.api import edited_by_hand, landings
 
 
-class Fates:
+class Deliveries:
     """The deliveries of some bets as they stand now. Git is asked about all of their runs at once."""
 
     def __init__(self, kata_dir: Path, bets: Iterable[Bet]) -> None:
@@ -25,7 +25,7 @@ class Fates:
         self._edited = edited_by_hand(kata_dir.parent, self._landings)
 
     def of(self, bet: Bet) -> Delivery | None:
-        """Return None if the bet builds nothing or has no work to merge, or if its work was done in place."""
+        """Return a bet's delivery, or None if it builds nothing, has no work to merge or was done in place."""
         run = self._runs.get(bet.id)
         if run is None or not (run.id in self._landings or run.landed_in):
             return None

@@ -7,7 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from kata import Bet, BetReport, Cooldown, CooldownContext, KataError, RunSummary
-from kata_plugins.delivery.fate import Fates
+from kata_plugins.delivery.fate import Deliveries
+from kata_plugins.wording.api import cut
 
 #: A cooldown looks at this many cycles before its own, so that it does not grow with the history.
 EARLIER_CYCLES = 7
@@ -27,9 +28,7 @@ def cycle_title(name: str | None, bets: Sequence[Bet | BetReport]) -> str:
     """Return what a table calls a cycle. One without a name goes by its first bet, since an id tells nothing."""
     if name or not bets:
         return name or "No bets"
-    first = bets[0].label
-    if len(first) > _LONGEST_TITLE:
-        first = f"{first[: _LONGEST_TITLE - 3].rstrip()}..."
+    first = cut(bets[0].label, _LONGEST_TITLE)
     return f'"{first}" and {len(bets) - 1} more' if len(bets) > 1 else f'"{first}"'
 
 
@@ -47,12 +46,12 @@ def _recent(context: CooldownContext) -> list[CycleRuns]:
 def as_they_stand(kata_dir: Path, cooldowns: Sequence[Cooldown]) -> list[CycleRuns]:
     """Return each cooldown's runs, in the same order."""
     bets = {run.run_id: _bet_of(cooldown, run) for cooldown in cooldowns for run in cooldown.run_summaries}
-    fates = Fates(kata_dir, bets.values())
+    deliveries = Deliveries(kata_dir, bets.values())
     return [
         CycleRuns(
             cycle_id=cooldown.report.cycle_id,
             name=cycle_title(cooldown.report.cycle_name, cooldown.report.bets),
-            summaries=[_refreshed(run, bets[run.run_id], fates) for run in cooldown.run_summaries],
+            summaries=[_refreshed(run, bets[run.run_id], deliveries) for run in cooldown.run_summaries],
         )
         for cooldown in cooldowns
     ]
@@ -63,10 +62,10 @@ def _bet_of(cooldown: Cooldown, run: RunSummary) -> Bet:
     return Bet.build(id=run.bet_id, run_id=run.run_id, description=run.bet_id, appetite=0, outcome=outcome)
 
 
-def _refreshed(run: RunSummary, bet: Bet, fates: Fates) -> RunSummary:
-    """What was stored stays if the run can't be read, and so does a setback that git no longer shows."""
+def _refreshed(run: RunSummary, bet: Bet, deliveries: Deliveries) -> RunSummary:
+    """Update a summary's delivery. Keep the stored one if the run can't be read, and any setback that git lost."""
     with suppress(KataError):
-        if now := fates.of(bet):
+        if now := deliveries.of(bet):
             then = run.delivery or now
             lasting = [one for one in then.setbacks if one not in now.setbacks]
             merged = now.merged or then.merged

@@ -25,7 +25,7 @@ def delivery_section(cycles: Sequence[CycleRuns]) -> Section | None:
     rows = [_row(f"{kind.capitalize()} {one.name}", one) for kind in groups for one in groups[kind] if one.as_delivered]
     return Section(
         title=TITLE,
-        summary="\n".join(filter(None, [_lead(whole, groups["cycle"]), _beside(whole)])),
+        summary="\n".join(filter(None, [_headline(whole, groups["cycle"]), _other_figures(whole)])),
         columns=_COLUMNS if rows else [],
         rows=[_row("All", whole), *rows] if rows else [],
         data=to_json({"all": whole} | {f"by{kind.capitalize()}": figures for kind, figures in groups.items()}),
@@ -48,7 +48,7 @@ def _grouped(runs: list[RunSummary], field: str) -> list[Figures]:
     return [Figures.of(name, groups[name]) for name in sorted(groups)]
 
 
-def _lead(whole: Figures, cycles: list[Figures]) -> str:
+def _headline(whole: Figures, cycles: list[Figures]) -> str:
     share = whole.as_delivered
     if share is None:
         return f"{TITLE}: not known yet, with {whole.open} bet(s) still open."
@@ -59,7 +59,7 @@ def _lead(whole: Figures, cycles: list[Figures]) -> str:
     return f"{line} overall, and most recently {' then '.join(trend[-3:])}."
 
 
-def _beside(whole: Figures) -> str:
+def _other_figures(whole: Figures) -> str:
     if whole.as_delivered is None:
         return ""
     proven = f"{whole.proven.share:.0%} ({whole.proven.count} of {whole.proven.total})" if whole.proven else "unknown"

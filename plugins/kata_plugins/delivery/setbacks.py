@@ -1,4 +1,4 @@
-"""Find in a run's events what people did about its work."""
+"""Find a run's setbacks in its events: a person sent the work back, asked for changes or edited it."""
 
 from typing import Literal
 

@@ -13,13 +13,13 @@ from kata_plugins.outbox.api import outbox_if_read_only
 
 @click.group(cls=CommandGroup)
 def gap() -> None:
-    """Record what the method did not cover."""
+    """Record gaps: what the method did not cover, and defects found on the way."""
 
 
 @gap.command()
 @click.argument("run")
 @click.argument("description", metavar="TEXT")
-@click.option("--severity", required=True, type=SEVERITY)
+@click.option("--severity", required=True, type=SEVERITY, help="How much it matters.")
 @click.option("--kind", type=Word("method", "defect"), default="method", help="A defect is a fault in the product.")
 @click.option("--same-as", metavar="ID", help="An earlier gap that is the same problem.")
 @stage_option
@@ -61,7 +61,7 @@ def link(kata: Invocation, gap_id: str, same_as: str) -> None:
 @click.argument("gap_id", metavar="ID")
 @click.pass_obj
 def resolve(kata: Invocation, gap_id: str) -> None:
-    """Close a gap, so that it proposes nothing."""
+    """Close a gap, so that no cooldown makes a proposal of it."""
     resolved = kata.project.gaps.resolve(gap_id)
     kata.reply(resolved, f"Resolved gap {_short(resolved.id)}.")
 

@@ -26,7 +26,7 @@ class _Run(_Part):
 
 
 class _Open(_Part):
-    """Stands for a proposal that nobody has ruled on."""
+    """Stands for a proposal that nobody has accepted, applied or dismissed."""
 
     status: Literal["open"] = "open"
 

@@ -114,7 +114,7 @@ class Gaps:
                     editor.change_gap(gap_id, resolved_at=now())
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> list[PlacedGap]:
-        """The gaps of one run, of one cycle or of every run, resolved ones included."""
+        """Return the gaps of one run, of one cycle or of every run, resolved ones included."""
         runs = self._project.runs
         states = runs.states(cycle=cycle) if run is None else [runs.state(run)]
         gaps = [gap for state in states for gap in _placed(state)]

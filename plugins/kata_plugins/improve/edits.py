@@ -1,4 +1,4 @@
-"""Work out the edits that a change to the method comes to."""
+"""Turn a change to the method into edits of files and settings."""
 
 import json
 from contextlib import suppress

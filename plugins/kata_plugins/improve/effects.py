@@ -40,11 +40,11 @@ class Effect(Model):
     others: int = 0
 
     def words(self, change: AppliedChange) -> str:
-        """Give the counts and the verdict."""
+        """Return the counts and the verdict as sentences."""
         went_well = {
             "first-try": f"passed {', '.join(self.steps) or 'every step'} at the first try",
             "delivered": "were merged as delivered",
-            "ci": "had no red check on the forge",
+            "ci": "passed every check in CI",
         }[self.measure]
         counts = f"{self.after} runs {went_well} after it"
         counts += f", and {self.before} before" if self.before.runs else ""
@@ -58,11 +58,11 @@ class Effect(Model):
         elif change.reverted_at:
             sentences.append("It was reverted.")
         if self.others:
-            sentences.append(f"{self.others} other change(s) may have had a part.")
+            sentences.append(f"{self.others} other change(s) were made meanwhile, and may be the cause.")
         return " ".join(sentences)
 
     def line(self, change: AppliedChange) -> str:
-        """Name the change too."""
+        """Return `words`, after the change's id and title."""
         return f"Change {change.id[:8]} ({change.reason.splitlines()[0]}): {self.words(change)}"
 
 
@@ -80,7 +80,7 @@ def follow_changes(context: CooldownContext) -> list[tuple[AppliedChange, Effect
     for change in changes:
         said_here, said_elsewhere = _about(change, own), _about(change, stored)
         is_too_old = len(others) == _CYCLES and change.applied_at < others[-1].generated_at
-        if not said_here and (is_too_old or _is_old_news(change, said_elsewhere)):
+        if not said_here and (is_too_old or _was_repeated_enough(change, said_elsewhere)):
             continue
         effect = effect_of(change, runs, changes)
         if judged := _judged([*said_elsewhere, *said_here]):
@@ -154,7 +154,7 @@ def _judged(effects: list[Effect]) -> Effect | None:
     return next((effect for effect in effects if effect.judged), None)
 
 
-def _is_old_news(change: AppliedChange, said: list[Effect]) -> bool:
+def _was_repeated_enough(change: AppliedChange, said: list[Effect]) -> bool:
     return sum(effect.since_revert is not None if change.reverted_at else effect.judged for effect in said) > _REPEATS
 
 

@@ -19,6 +19,7 @@ from kata import (
     read_text,
     replayable,
 )
+from kata_plugins.executors.api import usual_choice
 from kata_plugins.improve.changes import AppliedChange, Edit, method_changes
 from kata_plugins.improve.edits import Edits, basis_of, edited_since, edits_of
 from kata_plugins.improve.log import make_edits, undo
@@ -36,11 +37,11 @@ class Method:
         self._store = project.store
 
     def version(self) -> str:
-        """A digest of the method as it now is. Each run records the one that it began with."""
+        """Return a digest of the method as it now is. Each run records the one that it began with."""
         return method_version(self._store)
 
     def texts(self) -> dict[str, str]:
-        """Each prompt, step, flavor and kata, by its path in `.kata/`. A file that is not text is left out."""
+        """Return the text of each prompt, step, flavor and kata by its path in `.kata/`, skipping binary files."""
         texts = {}
         for name, file in method_files(self._store.path).items():
             try:
@@ -50,17 +51,17 @@ class Method:
         return texts
 
     def log(self) -> list[AppliedChange]:
-        """Every change that was applied, oldest first."""
+        """Return every change that was applied, oldest first."""
         return method_changes(self._store)
 
     def diff(self, change: MethodChange | AppliedChange) -> str:
-        """What a change would do to the method as it now is, or what a logged one did."""
+        """Return a diff of what a change would do to the method now, or of what a logged one did."""
         if isinstance(change, AppliedChange):
             return Edits(change.files, change.config).diff()
         return edits_of(self._store, change).diff()
 
     def check(self, change: MethodChange) -> None:
-        """Raises a `KataError` if the change could not be applied, or would do nothing."""
+        """Raise a `KataError` if the change could not be applied, or would do nothing."""
         if edited := edited_since(self._store, change):
             raise KataError(
                 f"This was edited after the change was proposed: {', '.join(edited)}.",
@@ -91,7 +92,8 @@ class Method:
             if made := [entry for entry in self.log() if entry.id == found.change_id]:
                 return made[0]
             if found.change is None:
-                hint = f"Have an agent write one: kata proposal draft {found.id[:8]} --executor NAME"
+                worker = " --executor NAME" if usual_choice(self._project) is None else ""
+                hint = f"Have an agent write one: kata proposal draft {found.id[:8]}{worker}"
                 raise KataError("That proposal carries no change to the method.", hint, code="no-change")
             self.check(found.change)
             entry = make_edits(
@@ -109,7 +111,7 @@ class Method:
         return entry
 
     def behind(self) -> list[str]:
-        """The files of which the methodology has a version that the project has not taken or turned down."""
+        """List the files that have a newer version which the project has neither taken nor turned down."""
         return files_behind(self._project)
 
     def upgrade(self, *, keep: Sequence[str] = (), take: Sequence[str] = (), dry_run: bool = False) -> Upgrade:

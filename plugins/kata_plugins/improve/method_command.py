@@ -59,7 +59,7 @@ def diff(kata: Invocation) -> None:
 @click.option("--take", multiple=True, metavar="FILE", help="Use the methodology's version. May be repeated.")
 @click.pass_obj
 def upgrade(kata: Invocation, keep: tuple[str, ...], take: tuple[str, ...]) -> None:
-    """Bring in the methodology's present version, and keep your edits."""
+    """Update the installed prompts, steps and flavors, and keep your edits."""
     done = kata.project.method.upgrade(keep=keep, take=take)
     onward = [f"To undo this: kata method revert {done.change_id[:8]}"] if done.change_id else []
     kata.reply(done, "\n".join([*_listing(done), *onward]))

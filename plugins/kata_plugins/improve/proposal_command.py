@@ -18,7 +18,7 @@ def proposal() -> None:
 @proposal.command("list")
 @click.argument("named", metavar="[CYCLE]", required=False)
 @click.option("--cycle", help="Only those of this cycle's cooldown.")
-@click.option("--status", type=Word("open", "accepted", "applied", "dismissed"))
+@click.option("--status", type=Word("open", "accepted", "applied", "dismissed"), help="Only those with this status.")
 @click.pass_obj
 def list_(kata: Invocation, named: str | None, cycle: str | None, status: str | None) -> None:
     """List the last cooldown's proposals and all that are open, the most urgent first."""
@@ -49,7 +49,7 @@ def show(kata: Invocation, proposal: str) -> None:
         trial = [f"To try it first: {command_for(kata.project, found)}"] if found.trial_kata else []
         lines += ["", diff, "", *trial, f"To make it: kata proposal apply {found.id[:8]}"]
     else:
-        lines += ["", "The method has its change."]
+        lines += ["", "The method already has this change."]
     kata.reply({**to_json(found), "diff": diff}, "\n".join(lines))
 
 
@@ -76,8 +76,8 @@ def apply(kata: Invocation, proposal: str) -> None:
 @proposal.command()
 @click.argument("proposal", metavar="ID")
 @click.option("--cycle", help="The cycle that takes the bet. Default: the newest open one, or a new one.")
-@click.option("--kata", help="Default: that of the bet it came from.")
-@click.option("-a", "--appetite", type=PERCENT, help="Default: the one it suggests.")
+@click.option("--kata", help="The kata that the bet follows. Default: that of the bet it came from.")
+@click.option("-a", "--appetite", type=PERCENT, help="The bet's share of the budget. Default: the one suggested.")
 @click.pass_obj
 def accept(kata: Invocation, /, **given: Any) -> None:
     """Make a bet of a proposal."""
@@ -94,9 +94,9 @@ def accept(kata: Invocation, /, **given: Any) -> None:
 
 @proposal.command()
 @click.argument("proposal", metavar="ID")
-@click.option("--reason")
+@click.option("--reason", help="Why. It is kept with the proposal.")
 @click.pass_obj
 def dismiss(kata: Invocation, proposal: str, reason: str | None) -> None:
-    """Set a proposal aside."""
+    """Turn a proposal down. It comes back only with new evidence."""
     dismissed = kata.project.proposals.dismiss(proposal, reason=reason)
     kata.reply(dismissed, f"Dismissed: {dismissed.label}")

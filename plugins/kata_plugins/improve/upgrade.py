@@ -1,4 +1,4 @@
-"""Work out the edits that bring a project to its methodology's present version, and keep its own."""
+"""Work out the edits that update a project to its methodology's present version and keep the user's edits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -115,8 +115,8 @@ def _files(store: Store, offered: list[MethodOffer]) -> list[_File]:
 def _named(files: list[_File], given: Sequence[str]) -> set[str]:
     offered = [file.name for file in files if file.offered is not None]
     names = {Path(name).as_posix().rpartition(".kata/")[2] for name in given}
-    if strangers := sorted(names.difference(offered)):
-        raise unknown("file of the methodology", strangers[0], offered)
+    if not_offered := sorted(names.difference(offered)):
+        raise unknown("file of the methodology", not_offered[0], offered)
     return names
 
 
@@ -150,7 +150,7 @@ def _merged(present: str, base: str, offered: str) -> str | None:
 
 
 def _new_settings(project: Project, offer: MethodOffer) -> dict[str, Edit]:
-    """The methodology's defaults for what the project has not set, such as a stage that a new flavor is for."""
+    """Return the defaults for what the project has not set, such as a stage that a new flavor is for."""
     own, settings = stored_settings(project.store), settings_for(project, offer.methodology)
     return {key: Edit(before=own.get(key), after=value) for key, value in settings.items() if value != own.get(key)}
 

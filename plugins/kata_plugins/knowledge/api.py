@@ -69,7 +69,7 @@ class Knowledge:
         category: str | None = None,
         min_confidence: float = 0,
     ) -> list[Learning]:
-        """The learnings that match and are not archived, the most confident first."""
+        """Return the learnings that match and are not archived, the most confident first."""
         if tier is not None and tier.lower() not in get_args(Tier):
             raise unknown("tier", tier, get_args(Tier))
         wanted = {"stage_type": stage, "tier": tier, "category": category}
@@ -86,7 +86,7 @@ class Knowledge:
         return sorted(found, key=lambda learning: (-learning.confidence, learning.created_at))
 
     def review(self, *, stage: str | None = None) -> list[LearningReview]:
-        """The learnings that are not archived: those in doubt first, then the least confident."""
+        """Return the learnings that are not archived: those in doubt first, then the least confident."""
         steps, definitions = self._store.definitions.steps(), self._store.definitions
         places = {
             *definitions.stage_names(),

@@ -1,1 +1,1 @@
-"""Rank and merge proposals, rule on them, and make the next cycle's bets of them."""
+"""Rank and merge proposals, accept or dismiss them, and make the next cycle's bets of them."""

@@ -1,4 +1,4 @@
-"""`project.proposals`: rule on what the cooldowns proposed."""
+"""`project.proposals`: list, accept and dismiss what the cooldowns proposed."""
 
 from kata import (
     Bet,
@@ -19,6 +19,7 @@ from kata_plugins.proposals.standing import standing_proposals
 from kata_plugins.proposals.stored import (
     accepted,
     as_they_stand,
+    cooldowns_newest_first,
     find_proposal,
     of_no_cycle,
     save_proposals,
@@ -26,7 +27,15 @@ from kata_plugins.proposals.stored import (
 )
 from kata_plugins.single_bet.api import is_goal, unplanned_cycle
 
-__all__ = ["Acceptance", "Draft", "Proposals", "find_proposal", "of_no_cycle", "save_proposals"]
+__all__ = [
+    "Acceptance",
+    "Draft",
+    "Proposals",
+    "cooldowns_newest_first",
+    "find_proposal",
+    "of_no_cycle",
+    "save_proposals",
+]
 
 
 class Acceptance(Model):
@@ -45,13 +54,13 @@ class Proposals:
         self._store = project.store
 
     def all(self, cycle: str | None = None) -> list[Proposal]:
-        """A cycle's proposals in rank order; by default those that are `standing`."""
+        """Return a cycle's proposals in rank order or, with no cycle, those that `standing` gives."""
         if cycle is None:
             return self.standing()
         return as_they_stand(self._store, stored_cooldown(self._store, self._project.cycles.get(cycle)))
 
     def standing(self, newest: Cooldown | None = None) -> list[Proposal]:
-        """The newest cooldown's proposals and all earlier open ones, each cause once, the most urgent first.
+        """Return the newest cooldown's proposals and all earlier open ones, without repeats, the most urgent first.
 
         `newest` may be the result of a dry run.
         """
@@ -60,7 +69,7 @@ class Proposals:
     def add(self, proposal: Proposal) -> Proposal:
         """Store a proposal that carries a change and has no cooldown. If one has its subject, return that."""
         if proposal.change is None:
-            raise InvalidInput("A proposal of no cycle needs a change to the method.")
+            raise InvalidInput("A proposal that no cooldown made must carry a change to the method.")
         subject = proposal.subject or proposal.description
         proposal = proposal.replace(id=stable_id(proposal.source, subject), subject=subject)
         with self._store.change() as change:
@@ -72,7 +81,7 @@ class Proposals:
         return proposal
 
     def get(self, proposal: str) -> Proposal:
-        """One proposal, of any cycle."""
+        """Return one proposal, of any cycle."""
         return find_proposal(self._store, proposal)[1]
 
     def accept(
@@ -109,14 +118,14 @@ class Proposals:
         return still_open[-1] if still_open else unplanned_cycle(cycles)
 
     def dismiss(self, proposal: str, *, reason: str | None = None) -> Proposal:
-        """Set a proposal aside."""
+        """Dismiss a proposal. It is not made again until there is new evidence."""
         with self._store.change() as change:
             cooldown, found = find_proposal(self._store, proposal)
             if found.status == "accepted":
                 raise _already_a_bet(found)
             if found.change_id:
                 raise KataError(
-                    "That proposal is applied.", f"Undo it with `kata method revert {found.change_id[:8]}`."
+                    "That proposal is already applied.", f"Undo it with `kata method revert {found.change_id[:8]}`."
                 )
             found = found.replace(status="dismissed", dismissal_reason=reason or found.dismissal_reason)
             save_proposals(self._store, change, cooldown, [found])

@@ -1,4 +1,4 @@
-"""Pack the next cycle: take each open proposal, in rank order, that still fits."""
+"""Fill the next cycle: take each open proposal, in rank order, that still fits."""
 
 from pluggy import PluginManager
 
@@ -13,17 +13,17 @@ def kata_addhooks(pluginmanager: PluginManager) -> None:
 
 @hookimpl
 def kata_draft_cycle(proposals: list[Proposal], room: float, cycle: Cycle) -> list[Proposal]:
-    """A bet stays behind with a prerequisite that did not fit, because in the new cycle nothing would hold it back."""
+    """Leave out a bet whose prerequisite did not fit, because in the new cycle nothing would make it wait."""
     prerequisites = {bet.id: set(bet.after or ()) for bet in cycle.bets}
     unfinished = {proposal.continues for proposal in proposals}
     candidates = list(proposals)
     while True:
         chosen = _fitting(candidates, room)
         left_behind = unfinished - {proposal.continues for proposal in chosen}
-        stranded = [one for one in chosen if left_behind & prerequisites.get(one.continues or "", set())]
-        if not stranded:
+        too_early = [one for one in chosen if left_behind & prerequisites.get(one.continues or "", set())]
+        if not too_early:
             return chosen
-        candidates.remove(stranded[0])
+        candidates.remove(too_early[0])
 
 
 def _fitting(proposals: list[Proposal], room: float) -> list[Proposal]:

@@ -3,7 +3,7 @@
 from kata import Cooldown, Cycle, CycleEditor, KataError, Model, Project, Proposal, warn
 from kata_plugins.proposals.bets import bet_from
 from kata_plugins.proposals.hookspecs import kata_draft_cycle
-from kata_plugins.proposals.standing import is_overtaken
+from kata_plugins.proposals.standing import is_out_of_date
 from kata_plugins.proposals.stored import accepted, as_they_stand, save_proposals
 
 
@@ -20,9 +20,9 @@ def draft(project: Project, editor: CycleEditor, cycle: Cycle, cooldown: Cooldow
     store = project.store
     finished = store.cycle(cooldown.report.cycle_id)
     gaps = project.gaps.index()
-    # One that a later cooldown has made again is that cooldown's to give.
+    # If a later cooldown has made a proposal again, only a draft from that cooldown takes it.
     own = [one for one in as_they_stand(store, cooldown) if one in cooldown.proposals and one.status == "open"]
-    still_open = [one for one in own if not is_overtaken(project, gaps, cooldown, one)]
+    still_open = [one for one in own if not is_out_of_date(project, gaps, cooldown, one)]
     candidates = [one for one in still_open if not one.is_about_method]
     if about_method := len(still_open) - len(candidates):
         warn(f"{about_method} proposal(s) are about the method, and become no bets. See `kata proposal list`.")

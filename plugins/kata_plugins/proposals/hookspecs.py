@@ -9,4 +9,4 @@ from kata import Config, Cycle, Proposal, hookspec
 def kata_draft_cycle(
     proposals: list[Proposal], room: float, cycle: Cycle, settings: object, config: Config
 ) -> Sequence[Proposal] | None:
-    """First result: which of a finished `cycle`'s open proposals become the bets of the next."""
+    """Choose which open proposals of a finished `cycle` become the bets of the next. The first result wins."""

@@ -34,7 +34,7 @@ def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, config: C
         return DROP
     return proposal.replace(
         priority=config.proposals.priority_by_source.get(proposal.source, proposal.priority),
-        description=_unstacked(proposal, context),
+        description=_with_one_verb(proposal, context),
     )
 
 
@@ -48,10 +48,10 @@ def kata_proposal_rank(proposal: Proposal, config: Config) -> int | None:
 def kata_proposal_key(proposal: Proposal, context: CooldownContext, config: Config) -> Hashable:
     match config.proposals.dedupe_by:
         case "description" if proposal.source == "bypass":
-            # Its evidence begins with what was gone round and where, which is the cause that several runs may share.
+            # Its evidence begins with what was bypassed and where, which is the cause that several runs may share.
             return frozenset(item.text.partition(": ")[0] for item in proposal.evidence) or proposal.id
         case "description":
-            return "\n".join([proposal.description.strip(), *_namesakes(proposal, context)]).casefold()
+            return "\n".join([proposal.description.strip(), *_texts_of_same_titled_bets(proposal, context)]).casefold()
         case "source-and-bet" if proposal.related_bet_ids:
             return (proposal.source, *sorted(proposal.related_bet_ids))
     return proposal.id
@@ -77,7 +77,7 @@ def _causes_being_worked_on(context: CooldownContext) -> set[tuple[str, str]]:
     return causes
 
 
-def _namesakes(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
+def _texts_of_same_titled_bets(proposal: Proposal, context: CooldownContext) -> Iterator[str]:
     """Give the whole text of each related bet that shares its title with another, to keep their proposals apart."""
     for bet in _related(proposal, context):
         if len(context.once(_texts_by_title)[bet.label.casefold()]) > 1:
@@ -91,7 +91,7 @@ def _texts_by_title(context: CooldownContext) -> dict[str, set[str]]:
     return texts
 
 
-def _unstacked(proposal: Proposal, context: CooldownContext) -> str:
+def _with_one_verb(proposal: Proposal, context: CooldownContext) -> str:
     """Turn "Build: Continue: Search" into "Build: Search". A bet that is carried over keeps its task's words."""
     verb, _, rest = proposal.description.partition(": ")
     for bet in _related(proposal, context):

@@ -1,4 +1,4 @@
-"""Which proposals still stand, when several cooldowns have spoken of one cause."""
+"""List the current proposals, without repeats where several cooldowns have proposed the same thing."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,7 +29,7 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
     covered: set[tuple[bool, str]] = set()
     listed = []
     for age, cooldown in enumerate(cooldowns):
-        # The proposal about a recurring gap stands for those of the runs that met it.
+        # A proposal about a recurring gap hides those of the single runs that met the gap.
         recurring = _problems(gaps, [one for one in cooldown.proposals if one.source == "cross-gap"])
         for proposal in cooldown.proposals:
             cause = cause_of(proposal)
@@ -41,8 +41,8 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
                 is_listed = age == 0
             else:
                 elsewhere = covered | recurring if proposal.source == "run-gap" else covered
-                is_covered = _rests_on_gaps(proposal) and _problems(gaps, [proposal]) <= elsewhere
-                is_listed = not (is_covered or is_overtaken(project, gaps, cooldown, proposal))
+                is_covered = _cites_only_gaps(proposal) and _problems(gaps, [proposal]) <= elsewhere
+                is_listed = not (is_covered or is_out_of_date(project, gaps, cooldown, proposal))
             if is_listed:
                 listed.append(proposal)
         covered |= _problems(gaps, cooldown.proposals)
@@ -51,7 +51,7 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
 
 
 def by_urgency(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Put a proposal that comes with its change first in the next higher priority. Only a serious defect leads it."""
+    """Sort by priority. One that carries its change moves to the top of the next priority, behind serious defects."""
 
     def place(proposal: Proposal) -> tuple[int, bool, bool]:
         is_ready = proposal.change is not None
@@ -61,18 +61,18 @@ def by_urgency(proposals: Iterable[Proposal]) -> list[Proposal]:
     return sorted(proposals, key=place)
 
 
-def is_overtaken(project: Project, gaps: GapIndex, cooldown: Cooldown, proposal: Proposal) -> bool:
+def is_out_of_date(project: Project, gaps: GapIndex, cooldown: Cooldown, proposal: Proposal) -> bool:
     """Return whether, since its cooldown, all its gaps were resolved or the run that it would continue has ended."""
     for run in cooldown.run_summaries:
         if run.bet_id == proposal.continues and run.status in ("pending", "running"):
             with suppress(KataError):
                 return project.store.run(run.run_id).run().is_over
-    if not _rests_on_gaps(proposal):
+    if not _cites_only_gaps(proposal):
         return False
     return all(item.id in gaps.by_id and gaps.resolved_at(gaps.by_id[item.id]) for item in proposal.evidence)
 
 
-def _rests_on_gaps(proposal: Proposal) -> bool:
+def _cites_only_gaps(proposal: Proposal) -> bool:
     """Return whether its whole evidence is stored, and is all gaps."""
     return 0 < sum(item.kind == "gap" for item in proposal.evidence) == proposal.evidence_total
 

@@ -18,12 +18,14 @@ from kata import (
 )
 
 _OF_NO_CYCLE = "proposals"
+#: The sources whose proposals are about the method. Older releases stored those without `needsDraft`.
+_ABOUT_THE_METHOD = ("run-gap", "cross-gap", "low-confidence", "bypass", "budget", "calibration", "learning")
 
 
 def find_proposal(store: Store, ref: str) -> tuple[Cooldown | None, Proposal]:
     """Find a proposal by its id or the start of it, with the cooldown that holds it, if one does.
 
-    An open one that a later cooldown has made again stands for that later one.
+    If it is open and a later cooldown has made it again, return the later one.
     """
     known: dict[str, tuple[Cooldown | None, Proposal]] = {one.id: (None, one) for one in of_no_cycle(store)}
     later_ids: dict[tuple[str, str], str] = {}
@@ -42,7 +44,7 @@ def find_proposal(store: Store, ref: str) -> tuple[Cooldown | None, Proposal]:
 
 
 def as_they_stand(store: Store, cooldown: Cooldown) -> list[Proposal]:
-    """Return a cooldown's proposals. An open one that a later cooldown has made again gives way to that one."""
+    """Return a cooldown's proposals. An open one that a later cooldown made again is replaced by that one."""
     later: dict[tuple[str, str], Proposal] = {}
     for other in cooldowns_newest_first(store):
         if other.report.cycle_id == cooldown.report.cycle_id:
@@ -67,7 +69,7 @@ def cooldowns_newest_first(store: Store) -> Iterator[Cooldown]:
     for cycle in reversed(all_cycles(store)):
         try:
             if cooldown := store.cooldown(cycle.id):
-                yield cooldown
+                yield _with_drafts_marked(cooldown)
         except DamagedFile as error:
             warn(error.message)
 
@@ -79,7 +81,16 @@ def of_no_cycle(store: Store) -> list[Proposal]:
 def stored_cooldown(store: Store, cycle: Cycle) -> Cooldown:
     if (cooldown := store.cooldown(cycle.id)) is None:
         raise NotFound(f"Cycle {cycle.label} has had no cooldown.", f"Run `kata cooldown {cycle.id}` first.")
-    return cooldown
+    return _with_drafts_marked(cooldown)
+
+
+def _with_drafts_marked(cooldown: Cooldown) -> Cooldown:
+    """Set `needs_draft` where an older release did not, so that a proposal about the method can't become a bet."""
+    proposals = [
+        one if "needs_draft" in one.model_fields_set else one.replace(needs_draft=one.source in _ABOUT_THE_METHOD)
+        for one in cooldown.proposals
+    ]
+    return cooldown.model_copy(update={"proposals": proposals})
 
 
 def accepted(proposal: Proposal, bet: Bet, cycle_id: str) -> Proposal:

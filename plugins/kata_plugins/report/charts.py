@@ -9,6 +9,8 @@ from typing import NamedTuple
 from kata import Cooldown, RatingTally, Severity
 from kata_plugins.delivery.api import cycle_title
 
+_WORST_FIRST: tuple[Severity, ...] = ("high", "medium", "low")
+
 
 @dataclass(frozen=True)
 class Band:
@@ -24,7 +26,7 @@ class Band:
 
 
 class GapPart(NamedTuple):
-    severity: str
+    severity: Severity
     start: float
     length: float
 
@@ -75,7 +77,7 @@ def _gap_bar(cooldown: Cooldown, count: Counter[Severity], most: int) -> GapBar:
     """A cycle with `most` gaps fills the chart's width."""
     parts = []
     start = 0.0
-    for severity in ("high", "medium", "low"):
+    for severity in _WORST_FIRST:
         if count[severity]:
             length = 100 * count[severity] / most
             parts.append(GapPart(severity, start, length))

@@ -1,11 +1,10 @@
 """Propose learnings from the comments on a repository's past pull requests."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
-from kata import Comment, DamagedFile, KataError, Model, Project, Proposal, PullRequest
+from kata import Comment, KataError, Model, Project, Proposal, PullRequest
 from kata_plugins.forge.api import Hosting, connect, forge_settings, visible_text
-from kata_plugins.proposals.api import of_no_cycle
+from kata_plugins.proposals.api import cooldowns_newest_first, of_no_cycle
 from kata_plugins.reviews.repeats import FEWEST, Remark, repeats
 from kata_plugins.reviews.wording import asks_outright, requests_in
 
@@ -28,7 +27,8 @@ def mine_reviews(project: Project, limit: int, say: Callable[[str], None]) -> Mi
     say(f"Reading the comments on {len(requests)} pull request(s).")
     bots = {name.casefold() for name in forge_settings(project.config).bots}
     remarks = [remark for request in requests for remark in _remarks(hosting, request, bots)]
-    proposed = list(_proposals_so_far(project))
+    proposed = of_no_cycle(project.store)
+    proposed += [one for cooldown in cooldowns_newest_first(project.store) for one in cooldown.proposals]
     new = [
         project.proposals.add(repeat.proposal("pull requests"))
         for repeat in repeats(remarks, project.store.learnings(), FEWEST)
@@ -52,11 +52,3 @@ def _words_of(comment: Comment) -> str:
     if comment.path or comment.asks_for_changes:
         return text
     return "\n\n".join(filter(asks_outright, requests_in(text)))
-
-
-def _proposals_so_far(project: Project) -> Iterator[Proposal]:
-    yield from of_no_cycle(project.store)
-    for cycle_id in project.store.cycle_ids():
-        with suppress(DamagedFile):
-            cooldown = project.store.cooldown(cycle_id)
-            yield from cooldown.proposals if cooldown else ()

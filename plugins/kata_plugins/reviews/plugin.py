@@ -6,7 +6,7 @@ from itertools import islice
 from pydantic import BaseModel, Field
 
 from kata import CooldownContext, Proposal, RunSummary, hookimpl
-from kata_plugins.delivery.api import BetFeedback, recent_feedback
+from kata_plugins.delivery.api import BetFeedback, pooled_runs, recent_feedback
 from kata_plugins.proposals.api import of_no_cycle
 from kata_plugins.reviews.repeats import FEWEST, Remark, repeats
 
@@ -26,20 +26,20 @@ def kata_settings_model() -> type[Settings]:
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Proposal]:
     comments = [one for one in recent_feedback(context, settings.lookback) if one.item.kind == "comment"]
-    own_findings = list(_findings(context.cycle.id, context.summaries))
-    news = dict.fromkeys([*(_remark(one) for one in comments if one.is_news), *own_findings])
-    if not news:
+    findings = [one for run, cycle_id in pooled_runs(context, settings.lookback) for one in _findings(run, cycle_id)]
+    own_findings = [one for one in findings if one.cycle_id == context.cycle.id]
+    new = dict.fromkeys([*(_remark(one) for one in comments if one.is_new), *own_findings])
+    if not new:
         return
-    remarks = [*news, *(_remark(one) for one in comments if not one.is_news)]
-    # If this cooldown is a repeat, a request keeps the subject that it had, and with that its ruling.
+    remarks = [*new, *(_remark(one) for one in comments if not one.is_new), *findings[len(own_findings) :]]
+    # If this cooldown is a repeat, a request keeps the subject that it had, so that a dismissal still applies to it.
     stored = context.store.cooldown(context.cycle.id)
     proposed = list(stored.proposals) if stored else []
     for earlier in islice(context.earlier_cooldowns(), settings.lookback):
-        remarks += _findings(earlier.report.cycle_id, earlier.run_summaries)
         proposed += earlier.proposals
     # Archived learnings count too, or one that was retired would be proposed again at once.
     for repeat in repeats(remarks, context.store.learnings(), settings.min_bets):
-        if any(one in news for one in repeat.remarks) and not repeat.earlier_among(of_no_cycle(context.store)):
+        if any(one in new for one in repeat.remarks) and not repeat.earlier_among(of_no_cycle(context.store)):
             bets = list(dict.fromkeys(one.work for one in repeat.remarks if one.cycle_id == context.cycle.id))
             proposal = repeat.proposal("bets")
             yield proposal.replace(subject=(repeat.earlier_among(proposed) or proposal).subject, related_bet_ids=bets)
@@ -52,8 +52,7 @@ def _remark(said: BetFeedback) -> Remark:
     )
 
 
-def _findings(cycle_id: str, runs: list[RunSummary]) -> Iterator[Remark]:
-    for run in runs:
-        for step in run.step_tries:
-            for finding in step.findings:
-                yield Remark(run.bet_id, run.bet_label, step.stage, finding, cycle_id=cycle_id)
+def _findings(run: RunSummary, cycle_id: str) -> Iterator[Remark]:
+    for step in run.step_tries:
+        for finding in step.findings:
+            yield Remark(run.bet_id, run.bet_label, step.stage, finding, cycle_id=cycle_id)

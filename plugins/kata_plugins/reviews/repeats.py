@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from kata import Evidence, Learning, MethodChange, Proposal
 from kata_plugins.knowledge.api import is_for_any
-from kata_plugins.reviews.wording import are_alike, requests_in, telling_words
+from kata_plugins.reviews.wording import are_alike, key_words, requests_in
 
 SOURCE = "reviews"
 #: Of how many pieces of work the same thing must have been asked, unless the config says otherwise.
@@ -91,12 +91,12 @@ def _groups(said: list[tuple[Remark, str]], fewest: int) -> Iterator[tuple[str, 
     """Yield the wording that most pieces of work share, with the remarks that share it; then the same of the rest."""
     places: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for place, (remark, sentence) in enumerate(said):
-        for word in telling_words(sentence):
+        for word in key_words(sentence):
             places[remark.stage, word].add(place)
     alike = {}
     for stage, sentence in dict.fromkeys((remark.stage, sentence) for remark, sentence in said):
         # Only the sentences that have a word in common with it are compared.
-        near = sorted({place for word in telling_words(sentence) for place in places[stage, word]})
+        near = sorted({place for word in key_words(sentence) for place in places[stage, word]})
         alike[stage, sentence] = [said[place] for place in near if are_alike(sentence, said[place][1])]
     taken: set[tuple[Remark, str]] = set()
     for (_, sentence), pairs in sorted(alike.items(), key=lambda item: -_count(dict(item[1]))):

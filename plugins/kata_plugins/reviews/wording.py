@@ -64,12 +64,12 @@ def asks_outright(sentence: str) -> bool:
 
 
 def are_alike(one: str, other: str) -> bool:
-    """Return whether two sentences share most of their telling words, with or without the names from the code."""
+    """Return whether two sentences share most of their key words, with or without the names from the code."""
     (words, names), (other_words, other_names) = _terms(one), _terms(other)
     return _mostly_shared(words, other_words) or _mostly_shared(words | names, other_words | other_names)
 
 
-def telling_words(sentence: str) -> frozenset[str]:
+def key_words(sentence: str) -> frozenset[str]:
     """Return words of which every sentence that is like this one has at least one."""
     words, names = _terms(sentence)
     return words | names
@@ -81,7 +81,7 @@ def _mostly_shared(one: frozenset[str], other: frozenset[str]) -> bool:
 
 @lru_cache(maxsize=8192)
 def _terms(sentence: str) -> tuple[frozenset[str], frozenset[str]]:
-    """Return the stems of a sentence's telling words, and the names from the code that it has."""
+    """Return the stems of a sentence's key words, and the names from the code that it has."""
     text = _PLACE.sub(" ", sentence)
     names = frozenset(name.strip("`()") for name in _NAME.findall(text))
     return _stems(_NAME.sub(" ", text)) - _GENERIC_STEMS, names

@@ -1,4 +1,4 @@
-"""What a run's events show of its commands: which are flaky, and which the work broke."""
+"""Find in a run's events which commands are flaky, and which the work broke."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ class _Result:
 
 
 class Checks:
+    """The results of every command that one run had to pass."""
+
     def __init__(self, folder: RunFolder, run: Run, events: list[Event]) -> None:
         seen: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
         self._ever_passed: set[str] = set()
@@ -34,18 +36,18 @@ class Checks:
         self._failing_before = failing | checks_failing_before_work(folder) | set(run.checks or ())
 
     def broken_by_the_work(self, check: GateChecked) -> dict[str, str]:
-        """The name of each, by its command. One that never passed in the run may have been failing before it."""
+        """Map each command that failed here to its name, unless it is flaky, failed before or never passed."""
         fixable = self._ever_passed - self._failing_before - self.flaky(check)
         return {one.command: one.name for one in _results(check) if not one.passed and one.command in fixable}
 
     def flaky(self, check: GateChecked) -> set[str]:
-        """The commands that failed here, and passed on the same tree."""
+        """Return the commands that failed here and also passed on the same tree."""
         failed = [one.command for one in _results(check) if not one.passed]
         return {command for command in failed if (command, check.tree) in self._flaky}
 
 
 def _results(event: Event) -> Iterator[_Result]:
-    """Of the commands that had to pass, those that ran to their end."""
+    """Yield the result of each command that had to pass and that ran to its end."""
     for condition in event.conditions if isinstance(event, GateChecked) else ():
         facts = condition.facts or {}
         command, code = facts.get("command"), facts.get("exitCode")
@@ -56,5 +58,5 @@ def _results(event: Event) -> Iterator[_Result]:
 
 
 def _reads_state(command: str) -> bool:
-    """A tree leaves out `.kata/`, so a command that reads an artifact may rightly change its mind."""
+    """Return whether a command reads `.kata/`. A tree id leaves that out, so two results on one tree may differ."""
     return ".kata" in command or "KATA_" in command

@@ -1,4 +1,4 @@
-"""What was said of the work when it was sent back."""
+"""Read what a review or a person said of the work when it was sent back."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _CODE_BLOCK = re.compile(r"(?s)```.*?```")
 
 
 def findings(rework: RunReworked, before: list[Event], folder: RunFolder, artifacts: list[Artifact]) -> list[str]:
-    """The items of a review that said "needs work", or else a person's reason. `before` are the round's events."""
+    """Return the items of a "needs work" review, or else a person's reason. `before` are the round's events."""
     verdicts = [one for event in before if isinstance(event, GateChecked) for one in event.conditions]
     names = {(one.facts or {}).get("artifact") for one in verdicts if one.send_back}
     reviews = [artifact for artifact in artifacts if artifact.logical_name in names]

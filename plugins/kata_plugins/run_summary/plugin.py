@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kata import Bet, CooldownContext, RunSummary, hookimpl, warn
-from kata_plugins.delivery.api import Fates
+from kata_plugins.delivery.api import Deliveries
 from kata_plugins.run_summary.read_ahead import ReadAhead
 from kata_plugins.run_summary.tallies import summarise
 
@@ -14,8 +14,8 @@ def kata_load_run_summary(bet: Bet, run_dir: Path, context: CooldownContext) -> 
     summary, warnings = found or (summarise(bet, run_dir), [])
     for message in warnings:
         warn(message)
-    return summary.model_copy(update={"delivery": context.once(_fates).of(bet)})
+    return summary.model_copy(update={"delivery": context.once(_deliveries).of(bet)})
 
 
-def _fates(context: CooldownContext) -> Fates:
-    return Fates(context.kata_dir, context.cycle.bets)
+def _deliveries(context: CooldownContext) -> Deliveries:
+    return Deliveries(context.kata_dir, context.cycle.bets)

@@ -21,13 +21,15 @@ Read = tuple[RunSummary, list[str]]
 
 
 class ReadAhead:
+    """The summaries that other processes are working out. It has none if the cycle is too small to need them."""
+
     def __init__(self, context: CooldownContext) -> None:
         jobs = [(bet, context.kata_dir / "runs" / bet.run_id) for bet in context.cycle.bets if bet.run_id]
         self._results = _in_processes(jobs) if _is_worthwhile(jobs) else iter(())
         self._last_bet = jobs[-1][0].id if jobs else None
 
     def take(self, bet_id: str) -> Read | None:
-        """Bets are asked for in their order. None means that the caller must read this one itself."""
+        """Return a bet's summary, or None if the caller must read the run itself. Ask in the order of the bets."""
         found = next((read for done, read in self._results if done == bet_id), None)
         if bet_id == self._last_bet:
             self._results = iter(())  # Dropping the generator ends its processes.

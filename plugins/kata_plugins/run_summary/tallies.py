@@ -32,7 +32,7 @@ _confidence = attrgetter("confidence")
 
 
 class _Decisions:
-    """What is worth keeping of a decision log, which may be far too long to hold."""
+    """The counts and examples that are kept of a decision log, which may be too long to hold in memory."""
 
     def __init__(self, folder: RunFolder) -> None:
         outcomes = {key: found.outcome for key, found in folder.outcomes().items() if found.outcome != "unknown"}

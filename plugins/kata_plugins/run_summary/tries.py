@@ -99,7 +99,7 @@ def _place(event: Event) -> _Place:
 
 
 def _send_back(steps: dict[_Place, _Step], rework: RunReworked, said: list[str]) -> None:
-    """The findings go to the last step of the stage that the work returns to."""
+    """Count a rework for each step that is redone, and give its findings to the last step of its stage."""
     target = None
     for place, step in steps.items():
         step.awaits_approval = False
@@ -113,7 +113,7 @@ def _send_back(steps: dict[_Place, _Step], rework: RunReworked, said: list[str])
 
 
 def _add_tokens(steps: dict[_Place, _Step], folder: RunFolder) -> None:
-    """Usage that names no step counts only if its stage had a single one."""
+    """Give each step its tokens. Usage that names no step counts only if its stage had a single one."""
     for usage in folder.usage():
         owners = [
             step

@@ -20,7 +20,7 @@ def stats(kata: Invocation, cycle: str | None) -> None:
     section = as_section(list(map(CycleStats.of_cooldown, cooldowns)))
 
     def show() -> None:
-        kata.say(delivered.summary if delivered else f"{TITLE}: unknown, since no bet has work on a branch of its own.")
+        kata.say(delivered.summary if delivered else f"{TITLE}: unknown, since no run has made a branch to merge.")
         if delivered and delivered.rows:
             kata.say("")
             kata.table(delivered.columns, delivered.rows)
@@ -34,7 +34,7 @@ def stats(kata: Invocation, cycle: str | None) -> None:
 
 
 def _cooldown(project: Project, cycle: Cycle) -> Cooldown:
-    """The stored one, unless a run has logged something since."""
+    """Return the stored cooldown or, if there is none or a run has logged something since, a dry run."""
     stored = project.cooldowns.get(cycle.id) if cycle.state == "complete" else None
     if stored is not None:
         folders = [RunFolder(project.kata_dir / "runs" / run.run_id) for run in stored.run_summaries]

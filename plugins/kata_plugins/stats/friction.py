@@ -7,8 +7,8 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import Config, CooldownContext, Evidence, MethodChange, Proposal, RunSummary, Section, StepTries, hookimpl
-from kata_plugins.delivery.api import cycle_title
+from kata import Config, CooldownContext, MethodChange, Proposal, Section, StepTries, hookimpl
+from kata_plugins.delivery.api import PooledRun, cycle_title
 from kata_plugins.stats.table import CycleStats, as_section
 
 
@@ -20,16 +20,10 @@ class Settings(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Case:
+class _Case(PooledRun):
     """One step of one run."""
 
-    run: RunSummary
     step: StepTries
-    cycle_id: str
-
-    def cite(self, kind: str, text: str) -> Evidence:
-        text = f"{self.run.bet_label}: {text}"
-        return Evidence(kind=kind, text=text, bet_id=self.run.bet_id, cycle_id=self.cycle_id)
 
 
 @hookimpl
@@ -51,7 +45,7 @@ def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -
     by_step: defaultdict[str, list[_Case]] = defaultdict(list)
     for run in context.summaries:
         for tries in run.step_tries:
-            by_step[tries.step].append(_Case(run, tries, context.cycle.id))
+            by_step[tries.step].append(_Case(run, context.cycle.id, tries))
     for step, cases in by_step.items():
         advice = [learning.content for learning in context.learnings() if learning.stage_type == step]
         yield from _failing_first(step, cases, advice, settings, config)
@@ -62,7 +56,7 @@ def _runs(cases: list[_Case]) -> int:
 
 
 def _failing_first(
-    step: str, cases: list[_Case], in_force: list[str], settings: Settings, config: Config
+    step: str, cases: list[_Case], advised: list[str], settings: Settings, config: Config
 ) -> Iterator[Proposal]:
     checks = {command: name for case in cases for command, name in case.step.failed_first.items()}
     for command, name in sorted(checks.items()):
@@ -70,7 +64,7 @@ def _failing_first(
         unnamed = "the test command" if command == config.project.test_command else "the check"
         check = f"the {name} check" if name else unnamed
         advice = f"Before you finish, run {check}, `{command}`, and fix what it reports. It often fails at first."
-        if _runs(failed) < settings.min_runs or advice in in_force:
+        if _runs(failed) < settings.min_runs or advice in advised:
             continue
         yield Proposal(
             description=f"Have {step} run {check if name else f'`{command}`'} before it finishes",

@@ -77,7 +77,7 @@ class CycleStats(Model):
 
 
 def as_section(cycles: list[CycleStats]) -> Section:
-    """`cycles` are oldest first. A step's rows stand together, so that its trend shows."""
+    """Return a table of `cycles`, which are oldest first. A step's rows stand together, so that its trend shows."""
     rows = defaultdict(list)
     for cycle in cycles:
         for step in cycle.steps:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from kata import Config, CooldownContext, Evidence, Proposal, hookimpl
-from kata_plugins.delivery.api import BetFeedback, recent_feedback
+from kata_plugins.delivery.api import BetFeedback, is_ci_failure, recent_feedback
 
 
 class Settings(BaseModel):
@@ -23,28 +23,22 @@ def kata_settings_model() -> type[Settings]:
 
 @hookimpl
 def kata_analyze(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Proposal]:
-    checks = [one for one in recent_feedback(context, settings.lookback) if one.item.kind == "check"]
-    failures = [one for one in checks if not one.item.id.startswith("own:")]
+    failures = [one for one in recent_feedback(context, settings.lookback) if is_ci_failure(one.item)]
     if not failures:
         return
-    from kata_plugins.analyzers.ci_checks.lacks import Lack, Workflows
+    from kata_plugins.analyzers.ci_checks.missing import MissingCheck, Workflows
 
     workflows = Workflows(context.kata_dir.parent, config)
-    by_lack: defaultdict[Lack, list[BetFeedback]] = defaultdict(list)
+    by_check: defaultdict[MissingCheck, list[BetFeedback]] = defaultdict(list)
     for failure in failures:
-        lack = workflows.lack_behind(failure.item.source, failure.item.text)
-        if lack:
-            by_lack[lack].append(failure)
-    for lack, own in by_lack.items():
+        missing = workflows.missing_check(failure.item.source, failure.item.text)
+        if missing:
+            by_check[missing].append(failure)
+    for missing, own in by_check.items():
         by_bet: dict[str, Evidence] = {}
         for failure in own:
-            by_bet.setdefault(failure.run.bet_id, _cite(failure))
-        if len(by_bet) >= settings.min_bets and any(failure.is_news for failure in own):
+            link = f" ({failure.item.url})" if failure.item.url else ""
+            by_bet.setdefault(failure.run.bet_id, failure.cite("check", f"{failure.item.source} failed{link}"))
+        if len(by_bet) >= settings.min_bets and any(failure.is_new for failure in own):
             recent = [bet for bet, evidence in by_bet.items() if evidence.cycle_id == context.cycle.id]
-            yield lack.proposal(len(by_bet)).replace(related_bet_ids=recent, evidence=list(by_bet.values()))
-
-
-def _cite(failure: BetFeedback) -> Evidence:
-    check, run = failure.item, failure.run
-    text = f"{run.bet_label}: {check.source} failed" + (f" ({check.url})" if check.url else "")
-    return Evidence(kind="check", text=text, bet_id=run.bet_id, cycle_id=failure.cycle_id)
+            yield missing.proposal(len(by_bet)).replace(related_bet_ids=recent, evidence=list(by_bet.values()))

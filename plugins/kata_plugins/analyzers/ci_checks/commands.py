@@ -51,7 +51,7 @@ def is_check(job: Job, step: Step) -> bool:
         return False
     if step.uses:
         return bool(_CHECKING.search(step.label)) and "setup" not in step.label
-    # A job's name speaks for its last script.
+    # A job's name, such as `lint`, usually describes its last script.
     if step == [one for one in job.entry.steps if not one.uses][-1]:
         words += f"\n{job.id} {job.entry.name}"
     return bool(_CHECKING.search(words)) and any(_tools(_script(step)))
@@ -69,7 +69,7 @@ def is_covered(step: Step, config: Config) -> bool:
 
 def obstacle(job: Job, step: Step, top: Path) -> str | None:
     """Return why kata can't run the step as a check, or None if it can."""
-    step, script = job.settled(step), _script(step)
+    step, script = job.with_defaults(step), _script(step)
     if step.uses:
         return "is an action, which has no command to copy"
     if job.entry.services or any("download-artifact" in one.uses for one in job.entry.steps):
@@ -90,7 +90,7 @@ def obstacle(job: Job, step: Step, top: Path) -> str | None:
 
 def command_of(job: Job, step: Step, top: Path, project_folder: Path) -> str:
     """Return one command that does in the project's folder what the step does in CI."""
-    step, script = job.settled(step), _script(step)
+    step, script = job.with_defaults(step), _script(step)
     folder = os.path.relpath(top / step.working_directory, project_folder)
     parts = [] if folder == "." else [f"cd {shlex.quote(folder)}"]
     if isinstance(step.env, dict) and step.env:

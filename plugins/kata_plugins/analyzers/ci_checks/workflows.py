@@ -76,7 +76,7 @@ class Job:
             return 0
         return 1 + len(_EXPRESSION.sub("", name))
 
-    def settled(self, step: Step) -> Step:
+    def with_defaults(self, step: Step) -> Step:
         """Return the step with the shell, the folder and the variables that it inherits."""
         defaults = [step, self.entry.defaults.run, self.workflow.defaults.run]
         env: dict[str, str] = {}

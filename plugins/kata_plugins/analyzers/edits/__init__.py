@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from kata import CooldownContext, Evidence, KataError, Proposal, RunFolder, all_cycles, hookimpl
 from kata_plugins.analyzers.edits.history import Edit, History
-from kata_plugins.analyzers.edits.places import places
+from kata_plugins.analyzers.edits.often_edited import often_edited
 from kata_plugins.delivery.api import recent_deliveries
 from kata_plugins.git.api import Git
 
@@ -59,7 +59,7 @@ def kata_analyze(context: CooldownContext, settings: Settings) -> Iterator[Propo
             subject=f"reverted:{bet_id}",
         )
     corrections = [edit for edit in edits if edit.bet_id not in reverted]
-    for path, own in places(corrections, history.writers(), history.commits_by_people(), settings.min_bets):
+    for path, own in often_edited(corrections, history.writers(), history.commits_by_people(), settings.min_bets):
         bets = list(dict.fromkeys(edit.bet_id for edit in own))
         yield proposal(
             bets,

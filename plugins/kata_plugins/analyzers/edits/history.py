@@ -21,7 +21,7 @@ _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Commit:
-    """Two are equal if a rebase or a pick could have made one of the other."""
+    """A commit. Its id is not compared, so that it equals its copy after a rebase or a cherry-pick."""
 
     time: int
     subject: str
@@ -69,17 +69,19 @@ class History:
 
     def commits_by_people(self) -> Counter[str]:
         """Count people's commits to each file, also those from before the runs."""
-        return Counter(path for one in (*self._on_targets, *self._on_branches) if _counts(one) for path in one.files)
+        return Counter(
+            path for one in (*self._on_targets, *self._on_branches) if _is_a_persons_edit(one) for path in one.files
+        )
 
     def edits(self) -> Iterator[Edit]:
         """Yield each change on a run's branch, and each change on a target to lines that a run had just written."""
         for commit, bet_id in self._on_branches.items():
-            yield from (Edit(bet_id, path, commit) for path in commit.files if _counts(commit))
+            yield from (Edit(bet_id, path, commit) for path in commit.files if _is_a_persons_edit(commit))
         times = defaultdict(list)
         for commit in self._own:
             for path in commit.files:
                 times[path].append(commit.time)
-        changes = [(commit, path) for commit in self._on_targets if _counts(commit) for path in commit.files]
+        changes = [(commit, path) for commit in self._on_targets if _is_a_persons_edit(commit) for path in commit.files]
         soon = [(commit, path) for commit, path in changes if any(_is_soon(time, commit) for time in times[path])]
         for commit, path in soon[:_MOST_BLAMED]:
             yield from (Edit(bet_id, path, commit) for bet_id in self._bets_edited(commit, path))
@@ -148,7 +150,7 @@ def _pushes(run: Run, folder: RunFolder) -> Iterator[tuple[str, str]]:
             head = commit
 
 
-def _counts(commit: Commit) -> bool:
+def _is_a_persons_edit(commit: Commit) -> bool:
     return not _BOT.search(commit.author) and len(commit.files) <= _MOST_FILES
 
 

@@ -1,4 +1,4 @@
-"""Say what came of proposals and changes, and keep settled ones quiet until there is new evidence."""
+"""Say what came of proposals and changes, and drop an answered proposal until there is new evidence."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from kata import DROP, Config, CooldownContext, Drop, Evidence, Proposal, RunSummary, Section, hookimpl
 from kata_plugins.analyzers.follow_through.proposals import Finding, follow_proposals
+from kata_plugins.delivery.api import feedback_in, is_ci_failure
 from kata_plugins.improve.api import SAMPLE_SIZE, effects_json, follow_changes
 
 
@@ -27,18 +28,15 @@ def kata_settings_model() -> type[Settings]:
 @hookimpl
 def kata_enrich_run_summary(summary: RunSummary, context: CooldownContext) -> dict[str, object] | None:
     """Say whether a check failed on the run's pull request. While that is open and none has, it is not yet known."""
-    was_merged = False
-    for event in context.store.run(summary.run_id).events() if summary.delivery else ():
-        feedback = (event.model_extra or {})["feedback"] if event.type == "pull-feedback" else []
-        if any(item["kind"] == "check" and item["source"] != "before the push" for item in feedback):
-            return {"hadRedCheck": True}
-        was_merged |= event.type == "pull-merged"
-    return {"hadRedCheck": False} if was_merged else None
+    events = list(context.store.run(summary.run_id).events()) if summary.delivery else []
+    if any(is_ci_failure(item) for _, item in feedback_in(events)):
+        return {"hadRedCheck": True}
+    return {"hadRedCheck": False} if any(event.type == "pull-merged" for event in events) else None
 
 
 @hookimpl
 def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings: Settings) -> Drop | None:
-    old = _last_ruling(proposal, context, settings)
+    old = _last_answered(proposal, context, settings)
     if old is None:
         return None
     # Without evidence to compare, an accepted proposal that is made again may really be back.
@@ -46,8 +44,8 @@ def kata_adjust_proposal(proposal: Proposal, context: CooldownContext, settings:
     return DROP if is_settled and not _has_new_evidence(proposal, old) else None
 
 
-def _last_ruling(proposal: Proposal, context: CooldownContext, settings: Settings) -> Proposal | None:
-    """The same proposal, as it was last ruled on."""
+def _last_answered(proposal: Proposal, context: CooldownContext, settings: Settings) -> Proposal | None:
+    """Return the same proposal from the newest cooldown in which it was accepted, applied or dismissed."""
     for earlier in islice(context.earlier_cycles(), settings.lookback):
         for old in earlier.ruled:
             if old.subject == proposal.subject and old.source == proposal.source:

@@ -101,7 +101,7 @@ def _recurrence(
 
 
 def _gaps_behind(proposal: Proposal, origin: PastCycle) -> list[str]:
-    """The descriptions of the gaps that led to the proposal."""
+    """Return the descriptions of the gaps that led to the proposal."""
     descriptions = [item.text for item in proposal.evidence if item.kind == "gap"]
     if proposal.source == "run-gap":  # Its evidence is capped, but its runs' summaries are whole.
         for bet_id in proposal.related_bet_ids:

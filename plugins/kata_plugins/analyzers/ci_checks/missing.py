@@ -48,7 +48,7 @@ class UnknownCommand:
         )
 
 
-Lack = MissingCommand | UnknownCommand
+MissingCheck = MissingCommand | UnknownCommand
 
 
 class Workflows:
@@ -60,8 +60,8 @@ class Workflows:
         self._top = next((folder for folder in above if (folder / ".git").exists()), project_folder)
         self._jobs = list(read_jobs(self._top))
 
-    def lack_behind(self, check: str, log: str) -> Lack | None:
-        """Return None if the failure is not of a check, or is of one that kata may have run too."""
+    def missing_check(self, check: str, log: str) -> MissingCheck | None:
+        """Return the check that kata lacks. Return None if what failed is no check, or kata may have run it too."""
         steps = [(job, step) for job in jobs_named(check, self._jobs) for step in job.entry.steps]
         named = [(job, step) for job, step in steps if step.is_named_in(log)]
         suspects = [(job, step) for job, step in named or steps if is_check(job, step)]

@@ -10,7 +10,7 @@ from kata_plugins.analyzers.edits.history import Edit
 _CHANCE = 0.01
 
 
-def places(
+def often_edited(
     edits: list[Edit], writers: dict[str, set[str]], commits: Counter[str], fewest: int
 ) -> Iterator[tuple[str, list[Edit]]]:
     """Yield each such file with its edits. `writers` has each file's bets, and `commits` counts people's."""
