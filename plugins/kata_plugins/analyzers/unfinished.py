@@ -25,7 +25,7 @@ def _proposal(bet: Bet, run: RunSummary | None) -> Proposal:
     is_partial = bet.outcome == "partial"
     progress = f"{run.stages_completed} of {run.stages_total} stages completed" if run else "no run summary"
     return Proposal(
-        description=f"{verb}: {bet.label}",
+        description=f"{verb}: {_without_verb(bet.label)}",
         rationale=f"The bet {fate} ({progress})." + (f" Notes: {bet.outcome_notes}" if bet.outcome_notes else ""),
         priority="high" if is_partial else "medium",
         source="unfinished",
@@ -35,3 +35,9 @@ def _proposal(bet: Bet, run: RunSummary | None) -> Proposal:
         subject=bet.id,
         evidence=[Evidence(kind="bet", text=f"Outcome {bet.outcome}; {progress}.", id=bet.id, bet_id=bet.id)],
     )
+
+
+def _without_verb(title: str) -> str:
+    """Remove the verb of an earlier proposal, so that no title reads "Continue: Continue: ..."."""
+    verb, _, rest = title.partition(": ")
+    return rest if rest and verb in ("Continue", "Reconsider", "Start", "Now unblocked") else title
