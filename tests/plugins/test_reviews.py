@@ -104,7 +104,7 @@ def review(history, run_ids, texts):
             editor.emit(
                 "pull-feedback", reason=reason, feedback=[comment | {"url": f"https://forge.test/{run}"}, check]
             )
-        runs.rework(run, to="build", reason=reason)
+        runs.rework(run, to="build", reason=reason, by_kata=True)
 
 
 def test_comments_that_come_after_their_cycles_cooldown_count_in_the_next(kata):
