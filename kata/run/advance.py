@@ -32,6 +32,7 @@ def advance(
     stages, steps = Stages(workspace), Steps(workspace)
     while True:
         state = read_run(workspace.store, run)
+        run = state.id  # Or `latest` could come to mean another run between two moves.
         manifest = next_manifest(workspace, state, None, is_brief=is_brief)
         place: dict[str, Any] = {"stage": manifest.stage, "flavor": manifest.flavor, "step": manifest.step_ref}
         if manifest.waiting_for == "stage-start":

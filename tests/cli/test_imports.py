@@ -7,7 +7,7 @@ from support.plugins import add_file
 
 HEAVY = {"rich", "jinja2", "jsonschema", "json5", "msgspec", "yaml", "pytest", "psutil"}
 AGENT = {"kata_agent", "mcp", "httpx2", "prompt_toolkit"}
-EVERYWHERE = {"execution", "forge", "land", "records"}
+EVERYWHERE = {"execution", "forge", "land", "records", "wording"}
 SCRIPT = """
 import atexit, sys
 from kata.cli.main import main

@@ -97,5 +97,5 @@ def test_the_offered_rejection_works_for_an_id_that_looks_like_a_flag(kata):
     hint = run.refused("step complete")["hint"]
     [offered] = [line.strip() for line in kata("status").out.splitlines() if "kata reject" in line]
     assert f"`{offered}`" in hint
-    assert kata(*shlex.split(offered)[1:]).code == 0
+    assert kata(*shlex.split(offered.replace("TEXT", "No"))[1:]).code == 0
     assert run.gates == []

@@ -2,8 +2,7 @@
 
 from kata_plugins.briefs.brief import Brief, FileToWrite
 from kata_plugins.briefs.choosing import choose_run, only_run
-from kata_plugins.briefs.done import submit_step
+from kata_plugins.briefs.done import record_no_test, submit_step
 from kata_plugins.briefs.next import next_work
-from kata_plugins.briefs.no_test import record_no_test
 
 __all__ = ["Brief", "FileToWrite", "choose_run", "next_work", "only_run", "record_no_test", "submit_step"]

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from kata import Project, RunState, StepRef, hold_lock, stable_id
+from kata import InvalidInput, Project, RunState, StepRef, hold_lock, stable_id
 from kata_plugins.briefs.brief import Brief
 from kata_plugins.briefs.choosing import choose_run, named_step, path_of
 from kata_plugins.briefs.next import advance
-from kata_plugins.briefs.no_test import record_no_test
 from kata_plugins.briefs.repeats import LastDone
-from kata_plugins.overview.api import proof_of
+from kata_plugins.overview.api import NO_TEST, proof_of
 
 _REPEATED = "Nothing has changed since the last `kata done`, so this one completed nothing."
 _NOT_BEGUN = "This run had not begun, so nothing was recorded in it."
@@ -74,11 +75,21 @@ def submit_step(
     if is_repeat and brief.status == "ready":
         notices = [f"Step {ref.step.label} was already done." if step and ref else _REPEATED]
     if is_repeat or ref is None:
-        notices += _left_out(state, notes)
+        notices += _unrecorded(state, notes)
     proof = proof_of(state.folder)
     if proof and (str(proof) in notices or brief.scope == "run"):
         brief, notices = brief.model_copy(update={"proof": proof}), [one for one in notices if one != str(proof)]
     return brief.model_copy(update={"notices": [*notices, *(brief.notices or ())] or None})
+
+
+def record_no_test(project: Project, run: str, reason: str, **place: Any) -> None:
+    """Record the reason as an artifact of the step at `place`, so that it lapses when the work is sent back."""
+    if not reason.strip():
+        raise InvalidInput("--no-test needs a reason.", "Say why no test can show what the change does.")
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"{NO_TEST}.md")
+        file.write_bytes(f"{reason.strip()}\n".encode(errors="replace"))
+        project.artifacts.record(run, file, **place)
 
 
 def _open_step(state: RunState) -> StepRef | None:
@@ -86,8 +97,8 @@ def _open_step(state: RunState) -> StepRef | None:
     return steps[0] if steps else None
 
 
-def _left_out(state: RunState, notes: StepNotes) -> list[str]:
-    """What a call that completed no step could not record."""
+def _unrecorded(state: RunState, notes: StepNotes) -> list[str]:
+    """Return a notice for what this call could not record, since it completed no step."""
     if notes and not state.has_begun:
         return [_NOT_BEGUN]
     summary = state.store.masked(notes.summary)
@@ -97,7 +108,7 @@ def _left_out(state: RunState, notes: StepNotes) -> list[str]:
 
 
 def _record_notes(project: Project, state: RunState, ref: StepRef | None, notes: StepNotes) -> None:
-    """Each gets its id from the round and its content, so that a repeat finds it, whichever step is open by then."""
+    """Record the decisions and gaps. An id is made from the round and the content, so a repeat stores nothing."""
     stored = {
         one
         for stage in map(state.folder.stage, state.stages)

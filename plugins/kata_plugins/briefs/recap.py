@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kata import AttemptEnded, Event, GateChecked, RunState
+from kata_plugins.wording.api import cut
 
 _MOST_OF_EACH = 10
 _LONGEST_LINE = 300
@@ -10,36 +11,32 @@ _LONGEST_REFUSAL = 2000
 
 
 def recap(state: RunState) -> list[str]:
+    """Return a line for each recent thing that was done, decided, found missing or refused in the run."""
     folder = state.folder
     done = [
         f"Done: {ref.step.label}. {' '.join(str(folder.file(path)) for path in ref.step.artifacts[-3:])}".strip()
         for ref in state.completed_steps()
     ]
-    decided = [_line(f"Decided {one.decision_type}: {one.selection}. {one.reasoning}") for one in folder.decisions()]
+    decided = [f"Decided {one.decision_type}: {one.selection}. {one.reasoning}" for one in folder.decisions()]
     found = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
-    gaps = [_line(f"{'Defect' if gap.kind == 'defect' else 'Gap'}: {gap.description}") for gap in found]
+    gaps = [f"{'Defect' if gap.kind == 'defect' else 'Gap'}: {gap.description}" for gap in found]
     tried = list(dict.fromkeys(line for event in folder.events() for line in _failed_try(event)))
-    lines = [line for kind in (done, decided, gaps, tried) for line in kind[-_MOST_OF_EACH:]]
-    return lines + list(_standing_refusals(state))
+    lines = [cut(line, _LONGEST_LINE) for kind in (decided, gaps, tried) for line in kind[-_MOST_OF_EACH:]]
+    return [*done[-_MOST_OF_EACH:], *lines, *_failing_outputs(state)]
 
 
 def _failed_try(event: Event) -> Iterator[str]:
     place = f"{event.step or 'the last check'}, round {event.round}"
     if isinstance(event, AttemptEnded) and not event.ok:
-        yield _line(f"Failed ({place}): {event.reason}")
+        yield f"Failed ({place}): {event.reason}"
     elif isinstance(event, GateChecked) and not event.passed:
         unmet = [one.detail for one in event.conditions if one.status != "met" and not one.advisory]
-        yield _line(f"Refused ({place}): {' '.join(unmet)}")
+        yield f"Refused ({place}): {' '.join(unmet)}"
 
 
-def _standing_refusals(state: RunState) -> Iterator[str]:
-    """What the commands that are still in the way printed."""
+def _failing_outputs(state: RunState) -> Iterator[str]:
+    """Yield the output of each command that still fails."""
     for check in state.folder.checks():
         for condition in () if check.passed else check.failures:
             if output := condition.output.strip():
                 yield f"The last output of `{condition.command}`:\n{output[-_LONGEST_REFUSAL:]}"
-
-
-def _line(text: str) -> str:
-    line = " ".join(text[: 10 * _LONGEST_LINE].split())
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."

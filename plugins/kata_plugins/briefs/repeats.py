@@ -24,7 +24,7 @@ class LastDone:
             self._note = dict(json.loads(self._file.read_bytes()))
 
     def is_repeated_at(self, step: str) -> bool:
-        """Whether the last call was for another step, and nothing has changed since."""
+        """Return whether the last call was for another step, and nothing has changed since."""
         note = self._note
         if not note or note.get("step") == step or self._notes not in (None, note.get("notes")):
             return False
@@ -32,6 +32,7 @@ class LastDone:
         return note.get("drafts") == self._drafts_digest() and note.get("tree") in (None, self._git.tree_id())
 
     def begin(self, step: str) -> None:
+        """Note that a `done` of this step is under way."""
         self._write({"step": step, "notes": self._notes, "drafts": self._drafts_digest()})
 
     def end(self, *, needs_a_file: bool) -> None:

@@ -6,6 +6,7 @@ import math
 import os
 import shlex
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -64,30 +65,26 @@ def complete_stage(_context: click.Context, _option: click.Parameter, typed: str
     return [stage for stage in stages if stage.startswith(typed)]
 
 
-def _run_to_work_on(context: click.Context, _argument: click.Parameter, given: str | None) -> str | None:
-    if given is not None or context.resilient_parsing:
+def _run_id(context: click.Context, _: click.Parameter, given: str | None, *, is_open: bool) -> str | None:
+    """Settle the run once, so that `latest` can't come to mean another while the command works."""
+    if context.resilient_parsing:
         return given
-    from kata_plugins.briefs.api import choose_run
+    project: Project = context.obj.project
+    if given is not None:
+        return project.runs.folder(given).id
+    from kata_plugins.briefs.api import choose_run, only_run
 
-    return choose_run(context.obj.project, None)
-
-
-def _any_run(context: click.Context, _argument: click.Parameter, given: str | None) -> str | None:
-    if given is not None or context.resilient_parsing:
-        return given
-    from kata_plugins.briefs.api import only_run
-
-    return only_run(context.obj.project, None)
+    return choose_run(project, None) if is_open else only_run(project, None)
 
 
 CONFIDENCE = _Share(1)
 PERCENT = _Share(100)
 SEVERITY = Word("low", "medium", "high")
 
-#: An optional RUN for a command that works on a run.
-run_argument = click.argument("run", required=False, callback=_run_to_work_on)
+#: An optional RUN for a command that works on an open run. The command is given the run's whole id.
+run_argument = click.argument("run", required=False, callback=partial(_run_id, is_open=True))
 #: The same, for a command that also applies to finished work.
-any_run_argument = click.argument("run", required=False, callback=_any_run)
+any_run_argument = click.argument("run", required=False, callback=partial(_run_id, is_open=False))
 stage_option = click.option("--stage", shell_complete=complete_stage, help="Default: the current stage.")
 flavor_option = click.option("--flavor", help="Default: the flavor being worked on, if there is only one.")
 step_option = click.option("--step", help="A step's name, type or number. Default: the current step.")
@@ -117,10 +114,12 @@ _MARKS = {"completed": "[x]", "running": "[>]", "pending": "[ ]", "skipped": "[-
 
 
 def mark(status: str) -> str:
+    """Return the box, such as `[x]`, that stands for a status."""
     return _MARKS[status]
 
 
 def tree_line(work_dir: str, branch: str | None) -> str:
+    """Return the line that says where a run's work is."""
     if not os.path.isdir(work_dir):
         return "Its tree is not on this machine." + (f" Its branch is {branch}." if branch else "")
     return f"Its tree: {work_dir}" + (f", on branch {branch}" if branch else "")
@@ -128,14 +127,6 @@ def tree_line(work_dir: str, branch: str | None) -> str:
 
 def bypass_line(bypass: Bypass) -> str:
     return f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}"
-
-
-def show_waiting(kata: Invocation, gates: Sequence[WaitingGate]) -> None:
-    kata.say("Waiting for a human:" if gates else "Nothing waits for a human.")
-    for gate in gates:
-        reason = (gate.reason or gate.gate_type).replace("\n", "\n    ")
-        kata.say(f"  {gate.title} ({gate.stage}): {reason}")
-        kata.say("\n".join(f"    {command}" for command in gate_commands(gate)))
 
 
 def gate_commands(gate: WaitingGate) -> list[str]:
@@ -157,24 +148,6 @@ def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:
     for run in runs:
         if run.pull_request:
             kata.say(f"{run.short_id}  {run.pull_request}")
-
-
-def show_run_notes(kata: Invocation, runs: Sequence[RunRow]) -> None:
-    """Print what the table of runs has no room for: each run's proof, tree, branch, round, bypasses and notices."""
-    for run in runs:
-        notes = run.proof.lines() if run.proof else []
-        has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
-        changed_nothing = run.status == "completed" and run.landing is not None and run.landing.state == "empty"
-        tree_was_removed = changed_nothing and not os.path.isdir(run.work_dir or "")
-        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not (has_landed or tree_was_removed):
-            notes.append(tree_line(run.work_dir, run.branch))
-        if run.landing:
-            notes.append(str(run.landing))
-        if run.round > 1:
-            notes.append(f"Round {run.round}.")
-        notes += map(bypass_line, run.bypasses)
-        for note in (*notes, *run.notices):
-            kata.say(f"{run.short_id}  {note}")
 
 
 def show_proposals(kata: Invocation, proposals: Sequence[Proposal]) -> None:

@@ -7,10 +7,10 @@ from kata import InvalidInput, Invocation, plain_text
 
 @click.command()
 @click.argument("gate_id", required=False)
-@click.option("--run", help="Needed when several runs wait at a gate with this id.")
+@click.option("--run", help="Which run, if several wait for an approval with this id.")
 @click.option("--note", help="Kept with the approval, and put in the next prompts. It answers a question.")
-@click.option("--agent", is_flag=True, help="Approve as an agent, which can clear only a confidence gate.")
-@click.option("--interactive", is_flag=True, help="With no id, ask about each gate that waits.")
+@click.option("--agent", is_flag=True, help="Approve as an agent, which can approve only an unsure decision.")
+@click.option("--interactive", is_flag=True, help="With no id, ask about each approval that is waited for.")
 @click.pass_obj
 def approve(
     kata: Invocation, gate_id: str | None, run: str | None, note: str | None, agent: bool, interactive: bool

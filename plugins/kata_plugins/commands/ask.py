@@ -10,7 +10,7 @@ from kata_plugins.outbox.api import outbox_if_read_only
 @click.command()
 @click.argument("run")
 @click.argument("question", metavar="TEXT")
-@click.option("--replan", is_flag=True, help="Say that the bet is too large, or that its goal's plan is wrong.")
+@click.option("--replan", is_flag=True, help="Say that the task is too large, or that its goal's plan is wrong.")
 @click.pass_obj
 def ask(kata: Invocation, run: str, question: str, replan: bool) -> None:
     """Stop a run to ask a person something. Use it too when the task can't be done honestly."""

@@ -6,15 +6,16 @@ from typing import Any
 
 import click
 
-from kata import Cooldown, Invocation, RunSummary, title_of
+from kata import Cooldown, Cycle, InvalidInput, Invocation, NotFound, Project, RunSummary, title_of
 from kata_plugins.commands.api import show_proposals
-from kata_plugins.commands.cooldown_choice import cycle_to_close
 from kata_plugins.commands.cooldown_screen import screen
 from kata_plugins.commands.progress import progress
-from kata_plugins.single_bet.api import catch_up
+from kata_plugins.single_bet.api import catch_up, is_goal
+from kata_plugins.wording.api import first_few
 
 _MARKS = {"complete": "✓", "partial": "~", "abandoned": "✗", "pending": "·"}
 _ARTIFACTS_SHOWN = 5
+_CYCLES_NAMED = 10
 
 
 def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -48,7 +49,7 @@ def _outcomes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 def cooldown(kata: Invocation, /, cycle: str | None, everything: bool, **given: Any) -> None:
     """Look back on the work and say what to act on. It closes the cycle, and can be repeated."""
     project, dry_run = kata.project, given["dry_run"]
-    closing = project.cycles.get(cycle) if cycle is not None else cycle_to_close(project)
+    closing = project.cycles.get(cycle) if cycle is not None else _cycle_to_close(project)
     if not (dry_run or given["strict"]):
         catch_up(project, closing)
     with progress(kata, "Runs read") as show_progress:
@@ -67,6 +68,29 @@ def cooldown(kata: Invocation, /, cycle: str | None, everything: bool, **given: 
             kata.say("This was a dry run: nothing was written.")
 
     kata.reply(result, show)
+
+
+def _cycle_to_close(project: Project) -> Cycle:
+    """Return the active cycle that `begin` opened, or else the only one that is active or has all its runs over.
+
+    With none, return the last that was closed. A goal that is under way is closed only by name.
+    """
+    cycles = project.cycles.all()
+    active = [cycle for cycle in cycles if cycle.state == "active"]
+    if begun := [cycle for cycle in active if cycle.opened_by_begin]:
+        return begun[-1]
+    finished = [cycle for cycle in active if all(run.run.is_over for run in project.runs.states(cycle=cycle.id))]
+    candidates = finished or [cycle for cycle in active if not is_goal(cycle)]
+    closed = [cycle for cycle in cycles if cycle.state == "complete"]
+    if len(candidates) == 1:
+        return candidates[0]
+    if closed and not candidates:
+        return closed[-1]
+    if not active:
+        raise NotFound("There is no work to look back on yet.", "Start some with `kata begin TEXT`.")
+    listing = "".join(f"\n  kata cooldown {cycle.id[:8]}    # {cycle.label}" for cycle in active[:_CYCLES_NAMED])
+    problem = f"{len(active)} cycles are active." if len(active) > 1 else "The goal is still under way."
+    raise InvalidInput(problem, f"Name the cycle to close:{listing}", code="ambiguous")
 
 
 def _show_everything(kata: Invocation, result: Cooldown) -> None:
@@ -105,7 +129,5 @@ def _summary_lines(kata: Invocation, summary: RunSummary) -> list[str]:
     lines = [f"Stages: {stages} completed  |  Gaps: {gaps}  |  Avg confidence: {confidence}"]
     project = kata.project
     folder = f"{project.kata_dir}/runs/{summary.run_id}".removeprefix(f"{project.work_dir}{os.sep}")
-    paths = [f"{folder}/{path}" for path in summary.artifact_paths[:_ARTIFACTS_SHOWN]]
-    if (more := len(summary.artifact_paths) - len(paths)) > 0:
-        paths.append(f"and {more} more")
+    paths = first_few((f"{folder}/{path}" for path in summary.artifact_paths), _ARTIFACTS_SHOWN)
     return lines + [f"{'' if index else 'Artifacts:':10} {path}" for index, path in enumerate(paths)]

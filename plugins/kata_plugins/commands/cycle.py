@@ -15,11 +15,11 @@ def _split(_: click.Context, __: click.Parameter, text: str | None) -> list[str]
 
 
 _budget_options = together(
-    click.option("-n", "--name"),
+    click.option("-n", "--name", help="A name to call it by."),
     click.option("-b", "--budget", "token_budget", type=int, help="Tokens that the cycle may spend."),
     click.option("--cost-budget", type=float, help="Money that the cycle may spend."),
     click.option("-t", "--time", "time_budget", help="The time box, such as '2 weeks'."),
-    click.option("--reserve", type=PERCENT, help="Percent kept back for the cooldown. At first: 10."),
+    click.option("--reserve", type=PERCENT, help="Percent kept back for the cooldown. In a new cycle: 10."),
 )
 _kata_options = together(
     click.option("--kata", help="The name of a kata in .kata/katas/."),
@@ -33,6 +33,7 @@ _after_option = click.option("--after", multiple=True, metavar="BET", help="A be
 def cycle() -> None:
     """Plan a cycle of bets; start, drive or land it.
 
+    A bet is one planned piece of work, and a cycle is a batch of them.
     CYCLE is an id or its start, a name, or `latest`. BET is an id or its start, or the bet's whole text.
     """
 
@@ -70,7 +71,7 @@ def update(kata: Invocation, /, **fields: Any) -> None:
 @_title_option
 @click.option("--body-file", type=click.Path(dir_okay=False, path_type=Path), help="More text for the worker.")
 @click.option("--issue", "issues", multiple=True, metavar="REF", help="An issue that it is for. May be repeated.")
-@click.option("--check", "checks", multiple=True, metavar="CMD", help="Its build must pass this too. May be repeated.")
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="The work must pass this too. May be repeated.")
 @click.option("--domain", hidden=True)
 @click.option("--work-type", hidden=True)
 @click.option("--novelty", hidden=True)
@@ -78,7 +79,7 @@ def update(kata: Invocation, /, **fields: Any) -> None:
 def add_bet(kata: Invocation, /, body_file: Path | None, **fields: Any) -> None:
     """Add a bet to a cycle. In an active one, a bet with a kata gets its run at once."""
     fields["body"] = read_text(kata.cwd / body_file) if body_file else None
-    # The original kata's tags are stored for analyzers that want them.
+    # The TypeScript kata's tags are stored for analyzers that want them.
     tags = {"domain": fields.pop("domain"), "workType": fields.pop("work_type"), "novelty": fields.pop("novelty")}
     fields["tags"] = {key: tag for key, tag in tags.items() if tag}
     cycles = kata.project.cycles

@@ -37,11 +37,11 @@ def decision() -> None:
 @click.option("--reasoning", default="", help="Why.")
 @click.option("--options", callback=_json_of(list, '["a", "b"]'), help="The choices, as a JSON list.")
 @click.option("--context", callback=_json_of(dict, '{"key": "value"}'), help="Other facts, as a JSON object.")
-@click.option("--yolo", is_flag=True, help="Raise no gate for low confidence. Recorded as a bypass.")
+@click.option("--yolo", is_flag=True, help="Go on without approval if confidence is low. Recorded as a bypass.")
 @agent_option
 @click.pass_obj
 def record(kata: Invocation, /, **given: Any) -> None:
-    """Record a decision. An unsure one raises a gate."""
+    """Record a decision. If its confidence is low, the run waits for approval."""
     project = kata.project
     with (
         record_id(project, "decision", given) as chosen,
@@ -64,7 +64,7 @@ def record(kata: Invocation, /, **given: Any) -> None:
 @click.argument("run")
 @click.argument("decision")
 @click.option("--outcome", required=True, type=Word("good", "partial", "poor", "unknown"))
-@click.option("--notes")
+@click.option("--notes", help="What happened.")
 @click.option("--user-overrides", help="What a person changed about it.")
 @click.pass_obj
 def update(kata: Invocation, /, **given: Any) -> None:

@@ -19,7 +19,7 @@ def knowledge() -> None:
 @knowledge.command()
 @click.argument("content", metavar="TEXT")
 @click.option(
-    "--category", default="general", show_default=True, help="Steps that list it show it; all show `general`."
+    "--category", default="general", show_default=True, help="Shown in the steps that list it. `general` is in all."
 )
 @click.option("--stage", help="Or aim it at the prompts of one stage, flavor or step type.")
 @click.option(

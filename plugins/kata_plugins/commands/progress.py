@@ -12,7 +12,7 @@ QUIET_SECONDS = 1.0
 
 @contextmanager
 def progress(kata: Invocation, label: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with how many are done, and of how many."""
+    """Yield a function to call with the number done and the total."""
     on_terminal = sys.stderr.isatty()
     due, drawn = time.monotonic() + QUIET_SECONDS, ""
 

@@ -13,14 +13,14 @@ from kata_plugins.overview.api import rework_command
 @click.argument("gate_id")
 @click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
 @click.option("--to", metavar="STAGE", shell_complete=complete_stage, help="Redo everything from this stage.")
-@click.option("--run", help="Needed when several runs wait at a gate with this id.")
+@click.option("--run", help="Which run, if several wait for an approval with this id.")
 @click.pass_obj
 def reject(kata: Invocation, /, **given: Any) -> None:
     """Say no to what a run waits for, and send the work back.
 
-    The current step is redone, or at a sign-off the build.
+    The current step is done again. If a finished review is rejected, the build is.
     """
     done = kata.project.gates.reject(**given)
     run = done.run_id[:8]
-    text = f"Gate {done.gate_id} is rejected. Run {run} is at its {done.current_stage} stage, in round {done.round}."
+    text = f"Rejected {done.gate_id}. Run {run} is back at {done.current_stage}, in round {done.round}."
     kata.reply(done, f"{text}\nNext: {rework_command(kata.project, done.run_id)}")

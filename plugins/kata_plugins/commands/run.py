@@ -64,11 +64,11 @@ def events(kata: Invocation, run: str, follow: bool) -> None:
 @any_run_argument
 @click.pass_obj
 def verify(kata: Invocation, run: str) -> None:
-    """Run the completed steps' gate commands again. Exits 3 if one fails."""
+    """Run again the checks that the work has passed. Exits 3 if one fails."""
     result = kata.project.runs.verify(run)
     lines = [f"Step {check.step}: {check.detail}" for check in result.checks]
     lines += [f"Checked in {result.work_dir}."] if lines else []
-    kata.reply(result, "\n".join(lines) or "No completed step has a gate command, so nothing was checked.")
+    kata.reply(result, "\n".join(lines) or "The run has passed no check yet, so nothing was checked.")
 
 
 @run.command()
@@ -77,7 +77,7 @@ def verify(kata: Invocation, run: str) -> None:
 @click.option("--reason", required=True, help="Why. The worker's next prompt has it.")
 @click.pass_obj
 def rework(kata: Invocation, run: str, to: str, reason: str) -> None:
-    """Open a new round from an earlier stage, even of a completed run."""
+    """Send a run back to an earlier stage, even if it is complete."""
     reopened = kata.project.runs.rework(run, to=to, reason=reason)
     text = f"Run {reopened.id[:8]} is back at its {reopened.current_stage} stage, in round {reopened.round}."
     kata.reply(reopened, f"{text}\nNext: {rework_command(kata.project, reopened.id)}")
@@ -97,7 +97,7 @@ def replan(kata: Invocation, run: str) -> None:
 @click.option("--reason", default="No reason was given.", help="Why it is given up.")
 @click.pass_obj
 def fail(kata: Invocation, run: str, reason: str) -> None:
-    """Give a run up. Its bet counts as partial."""
+    """Give a run up. The cooldown counts its work as partial."""
     failed = kata.project.runs.fail(run, reason=reason)
     kata.reply(failed, f"Run {failed.id[:8]} has failed: {failed.failure_reason}")
 

@@ -10,7 +10,7 @@ from kata_plugins.commands.api import Word, reason_option, run_argument, stage_o
 
 @click.group(cls=CommandGroup)
 def stage() -> None:
-    """List the stages, or start, complete or skip one in a run."""
+    """List the stages, or start, complete or skip one. A stage is a part of a run, such as build or review."""
 
 
 @stage.command("list")
@@ -29,7 +29,7 @@ def list_(kata: Invocation) -> None:
 @stage.command()
 @run_argument
 @stage_option
-@click.option("--flavor", "flavors", multiple=True, help="May be repeated. Default: kata chooses.")
+@click.option("--flavor", "flavors", multiple=True, help="May be repeated. Default: the recommended one.")
 @click.option("--mode", type=Word("parallel", "sequential"), help="Whether flavors take turns. At first: parallel.")
 @click.pass_obj
 def start(kata: Invocation, /, **given: Any) -> None:
@@ -47,8 +47,8 @@ def start(kata: Invocation, /, **given: Any) -> None:
 @click.option("--reason", help="Why; --force needs it.")
 @click.pass_obj
 def complete(kata: Invocation, /, **given: Any) -> None:
-    """Finish a stage whose flavors are done."""
-    _closed(kata, kata.project.stages.complete(**given))
+    """Finish a stage whose steps are done."""
+    _reply_to_end(kata, kata.project.stages.complete(**given))
 
 
 @stage.command()
@@ -58,9 +58,9 @@ def complete(kata: Invocation, /, **given: Any) -> None:
 @click.pass_obj
 def skip(kata: Invocation, /, **given: Any) -> None:
     """Drop a stage. This is recorded as a bypass."""
-    _closed(kata, kata.project.stages.skip(**given))
+    _reply_to_end(kata, kata.project.stages.skip(**given))
 
 
-def _closed(kata: Invocation, result: StageResult) -> None:
+def _reply_to_end(kata: Invocation, result: StageResult) -> None:
     onward = f"After it comes {result.next_stage}." if result.next_stage else "It was the last."
     kata.reply(result, "\n".join([f"The {result.stage} stage is {result.status}. {onward}", *(result.notices or ())]))

@@ -1,12 +1,13 @@
 """`kata status`."""
 
+import os
 from contextlib import suppress
 
 import click
 
 from kata import Invocation, KataError, Project, WaitingGate
-from kata_plugins.commands.api import gate_commands, show_run_notes, show_runs
-from kata_plugins.overview.api import Overview, Standing, clock, overview
+from kata_plugins.commands.api import bypass_line, gate_commands, show_runs, tree_line
+from kata_plugins.overview.api import Overview, RunRow, Standing, clock, overview
 
 _HEADINGS = {"needs-you": "Needs you:", "working": "Working:", "waiting": "Waiting for something else:"}
 
@@ -76,8 +77,26 @@ def _show(kata: Invocation, found: Overview) -> None:
         kata.say(f"Also active, and listed here: {', '.join(others)}.")
     if found.runs:
         show_runs(kata, found.runs)
-        show_run_notes(kata, found.runs)
+        _show_notes(kata, found.runs)
     elif cycle is None:
         kata.say("No work is under way. Start some with `kata begin TEXT`.")
     if found.knowledge.total:
         kata.say(f"\nLearnings: {found.knowledge.total}.")
+
+
+def _show_notes(kata: Invocation, runs: list[RunRow]) -> None:
+    """Print what the table of runs has no room for: each run's proof, tree, branch, round, bypasses and notices."""
+    for run in runs:
+        notes = run.proof.lines() if run.proof else []
+        has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
+        changed_nothing = run.status == "completed" and run.landing is not None and run.landing.state == "empty"
+        tree_was_removed = changed_nothing and not os.path.isdir(run.work_dir or "")
+        if run.work_dir and run.work_dir != str(kata.project.work_dir) and not (has_landed or tree_was_removed):
+            notes.append(tree_line(run.work_dir, run.branch))
+        if run.landing:
+            notes.append(str(run.landing))
+        if run.round > 1:
+            notes.append(f"Round {run.round}.")
+        notes += map(bypass_line, run.bypasses)
+        for note in (*notes, *run.notices):
+            kata.say(f"{run.short_id}  {note}")

@@ -40,7 +40,7 @@ def next_(kata: Invocation, run: str, flavor: str | None) -> None:
 @click.pass_obj
 def start(kata: Invocation, /, **given: Any) -> None:
     """Check a step's entry gate."""
-    _moved(kata, kata.project.steps.start(**given))
+    _reply(kata, kata.project.steps.start(**given))
 
 
 @step.command()
@@ -49,7 +49,7 @@ def start(kata: Invocation, /, **given: Any) -> None:
 @click.pass_obj
 def complete(kata: Invocation, /, **given: Any) -> None:
     """Check a step's gates and finish it. Exits 3 if one is unmet."""
-    _moved(kata, kata.project.steps.complete(**given))
+    _reply(kata, kata.project.steps.complete(**given))
 
 
 @step.command("list")
@@ -81,15 +81,12 @@ def create(kata: Invocation, file: str, replace: bool) -> None:
     kata.reply(added, f"Step {added.type} is defined.")
 
 
-def _moved(kata: Invocation, result: StepResult) -> None:
+def _reply(kata: Invocation, result: StepResult) -> None:
     forced = "".join(f"\nForced past {condition}" for condition in result.forced or ())
-    where = f" It was checked in {result.work_dir}." if _is_elsewhere(kata, result.work_dir) else ""
+    is_here = result.work_dir in (None, str(kata.project.work_dir))
+    where = "" if is_here else f" It was checked in {result.work_dir}."
     notices = "".join(f"\n{notice}" for notice in result.notices or ())
     kata.reply(result, f"Step {result.step} is {result.status}.{where}{forced}{notices}")
-
-
-def _is_elsewhere(kata: Invocation, work_dir: str | None) -> bool:
-    return work_dir not in (None, str(kata.project.work_dir))
 
 
 def _show_manifest(kata: Invocation, manifest: Manifest) -> None:

@@ -34,7 +34,7 @@ def _redraw(kata: Invocation, show: Callable[[Invocation], None], interval: floa
 
 
 def _frame(kata: Invocation, show: Callable[[Invocation], None]) -> str:
-    """A file caught in the middle of an edit or a merge is shown on the board, and does not end it."""
+    """Return the view as text. An error, such as a half-edited file, is part of the text and does not end the watch."""
     page = Invocation()
     page.cwd, page.stdout = kata.cwd, (text := StringIO())
     with warnings.catch_warnings(record=True) as caught:

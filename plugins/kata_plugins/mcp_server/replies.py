@@ -13,7 +13,7 @@ from kata import Blocked, InvalidInput, KataError, KataWarning, NotFound, Projec
 from kata_plugins.mcp_server.tools import TOOLS, Call
 from kata_plugins.processes.api import interrupt_when
 
-_heard: ContextVar[list[str]] = ContextVar("heard")
+_warnings: ContextVar[list[str]] = ContextVar("warnings")
 
 
 def route_warnings() -> None:
@@ -21,9 +21,9 @@ def route_warnings() -> None:
     show_elsewhere = warnings.showwarning
 
     def show(message: Warning | str, *args: Any, **kwargs: Any) -> None:
-        heard = _heard.get(None)
-        if heard is not None and isinstance(message, KataWarning):
-            heard.append(str(message))
+        caught = _warnings.get(None)
+        if caught is not None and isinstance(message, KataWarning):
+            caught.append(str(message))
         else:
             show_elsewhere(message, *args, **kwargs)
 
@@ -34,9 +34,9 @@ def route_warnings() -> None:
 def reply(
     folder: Path, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]
 ) -> tuple[dict[str, Any], bool]:
-    """The call's document, and whether it is an error. A refusal is not: it is the method at work."""
-    heard: list[str] = []
-    token = _heard.set(heard)
+    """Return the call's document, and whether it is an error. A refusal by a gate is not an error."""
+    caught: list[str] = []
+    token = _warnings.set(caught)
     failed = False
     try:
         call = _parsed(name, arguments)
@@ -51,9 +51,9 @@ def reply(
     except Exception as error:
         document, failed = {"error": _described(error)}, True
     finally:
-        _heard.reset(token)
-    if heard:
-        document["warnings"] = list(dict.fromkeys([*document.get("warnings", ()), *heard]))
+        _warnings.reset(token)
+    if caught:
+        document["warnings"] = list(dict.fromkeys([*document.get("warnings", ()), *caught]))
     return document, failed
 
 

@@ -1,4 +1,4 @@
-"""The protocol and the process."""
+"""Speak the Model Context Protocol on stdin and stdout."""
 
 import json
 import os

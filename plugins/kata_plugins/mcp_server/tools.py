@@ -251,7 +251,7 @@ _OTHER_NAMES = {"cooldown": "cooldown_preview", "run rework": "next"}
 
 
 def input_schema(tool: type[BaseModel]) -> dict[str, Any]:
-    """The tool's arguments, without the titles, defaults, references and null branches that tell a model nothing."""
+    """Return the schema of a tool's arguments, without the titles, defaults and nulls that tell a model nothing."""
     schema = tool.model_json_schema()
     for name, field in schema["properties"].items():
         field.update(field.pop("anyOf", [{}])[0])

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from kata import Cycle, Model, Project, instance_of
+from kata_plugins.wording.api import name_few
 
-_TESTS_NAMED = 3
 _PLAN_WORDS = {
     "waiting": "No plan is approved yet.",
     "approved": "The plan is approved.",
@@ -27,8 +27,7 @@ class LineProgress(Model):
     run_id: str | None = None
 
     def __str__(self) -> str:
-        more = f", and {len(self.tests) - _TESTS_NAMED} more" if len(self.tests) > _TESTS_NAMED else ""
-        tests = f"Tests: {', '.join(self.tests[:_TESTS_NAMED])}{more}" if self.tests else None
+        tests = f"Tests: {name_few(self.tests)}" if self.tests else None
         bet = f"The bet to close it has run {self.run_id[:8]}." if self.run_id else None
         return "\n      ".join(filter(None, [f"  {self.id} {self.state}: {self.text}", tests, self.reason, bet]))
 

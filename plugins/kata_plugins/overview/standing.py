@@ -229,7 +229,7 @@ class RunFacts:
 
     @property
     def _is_unlanded(self) -> bool:
-        """Work whose request is open or closed is the forge's to merge. Work done after a merge needs a new request."""
+        """Whether finished work is neither merged nor in a pull request. A merged request does not cover later work."""
         is_on_forge = self._request is not None and self._request.state != "merged"
         has_work = self.landing is not None and self.landing.state in _UNLANDED
         return self.state.run.status == "completed" and has_work and not is_on_forge
@@ -244,7 +244,7 @@ class RunFacts:
 
     @cached_property
     def _events(self) -> list[dict[str, Any]]:
-        """The end of a drive is stored with one of its runs, and changes nothing of that run."""
+        """The run's events without `drive-ended`, which is about a whole drive and changes nothing in this run."""
         return [event for event in self.state.fold.applied if event["type"] != "drive-ended"]
 
     @property

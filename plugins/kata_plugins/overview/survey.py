@@ -86,7 +86,7 @@ class Survey:
         return {}
 
     def _stays_over(self, standing: Standing) -> bool:
-        """A commit or a reset can reopen a run that has a branch, so git is asked until the run's cycle is closed."""
+        """Return whether to cache that the run is over. A commit can reopen one with a branch until its cycle ends."""
         if standing.state != "over" or standing.is_driven:
             return False
         cycle = self._cycle(self.states[standing.run_id].run.cycle_id)

@@ -104,7 +104,7 @@ def command_after_spike(project: Project, run: Run) -> str | None:
 
 
 def _can_resume(project: Project, run_id: str) -> bool:
-    """A finished run is resumed only if its work is for a pull request. Otherwise the same words are new work."""
+    """Return whether `begin` with the same words resumes this run: it is open, or its pull request still is."""
     from kata_plugins.overview.api import standing_of
 
     run = project.runs.get(run_id)

@@ -103,7 +103,7 @@ def _chosen(root: Path, names: tuple[str, ...]) -> list[Program]:
 
 
 def _skill_files(root: Path, replace: bool) -> tuple[dict[Path, bytes], list[Path]]:
-    """The files to write, and the edited ones to keep."""
+    """Return the files to write, and the edited ones to keep."""
     texts = {("SKILL.md" if name == "skill.md" else name): text for name, text in pages().items()}
     texts["SKILL.md"] = _HEADER + texts["SKILL.md"]
     wanted = {_inside(root, f"{folder}/{name}"): text.encode() for folder in _FOLDERS for name, text in texts.items()}
@@ -115,7 +115,7 @@ def _skill_files(root: Path, replace: bool) -> tuple[dict[Path, bytes], list[Pat
 
 
 def _notices(root: Path, programs: list[Program]) -> dict[Path, bytes]:
-    """The instruction files whose notice is missing or outdated, with their new content."""
+    """Return the instruction files whose notice is missing or outdated, with their new content."""
     wanted = {}
     for name in ("AGENTS.md", *(program.instruction_file for program in programs)):
         path = _inside(root, name)
@@ -131,7 +131,7 @@ def _content(path: Path) -> bytes:
 
 
 def _inside(root: Path, name: str) -> Path:
-    """Links are followed, as AGENTS.md often is one, but not out of the project."""
+    """Resolve a path in the project. AGENTS.md is often a link, so links are followed unless they lead out."""
     path = (root / name).resolve()
     if not path.is_relative_to(root.resolve()):
         raise KataError(

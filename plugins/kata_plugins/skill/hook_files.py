@@ -31,7 +31,7 @@ def with_hooks(program: Program, content: bytes, path: Path) -> bytes:
 
 
 def without_hooks(program: Program, content: bytes, path: Path) -> bytes:
-    """Empty if the file held nothing else."""
+    """Return the file without kata's hooks, or no bytes if it held nothing else."""
     if not program.events:
         return b"" if _EXTENSION_MARK in content else content
     if b"kata-hook" not in content.replace(b"\0", b""):
@@ -56,7 +56,7 @@ def without_hooks(program: Program, content: bytes, path: Path) -> bytes:
 
 
 def _is_ours(hook: dict[str, Any]) -> bool:
-    """A user may have given it a path, or put `uv run` before it."""
+    """Return whether the hook runs `kata-hook`. A user may have given it a path, or put `uv run` before it."""
     return bool(re.search(r"(^|[\s/])kata-hook(\s|$)", str(hook.get("command"))))
 
 
@@ -80,7 +80,7 @@ def _is_list_of_objects(value: object) -> bool:
 
 
 def _in_style_of(content: bytes, settings: dict[str, Any]) -> bytes:
-    """UTF-8, with the file's indentation and line ends."""
+    """Return the settings as UTF-8, with the file's indentation and line ends."""
     indent = re.search(rb'\n([ \t]+)"', content)
     text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
     return text.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode(errors="backslashreplace")

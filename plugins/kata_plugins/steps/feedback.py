@@ -65,12 +65,12 @@ def _reasons(reworks: list[Event]) -> str:
         reason = _cut(event.reason or "", LONGEST_REASON if event is reworks[-1] else _QUOTED_CHARACTERS)
         lines.append(f"- Round {event.round}, back to {event.place}: {reason}")
     return "\n".join(
-        [*lines[-_MOST_ITEMS:], "", "The earlier work is still in the tree. Write this step's artifacts anew."]
+        [*lines[-_MOST_ITEMS:], "", "The earlier work is still in the tree. Write anew each file that is asked for."]
     )
 
 
 def _findings(folder: RunFolder, reworks: list[Event], config: Config) -> Iterator[PromptSection]:
-    """The review, refused landing and failed last check that led to the newest round that redoes whole stages."""
+    """Yield the review, refused landing or failed check that last sent whole stages back."""
     whole = [event for event in reworks if isinstance(event, kata.RunReworked) and event.stages]
     if not whole:
         return

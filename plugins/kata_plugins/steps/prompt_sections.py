@@ -35,7 +35,7 @@ def _output(output: Output) -> str:
 
 
 def _learnings(context: PromptContext, project: Project) -> list[str]:
-    """Those aimed at this stage, flavor or step, general ones, and those in a category that the step lists."""
+    """Return the learnings for this stage, flavor or step, the general ones, and those in the step's categories."""
     places = (context.stage, context.flavor, context.step.type)
     categories = (*context.step.learning_hooks, "general")
     applying = [

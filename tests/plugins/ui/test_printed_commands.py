@@ -69,6 +69,6 @@ def test_each_command_that_a_page_prints_runs_as_printed(bare, desk):
 
 def assert_each_runs(kata, commands):
     for command, path in commands.items():
-        result = kata.follow(command)
+        result = kata.follow(re.sub(r"\b(ANSWER|TEXT)\b", "Yes", command))
         has_found_the_damage = command == "kata doctor" and "events.jsonl" in result.out
         assert result.code == 0 or has_found_the_damage, f"{path} prints {command}\n{result.out}"

@@ -1,4 +1,4 @@
-"""The tool calls that are refused."""
+"""Decide which of an agent's tool calls to refuse."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,7 @@ def refusal(call: ToolCall) -> str | None:
 
 
 def _is_state(path: Path) -> bool:
-    """The innermost `.kata/` decides, since a worktree inside one has its own copy."""
+    """Return whether kata owns the path. The innermost `.kata/` decides, since a worktree has its own copy."""
     chosen = os.environ.get("KATA_DIR")
     for folder in (path, *path.parents):
         if folder.name == ".kata" or (chosen and folder == Path(chosen).resolve()):
@@ -43,6 +43,6 @@ def _person_only_entry(command: KataCommand) -> str | None:
 
 
 def _may_be_in_project(start: Path) -> bool:
-    """A linked worktree, whose `.git` is a file, may share the state of its main checkout."""
+    """Return whether the folder may belong to a project. A linked worktree may share its main checkout's."""
     has_state = any((folder / ".kata").is_dir() or (folder / ".git").is_file() for folder in (start, *start.parents))
     return has_state or bool(os.environ.get("KATA_DIR"))

@@ -66,7 +66,7 @@ def note_step(session_id: str, commands: list[KataCommand]) -> None:
 
 
 def note_prompt(session_id: str, prompt: str) -> None:
-    """A person's prompt may be about anything. Some programs pass the reminder on as a prompt too."""
+    """Forget the step when a person writes, since the subject may change. Kata's own reminder does not count."""
     if _REMINDER not in prompt:
         _note_file(session_id).unlink(missing_ok=True)
 
@@ -108,7 +108,7 @@ def _unfinished_step(note: dict[str, Any]) -> "Manifest | None":
 
 
 def _implied_run(project: "Project", since: float) -> str | None:
-    """The run that the session began, else the only one."""
+    """Return the run that the session began, or else the only open one."""
     runs = _active_runs(project)
     candidates = [run for run in runs if run.started_at.timestamp() >= since] or runs
     return candidates[0].id if len(candidates) == 1 else None
