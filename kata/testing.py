@@ -28,6 +28,8 @@ __all__ = ["make_project", "make_summary", "run_plugin"]
 
 #: The built-ins that make no proposals of their own, but that a cooldown needs.
 _MACHINERY = ("run-summary", "proposal-rules", "kata-gaps", "kata-improve", "kata-imported-usage")
+#: Kata demands a proof of any gate that runs the test command, so this is one that a test would not put in its gates.
+_NO_TESTS = "echo This project has no tests"
 
 
 @pytest.fixture
@@ -60,7 +62,7 @@ def make_project(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.M
         methodology: str | None = None,
     ) -> Project:
         folder = tmp_path_factory.mktemp("kata-project")
-        project, _ = Project.init(folder, methodology=methodology, test_command="exit 0", plugins=plugins)
+        project, _ = Project.init(folder, methodology=methodology, test_command=_NO_TESTS, plugins=plugins)
         project.configure(config or {})
         cycle = project.cycles.new("Test")
         for bet in bets:

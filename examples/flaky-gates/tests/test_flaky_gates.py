@@ -46,7 +46,7 @@ def passes(project, run):
 
 
 def test_a_command_that_fails_then_passes_on_the_same_files_is_proposed(gated_by, flaky, run_plugin):
-    project, [run] = gated_by("true", flaky)
+    project, [run] = gated_by("exit 0", flaky)
     assert not passes(project, run)
     assert passes(project, run)
     [proposal] = run_plugin(kata_flaky_gates, project=project).proposals
