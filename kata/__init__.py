@@ -9,12 +9,15 @@ _MODULE_OF: dict[str, str] = {}
 def _core_names() -> dict[str, str]:
     """Return the module of each name that `__init__.pyi` imports from the core."""
     # Nothing is imported at the top: under `python -m kata`, a file in the working directory could pose as a library.
-    import ast
+    import re
 
     if not _MODULE_OF:
-        with open(f"{__path__[0]}/__init__.pyi", "rb") as stub:
-            imports = [node for node in ast.parse(stub.read()).body if isinstance(node, ast.ImportFrom) and node.level]
-        _MODULE_OF.update({alias.name: f"kata.{node.module}" for node in imports for alias in node.names})
+        # Every command comes here, and parsing the stub as Python takes several times as long.
+        with open(f"{__path__[0]}/__init__.pyi", encoding="utf-8") as stub:
+            imports = re.findall(r"\nfrom (\.\S+) import (\([^)]*|.*)", stub.read())
+        _MODULE_OF.update(
+            {name: f"kata{module}" for module, names in imports for name in re.findall(r"(\w+) as ", names)}
+        )
     return _MODULE_OF
 
 

@@ -48,6 +48,12 @@ class Blocked(KataError):
     exit_code = 3
 
 
+class Waiting(Blocked):
+    """Nothing has gone wrong, but the work waits for a person or for other work."""
+
+    label = "waiting"
+
+
 class KataWarning(UserWarning):
     """Something worth knowing that did not stop the work."""
 
@@ -58,7 +64,7 @@ def warn(message: str) -> None:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a slip for."""
+    """Return the known word that `word` is most likely a typo for, if one is close."""
     from difflib import get_close_matches
 
     folded = {name.casefold(): name for name in known}
@@ -67,7 +73,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> NotFound:
-    """The error for a name that is not among `known`, which its hint lists."""
+    """Return the error for a name that is not among `known`, which its hint lists."""
     names = list(dict.fromkeys(known))
     guess = nearest(name, names)
     hint = f"Choose from: {', '.join(names)}." if names else f"There is no {kind} to choose from."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import kata
-from kata.errors import Blocked, KataError, KataWarning, NotFound
+from kata.errors import KataError, KataWarning, NotFound
 from kata.installed import published, published_member
 from kata.models.config import Config
 from kata.models.frozen import frozen
@@ -138,7 +138,8 @@ class Project:
 
     def reload(self) -> None:
         """Read the config and the plugins again when they are next needed."""
-        self._workspace.forget_config()
+        for name in ("config", "host"):
+            vars(self._workspace).pop(name, None)
 
     @property
     def is_agent(self) -> bool:
@@ -147,8 +148,7 @@ class Project:
 
     def require_a_person(self, to: str) -> None:
         """Raise `Blocked` if the caller is an agent. `to` says what is refused, such as "change the method"."""
-        if self._workspace.is_agent:
-            raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", "Ask one to.", code="human-required")
+        self._workspace.require_a_person(to)
 
     def private_folder(self, name: str, *, run: str | None = None) -> Path:
         """A folder for a plugin's own files, in `.kata/` or in a run's folder. It keeps itself out of git."""
@@ -161,25 +161,24 @@ class Project:
 
     def in_tree(self, work_dir: Path) -> Self:
         """The same state, with gate commands run in another tree. A run that is moved on from here moves to it."""
-        project = self._copy(work_dir, work_dir, self._workspace.stated_actor)
-        project._workspace.is_tree_chosen = True
-        return project
+        return self._copy(work_dir)
 
     def acting_as(self, actor: Actor) -> Self:
         """The same project, with its events put down to `actor`. Only a human may approve a human's gate."""
-        return self._copy(self.work_dir, self._workspace.cwd, actor)
+        return self._copy(actor=actor)
 
     def rehearsing(self) -> Self:
         """The same project, where a change to a run is checked and answered but not stored."""
-        project = self._copy(self.work_dir, self._workspace.cwd, self._workspace.stated_actor)
+        project = self._copy()
         project._workspace.is_rehearsal = True
         return project
 
-    def _copy(self, work_dir: Path, cwd: Path, actor: Actor) -> Self:
-        project = type(self).__new__(type(self))
-        project._workspace = Workspace(project, Location(self.kata_dir, work_dir), cwd, self._workspace.plugins, actor)
-        project._workspace.is_tree_chosen = self._workspace.is_tree_chosen
-        project._workspace.is_rehearsal = self._workspace.is_rehearsal
+    def _copy(self, tree: Path | None = None, actor: Actor | None = None) -> Self:
+        project, old = type(self).__new__(type(self)), self._workspace
+        location = Location(self.kata_dir, tree or old.work_dir)
+        project._workspace = Workspace(project, location, tree or old.cwd, old.plugins, actor or old.stated_actor)
+        project._workspace.is_tree_chosen = old.is_tree_chosen or tree is not None
+        project._workspace.is_rehearsal = old.is_rehearsal
         return project
 
     def tolerating_problems(self) -> tuple[Self, list[Diagnostic]]:
@@ -187,7 +186,7 @@ class Project:
 
         If the config is damaged, the copy's plugins run under the default one.
         """
-        project = self._copy(self.work_dir, self._workspace.cwd, self._workspace.stated_actor)
+        project = self._copy()
         config = Config.build()
         with warnings.catch_warnings(action="ignore", category=KataWarning), suppress(KataError):
             config = self.store.config()

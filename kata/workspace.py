@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kata.errors import KataError
+from kata.errors import Blocked, KataError
 from kata.host.results import instance_of
 from kata.installed import published_member
 from kata.models.config import Config
@@ -15,8 +15,7 @@ from kata.store.locate import Location
 from kata.store.state import Store
 
 if TYPE_CHECKING:
-    from kata.host.calls import OnProblem
-    from kata.host.hooks import Host
+    from kata.host.calls import Host, OnProblem
     from kata.models.event import Actor
 
 T = TypeVar("T")
@@ -28,7 +27,7 @@ class Workspace:
     ) -> None:
         #: The `Project` that this stands behind, to hand to hooks.
         self.project = project
-        self.store = Store(location.kata_dir, lambda: self.config, lambda text: self.host.masked(text))
+        self.store = Store(location.kata_dir, lambda: self.config, self._masked)
         self.work_dir = location.work_dir
         self.cwd = cwd
         self.plugins = plugins
@@ -48,6 +47,10 @@ class Workspace:
         """Whether the caller is barred from what only a person may do."""
         return self.actor != "human"
 
+    def require_a_person(self, to: str, hint: str = "Ask one to.") -> None:
+        if self.is_agent:
+            raise Blocked(f"Only a person can {to}, and KATA_RUN is set.", hint, code="human-required")
+
     @cached_property
     def config(self) -> Config:
         return frozen(self.store.config())
@@ -58,7 +61,7 @@ class Workspace:
 
     def new_host(self, on_problem: "OnProblem" = "warn", config: Config | None = None) -> "Host":
         """A host whose diagnostics are its own."""
-        from kata.host.hooks import Host
+        from kata.host.calls import Host
 
         return Host(self.project, self.store, config or self.config, self.plugins, on_problem)
 
@@ -71,9 +74,12 @@ class Workspace:
                 raise KataError(message, plugin.problem or "", code="plugin-failed", plugin=plugin.name)
         return answers[0].value if answers else None
 
-    def forget_config(self) -> None:
-        for name in ("config", "host"):
-            self.__dict__.pop(name, None)
+    def _masked(self, text: str) -> str:
+        """Return a text as it may be stored. A plugin's failure is the caller's error."""
+        for masker in self.host.implementations("kata_mask_secrets"):
+            for answer in self.host.ask("kata_mask_secrets", *masker, instance_of(str), {"text": text}, strict=True):
+                text = answer.value
+        return text
 
 
 class ProjectAPI:

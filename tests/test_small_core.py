@@ -10,7 +10,8 @@ SOURCES = {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") f
 
 
 def test_the_core_has_fewer_than_eleven_thousand_lines():
-    assert 0 < sum(text.count("\n") for text in SOURCES.values()) < 11_000
+    stub = (ROOT / "kata/__init__.pyi").read_text(encoding="utf-8")
+    assert 0 < sum(text.count("\n") for text in (*SOURCES.values(), stub)) < 11_000
 
 
 def test_the_core_names_a_sandbox_only_in_the_field_that_checks_are_given():

@@ -8,7 +8,7 @@ from kata.cooldown.rulings import with_rulings
 from kata.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, KataError
-from kata.host.hooks import Host
+from kata.host.calls import Host
 from kata.host.results import record_of
 from kata.lookup import all_cycles, find_bet, find_cycle
 from kata.models.cooldown import Cooldown, Section
@@ -31,8 +31,8 @@ class Cooldowns(ProjectAPI):
     def before(self, cycle: str) -> Iterator[Cooldown]:
         """The cooldowns of the finished cycles before this one, newest first, as hooks are shown them."""
         cycles = all_cycles(self._store)
-        found, host = find_cycle(self._store, cycle, cycles), self._workspace.host
-        return history_before(self._workspace, host, cycles, found, host.gap_index(self._store, cycles)).cooldowns()
+        found = find_cycle(self._store, cycle, cycles)
+        return history_before(self._workspace, self._workspace.host, cycles, found).cooldowns()
 
     def with_basis(self, proposal: Proposal) -> Proposal:
         """Return the proposal with its change's `based_on` filled in, as a cooldown stores it."""

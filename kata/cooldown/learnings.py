@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from kata.contexts.cooldown import CooldownContext
-from kata.host.hooks import Host
+from kata.host.calls import Host
 from kata.host.results import record_of
 from kata.models.base import now, stable_id
 from kata.models.frozen import frozen

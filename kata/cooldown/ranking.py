@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Literal, TypeVar
 
 from kata.contexts.cooldown import CooldownContext
-from kata.host.hooks import Host
+from kata.host.calls import Host
 from kata.host.results import bad_result, record_of
 from kata.models.base import stable_id
 from kata.models.cooldown import Explanation

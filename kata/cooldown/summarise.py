@@ -9,7 +9,7 @@ from kata.contexts.gaps import GapIndex
 from kata.contexts.history import History
 from kata.cycle.budget import budget_status
 from kata.errors import KataError, warn
-from kata.host.hooks import Host
+from kata.host.calls import Host
 from kata.host.results import instance_of, plain, record_of
 from kata.models.base import now
 from kata.models.cooldown import BetReport, Cooldown, CycleReport, DamagedRun, SettledOutcome
@@ -20,6 +20,7 @@ from kata.models.summary import GapCounts, RunSummary
 from kata.models.usage import BudgetStatus
 from kata.run.checkout import landings
 from kata.run.state import RunState
+from kata.store.state import Store
 from kata.workspace import Workspace
 
 #: Told how many runs have been read, and of how many.
@@ -57,7 +58,7 @@ def summarise_cycle(
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
             bets.append(stated.get(bet.id, bet))
     cycle = cycle.replace(bets=bets, state="complete")
-    gaps = gaps or host.gap_index(store, [cycle if one.id == cycle.id else one for one in cycles])
+    gaps = gaps or _gap_index(host, store, [cycle if one.id == cycle.id else one for one in cycles])
     context = CooldownContext(
         cycle=frozen(cycle),
         summaries=[],
@@ -93,11 +94,16 @@ def summarise_cycle(
     return replace(context, summaries=frozen(summaries)), cooldown
 
 
-def history_before(workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle, gaps: GapIndex) -> History:
-    def summarise(past: Cycle) -> Cooldown:
-        return summarise_cycle(workspace, host, cycles, past, {}, gaps=gaps)[1]
+def history_before(
+    workspace: Workspace, host: Host, cycles: list[Cycle], cycle: Cycle, gaps: GapIndex | None = None
+) -> History:
+    index = gaps or _gap_index(host, workspace.store, cycles)
+    return History(index, cycles, cycle, lambda past: summarise_cycle(workspace, host, cycles, past, {}, gaps=index)[1])
 
-    return History(gaps, cycles, cycle, summarise)
+
+def _gap_index(host: Host, store: Store, cycles: list[Cycle]) -> GapIndex:
+    # A tuple is passed as it is, which saves making a read-only copy of every cycle in a long history.
+    return host.first("kata_gap_index", instance_of(GapIndex), store=store, cycles=tuple(cycles)) or GapIndex(store)
 
 
 def _following(bet: Bet, run_status: str) -> Bet:
@@ -110,12 +116,10 @@ def _following(bet: Bet, run_status: str) -> Bet:
 
 def _summarise(host: Host, context: CooldownContext, bet: Bet, gaps: GapIndex) -> RunSummary | None:
     run_dir = context.store.run(bet.run_id or "").path
-    loaded = host.call("kata_load_run_summary", record_of(RunSummary), bet=bet, run_dir=run_dir, context=context)
-    if not loaded:
+    loaded = host.first("kata_load_run_summary", record_of(RunSummary), bet=bet, run_dir=run_dir, context=context)
+    if loaded is None:
         return None
-    named = loaded[0].value.replace(
-        bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label
-    )
+    named = loaded.replace(bet_id=bet.id, run_id=bet.run_id, bet_description=bet.description, bet_title=bet.label)
     summary = frozen(_with_open_gaps(named, gaps))
     facts = host.call("kata_enrich_run_summary", _as_facts, summary=summary, run_dir=run_dir, context=context)
     return summary.replace(extras={**summary.extras, **dict(facts)})

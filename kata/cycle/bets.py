@@ -32,7 +32,7 @@ def new_bet(
     if len(body or "") > _LONGEST_BODY:
         raise InvalidInput(
             f"The body is longer than the limit of {_LONGEST_BODY:,} characters.",
-            "Shorten it, or keep it in a file that the bet names.",
+            "Shorten it, or keep it in a file that the text names.",
         )
     return Bet.build(
         id=new_id(),
@@ -59,7 +59,7 @@ def choose_kata(store: Store, kata: str | None, stages: Sequence[str] | None) ->
 
 
 def default_kata(workspace: Workspace) -> KataChoice:
-    """The methodology's default kata, if the project still has it. Otherwise the usual four stages."""
+    """Return the methodology's default kata if the project still has it, and otherwise the usual four stages."""
     offered = workspace.host.call("kata_methodologies", instance_of(Methodology))
     defaults = (one.default_kata for _, one in offered if one.name == workspace.config.methodology)
     name = next(defaults, None)

@@ -12,7 +12,7 @@ from kata.models.usage import BetBudget, BudgetStatus, OutsideSpend, Spend
 from kata.store.state import Store
 
 if TYPE_CHECKING:
-    from kata.host.hooks import Host
+    from kata.host.calls import Host
 
 _ALERTS = ((100, "critical"), (90, "warning"), (75, "info"))
 

@@ -54,7 +54,7 @@ class CycleEditor:
             raise InvalidInput("A check holds a secret, and checks are stored and shared as they are written.", hint)
         stored = self._store.masked(bet)
         if stored.prompt.count(MASK) > bet.prompt.count(MASK):
-            warn(f"The bet's text holds a secret. Its record and its worker get {MASK} instead.")
+            warn(f"The text holds a secret. It is stored, and given to the worker, with {MASK} in its place.")
         # A title that was cut from the text may end in the middle of a secret.
         return stored.replace(title=title_of(stored.description)) if bet.title == title_of(bet.description) else stored
 

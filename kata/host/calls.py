@@ -1,7 +1,7 @@
 """Call a hook's implementations one at a time, so that a failure costs only that implementation's result."""
 
 from collections.abc import Callable, Mapping
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from kata.errors import KataError, unknown, warn
 from kata.host.isolation import isolated
@@ -9,16 +9,18 @@ from kata.host.registry import Plugin, Registry
 from kata.host.results import Answer, each
 from kata.host.vetting import Function, with_wanted
 from kata.models.config import Config
-from kata.models.diagnostic import Diagnostic
 from kata.models.frozen import frozen
 from kata.store.state import Store
+
+if TYPE_CHECKING:
+    from kata.models.diagnostic import Diagnostic
 
 T = TypeVar("T")
 #: `warn` still raises for a required plugin. `keep` only keeps the diagnostic.
 OnProblem = Literal["warn", "raise", "keep"]
 
 
-class Caller:
+class Host:
     """Calls a project's plugins. A problem becomes a diagnostic, and is then dealt with as `on_problem` says."""
 
     def __init__(
@@ -32,6 +34,8 @@ class Caller:
         self.registry = Registry(store, config, given, self.report)
 
     def report(self, plugin: str, hook: str | None, message: str, hint: str) -> None:
+        from kata.models.diagnostic import Diagnostic
+
         # An exception's text can hold anything, and a diagnostic must always be storable.
         message = message[:2000].encode(errors="replace").decode()
         diagnostic = Diagnostic(plugin=plugin, hook=hook, message=message, hint=hint)
@@ -86,6 +90,13 @@ class Caller:
             if answers and self._is_first_result(name):
                 break
         return answers
+
+    def first(
+        self, hook: str, check: Callable[[object], T | None], failed: Callable[[str], T] | None = None, **arguments: Any
+    ) -> T | None:
+        """Return the hook's first result, if it has one. `failed` turns a plugin's failure into its result."""
+        answers = self.call(hook, check, on_failure=failed, **arguments)
+        return answers[0].value if answers else None
 
     def ask(
         self,

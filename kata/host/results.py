@@ -10,7 +10,6 @@ from kata.errors import KataError
 from kata.models.base import Model, to_json
 from kata.models.keys import stray_keys
 from kata.models.parsing import Rejected, parse
-from kata.models.run import Verdict
 from kata.store.decoding import check_depth
 
 M = TypeVar("M", bound=Model)
@@ -77,20 +76,6 @@ def each(result: object) -> Iterator[object]:
         if count == _MOST_RESULTS:
             raise KataError(f"it gave more than {_MOST_RESULTS:,} results.", "Look for a loop that never ends.")
         yield item
-
-
-def as_flavor_names(result: object) -> list[str]:
-    if not (isinstance(result, list | tuple) and result and all(isinstance(name, str) for name in result)):
-        raise bad_result(result, "a list of flavor names, or None")
-    return list(result)
-
-
-def as_verdict(result: object) -> Verdict:
-    if isinstance(result, bool):
-        return Verdict(status="met" if result else "unmet")
-    if isinstance(result, str) and result in ("met", "unmet", "undetermined"):
-        return Verdict.build(status=result)
-    return record_of(Verdict)(result)
 
 
 def as_reason(result: object) -> str:

@@ -50,7 +50,9 @@ class Plan(Model):
                 changes["timeout"] = override.timeout
             conditions += self._filled_in(written.model_copy(update=changes))
         if override.human_approval and side == "exit":
-            conditions.append(Condition(type=HUMAN_APPROVED, description=f"Flavor {flavor} asks for approval"))
+            conditions.append(
+                Condition(type=HUMAN_APPROVED, description=f"The method asks for an approval in {flavor}")
+            )
         return conditions
 
     def _filled_in(self, condition: Condition) -> list[Condition]:

@@ -4,8 +4,6 @@ from typing import Literal
 
 from kata.models.base import Model, Text
 
-RESOURCE_KINDS = ("tools", "agents", "skills")
-
 
 class Tool(Model):
     """A program that a step's prompt suggests, and what it is for."""

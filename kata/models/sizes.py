@@ -31,7 +31,7 @@ _MOST_CHARACTERS = dict.fromkeys(_NAMES, _LONGEST_NAME) | dict.fromkeys(_TEXTS, 
 
 
 def refuse_oversized(fields: Mapping[str, Any]) -> None:
-    """A field's name decides its limit, whatever record it is in."""
+    """Raise `InvalidInput` for a value over its limit. A field's name decides the limit, in any record."""
     for name, value in fields.items():
         if name in _AMOUNTS and isinstance(value, int | float) and value > LARGEST_AMOUNT:
             raise InvalidInput(f"Invalid `{name}`: it is over the limit of {LARGEST_AMOUNT:,}.")
@@ -39,10 +39,10 @@ def refuse_oversized(fields: Mapping[str, Any]) -> None:
         if most and isinstance(value, str | dict) and len(str(value)) > most:
             raise InvalidInput(
                 f"Invalid `{name}`: it is longer than the limit of {most:,} characters.",
-                "Shorten it, and record bulky content as an artifact.",
+                "Shorten it, and put long content in a file.",
             )
 
 
 def capped(amount: float) -> float:
-    """A larger amount in a file is read as the limit, since sums and shares of it would overflow."""
+    """Return the amount, or the limit if it is larger, since sums and shares of it would overflow."""
     return min(amount, type(amount)(LARGEST_AMOUNT))

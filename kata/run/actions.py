@@ -11,37 +11,16 @@ def on_step(name: str, run_id: str, ref: StepRef, /, **options: str) -> Action:
     return on_run(name, run_id, **ref.arguments, **options)
 
 
+def for_a_person(name: str, arguments: dict[str, str | bool]) -> Action:
+    return Action.model_construct(name=name, arguments=arguments, for_human=True)
+
+
 def approve(run_id: str, gate: PendingGate) -> Action:
-    return Action.model_construct(name="approve", arguments={"gate": gate.gate_id, "run": run_id}, for_human=True)
+    return for_a_person("approve", {"gate": gate.gate_id, "run": run_id})
 
 
-def reject(run_id: str, gate: PendingGate) -> Action:
-    arguments = {"gate": gate.gate_id, "run": run_id, "reason": "TEXT"}
-    return Action.model_construct(name="reject", arguments=arguments, for_human=True)
-
-
-def stop_waiting(bet_id: str) -> Action:
-    return Action.model_construct(name="cycle update-bet", arguments={"bet": bet_id, "no-after": True}, for_human=True)
-
-
-def cool_down(cycle_id: str) -> Action:
-    return Action.model_construct(name="cooldown", arguments={"cycle": cycle_id})
-
-
-def rework(run_id: str, stage: str, reason: str) -> Action:
-    return on_run("run rework", run_id, to=stage, reason=reason)
-
-
-def force(run_id: str, ref: StepRef, reason: str) -> Action:
-    arguments = {"run": run_id, **ref.arguments, "force": True, "reason": reason}
-    return Action.model_construct(name="step complete", arguments=arguments, for_human=True)
-
-
-def report(run_id: str) -> Action:
-    return on_run("run report", run_id)
-
-
-def ask_a_human(run_id: str, gate: PendingGate) -> str:
-    """The hint that goes with a gate that waits."""
-    evidence, approval, rejection = report(run_id).command, approve(run_id, gate).command, reject(run_id, gate).command
-    return f"Ask a human to read `{evidence}`, then to run `{approval}` or `{rejection}`."
+def how_to_answer(run_id: str, gate: PendingGate) -> str:
+    """Return the hint that goes with a hold: where its evidence is, and how to approve or reject it."""
+    rejection = for_a_person("reject", {"gate": gate.gate_id, "run": run_id, "reason": "TEXT"}).command
+    evidence, approval = on_run("run report", run_id).command, approve(run_id, gate).command
+    return f"Ask a person to read `{evidence}`, then to run `{approval}` or `{rejection}`."

@@ -38,8 +38,10 @@ def prepare(workspace: Workspace, editor: RunEditor) -> Path:
     """Before a move, record the run's tree if that has changed, and resolve its plan if it has none."""
     if editor.folder.skipped_lines:
         log = editor.folder.event_log
-        hint = "Correct it, or restore an earlier copy. If it held nothing, `kata doctor --fix` drops it."
-        raise DamagedFile(f"The run can't move: a line of {log} is damaged, and may have held a gate.", hint, file=log)
+        hint = "Correct it, or restore an earlier copy. If it was only cut short, `kata doctor --fix` drops it."
+        raise DamagedFile(
+            f"The run can't move: a line of {log} is damaged, and may have recorded a failed check.", hint, file=log
+        )
     run, checkout = editor.run, checkout_of(workspace, editor)
     place = _stored_form(workspace, checkout)
     # An earlier release may have stored the same tree in another form.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from kata.host.results import record_of
 from kata.models.base import now
 from kata.models.definitions import HUMAN_APPROVED, Condition, Side, Step
 from kata.models.frozen import frozen
@@ -38,7 +39,7 @@ def conditions_of(state: RunState, plan: Plan, ref: StepRef, side: Side) -> list
     builds = [stage for stage in state.stages if state.kind(stage) == "build"] or state.run.stage_sequence[-1:]
     if side == "exit" and ref.stage in builds and ref.index == len(ref.flavor.steps) - 1:
         for command in state.run.checks or ():
-            conditions.append(Condition(type="command-passes", command=command, description="The bet's check"))
+            conditions.append(Condition(type="command-passes", command=command, description="The run's own check"))
     return sorted(conditions, key=lambda condition: bool(condition.advisory))
 
 
@@ -60,9 +61,9 @@ def approval_of(state: RunState, plan: Plan, ref: StepRef, side: Side) -> Pendin
     asked = [one for one in conditions_of(state, plan, ref, side) if one.type == HUMAN_APPROVED and not one.advisory]
     if not asked:
         return None
-    action = f"{'Start' if side == 'entry' else 'Complete'} step {ref.step.label}"
+    action = f"{'Start' if side == 'entry' else 'Complete'} {ref.step.label}"
     if side == "exit" and (artifacts := definition_of(plan, ref).artifacts):
-        action += f", judging its {' and '.join(artifact.name for artifact in artifacts)}"
+        action += f" after reading its {' and '.join(artifact.name for artifact in artifacts)}"
     why = "; ".join(condition.description for condition in asked if condition.description)
     reason = f"{action}: {why}" if why else action
     return PendingGate(
@@ -103,13 +104,29 @@ def evaluate(
     are those of finished steps, and each verdict names its step. If all pass and `work_of` is given, the plugins
     may add verdicts on that step's work as a whole.
     """
-    verdicts: list[CheckedCondition] = []
-    for check in checks:
-        context = _context(workspace, state, check, work_dir, dry=dry, again=again, env=env or {})
-        verdicts.append(_placed(_judge(workspace, check, context, dry), check, again))
+    from kata.contexts.condition import ConditionContext
+
+    def context_of(check: Check, more_env: Mapping[str, str]) -> ConditionContext:
+        ref = check.ref
+        return ConditionContext(
+            run=frozen(state.run),
+            stage=ref.stage,
+            flavor=ref.flavor.name,
+            step=frozen(check.step),
+            artifacts=frozen(state.folder.current_artifacts()),
+            completed_steps=frozenset(done.step.type for done in state.completed_steps()),
+            work_dir=work_dir,
+            run_dir=state.folder.path,
+            env=step_environment(state, ref.stage, ref.flavor.name, ref.step.type) | dict(more_env),
+            again=again,
+            sandbox=workspace.ask("kata_confine", object, run=state.folder, work_dir=work_dir, dry=dry),
+        )
+
+    verdicts = [_placed(_judge(workspace, check, context_of(check, env or {}), dry), check, again) for check in checks]
     if work_of and not any(verdict.is_failure for verdict in verdicts):
-        context = _context(workspace, state, work_of, work_dir, dry=False, again=again, env={})
-        for verdict in workspace.host.check_work(list(verdicts), context):
+        valid, context = record_of(CheckedCondition), context_of(work_of, {})
+        answers = workspace.host.call("kata_check_work", valid, on_failure=_failed, checks=verdicts, context=context)
+        for _, verdict in answers:
             is_met = verdict.status == "met" or state.is_approved(verdict.approval)
             verdicts.append(_placed(verdict.replace(status="met") if is_met else verdict, work_of, again))
     passed = all(verdict.status == "met" or verdict.advisory for verdict in verdicts)
@@ -171,7 +188,8 @@ def _judge(workspace: Workspace, check: Check, context: ConditionContext, dry: b
         verdict = Verdict(status="unmet", detail=f"Step {check.step.type} has no definition in the run's plan.")
     else:
         unknown = Verdict(status="unmet", detail=f"No active plugin checks conditions of type '{condition.type}'.")
-        verdict = workspace.host.check_condition(timed(workspace, condition), context, dry=dry) or unknown
+        given = {"condition": timed(workspace, condition), "context": context, "dry": dry}
+        verdict = workspace.host.first("kata_check_condition", _as_verdict, _not_judged, **given) or unknown
     about: dict[str, Any] = {
         "type": condition.type,
         "description": condition.description,
@@ -188,29 +206,17 @@ def _placed(verdict: CheckedCondition, check: Check, again: bool) -> CheckedCond
     return Recheck(**dict(verdict) | place) if again else verdict
 
 
-def _context(
-    workspace: Workspace,
-    state: RunState,
-    check: Check,
-    work_dir: Path,
-    *,
-    dry: bool,
-    again: bool,
-    env: Mapping[str, str],
-) -> ConditionContext:
-    from kata.contexts.condition import ConditionContext
+def _as_verdict(result: object) -> Verdict:
+    if isinstance(result, bool):
+        return Verdict(status="met" if result else "unmet")
+    if isinstance(result, str) and result in ("met", "unmet", "undetermined"):
+        return Verdict.build(status=result)
+    return record_of(Verdict)(result)
 
-    ref = check.ref
-    return ConditionContext(
-        run=frozen(state.run),
-        stage=ref.stage,
-        flavor=ref.flavor.name,
-        step=frozen(check.step),
-        artifacts=frozen(state.folder.current_artifacts()),
-        completed_steps=frozenset(done.step.type for done in state.completed_steps()),
-        work_dir=work_dir,
-        run_dir=state.folder.path,
-        env=step_environment(state, ref.stage, ref.flavor.name, ref.step.type) | dict(env),
-        again=again,
-        sandbox=workspace.ask("kata_confine", object, run=state.folder, work_dir=work_dir, dry=dry),
-    )
+
+def _not_judged(problem: str) -> Verdict:
+    return Verdict(status="unmet", detail=f"The check failed to run: {problem}")
+
+
+def _failed(problem: str) -> CheckedCondition:
+    return CheckedCondition(type="plugin", **dict(_not_judged(problem)))

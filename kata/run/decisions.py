@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from kata.errors import Blocked, InvalidInput
+from kata.host.results import as_reason
 from kata.lookup import by_prefix, runs_of
 from kata.models.base import StageName, new_id, now
 from kata.models.decision import Decision, DecisionOutcome, RecordedDecision
@@ -55,16 +56,15 @@ class Decisions(ProjectAPI):
             place: dict[str, Any] = {"stage_category": category, "flavor": flavor, "step": step}
             decision = Decision.build(id=id or new_id(), decided_at=now(), **given, **place)
 
-            doubt = self._workspace.host.doubt_decision(decision, _overrides(editor, decision, ref), editor.run)
+            about = {"decision": decision, "overrides": _overrides(editor, decision, ref), "run": editor.run}
+            unjudged = "The decision could not be judged: {}".format
+            doubt = self._workspace.host.first("kata_doubt_decision", as_reason, unjudged, **about)
             outcome: dict[str, Any] = {}
             if doubt and yolo:
-                bypass: dict[str, Any] = {
-                    "kind": "yolo",
-                    "reason": reasoning.strip(),
-                    "unmet": [doubt],
-                    "decision_id": decision.id,
-                }
-                editor.bypass(editor.permit(**bypass, **place))
+                bypass = editor.permit(
+                    kind="yolo", reason=reasoning.strip(), unmet=[doubt], decision_id=decision.id, **place
+                )
+                editor.bypass(bypass)
                 outcome["low_confidence_yolo"] = True
             elif doubt and not editor.run.is_over:
                 _hold_for_approval(editor, decision, doubt)

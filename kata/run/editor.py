@@ -8,19 +8,20 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from kata.errors import Blocked, KataError, warn
+from kata.host.results import as_reason
 from kata.lookup import find_run
 from kata.models.base import StageName, new_id, now, to_json
-from kata.models.run import FINISHED, Gap, PendingGate, Run, StageState
+from kata.models.run import FINISHED, PendingGate, Run, StageState
 from kata.run.state import RunState, StepRef
 from kata.store.fold import Fold
 from kata.store.runs import STATE, RunFolder
-from kata.store.transaction import Transaction
 from kata.workspace import Workspace
 
 if TYPE_CHECKING:
     from kata.models.bypass import Bypass
     from kata.models.decision import Decision
     from kata.models.event import Event
+    from kata.store.transaction import Transaction
 
 
 @contextmanager
@@ -31,6 +32,8 @@ def edit_run(workspace: Workspace, run: str, request: object = None) -> Iterator
     """
     folder = find_run(workspace.store, run)
     if workspace.is_rehearsal:
+        from kata.store.transaction import Transaction
+
         never_committed = Transaction(workspace.store.files, folder.path / "rehearsal", request)
         yield RunEditor(workspace, folder, never_committed)
         return
@@ -61,7 +64,11 @@ def announce(workspace: Workspace, events: Iterable[Event]) -> None:
     """Tell the plugins of events. Call this once they are stored and the lock is released."""
     try:
         for event in events:
-            workspace.host.event(event, workspace.project)
+            for listener in workspace.host.implementations("kata_event"):
+                try:
+                    workspace.host.ask("kata_event", *listener, lambda _: None, {"event": event})
+                except KataError as error:  # The change is stored, so not even a required plugin can make it fail.
+                    warn(error.message)
     except KataError as error:
         warn(f"The change is stored, but no plugin was told of it. {error.message}")
 
@@ -119,17 +126,6 @@ class RunEditor(RunState):
         self.change.append(self.folder.decision_log, decision)
         self._new_decisions.append(decision)
 
-    def add_gap(self, stage: StageName, gap: Gap) -> None:
-        """Record a gap in a stage."""
-        self.emit("gap-recorded", stage=stage, gap=gap)
-
-    def change_gap(self, gap_id: str | None, **changes: Any) -> None:
-        """Change fields of the gap that has this id."""
-        for name, stage in self.stages.items():
-            for gap in stage.gaps:
-                if gap.id == gap_id and gap.replace(**changes) != gap:
-                    self.emit("gap-changed", stage=name, gap=gap.replace(**changes))
-
     def begin_stage(self, stage: StageName, mode: str | None = None) -> None:
         """Start a stage unless it is running, or change the `mode` in which its flavors take turns."""
         state = self.stages[stage]
@@ -165,10 +161,17 @@ class RunEditor(RunState):
         from kata.models.bypass import Bypass
 
         bypass = Bypass.build(id=new_id(), recorded_at=now(), **fields)
-        refusal = None if bypass.kind == "gate-changed" else self._workspace.host.refuse_bypass(bypass, self.run)
-        if refusal:
-            message = f"Plugin '{refusal.plugin}' refuses this {bypass.kind}: {refusal.value}"
-            raise Blocked(message, "Go through the gate instead.", code="bypass-refused", plugin=refusal.plugin)
+        if bypass.kind == "gate-changed":
+            return bypass
+        for plugin, reason in self._workspace.host.call(
+            "kata_refuse_bypass",
+            lambda result: as_reason(result) or None,  # If one plugin has no objection, the next is still asked.
+            on_failure="Its check failed to run: {}".format,
+            bypass=bypass,
+            run=self.run,
+        ):
+            message = f"Plugin '{plugin}' refuses this {bypass.kind}: {reason}"
+            raise Blocked(message, "Go through the gate instead.", code="bypass-refused", plugin=plugin)
         return bypass
 
     def bypass(self, bypass: Bypass) -> None:

@@ -106,7 +106,7 @@ class Gates(ProjectAPI):
     def approve(
         self, gate_id: str, *, run: str | None = None, agent: bool = False, note: str | None = None
     ) -> Approval:
-        """Clear one hold. An agent, or any process with `KATA_RUN` set, can clear only a confidence gate.
+        """Approve one hold. An agent, or any process with `KATA_RUN` set, can approve only a confidence gate.
 
         The `note` goes into the run's next prompts, so it is the way to answer a question.
         """
@@ -120,7 +120,7 @@ class Gates(ProjectAPI):
         wanted = _only(pending, gate_id)
         actor = "agent" if agent and not workspace.is_agent else workspace.actor
         if actor != "human" and wanted.gate_type != CONFIDENCE_GATE:
-            raise _for_a_human(wanted, "clear")
+            raise _for_a_human(wanted, "approve")
         command = workspace.ask("kata_before_approve", str, gate=wanted)
         with edit_run(workspace, wanted.run_id) as editor:
             gate = _with_id(editor, wanted.stage, wanted.gate_id)
@@ -130,12 +130,12 @@ class Gates(ProjectAPI):
                 editor.emit("gate-approved", stage=wanted.stage, gate=gate, actor=actor, tree=tree, **answer)
         given = [one for one in _approvals(editor, wanted.gate_id) if one.stage == wanted.stage]
         if not given:
-            raise NotFound(f"Gate {wanted.gate_id} has just been rejected or withdrawn.", "See `kata gate list`.")
+            raise NotFound(f"{wanted.gate_id} has just been rejected or withdrawn.", "See `kata gate list`.")
         return given[-1].replace(next=command)
 
     @replayable(Rejection)
     def reject(self, gate_id: str, *, reason: str, run: str | None = None, to: str | None = None) -> Rejection:
-        """Say no to a hold. For a person only.
+        """Reject a hold, which only a person may do.
 
         The current step is redone, or at a review's sign-off the build. With `to`, everything from that stage is.
         """
@@ -151,7 +151,7 @@ class Gates(ProjectAPI):
         with edit_run(self._workspace, wanted.run_id, ("reject", wanted.gate_id, to)) as editor:
             gate = _with_id(editor, wanted.stage, wanted.gate_id)
             if gate is None:
-                raise NotFound(f"Someone has just answered gate {wanted.gate_id}.", "See `kata gate list`.")
+                raise NotFound(f"Someone has just answered {wanted.gate_id}.", "See `kata gate list`.")
             editor.emit("gate-rejected", stage=wanted.stage, gate=gate, reason=reason, by=self._user_name())
             if to is None:
                 redo_after_rejection(self._workspace, editor, wanted.stage, gate, reason)
@@ -177,14 +177,14 @@ def _only(pending: list[WaitingGate], given_id: str) -> WaitingGate:
     run_ids = list(dict.fromkeys(gate.run_id for gate in matches))
     if len(run_ids) > 1:
         hint = f"Say which with --run: {', '.join(run_ids)}."
-        raise InvalidInput(f"{len(run_ids)} runs wait at a gate {gate_id}.", hint, code="ambiguous")
+        raise InvalidInput(f"{len(run_ids)} runs wait for approval of {gate_id}.", hint, code="ambiguous")
     return matches[0]
 
 
 def _for_a_human(gate: WaitingGate, verb: str) -> Blocked:
     return Blocked(
-        f"Only a human can {verb} gate {gate.gate_id}; --agent was given or KATA_RUN is set.",
-        actions.ask_a_human(gate.run_id, gate),
+        f"Only a human can {verb} {gate.gate_id}, and this command is an agent's: --agent was given or KATA_RUN is set.",
+        actions.how_to_answer(gate.run_id, gate),
         code="human-required",
         forHuman=[gate.command],
     )
@@ -197,7 +197,7 @@ def _with_id(state: RunState, stage: StageName, gate_id: str) -> PendingGate | N
 def _waiting(state: RunState, stage: StageName, gate: PendingGate) -> WaitingGate:
     command = actions.approve(state.id, gate).command
     place = {"run_id": state.id, "stage": stage, "bet_prompt": state.run.bet_prompt, "command": command}
-    shown = {"title": state.run.title, "report": actions.report(state.id).command}
+    shown = {"title": state.run.title, "report": actions.on_run("run report", state.id).command}
     return WaitingGate.model_validate(dict(gate) | place | shown)
 
 

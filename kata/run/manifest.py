@@ -57,7 +57,7 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
     waiting = partial(_reply, state, status="waiting", stage=stage)
     if gates := state.stages[stage].blocking_gates:
         judged = f": {gates[0].reason.rstrip('.')}" if gates[0].reason else ""
-        evidence = actions.report(run.id).command
+        evidence = actions.on_run("run report", run.id).command
         message = f"The run waits for a human{judged}. Stop and tell one; `{evidence}` has the evidence."
         offers = [actions.approve(run.id, gate) for gate in gates]
         return waiting(offers, waiting_for="approval", gate=gates[0], message=message)
@@ -79,13 +79,13 @@ def _next(workspace: Workspace, state: RunState, flavor: str | None, is_brief: b
             ask_again = actions.on_run("step next", run.id)
             return waiting([ask_again], waiting_for="flavor", flavor=wanted.name, message=message)
         candidates = [wanted]
-    withheld = []
+    not_ready = []
     for candidate in candidates:
         manifest = _step_manifest(workspace, state, StepRef(candidate, candidate.open_step or 0), is_brief)
         if manifest.status == "ready":
             return manifest
-        withheld.append(manifest)
-    return withheld[0]
+        not_ready.append(manifest)
+    return not_ready[0]
 
 
 def _reply(state: RunState, offers: Sequence[Action], **fields: Any) -> Manifest:
@@ -105,7 +105,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
     plan = plan_of(workspace, state)
     reply = partial(_reply, state, stage=ref.stage, flavor=ref.flavor.name, step=ref.step.type, step_ref=ref.word)
     if unmet := _entry_obstacles(workspace, state, plan, ref):
-        message = f"Step {ref.step.label} has not passed its entry gate: {' '.join(map(str, unmet))}"
+        message = f"Step {ref.step.label} can't start yet: {' '.join(map(str, unmet))}"
         start = actions.on_step("step start", state.id, ref)
         return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
 
@@ -114,13 +114,13 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
     own = [one for one in state.folder.current_artifacts() if (one.stage_category, one.flavor) == own_place]
     if _is_sent_back(ref, own):
         offer = after_needs_work(state, ref, refused)
-        message = f"Step {ref.step.label} found that the work needs more: {' '.join(map(str, refused))}"
+        message = f"Step {ref.step.label} asks for changes: {' '.join(map(str, refused))}"
         return reply([offer], status="waiting", waiting_for="rework", unmet=refused, message=message)
 
     if ref.step.type not in plan.steps:
         warn(f"Step {ref.step.type} has no definition: {store.definitions.step_path(ref.step.type)} was missing.")
     step, conditions = definition_of(plan, ref), {side: conditions_of(state, plan, ref, side) for side in SIDES}
-    _, resources = gather(workspace, plan.flavor(ref.stage, ref.flavor.name), plan.steps.get(ref.step.type))
+    _, resources = gather_resources(workspace, plan.flavor(ref.stage, ref.flavor.name), plan.steps.get(ref.step.type))
     outputs = step_outputs(state, ref, step, [condition for condition in conditions["exit"] if not condition.advisory])
     syntheses = _earlier_syntheses(state, ref.stage)
     context = PromptContext(
@@ -138,7 +138,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
     records = [
         actions.on_step("artifact record", state.id, ref, name=output.name, file=output.path)
         for output in outputs
-        if _is_owed(output, was_refused=bool(refused))
+        if _must_be_recorded(output, was_refused=bool(refused))
     ]
     left_out = len(own) - _ARTIFACTS_SHOWN
     return reply(
@@ -149,7 +149,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
         resources=resources,
         gates={side: _gates(workspace, side, conditions[side]) for side in SIDES},
         unmet=refused or None,
-        prior_artifacts=[_in_brief(artifact) for artifact in own[-_ARTIFACTS_SHOWN:]],
+        prior_artifacts=[_with_short_summary(artifact) for artifact in own[-_ARTIFACTS_SHOWN:]],
         more_artifacts=f"{left_out} older ones: kata artifact list --run {state.id}" if left_out > 0 else None,
         prior_stage_syntheses=syntheses,
         output_dir=str(store.output_dir(state.id, ref.stage, ref.flavor.name)),
@@ -171,7 +171,7 @@ def _prompt(workspace: Workspace, context: PromptContext) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _in_brief(artifact: Artifact) -> Artifact:
+def _with_short_summary(artifact: Artifact) -> Artifact:
     if len(artifact.summary) <= _LONGEST_SUMMARY:
         return artifact
     return artifact.model_copy(update={"summary": f"{artifact.summary[:_LONGEST_SUMMARY]}..."})
@@ -208,7 +208,7 @@ def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:
     return all(artifact.recorded_at <= check.checked_at for artifact in artifacts)
 
 
-def _is_owed(output: Output, *, was_refused: bool) -> bool:
+def _must_be_recorded(output: Output, *, was_refused: bool) -> bool:
     # Gates read the recorded copy, so work that is redone after a refusal has to be recorded again.
     return (output.required and not output.recorded) or (was_refused and Path(output.path).is_file())
 
@@ -223,7 +223,7 @@ def _stage_done(workspace: Workspace, state: RunState, stage: StageName) -> Mani
     last_check = state.stages[stage].last_check
     failed = last_check.failures if last_check and not last_check.passed else []
     if failed:
-        message = f"The run's last check failed. Send the work back, or fix it and complete the {stage} stage again."
+        message = "The run's last check failed. Fix the work and finish the run again, or send the work back."
         offer = after_last_check(state, stage, failed)
         return _reply(state, [offer], status="complete", scope="stage", stage=stage, unmet=failed, message=message)
     owed = missing_syntheses(plan_of(workspace, state), state, stage)
@@ -237,7 +237,7 @@ def _stage_done(workspace: Workspace, state: RunState, stage: StageName) -> Mani
         status="complete",
         scope="stage",
         stage=stage,
-        message=f"Every step of the {stage} stage is done." + (" A synthesis artifact is still owed." if owed else ""),
+        message=f"Every step of the {stage} stage is done." + (" Its synthesis is still to write." if owed else ""),
         outputs=list(owed.values()) or None,
     )
 
@@ -247,12 +247,12 @@ def _while_waiting_for(state: RunState, bets: list[Bet]) -> list[Action]:
     offers = [actions.on_run("step next", run.id) for run in live[:1]]
     if len(live) < len(bets):
         # A prerequisite that was given up will never be complete.
-        offers.append(actions.stop_waiting(state.run.bet_id))
+        offers.append(actions.for_a_person("cycle update-bet", {"bet": state.run.bet_id, "no-after": True}))
     return offers
 
 
 def _open_run(store: Store, bet: Bet) -> RunState | None:
-    """The bet's run, if that can still go on."""
+    """Return the bet's run, if that can still go on."""
     if bet.run_id is None or bet.outcome == "abandoned":
         return None
     state = RunState(store, store.run(bet.run_id))
@@ -260,7 +260,7 @@ def _open_run(store: Store, bet: Bet) -> RunState | None:
 
 
 def after_run(store: Store, run: Run) -> list[Action]:
-    """The cycle's next run that can go on, or else its cooldown."""
+    """Return what to do after a run: go on with another run of its cycle, or else cool the cycle down."""
     if run.cycle_id not in store.cycle_ids():
         return []
     for bet in store.cycle(run.cycle_id).bets:
@@ -270,15 +270,17 @@ def after_run(store: Store, run: Run) -> list[Action]:
                 return [actions.on_run("step next", other.id)]
         except DamagedFile as error:
             warn(error.message)
-    return [actions.cool_down(run.cycle_id)]
+    return [Action.model_construct(name="cooldown", arguments={"cycle": run.cycle_id})]
 
 
-def gather(workspace: Workspace, flavor: Flavor | None, step: Step | None) -> tuple[list[Contribution], Resources]:
+def gather_resources(
+    workspace: Workspace, flavor: Flavor | None, step: Step | None
+) -> tuple[list[Contribution], Resources]:
     """Return the resources that plugins offer, and the merged set. A flavor's undefined steps are skipped."""
     types = dict.fromkeys(ref.step_type for ref in flavor.steps) if flavor else {}
     defined = (step if step and name == step.type else workspace.store.definitions.step(name) for name in types)
     host, steps = workspace.host, [known for known in defined if known]
     offered = host.call("kata_aggregate_resources", record_of(Contribution), flavor=flavor, steps=steps, step=step)
     contributions = [offer if offer.name else offer.replace(name=plugin) for plugin, offer in offered]
-    merged = host.call("kata_merge_resources", record_of(Resources), contributions=contributions)
-    return contributions, merged[0].value if merged else Resources()
+    merged = host.first("kata_merge_resources", record_of(Resources), contributions=contributions)
+    return contributions, merged or Resources()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kata.errors import Blocked
+from kata.errors import Blocked, Waiting
 from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED, Side
 from kata.models.manifest import Action
@@ -18,9 +18,9 @@ def store_result(
     at: StepRef | StageName,
     side: Side,
     result: GateCheck,
-    *,
     force_reason: str | None,
     approval: PendingGate | None = None,
+    *,
     is_refused: bool = False,
 ) -> GateCheck:
     """Record a step's check, or the last check of the stage `at`, and return it as it is stored.
@@ -46,15 +46,15 @@ def store_result(
     passed = not is_refused and not holds and (bypass is not None or not failures)
     if approval and editor.is_approved(approval.gate_id):
         verdicts.append(
-            CheckedCondition(type=HUMAN_APPROVED, status="met", detail=f"A human approved {approval.gate_id}.")
+            CheckedCondition(type=HUMAN_APPROVED, status="met", detail=f"A person approved {approval.gate_id}.")
         )
     elif approval:
-        detail = f"A human must approve, once the other conditions pass. {approval.reason}."
+        detail = f"A person must approve once the other checks pass. {approval.reason}."
         verdicts.append(
             CheckedCondition(type=HUMAN_APPROVED, status="unmet", description=approval.reason, detail=detail)
         )
         # Whoever approves must know that the other conditions did not really pass.
-        forcing = f". Being forced ({force_reason}) past: {'; '.join(unmet)}" if bypass else ""
+        forcing = f". These checks failed, and were forced ({force_reason}): {'; '.join(unmet)}" if bypass else ""
         holds += [approval.replace(reason=f"{approval.reason}{forcing}")] if passed else []
         passed = False
     if passed and bypass:
@@ -79,8 +79,8 @@ def refusal(
     """Return the error for a gate that did not pass. If the stage now waits for a person, it says that instead."""
     gates = state.stages[stage].blocking_gates
     if gates:
-        hint, details["code"] = f"{actions.ask_a_human(state.id, gates[0])} Then repeat the command.", "gate-pending"
+        hint, details["code"] = f"{actions.how_to_answer(state.id, gates[0])} Then repeat the command.", "gate-pending"
         offers = [actions.approve(state.id, gate) for gate in gates]
     details |= {"gates": gates, "next": [offer.command for offer in offers if not offer.for_human]}
     details["forHuman"] = [offer.command for offer in offers if offer.for_human]
-    return Blocked(message, hint, **{key: value for key, value in details.items() if value})
+    return (Waiting if gates else Blocked)(message, hint, **{key: value for key, value in details.items() if value})

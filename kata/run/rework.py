@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kata.errors import Blocked, InvalidInput
+from kata.errors import InvalidInput
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
 from kata.models.run import FINISHED, PendingGate
@@ -17,8 +17,8 @@ from kata.workspace import Workspace
 def send_back(workspace: Workspace, editor: RunEditor, to: str, reason: str, *, by_kata: bool = False) -> None:
     """Redo the stage `to` and all after it, with the flavors that they had."""
     stage, sequence = editor.stage(to).category, editor.run.stage_sequence
-    if editor.run.status == "failed" and workspace.is_agent:
-        raise Blocked("Only a person can reopen a run that has failed.", "Ask one to.", code="human-required")
+    if editor.run.status == "failed":
+        workspace.require_a_person("reopen a run that has failed")
     if not editor.has_begun or sequence.index(stage) > sequence.index(editor.current or sequence[-1]):
         raise InvalidInput(
             f"The run has not reached its {stage} stage, so there is nothing of it to redo.",

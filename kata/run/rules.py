@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from kata.errors import Blocked, InvalidInput, KataError
+from kata.errors import Blocked, InvalidInput, KataError, Waiting
 from kata.models.base import StageName
 from kata.models.manifest import Action
 from kata.models.run import CheckedCondition
@@ -32,15 +32,15 @@ def require_current(state: RunState, stage: StageName) -> None:
         )
     if bets := awaited_bets(state):
         names = "; ".join(bet.label for bet in bets)
-        raise Blocked(f"The run waits for these bets: {names}.", "Complete them first.", code="prerequisite")
+        raise Waiting(f"The run waits for these bets: {names}.", "Complete them first.", code="prerequisite")
 
 
 def require_no_waiting_gate(state: RunState, stage: StageName) -> None:
     if gates := state.stages[stage].blocking_gates:
         commands = [actions.approve(state.id, gate).command for gate in gates]
-        raise Blocked(
+        raise Waiting(
             f"The run waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
-            actions.ask_a_human(state.id, gates[0]),
+            actions.how_to_answer(state.id, gates[0]),
             code="gate-pending",
             gates=gates,
             forHuman=commands,
@@ -63,7 +63,7 @@ def require_turn(state: RunState, ref: StepRef) -> None:
 
 
 def rework_target(state: RunState, stage: StageName) -> StageName | None:
-    """Where to send work that was found wanting in `stage`: the first that builds, or else the one before."""
+    """Return the stage to redo when `stage` rejects the work: the first that builds, or else the one before it."""
     sequence = state.run.stage_sequence
     so_far = sequence[: sequence.index(stage) + 1]
     builds = [one for one in so_far if state.kind(one) == "build"]
@@ -73,24 +73,25 @@ def rework_target(state: RunState, stage: StageName) -> StageName | None:
 
 
 def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition]) -> Action:
-    """The rework that a step's verdict calls for. With no stage to go back to, it is for a person to accept it."""
+    """Return the rework that a step's verdict calls for. With no stage to redo, a person may force the step."""
     # Without its quotes, the offered command is one that a person can read.
     reason = " ".join(condition.detail for condition in unmet if condition.send_back).replace("'", "")
     target = rework_target(state, ref.stage)
     if target is None:
-        return actions.force(state.id, ref, f"Accepted as it is. {reason}")
-    return actions.rework(state.id, target, reason or f"Step {ref.step.label} sent the work back.")
+        forcing = {"force": True, "reason": f"Accepted as it is. {reason}"}
+        return actions.for_a_person("step complete", {"run": state.id, **ref.arguments, **forcing})
+    return actions.on_run("run rework", state.id, to=target, reason=reason or "The work was sent back.")
 
 
 def after_last_check(state: RunState, stage: StageName, failed: Sequence[CheckedCondition]) -> Action:
     reason = f"The last check failed: {' '.join(condition.detail for condition in failed)}"
-    return actions.rework(state.id, rework_target(state, stage) or stage, reason)
+    return actions.on_run("run rework", state.id, to=rework_target(state, stage) or stage, reason=reason)
 
 
 def require_same_round(state: RunState, before: RunState) -> None:
     if state.run.round != before.run.round:
         hint = f"See `kata step next {state.id}`."
-        raise Blocked("The work was sent back while its gates were being checked.", hint, code="out-of-order")
+        raise Blocked("The work was sent back while it was being checked.", hint, code="out-of-order")
 
 
 def stated_reason(reason: str | None, action: str) -> str:
@@ -117,7 +118,7 @@ def bypass_reason(workspace: Workspace, run: str, kind: Literal["force", "skip"]
 
 
 def awaited_bets(state: RunState) -> list[Bet]:
-    """The prerequisites that keep a run from beginning."""
+    """Return the unfinished bets that the run waits for before it can begin."""
     run, store = state.run, state.store
     if state.has_begun or not store.files.exists(store.cycle_file(run.cycle_id)):
         return []

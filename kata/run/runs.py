@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
 
-from kata.errors import Blocked, InvalidInput, KataError
+from kata.errors import InvalidInput, KataError
 from kata.lookup import find_run
 from kata.models.definitions import Condition
 from kata.models.plan import Plan
@@ -63,9 +63,9 @@ class Runs(ProjectAPI):
 
     def replan(self, run: str, plan: Plan | None = None) -> Plan:
         """Replace the run's plan, by default with the present method's. Only a person may. A lost check is a bypass."""
-        if self._workspace.is_agent:
-            hint = f"Say why it should change with `kata ask {run} TEXT`."
-            raise Blocked("Only a person can replace a run's plan, and KATA_RUN is set.", hint, code="human-required")
+        self._workspace.require_a_person(
+            "replace a run's plan", f"Say why it should change with `kata ask {run} TEXT`."
+        )
         with edit_run(self._workspace, run) as editor:
             replan(self._workspace, editor, plan)
         return plan_of(self._workspace, editor)

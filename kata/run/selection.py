@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kata.contexts.selection import SelectionContext
 from kata.errors import Blocked, InvalidInput, NotFound, unknown
+from kata.host.results import bad_result
 from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED, Flavor
 from kata.models.frozen import frozen
@@ -22,7 +23,8 @@ def select_flavors(workspace: Workspace, state: RunState, stage: StageName, name
     context = SelectionContext(
         run=frozen(state.run), stage=stage, available=offered, hint=frozen(hint), default=default
     )
-    names = [name.strip() for name in named] or workspace.host.select_flavors(context)
+    names: list[str] | None = [name.strip() for name in named]
+    names = names or workspace.host.first("kata_select_flavors", _as_names, context=context)
     if not names:
         raise NotFound(f"No flavor was chosen for the {stage} stage.", "Name one with --flavor, or define one.")
     for name in names:
@@ -74,3 +76,9 @@ def has_approval(plan: Plan, flavor: Flavor) -> bool:
     steps = [(flavor.stage_category, flavor.name, listed.step_name, listed.step_type) for listed in flavor.steps]
     conditions = [condition for step in steps for side in SIDES for condition in plan.conditions(*step, side)]
     return any(condition.type == HUMAN_APPROVED and not condition.advisory for condition in conditions)
+
+
+def _as_names(result: object) -> list[str]:
+    if not (isinstance(result, list | tuple) and result and all(isinstance(name, str) for name in result)):
+        raise bad_result(result, "a list of flavor names, or None")
+    return list(result)

@@ -1,7 +1,7 @@
 """Where a run stands, and what `--stage`, `--flavor` and `--step` mean there. `editor.py` changes it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -182,18 +182,13 @@ def read_run(store: Store, run: str) -> RunState:
 
 
 def read_runs(store: Store, run: str | None, cycle: str | None) -> Iterator[RunState]:
-    """Read one run, a cycle's runs or every run. Damage is an error only in a run that was asked for by name."""
-    if run is not None:
-        return iter([read_run(store, run)])
-    return readable(store, runs_of(store, None, cycle))
-
-
-def readable(store: Store, folders: Iterable[RunFolder]) -> Iterator[RunState]:
-    """Yield the runs that can be read, so that a damaged one does not hide the rest."""
-    for folder in folders:
+    """Read one run, a cycle's runs or every run. A damaged run is a warning, unless it was asked for by name."""
+    for folder in runs_of(store, run, cycle):
         try:
             yield RunState(store, folder)
         except KataError as error:
+            if run is not None:
+                raise
             warn(error.message)
 
 

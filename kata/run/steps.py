@@ -10,7 +10,7 @@ from kata.models.run import FINISHED, CheckedCondition, GateCheck, Status
 from kata.run.checkout import prepare
 from kata.run.checks import approval_of, check_step, step_environment
 from kata.run.editor import RunEditor, edit_run
-from kata.run.manifest import after_run, gather, next_manifest
+from kata.run.manifest import after_run, gather_resources, next_manifest
 from kata.run.plan import plan_of, replan_hint
 from kata.run.results import refusal, store_result, unmet_in
 from kata.run.rules import after_needs_work, bypass_reason, require_same_round, require_turn
@@ -39,19 +39,17 @@ class StepResult(Model):
 
 
 class Steps(ProjectAPI):
-    """`stage`, `flavor` and `step` default to the current one where that is unambiguous."""
+    """A run's steps. `stage`, `flavor` and `step` default to the current one where that is unambiguous."""
 
     def next(self, run: str, *, flavor: str | None = None) -> Manifest:
         """Return what the run needs now. This writes nothing and runs no command."""
         state = read_run(self._store, run)
         manifest = next_manifest(self._workspace, state, flavor)
         # Finding the next open run reads the cycle's other runs, which `advance` is spared.
-        onward = after_run(self._store, state.run) if state.run.is_over else []
-        return (
-            manifest.model_copy(update={"actions": onward, "next": [one.command for one in onward]})
-            if onward
-            else manifest
-        )
+        if not state.run.is_over:
+            return manifest
+        onward = after_run(self._store, state.run)
+        return manifest.model_copy(update={"actions": onward, "next": [one.command for one in onward]})
 
     def environment(self, manifest: Manifest) -> dict[str, str]:
         """Return the variables by which a process that does this step finds its place."""
@@ -127,24 +125,14 @@ class Steps(ProjectAPI):
         for side in _sides_to_check(editor, ref, goal):
             editor.begin_stage(ref.stage)
             approval, is_refused = approval_of(editor, plan, ref, side), not all(one.passed for one in stored)
-            stored.append(
-                store_result(
-                    editor,
-                    ref,
-                    side,
-                    results[side],
-                    force_reason=force_reason,
-                    approval=approval,
-                    is_refused=is_refused,
-                )
-            )
+            stored.append(store_result(editor, ref, side, results[side], force_reason, approval, is_refused=is_refused))
             if stored[-1].passed:
                 editor.emit("step-started" if side == "entry" else "step-completed", **ref.place)
         return stored
 
     def resources(self, flavor: Flavor) -> tuple[list[Contribution], Resources]:
         """Return the resources that are offered for a flavor, and the set that they are merged into."""
-        return gather(self._workspace, flavor, None)
+        return gather_resources(self._workspace, flavor, None)
 
 
 def _sides_to_check(state: RunState, ref: StepRef, goal: Goal) -> list[Side]:

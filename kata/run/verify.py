@@ -18,17 +18,14 @@ from kata.workspace import Workspace
 
 def verify(workspace: Workspace, state: RunState, env: Mapping[str, str] | None) -> Verification:
     """Run the checks of every completed step, and raise `Blocked` if one fails. Nothing is stored."""
-    work_dir, plan, project = (
-        checkout_of(workspace, state).work_dir,
-        plan_of(workspace, state),
-        workspace.config.project,
-    )
+    work_dir, plan = checkout_of(workspace, state).work_dir, plan_of(workspace, state)
     if state.run.is_over:
-        # The project's commands move on after a run, and nobody replaces the plan of one that is over.
+        project = workspace.config.project
+        # The project's commands may have changed since the run ended, and its plan is no longer replaced.
         plan = plan.model_copy(update={"test_command": project.test_command, "checks": project.checks})
     result = recheck(workspace, state, plan, SIDES, work_dir, env=env)
     if not result.passed:
-        message = f"Run {state.id} does not hold in {work_dir}:{_listing(result.failures)}"
+        message = f"Run {state.id} no longer passes its checks, in {work_dir}:{_listing(result.failures)}"
         details = {"unmet": result.failures, "checks": result.conditions, "workDir": work_dir}
         raise Blocked(message, "Fix the code, then verify again.", code="verify-failed", **details)
     return Verification.model_construct(run_id=state.id, checks=result.conditions, work_dir=str(work_dir))
@@ -55,7 +52,7 @@ def store_last_check(
     """Record the last check. If the run may not complete, return the error to raise once that is stored."""
     if not (result.conditions or editor.stages[stage].last_check):
         return None
-    stored = store_result(editor, stage, "exit", result, force_reason=force_reason)
+    stored = store_result(editor, stage, "exit", result, force_reason)
     if stored.passed:
         return None
     unmet = unmet_in([stored], is_forcing=False)
@@ -90,4 +87,4 @@ def _passed_on(state: RunState, tree: str | None, *, by_driver: bool) -> set[str
 
 
 def _listing(failed: Sequence[CheckedCondition]) -> str:
-    return "".join(f"\n  - step {getattr(check, 'step', '')}: {check.report}" for check in failed)
+    return "".join(f"\n  - {getattr(check, 'step', '')}: {check.report}" for check in failed)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kata.errors import InvalidInput, NotFound
+from kata.models.base import now
 from kata.store import disk, limits
 from kata.store.files import Files
 from kata.store.locks import private_folder
@@ -29,7 +30,7 @@ def staged_copy(files: Files, source: Path, work_dir: Path) -> Iterator[Path]:
         raise NotFound(f"There is no file {source}.", "Write it first, or correct the path.")
     if source.stat().st_size > limits.ARTIFACT_BYTES:
         raise InvalidInput(
-            f"{source} is larger than the limit of {limits.size(limits.ARTIFACT_BYTES)} for an artifact.",
+            f"{source} is larger than the limit of {limits.size(limits.ARTIFACT_BYTES)} for a recorded file.",
             "Record a summary of it, and keep the file itself elsewhere.",
         )
     with masked_copy(files, source) as copy:
@@ -102,8 +103,9 @@ def keep_as(files: Files, change: Transaction, staged: Path, place: Path) -> Non
     change.place(staged, place)
 
 
-def copy_to(files: Files, source: Path, wanted: Path) -> Path:
-    """Copy one of the project's files to `wanted`, or to the first free name like it."""
+def back_up(files: Files, source: Path) -> Path:
+    """Copy a file of `.kata/` into `backups/`, as it is, and return where."""
+    wanted = private_folder(files, "backups") / now().strftime("%Y%m%dT%H%M%SZ") / source.relative_to(files.kata_dir)
     with files.safe(source).open("rb") as file:
         copy = disk.write_temp(files.safe(wanted.parent), _chunks(file))
     place = free_place(files, wanted, copy)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+from unicodedata import normalize
 
 from kata.models.base import STAGES, StageName
 from kata.models.config import not_a_stage
@@ -9,6 +11,7 @@ from kata.models.definitions import Flavor, Kata, Step
 from kata.store.files import Files, damaged, read_text
 from kata.store.paths import checked_name
 
+D = TypeVar("D", Step, Flavor, Kata)
 #: The folders that a methodology fills. Steps live in `stages/`, as they do in the original kata.
 METHOD_FOLDERS = ("stages", "flavors", "katas", "prompts")
 
@@ -28,10 +31,24 @@ class DefinitionFiles:
         return [path for folder in (self.steps_dir, self.flavors_dir, self.katas_dir) for path in self.paths(folder)]
 
     def read(self, path: Path) -> Step | Flavor | Kata:
-        """The definition in one of `all_paths`."""
+        """Return the definition in one of `all_paths`."""
         if path.parent == self.steps_dir:
-            return self.read_step(path)
-        return self.read_flavor(path) if path.parent == self.flavors_dir else self.read_kata(path)
+            return self.read_as(Step, path)
+        return self.read_as(Flavor, path) if path.parent == self.flavors_dir else self.read_as(Kata, path)
+
+    def read_as(self, model: type[D], path: Path) -> D:
+        """Read a definition, and refuse a copied file that has kept its old name inside."""
+        found = self._files.record(path, model, hand_written=True)
+        self.check_stages(path, found)
+        if isinstance(found, Step):
+            expected = self.step_path(found.type, found.flavor).name
+        elif isinstance(found, Flavor) and path.stem != found.name:
+            expected = self.flavor_path(found.stage_category, found.name).name
+        else:
+            expected = f"{checked_name(found.name, model.__name__.lower())}.json"
+        if normalize("NFC", path.name) != normalize("NFC", expected):
+            raise damaged(path, f"by what it defines, it should be named {expected}")
+        return found
 
     def check_stages(self, path: Path, definition: Step | Flavor | Kata) -> None:
         """Refuse a stage that the project does not have."""
@@ -45,16 +62,10 @@ class DefinitionFiles:
 
     def step(self, step_type: str) -> Step | None:
         path = self.step_path(step_type)
-        return self.read_step(path) if self._files.exists(path) else None
+        return self.read_as(Step, path) if self._files.exists(path) else None
 
     def steps(self) -> list[Step]:
-        return [self.read_step(path) for path in self.paths(self.steps_dir)]
-
-    def read_step(self, path: Path) -> Step:
-        step = self._files.record(path, Step, hand_written=True)
-        self.check_stages(path, step)
-        _check_name(path, self.step_path(step.type, step.flavor))
-        return step
+        return [self.read_as(Step, path) for path in self.paths(self.steps_dir)]
 
     def flavor_path(self, stage: StageName, name: str) -> Path:
         return self.flavors_dir / f"{stage}.{checked_name(name, 'flavor')}.json"
@@ -65,7 +76,7 @@ class DefinitionFiles:
 
     def flavor(self, stage: StageName, name: str) -> Flavor | None:
         paths = self.flavor_paths(stage, name)
-        found = [self.read_flavor(path) for path in paths if self._files.exists(path)]
+        found = [self.read_as(Flavor, path) for path in paths if self._files.exists(path)]
         matching = [flavor for flavor in found if (flavor.stage_category, flavor.name) == (stage, name)]
         if len(matching) > 1:
             raise damaged(paths[0], f"{paths[1].name} defines the same flavor; keep one of them")
@@ -74,7 +85,7 @@ class DefinitionFiles:
     def flavors(self, stage: StageName | None = None) -> list[Flavor]:
         stages = self.stage_names()
         others = tuple(f"{other}." for other in stages if stage not in (None, other))
-        read = [self.read_flavor(path) for path in self.paths(self.flavors_dir) if not path.stem.startswith(others)]
+        read = [self.read_as(Flavor, path) for path in self.paths(self.flavors_dir) if not path.stem.startswith(others)]
         keys = [(flavor.stage_category, flavor.name) for flavor in read]
         for key in keys:
             if keys.count(key) > 1:
@@ -82,25 +93,12 @@ class DefinitionFiles:
         wanted = [flavor for flavor in read if stage in (None, flavor.stage_category)]
         return sorted(wanted, key=lambda flavor: (stages.index(flavor.stage_category), flavor.name))
 
-    def read_flavor(self, path: Path) -> Flavor:
-        flavor = self._files.record(path, Flavor, hand_written=True)
-        self.check_stages(path, flavor)
-        if path.stem != flavor.name:
-            _check_name(path, self.flavor_path(flavor.stage_category, flavor.name))
-        return flavor
-
     def kata(self, name: str) -> Kata | None:
         path = self.katas_dir / f"{checked_name(name, 'kata')}.json"
-        return self.read_kata(path) if self._files.exists(path) else None
+        return self.read_as(Kata, path) if self._files.exists(path) else None
 
     def kata_names(self) -> list[str]:
         return self._files.names(self.katas_dir, ".json")
-
-    def read_kata(self, path: Path) -> Kata:
-        kata = self._files.record(path, Kata, hand_written=True)
-        self.check_stages(path, kata)
-        _check_name(path, self.katas_dir / f"{checked_name(kata.name, 'kata')}.json")
-        return kata
 
     def beside_steps(self, stored_path: str) -> Path:
         """A path in a step, such as its prompt's or a schema's, starts from the folder of steps."""
@@ -121,13 +119,3 @@ def _stages_named(definition: Step | Flavor | Kata) -> list[tuple[str, str | Non
         for gate in filter(None, (definition.entry_gate, definition.exit_gate)):
             named += [("sourceStage", condition.source_stage) for condition in gate.conditions]
     return named
-
-
-def _check_name(path: Path, expected: Path) -> None:
-    """A copied file that kept its old name inside would otherwise pass for two definitions."""
-    if path.name == expected.name:
-        return
-    from unicodedata import normalize
-
-    if normalize("NFC", path.name) != normalize("NFC", expected.name):
-        raise damaged(path, f"by what it defines, it should be named {expected.name}")

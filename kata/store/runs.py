@@ -109,10 +109,14 @@ class RunFolder:
         checks += [stage.get("lastCheck") for stage in fold.stages.values()]
         return sorted((self._record(GateCheck, one) for one in checks if one), key=lambda check: check.checked_at)
 
-    def views(self) -> dict[Path, Model]:
-        """Return what each state file should hold, by its path."""
+    def views(self, decisions: "list[Decision] | None" = None) -> dict[Path, Model]:
+        """Return what each state file should hold, by its path. Give the logged `decisions` to list them afresh."""
         fold = self.fold()
-        views: dict[Path, Model] = {self.folder(stage) / STATE: self.stage(stage) for stage in fold.stages}
+        views: dict[Path, Model] = {}
+        for name in fold.stages:
+            stage = self.stage(name, with_decisions=decisions is None)
+            ids = stage.decisions if decisions is None else [one.id for one in decisions if one.stage_category == name]
+            views[self.folder(name) / STATE] = stage.model_copy(update={"decisions": ids})
         for place, fields in fold.flavors.items():
             views[self.folder(*place) / STATE] = self._record(FlavorState, fields)
         return views | {self.run_file: self.run().model_copy(update={VIEW_MARK: self.event_log.name})}

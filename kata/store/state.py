@@ -6,11 +6,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from kata.errors import KataError
-from kata.models.base import now
 from kata.models.config import Config
 from kata.store.definitions import DefinitionFiles
-from kata.store.files import Files, damaged, read_bytes
+from kata.store.files import Files, damaged
 from kata.store.memory import forget_all, until_changed
 from kata.store.notices import before_use
 from kata.store.paths import checked_name
@@ -90,14 +88,6 @@ class Store:
         """Return whether a run has this id."""
         return any(os.path.lexists(os.path.join(self.runs_dir, run_id, name)) for name in ("run.json", "events.jsonl"))
 
-    def may_have_gate(self, run_id: str) -> bool:
-        """Return False only if the run has never had a hold. This parses nothing, so it can be asked of many runs."""
-        try:
-            events = read_bytes(self.run(run_id).event_log)
-        except KataError:
-            return True
-        return b'"gateId"' in events or b'"state":{' not in events
-
     def cycle_file(self, cycle_id: str) -> Path:
         return self.cycles_dir / f"{checked_name(cycle_id, 'cycle id')}.json"
 
@@ -145,8 +135,6 @@ class Store:
 
     def back_up(self, path: Path) -> Path:
         """Keep a copy of a file of `.kata/` that is about to be changed, and return where."""
-        from kata.store.copies import copy_to
-        from kata.store.locks import private_folder
+        from kata.store.copies import back_up
 
-        folder = private_folder(self.files, "backups") / now().strftime("%Y%m%dT%H%M%SZ")
-        return copy_to(self.files, path, folder / path.relative_to(self.path))
+        return back_up(self.files, path)

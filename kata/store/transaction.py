@@ -207,7 +207,9 @@ def _storable() -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, RecursionError) as cause:
-        raise InvalidInput(f"This record cannot be stored: {cause}.", "Record bulky content as an artifact.") from None
+        raise InvalidInput(
+            f"This record cannot be stored: {cause}.", "Shorten it, and put long content in a file."
+        ) from None
 
 
 def _encode(record: object, limit: int, **layout: Any) -> str:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from kata import Bypass, Decision, KataError, Model, RunFolder, StageState, read_json, to_json
+from kata import Bypass, Decision, KataError, Model, RunFolder, read_json, to_json
 from kata_plugins.doctor.logs import as_lines
 from kata_plugins.doctor.problems import Problems
 
@@ -13,10 +13,7 @@ _STALE = "It is missing, or does not show what the run's events say."
 
 def check_views(folder: RunFolder, problems: Problems, decisions: list[Decision]) -> None:
     """Offer to write each stale view again. `decisions` are those in the run's log."""
-    for file, view in folder.views().items():
-        if isinstance(view, StageState):
-            logged = [decision.id for decision in decisions if decision.stage_category == view.category]
-            view = view.model_copy(update={"decisions": logged})
+    for file, view in folder.views(decisions).items():
         if not _holds(file, view):
             problems.fault(file, _STALE, repair=view.model_copy)
     bypasses = list(folder.bypasses())

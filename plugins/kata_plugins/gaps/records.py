@@ -9,6 +9,7 @@ from kata import (
     Model,
     NotFound,
     Project,
+    RunEditor,
     RunState,
     StageName,
     all_cycles,
@@ -79,10 +80,10 @@ class Gaps:
             same = [one for one in _placed(editor) if (one.description, one.kind) == (gap.description, gap.kind)]
             if once and same:
                 known = next((one for one in same if one.resolved_at is None), same[0])
-                editor.change_gap(known.id, resolved_at=None, same_as=_joined(known, links or []))
+                _change(editor, known.id, resolved_at=None, same_as=_joined(known, links or []))
                 return _one(editor, known.id)
             category = editor.stage(stage).category
-            editor.add_gap(category, gap)
+            editor.emit("gap-recorded", stage=category, gap=gap)
             return editor.change.reply(PlacedGap(**dict(gap), run_id=editor.id, stage=category))
 
     def link(self, gap: str, same_as: str) -> PlacedGap:
@@ -93,14 +94,14 @@ class Gaps:
         if gap_id == other_id:
             raise InvalidInput("A gap can't be linked to itself.", "Give two ids from `kata gap list`.")
         with self._project.runs.edit(run_id) as editor:
-            editor.change_gap(gap_id, same_as=_joined(_one(editor, gap_id), [other_id]))
+            _change(editor, gap_id, same_as=_joined(_one(editor, gap_id), [other_id]))
         return _one(editor, gap_id)
 
     def resolve(self, gap: str) -> PlacedGap:
         """Mark the gap that has this id as resolved. A repeat changes nothing."""
         run_id, gap_id = _find(self.index(), gap)
         with self._project.runs.edit(run_id) as editor:
-            editor.change_gap(gap_id, resolved_at=_one(editor, gap_id).resolved_at or now())
+            _change(editor, gap_id, resolved_at=_one(editor, gap_id).resolved_at or now())
         return _one(editor, gap_id)
 
     def resolve_described(self, run: str, description: str) -> None:
@@ -111,7 +112,7 @@ class Gaps:
         if open_ids:
             with self._project.runs.edit(run) as editor:
                 for gap_id in open_ids:
-                    editor.change_gap(gap_id, resolved_at=now())
+                    _change(editor, gap_id, resolved_at=now())
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> list[PlacedGap]:
         """Return the gaps of one run, of one cycle or of every run, resolved ones included."""
@@ -160,3 +161,11 @@ def _placed(state: RunState) -> Iterator[PlacedGap]:
     for name, stage in state.stages.items():
         for gap in stage.gaps:
             yield PlacedGap(**{**dict(gap_with_id(gap, state.id)), "run_id": state.id, "stage": name})
+
+
+def _change(editor: RunEditor, gap_id: str | None, **changes: object) -> None:
+    """Change fields of the gap that has this id."""
+    for name, stage in editor.stages.items():
+        for gap in stage.gaps:
+            if gap.id == gap_id and gap.replace(**changes) != gap:
+                editor.emit("gap-changed", stage=name, gap=gap.replace(**changes))

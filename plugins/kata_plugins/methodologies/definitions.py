@@ -70,7 +70,7 @@ class Definitions:
         path = files.step_path(step_type.strip(), flavor)
         if not self._store.files.exists(path):
             raise unknown("step", path.stem, (known.stem for known in files.paths(files.steps_dir)))
-        return files.read_step(path)
+        return files.read_as(Step, path)
 
     def flavors(self, *, stage: str | None = None) -> list[Flavor]:
         """The flavors of one stage, or of all."""
@@ -90,7 +90,7 @@ class Definitions:
     def katas(self) -> list[Kata]:
         """Every kata."""
         files = self._store.definitions
-        return [files.read_kata(path) for path in files.paths(files.katas_dir)]
+        return [files.read_as(Kata, path) for path in files.paths(files.katas_dir)]
 
     def validate(self, flavor: Flavor) -> Validation:
         """Whether a flavor can be carried out as it is written."""

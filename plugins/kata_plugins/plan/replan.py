@@ -16,7 +16,7 @@ _LONGEST_SHOWN = 1000
 
 def objections(goal: Goal) -> list[WaitingGate]:
     """Return the questions with which workers have asked for a new plan, and that have no answer yet."""
-    runs = [bet.run_id for bet in goal.bets if bet.run_id and goal.project.store.may_have_gate(bet.run_id)]
+    runs = [bet.run_id for bet in goal.bets if bet.run_id]
     gates = [gate for run_id in runs for gate in goal.project.gates.pending(run=run_id)]
     return [gate for gate in gates if gate.gate_type == "question" and (gate.reason or "").startswith(REPLAN)]
 

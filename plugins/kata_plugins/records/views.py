@@ -2,7 +2,7 @@
 
 import json
 
-from kata import KataError, RunFolder, StageState, read_events, to_json, warn
+from kata import KataError, RunFolder, read_events, to_json, warn
 from kata_plugins.records.kept import Kept
 from kata_plugins.records.merge import encoded
 
@@ -13,16 +13,11 @@ def rebuild_views(kept: Kept, run_id: str) -> None:
     if not (folder.event_log.exists() and any("state" in event for event in read_events(folder.event_log))):
         return  # A run in an older format has no other record than its state files.
     try:
-        views, decisions = folder.views(), list(folder.decisions())
+        views = folder.views(list(folder.decisions()))
     except KataError as error:
         warn(error.message)
         return
-    contents = {}
-    for file, view in views.items():
-        if isinstance(view, StageState):
-            logged = [decision.id for decision in decisions if decision.stage_category == view.category]
-            view = view.model_copy(update={"decisions": logged})
-        contents[file] = encoded(to_json(view))
+    contents = {file: encoded(to_json(view)) for file, view in views.items()}
     if folder.bypass_log.exists():
         lines = [json.dumps(one, ensure_ascii=False, separators=(",", ":")) + "\n" for one in folder.fold().bypasses]
         contents[folder.bypass_log] = "".join(lines).encode(errors="backslashreplace")
