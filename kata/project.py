@@ -98,7 +98,7 @@ class Project:
 
     @classmethod
     def around(cls, path: Path | str = ".") -> Self:
-        """The project at or above `path`, or else an empty one there, for commands that work in any folder."""
+        """Open the project at or above `path`, or else an empty one there, for commands that work in any folder."""
         folder = _folder(path)
         try:
             return cls(folder)
@@ -151,7 +151,7 @@ class Project:
         self._workspace.require_a_person(to)
 
     def private_folder(self, name: str, *, run: str | None = None) -> Path:
-        """A folder for a plugin's own files, in `.kata/` or in a run's folder. It keeps itself out of git."""
+        """Return a folder for a plugin's own files, in `.kata/` or in a run's folder. Git ignores it."""
         from kata.store.locks import private_folder
         from kata.store.transaction import writing
 
@@ -160,15 +160,15 @@ class Project:
             return private_folder(store.files, name, store.run(run).path if run else None)
 
     def in_tree(self, work_dir: Path) -> Self:
-        """The same state, with gate commands run in another tree. A run that is moved on from here moves to it."""
+        """Return the project with another working tree. A run that is advanced through it moves to that tree."""
         return self._copy(work_dir)
 
     def acting_as(self, actor: Actor) -> Self:
-        """The same project, with its events put down to `actor`. Only a human may approve a human's gate."""
+        """Return the project with `actor` as the author of its events. Only a human may approve a human's gate."""
         return self._copy(actor=actor)
 
     def rehearsing(self) -> Self:
-        """The same project, where a change to a run is checked and answered but not stored."""
+        """Return a copy of the project in which a change to a run is checked and answered but not stored."""
         project = self._copy()
         project._workspace.is_rehearsal = True
         return project

@@ -60,7 +60,7 @@ class Workspace:
         return self.new_host()
 
     def new_host(self, on_problem: "OnProblem" = "warn", config: Config | None = None) -> "Host":
-        """A host whose diagnostics are its own."""
+        """Return a new host, which loads the plugins afresh and has no diagnostics yet."""
         from kata.host.calls import Host
 
         return Host(self.project, self.store, config or self.config, self.plugins, on_problem)

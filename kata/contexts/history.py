@@ -15,7 +15,7 @@ from kata.models.run import Gap
 
 @dataclass(frozen=True, kw_only=True)
 class PastCycle:
-    """What came of an earlier cycle, in brief."""
+    """The outcomes, gaps and decided proposals of an earlier cycle."""
 
     cycle_id: str
     #: By the bet's id.
@@ -58,7 +58,9 @@ class History:
         for run in source.run_summaries:
             stored = [gap for stage in run.stage_details for gap in stage.gaps]
             gaps[run.bet_id] = [self._gaps.current(gap, run.run_id) for gap in stored]
-            defects[run.bet_id] = self._open_defects(run.run_id)
+            # These come from the run itself, so that one recorded after its cooldown is not lost.
+            found = [gap for gap in self._gaps.by_run.get(run.run_id, ()) if gap.kind == "defect"]
+            defects[run.bet_id] = [gap for gap in found if self._gaps.resolved_at(gap) is None]
         return PastCycle(
             cycle_id=cycle_id,
             outcomes=frozen({bet.bet_id: bet.outcome for bet in source.report.bets}),
@@ -66,8 +68,3 @@ class History:
             defects=frozen(defects),
             ruled=frozen([one for one in source.proposals if isinstance(one, Proposal) and one.status != "open"]),
         )
-
-    def _open_defects(self, run_id: str) -> list[Gap]:
-        """Read them from the run itself, so that one recorded after its cooldown is not lost."""
-        defects = [gap for gap in self._gaps.by_run.get(run_id, ()) if gap.kind == "defect"]
-        return [gap for gap in defects if self._gaps.resolved_at(gap) is None]

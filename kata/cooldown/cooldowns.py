@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from kata.cooldown.learnings import learn, store_learnings
 from kata.cooldown.ranking import propose
-from kata.cooldown.rulings import with_rulings
 from kata.cooldown.summarise import Progress, history_before, summarise_cycle
 from kata.cycle.editor import edit_cycles
 from kata.errors import InvalidInput, KataError
@@ -19,6 +18,8 @@ from kata.workspace import ProjectAPI
 
 _STATED = ("complete", "partial", "abandoned")
 _ATTEMPTS = 20
+#: What a person decided about a proposal. Its id is kept too, because a bet refers to it by that.
+_RULING = ("id", "subject", "status", "bet_id", "accepted_into", "dismissal_reason", "change_id")
 
 
 class Cooldowns(ProjectAPI):
@@ -72,11 +73,11 @@ class Cooldowns(ProjectAPI):
             )
             asked_for = explanations if explain else None
             if dry_run:
-                return with_rulings(result, self._store.cooldown(cycle_id)).replace(explanations=asked_for)
+                return _with_rulings(result, self._store.cooldown(cycle_id)).replace(explanations=asked_for)
             with edit_cycles(self._workspace) as editor:
                 # The analysis ran without the lock. If the cycle changed meanwhile, it is done again.
                 if self._store.cycle(cycle_id) == before:
-                    result = with_rulings(result, self._store.cooldown(cycle_id))
+                    result = _with_rulings(result, self._store.cooldown(cycle_id))
                     store_learnings(self._store, editor.transaction, host, cycle_id, learnings)
                     editor.transaction.write(self._store.cooldown_file(cycle_id), result)
                     editor.save(context.cycle)
@@ -104,3 +105,35 @@ def _stated(cycle: Cycle, outcomes: Mapping[str, str]) -> dict[str, Bet]:
         kept_note = bet.outcome_notes if outcome.lower() == bet.outcome else None
         stated[bet.id] = bet.replace(outcome=outcome, outcome_notes=note or kept_note, derived_outcome=None)
     return stated
+
+
+def _with_rulings(result: Cooldown, stored: Cooldown | None) -> Cooldown:
+    """Carry over what people decided. A proposal that they ruled on stays, even if no analyzer makes it now."""
+    if stored is None:
+        return result
+    decided = {proposal.id: proposal for proposal in stored.proposals if proposal.status != "open"}
+    kept_changes = {proposal.id: proposal.change for proposal in stored.proposals if _keeps_its_change(proposal)}
+    made = {proposal.id for proposal in result.proposals}
+    proposals = []
+    for proposal in result.proposals:
+        absorbed = (one for one in decided.values() if one.id not in made and _is_same_proposal(proposal, one))
+        old = decided.get(proposal.id) or next(absorbed, None)
+        if old is not None:
+            del decided[old.id]
+            ruling = {name: getattr(old, name) for name in _RULING}
+            proposal = proposal.replace(**ruling).model_copy(update=old.model_extra)
+        proposals.append(proposal.replace(change=kept_changes.get(proposal.id, proposal.change)))
+    return result.replace(proposals=[*proposals, *decided.values()]).model_copy(update=stored.model_extra)
+
+
+def _keeps_its_change(proposal: Proposal) -> bool:
+    return bool(proposal.change_id or (proposal.change and proposal.change.attached))
+
+
+def _is_same_proposal(new: Proposal, old: Proposal) -> bool:
+    """Compare without the ids: a repeated cooldown may keep the other of two duplicates, which has another id."""
+    return (
+        new.source == old.source
+        and new.description.strip().casefold() == old.description.strip().casefold()
+        and not set(new.related_bet_ids).isdisjoint(old.related_bet_ids)
+    )

@@ -19,8 +19,8 @@ _PRIORITIES = ("high", "medium", "low")
 
 
 @dataclass
-class _Case:
-    """A proposal on its way through, with what has happened to it."""
+class _Candidate:
+    """A proposal that is being ranked, and the history that `--explain` shows for it."""
 
     proposal: Proposal
     history: list[str] = field(default_factory=list)
@@ -28,20 +28,15 @@ class _Case:
     rank: float = math.inf
 
     def explanation(self) -> Explanation:
-        proposal = self.proposal
-        return Explanation(
-            id=proposal.id,
-            description=proposal.description,
-            source=proposal.source,
-            plugin=proposal.plugin,
-            fate=self.fate,
-            history=self.history,
-        )
+        about = self.proposal.model_dump(include={"id", "description", "source", "plugin"})
+        return Explanation(**about, fate=self.fate, history=self.history)
 
 
 def propose(host: Host, context: CooldownContext) -> tuple[list[Proposal], list[Explanation]]:
     cases = [
-        _Case(_stamped(proposal, plugin, context.cycle.id), [f"Made by {plugin}, at {proposal.priority} priority."])
+        _Candidate(
+            _stamped(proposal, plugin, context.cycle.id), [f"Made by {plugin}, at {proposal.priority} priority."]
+        )
         for plugin, proposal in host.call("kata_analyze", record_of(Proposal), context=context)
     ]
     for case in cases:
@@ -62,7 +57,7 @@ def _stamped(proposal: Proposal, plugin: str, cycle_id: str) -> Proposal:
     return frozen(proposal.replace(**dict.fromkeys(STAMPED) | stamp))
 
 
-def _adjust(host: Host, context: CooldownContext, case: _Case) -> None:
+def _adjust(host: Host, context: CooldownContext, case: _Candidate) -> None:
     """Give each implementation what the one before it returned. The proposal keeps its identity."""
     for implementation in host.implementations("kata_adjust_proposal"):
         arguments = {"proposal": case.proposal, "context": context}
@@ -76,7 +71,7 @@ def _adjust(host: Host, context: CooldownContext, case: _Case) -> None:
             case.proposal = adjusted
 
 
-def _note_changes(case: _Case, plugin: str, changed: Proposal) -> None:
+def _note_changes(case: _Candidate, plugin: str, changed: Proposal) -> None:
     changes = []
     for name, old in case.proposal:
         new = getattr(changed, name, None)
@@ -86,7 +81,7 @@ def _note_changes(case: _Case, plugin: str, changed: Proposal) -> None:
         case.history.append(f"Changed by {plugin}: {'; '.join(changes)}.")
 
 
-def _rank(host: Host, context: CooldownContext, case: _Case) -> None:
+def _rank(host: Host, context: CooldownContext, case: _Candidate) -> None:
     among = f"among {case.proposal.priority}-priority proposals"
     if answers := host.call("kata_proposal_rank", _as_number, proposal=case.proposal, context=context):
         plugin, case.rank = answers[0]
@@ -95,10 +90,10 @@ def _rank(host: Host, context: CooldownContext, case: _Case) -> None:
         case.history.append(f"No rule ranks source '{case.proposal.source}', so it comes last {among}, by name.")
 
 
-def _dedupe(host: Host, context: CooldownContext, cases: list[_Case]) -> None:
+def _dedupe(host: Host, context: CooldownContext, cases: list[_Candidate]) -> None:
     kept: dict[Hashable, Proposal] = {}
     #: For each id seen, the proposals that are kept for it and its duplicates. They continue different bets.
-    groups: dict[str, list[_Case]] = {}
+    groups: dict[str, list[_Candidate]] = {}
     for case in cases:
         proposal = case.proposal
         keys = host.call("kata_proposal_key", _as_key, proposal=proposal, kept=MappingProxyType(kept), context=context)
@@ -112,14 +107,14 @@ def _dedupe(host: Host, context: CooldownContext, cases: list[_Case]) -> None:
             continue
         groups[proposal.id] = group
         # A new bet continues one earlier bet at most, so any other merge would lose unfinished work.
-        takers = [other for other in group if proposal.continues in (None, other.proposal.continues)]
-        if takers:
-            _merge(host, context, takers[0], case, why)
+        mergeable = [other for other in group if proposal.continues in (None, other.proposal.continues)]
+        if mergeable:
+            _merge(host, context, mergeable[0], case, why)
         else:
             _keep_apart(case, group)
 
 
-def _keep_apart(case: _Case, group: list[_Case]) -> None:
+def _keep_apart(case: _Candidate, group: list[_Candidate]) -> None:
     proposal = case.proposal
     case.history.append(f"Not merged into '{group[0].proposal.label}', which does not continue the same bet.")
     if any(other.proposal.id == proposal.id for other in group):
@@ -127,7 +122,7 @@ def _keep_apart(case: _Case, group: list[_Case]) -> None:
     group.append(case)
 
 
-def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Case, why: str) -> None:
+def _merge(host: Host, context: CooldownContext, survivor: _Candidate, duplicate: _Candidate, why: str) -> None:
     one, other = survivor.proposal, duplicate.proposal
     survivor.history.append(f"Took over '{other.label}' ({other.id[:8]}, from {other.plugin}): {why}.")
     duplicate.history.append(f"Merged into '{one.label}' ({one.id[:8]}): {why}.")
@@ -140,7 +135,7 @@ def _merge(host: Host, context: CooldownContext, survivor: _Case, duplicate: _Ca
     added = [evidence for evidence in other.evidence if evidence not in one.evidence]
     rationale = shaped.rationale
     if rationale == one.rationale and (added or other.rationale not in rationale):
-        # It speaks only of its own half of the evidence.
+        # The survivor's rationale does not cover the duplicate's evidence.
         rationale = f"{rationale} Also, for '{other.label}': {other.rationale}"
     merged = shaped.replace(
         rationale=rationale,

@@ -25,7 +25,7 @@ from kata.workspace import Workspace
 
 #: Told how many runs have been read, and of how many.
 Progress = Callable[[int, int], None]
-_FOLLOWS_RUN: dict[str, BetOutcome] = {"completed": "complete", "failed": "partial", "running": "partial"}
+_OUTCOME_BY_STATUS: dict[str, BetOutcome] = {"completed": "complete", "failed": "partial", "running": "partial"}
 
 
 def summarise_cycle(
@@ -52,7 +52,7 @@ def summarise_cycle(
                 # Whoever recorded a gap or a decision has begun, whether or not they started a stage.
                 has_records = state.folder.decision_log.exists() or any(stage.gaps for stage in state.stages.values())
                 run_status = "running" if state.run.status == "pending" and has_records else state.run.status
-            bets.append(stated.get(bet.id) or _following(bet, run_status))
+            bets.append(stated.get(bet.id) or _with_outcome_of_run(bet, run_status))
         except KataError as error:
             warn(f"The run of '{bet.label}' is damaged and was left out. {error.message}")
             damaged.append(DamagedRun(bet_id=bet.id, run_id=bet.run_id or "", problem=error.message))
@@ -106,11 +106,11 @@ def _gap_index(host: Host, store: Store, cycles: list[Cycle]) -> GapIndex:
     return host.first("kata_gap_index", instance_of(GapIndex), store=store, cycles=tuple(cycles)) or GapIndex(store)
 
 
-def _following(bet: Bet, run_status: str) -> Bet:
+def _with_outcome_of_run(bet: Bet, run_status: str) -> Bet:
     """Return the bet with the outcome that its run implies, unless someone has stated one."""
     if bet.outcome not in ("pending", bet.derived_outcome):
         return bet
-    derived = _FOLLOWS_RUN.get(run_status)
+    derived = _OUTCOME_BY_STATUS.get(run_status)
     return bet.replace(outcome=derived or "pending", derived_outcome=derived)
 
 

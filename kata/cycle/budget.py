@@ -2,22 +2,19 @@
 
 from collections import defaultdict
 from math import floor
-from typing import TYPE_CHECKING
 
 from kata.errors import KataError, warn
+from kata.host.calls import Host
 from kata.host.results import record_of
 from kata.models.cycle import Bet, Cycle
 from kata.models.sizes import capped
 from kata.models.usage import BetBudget, BudgetStatus, OutsideSpend, Spend
 from kata.store.state import Store
 
-if TYPE_CHECKING:
-    from kata.host.calls import Host
-
 _ALERTS = ((100, "critical"), (90, "warning"), (75, "info"))
 
 
-def budget_status(host: "Host", store: Store, cycle: Cycle) -> BudgetStatus:
+def budget_status(host: Host, store: Store, cycle: Cycle) -> BudgetStatus:
     outside: defaultdict[str | None, list[Spend]] = defaultdict(list)
     for _, spend in host.call("kata_outside_usage", record_of(OutsideSpend), cycle=cycle, store=store):
         outside[spend.bet_id].append(spend)

@@ -91,7 +91,7 @@ class Registry:
         for key in ("disabled", "settings"):
             for name in getattr(self._config.plugins, key):
                 if name not in names:
-                    guess = f" Did you mean '{slip}'?" if (slip := nearest(name, names)) else ""
+                    guess = f" Did you mean '{close}'?" if (close := nearest(name, names)) else ""
                     warn(f"`plugins.{key}` names '{name}', which is not an installed plugin.{guess}")
 
     def load(self, plugins: list[Plugin]) -> None:

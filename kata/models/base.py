@@ -30,7 +30,7 @@ _LONGEST_TITLE = 200
 
 
 def to_camel(name: str) -> str:
-    """Pydantic's own runs three regular expressions for each field, which shows in the start-up time."""
+    """Return the name in camelCase. Pydantic's own function is slow enough to show in the start-up time."""
     first, *rest = name.split("_")
     return first + "".join(map(str.capitalize, rest))
 
@@ -74,9 +74,9 @@ class Model(BaseModel):
             raise InvalidInput(f"Invalid {rejected}.") from None
 
     def replace(self, **changes: Any) -> Self:
-        """A checked copy with some fields changed."""
-        if strangers := changes.keys() - type(self).model_fields.keys():
-            raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(strangers))}")
+        """Return a validated copy with some fields changed."""
+        if unknown_fields := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown_fields))}")
         if self.__limits_sizes__:
             # A value that the record already has may come from a file, and stays whatever its size.
             refuse_oversized({name: value for name, value in changes.items() if value != self.__dict__.get(name)})
@@ -85,13 +85,13 @@ class Model(BaseModel):
 
 
 def title_of(text: str) -> str:
-    """A text's first line, cut to the length of a heading."""
+    """Return a text's first line, cut to the length of a heading."""
     line = " ".join(text.strip()[:1000].splitlines()[0].split()) if text.strip() else ""
     return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}..."
 
 
 def now() -> datetime:
-    """The present moment, to the millisecond that files keep."""
+    """Return the present moment, to the millisecond that files keep."""
     moment = datetime.now(UTC)
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
 
@@ -104,14 +104,14 @@ def new_id() -> str:
 
 
 def stable_id(*parts: str) -> str:
-    """A UUID that is the same whenever the parts are."""
+    """Return a UUID that is the same whenever the parts are."""
     from uuid import NAMESPACE_URL, uuid5
 
     return str(uuid5(NAMESPACE_URL, "\0".join(("kata", *parts))))
 
 
 def to_json(value: Any) -> Any:
-    """Records, and whatever holds them, as the plain values that files and `--json` carry."""
+    """Convert records, and whatever holds them, to the plain values that files and `--json` have."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):

@@ -92,7 +92,7 @@ class Bet(Model):
 
     @property
     def prompt(self) -> str:
-        """All that its worker is told of it."""
+        """The text that its worker gets: the title, the description, the body and the issues."""
         title = self.title if self.label != title_of(self.description) else None
         issues = f"Issues: {', '.join(self.issue_refs)}" if self.issue_refs else None
         return "\n\n".join(part for part in (title, self.description, self.body, issues) if part)

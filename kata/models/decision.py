@@ -46,7 +46,7 @@ class DecisionOutcome(Model):
 
 
 def exact_mean(counts: Mapping[float, int]) -> float | None:
-    """The mean of numbers as they were written, given how often each occurs. None when there are none.
+    """Return the exact mean of decimal numbers, given how often each occurs, or None if there are none.
 
     Adding floats would put the mean of 0.6, 0.7, 0.4 and 0.7 just under 0.6.
     """

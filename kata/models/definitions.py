@@ -56,7 +56,7 @@ class Gate(Model):
 
     @model_validator(mode="after")
     def _is_not_empty_by_mistake(self) -> Self:
-        """A gate with no conditions always passes, so whatever it holds in their place must not be ignored."""
+        """Refuse a gate that has unknown keys and no `conditions`, since it would always pass."""
         if "conditions" not in self.model_fields_set and (strays := unknown_keys(self)):
             raise ValueError(f"it has `{strays[0]}` but no `conditions`, so it would check nothing")
         return self

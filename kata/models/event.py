@@ -48,7 +48,7 @@ class Event(Model):
 
 
 class GateChecked(Event):
-    """`gate-checked`: a step's gate was checked for real. A run's last check names no step."""
+    """`gate-checked`: a step's gate was checked, and not as a dry run. A run's last check names no step."""
 
     side: Side
     #: Whether the step got past the gate.

@@ -28,7 +28,7 @@ class _Dict(dict[Any, Any]):
 
 
 def frozen(value: T) -> T:
-    """An equal value in which no list or dict, at any depth, can be changed."""
+    """Return an equal value in which no list or dict, at any depth, can be changed."""
     result: Any = value
     if type(value) is list:
         result = _List([item if type(item) is str else frozen(item) for item in result])

@@ -9,13 +9,13 @@ from kata.models.parsing import Rejected
 
 
 def unknown_keys(record: BaseModel) -> list[str]:
-    """A record's own keys that are neither kata's, the original kata's, nor marked as someone else's."""
+    """Return the keys that neither this kata nor the TypeScript one knows, unless they start with `$` or `x-`."""
     foreign = getattr(record, "__foreign_keys__", ())
     return [key for key in record.model_extra or () if key not in foreign and not key.startswith(("$", "x-"))]
 
 
 def stray_keys(record: object) -> Iterator[str]:
-    """Describe each key in a record that kata does not know, with the key it may be a slip for."""
+    """Describe each key in a record that kata does not know, with the key it may be a typo for."""
     for where, holder, key in _strays(record):
         if guess := nearest(key, _fields(holder)):
             yield f"unknown key `{where}{key}`, did you mean `{guess}`?"
@@ -24,7 +24,7 @@ def stray_keys(record: object) -> Iterator[str]:
 
 
 def check_keys(record: BaseModel, *, hand_written: bool) -> None:
-    """Refuse, at any depth, a key given in two spellings, and a slip that would drop or weaken a gate."""
+    """Refuse, at any depth, a key given in two spellings, and a typo that would drop or weaken a gate."""
     for where, holder, key in _strays(record):
         fields = _fields(holder)
         for known, name in fields.items():
@@ -39,7 +39,7 @@ def check_keys(record: BaseModel, *, hand_written: bool) -> None:
 
 
 def _strays(value: object, where: str = "") -> Iterator[tuple[str, BaseModel, str]]:
-    """Each unknown key at any depth, after the path to the record that holds it and that record."""
+    """Yield each unknown key at any depth, as the path to its record, that record and the key."""
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from _strays(item, f"{where.rstrip('.')}[{index}].")

@@ -1,4 +1,4 @@
-"""The answer to "what now?" for a run."""
+"""The reply of `step next`, which says what a run needs now."""
 
 from shlex import join
 from typing import Literal, Self

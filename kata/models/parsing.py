@@ -20,7 +20,7 @@ class Rejected(ValueError):
 def parse(model: type[M], data: Any) -> M:
     """Validate `data`, forgiving a null for an unset key, a number in quotes, and the case or padding of a choice.
 
-    Forgiveness is driven by the errors, so well-formed data takes pydantic's fast path.
+    Only the values that pydantic rejects are corrected, so well-formed data takes pydantic's fast path.
     """
     while True:
         try:
@@ -36,7 +36,7 @@ def parse(model: type[M], data: Any) -> M:
 
 
 def _mend(data: Any, path: tuple[int | str, ...], problem: ErrorDetails) -> Any:
-    """A copy of `data` with the problem at `path` put right, or `data` itself when it can't be."""
+    """Return a copy of `data` with the problem at `path` corrected, or `data` itself if it can't be."""
     if not path:
         if problem["type"] == "literal_error" and isinstance(data, str) and data != data.strip().lower():
             return data.strip().lower()

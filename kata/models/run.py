@@ -86,7 +86,7 @@ class Gap(Model):
 
 
 def gap_with_id(gap: G, run_id: str) -> G:
-    """One that was stored without an id gets the same one each time, from its run and its words."""
+    """Return the gap with an id. If it was stored without one, that is made from its run and its description."""
     # A cooldown keeps only the start of a very long description.
     return gap if gap.id else gap.model_copy(update={"id": stable_id(run_id, gap.description[:10_000])})
 

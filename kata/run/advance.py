@@ -15,9 +15,6 @@ from kata.run.state import read_run
 from kata.run.steps import StepResult, Steps
 from kata.workspace import Workspace
 
-#: The artifact that a step's summary is recorded as.
-SUMMARY = "summary"
-
 
 def advance(
     workspace: Workspace,
@@ -66,9 +63,9 @@ def submit(
     artifacts.record_outputs(state.id, summary=summary, **ref.arguments)
     if summary:
         with TemporaryDirectory() as folder:
-            file = Path(folder, f"{SUMMARY}.md")
+            file = Path(folder, "summary.md")
             file.write_bytes(f"{summary}\n".encode(errors="replace"))
-            artifacts.record(state.id, file, name=SUMMARY, summary=summary, **ref.arguments)
+            artifacts.record(state.id, file, name="summary", summary=summary, **ref.arguments)
     try:
         return steps.complete(state.id, **ref.arguments)
     except Blocked as refusal:

@@ -96,19 +96,19 @@ class Artifacts(ProjectAPI):
         return recorded
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Artifact]]:
-        """Each artifact with its run's id."""
+        """Yield each artifact with its run's id."""
         return ((folder.id, found) for folder in runs_of(self._store, run, cycle) for found in folder.artifacts())
 
 
 def _step_ref(state: RunState, stage: str | None, flavor: str | None, step: str | None) -> StepRef | None:
-    """Before a stage has flavors, an artifact belongs to the stage as a whole."""
+    """Return the step that an artifact belongs to, or None if the stage has no flavors yet."""
     if flavor is None and step is None and not state.stage(stage).selected_flavors:
         return None
     return state.step_ref(stage, flavor, step)
 
 
 def _repeated(state: RunState, artifact: Artifact) -> Artifact | None:
-    """The newest artifact of this name, if it differs only in its id and time."""
+    """Return the newest artifact of this name, if it differs only in its id and time."""
     named = [known for known in state.folder.current_artifacts() if known.logical_name == artifact.name]
     if named and named[-1].replace(id=artifact.id, recorded_at=artifact.recorded_at) == artifact:
         return named[-1]

@@ -76,7 +76,7 @@ class Decisions(ProjectAPI):
     def update(
         self, run: str, decision: str, *, outcome: str, notes: str | None = None, user_overrides: str | None = None
     ) -> DecisionOutcome:
-        """Say how a decision turned out: good, partial, poor or unknown. The newest word counts.
+        """Say how a decision turned out: good, partial, poor or unknown. The newest rating counts.
 
         The earlier `notes` and `user_overrides` are kept unless new ones are given. An empty text removes them.
         """
@@ -92,7 +92,7 @@ class Decisions(ProjectAPI):
         return rating
 
     def all(self, *, run: str | None = None, cycle: str | None = None) -> Iterator[tuple[str, Decision]]:
-        """Each decision with its run's id."""
+        """Yield each decision with its run's id."""
         return ((folder.id, found) for folder in runs_of(self._store, run, cycle) for found in folder.decisions())
 
 
@@ -117,7 +117,7 @@ def _overrides(state: RunState, decision: Decision, ref: StepRef | None) -> list
 
 
 def _step_ref(state: RunState, stage: StageName, flavor: str | None, step: str | None) -> StepRef | None:
-    """The step that a decision belongs to. One made between steps, or before the stage starts, has none."""
+    """Return the step that a decision belongs to. One made between steps, or before the stage starts, has none."""
     if flavor is not None:
         checked_name(flavor, "flavor")
     if not state.stages[stage].selected_flavors:

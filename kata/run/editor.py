@@ -150,10 +150,10 @@ class RunEditor(RunState):
         if all(other.gate_id != gate.gate_id for other in self.stages[place["stage"]].waiting_gates):
             self.emit("gate-raised", gate=gate, **place)
 
-    def withdraw(self, is_moot: Callable[[PendingGate], bool]) -> None:
+    def withdraw(self, is_obsolete: Callable[[PendingGate], bool]) -> None:
         """Take back the holds whose question no longer stands."""
         for stage, gate in self.holds():
-            if is_moot(gate):
+            if is_obsolete(gate):
                 self.emit("gate-withdrawn", stage=stage, gate=gate)
 
     def permit(self, **fields: Any) -> Bypass:

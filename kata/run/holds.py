@@ -183,7 +183,7 @@ def _only(pending: list[WaitingGate], given_id: str) -> WaitingGate:
 
 def _for_a_human(gate: WaitingGate, verb: str) -> Blocked:
     return Blocked(
-        f"Only a human can {verb} {gate.gate_id}, and this command is an agent's: --agent was given or KATA_RUN is set.",
+        f"Only a human can {verb} {gate.gate_id}; --agent was given or KATA_RUN is set.",
         actions.how_to_answer(gate.run_id, gate),
         code="human-required",
         forHuman=[gate.command],

@@ -78,7 +78,7 @@ def after_needs_work(state: RunState, ref: StepRef, unmet: list[CheckedCondition
     reason = " ".join(condition.detail for condition in unmet if condition.send_back).replace("'", "")
     target = rework_target(state, ref.stage)
     if target is None:
-        forcing = {"force": True, "reason": f"Accepted as it is. {reason}"}
+        forcing: dict[str, str | bool] = {"force": True, "reason": f"Accepted as it is. {reason}"}
         return actions.for_a_person("step complete", {"run": state.id, **ref.arguments, **forcing})
     return actions.on_run("run rework", state.id, to=target, reason=reason or "The work was sent back.")
 

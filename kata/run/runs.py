@@ -26,14 +26,14 @@ _LONGEST_STOP_REASON = 16_000
 
 
 class Runs(ProjectAPI):
-    """A run is named by its id, the start of that, or `latest`."""
+    """Read and change runs. A run is named by its id, the start of that, or `latest`."""
 
     def get(self, run: str) -> Run:
         """Return the run."""
         return read_run(self._store, run).run
 
     def folder(self, run: str) -> RunFolder:
-        """A reader for the run's files."""
+        """Return a reader for the run's files."""
         return find_run(self._store, run)
 
     def state(self, run: str) -> RunState:
@@ -79,7 +79,7 @@ class Runs(ProjectAPI):
         return known_tree(self._workspace, state) if state.has_begun else None
 
     def work_dir(self, run: str) -> Path:
-        """The project's folder in the run's own tree, where its gate commands run."""
+        """Return the project's folder in the run's own tree, where its gate commands run."""
         return checkout_of(self._workspace, read_run(self._store, run)).work_dir
 
     def verify(self, run: str, *, env: Mapping[str, str] | None = None) -> Verification:

@@ -42,7 +42,7 @@ class StageResult(Model):
 
 
 class Stages(ProjectAPI):
-    """`stage` defaults to the run's current one."""
+    """Start, complete and skip a run's stages. `stage` defaults to the current one."""
 
     def start(
         self, run: str, *, stage: str | None = None, flavors: Sequence[str] = (), mode: str | None = None
@@ -159,7 +159,11 @@ class Stages(ProjectAPI):
                 require_same_round(editor, before)
                 require(editor, name)
                 if _ends_run(editor, name) and result is None:
-                    raise Blocked("The run was moved meanwhile.", "Repeat the command.", code="out-of-order")
+                    raise Blocked(
+                        "Another command changed the run while this one was checking it.",
+                        "Repeat the command.",
+                        code="out-of-order",
+                    )
                 refusal = store_last_check(workspace, editor, name, result, work_dir, force_reason) if result else None
             if refusal is None:
                 close(editor, name, tree)

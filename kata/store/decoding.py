@@ -27,7 +27,7 @@ def decode_text(raw: bytes) -> str:
 
 
 def decode_json(text: str, *, relaxed: bool = True) -> Any:
-    """Strict JSON first. With `relaxed`, comments and trailing commas are then given a second chance."""
+    """Parse JSON, or raise `Unreadable`. With `relaxed`, it may have comments and trailing commas."""
     if not text.strip():
         raise Unreadable("it is empty")
     refuse_too_many(text, "[{", limits.JSON_CONTAINERS, "lists and objects")
@@ -35,7 +35,7 @@ def decode_json(text: str, *, relaxed: bool = True) -> Any:
         try:
             data = json.loads(text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite)
         except json.JSONDecodeError as error:
-            data = _second_chance(text, error, relaxed)
+            data = _decode_relaxed(text, error, relaxed)
     except RecursionError:
         raise Unreadable(_TOO_DEEP) from None
     except ValueError as error:
@@ -66,7 +66,7 @@ def check_depth(data: Any) -> None:
     raise Unreadable(_TOO_DEEP)
 
 
-def _second_chance(text: str, strict: json.JSONDecodeError, relaxed: bool) -> Any:
+def _decode_relaxed(text: str, strict: json.JSONDecodeError, relaxed: bool) -> Any:
     if conflict := re.search(r"^<{7}(?: |$)", text, re.MULTILINE):
         line = text.count("\n", 0, conflict.start()) + 1
         raise Unreadable(f"merge conflict at line {line}")
@@ -87,7 +87,7 @@ def _second_chance(text: str, strict: json.JSONDecodeError, relaxed: bool) -> An
 
 
 def _refuse_stray_backslash(text: str) -> None:
-    """JSON5 would silently read `"..\\prompts"` as `..prompts`."""
+    """Refuse an unknown escape, since JSON5 would silently read `"..\\prompts"` as `..prompts`."""
     for token in re.finditer(r"""//.*|/\*[\s\S]*?\*/|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""", text):
         for escape in re.findall(r"\\(.)", token.group(1) or ""):
             if escape not in "\"'\\/bfnrtu":

@@ -17,7 +17,7 @@ METHOD_FOLDERS = ("stages", "flavors", "katas", "prompts")
 
 
 class DefinitionFiles:
-    """A lookup gives None when there is no such file, and raises when there is a broken one."""
+    """Reads the method's files. A lookup returns None if there is no such file, and raises if it is broken."""
 
     def __init__(self, files: Files, stage_names: Callable[[], list[str]]) -> None:
         self._files = files
@@ -101,7 +101,7 @@ class DefinitionFiles:
         return self._files.names(self.katas_dir, ".json")
 
     def beside_steps(self, stored_path: str) -> Path:
-        """A path in a step, such as its prompt's or a schema's, starts from the folder of steps."""
+        """Return the file that a step points at, such as its prompt. Such a path starts from the folder of steps."""
         return self._files.safe(self.steps_dir / stored_path.replace("\\", "/"))
 
     def prompt(self, step: Step) -> str | None:

@@ -68,7 +68,7 @@ def append(log: Path, line: bytes) -> None:
 
 
 def keep(path: Path, spare: Path) -> None:
-    """Give a file's present content a second name, so that a mere rename can bring it back."""
+    """Link a file's present content to `spare`, so that a rename, which needs no free space, can restore it."""
     spare.parent.mkdir(exist_ok=True)
     try:
         os.link(path, spare)

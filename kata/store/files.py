@@ -48,7 +48,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A text file, however an editor saved it. One that is too large, or is no text, is a `DamagedFile`."""
+    """Read a text file, however an editor saved it. Raise `DamagedFile` if it is too large, or is not text."""
     try:
         return decode_text(read_bytes(path))
     except Unreadable as cause:
@@ -56,7 +56,7 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path, *, relaxed: bool = True) -> Any:
-    """A JSON file, however an editor saved it. With `relaxed` it may have comments and trailing commas."""
+    """Read a JSON file, however an editor saved it. With `relaxed` it may have comments and trailing commas."""
     return parse_json(read_bytes(path), path, relaxed=relaxed)
 
 
@@ -69,13 +69,13 @@ def parse_json(content: bytes, path: Path, *, relaxed: bool = True) -> Any:
 
 
 def read_record(path: Path, model: type[M], *, hand_written: bool = False) -> M:
-    """The record in a file. In one that people write, a key that kata does not know draws a warning."""
+    """Read the record in a file. If it is `hand_written`, an unknown key causes a warning."""
     text = read_text(path)
     try:
         if hand_written:
             refuse_too_many(text, ",[{", limits.HAND_WRITTEN_VALUES, "values")
         record = parse(model, decode_json(text))
-        # A file that kata wrote has no snake_case key, which spares it the walk.
+        # A file that kata wrote has no snake_case key, so its keys need no check.
         if hand_written or _SNAKE_CASE_KEY.search(text):
             check_keys(record, hand_written=hand_written)
     except (Unreadable, Rejected) as cause:
@@ -87,7 +87,7 @@ def read_record(path: Path, model: type[M], *, hand_written: bool = False) -> M:
 
 
 class Files:
-    """Reads that cannot be led out of one project."""
+    """Reads a project's files, and refuses a path or a link that leads out of the project."""
 
     def __init__(self, kata_dir: Path, mask: Callable[[str], str] = str) -> None:
         self.kata_dir = kata_dir
@@ -101,14 +101,14 @@ class Files:
         return confined(path, *self._bounds)
 
     def exists(self, path: Path) -> bool:
-        """True for a broken link too, so that it is reported and not taken for an absent file."""
+        """Return whether the path exists. A broken link does, so that it is reported and not taken for no file."""
         return os.path.lexists(path)
 
     def record(self, path: Path, model: type[M], *, hand_written: bool = False) -> M:
         return read_record(self.safe(path), model, hand_written=hand_written)
 
     def readable_records(self, folder: Path, model: type[M], names: Iterable[str] | None = None) -> Iterator[M]:
-        """The folder's JSON files, or those named. A damaged one is a warning, so that it doesn't hide the others."""
+        """Yield the folder's records, or those named. A damaged one is a warning, so that it doesn't hide the rest."""
         for name in self.names(folder, ".json") if names is None else names:
             try:
                 yield self.record(folder / f"{name}.json", model)
@@ -116,7 +116,7 @@ class Files:
                 warn(error.message)
 
     def machine_record(self, path: Path, model: type[M]) -> M:
-        """A record that nobody edits by hand. Only if it is not as kata wrote it does it get the careful reading."""
+        """Read a large record quickly. The slower, forgiving reader is used only if that fails."""
         content = read_bytes(self.safe(path))
         if content.count(b"[") + content.count(b"{") <= limits.JSON_CONTAINERS:
             with suppress(ValidationError):
@@ -124,7 +124,7 @@ class Files:
         return self.record(path, model)
 
     def names(self, folder: Path, suffix: str = "") -> list[str]:
-        """The sorted names in a folder that end in `suffix`, without it. Hidden files are left out."""
+        """Return the sorted names in a folder that end in `suffix`, without it. Hidden files are left out."""
         try:
             found = os.listdir(self.safe(folder))
         except FileNotFoundError:

@@ -32,7 +32,7 @@ def hold_lock(path: Path, wait: float | None = None) -> Iterator[None]:
 
 
 def private_folder(files: Files, name: str, parent: Path | None = None) -> Path:
-    """A folder of `.kata/` that keeps itself out of git, whichever tool made the project."""
+    """Return a folder of `.kata/` that has its own `.gitignore`, making it if it is missing."""
     folder = files.safe((parent or files.kata_dir) / checked_name(name))
     if not files.exists(folder / ".gitignore"):
         disk.replace_file(folder / ".gitignore", b"*\n")

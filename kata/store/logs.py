@@ -1,6 +1,7 @@
 """Stream the records of an append-only log. Readers take no lock, so its last line may be half written."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Generic, NamedTuple, TypeVar
@@ -38,7 +39,7 @@ class Log(Generic[M]):
         self._check = check
 
     def records(self, *, after: int = 0) -> Iterator[M]:
-        """A line that can't be read is passed over with a warning, and stays in the file."""
+        """Yield the records. A line that can't be read is skipped with a warning, and stays in the file."""
         skipped = 0
         for line in self.lines(after=after):
             if line.record is not None:
@@ -51,7 +52,7 @@ class Log(Generic[M]):
             warn(f"{self._path}: {skipped - _WARNINGS_PER_LOG} more lines were skipped")
 
     def lines(self, *, after: int = 0) -> Iterator[LogLine[M]]:
-        """Each line that is not blank. The first `after` lines are passed over."""
+        """Yield each line that is not blank, skipping the first `after` lines."""
         if not self._files.exists(self._path):
             return
         with opened(self._files.safe(self._path)) as file:
@@ -65,21 +66,17 @@ class Log(Generic[M]):
                     yield LogLine(number, None, str(cause), is_json=isinstance(cause, Rejected))
 
     def _parse(self, file: BinaryIO, line: bytes) -> M | None:
-        try:
+        with suppress(ValidationError):
             return self._model.model_validate_json(line)
-        except ValidationError:
-            return _forgiving(file, line, self._model, limits.line_bytes(self._path))
-
-
-def _forgiving(file: BinaryIO, line: bytes, model: type[M], limit: int) -> M | None:
-    if not line.endswith(b"\n"):
-        # Either a writer was in the middle of this line, or it is torn, or it is too long.
-        line += file.readline(limit + 1 - len(line))
-    if len(line) > limit:
-        while line and not line.endswith(b"\n"):
-            line = file.readline(limit)
-        raise Unreadable(f"it is longer than the limit of {limits.size(limit)}")
-    text = decode_text(line)
-    if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        raise Unreadable("it is a merge conflict marker")
-    return parse(model, decode_json(text, relaxed=False)) if text.strip() else None
+        limit = limits.line_bytes(self._path)
+        if not line.endswith(b"\n"):
+            # Either a writer was in the middle of this line, or it is torn, or it is too long.
+            line += file.readline(limit + 1 - len(line))
+        if len(line) > limit:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(limit)
+            raise Unreadable(f"it is longer than the limit of {limits.size(limit)}")
+        text = decode_text(line)
+        if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+            raise Unreadable("it is a merge conflict marker")
+        return parse(self._model, decode_json(text, relaxed=False)) if text.strip() else None

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 #: A file's times are coarse, and a change writes several files. So nothing is kept of a file that is newer than this.
 _SECONDS_TO_SETTLE = 2
-_kept: dict[tuple[str, str], tuple[object, Any]] = {}
+_cache: dict[tuple[str, str], tuple[object, Any]] = {}
 
 
 def until_changed(path: str, what: str, read: Callable[[], T]) -> T:
@@ -19,16 +19,16 @@ def until_changed(path: str, what: str, read: Callable[[], T]) -> T:
     except (OSError, ValueError):
         return read()
     version = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
-    kept = _kept.get((path, what))
-    if kept and kept[0] == version:
-        return kept[1]  # type: ignore[no-any-return]
+    cached = _cache.get((path, what))
+    if cached and cached[0] == version:
+        return cached[1]  # type: ignore[no-any-return]
     has_settled = time.time() - facts.st_ctime > _SECONDS_TO_SETTLE
     value = read()
     if has_settled and stat.S_ISREG(facts.st_mode):
-        _kept[path, what] = version, value
+        _cache[path, what] = version, value
     return value
 
 
 def forget_all() -> None:
-    """Whoever is about to write reads afresh, since a network disk may give a file's earlier times."""
-    _kept.clear()
+    """Empty the cache before a change, since a network disk may report a file's earlier times."""
+    _cache.clear()

@@ -30,7 +30,7 @@ def checked_name(name: str, kind: str = "name") -> str:
 
 
 def _is_plainly_within(path: str, folder: str) -> bool:
-    """The usual case, seen without resolving the folder again: no `..` and no link on the way down from it."""
+    """Return whether the path is below the folder with no `..` and no link, which is quicker than resolving it."""
     if not path.startswith(folder + os.sep):
         return False
     for part in path[len(folder) + 1 :].split(os.sep):

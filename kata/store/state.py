@@ -119,7 +119,7 @@ class Store:
         return self.learnings_dir / f"{checked_name(learning_id, 'learning id')}.json"
 
     def learnings(self) -> Iterator["Learning"]:
-        """Learnings only advise, so a broken one is a warning and stops nothing."""
+        """Yield the learnings. They only advise, so a broken one is a warning and stops nothing."""
         if names := self.files.names(self.learnings_dir, ".json"):  # Without any, `step next` is spared the import.
             from kata.models.learning import Learning
 
@@ -130,7 +130,7 @@ class Store:
         return self.path / "scratch" / checked_name(run_id)
 
     def output_dir(self, run_id: str, stage: str, flavor: str) -> Path:
-        """Where a flavor's work is drafted until it is recorded. It is kept out of git."""
+        """Return where a flavor's work is drafted until it is recorded. It is kept out of git."""
         return self.files.safe(self.drafts_dir(run_id) / checked_name(stage) / checked_name(flavor))
 
     def back_up(self, path: Path) -> Path:

@@ -108,13 +108,13 @@ class Transaction:
                 self._undo.before_replace(path)
             self._apply(write)
         self._undo.forget()
-        self._tell_of(self._writes)
+        self._notify(self._writes)
         if is_journalled:
             # The writes stand, and a journal left behind would find nothing to do.
             with suppress(OSError):
                 disk.remove(self._journal)
 
-    def _tell_of(self, writes: list[Write]) -> None:
+    def _notify(self, writes: list[Write]) -> None:
         notices.after_write(self._files.kata_dir, [(write.kind, write.path, write.text) for write in writes])
 
     def _apply(self, write: Write) -> None:
@@ -141,15 +141,15 @@ class Transaction:
             raise damaged(self._journal, "it is not a journal that kata wrote; delete it") from error
         for write in writes:
             path = self._files.safe(self._files.kata_dir / write.path)
-            is_made = not path.exists() if write.kind == "remove" else _is_made(write, path)
-            if is_made:
+            is_written = not path.exists() if write.kind == "remove" else _is_written(write, path)
+            if is_written:
                 continue
             if write.kind != "append" and _checksum(_content(path)) != write.before:
                 warn(f"An interrupted command was not finished, as {path} has changed since. Run `kata doctor`.")
                 disk.remove(self._journal)
                 return
             self._apply(write)
-        self._tell_of(writes)
+        self._notify(writes)
         disk.remove(self._journal)
         if self._request is not None and entry.get("request") == self._request and entry.get("reply"):
             raise AlreadyDone(entry["reply"])
@@ -223,7 +223,7 @@ def _encode(record: object, limit: int, **layout: Any) -> str:
     return text
 
 
-def _is_made(write: Write, path: Path) -> bool:
+def _is_written(write: Write, path: Path) -> bool:
     if write.kind == "replace" or not path.exists():
         return _content(path) == write.text.encode()
     # Git may have rewritten the log since, so the line is looked for everywhere.

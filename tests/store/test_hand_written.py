@@ -60,7 +60,7 @@ def read(kata, kind):
     from kata.store.state import Store
 
     store = Store(kata.dir)
-    return store.config() if kind == "config" else getattr(store.definitions, f"read_{kind}")(kata.root / FILES[kind])
+    return store.config() if kind == "config" else store.definitions.read(kata.root / FILES[kind])
 
 
 def refusal(kata, kind, content):

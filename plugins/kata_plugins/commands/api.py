@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from kata import Action, Blocked, Config, Invocation, KataError, Project
+from kata import Blocked, Config, Invocation, KataError, Project
 from kata_plugins.commands.repeats import record_id as record_id
 
 if TYPE_CHECKING:
@@ -132,6 +132,8 @@ def bypass_line(bypass: Bypass) -> str:
 def gate_commands(gate: WaitingGate) -> list[str]:
     """Return the commands that show a gate's evidence, approve it and reject it."""
     answer = " --note ANSWER" if gate.gate_type == "question" else ""
+    from kata import Action
+
     reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"})
     return [gate.report, gate.command + answer, reject.command]
 

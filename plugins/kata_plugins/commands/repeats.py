@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
-from kata import KataError, Model, Project, hold_lock, new_id
+from kata import KataError, Model, Project, new_id
 
 M = TypeVar("M", bound=Model)
 #: After this long, an equal command is no longer taken for a repeat.
@@ -64,6 +64,8 @@ def _folder(project: Project) -> Path:
 
 def _take_note(folder: Path, prefix: str, locks: ExitStack) -> tuple[Path, bool]:
     """Lock a killed command's note, or else a new one. Return it, and whether it was a killed command's."""
+    from kata import hold_lock  # Most commands load this module, and few take a lock.
+
     for note in folder.glob(f"{prefix}*.note"):
         # A running command holds its note's lock, and one that has just replied has deleted its note.
         with suppress(KataError, FileNotFoundError):

@@ -11,7 +11,7 @@ from kata_plugins.imported_usage.api import history_entries
 
 
 def check_cycles(project: Project, problems: Problems) -> None:
-    cycle_files = {file.stem: file for file in _json_files(project.kata_dir / "cycles")}
+    cycle_files = {file.stem: file for file in _json_files(project.store.cycles_dir)}
     cycles: dict[str, Cycle] = {}
     for cycle_id, file in cycle_files.items():
         with problems.reading(file):
@@ -38,7 +38,7 @@ def check_cycles(project: Project, problems: Problems) -> None:
             file = project.runs.folder(run.id).run_file
             problems.fault(file, text, "Restore the cycle's file, or remove the run's folder.")
 
-    for file in _json_files(project.kata_dir / "knowledge" / "learnings"):
+    for file in _json_files(project.store.learnings_dir):
         with problems.reading(file):
             read_record(file, Learning)
     with problems.reading(project.kata_dir / "history"):
@@ -50,7 +50,7 @@ def _json_files(folder: Path) -> list[Path]:
 
 
 def _runs_by_bet(project: Project) -> dict[tuple[str, str], list[Run]]:
-    """By the ids of the cycle and the bet that each run says it is for."""
+    """Group the runs by the ids of the cycle and the bet that each names."""
     runs = defaultdict(list)
     for run_id in project.store.run_ids():
         with suppress(KataError):  # The run's own check reports it.
@@ -87,7 +87,7 @@ def _check_run_of(project: Project, problems: Problems, file: Path, bet: Bet, ow
 
 
 def _check_cooldown(project: Project, problems: Problems, cycle: Cycle, cycles: dict[str, Cycle]) -> None:
-    file = project.kata_dir / "cooldowns" / f"{cycle.id}.json"
+    file = project.store.cooldown_file(cycle.id)
     with problems.reading(file):
         cooldown = project.cooldowns.get(cycle.id)
         if cooldown is None:

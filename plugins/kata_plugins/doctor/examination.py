@@ -110,7 +110,7 @@ def _temporary_files(store: Store) -> Iterator[Path]:
 
 
 def _failed_checks(project: Project, diagnostics: list[Diagnostic]) -> Iterator[Problem]:
-    """A check that did not run must not pass for one that found nothing."""
+    """Report the checks that did not run, so that they are not taken for checks that found nothing."""
     file = project.store.config_file
     # The records' plugin only gives advice, and checks no file.
     if set(project.plugins.implementers(kata_doctor_checks)) <= {"kata-records"}:

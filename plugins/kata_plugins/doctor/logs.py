@@ -56,9 +56,9 @@ def as_lines(records: Iterable[Model]) -> str:
 
 
 def _closed_objects(path: Path, numbers: set[int]) -> list[int]:
-    """Those of the lines that were not cut short, or are too long to tell.
+    """Return those of the lines that were not cut short, or are too long to tell.
 
-    Each may be a record with a slip in it, and must not be dropped.
+    Each may be a record with a typo in it, and must not be dropped.
     """
     if not numbers:
         return []

@@ -10,7 +10,12 @@ from .leftovers import (
     is_secret_file as is_secret_file,
     is_test as is_test,
 )
-from .locate import Place as Place, linked_places as linked_places, own_place as own_place
+from .locate import (
+    Place as Place,
+    follow_pointer as follow_pointer,
+    linked_places as linked_places,
+    own_place as own_place,
+)
 from .merges import (
     is_ancestor as is_ancestor,
     merge_work as merge_work,

@@ -85,7 +85,7 @@ def _as_installed(methodology: Methodology, texts: Texts) -> Texts:
 
 
 def _base(store: Store, methodology: Methodology) -> Texts:
-    """Without a stored base, a project that still has one text of `first_base` is taken to have got them all."""
+    """Return the stored base. With none, return `first_base` if the project still has one of its texts unchanged."""
     bases = stored_bases(store)
     if methodology.name in bases:
         return dict(bases[methodology.name])
@@ -118,4 +118,4 @@ def path_in(store: Store, name: str) -> Path:
 def present_text(store: Store, name: str) -> str | None:
     """Return the text of such a file, with each line ending in a newline alone, or None if there is no file."""
     path = path_in(store, name)
-    return read_text(path).replace("\r\n", "\n") if path.exists() else None
+    return read_text(path) if path.exists() else None

@@ -58,7 +58,7 @@ def _install_new(store: Store, offered: list[MethodOffer]) -> list[str]:
 
 
 def _has_under_short_name(store: Store, name: str) -> bool:
-    """A flavor's file may leave out the stage, and two files for one flavor are a fault."""
+    """Return whether the project has this flavor in a file whose name leaves out the stage."""
     path = store.path / name
     stage, _, flavor = path.stem.partition(".")
     if path.parent != store.definitions.flavors_dir or not flavor:

@@ -133,5 +133,5 @@ class StoredRun:
             try:
                 by_id[fields.get("id")] = to_json(Bypass.model_validate(fields))
             except ValidationError:
-                warn(f"{log}: a line is no bypass, and was skipped. Run `kata doctor`.")
+                warn(f"{log}: a line is not a valid bypass, and was skipped. Run `kata doctor`.")
         return list((by_id | {bypass.get("id"): bypass for bypass in of_events}).values())

@@ -46,7 +46,7 @@ def lock_of(name: str) -> str:
 
 
 def run_ids(root: Path) -> set[str]:
-    """Return the names of the runs' folders. `root` is `.kata/` or its kept copy, here and below."""
+    """Return the names of the runs' folders. `root` is `.kata/` or its mirror, here and below."""
     return {entry.name for entry in _entries(root / "runs") if entry.is_dir(follow_symlinks=False)}
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata import KataError, hookimpl, warn
-from kata_plugins.records.kept import Kept, holds_lock
 from kata_plugins.records.layout import LOANS, PROJECT_LOCK, is_record, lock_of, records_of
+from kata_plugins.records.mirror import Mirror, holds_lock
 
 if TYPE_CHECKING:
     from kata import Event, Problem, Project, RunFolder
@@ -19,45 +19,47 @@ if TYPE_CHECKING:
 @hookimpl
 def kata_before_use(kata_dir: Path, lock: str | None) -> None:
     """Put back what was lost. The stamp shows whether anything may have been; a lock's own files are all compared."""
-    kept = None if holds_lock.get() else Kept.of(kata_dir)
-    if kept is None or not (kata_dir.is_dir() or kept.path.is_dir()):
+    mirror = None if holds_lock.get() else Mirror.of(kata_dir)
+    if mirror is None or not (kata_dir.is_dir() or mirror.path.is_dir()):
         return
-    with _without_failing(kept):
-        names = records_of(kata_dir, lock) | records_of(kept.path, lock) if lock else ()
-        if kept.stamp() != kept.last_stamp() or not all(map(kept.is_same, names)):
+    with _without_failing(mirror):
+        names = records_of(kata_dir, lock) | records_of(mirror.path, lock) if lock else ()
+        if mirror.stamp() != mirror.last_stamp() or not all(map(mirror.is_same, names)):
             from kata_plugins.records.restore import restore
 
-            restore(kept, [lock] if lock else [])
+            restore(mirror, [lock] if lock else [])
 
 
 @hookimpl
 def kata_after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None:
-    """Pass a change on to the kept copy, and one to a cycle or a cooldown also to the ref."""
-    from kata_plugins.records.writes import pass_on
+    """Write a change to the mirror, and one to a cycle or a cooldown also to the ref."""
+    from kata_plugins.records.writes import mirror_writes
 
-    kept = Kept.of(kata_dir)
-    if kept is None:
+    mirror = Mirror.of(kata_dir)
+    if mirror is None:
         return
     records = [name for _, name, _ in writes if is_record(name)]
-    with _without_failing(kept), kept.lock():
-        pass_on(kept, [(kind, name, text) for kind, name, text in writes if is_record(name) or name.startswith(LOANS)])
+    with _without_failing(mirror), mirror.lock():
+        mirror_writes(
+            mirror, [(kind, name, text) for kind, name, text in writes if is_record(name) or name.startswith(LOANS)]
+        )
         if PROJECT_LOCK in map(lock_of, records):
             from kata_plugins.records.ignoring import mark_ignored_folders
             from kata_plugins.records.ref import Ref
 
-            mark_ignored_folders(kept)
-            Ref(kept).store(records)
+            mark_ignored_folders(mirror)
+            Ref(mirror).store(records)
 
 
 @hookimpl
 def kata_event(event: Event, project: Project) -> None:
     """Store a run under the ref when it ends and when it lands."""
-    if event.type in ("run-completed", "run-failed", "run-landed") and (kept := Kept.of(project.kata_dir)):
+    if event.type in ("run-completed", "run-failed", "run-landed") and (mirror := Mirror.of(project.kata_dir)):
         from kata_plugins.records.ref import Ref
 
         kata_before_use(project.kata_dir, event.run_id)  # This keeps the files that were written outside a change.
-        with _without_failing(kept), kept.lock():
-            Ref(kept).store(records_of(kept.path, event.run_id))
+        with _without_failing(mirror), mirror.lock():
+            Ref(mirror).store(records_of(mirror.path, event.run_id))
 
 
 @hookimpl
@@ -66,8 +68,8 @@ def kata_doctor_checks(project: Project, run: RunFolder | None) -> list[Problem]
     from kata import Problem
     from kata_plugins.records.ignoring import step_to_stop_committing
 
-    kept = None if run else Kept.of(project.kata_dir)
-    command = step_to_stop_committing(kept) if kept else None
+    mirror = None if run else Mirror.of(project.kata_dir)
+    command = step_to_stop_committing(mirror) if mirror else None
     if command is None:
         return []
     text = "Runs, cycles and cooldowns go into your commits. Kata can keep them out, and share them with `kata sync`."
@@ -76,11 +78,11 @@ def kata_doctor_checks(project: Project, run: RunFolder | None) -> list[Problem]
 
 
 @contextmanager
-def _without_failing(kept: Kept) -> Iterator[None]:
+def _without_failing(mirror: Mirror) -> Iterator[None]:
     """Let the command go on if the copy can't be kept. The next command that can write to it catches up."""
     try:
         yield
     except (OSError, KataError) as error:
-        # A worker in a sandbox may not write to git's folder, which is no news to anybody.
+        # A worker in a sandbox may not write to git's folder, which needs no warning.
         if getattr(error, "errno", None) not in (errno.EACCES, errno.EPERM, errno.EROFS):
-            warn(f"The copy of the records in {kept.path} could not be brought up to date. {error}")
+            warn(f"The copy of the records in {mirror.path} could not be brought up to date. {error}")

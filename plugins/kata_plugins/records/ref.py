@@ -1,4 +1,4 @@
-"""Store the kept records under a git ref, without the user's index, hooks, filters, name or signing key.
+"""Store the mirrored records under a git ref, without the user's index, hooks, filters, name or signing key.
 
 The ref's history has a commit for each sync that brought something. On top of them is at most one draft commit, which
 each later change replaces.
@@ -10,8 +10,8 @@ from io import BytesIO
 
 from kata import KataError, checked_name, replace_file, warn
 from kata_plugins.git.api import NO_HOOKS, Git
-from kata_plugins.records.kept import Kept
 from kata_plugins.records.layout import all_records, is_record
+from kata_plugins.records.mirror import Mirror
 
 _DRAFT = "Keep kata's records"
 _SYNCED = "Share kata's records"
@@ -21,22 +21,22 @@ _MOST_BYTES = _MOST_MIB * 1024 * 1024
 
 
 class Ref:
-    """The ref of one project. Whoever changes it holds the lock of the kept copy."""
+    """The ref of one project. Whoever changes it holds the lock of the mirror."""
 
-    def __init__(self, kept: Kept) -> None:
-        self._kept = kept
-        self._git = Git(kept.top)
+    def __init__(self, mirror: Mirror) -> None:
+        self._kept = mirror
+        self._git = Git(mirror.top)
         #: Its name on a remote.
-        self.shared_name = f"refs/kata/{kept.name}"
+        self.shared_name = f"refs/kata/{mirror.name}"
         # A linked worktree that has a project of its own must not write to the ref of another.
-        is_linked = (kept.git_dir / "commondir").exists()
-        self.name = f"refs/worktree/kata/{kept.name}" if is_linked else self.shared_name
+        is_linked = (mirror.git_dir / "commondir").exists()
+        self.name = f"refs/worktree/kata/{mirror.name}" if is_linked else self.shared_name
 
     def exists(self) -> bool:
         return self._git.succeeds("rev-parse", "--verify", self.name)
 
     def fill_copy(self) -> None:
-        """Give the kept copy those of the ref's records that it lacks."""
+        """Give the mirror those of the ref's records that it lacks."""
         missing = {name: blob for name, blob in self.records().items() if not (self._kept.path / name).exists()}
         for name, content in read_blobs(self._git, missing).items():
             replace_file(self._kept.path / name, content)
@@ -77,7 +77,7 @@ class Ref:
         blobs = self._hash(names)
         self._commit(_DRAFT, [synced] if synced else [], tip, {name: blobs.get(name) for name in names})
 
-    def seal(self, theirs: str | None) -> str | None:
+    def commit_for_sync(self, theirs: str | None) -> str | None:
         """Point the ref at a commit that has all the records and descends from `theirs`. Return it, if there is one."""
         known = list(filter(None, (theirs, self.last_synced())))
         parents = self._git.run("merge-base", "--independent", *known).split() if known else []

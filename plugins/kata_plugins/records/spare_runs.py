@@ -4,11 +4,11 @@ from collections import defaultdict
 from contextlib import suppress
 
 from kata import Bet, KataError, Project, Run, stable_id, warn
-from kata_plugins.records.kept import Kept
 from kata_plugins.records.layout import is_log, records_of
+from kata_plugins.records.mirror import Mirror
 
 
-def settle_spare_runs(project: Project, kept: Kept) -> None:
+def settle_spare_runs(project: Project, mirror: Mirror) -> None:
     """Remove each spare run that nobody has touched, and give each other one a copy of its bet."""
     bets = {bet.id: (cycle.id, bet) for cycle in project.cycles.all() for bet in cycle.bets}
     spares: defaultdict[str, list[Run]] = defaultdict(list)
@@ -19,12 +19,12 @@ def settle_spare_runs(project: Project, kept: Kept) -> None:
     for bet_id in spares.keys() & bets.keys():
         cycle_id, bet = bets[bet_id]
         try:
-            _settle(project, kept, cycle_id, bet, spares[bet_id])
+            _settle(project, mirror, cycle_id, bet, spares[bet_id])
         except KataError as error:
             warn(f"Bet '{bet.label}' has more than one run, which a later sync will settle. {error.message}")
 
 
-def _settle(project: Project, kept: Kept, cycle_id: str, bet: Bet, runs: list[Run]) -> None:
+def _settle(project: Project, mirror: Mirror, cycle_id: str, bet: Bet, runs: list[Run]) -> None:
     """The bet keeps the oldest run that has been worked on, so that every clone chooses the same one."""
     if bet.run_id and project.store.run_exists(bet.run_id):
         runs = [*runs, project.runs.get(bet.run_id)]
@@ -32,7 +32,7 @@ def _settle(project: Project, kept: Kept, cycle_id: str, bet: Bet, runs: list[Ru
     project.cycles.set_run_id(cycle_id, bet.id, first.id)
     for run in others:
         with project.runs.claim(run.id):
-            if _remove_if_untouched(project, kept, run):
+            if _remove_if_untouched(project, mirror, run):
                 outcome = f"Its run is {first.id[:8]}. Run {run.id[:8]} had not begun, and was removed."
             else:
                 _move_to_a_copy(project, cycle_id, bet, run)
@@ -45,13 +45,13 @@ def _is_untouched(project: Project, run: Run) -> bool:
     return len(logs) == 1 and [event.type for event in project.runs.events(run.id)] == ["run-started"]
 
 
-def _remove_if_untouched(project: Project, kept: Kept, run: Run) -> bool:
+def _remove_if_untouched(project: Project, mirror: Mirror, run: Run) -> bool:
     with project.store.change(run.id):
         if not _is_untouched(project, run):
             return False
-        with kept.lock():
+        with mirror.lock():
             for name in sorted(records_of(project.kata_dir, run.id), key=is_log):  # Its events go last.
-                kept.write(name, None)
+                mirror.write(name, None)
     return True
 
 

@@ -8,9 +8,9 @@ import click
 from kata import Invocation, KataError, Model, Project, hold_lock, writing
 from kata_plugins.git.api import Git
 from kata_plugins.records.cycles import join_begun_cycles
-from kata_plugins.records.incoming import take_in
-from kata_plugins.records.kept import Kept
+from kata_plugins.records.incoming import merge_incoming
 from kata_plugins.records.layout import run_ids
+from kata_plugins.records.mirror import Mirror
 from kata_plugins.records.ref import Ref
 from kata_plugins.records.restore import restore
 from kata_plugins.records.spare_runs import settle_spare_runs
@@ -45,20 +45,20 @@ def sync(kata: Invocation, remote: str | None) -> None:
 def sync_records(project: Project, remote: str | None = None) -> Synced:
     """Merge the remote's records into the project's, and push the result."""
     project.require_a_person("sync the records")
-    kept = Kept.of(project.kata_dir)
-    if kept is None:
+    mirror = Mirror.of(project.kata_dir)
+    if mirror is None:
         message = f"{project.kata_dir.parent} is not in a git repository, so there is no remote to sync with."
         raise KataError(message, "Run `git init`, then `git remote add origin URL`.", code="no-remote")
-    other = _Remote(kept, remote)
-    with writing(kept.path):
-        restore(kept, run_ids(kept.kata_dir) | run_ids(kept.path))
-        with hold_lock(kept.note_file("sync.lock")):
-            mask_records(project, kept, Ref(kept).unshared())
-            return _exchange(project, kept, other)
+    other = _Remote(mirror, remote)
+    with writing(mirror.path):
+        restore(mirror, run_ids(mirror.kata_dir) | run_ids(mirror.path))
+        with hold_lock(mirror.note_file("sync.lock")):
+            mask_records(project, mirror, Ref(mirror).unshared())
+            return _exchange(project, mirror, other)
 
 
-def _exchange(project: Project, kept: Kept, remote: "_Remote") -> Synced:
-    ref, git = Ref(kept), Git(kept.top)
+def _exchange(project: Project, mirror: Mirror, remote: "_Remote") -> Synced:
+    ref, git = Ref(mirror), Git(mirror.top)
     received: set[str] = set()
     for attempt in range(_TRIES):
         time.sleep(random.uniform(0, 0.1 * attempt))
@@ -66,11 +66,11 @@ def _exchange(project: Project, kept: Kept, remote: "_Remote") -> Synced:
         base = git.run("merge-base", last, theirs, ok=(0, 1)) if last and theirs else None
         before = ref.records(theirs, warn_of_others=theirs != base) if theirs else {}
         if theirs:
-            received |= take_in(project, kept, ref.records(base) if base else {}, before)
-        settle_spare_runs(project, kept)
+            received |= merge_incoming(project, mirror, ref.records(base) if base else {}, before)
+        settle_spare_runs(project, mirror)
         join_begun_cycles(project)
-        with kept.lock():
-            ours = ref.seal(theirs)
+        with mirror.lock():
+            ours = ref.commit_for_sync(theirs)
         if ours is None or ours == theirs or remote.push(ours, after=theirs):
             sent = {name for name, _ in before.items() ^ ref.records(ours).items()}
             return Synced(remote=remote.name, ref=ref.shared_name, received=len(received), sent=len(sent))
@@ -80,9 +80,9 @@ def _exchange(project: Project, kept: Kept, remote: "_Remote") -> Synced:
 class _Remote:
     """The project's ref on a git remote."""
 
-    def __init__(self, kept: Kept, name: str | None) -> None:
-        self._git = Git(kept.top)
-        self._ref = Ref(kept).shared_name
+    def __init__(self, mirror: Mirror, name: str | None) -> None:
+        self._git = Git(mirror.top)
+        self._ref = Ref(mirror).shared_name
         known = self._git.run("remote").split()
         self.name = name or (known[0] if len(known) == 1 else "origin")
         if self.name not in known:
@@ -93,13 +93,13 @@ class _Remote:
         """Return the ref's commit, now in this repository, or None if the remote has no records yet."""
         tip = self._tip()
         if tip:
-            self._talk(*_FETCH, "--no-filter", "--", self.name, self._ref)
+            self._exchange(*_FETCH, "--no-filter", "--", self.name, self._ref)
         return tip
 
     def push(self, commit: str, *, after: str | None) -> bool:
         """Push without force. Return False if somebody else has moved the ref from `after` meanwhile."""
         try:
-            self._talk(*_PUSH, "--", self.name, f"{commit}:{self._ref}")
+            self._exchange(*_PUSH, "--", self.name, f"{commit}:{self._ref}")
         except KataError as error:
             if self._tip() != after:
                 return False
@@ -108,10 +108,10 @@ class _Remote:
         return True
 
     def _tip(self) -> str | None:
-        lines = self._talk("ls-remote", "--", self.name, self._ref).splitlines()
+        lines = self._exchange("ls-remote", "--", self.name, self._ref).splitlines()
         return next((commit for commit, ref in map(str.split, lines) if ref == self._ref), None)
 
-    def _talk(self, *arguments: str) -> str:
+    def _exchange(self, *arguments: str) -> str:
         try:
             return self._git.exchange(*arguments)
         except KataError as error:

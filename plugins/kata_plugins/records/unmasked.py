@@ -12,9 +12,9 @@ from typing import Any
 
 from kata import Project, Store, title_of, warn
 from kata_plugins.git.api import linked_places
-from kata_plugins.records.kept import Kept
 from kata_plugins.records.layout import PROJECT_LOCK, is_artifact, is_log, lock_of
 from kata_plugins.records.merge import encoded, parsed
+from kata_plugins.records.mirror import Mirror
 from kata_plugins.records.views import rebuild_views
 
 _MASK = "[redacted]"
@@ -25,7 +25,7 @@ _FILE_KEYS = ("artifactPaths", "file", "filePath", "synthesisArtifact")
 _TITLES = {"title": "description", "betTitle": "betDescription"}
 
 
-def mask_records(project: Project, kept: Kept, names: Iterable[str]) -> None:
+def mask_records(project: Project, mirror: Mirror, names: Iterable[str]) -> None:
     """Rewrite those of the records that hold a secret or a path of this machine. Each is backed up first."""
     store, count = project.store, 0
     for name in sorted(names):
@@ -37,10 +37,10 @@ def mask_records(project: Project, kept: Kept, names: Iterable[str]) -> None:
                 continue
             store.back_up(store.path / name)
             count += 1
-            with kept.lock():
-                kept.write(name, content)
+            with mirror.lock():
+                mirror.write(name, content)
                 if lock_of(name) != PROJECT_LOCK:
-                    rebuild_views(kept, lock_of(name))
+                    rebuild_views(mirror, lock_of(name))
     if count:
         warn(
             f"{count} record(s) held secrets or paths of this machine, and were masked before they were shared. "

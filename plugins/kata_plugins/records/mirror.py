@@ -1,4 +1,4 @@
-"""The copy of a project's records in git's own folder, where no clean, stash or checkout reaches.
+"""The mirror: a copy of a project's records in git's own folder, where no clean, stash or checkout reaches.
 
 Its files are hard links where the file system has them. So keeping a file takes no space and no git process,
 however long the file is, and a line that is added to a log is in both places at once.
@@ -14,12 +14,12 @@ from zlib import crc32
 from kata_plugins.records.layout import LOANS, RECORD_FOLDERS, files_in, method_files
 
 _STAMP = "stamp"
-#: This is true within `Kept.lock`, where reading the store must not start another comparison.
+#: This is true within `Mirror.lock`, where reading the store must not start another comparison.
 holds_lock = ContextVar("holds_lock", default=False)
 
 
-class Kept:
-    """The kept copy of one project."""
+class Mirror:
+    """The mirror of one project."""
 
     def __init__(self, kata_dir: Path, top: Path, git_dir: Path) -> None:
         self.kata_dir = kata_dir
@@ -34,16 +34,17 @@ class Kept:
         self.replaced: dict[str, bytes | None] = {}
 
     @classmethod
-    def of(cls, kata_dir: Path) -> "Kept | None":
+    def of(cls, kata_dir: Path) -> "Mirror | None":
         """Return the project's copy, which may not exist yet, or None outside a git repository."""
         for top in kata_dir.parents:
-            git_dir = os.path.join(top, ".git")
-            if os.path.isfile(git_dir):  # A linked worktree or a submodule has a pointer here.
-                with suppress(OSError):
-                    pointer = os.fsdecode(Path(git_dir).read_bytes())
-                    git_dir = os.path.join(top, pointer.removeprefix("gitdir:").strip())
-            if os.path.exists(os.path.join(git_dir, "HEAD")):
-                return cls(kata_dir, top, Path(git_dir))
+            git_dir = top / ".git"
+            if os.path.isfile(git_dir):  # This is a linked worktree or a submodule.
+                from kata_plugins.git.api import follow_pointer
+
+                with suppress(OSError, ValueError):
+                    git_dir = follow_pointer(git_dir)
+            if os.path.exists(git_dir / "HEAD"):
+                return cls(kata_dir, top, git_dir)
         return None
 
     @contextmanager
@@ -60,16 +61,16 @@ class Kept:
                 holds_lock.reset(token)
 
     def is_same(self, name: str) -> bool:
-        """Return whether the project's file and the kept one have the same size and time, or are both absent."""
+        """Return whether the project's file and the mirrored one have the same size and time, or are both absent."""
         return _version(self.kata_dir, name) == _version(self.path, name)
 
     def keep(self, name: str) -> None:
-        """Make the kept file the same as the project's, if the project has it."""
+        """Make the mirrored file the same as the project's, if the project has it."""
         with suppress(FileNotFoundError):
             _link(self.kata_dir / name, self.path / name)
 
     def put_back(self, name: str) -> None:
-        """Make the project's file the same as the kept one."""
+        """Make the project's file the same as the mirrored one."""
         _link(self.path / name, self._in_project(name))
 
     def write(self, name: str, content: bytes | None) -> None:
@@ -84,11 +85,11 @@ class Kept:
             self.keep(name)
 
     def remove_from_project(self, name: str) -> None:
-        """Remove the project's file, and leave the kept one."""
+        """Remove the project's file, and leave the mirrored one."""
         _remove(self._in_project(name))
 
     def read(self, name: str) -> bytes | None:
-        """Return the content of a kept file, or None if there is none."""
+        """Return the content of a mirrored file, or None if there is none."""
         file = self.path / name
         return file.read_bytes() if file.is_file() else None
 
@@ -101,7 +102,7 @@ class Kept:
         return file
 
     def versions(self) -> dict[str, object]:
-        """Return the size and the time of each kept record and file of the method, in both places."""
+        """Return the size and the time of each mirrored record and file of the method, in both places."""
         names = method_files(self.path).union(*(files_in(self.path, folder) for folder in RECORD_FOLDERS))
         return {name: (_version(self.path, name), _version(self.kata_dir, name)) for name in names}
 

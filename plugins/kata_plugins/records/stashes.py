@@ -10,44 +10,44 @@ import click
 
 from kata import KataError, replace_file
 from kata_plugins.git.api import Git
-from kata_plugins.records.kept import Kept
+from kata_plugins.records.mirror import Mirror
 
 
-def give_back_later(kept: Kept) -> bool:
+def undo_restore_at_exit(mirror: Mirror) -> bool:
     """If a stash or another branch has the files just put back, undo that when the command ends. Return whether so.
 
-    The caller holds the copy's lock.
+    The caller holds the mirror's lock.
     """
     command = click.get_current_context(silent=True)
-    if command is None or not _is_held_by_git(kept):
+    if command is None or not _is_in_a_stash_or_branch(mirror):
         return False
-    state = _state(kept)
-    command.find_root().call_on_close(lambda: _give_back(kept, state))
+    state = _state(mirror)
+    command.find_root().call_on_close(lambda: _undo_restore(mirror, state))
     return True
 
 
-def _is_held_by_git(kept: Kept) -> bool:
-    git = Git(kept.top)
+def _is_in_a_stash_or_branch(mirror: Mirror) -> bool:
+    git = Git(mirror.top)
     stashes = (git.ask("rev-list", "--walk-reflogs", "refs/stash", "--") or "").split()
-    paths = [f":(literal){(kept.kata_dir / name).relative_to(kept.top).as_posix()}" for name in kept.replaced]
+    paths = [f":(literal){(mirror.kata_dir / name).relative_to(mirror.top).as_posix()}" for name in mirror.replaced]
     lines = "\n".join([*stashes, "^HEAD", "--", *paths, ""])
     with suppress(KataError):  # The repository may have no commit yet.
         return bool(git.run("rev-list", "-1", "--full-history", "--branches", "--stdin", stdin=lines))
     return False
 
 
-def _state(kept: Kept) -> object:
+def _state(mirror: Mirror) -> object:
     """Return something that changes if anybody writes to the project's files, or makes a commit."""
-    return kept.versions(), Git(kept.top).ask("rev-parse", "HEAD")
+    return mirror.versions(), Git(mirror.top).ask("rev-parse", "HEAD")
 
 
-def _give_back(kept: Kept, state: object) -> None:
-    with suppress(OSError, KataError), kept.lock():
-        if _state(kept) != state:
+def _undo_restore(mirror: Mirror, state: object) -> None:
+    with suppress(OSError, KataError), mirror.lock():
+        if _state(mirror) != state:
             return
-        kept.save_stamp(["", ""])  # The next command must compare everything.
-        for name, content in kept.replaced.items():
+        mirror.save_stamp(["", ""])  # The next command must compare everything.
+        for name, content in mirror.replaced.items():
             if content is None:
-                kept.remove_from_project(name)
+                mirror.remove_from_project(name)
             else:
-                replace_file(kept.kata_dir / name, content)
+                replace_file(mirror.kata_dir / name, content)
