@@ -95,6 +95,7 @@ from .errors import (
     KataError as KataError,
     KataWarning as KataWarning,
     NotFound as NotFound,
+    Waiting as Waiting,
     unknown as unknown,
     warn as warn,
 )
@@ -145,6 +146,7 @@ from .models.cooldown import (
     Cooldown as Cooldown,
     CycleReport as CycleReport,
     DamagedRun as DamagedRun,
+    Diagnostic as Diagnostic,
     Explanation as Explanation,
     Section as Section,
     SettledOutcome as SettledOutcome,
@@ -175,7 +177,6 @@ from .models.definitions import (
     Step as Step,
     Validation as Validation,
 )
-from .models.diagnostic import Diagnostic as Diagnostic
 from .models.event import (
     Actor as Actor,
     AttemptEnded as AttemptEnded,

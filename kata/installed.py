@@ -67,6 +67,11 @@ def implementations(hook: str) -> list[Callable[..., Any]]:
     return functions
 
 
+def first_answer(hook: str, **arguments: object) -> Any:
+    """Return the first result that one of a hook's `implementations` gives, or None."""
+    return next(filter(None, (function(**arguments) for function in implementations(hook))), None)
+
+
 def published(name: str) -> Any:
     """Import what a package publishes under this name in the group `kata.api`. Return None if none does."""
     return next((entry.load() for entry in entry_points(API) if entry.name == name), None)

@@ -13,7 +13,7 @@ from kata.models.frozen import frozen
 from kata.store.state import Store
 
 if TYPE_CHECKING:
-    from kata.models.diagnostic import Diagnostic
+    from kata.models.cooldown import Diagnostic
 
 T = TypeVar("T")
 #: `warn` still raises for a required plugin. `keep` only keeps the diagnostic.
@@ -34,7 +34,7 @@ class Host:
         self.registry = Registry(store, config, given, self.report)
 
     def report(self, plugin: str, hook: str | None, message: str, hint: str) -> None:
-        from kata.models.diagnostic import Diagnostic
+        from kata.models.cooldown import Diagnostic
 
         # An exception's text can hold anything, and a diagnostic must always be storable.
         message = message[:2000].encode(errors="replace").decode()

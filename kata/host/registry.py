@@ -104,8 +104,16 @@ class Registry:
             for plugin in plugins:
                 if plugin.state == "active":
                     with isolated(partial(self._fail, plugin)):
-                        vetting.vet_names(plugin.functions, self.specs, self.is_known)
+                        self._vet_names(plugin)
                         vetting.vet_arguments(plugin.functions, self.specs)
+
+    def _vet_names(self, plugin: Plugin) -> None:
+        """Refuse an implementation of a hook that nobody declares, unless it is marked as optional."""
+        for hook, (function, *_) in plugin.functions.items():
+            if not self.is_known(hook) and not vars(function)["kata_impl"].get("optionalhook"):
+                guess = nearest(hook, self.specs) or nearest(f"kata_{hook}", self.specs)
+                hint = f"Did you mean `{guess}`?" if guess else "See `kata plugins hooks`."
+                raise KataError(f"`{hook}` is not a hook.", hint)
 
     def _fail(self, plugin: Plugin, message: str, hint: str) -> None:
         if plugin.state != "untrusted":

@@ -73,17 +73,6 @@ def declared_specs(adders: list[Function], taken: Mapping[str, Function]) -> dic
     return specs
 
 
-def vet_names(
-    functions: Mapping[str, list[Function]], specs: Mapping[str, Function], is_known: Callable[[str], bool]
-) -> None:
-    """Refuse an implementation of a hook that nobody declares, unless it is marked as optional."""
-    for hook, (function, *_) in functions.items():
-        if not is_known(hook) and not vars(function)["kata_impl"].get("optionalhook"):
-            guess = nearest(hook, specs) or nearest(f"kata_{hook}", specs)
-            hint = f"Did you mean `{guess}`?" if guess else "See `kata plugins hooks`."
-            raise KataError(f"`{hook}` is not a hook.", hint)
-
-
 def vet_arguments(functions: Mapping[str, list[Function]], specs: Mapping[str, Function]) -> None:
     """Refuse an implementation of one of `specs` that needs an argument which it would not be given."""
     for hook in sorted(functions.keys() & specs.keys()):

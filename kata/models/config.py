@@ -9,17 +9,7 @@ from pydantic import Field, create_model, field_validator, model_validator
 
 from kata.errors import warn
 from kata.installed import implementations
-from kata.models.base import (
-    STAGES,
-    Keyword,
-    Model,
-    Seconds,
-    Severity,
-    StageCategory,
-    StageName,
-    Text,
-    to_camel,
-)
+from kata.models.base import STAGES, Keyword, Model, Seconds, Severity, StageCategory, StageName, Text, to_camel
 
 
 class StageDefinition(Model):

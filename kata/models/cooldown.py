@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from kata.models.base import Model, Text, Timestamp, title_of
 from kata.models.cycle import BetOutcome, Budget
-from kata.models.diagnostic import Diagnostic
 from kata.models.proposal import Proposal
 from kata.models.run import Landing
 from kata.models.summary import RunSummary
@@ -94,6 +93,19 @@ class Explanation(Model):
     plugin: str
     fate: Literal["kept", "dropped", "merged"]
     history: list[str]
+
+
+class Diagnostic(Model):
+    """What went wrong in a plugin, and in which hook."""
+
+    plugin: str
+    hook: str | None = None
+    message: str
+    hint: str = ""
+
+    def __str__(self) -> str:
+        place = f" in {self.hook}" if self.hook else ""
+        return f"Plugin '{self.plugin}'{place}: {self.message} {self.hint}".rstrip()
 
 
 class Cooldown(Model):

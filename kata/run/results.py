@@ -1,16 +1,14 @@
-"""Store the result of a gate's checks, raise the holds that it calls for, and say why a gate refused."""
+"""Store the result of a gate's checks, and raise the holds that it calls for."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from kata.errors import Blocked, Waiting
+from kata.errors import Blocked
 from kata.models.base import StageName
 from kata.models.definitions import HUMAN_APPROVED, Side
-from kata.models.manifest import Action
 from kata.models.run import CheckedCondition, GateCheck, PendingGate
-from kata.run import actions
 from kata.run.editor import RunEditor
-from kata.run.state import RunState, StepRef
+from kata.run.state import StepRef
 
 
 def store_result(
@@ -71,16 +69,3 @@ def unmet_in(results: Sequence[GateCheck], *, is_forcing: bool) -> list[CheckedC
     """Return what stands in the way in these results. A failure that is being forced does not."""
     unmet = [one for result in results for one in result.conditions if one.status != "met" and not one.advisory]
     return [one for one in unmet if not (is_forcing and one.is_failure)]
-
-
-def refusal(
-    state: RunState, stage: StageName, message: str, hint: str, offers: list[Action], **details: Any
-) -> Blocked:
-    """Return the error for a gate that did not pass. If the stage now waits for a person, it says that instead."""
-    gates = state.stages[stage].blocking_gates
-    if gates:
-        hint, details["code"] = f"{actions.how_to_answer(state.id, gates[0])} Then repeat the command.", "gate-pending"
-        offers = [actions.approve(state.id, gate) for gate in gates]
-    details |= {"gates": gates, "next": [offer.command for offer in offers if not offer.for_human]}
-    details["forHuman"] = [offer.command for offer in offers if offer.for_human]
-    return (Waiting if gates else Blocked)(message, hint, **{key: value for key, value in details.items() if value})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from kata.errors import Blocked, InvalidInput, KataError, Waiting
 from kata.models.base import StageName
@@ -37,14 +37,20 @@ def require_current(state: RunState, stage: StageName) -> None:
 
 def require_no_waiting_gate(state: RunState, stage: StageName) -> None:
     if gates := state.stages[stage].blocking_gates:
-        commands = [actions.approve(state.id, gate).command for gate in gates]
-        raise Waiting(
-            f"The run waits for approval of {', '.join(gate.gate_id for gate in gates)}.",
-            actions.how_to_answer(state.id, gates[0]),
-            code="gate-pending",
-            gates=gates,
-            forHuman=commands,
-        )
+        raise refusal(state, stage, f"The run waits for approval of {', '.join(one.gate_id for one in gates)}.", "", [])
+
+
+def refusal(
+    state: RunState, stage: StageName, message: str, hint: str, offers: list[Action], **details: Any
+) -> Blocked:
+    """Return the error for a gate that did not pass. If the stage now waits for a person, it says that instead."""
+    gates = state.stages[stage].blocking_gates
+    if gates:
+        hint, details["code"] = f"{actions.how_to_answer(state.id, gates[0])} Then repeat the command.", "gate-pending"
+        offers = [actions.approve(state.id, gate) for gate in gates]
+    details |= {"gates": gates, "next": [offer.command for offer in offers if not offer.for_human]}
+    details["forHuman"] = [offer.command for offer in offers if offer.for_human]
+    return (Waiting if gates else Blocked)(message, hint, **{key: value for key, value in details.items() if value})
 
 
 def require_turn(state: RunState, ref: StepRef) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kata import installed
 from kata.errors import Blocked, InvalidInput, KataError, unknown, warn
+from kata.installed import first_answer
 from kata.lookup import find_run, runs_of
 from kata.models.base import StageName
 from kata.models.run import FINISHED, NAMED_TREE, FlavorState, PendingGate, StageState, StepState
@@ -86,9 +86,7 @@ class RunState:
         """
         stored, root = self.run.work_dir, self.store.path.parent
         if stored and stored.startswith(NAMED_TREE):
-            name = stored.removeprefix(NAMED_TREE)
-            found = (find(root=root, name=name) for find in installed.implementations("kata_find_tree"))
-            return next(filter(None, found), Path(stored))
+            return Path(first_answer("kata_find_tree", root=root, name=stored.removeprefix(NAMED_TREE)) or stored)
         return Path(os.path.normpath(root / os.path.expanduser(stored))) if stored else None
 
     def stage(self, given: str | None) -> StageState:

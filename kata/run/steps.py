@@ -12,8 +12,8 @@ from kata.run.checks import approval_of, check_step, step_environment
 from kata.run.editor import RunEditor, edit_run
 from kata.run.manifest import after_run, gather_resources, next_manifest
 from kata.run.plan import plan_of, replan_hint
-from kata.run.results import refusal, store_result, unmet_in
-from kata.run.rules import after_needs_work, bypass_reason, require_same_round, require_turn
+from kata.run.results import store_result, unmet_in
+from kata.run.rules import after_needs_work, bypass_reason, refusal, require_same_round, require_turn
 from kata.run.state import RunState, StepRef, read_run
 from kata.store.replay import replayable
 from kata.workspace import ProjectAPI

@@ -10,8 +10,8 @@ from kata.run.checkout import checkout_of
 from kata.run.checks import recheck
 from kata.run.editor import RunEditor
 from kata.run.plan import SIDES, plan_of, replan_hint
-from kata.run.results import refusal, store_result, unmet_in
-from kata.run.rules import after_last_check
+from kata.run.results import store_result, unmet_in
+from kata.run.rules import after_last_check, refusal
 from kata.run.state import RunState
 from kata.workspace import Workspace
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
-from unicodedata import normalize
 
 from kata.models.base import STAGES, StageName
 from kata.models.config import not_a_stage
@@ -46,8 +45,11 @@ class DefinitionFiles:
             expected = self.flavor_path(found.stage_category, found.name).name
         else:
             expected = f"{checked_name(found.name, model.__name__.lower())}.json"
-        if normalize("NFC", path.name) != normalize("NFC", expected):
-            raise damaged(path, f"by what it defines, it should be named {expected}")
+        if path.name != expected:
+            from unicodedata import normalize
+
+            if normalize("NFC", path.name) != normalize("NFC", expected):
+                raise damaged(path, f"by what it defines, it should be named {expected}")
         return found
 
     def check_stages(self, path: Path, definition: Step | Flavor | Kata) -> None:

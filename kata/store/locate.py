@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from kata import installed
 from kata.errors import NotFound
+from kata.installed import first_answer
 from kata.store.notices import before_use
 
 STATE_FOLDER = ".kata"
@@ -28,10 +28,10 @@ def locate(start: Path) -> Location:
         kata_dir = Path(chosen).resolve()
         if not _is_project(kata_dir):
             raise NotFound(f"KATA_DIR is {chosen}, which is not a folder.", "Correct or unset it.", code="no-project")
-        copies = (Location(kata_dir, folder) for folder in folders if _original_of(folder) == kata_dir.parent)
-        return next(copies, Location(kata_dir, kata_dir.parent))
+        copies = (folder for folder in folders if first_answer("kata_locate", folder=folder) == kata_dir.parent)
+        return Location(kata_dir, next(copies, kata_dir.parent))
     for folder in folders:
-        for root in (_original_of(folder), folder):
+        for root in (first_answer("kata_locate", folder=folder), folder):
             if root and _is_project(root / STATE_FOLDER):
                 return Location(root / STATE_FOLDER, folder)
     raise NotFound(f"No .kata folder at or above {start}.", "Run `kata init` in your project.", code="no-project")
@@ -40,8 +40,3 @@ def locate(start: Path) -> Location:
 def _is_project(kata_dir: Path) -> bool:
     before_use(kata_dir)
     return kata_dir.is_dir()
-
-
-def _original_of(folder: Path) -> Path | None:
-    answers = (answer(folder=folder) for answer in installed.implementations("kata_locate"))
-    return next(filter(None, answers), None)

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from kata import installed
 from kata.errors import DamagedFile
+from kata.installed import first_answer
 from kata.models.artifact import Artifact
 from kata.models.base import STAGES, Model, StageName, to_json
 from kata.models.parsing import Rejected, parse
@@ -153,10 +153,9 @@ class RunFolder:
         self._with_plan = True
 
     def _migrated(self) -> Fold:
-        for migrate in installed.implementations("kata_migrate_run"):
-            if event := migrate(run=self, with_plan=self._with_plan):
-                self.unstored_event = json.dumps(event, default=to_json)
-                return Fold(json.loads(self.unstored_event)["state"])
+        if event := first_answer("kata_migrate_run", run=self, with_plan=self._with_plan):
+            self.unstored_event = json.dumps(event, default=to_json)
+            return Fold(json.loads(self.unstored_event)["state"])
         raise damaged(self.event_log, "it is missing, or has lost the event that opens the run")
 
     def _record(self, model: type[M], fields: dict[str, Any]) -> M:

@@ -16,7 +16,7 @@ def test_verify_follows_the_present_tree_and_stores_nothing(kata, side):
     proof.unlink()
     error = trial.refused("run verify")
     assert (error["code"], [check["facts"]["exitCode"] for check in error["unmet"]]) == ("verify-failed", [1])
-    assert "step work" in error["message"]
+    assert "- work: " in error["message"]
     assert kata.snapshot() == before
 
 

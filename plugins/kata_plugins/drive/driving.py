@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from kata import Blocked, KataError, Project
+from kata import Blocked, KataError, Project, Waiting
 from kata_plugins.commands.api import require_a_person, require_extra
 from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.loop import Roster
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.pause import Pause
-from kata_plugins.drive.results import DriveResult, Waiting, as_json
+from kata_plugins.drive.results import DriveResult, as_json
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from kata import Blocked, Bypass, KataError, Project
+from kata import Bypass, KataError, Project
 from kata_plugins.overview.api import RunProof, RunPull
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
@@ -101,12 +101,6 @@ class DriveResult(BaseModel):
 
 def as_json(results: list[DriveResult]) -> dict[str, Any]:
     return {"runs": results, "forHuman": list(dict.fromkeys(one for result in results for one in result.for_human))}
-
-
-class Waiting(Blocked):
-    """The drive has ended, and every run that it left unfinished only waits."""
-
-    label = "waiting"
 
 
 class Interrupted(KataError):
