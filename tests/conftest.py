@@ -1,9 +1,11 @@
 import os
 import signal
+import time
 
 import pytest
 
 from support.cli import Kata
+from support.leftovers import processes_of
 
 _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "GIT_", "TEMPORAL_")
 _CLEARED += ("GH_", "GITHUB_", "GITEA_")
@@ -34,6 +36,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.stem in _SLOW and not any(mark.args[0] for mark in item.iter_markers("skipif")):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_process_is_left_behind(tmp_path_factory):
+    """The session fails if a process that a test started is still alive ten seconds after the last test."""
+    yield
+    deadline = time.monotonic() + 10
+    while (left := processes_of(tmp_path_factory.getbasetemp())) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert left == []
 
 
 @pytest.fixture(autouse=True)
