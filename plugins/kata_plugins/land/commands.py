@@ -18,6 +18,12 @@ _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit,
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
 
 
+class _Unfinished(Blocked):
+    """Each run that has not landed waits for something, or was sent back."""
+
+    label = "waiting"
+
+
 @click.command("land")
 @click.argument("run", required=False)
 @click.option("--only-commit", hidden=True, help="Land only if the branch is at this commit. `kata ui` passes it.")
@@ -46,7 +52,7 @@ def land_cycle(kata: Invocation, /, cycle: str, **flags: Any) -> None:
     results: list[Landed | NotLanded] = [*landed, *refused]
     text = "\n".join(f"{one.run_id[:8]}  {line}" for one in results for line in str(one).splitlines() if line)
     if refused:
-        kind = Blocked if all(one.is_blocked for one in refused) else KataError
+        kind = _Unfinished if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)
     kata.reply({"landed": landed, "refused": refused}, text or "There is no run to land.")
 

@@ -21,7 +21,7 @@ from kata_plugins.git.api import (
 from kata_plugins.land import readiness
 from kata_plugins.land.checkout import MainCheckout, Target
 from kata_plugins.land.clean import CleanedTree, clean_run
-from kata_plugins.land.sending import own_worktree, start_merge
+from kata_plugins.land.sending import own_worktree, sandbox_for_git, start_merge
 from kata_plugins.overview.api import (
     RunProof,
     RunPull,
@@ -85,14 +85,14 @@ def land(
         if status.run.work_dir not in (None, "."):
             raise Blocked(f"Git shows no branch for the work in {status.work_dir}.", code="branch-missing")
         return Landed(run_id=run_id, message="The run was done in place, so there is nothing to land.")
-    if sandbox_of(project, run_id) and status.landing.tip:
-        Sandbox.require()
+    sandbox = sandbox_for_git(project, run_id) if status.landing.tip else None
     main = MainCheckout(project)
     into = Target(main, target or main.branch())
+    how = _How(sandbox, squash=squash, rework=rework, is_unattended=is_unattended, only_commit=only_commit)
     with doing(project, run_id, "landing"), main.landing_lock(), claim_run(project, run_id):
         require_method_unedited(project)
         for _ in range(_TRIES):
-            landed = _try_to_land(project, main, into, run_id, squash, rework, is_unattended, only_commit)
+            landed = _try_to_land(project, main, into, run_id, how)
             if landed:
                 return landed
     raise Blocked("The target or the run kept changing during the checks.", "Land again.", code="target-moved")
@@ -117,13 +117,9 @@ def send_back(project: Project, run_id: str, *, reason: str, to: str | None = No
         told = f"The work could not land in {run.target}. {reason}\n\n{failure}" if failure else reason
         project.runs.rework(run.id, to=stage, reason=told, by_kata=bool(failure))
         return
-    main, sandbox = MainCheckout(project), sandbox_of(project, run.id)
-    if sandbox:
-        Sandbox.require()
+    main, sandbox = MainCheckout(project), sandbox_for_git(project, run.id)
     target = Target(main, main.branch())
-    merge = _Merge(
-        project, main, status, landing.branch, landing.tip, target, target.head(), sandbox and sandbox.online()
-    )
+    merge = _Merge(project, main, status, landing.branch, landing.tip, target, target.head(), sandbox)
     with claim_run(project, run.id):
         try:
             merge.merged_tree()
@@ -179,16 +175,17 @@ def _checks_failed(listing: str, unmet: object) -> Blocked:
     return Blocked(f"The run's checks fail on the merge:\n{listing}", code="checks-failed", unmet=unmet)
 
 
-def _try_to_land(
-    project: Project,
-    main: MainCheckout,
-    target: Target,
-    run_id: str,
-    squash: bool,
-    rework: bool,
-    is_unattended: bool,
-    only_commit: str | None,
-) -> Landed | None:
+class _How(NamedTuple):
+    """The run's sandbox, and the options of `land`."""
+
+    sandbox: Sandbox | None
+    squash: bool
+    rework: bool
+    is_unattended: bool
+    only_commit: str | None
+
+
+def _try_to_land(project: Project, main: MainCheckout, target: Target, run_id: str, how: _How) -> Landed | None:
     """Make one try at landing. Return None if the target or the run changed meanwhile."""
     status = project.runs.status(run_id)
     readiness.require_finished(status)
@@ -204,7 +201,7 @@ def _try_to_land(
     if landing.tip is None:
         hint = "If a teammate did the work, they can land it. Otherwise restore the branch."
         raise Blocked(f"The run's branch, {landing.branch}, is not in this clone.", hint, code="branch-missing")
-    readiness.require_at(landing.tip, only_commit)
+    readiness.require_at(landing.tip, how.only_commit)
     readiness.require_committed(status, landing.branch)
     if landing.state == "empty":
         return _clean_up(project, main, result)
@@ -214,28 +211,27 @@ def _try_to_land(
     readiness.require_base_landed(project, main, target, status.run, landing.tip)
     readiness.require_as_approved(project, main, project.runs.state(run_id), landing.tip)
     readiness.require_no_hold(project, run_id)
-    if is_unattended:
+    if how.is_unattended:
         readiness.require_no_person_needed(run_id, status.proof)
 
-    sandbox = sandbox_of(project, run_id)
-    merge = _Merge(project, main, status, landing.branch, landing.tip, target, head, sandbox and sandbox.online())
+    merge = _Merge(project, main, status, landing.branch, landing.tip, target, head, how.sandbox)
     try:
-        commit, proof, check_output = merge.build_and_check(squash=squash)
+        commit, proof, check_output = merge.build_and_check(squash=how.squash)
     except Blocked as error:
         if error.code not in ("conflict", "checks-failed"):
             raise
         error.hint = f"\nNothing was changed. To send it back: kata land {run_id[:8]} --rework"
-        if rework:
+        if how.rework:
             merge.send_back(error.message)
             error.label = "sent back"
             command = rework_command(project, run_id)
             error.hint = f"\nThe run was sent back, with {landing.target} merged in. Next: {command}"
         else:
             record_refusal(project, run_id, error.message, landing.tip)
-        error.details["reworked"] = rework
+        error.details["reworked"] = how.rework
         raise
     readiness.require_merge_accepted(project, main, run_id, landing.tip, proof)
-    if is_unattended:
+    if how.is_unattended:
         readiness.require_no_person_needed(run_id, proof)
     if project.runs.get(run_id) != status.run or not target.advance(head, commit, merge.sandbox):
         return None

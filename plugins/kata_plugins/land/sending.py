@@ -2,11 +2,20 @@
 
 from pathlib import Path
 
-from kata import Blocked
+from kata import Blocked, Project
 from kata_plugins.git.api import Git, discard_output, identity_options
 from kata_plugins.land.checkout import MainCheckout
 from kata_plugins.overview.api import RunStatus
-from kata_plugins.sandbox.api import Sandbox
+from kata_plugins.sandbox.api import Sandbox, sandbox_of
+
+
+def sandbox_for_git(project: Project, run_id: str) -> Sandbox | None:
+    """Return the sandbox for git's hooks and a worktree's setup, if the run has one. Raise if it can't be used."""
+    sandbox = sandbox_of(project, run_id)
+    if sandbox is None:
+        return None
+    Sandbox.require()
+    return sandbox.online()
 
 
 def own_worktree(main: MainCheckout, status: RunStatus, branch: str, tip: str, sandbox: Sandbox | None) -> Path:

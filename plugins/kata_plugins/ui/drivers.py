@@ -25,7 +25,7 @@ _NOT_FOR_A_DRIVER = ("gate", "land", "turn", "damaged")
 
 
 class Drivers:
-    """One driver is started at a time, and a method returns only once its driver has taken up the work or ended.
+    """This starts one driver at a time, and a method returns only once its driver has taken up the work or ended.
 
     So the next action finds the run driven, and starts no second driver.
     """

@@ -86,3 +86,10 @@ def test_a_commit_that_a_reviewer_removed_during_a_rework_is_not_pushed_again(te
     assert removed not in team.history(branch)
     assert team.diff("main", branch) == ["code.txt", f"run-{team.run}.txt"]
     assert team.pushed(branch, "code.txt") == "2"
+
+
+def test_no_request_is_opened_for_another_commit_than_the_one_that_was_shown(team):
+    team.start()
+    team.follow()
+    error = team.command("run", "land", team.run, "--pr", "--only-commit", "0" * 40, code=3)["error"]
+    assert (error["code"], team.repo.requests()) == ("branch-moved", [])

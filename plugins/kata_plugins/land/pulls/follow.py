@@ -16,9 +16,8 @@ from kata_plugins.land.merge import Landed, check_tree, record_refusal
 from kata_plugins.land.pulls import body, ending, feedback
 from kata_plugins.land.pulls.branch import RunBranch
 from kata_plugins.land.pulls.stack import Below, requests_below
-from kata_plugins.land.sending import own_worktree
+from kata_plugins.land.sending import own_worktree, sandbox_for_git
 from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record, rework_command
-from kata_plugins.sandbox.api import Sandbox, sandbox_of
 from kata_plugins.watch.api import require_method_unedited
 
 
@@ -89,14 +88,12 @@ class Follower:
 
     @cached_property
     def _branch(self) -> RunBranch:
-        status, sandbox = self._project.runs.status(self._run_id), sandbox_of(self._project, self._run_id)
+        status = self._project.runs.status(self._run_id)
         if status.landing is None or status.landing.tip is None:
             hint = "If a teammate did the work, they can follow its pull request. Otherwise restore the branch."
             raise Blocked(f"The run's branch, {self._name}, is not in this clone.", hint, code="branch-missing")
-        if sandbox:
-            Sandbox.require()
-        online = sandbox and sandbox.online()
-        return RunBranch(own_worktree(self._main, status, self._name, status.landing.tip, online), online)
+        sandbox = sandbox_for_git(self._project, self._run_id)
+        return RunBranch(own_worktree(self._main, status, self._name, status.landing.tip, sandbox), sandbox)
 
     def _emit(self, event_type: str, reason: str, **fields: object) -> None:
         with self._project.runs.edit(self._run_id) as editor:
