@@ -5,16 +5,20 @@ import re
 import shutil
 import subprocess
 import tomllib
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
 
 from kata import Grants
-from kata_plugins.executors.command_rules import command_rules
+from kata_plugins.executors.command_rules import NEVER_GRANTED, command_rules
 from support.stand_in import StandIn
 
 WORKER = Grants(commands=("make test", "kata ask"), reads=(Path("/runs/[one]"),))
 REVIEWER = Grants(edits=False, commands=("make test",))
+DENIALS = [f"Bash({pattern})" for pattern in NEVER_GRANTED]
+GIT_GRANTED = ["git diff", "git diff main..HEAD -- src/a.py", "git diff HEAD~1 --stat", "git diff main...a/b"]
+GIT_REFUSED = [f"git diff {rest}" for rest in ("--output=a", "--no-index a .env", "/dev/null .env", "a ~/b", "a ../b")]
 NODE = shutil.which("node")
 
 
@@ -53,9 +57,7 @@ def test_claude_may_edit_and_run_the_granted_commands(start, tmp_path):
     call = start("claude")
     commands = ["Bash(make test *)", "Bash(kata ask *)", 'Bash("$KATA_BIN" ask *)']
     rules = [*commands, f"Edit(/{tmp_path}/out/**)", r"Read(//runs/\[one\]/**)"]
-    assert json.loads(value_of("--settings", call)) == {
-        "permissions": {"allow": rules, "deny": ["Bash(git *--output*)"]}
-    }
+    assert json.loads(value_of("--settings", call)) == {"permissions": {"allow": rules, "deny": DENIALS}}
     assert (value_of("--permission-mode", call), value_of("--add-dir", call)) == ("acceptEdits", f"{tmp_path}/out")
 
 
@@ -66,7 +68,16 @@ def test_claude_as_a_reviewer_may_edit_only_its_output(start, tmp_path):
         ["Bash(make test *)", f"Edit(/{tmp_path}/out/**)"],
         "dontAsk",
     )
-    assert (value_of("--settings", call), value_of("--disallowedTools", call)) == ("mine.json", "Bash(git *--output*)")
+    assert value_of("--settings", call) == "mine.json"
+    assert call.words[call.words.index("--disallowedTools") + 1 : call.words.index("--allowedTools")] == DENIALS
+
+
+@pytest.mark.parametrize("command", GIT_GRANTED + GIT_REFUSED)
+def test_git_may_not_write_a_file_or_read_one_outside_the_repository(start, command):
+    assert any(fnmatchcase(command, pattern) for pattern in NEVER_GRANTED) == (command in GIT_REFUSED)
+    rules = tomllib.loads(start("gemini", Grants(commands=("git diff",))).policies[0])["rule"]
+    decision = next(rule["decision"] for rule in rules if re.match(rule.get("commandRegex", "$"), f'{command}"'))
+    assert decision == ("deny" if command in GIT_REFUSED else "allow")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +149,7 @@ def test_opencodes_own_rules_come_last_and_a_reviewer_keeps_only_their_denials(s
     own = {"bash": {"*": "ask", "make *": "deny"}, "edit": {"*": "allow", "*.key": "deny"}, "webfetch": "deny"}
     (tmp_path / "config").write_text(json.dumps({"permission": own}))
     rules = json.loads(start("opencode", Grants(edits=False, commands=("ls *.py",))).env["OPENCODE_PERMISSION"])
-    granted = [("*", "deny"), ("ls ?.py *", "allow"), ("git *--output*", "deny")]
+    granted = [("*", "deny"), ("ls ?.py *", "allow"), *((pattern, "deny") for pattern in NEVER_GRANTED)]
     assert list(rules["bash*"].items()) == [*granted, ("make *", "deny")]
     assert list(rules["edit*"].items()) == [("*", "deny"), ("*out/*", "allow"), ("*.key", "deny")]
     assert (rules["webfetch"], rules["external_directory*"]) == ("deny", {f"{tmp_path}/out/*": "allow"})
@@ -156,9 +167,10 @@ def test_opencode_is_not_started_if_its_config_cannot_be_read(tmp_path, monkeypa
 def test_pi_runs_granted_commands_with_plain_arguments_and_no_others(start):
     granted = ["make test", "make test -j2 2>&1 && kata ask 'a; `b`'", '"$KATA_BIN" ask $KATA_RUN "It\'s \\"so\\""']
     refused = ["make tests", "make test; ls", "make test | sh", "make test > a", 'kata ask "$(ls)"', "make test\nls"]
-    granted.append("git log -p")
-    refused += ["git log --output=a", "make test && git log -p --output a"]
-    pattern = json.loads(start("pi", Grants(commands=(*WORKER.commands, "git log"))).env["KATA_PI_GRANTS"])["commands"]
+    granted += ["git log -p", *GIT_GRANTED]
+    refused += ["git log --output=a", "make test && git log -p --output a", *GIT_REFUSED]
+    grants = Grants(commands=(*WORKER.commands, "git log", "git diff"))
+    pattern = json.loads(start("pi", grants).env["KATA_PI_GRANTS"])["commands"]
     script = (
         f"console.log(JSON.stringify({json.dumps(granted + refused)}.filter(one => RegExp(process.argv[1]).test(one))))"
     )

@@ -11,7 +11,7 @@ from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
 from kata_plugins.drive.flags import fleet_options, in_place_option, watch_option, worker_options
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preview import preview
-from kata_plugins.drive.results import as_json
+from kata_plugins.drive.results import as_json, as_text
 from kata_plugins.drive.roster import cycle_roster, runs_to_drive
 from kata_plugins.drive.stopping import resume_if_stopped
 from kata_plugins.overview.api import goal_progress
@@ -81,7 +81,7 @@ def _drive(
         return _drive_goal(kata, cycle.id, run_ids, options, flags)
     roster = cycle_roster(kata.project, cycle.id, run_ids, options, flags) if cycle and options.watch else None
     results = drive_to_the_end(kata.project, run_ids, options, roster)
-    return kata.reply(as_json(results), "\n".join(map(str, results)) or "There is no run to drive.")
+    return kata.reply(as_json(results), as_text(results) or "There is no run to drive.")
 
 
 def _drive_goal(
@@ -96,4 +96,4 @@ def _drive_goal(
             stop.message, stop.details["goal"] = f"{stop.message}\n\n{goal}\n", goal
         raise
     goal = goal_progress(project, project.cycles.get(cycle_id))
-    kata.reply(as_json(results) | {"goal": goal}, "\n".join([*map(str, results), "", str(goal or "")]))
+    kata.reply(as_json(results) | {"goal": goal}, f"{as_text(results)}\n\n{goal or ''}")

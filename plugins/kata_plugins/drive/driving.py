@@ -14,7 +14,7 @@ from kata_plugins.drive.confinement import runs_to_confine
 from kata_plugins.drive.loop import Roster
 from kata_plugins.drive.options import DEFAULT_MAX_WAIT, DriveOptions, Worker
 from kata_plugins.drive.pause import Pause
-from kata_plugins.drive.results import DriveResult, as_json
+from kata_plugins.drive.results import DriveResult, as_json, as_text
 from kata_plugins.drive.schedule import drive_all
 from kata_plugins.drive.workers import choose_workers, placeholder_worker
 from kata_plugins.execution.api import execution_of
@@ -37,7 +37,7 @@ def drive_to_the_end(
     if unfinished == {"waiting"}:
         kind, headline = Waiting, "The drive has gone as far as it can for now."
         hint += "" if options.watch or options.fleet else " With --watch, it stays and goes on by itself."
-    raise kind("\n".join([headline, *map(str, results)]), hint, code="drive-stopped", **as_json(results))
+    raise kind(f"{headline}\n{as_text(results)}", hint, code="drive-stopped", **as_json(results))
 
 
 def prepare_runs(project: Project, run_ids: list[str], options: DriveOptions) -> None:

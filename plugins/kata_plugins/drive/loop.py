@@ -67,7 +67,7 @@ class Loop:
 
     def _take_turns(self, roster: Roster) -> None:
         self._enlist(roster())
-        while self._queued or self._jobs or (self._is_watching() and not self._are_all_over()):
+        while self._goes_on():
             self._start_ready()
             with suppress(Empty):
                 self._finish(self._done.get(timeout=_SECONDS_BETWEEN_LOOKS if self._watch else None))
@@ -79,8 +79,10 @@ class Loop:
     def _is_watching(self) -> bool:
         return self._watch is not None and self._options.pause.fault is None
 
-    def _are_all_over(self) -> bool:
-        return all(self._results[run_id].is_over for run_id in self._runs)
+    def _goes_on(self) -> bool:
+        if self._queued or self._jobs:
+            return True
+        return self._is_watching() and not all(self._results[run_id].is_over for run_id in self._runs)
 
     def _enlist(self, runs: dict[str, DriveOptions]) -> None:
         """Drop the runs that no longer belong to the drive, and queue those that are new or can go on."""
@@ -149,8 +151,9 @@ class Loop:
             with suppress(KataError):  # A damaged run can't be written.
                 self._project.runs.record_stop(run_id, "run-blocked", reason=result.message)
         self._show_stop(result)
-        if news:
+        if news and self._goes_on():  # Otherwise the drive's summary follows at once.
             self._options.say(news)
+            result.was_printed = self._watch is not None
 
     def _show_stop(self, result: DriveResult) -> None:
         """Show other processes that the run waits at a cap, is watched, or is no longer this drive's."""

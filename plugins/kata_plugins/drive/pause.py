@@ -59,7 +59,12 @@ class Pause:
             until = f"{datetime.fromtimestamp(self.until):%H:%M:%S}"
             return f"waiting {_span(self.until - now)}, until {until}. {problem.splitlines()[0]}"
 
+    def cut_short(self) -> None:
+        """Let the next attempt be made at once. If the limit still holds, that attempt begins another pause."""
+        self.until = 0.0
+
     def end(self) -> None:
+        """Note that an attempt got through, so that the next wait starts short again."""
         self._waited = 0.0
 
     def wait(self, cancel: Event) -> None:

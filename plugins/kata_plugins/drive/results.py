@@ -66,6 +66,8 @@ class DriveResult(BaseModel):
     is_empty: bool = Field(default=False, exclude=True)
     #: The code of the error that stopped it, if one did.
     code: str = Field(default="", exclude=True)
+    #: True if a watching drive printed this result when the run stopped.
+    was_printed: bool = Field(default=False, exclude=True)
 
     @property
     def is_given_up(self) -> bool:
@@ -97,6 +99,11 @@ class DriveResult(BaseModel):
         if self.branch and self.status == "completed":
             lines.append(f"To merge it: kata land {self.run_id[:8]}")
         return "\n    ".join(lines)
+
+
+def as_text(results: list[DriveResult]) -> str:
+    """Return the summary of a drive. A result that was printed already gets only its first line."""
+    return "\n".join(str(result).partition("\n")[0] if result.was_printed else str(result) for result in results)
 
 
 def as_json(results: list[DriveResult]) -> dict[str, Any]:

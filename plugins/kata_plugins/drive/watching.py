@@ -25,8 +25,10 @@ _ANSWERS = ("gate-approved", "gate-rejected")
 class _Facts(NamedTuple):
     """What can let a run go on. Attempts are left out, or two drives would wake each other with their failures."""
 
-    #: How many of its events are answers, or were made by a person, and how often it was stopped or resumed.
+    #: How many of its events are answers, or were made by a person, plus `requests`.
     inputs: int = 0
+    #: How often it was stopped or resumed.
+    requests: int = 0
     standing: object = None
     budget: object = None
     prerequisites: object = None
@@ -54,7 +56,10 @@ class Watch:
         self._told: dict[str, object] = {}
 
     def started(self, run_id: str) -> None:
-        self._at_start[run_id] = self._facts(run_id)
+        before, now = self._at_start.get(run_id), self._facts(run_id)
+        if before and before.requests != now.requests:
+            self._pause.cut_short()  # A person has resumed the run, perhaps after raising the account's limit.
+        self._at_start[run_id] = now
 
     def stopped(self, result: DriveResult) -> str | None:
         """Begin to watch a run. Return what to tell the user of its stop, unless that was said already."""
@@ -120,8 +125,10 @@ class Watch:
             run = project.runs.get(run_id)
             cycle = project.store.cycle(run.cycle_id)
             answers = sum(event.actor == "human" or event.type in _ANSWERS for event in project.runs.events(run_id))
+            requests = len(requests_to_driver(project, run_id))
             return _Facts(
-                inputs=answers + len(requests_to_driver(project, run_id)),
+                inputs=answers + requests,
+                requests=requests,
                 standing=self._standing(run_id),
                 budget=(cycle.budget, [bet.appetite for bet in cycle.bets if bet.id == run.bet_id]),
                 prerequisites={other.id: self._standing(other.id) for other in prerequisite_runs(project, run_id)},

@@ -1,11 +1,13 @@
 """Have the executor make one attempt, and tell the work's faults from the environment's."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
-from kata import KataError, Manifest, warn
+from kata import KataError, Manifest, replace_file, warn
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.progress import has_asked
 from kata_plugins.executors.api import Assignment, Executor, WorkReport
@@ -44,12 +46,11 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
     state = project.runs.state(manifest.run_id)
     head = tree.head()
-    reviewed = None if assignment.grants.edits else tree.snapshot()
-    report, seconds = _execute(tree, assignment, executor)
-    on_report(report)
-    tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
-    # No grant can keep a command from writing, and nobody would review what a reviewer has changed.
-    if reviewed and (undone := tree.restore(reviewed)):
+    with nullcontext([]) if assignment.grants.edits else _undoing_edits(tree, assignment) as undone:
+        report, seconds = _execute(tree, assignment, executor)
+        on_report(report)
+        tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
+    if undone:
         files = ", ".join(undone[:_LINES_SHOWN])
         problem = f"This step may change no file, so its changes were undone: {files}. Describe them in its output."
         report = report.replace(problem=report.problem or problem)
@@ -79,6 +80,28 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
         raise
     store_ending(report.problem)
     return Outcome(report)
+
+
+@contextmanager
+def _undoing_edits(tree: Tree, assignment: Assignment) -> Iterator[list[str]]:
+    """Undo what the block changes in the work, and then add those paths to the list that was yielded.
+
+    No grant can keep a command from writing, and nobody would review what a reviewer has changed. If the driver is
+    killed meanwhile, the step's next attempt undoes the changes first, unless a commit has been made since.
+    """
+    step = crc32(ascii([assignment.log.parent, tree.head()]).encode())
+    file = tree.project.private_folder("locks") / f"{assignment.manifest.run_id}.{step:08x}.snapshot"
+    if file.exists():
+        earlier = file.read_text(encoding="ascii")
+        file.unlink()  # If git has dropped that snapshot, only this drive fails.
+        tree.restore(earlier)
+    undone: list[str] = []
+    if snapshot := tree.snapshot():
+        replace_file(file, snapshot.encode())
+    yield undone
+    if snapshot:
+        undone += tree.restore(snapshot)
+        file.unlink(missing_ok=True)
 
 
 def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[WorkReport, float]:

@@ -45,12 +45,12 @@ def _permission_flags(assignment: Assignment) -> list[str]:
     rules = [f"Bash({rule.text}{' *' if rule.takes_arguments else ''})" for rule in command_rules(grants)]
     rules.append(f"Edit({_files_in(assignment.output_dir)})")
     rules += [f"Read({_files_in(folder)})" for folder in grants.reads]
-    denial = f"Bash({NEVER_GRANTED})"
+    denials = [f"Bash({pattern})" for pattern in NEVER_GRANTED]
     # --allowedTools splits its words at commas and spaces, so it serves only when the user has taken --settings.
     if has_flag(assignment, "--settings"):
-        flags = ["--disallowedTools", denial, "--allowedTools", *rules]
+        flags = ["--disallowedTools", *denials, "--allowedTools", *rules]
     else:
-        flags = ["--settings", json.dumps({"permissions": {"allow": rules, "deny": [denial]}})]
+        flags = ["--settings", json.dumps({"permissions": {"allow": rules, "deny": denials}})]
     if not has_flag(assignment, "--permission-mode", "--dangerously-skip-permissions"):
         flags += ["--permission-mode", "acceptEdits" if grants.edits else "dontAsk"]
     return flags

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kata_plugins.executors.api import Grants
 from kata_plugins.shell.api import NotUnderstood, split
 
-#: Git's commands for reading write a file when they are given `--output`. A star stands for any text.
-NEVER_GRANTED = "git *--output*"
+#: With `--output` git writes a file. With `--no-index`, which a path outside the repository implies, `git diff` reads
+#: any file. A star stands for any text.
+NEVER_GRANTED = ("git *--output*", "git *--no-index*", "git diff* /*", "git diff* ~*", "git diff*../*")
 _SPACE = r"\s+"
 _REDIRECTIONS = r"(?:\s*[\d&]?[<>]+&?\s*[^\s;&|)]+)*"
 

@@ -14,18 +14,17 @@ _EDIT_TOOLS = ["write_file", "replace"]
 _FILE = r'\x00"file_path":"'
 #: The path is matched as it was written, so `..` could lead out of a granted folder.
 _NO_WAY_UP = {"decision": "deny", "toolName": _EDIT_TOOLS, "argsPattern": _FILE + r'(?:[^"]*/|)\.\./'}
-_NO_OUTPUT = {"decision": "deny", "toolName": "run_shell_command", "commandRegex": NEVER_GRANTED.replace("*", '[^"]*')}
+_NEVER = [
+    {"decision": "deny", "toolName": "run_shell_command", "commandRegex": re.escape(pattern).replace(r"\*", '[^"]*')}
+    for pattern in NEVER_GRANTED
+]
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 def policy_for(assignment: Assignment) -> str:
     """Return rules in TOML. They have the lowest priority of the user's tier, so the user's own rules outrank them."""
-    rules: list[dict[str, Any]] = [
-        _NO_WAY_UP,
-        _NO_OUTPUT,
-        _edit_rule(assignment),
-        *map(_command_rule, command_rules(assignment.grants)),
-    ]
+    commands = map(_command_rule, command_rules(assignment.grants))
+    rules: list[dict[str, Any]] = [_NO_WAY_UP, *_NEVER, _edit_rule(assignment), *commands]
     lines = []
     for rule in rules:
         lines += ["[[rule]]", "priority = 0"]

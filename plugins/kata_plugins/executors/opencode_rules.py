@@ -19,7 +19,8 @@ def permissions_for(assignment: Assignment, own: dict[str, Any]) -> dict[str, An
     # --auto approves whatever would ask.
     refusal = "ask" if has_flag(assignment, "--auto") else "deny"
     commands = [_literal(rule.text) + (" *" if rule.takes_arguments else "") for rule in command_rules(grants)]
-    bash = [("*", refusal), *((command, "allow") for command in commands), (NEVER_GRANTED, refusal)]
+    bash = [("*", refusal), *((command, "allow") for command in commands)]
+    bash += [(pattern, refusal) for pattern in NEVER_GRANTED]
     own_edits = _own_rules(own, "edit")
     if grants.edits:
         edits = [("*", "allow"), *((_edits_in(folder, assignment), refusal) for folder in grants.reads)]

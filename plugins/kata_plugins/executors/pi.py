@@ -29,7 +29,8 @@ def run(assignment: Assignment) -> WorkReport:
 def _command_pattern(grants: Grants) -> str:
     """Return a regular expression, for JavaScript, that matches granted commands alone or in a row."""
     rules = [re.escape(rule.text) + (_ARGUMENTS if rule.takes_arguments else "") for rule in command_rules(grants)]
-    return rf"^(?:(?!{NEVER_GRANTED.replace('*', '.*')})(?:{'|'.join(rules)}) *(?:(?:&&|;|\n)\s*|$))+$"
+    never = "|".join(re.escape(pattern).replace(r"\*", ".*") for pattern in NEVER_GRANTED)
+    return rf"^(?:(?!{never})(?:{'|'.join(rules)}) *(?:(?:&&|;|\n)\s*|$))+$"
 
 
 def _read(transcript: Transcript, event: Event) -> None:

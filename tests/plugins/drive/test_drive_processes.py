@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.cli import git
+from support.watching import watching
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="An orphan is found through /proc.")
 
 
@@ -55,3 +58,22 @@ def test_the_time_limit_kills_the_whole_tree(kata, desk, drive):
         desk.await_hold()
         desk.await_death()
     assert "time limit of 2 s" in ending["message"]
+
+
+def test_a_reviewers_edits_are_undone_although_its_driver_was_killed(kata, method, commit, tmp_path):
+    kata.define("look", {"type": "look"}, stage="review")
+    method({"type": "one"}, flavors={"default": {"build": "work", "review": "look"}})
+    [run] = kata.start(stages="build,review")
+    commit()
+    script, edited = tmp_path / "worker.sh", tmp_path / "edited"
+    script.write_text(f"""
+        echo Ok > "$KATA_OUTPUT_DIR/notes.md"
+        if [ "$KATA_STAGE" = build ]; then echo built > code.txt; exit; fi
+        if [ -e {edited} ]; then cp code.txt {tmp_path}/seen; exit; fi
+        echo unreviewed >> code.txt; touch {edited}; exec sleep 90
+    """)
+    with watching(kata, "run", "drive", run, "--exec", f"sh {script}") as watcher:
+        watcher.until(edited.exists)
+    kata.json("run", "drive", run)
+    assert (tmp_path / "seen").read_text() == "built\n"
+    assert git(kata.root, "show", f"{kata.project().runs.get(run).branch}:code.txt") == "built"

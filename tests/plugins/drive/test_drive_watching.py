@@ -2,6 +2,7 @@
 
 import pytest
 
+from kata_plugins.overview.api import ask_driver
 from support.cli import HUMAN, gate, git
 from support.watching import watching
 
@@ -202,6 +203,27 @@ def test_a_cap_of_days_is_waited_for_without_a_claim_on_the_run(kata, watch, rep
         drive(run=run)
         assert watcher.exit_code() == 0
     assert starts() == ["1"]
+
+
+def test_stop_and_resume_end_the_wait_at_a_cap(kata, watch, reporting):
+    worker, _ = reporting({"problem": "The cap is reached.", "retry_after": 3 * 86400})
+    [run] = kata.start()
+    with watch(worker=worker, poll=3600) as watcher:
+        watcher.says("waiting 3 days")
+        ask_driver(kata.project(), run, "stop")
+        ask_driver(kata.project(), run, "resume")
+        assert watcher.exit_code() == 0
+
+
+def test_each_result_is_printed_in_full_once(kata, desk, watch, commit):
+    first, last = kata.start("First", "Last")
+    for run in (first, last):
+        desk.plan(run, {"write": {run: "1"}})
+    commit()
+    with watch() as watcher:
+        assert watcher.exit_code() == 0
+        assert [watcher.output.count(f"kata run land {run[:8]}") for run in (first, last)] == [1, 1]
+        assert watcher.output.count("Last: completed.") == 1
 
 
 def test_the_drive_goes_on_after_a_cap_which_gives_no_fresh_attempts(kata, watch, reporting):
