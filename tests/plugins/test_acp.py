@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from kata import Assignment, Grants, Resume
-from kata_plugins.executors import acp
+from kata_plugins.executors.plugin import kata_executors
 from kata_plugins.sandbox.api import Sandbox
 from support.cli import exists, gate, git
 from support.sandbox import home  # noqa: F401
@@ -54,6 +54,7 @@ class Agent:
             grants=Grants(commands=("make test", "kata ask")),
         )
         assignment.output_dir.mkdir(parents=True, exist_ok=True)
+        [acp] = [executor for executor in kata_executors() if executor.name == "acp"]
         return acp.run(replace(assignment, **changes))
 
     @property

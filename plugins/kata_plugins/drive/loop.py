@@ -55,12 +55,10 @@ class Loop:
     def run(self, roster: Roster) -> list[DriveResult]:
         """Drive the runs until there is no more to do, and return how each one ended."""
         try:
-            try:
-                self._take_turns(roster)
-            finally:
-                self._wind_down()
-        except KeyboardInterrupt:
-            if self._watch:
+            self._take_turns(roster)
+        except BaseException as error:
+            self._wind_down()
+            if self._watch and isinstance(error, KeyboardInterrupt):
                 raise Interrupted(self._standings()) from None
             raise
         return self._standings()
@@ -166,6 +164,7 @@ class Loop:
             self._presence.leave(result.run_id)
 
     def _wind_down(self) -> None:
+        """Cancel the work that is under way, and give it a few seconds to end."""
         self._options.cancel.set()
         for job in self._jobs.values():
             job.cancel.set()

@@ -1,4 +1,4 @@
-"""Handle what an ACP agent sends while it works: its progress, and its requests for permission."""
+"""Handle what an ACP agent sends while it works: its progress, its spending and its requests for permission."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -6,7 +6,6 @@ from contextlib import suppress
 from acp import CLIENT_METHODS, RequestError
 
 from kata_plugins.executors.acp_permissions import ToolCall, is_granted
-from kata_plugins.executors.acp_usage import session_total
 from kata_plugins.executors.api import Assignment
 from kata_plugins.executors.transcript import UNREADABLE, Event, Spending, Transcript
 from kata_plugins.processes.api import OutputLog, StreamMasker
@@ -21,13 +20,16 @@ class Client:
         self.transcript = Transcript()
         #: What the agent last said that the whole session has spent.
         self.total = Spending()
-        #: Until the prompt is sent, an agent only replays the session that it loads.
-        self.is_prompted = False
         self.is_cancelled = False
         self._assignment, self._log = assignment, log
         self._calls: defaultdict[str, ToolCall] = defaultdict(ToolCall)
         #: Holds a line of streamed text until it is whole, so that nothing else is logged in the middle of a secret.
         self._streamed = StreamMasker(assignment.env)
+
+    @property
+    def is_prompted(self) -> bool:
+        """Whether the prompt has been sent. Until then, an agent only replays the session that it loads."""
+        return self.transcript.conversation is not None
 
     async def handle(self, method: str, params: Event | None, is_notification: bool) -> Event | None:
         if method == CLIENT_METHODS["session_request_permission"]:
@@ -63,7 +65,7 @@ class Client:
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self._read_call(update)
             case {"sessionUpdate": "usage_update"}:
-                self.total = session_total(update, self.total)
+                self.total = _session_total(update, self.total)
 
     def _read_call(self, update: Event) -> None:
         self.transcript.has_answered = True
@@ -102,3 +104,25 @@ class Client:
 
 def _selected(option: str) -> Event:
     return {"outcome": {"outcome": "selected", "optionId": option}}
+
+
+def _session_total(update: Event, earlier: Spending) -> Spending:
+    """Return the session's total after a `usage_update`. A cost in another currency, or in credits, is left out."""
+    tokens = tokens_in(update["cumulativeUsage"]) if update.get("cumulativeUsage") else earlier
+    cost = update.get("cost") or {}
+    dollars = cost["amount"] if cost.get("currency") == "USD" else earlier.cost
+    return Spending.of([tokens.inputs], [tokens.outputs], dollars)
+
+
+def tokens_in(usage: Event, agent: str = "") -> Spending:
+    """Count the protocol's tokens as kata does: with cache writes and thoughts, and without cache reads."""
+    inputs, outputs = usage.get("inputTokens") or 0, usage.get("outputTokens") or 0
+    thoughts = usage.get("thoughtTokens") or 0
+    if not inputs and not outputs:
+        inputs = usage["totalTokens"]  # The parts are optional, and a budget must still see the whole.
+    if usage["totalTokens"] > inputs + outputs:
+        # Agents that follow an earlier draft of the protocol count these beside the input and the output.
+        return Spending.of([inputs, usage.get("cachedWriteTokens") or 0], [outputs, thoughts])
+    # Gemini leaves its thoughts out of both the output and the total.
+    unlisted = thoughts if agent == "gemini-cli" else 0
+    return Spending.of([inputs - (usage.get("cachedReadTokens") or 0)], [outputs, unlisted])

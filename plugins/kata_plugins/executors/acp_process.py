@@ -3,7 +3,7 @@
 import asyncio
 import json
 import subprocess
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import IO, Any
 
@@ -50,9 +50,9 @@ class AgentProcess:
 
 
 @asynccontextmanager
-async def started(assignment: Assignment, words: Sequence[str], log: OutputLog) -> AsyncIterator[AgentProcess]:
+async def started(assignment: Assignment, log: OutputLog) -> AsyncIterator[AgentProcess]:
     """Run the agent for the length of the block, then kill it and all that it started."""
-    tree, loop = assignment.project.work_dir, asyncio.get_running_loop()
+    words, tree, loop = assignment.arguments, assignment.project.work_dir, asyncio.get_running_loop()
     command = [find_program(assignment, words[0]), *words[1:]]
     async with AsyncExitStack() as stack:
         if assignment.sandbox:

@@ -1,14 +1,12 @@
 """Make the requests of one turn with an ACP agent: greet it, open a session, choose the model and send the prompt."""
 
-import json
 from contextlib import suppress
 
 from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from kata import __version__
-from kata_plugins.executors.acp_client import Client
-from kata_plugins.executors.acp_usage import tokens_in
+from kata_plugins.executors.acp_client import Client, tokens_in
 from kata_plugins.executors.api import Assignment
 from kata_plugins.executors.transcript import UNREADABLE, Event, Spending
 
@@ -22,8 +20,6 @@ class Turn:
 
     def __init__(self, assignment: Assignment, client: Client, connection: Connection) -> None:
         self.is_greeted = False
-        #: Set as the prompt is sent.
-        self.session: str | None = None
         self.stop_reason: str | None = None
         self.tokens = Spending()
         self.client = client
@@ -31,7 +27,7 @@ class Turn:
         self._assignment, self._connection = assignment, connection
 
     async def take(self) -> None:
-        """Raises `RequestError` for an error of the agent's, and `ConnectionError` if its output ends."""
+        """Make the requests. Raise `RequestError` if the agent refuses one, or `ConnectionError` if its output ends."""
         assignment, capabilities = self._assignment, await self._greet()
         features = capabilities.get("sessionCapabilities") or {}
         place: Event = {"cwd": str(assignment.project.work_dir), "mcpServers": []}
@@ -39,8 +35,7 @@ class Turn:
             place["additionalDirectories"] = [str(assignment.output_dir)]
         can_resume = features.get("resume") is not None
         if assignment.resume and (can_resume or capabilities.get("loadSession")):
-            session, *total = json.loads(assignment.resume.conversation)
-            self.client.transcript.running_total = Spending(*total)
+            session = self.client.transcript.go_on_from(assignment.resume)
             # Loading makes the agent replay the whole conversation, which resuming spares.
             method = "session_resume" if can_resume else "session_load"
             opened = await self._request(method, sessionId=session, **place)
@@ -50,7 +45,7 @@ class Turn:
             session, text = str(opened["sessionId"]), assignment.prompt
         if assignment.model:
             await self._choose_model(session, opened, assignment.model)
-        self.session, self.client.is_prompted = session, True
+        self.client.transcript.conversation = session
         self.client.note(f"[session] {session}")
         prompt = [{"type": "text", "text": text}]
         answer = await self._request("session_prompt", sessionId=session, prompt=prompt)
@@ -60,10 +55,9 @@ class Turn:
 
     async def cancel(self) -> None:
         self.client.is_cancelled = True
-        if self.session:
+        if session := self.client.transcript.conversation:
             with suppress(ConnectionError):
-                params = {"sessionId": self.session}
-                await self._connection.send_notification(AGENT_METHODS["session_cancel"], params)
+                await self._connection.send_notification(AGENT_METHODS["session_cancel"], {"sessionId": session})
 
     async def _greet(self) -> Event:
         # Kata offers no files and no terminal, so the agent uses its own, inside the sandbox if there is one.

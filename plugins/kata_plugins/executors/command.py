@@ -6,24 +6,21 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.faults import fault_in_output
+from kata_plugins.executors.faults import failure, fault_in_output
 from kata_plugins.processes.api import ProcessResult, run_process
 
 
 class CannotStart(Exception):
-    """Its text says why."""
+    """The worker's program can't be started. The message says why."""
 
 
 def run_command(assignment: Assignment) -> WorkReport:
-    try:
-        result = run_program(assignment, assignment.arguments)
-    except CannotStart as error:
-        return WorkReport(problem=str(error), fatal=True)
+    result = run_program(assignment, assignment.arguments)
     if result.exit_code == 0:
         return WorkReport(summary=result.output_tail)
     problem = describe_exit(assignment.arguments[0], result, assignment.timeout)
     fault = None if result.exit_code is None else fault_in_output(result.output_tail, result.exit_code)
-    return fault.report(problem) if fault else WorkReport(problem=problem)
+    return failure(problem, fault)
 
 
 def run_program(

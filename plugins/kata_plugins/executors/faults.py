@@ -10,14 +10,21 @@ from kata_plugins.executors.resets import seconds_to_reset
 
 @dataclass(frozen=True)
 class Fault:
-    #: In plain words, as a sentence.
+    """A failure of the environment."""
+
+    #: A sentence that names the cause.
     cause: str
     #: None if waiting is not known to help.
     retry_after: float | None = None
 
-    def report(self, details: str) -> WorkReport:
-        problem = f"{self.cause} {details}"
-        return WorkReport(problem=problem, fatal=self.retry_after is None, retry_after=self.retry_after)
+
+def failure(problem: str, fault: Fault | None, *, fatal: bool = False) -> WorkReport:
+    """Return the report of a failed attempt. Without a fault the work is to blame, unless `fatal` says otherwise."""
+    if fault is None:
+        return WorkReport(problem=problem, fatal=fatal)
+    return WorkReport(
+        problem=f"{fault.cause} {problem}", fatal=fault.retry_after is None, retry_after=fault.retry_after
+    )
 
 
 _CUT_STREAM = Fault("The model's stream keeps being cut short.")
@@ -92,7 +99,7 @@ _LAST_LINES = 3
 
 
 def fault_in_error(message: str, status: int | None = None) -> Fault | None:
-    """`message` is known to be the program's own error, and `status` is the HTTP status that came with it."""
+    """Return the fault that a program's own error message and its HTTP status describe, if any."""
     if status is None and (stated := _STATUS.search(message)):
         status = int(stated[1])
     if status == 402 or _CREDIT.search(message):
@@ -109,14 +116,14 @@ def fault_in_error(message: str, status: int | None = None) -> Fault | None:
 
 
 def fault_at_start(errors: str) -> Fault | None:
-    """For a program that failed before its first event, so that all of its output is its own."""
+    """Return the fault of a program that failed before its first event. All of that output is its own."""
     if "Failed query" in errors or "database is locked" in errors:
         return Fault("Another copy of the program was using its database.", retry_after=2)
     return _BAD_SETUP if _SETUP.search(errors) else fault_in_error(errors)
 
 
 def fault_in_output(output: str, exit_code: int) -> Fault | None:
-    """For output that may hold anything, such as tests of a login form. When in doubt, the work is at fault."""
+    """Return the fault that output of any kind ends with, if it clearly does. It may be a test of a login form."""
     lines = [line.strip() for line in _COLOUR.sub("", output).splitlines() if line.strip()][-_LAST_LINES:]
     if exit_code == 127 and any(map(_NOT_FOUND.search, lines)):
         return _MISSING_PROGRAM

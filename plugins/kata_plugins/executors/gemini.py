@@ -27,11 +27,8 @@ def run(assignment: Assignment) -> WorkReport:
         words += [f"--include-directories={path}" for path in (assignment.output_dir, *assignment.grants.reads)]
         # Without a terminal, Gemini refuses to start in a folder that it has not been told to trust.
         words += ["--skip-trust", "--output-format", "stream-json"]
-        return run_preset(with_state(assignment, str(state)), words, _read, _resuming, _add_status)
-
-
-def _resuming(session: str) -> list[str]:
-    return [f"--resume={session}"]
+        assignment = with_state(assignment, str(state))
+        return run_preset(assignment, words, _read, lambda session: [f"--resume={session}"], _add_status)
 
 
 def _read(transcript: Transcript, event: Event) -> None:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.command import CannotStart, describe_exit, run_program
-from kata_plugins.executors.faults import fault_at_start
+from kata_plugins.executors.command import describe_exit, run_program
+from kata_plugins.executors.faults import failure, fault_at_start
 from kata_plugins.executors.opencode_rules import permissions_for
 from kata_plugins.executors.preset import run_preset, with_state
 from kata_plugins.executors.transcript import UNREADABLE, Event, Transcript
@@ -28,19 +28,18 @@ def with_grants(assignment: Assignment, attempt: Callable[[Assignment], WorkRepo
     """Make the attempt with the variables that hold OpenCode to the grants, in whichever mode it is started."""
     try:
         variables = _granting_variables(assignment)
-    except CannotStart as error:
-        return WorkReport(problem=str(error), fatal=True)
     except UNREADABLE as error:
         problem = f"Kata can't read opencode's config: {error}"
-        fault = fault_at_start(problem)
-        return fault.report(problem) if fault else WorkReport(problem=problem, fatal=True)
+        return failure(problem, fault_at_start(problem), fatal=True)
     return attempt(replace(assignment, env=assignment.env | variables))
 
 
 def _run(assignment: Assignment) -> WorkReport:
     # The inherited $PWD is where kata was started, which need not be the tree to work in.
     words = ["opencode", "run", "--format", "json", "--dir", str(assignment.project.work_dir)]
-    return run_preset(assignment, words, _read, _resuming, partial(_add_subagents_usage, assignment))
+    return run_preset(
+        assignment, words, _read, lambda session: [f"--session={session}"], partial(_add_subagents_usage, assignment)
+    )
 
 
 def _granting_variables(assignment: Assignment) -> dict[str, str]:
@@ -53,10 +52,6 @@ def _granting_variables(assignment: Assignment) -> dict[str, str]:
         "OPENCODE_PERMISSION": json.dumps(permissions_for(assignment, own)),
         "OPENCODE_CONFIG_CONTENT": json.dumps(content),
     }
-
-
-def _resuming(session: str) -> list[str]:
-    return [f"--session={session}"]
 
 
 def _read(transcript: Transcript, event: Event) -> None:

@@ -1,28 +1,42 @@
 """Declare the hook `kata_executors`, and offer the built-in executors."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 
 from pluggy import PluginManager
 
 from kata import hookimpl
 from kata_plugins.executors import hookspecs
-from kata_plugins.executors.api import Executor
+from kata_plugins.executors.api import Assignment, Executor, WorkReport
 
 
 @hookimpl
 def kata_executors() -> Iterator[Executor]:
     # Imported here, since commands that drive nothing may load this plugin too.
-    from kata_plugins.executors import acp, claude, codex, command, gemini, opencode, pi
+    from kata_plugins.executors import claude, codex, command, gemini, opencode, pi
 
-    confined = partial(Executor, supports_sandbox=True)
-    yield confined(name="command", run=command.run_command, description="Any program, given by --exec.")
-    yield confined(name="acp", run=acp.run, description="Any Agent Client Protocol agent, given by --exec.")
-    yield confined(name="claude", program="claude", run=claude.run, description="Claude Code, as `claude -p`.")
-    yield confined(name="codex", program="codex", run=codex.run, description="Codex, as `codex exec`.")
-    yield confined(name="gemini", program="gemini", run=gemini.run, description="Gemini CLI, with streamed JSON.")
-    yield confined(name="opencode", program="opencode", run=opencode.run, description="OpenCode, as `opencode run`.")
-    yield confined(name="pi", program="pi", run=pi.run, description="The pi coding agent, in JSON mode.")
+    def built_in(name: str, attempt: Callable[[Assignment], WorkReport], description: str) -> Executor:
+        def run(assignment: Assignment) -> WorkReport:
+            try:
+                return attempt(assignment)
+            except command.CannotStart as error:
+                return WorkReport(problem=str(error), fatal=True)
+
+        program = None if name in ("command", "acp") else name
+        return Executor(name, run, description, supports_sandbox=True, program=program)
+
+    yield built_in("command", command.run_command, "Any program, given by --exec.")
+    yield built_in("acp", _run_acp, "Any Agent Client Protocol agent, given by --exec.")
+    yield built_in("claude", claude.run, "Claude Code, as `claude -p`.")
+    yield built_in("codex", codex.run, "Codex, as `codex exec`.")
+    yield built_in("gemini", gemini.run, "Gemini CLI, with streamed JSON.")
+    yield built_in("opencode", opencode.run, "OpenCode, as `opencode run`.")
+    yield built_in("pi", pi.run, "The pi coding agent, in JSON mode.")
+
+
+def _run_acp(assignment: Assignment) -> WorkReport:
+    from kata_plugins.executors import acp  # The protocol's package is slow to load.
+
+    return acp.run(assignment)
 
 
 @hookimpl

@@ -1,6 +1,5 @@
 """Run an agent tool on a step, and judge the attempt by both its exit and its events."""
 
-import json
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kata_plugins.executors.api import Assignment, WorkReport
-from kata_plugins.executors.command import CannotStart, describe_exit, run_program
-from kata_plugins.executors.faults import OUTAGE, fault_at_start, fault_in_error, fault_in_output
-from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Spending, Transcript
+from kata_plugins.executors.command import describe_exit, run_program
+from kata_plugins.executors.faults import OUTAGE, failure, fault_at_start, fault_in_error, fault_in_output
+from kata_plugins.executors.transcript import UNREADABLE, EventStream, Reader, Transcript
 from kata_plugins.processes.api import ProcessResult
 
 
@@ -46,20 +45,13 @@ def run_preset(
     model = ["--model", assignment.model] if assignment.model and not has_flag(assignment, "--model") else []
     words = [*words, *model, *assignment.arguments]
     if assignment.resume:
-        conversation, *total = json.loads(assignment.resume.conversation)
-        transcript = Transcript(running_total=Spending(*total))
+        transcript = Transcript()
+        conversation = transcript.go_on_from(assignment.resume)
         follow_up = replace(assignment, prompt=assignment.resume.message)
         report = _converse(follow_up, [*words, *resuming(conversation)], transcript, read, add_unprinted)
-        if not _is_lost(transcript, report):
+        if transcript.exit_code is None or not transcript.is_lost(report):
             return report
     return _converse(assignment, words, Transcript(), read, add_unprinted)
-
-
-def _is_lost(transcript: Transcript, report: WorkReport) -> bool:
-    """Return whether the tool could not find the conversation, or the model refused it, as when it is too long."""
-    if report.problem is None or transcript.has_answered or transcript.exit_code is None:
-        return False
-    return transcript.conversation is None or not (report.fatal or report.retry_after is not None)
 
 
 def _converse(
@@ -69,7 +61,7 @@ def _converse(
     read: Reader,
     add_unprinted: Callable[[Transcript], None],
 ) -> WorkReport:
-    # Apart from stderr, which could split an event; beside the log, so that it can be watched and survives a kill.
+    # Stdout gets a file of its own, since stderr could split an event. It can be watched there, and survives a kill.
     stdout = assignment.log.with_suffix(".stdout")
     stdout.touch()
     # Events are read as they arrive, since the file loses the middle of a long stream.
@@ -77,59 +69,41 @@ def _converse(
     watched = replace(assignment, cancelled=lambda: transcript.is_spinning or assignment.cancelled())
     try:
         result = run_program(watched, words, stdout, events.feed)
-    except CannotStart as error:
-        return WorkReport(problem=str(error), fatal=True)
     finally:
         with suppress(FileNotFoundError):  # `git clean` may have removed the logs meanwhile.
             with stdout.open("rb") as printed, assignment.log.open("ab") as log:
                 shutil.copyfileobj(printed, log)
             stdout.unlink()
-    events.finish()
+    events.end_line()
     transcript.exit_code = result.exit_code
     # The work stands even if the tool's own records are gone or have changed their format.
     with suppress(OSError, *UNREADABLE):
         add_unprinted(transcript)
-    verdict = _judge(words[0], transcript, result, assignment.timeout)
-    can_go_on = transcript.conversation is not None and transcript.has_answered
-    return WorkReport(
-        conversation=json.dumps([transcript.conversation, *transcript.running_total]) if can_go_on else None,
-        problem=verdict.problem,
-        fatal=verdict.fatal,
-        retry_after=verdict.retry_after,
-        denials=transcript.denials or None,
-        summary=transcript.final_message,
-        input_tokens=transcript.input_tokens,
-        output_tokens=transcript.output_tokens,
-        cost=transcript.cost,
-    )
+    return transcript.report(_judge(words[0], transcript, result, assignment.timeout))
 
 
 def _judge(name: str, transcript: Transcript, result: ProcessResult, timeout: float) -> WorkReport:
+    if result.exit_code is None and transcript.is_repeating:
+        return WorkReport(problem=f"{name} was stopped: it kept making the same tool call, with the same result.")
     if result.exit_code is None and transcript.is_spinning:
-        return _judge_spin(name, transcript)
+        problem = f"{name} was stopped, since its requests kept failing: {transcript.error}"
+        return failure(problem, fault_in_error(transcript.error or "", transcript.status) or OUTAGE)
     has_exited_well = result.exit_code in transcript.good_exit_codes
     ending = "" if has_exited_well else describe_exit(name, result, timeout)
     if transcript.error is not None:
         reported = f"{name} reported a failure: {transcript.error}"
         fault = fault_in_error(transcript.error, transcript.status)
-        return fault.report(reported) if fault else WorkReport(problem=f"{reported}\n{ending}".strip())
+        return failure(reported if fault else f"{reported}\n{ending}".strip(), fault)
     if result.exit_code is None:
         return WorkReport(problem=ending)
     if not has_exited_well:
         fault = fault_in_output(result.output_tail, result.exit_code)
         if fault is None and not transcript.has_events:
             fault = fault_at_start(result.output_tail)
-        return fault.report(ending) if fault else WorkReport(problem=ending)
+        return failure(ending, fault)
     if transcript.has_unreadable_event:
         return WorkReport(problem=f"{name} printed an event that kata can't read.\n{result.output_tail}".strip())
     if not transcript.is_finished:
         problem = f"{name} exited {result.exit_code} without reporting that it had finished.\n{result.output_tail}"
         return WorkReport(problem=problem.strip())
     return WorkReport()
-
-
-def _judge_spin(name: str, transcript: Transcript) -> WorkReport:
-    if transcript.is_repeating:
-        return WorkReport(problem=f"{name} was stopped: it kept making the same tool call, with the same result.")
-    fault = fault_in_error(transcript.error or "", transcript.status) or OUTAGE
-    return fault.report(f"{name} was stopped, since its requests kept failing: {transcript.error}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from kata_plugins.executors.work import Resume, WorkReport
 from kata_plugins.processes.api import mask_secrets
 
 Event = dict[str, Any]
@@ -71,13 +72,40 @@ class Transcript:
     def is_spinning(self) -> bool:
         return self.is_repeating or self._failed_requests >= _MOST_FAILED_REQUESTS
 
+    def go_on_from(self, resume: Resume) -> str:
+        """Take up what an earlier attempt's conversation had spent, and return that conversation's id."""
+        conversation, *total = json.loads(resume.conversation)
+        self.running_total = Spending(*total)
+        return str(conversation)
+
+    def is_lost(self, verdict: WorkReport) -> bool:
+        """Return whether the tool could not find the conversation, or the model refused it, as when it is too long."""
+        if verdict.problem is None or self.has_answered:
+            return False
+        return self.conversation is None or not (verdict.fatal or verdict.retry_after is not None)
+
+    def report(self, verdict: WorkReport) -> WorkReport:
+        """Return the verdict with what the tool said, was refused and spent."""
+        can_go_on = self.conversation is not None and self.has_answered
+        return WorkReport(
+            conversation=json.dumps([self.conversation, *self.running_total]) if can_go_on else None,
+            problem=verdict.problem,
+            fatal=verdict.fatal,
+            retry_after=verdict.retry_after,
+            denials=self.denials or None,
+            summary=self.final_message,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            cost=self.cost,
+        )
+
     def fail(self, message: object, status: object = None) -> None:
         self.error = str(message)
         self.status = status if isinstance(status, int) else None
         self._failed_requests += 1
 
     def recover(self) -> None:
-        """The model has answered, which cancels the failures before."""
+        """Note that the model has answered, which cancels the failures before."""
         self.error, self.status, self._failed_requests = None, None, 0
         self.has_answered = True
 
@@ -126,12 +154,9 @@ class EventStream:
             if len(self._line) <= _LONGEST_EVENT_BYTES:
                 self._line += piece
             if piece.endswith(b"\n"):
-                self._end_line()
+                self.end_line()
 
-    def finish(self) -> None:
-        self._end_line()
-
-    def _end_line(self) -> None:
+    def end_line(self) -> None:
         line, self._line = self._line, bytearray()
         # Launchers and extensions print notices among the events.
         if not line.lstrip().startswith((b"{", b"[{")):

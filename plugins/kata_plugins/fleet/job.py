@@ -26,8 +26,6 @@ class Job:
     pause: Pause
     say: Callable[[str], None]
     cancel: Event = field(default_factory=Event)
-    #: Setting these events stops the drives of a replay.
-    cancels: list[Event] = field(default_factory=list)
 
     @property
     def id(self) -> str:

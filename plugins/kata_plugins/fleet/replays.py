@@ -34,10 +34,9 @@ class FleetReplayer(Replayer):
         task: Task,
         budget: Mapping[str, Any],
         spend: Callable[[int | None, float | None], None],
-        cancels: list[Event],
+        cancel: Event,
     ) -> Replayed:
-        job, cancel = f"{self.connection.prefix}-replay-{self.key(side, task)}", Event()
-        cancels.append(cancel)
+        job = f"{self.connection.prefix}-replay-{self.key(side, task)}"
         if self.connection.was_cancelled():
             raise KataError("The trial was cancelled.", code="cancelled")
         if not self._is_under_way(job):
@@ -101,7 +100,7 @@ def replay_here(job: Job) -> dict[str, Any]:
         replayer = Replayer(project, History(project, job.slot.own.work_dir), flags, request["kata"], is_sandboxed)
         worker = {"model": request["model"]} if request["model"] else {}
         side = Side("", MethodChange.build(**request["change"]), worker)
-        replayed = replayer.replay(side, Task.build(**request["task"]), request["budget"], spend, job.cancels)
+        replayed = replayer.replay(side, Task.build(**request["task"]), request["budget"], spend, job.cancel)
     except KataError as error:
         return {"spent": spent, "fault": f"On {job.worker}: {error.message}"[:20_000]}
     return {"spent": spent, "replayed": to_json(replayed)}

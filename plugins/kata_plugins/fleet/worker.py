@@ -112,8 +112,6 @@ class FleetWorker:
                     await asyncio.wait([doing], timeout=_HEARTBEAT.total_seconds())
                 except asyncio.CancelledError:
                     job.cancel.set()
-                for cancel in job.cancels if job.cancel.is_set() else ():
-                    cancel.set()
             return doing.result()
         finally:
             self._free.append(slot)

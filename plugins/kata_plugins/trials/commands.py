@@ -89,7 +89,7 @@ def trial(kata: Invocation, /, candidate: str, limit: int | None, dry_run: bool,
     tasks = [task for task in required_tasks(kata.project) if task.bet_id not in side.drawn_from]
     tasks = [task for task in tasks if task.is_held_out or not side.was_searched][:limit]
     runner = _runner(kata, side, **given)
-    if _announce(kata, len(tasks), runner.to_make(replays_of(side, tasks)), dry_run):
+    if _announce(kata, len(tasks), runner.count_missing(replays_of(side, tasks)), dry_run):
         runner.replayer.prepare()
         _reply(kata, run_trial(runner, side, tasks), {}, "")
 
@@ -117,7 +117,7 @@ def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: 
         problem = f"There are {len(learning)} tasks to learn from and {len(held_out)} held out."
         raise KataError(problem, f"A search needs 1 and {_FEWEST_TASKS}. Mine more with a larger --limit.")
     runner = _runner(kata, Side("the proposer", worker=worker), **given)
-    most_runs = runner.to_make([(PRESENT, task) for task in learning]) + proposals * (len(learning) + 1)
+    most_runs = runner.count_missing([(PRESENT, task) for task in learning]) + proposals * (len(learning) + 1)
     most_runs += 2 * len(held_out)
     if not _announce(kata, len(held_out), most_runs, dry_run):
         return None

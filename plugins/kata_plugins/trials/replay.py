@@ -85,11 +85,11 @@ class Replayer:
         task: Task,
         budget: Mapping[str, Any],
         spend: Callable[[int | None, float | None], None],
-        cancels: list[Event],
+        cancel: Event,
     ) -> Replayed:
         """Replay the task. Raise a `KataError` if the environment is at fault.
 
-        `spend` is called with the tokens and cost even then. Each drive adds the event that stops it to `cancels`.
+        `spend` is called with the tokens and cost even then. Setting `cancel` stops the replay.
         """
         with self.history.copy_at(task.base) as top:
             copy = self._project_in(top / self.history.prefix, side, task)
@@ -98,7 +98,7 @@ class Replayer:
             run_id = copy.cycles.start(cycle.id).runs[0].run_id
             started = time.monotonic()
             try:
-                result, human_gates = self._drive(copy, run_id, side, cancels)
+                result, human_gates = self._drive(copy, run_id, side, cancel)
             finally:
                 seconds, spent = time.monotonic() - started, copy.cycles.status(cycle.id).status
                 spend(spent.tokens_used, spent.cost_used)
@@ -118,12 +118,12 @@ class Replayer:
             output="" if tests.exit_code == 0 else tests.output_tail[-_QUOTED_CHARACTERS:],
         )
 
-    def _drive(self, copy: Project, run_id: str, side: Side, cancels: list[Event]) -> tuple[DriveResult, int]:
+    def _drive(self, copy: Project, run_id: str, side: Side, cancel: Event) -> tuple[DriveResult, int]:
+        """Drive the run, approving in place of a person. Return how it ended, and the number of those approvals."""
         human_gates = 0
+        options = drive_options(copy, **{**self.flags, **side.worker}, in_place=True, cancel=cancel)
+        runs_to_confine(copy, [run_id], options)
         while True:
-            options = drive_options(copy, **{**self.flags, **side.worker}, in_place=True)
-            cancels.append(options.cancel)
-            runs_to_confine(copy, [run_id], options)
             [result] = drive_all(copy.acting_as("driver"), [run_id], options)
             gates = copy.gates.pending(run=run_id)
             waits_for_nobody = result.status == "waiting" and not gates and not result.for_human

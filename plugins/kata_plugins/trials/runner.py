@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event, Lock
-from typing import Any
 
 from kata import Blocked, KataError
 from kata_plugins.trials.cache import ResultCache
@@ -35,9 +34,6 @@ class Budget:
         self.tokens = None if self.tokens is None else self.tokens - (tokens or 0)
         self.cost = None if self.cost is None else self.cost - (cost or 0)
 
-    def as_cycle(self) -> dict[str, Any]:
-        return {"token_budget": self.tokens, "cost_budget": self.cost}
-
 
 def budget_error(what: str) -> Blocked:
     hint = "The finished replays are kept. Repeat the command to go on, with that budget again."
@@ -52,11 +48,11 @@ class Runner:
         self.say = say
         self._jobs = jobs
         self._lock = Lock()
-        self._cancels: list[Event] = []
-        self._is_stopping = False
+        self._cancel = Event()
         self._faults = 0
 
-    def to_make(self, replays: Sequence[tuple[Side, Task]]) -> int:
+    def count_missing(self, replays: Sequence[tuple[Side, Task]]) -> int:
+        """Return how many of the replays have no stored result."""
         return sum(self.cache.get(key) is None for key in {self.replayer.key(*replay) for replay in replays})
 
     def results(self, replays: Sequence[tuple[Side, Task]]) -> list[Replayed | None]:
@@ -68,9 +64,7 @@ class Runner:
             made = dict(zip(distinct, pool.map(lambda key: self._result(key, *distinct[key]), distinct), strict=True))
             return [made[key] for key in keys]
         except BaseException:
-            self._is_stopping = True
-            for cancel in self._cancels:
-                cancel.set()
+            self._cancel.set()
             raise
         finally:
             pool.shutdown(cancel_futures=True)
@@ -84,14 +78,14 @@ class Runner:
             return Replayed.model_validate(stored)
         for _ in range(_TRIES):
             with self._lock:
-                if self._is_stopping:
+                if self._cancel.is_set():
                     return None
                 self.budget.take_run()
-                left = self.budget.as_cycle()
+                left = {"token_budget": self.budget.tokens, "cost_budget": self.budget.cost}
             try:
-                result = self.replayer.replay(side, task, left, self._spend, self._cancels)
+                result = self.replayer.replay(side, task, left, self._spend, self._cancel)
             except KataError as error:
-                if self._is_stopping:
+                if self._cancel.is_set():
                     return None
                 if error.code == "cancelled":
                     raise
