@@ -169,7 +169,7 @@ def test_a_worker_edits_tests_records_and_asks_and_then_goes_on(project, model, 
     project.answer()
     result = project.begin(*place)
     assert result.returncode == 0, result.stderr
-    assert [model.last_request.count(text) for text in ("## How This Step Ends", "Go on with the same step")] == [1, 1]
+    assert [model.last_request.count(text) for text in ("## How This Work Ends", "Go on with the same work")] == [1, 1]
     assert "Use a trie" in model.last_request
     assert "None; yet" in project.stored("decisions.jsonl")[0]
     assert "No rule for indexes" in project.stored("events.jsonl")[0]
@@ -187,7 +187,7 @@ def test_a_retry_continues_the_conversation(project, model):
     model.calls = iter([project.program.create("wrong.txt"), None, project.program.create("search.txt")])
     result = project.begin()
     assert (result.returncode, model.turns) == (0, 4), result.stderr
-    told = ("## How This Step Ends", "Go on with the same step", "## The Last Attempt Failed")
+    told = ("## How This Work Ends", "Go on with the same work", "## The Last Attempt Failed")
     assert [model.last_request.count(text) for text in told] == [1, 1, 1]
 
 
@@ -200,7 +200,7 @@ def test_a_lost_conversation_starts_again_and_costs_no_attempt(project, model):
         shutil.rmtree(project.home / sessions, ignore_errors=True)
     result = project.begin("--attempts", "1")
     assert result.returncode == 0, result.stderr
-    assert [model.last_request.count(text) for text in ("## How This Step Ends", "Go on with the same step")] == [1, 0]
+    assert [model.last_request.count(text) for text in ("## How This Work Ends", "Go on with the same work")] == [1, 0]
 
 
 @every_worker
@@ -221,7 +221,7 @@ def test_a_reviewer_reads_runs_the_checks_and_writes_its_output_but_cannot_edit(
     model.calls = work()
     result = project.drive()
     assert result.returncode == 0, result.stderr
-    assert "Go on with the same step" not in model.last_request
+    assert "Go on with the same work" not in model.last_request
     for seen in ("Notes of the build", "seen-Begin", "checked with a,b"):
         assert seen in model.last_request
     assert not project.git("log", "--all", "--oneline", "--", "meddled.txt")
@@ -259,7 +259,7 @@ def test_the_users_own_denial_holds_against_a_grant(project, model):
 def test_the_flags_that_used_to_be_needed_still_work(project, model):
     model.calls = iter([project.program.create("wrong.txt"), None, project.program.create("search.txt")])
     result = project.begin("--exec", project.program.old_flags)
-    assert (result.returncode, "Go on with the same step" in model.last_request) == (0, True), result.stderr
+    assert (result.returncode, "Go on with the same work" in model.last_request) == (0, True), result.stderr
 
 
 @pytest.mark.parametrize(

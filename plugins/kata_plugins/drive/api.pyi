@@ -1,6 +1,10 @@
 from .baseline import checks_failing_before_work as checks_failing_before_work
-from .confinement import require_sandbox as require_sandbox, runs_to_confine as runs_to_confine
-from .driving import drive_options as drive_options, drive_to_the_end as drive_to_the_end
+from .driving import (
+    drive_options as drive_options,
+    drive_to_the_end as drive_to_the_end,
+    require_sandbox as require_sandbox,
+    runs_to_confine as runs_to_confine,
+)
 from .flags import (
     address_option as address_option,
     attempt_options as attempt_options,
@@ -11,7 +15,6 @@ from .flags import (
     watch_option as watch_option,
     worker_options as worker_options,
 )
-from .hookspecs import Scheduler as Scheduler
 from .logs import read_newest_log as read_newest_log
 from .options import DriveOptions as DriveOptions
 from .pause import Pause as Pause

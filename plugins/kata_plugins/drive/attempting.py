@@ -6,9 +6,8 @@ from typing import Any, NoReturn
 
 from kata import Manifest
 from kata_plugins.drive.attempts import Attempts
-from kata_plugins.drive.brief import Brief, brief
+from kata_plugins.drive.brief import Brief, brief, grants_for, is_review
 from kata_plugins.drive.conversation import Conversation
-from kata_plugins.drive.grants import grants_for, is_review
 from kata_plugins.drive.launcher import worker_path
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.outputs import clear_recorded, describe_earlier_work
@@ -25,6 +24,8 @@ from kata_plugins.sandbox.api import remove_links
 
 
 class Attempter:
+    """Makes the attempts at one run's steps during one drive."""
+
     def __init__(self, tree: Tree, run_id: str, options: DriveOptions) -> None:
         self._tree = tree
         self._project = tree.project
@@ -82,7 +83,7 @@ class Attempter:
         return attempts in self._problems
 
     def _make_ready(self, manifest: Manifest, attempts: Attempts) -> bool:
-        """Make ready for an attempt, and return whether there is still to be one."""
+        """Prepare the folders, run the preflight and wait out any pause. Return whether to make the attempt."""
         project, options = self._project, self._options
         output_dir = Path(manifest.output_dir or "")
         output_dir.mkdir(parents=True, exist_ok=True)
@@ -167,6 +168,7 @@ class Attempter:
             self.give_up(manifest, f"Step {manifest.step} could not be completed unattended", problem)
 
     def give_up(self, manifest: Manifest, gap: str, problem: str) -> NoReturn:
+        """Record a gap for the cooldown to learn from, and stop the run."""
         self.recorded_gap = gap
         self._project.gaps.record(self._run_id, gap, severity="high", stage=manifest.stage, once=True)
         headline = in_plain_words(self._project.runs.state(self._run_id), gap)

@@ -1,4 +1,4 @@
-"""`kata run drive` and `kata cycle drive`: have an executor do the steps, unattended."""
+"""`kata run drive` and `kata cycle drive`: have a worker do the steps, unattended."""
 
 from typing import Any
 
@@ -6,18 +6,16 @@ import click
 
 from kata import Cycle, Invocation, KataError
 from kata_plugins.commands.api import any_run_argument, pr_option
-from kata_plugins.drive.confinement import runs_to_confine
-from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
+from kata_plugins.drive.driving import cycle_roster, drive_to_the_end, options_for_runs, runs_to_confine, runs_to_drive
 from kata_plugins.drive.flags import fleet_options, in_place_option, watch_option, worker_options
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.preview import preview
 from kata_plugins.drive.results import as_json, as_text
-from kata_plugins.drive.roster import cycle_roster, runs_to_drive
 from kata_plugins.drive.stopping import resume_if_stopped
 from kata_plugins.overview.api import goal_progress
 from kata_plugins.single_bet.api import is_goal
 
-_worktree = click.option("--worktree", is_flag=True, help="Insist on a git worktree for the run.")
+_worktree = click.option("--worktree", is_flag=True, help="Fail if the run can't have a git worktree.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
 
 
@@ -31,7 +29,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done,
 @_dry_run
 @click.pass_obj
 def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> None:
-    """Take a run as far as it can go. Exits 3 if a gate, a human or the budget stops it."""
+    """Have a worker take a run as far as it can go. Exits 3 if it is stopped or waits for you."""
     run_id = kata.project.runs.get(run).id
     if not dry_run:
         resume_if_stopped(kata.project, run_id)
@@ -51,7 +49,7 @@ def drive_run(kata: Invocation, /, run: str, dry_run: bool, **given: Any) -> Non
 @_dry_run
 @click.pass_obj
 def drive_cycle(kata: Invocation, /, cycle: str, jobs: int | None, dry_run: bool, **given: Any) -> None:
-    """Take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
+    """Have a worker take each of a cycle's runs as far as it can go. Exits 3 if any is stopped."""
     found = kata.project.cycles.get(cycle)
     if not any(bet.run_id for bet in found.bets):
         raise KataError(

@@ -26,7 +26,7 @@ program_options = together(
         type=click.FloatRange(min=0, max=10**9),
         help="Seconds to wait at a rate limit or usage cap. Default: six hours, or no limit with --watch.",
     ),
-    click.option("--sandbox", is_flag=True, help="Confine the worker, and from now on the run's commands."),
+    click.option("--sandbox", is_flag=True, help="Run the worker, and from now on the run's checks, in a sandbox."),
 )
 
 
@@ -39,13 +39,17 @@ attempt_options = together(
 
 worker_options = together(
     attempt_options,
-    click.option("--rounds", type=click.IntRange(min=1), help="Rounds in all before a person is asked. Default: 3."),
+    click.option(
+        "--rounds",
+        type=click.IntRange(min=1),
+        help="Times the work is done or redone before you are asked. Default: 3.",
+    ),
 )
 in_place_option = click.option(
     "--in-place", is_flag=True, help="Work in this checkout, and commit nothing. Default: in a git worktree."
 )
 watch_option = click.option(
-    "--watch", is_flag=True, help="Stay until every run is over, and go on after an answer, a review or a usage cap."
+    "--watch", is_flag=True, help="Keep running, and go on after an answer, a review or a usage cap."
 )
 fleet_options = together(
     click.option("--fleet", is_flag=True, help="Have the workers of `kata fleet worker` do it."),

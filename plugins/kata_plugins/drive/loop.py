@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kata import KataError, Project
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.pause import CAPPED, PAUSED
-from kata_plugins.drive.results import DriveResult, Interrupted
+from kata_plugins.drive.results import DriveResult, Interrupted, as_stop, result_of
 from kata_plugins.drive.stopping import STOPPED, RunCancel
 from kata_plugins.drive.watching import Watch, is_stuck
-from kata_plugins.git.api import prerequisite_runs
-from kata_plugins.overview.api import Presence, request_of
+from kata_plugins.git.api import Tree, prerequisite_runs
+from kata_plugins.overview.api import Presence
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_TO_WIND_DOWN = 5
@@ -30,6 +30,8 @@ class _Job(NamedTuple):
 
 
 class Loop:
+    """One drive. It runs in the main thread, and starts a thread for each run that can move."""
+
     def __init__(
         self,
         project: Project,
@@ -59,20 +61,20 @@ class Loop:
         except BaseException as error:
             self._wind_down()
             if self._watch and isinstance(error, KeyboardInterrupt):
-                raise Interrupted(self._standings()) from None
+                raise Interrupted(self._final_results()) from None
             raise
-        return self._standings()
+        return self._final_results()
 
     def _take_turns(self, roster: Roster) -> None:
-        self._enlist(roster())
+        self._update_runs(roster())
         while self._goes_on():
             self._start_ready()
             with suppress(Empty):
                 self._finish(self._done.get(timeout=_SECONDS_BETWEEN_LOOKS if self._watch else None))
             if self._is_watching():
-                self._enlist(roster())
+                self._update_runs(roster())
             elif self._options.pause.fault is None:
-                self._enlist(self._runs | roster())  # Only a watching drive drops a run.
+                self._update_runs(self._runs | roster())  # Only a watching drive drops a run.
 
     def _is_watching(self) -> bool:
         return self._watch is not None and self._options.pause.fault is None
@@ -82,7 +84,7 @@ class Loop:
             return True
         return self._is_watching() and not all(self._results[run_id].is_over for run_id in self._runs)
 
-    def _enlist(self, runs: dict[str, DriveOptions]) -> None:
+    def _update_runs(self, runs: dict[str, DriveOptions]) -> None:
         """Drop the runs that no longer belong to the drive, and queue those that are new or can go on."""
         for run_id in self._runs.keys() - runs.keys():
             self._options.tell(run_id, "it is no longer watched, as its bet was abandoned or removed")
@@ -141,16 +143,16 @@ class Loop:
         run_id = result.run_id
         self._results[run_id], job = result, self._jobs.pop(run_id)
         for before in self._queued.values():
-            before.discard(run_id)  # Or runs whose requests are followed in turn could keep one waiting for good.
-        news = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
+            before.discard(run_id)  # A watched run is queued again and again, and must not hold others up.
+        message = self._watch.stopped(result) if self._watch else f"[{run_id[:8]}] {result.status}"
         if job.cancel.is_set() and not result.is_over and result.code != STOPPED:
-            news = None
-        if news and (is_stuck(result) if self._watch else result.is_given_up):
+            message = None
+        if message and (is_stuck(result) if self._watch else result.is_given_up):
             with suppress(KataError):  # A damaged run can't be written.
                 self._project.runs.record_stop(run_id, "run-blocked", reason=result.message)
         self._show_stop(result)
-        if news and self._goes_on():  # Otherwise the drive's summary follows at once.
-            self._options.say(news)
+        if message and self._goes_on():  # Otherwise the drive's summary follows at once.
+            self._options.say(message)
             result.was_printed = self._watch is not None
 
     def _show_stop(self, result: DriveResult) -> None:
@@ -172,18 +174,13 @@ class Loop:
         for job in self._jobs.values():
             job.thread.join(max(0, deadline - time.monotonic()))
 
-    def _standings(self) -> list[DriveResult]:
+    def _final_results(self) -> list[DriveResult]:
         """Return where each run stands. One that was dropped is left out, unless it is over."""
         dropped = [result for run_id, result in self._results.items() if run_id not in self._runs and result.is_over]
-        return [*map(self._standing, self._runs), *dropped]
+        return [*map(self._final_result, self._runs), *dropped]
 
-    def _standing(self, run_id: str) -> DriveResult:
-        is_at_rest = run_id in self._results and run_id not in self._jobs and run_id not in self._queued
-        if is_at_rest or (self._watch and self._watch.is_as_it_stopped(run_id)):
+    def _final_result(self, run_id: str) -> DriveResult:
+        has_stopped = run_id in self._results and run_id not in self._jobs and run_id not in self._queued
+        if has_stopped or (self._watch and self._watch.is_as_it_stopped(run_id)):
             return self._results[run_id]
-        found: dict[str, Any] = {"bet": ""}
-        with suppress(KataError):
-            run = self._project.runs.get(run_id)
-            found = {"bet": run.bet_prompt, "title": run.title, "round": run.round}
-            found["pull_request"] = request_of(self._project.runs.folder(run_id))
-        return DriveResult(run_id=run_id, status="waiting", message="The drive was interrupted.", **found)
+        return result_of(self._project, run_id, as_stop(KeyboardInterrupt()), Tree(self._project))

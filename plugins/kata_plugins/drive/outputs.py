@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kata import Manifest, Project
 from kata_plugins.git.api import Git
+from kata_plugins.wording.api import first_few
 
 _MOST_FILES_NAMED = 30
 _CHANGES = {"A": "new", "D": "deleted"}
@@ -34,11 +35,9 @@ def describe_earlier_work(project: Project, manifest: Manifest) -> str:
     files += [f"{path} (an output)" for path in _files(manifest)]
     if not files:
         return ""
-    lines = [f"- {file}" for file in files[:_MOST_FILES_NAMED]]
-    if len(files) > _MOST_FILES_NAMED:
-        lines.append(f"- and {len(files) - _MOST_FILES_NAMED} more")
+    lines = [f"- {file}" for file in first_few(files, _MOST_FILES_NAMED)]
     opening = (
-        "This step was attempted before, and may be partly or wholly done. "
+        "This work was attempted before, and may be partly or wholly done. "
         "These files are not as they were in the commit that the run began at. Read them before you change them:"
     )
     return "\n".join([opening, *lines])

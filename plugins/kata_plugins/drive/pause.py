@@ -25,20 +25,23 @@ class Pause:
         self.until = 0.0
         #: Seconds of waiting since an attempt last got through.
         self._waited = 0.0
-        self._ending: Callable[[], Exception] | None = None
+        #: Once no more attempts may be made, this returns the error for each run that wants one.
+        self._make_error: Callable[[], Exception] | None = None
 
     @property
     def fault(self) -> str | None:
         """Return why the drive makes no more attempts, or None if it goes on."""
-        return str(self._ending()) if self._ending else None
+        return str(self._make_error()) if self._make_error else None
 
     @property
     def is_on(self) -> bool:
-        return self._ending is None and time.time() < self.until
+        return self._make_error is None and time.time() < self.until
 
     def halt(self, problem: str) -> KataError:
         """Stop all further attempts of this drive. Return the error for the run that met the problem."""
-        self._ending = lambda: KataError(f"It was held back, as another run met this: {problem}", code="environment")
+        self._make_error = lambda: KataError(
+            f"It was stopped, since another run had this problem: {problem}", code="environment"
+        )
         return KataError(problem, code="environment")
 
     def begin(self, problem: str, reset: float, max_wait: float) -> str:
@@ -52,9 +55,9 @@ class Pause:
                     seconds = max(reset, min(self._waited, _LONGEST_SECONDS))
                 if seconds > left or seconds <= 0:
                     when = f" It is reset in {_span(reset)}." if reset else ""
-                    message = f"{problem}\nThe drive may not wait longer: --max-wait is {_span(max_wait)}.{when}"
-                    self._ending = lambda: Stop("waiting", message, code=CAPPED)
-                    raise self._ending()
+                    message = f"{problem}\nIt may not wait longer: --max-wait is {_span(max_wait)}.{when}"
+                    self._make_error = lambda: Stop("waiting", message, code=CAPPED)
+                    raise self._make_error()
                 self.until, self._waited = now + seconds, self._waited + seconds
             until = f"{datetime.fromtimestamp(self.until):%H:%M:%S}"
             return f"waiting {_span(self.until - now)}, until {until}. {problem.splitlines()[0]}"
@@ -68,13 +71,13 @@ class Pause:
         self._waited = 0.0
 
     def wait(self, cancel: Event) -> None:
-        """Return when an attempt may be made or the drive is cancelled. Raises if there are to be no more."""
+        """Return when an attempt may be made or the drive is cancelled. Raise if no more may be made."""
         if self.is_on and self._releases_runs:
             raise Stop("waiting", "It waits for a rate limit or a usage cap to be reset.", code=PAUSED)
         while self.is_on and not cancel.wait(0.2):
             pass
-        if self._ending:
-            raise self._ending()
+        if self._make_error:
+            raise self._make_error()
 
 
 def _span(seconds: float) -> str:

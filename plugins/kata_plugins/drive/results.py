@@ -1,12 +1,17 @@
 """How a run's drive ended."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kata import Bypass, KataError, Project
+from kata_plugins.commands.api import bypass_line
+from kata_plugins.git.api import Tree
 from kata_plugins.overview.api import RunProof, RunPull
+from kata_plugins.single_bet.api import command_after_spike
 
 Status = Literal["completed", "waiting", "blocked", "over-budget", "failed", "busy", "error"]
 
@@ -22,10 +27,11 @@ class Stop(Exception):
 
 
 def as_stop(error: BaseException) -> Stop:
+    """Return the stop that an error of any kind means for a run."""
     if isinstance(error, Stop):
         return error
     if isinstance(error, KeyboardInterrupt):
-        return Stop("waiting", "The drive was interrupted.")
+        return Stop("waiting", "It was interrupted.")
     if isinstance(error, KataError) and error.code == "work-elsewhere":
         commands = error.details["forHuman"]
         return Stop("waiting", error.message, commands if isinstance(commands, list) else None)
@@ -43,10 +49,12 @@ def with_answers(project: Project, run_id: str, commands: list[str]) -> list[str
 
 
 class DriveResult(BaseModel):
+    """How one run stood when its drive ended."""
+
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True)
 
     run_id: str
-    bet: str
+    bet: str = ""
     title: str = ""
     status: Status
     proof: RunProof | None = None
@@ -84,21 +92,45 @@ class DriveResult(BaseModel):
         lines += self.proof.lines() if self.proof and self.status == "completed" else []
         lines += self.message.splitlines()
         lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
-        lines += [f"Bypass ({bypass.kind}, {bypass.stage_category}): {bypass.reason}" for bypass in self.bypasses]
+        lines += map(bypass_line, self.bypasses)
         lines += self.notices
         lines += [f"For a human: {command}" for command in self.for_human]
+        return "\n    ".join([*lines, *self._where_the_work_is()])
+
+    def _where_the_work_is(self) -> list[str]:
         if self.next:
-            return "\n    ".join([*lines, f"To split its result into bets: {self.next}"])
+            return [f"To split its result into bets: {self.next}"]
         if self.pull_request:
-            return "\n    ".join([*lines, str(self.pull_request)])
-        if self.is_empty and self.status == "completed":
-            return "\n    ".join([*lines, "There is nothing to land."])
-        if self.landed_on and self.status == "completed":
-            return "\n    ".join([*lines, f"It has landed on {self.landed_on}."])
-        lines += [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
-        if self.branch and self.status == "completed":
-            lines.append(f"To merge it: kata land {self.run_id[:8]}")
-        return "\n    ".join(lines)
+            return [str(self.pull_request)]
+        on_branch = [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
+        if self.status != "completed":
+            return on_branch
+        if self.is_empty:
+            return ["There is nothing to land."]
+        if self.landed_on:
+            return [f"It has landed on {self.landed_on}."]
+        return [*on_branch, f"To merge it: kata land {self.run_id[:8]}"] if self.branch else []
+
+
+def result_of(project: Project, run_id: str, stop: Stop, tree: Tree, *, is_fleet: bool = False) -> DriveResult:
+    """Return the stop with all that can be read of the run. `tree` is where this drive has worked on it."""
+    result = DriveResult(run_id=run_id, status=stop.status, message=str(stop), code=stop.code, for_human=stop.for_human)
+    with suppress(KataError):  # The stop has reported a damaged run.
+        run = project.runs.get(run_id)
+        result.bet, result.title, result.round = run.bet_prompt, run.title, run.round
+        status = project.runs.status(run_id)
+        result.bypasses, result.notices = status.bypasses, status.notices
+        result.proof, result.pull_request = status.proof, status.pull_request
+        result.next = command_after_spike(project, run)
+        result.for_human = with_answers(project, run_id, stop.for_human)
+        if landing := status.landing:
+            result.is_empty = landing.state == "empty"
+            result.landed_on = landing.target if landing.state == "landed" else None
+            if (is_fleet or status.pull_request) and status.work_dir:
+                tree = Tree(project.in_tree(Path(status.work_dir)), landing.branch)
+    result.branch = tree.branch
+    result.worktree = str(tree.project.work_dir) if tree.branch and tree.project.work_dir.is_dir() else None
+    return result
 
 
 def as_text(results: list[DriveResult]) -> str:
@@ -118,4 +150,4 @@ class Interrupted(KataError):
 
     def __init__(self, results: list[DriveResult]) -> None:
         text = "\n".join(["The runs are no longer watched.", *map(str, results)])
-        super().__init__(text, "Drive again to resume.", **as_json(results))
+        super().__init__(text, "Repeat the command to go on.", **as_json(results))

@@ -18,9 +18,9 @@ def rounds_unattended(project: Project, run_id: str) -> int:
 
 
 def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
-    """Raise a gate, so that `status` shows the run and later drives stop too."""
+    """Make the run wait for an approval, so that `status` shows it and later drives stop too."""
     number = project.runs.get(run_id).round
-    reason = f"Round {number} is as far as the driver goes by itself. {why} Approve to let it go on with more rounds"
+    reason = f"Round {number} is as far as kata goes by itself. {why} Approve to let it go on with more rounds"
     hold = PendingGate(
         gate_id=f"rounds-{number}", gate_type=_GATE_TYPE, required_by="stage", reason=reason, scope="work"
     )

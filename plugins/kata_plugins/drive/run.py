@@ -5,19 +5,25 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kata import Blocked, CheckedCondition, InvalidInput, KataError, Manifest, StageResult
-from kata_plugins.drive import asks
+from kata import Blocked, CheckedCondition, InvalidInput, KataError, Manifest, StageResult, StepRef
+from kata_plugins.briefs.api import record_no_test
 from kata_plugins.drive.attempting import Attempter, place_of
 from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.gaps import resolve_passed
 from kata_plugins.drive.options import DriveOptions
-from kata_plugins.drive.progress import cannot_start, has_work_to_submit, last_completed_step
+from kata_plugins.drive.progress import cannot_start, has_work_to_submit, last_completed_step, refusals_by_proof
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
 from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree
 from kata_plugins.overview.api import is_one_step
 from kata_plugins.processes.api import interrupt_when
+
+_NO_TEST = "The worker was asked for one, and gave no test that shows the change and no reason."
+_NOTHING_CHANGED = (
+    "Is there nothing to change? The worker was asked again, and has changed no code and no test. "
+    "Approve to accept that, or reject it and say what is missing."
+)
 
 
 class RunDriver:
@@ -53,7 +59,7 @@ class RunDriver:
                 if was_refused or refusal.code not in ("gate-pending", "out-of-order"):
                     raise _stop_for(refusal) from None
                 was_refused = True
-        raise Stop("waiting", "The drive was interrupted.")
+        raise Stop("waiting", "It was interrupted.")
 
     def _take_turn(self) -> None:
         manifest = self._advance()
@@ -67,7 +73,7 @@ class RunDriver:
         if manifest.status == "ready":
             return self._do_step(manifest)
         if manifest.status == "complete":
-            return self._ask_for_owed_artifact(manifest)
+            return self._ask_for_synthesis(manifest)
         if manifest.waiting_for == "entry-gate":
             self._require_commands_start(manifest.unmet or ())
             gap = f"Step {manifest.step} could not pass its entry gate"
@@ -123,20 +129,23 @@ class RunDriver:
         if self._attempter.is_refused(attempts) or not has_work_to_submit(self._folder, ref):
             self._attempter.attempt(manifest, attempts)
         elif problem := self._submit(manifest):
-            self._answer_refusal(manifest, attempts, problem)
+            self._answer_refusal(manifest, ref, attempts, problem)
 
-    def _answer_refusal(self, manifest: Manifest, attempts: Attempts, problem: str) -> None:
-        """Count a failed attempt, unless the work only lacks a test or a change. The worker is asked for those once."""
-        ref = self._project.runs.state(self._run_id).step_ref(**place_of(manifest))
-        kinds = asks.refusals_by_proof(self._project, manifest) if not has_work_to_submit(self._folder, ref) else []
+    def _answer_refusal(self, manifest: Manifest, ref: StepRef, attempts: Attempts, problem: str) -> None:
+        """Count a failed attempt, unless the work only lacks a test or a change.
+
+        The worker is asked for those once. A person then decides: about no change at once, and about unproven work
+        when it is landed.
+        """
+        kinds = [] if has_work_to_submit(self._folder, ref) else refusals_by_proof(self._folder, ref)
         if not kinds:
             self._attempter.refused(manifest, attempts, problem)
         elif kinds.count(kinds[-1]) == 1:
             self._attempter.ask_again(manifest, attempts, problem)
         elif kinds[-1] == "empty":
-            asks.ask_whether_nothing_is_to_change(self._project, manifest)
+            self._project.gates.ask(self._run_id, _NOTHING_CHANGED)
         else:
-            asks.go_on_without_a_test(self._project, manifest)
+            record_no_test(self._project, self._run_id, _NO_TEST, **place_of(manifest))
             if refusal := self._submit(manifest):
                 self._attempter.refused(manifest, attempts, refusal)
 
@@ -184,33 +193,33 @@ class RunDriver:
 
     def _require_commands_start(self, unmet: Iterable[CheckedCondition]) -> None:
         for condition in filter(cannot_start, unmet):
-            problem = f"A gate's command can't start. {condition.report}"
+            problem = f"A check can't start. {condition.report}"
             # Runs that work in place share one tree, so all of them are stopped.
             raise KataError(problem, code="environment") if self._tree.branch else self._options.pause.halt(problem)
 
-    def _ask_for_owed_artifact(self, manifest: Manifest) -> None:
+    def _ask_for_synthesis(self, manifest: Manifest) -> None:
         """Have the worker write a flavor's synthesis artifact, which no step's gate asked for."""
-        owed, state = (manifest.outputs or [])[0], self._project.runs.state(self._run_id)
-        ref = state.step_ref(manifest.stage, owed.flavor, None)
-        errand = manifest.replace(
-            flavor=owed.flavor,
+        missing, state = (manifest.outputs or [])[0], self._project.runs.state(self._run_id)
+        ref = state.step_ref(manifest.stage, missing.flavor, None)
+        request = manifest.replace(
+            flavor=missing.flavor,
             step=ref.step.type,
             bet_prompt=state.run.bet_prompt,
-            prompt=f"The steps of flavor {owed.flavor} are done. Sum up their results in {owed.path}.",
-            output_dir=str(Path(owed.path).parent),
-            outputs=[owed],
+            prompt=f"The steps of flavor {missing.flavor} are done. Sum up their results in {missing.path}.",
+            output_dir=str(Path(missing.path).parent),
+            outputs=[missing],
         )
-        attempts = Attempts.at(self._project, state.run, ref.stage, owed.flavor, "synthesis")
-        if not self._attempter.attempt(errand, attempts):
+        attempts = Attempts.at(self._project, state.run, ref.stage, missing.flavor, "synthesis")
+        if not self._attempter.attempt(request, attempts):
             return
         try:
-            self._record_outputs(errand)
+            self._record_outputs(request)
         except InvalidInput as error:
-            self._attempter.refused(errand, attempts, str(error))
+            self._attempter.refused(request, attempts, str(error))
             return
-        if owed in (self._project.steps.next(self._run_id).outputs or ()):
-            problem = f"The artifact {owed.name} is still missing. Write it to {owed.path}."
-            self._attempter.refused(errand, attempts, problem)
+        if missing in (self._project.steps.next(self._run_id).outputs or ()):
+            problem = f"The artifact {missing.name} is still missing. Write it to {missing.path}."
+            self._attempter.refused(request, attempts, problem)
 
     def _commit_completed_step(self) -> None:
         """Commit what a completed step left uncommitted, such as a person's fix, unless the next has been tried."""

@@ -3,22 +3,19 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 from kata import KataError, NotFound, Project, instance_of
 from kata_plugins.drive.finish import follow_request, land_locally
 from kata_plugins.drive.hookspecs import Scheduler, kata_scheduler
 from kata_plugins.drive.loop import Loop, Roster
 from kata_plugins.drive.options import DriveOptions
-from kata_plugins.drive.results import DriveResult, Stop, as_stop, with_answers
+from kata_plugins.drive.results import DriveResult, Stop, as_stop, result_of
 from kata_plugins.drive.run import RunDriver
 from kata_plugins.drive.stopping import stopped_by_a_person
 from kata_plugins.git.api import Repository, Tree
 from kata_plugins.land.api import MainCheckout
 from kata_plugins.overview.api import is_stopped, presence, request_of
 from kata_plugins.sandbox.api import sandbox_of
-from kata_plugins.single_bet.api import command_after_spike
 from kata_plugins.watch.api import claim_run
 
 
@@ -77,7 +74,7 @@ def _drive(
     target: str | None,
 ) -> DriveResult:
     """Drive one run, and land it if there is a `target`. Any error becomes its result, and stops no other run."""
-    bet, title, tree = "", "", Tree(project)
+    tree = Tree(project)
 
     def drive_here() -> None:
         nonlocal tree
@@ -90,7 +87,6 @@ def _drive(
 
     try:
         run = project.runs.get(run_id)
-        bet, title = run.bet_prompt, run.title
         if is_stopped(project, run_id):
             raise stopped_by_a_person(run_id)
         if run.status == "pending":
@@ -113,31 +109,7 @@ def _drive(
                 stop = land_locally(project, run_id, target, options) if target else Stop("completed", "")
     except BaseException as error:
         stop = stopped_by_a_person(run_id) if is_stopped(project, run_id) else as_stop(error)
-    found: dict[str, Any] = {}
-    with suppress(KataError):  # A damaged run has been reported above.
-        status = project.runs.status(run_id)
-        found = {"round": status.run.round, "bypasses": status.bypasses, "notices": status.notices}
-        found |= {"proof": status.proof, "pull_request": status.pull_request}
-        found["next"] = command_after_spike(project, status.run)
-        if stop.for_human:
-            stop.for_human = with_answers(project, run_id, stop.for_human)
-        if (options.fleet or found["pull_request"]) and status.landing and status.work_dir:
-            tree = Tree(project.in_tree(Path(status.work_dir)), status.landing.branch)
-        if status.landing:
-            found["is_empty"] = status.landing.state == "empty"
-            found["landed_on"] = status.landing.target if status.landing.state == "landed" else None
-    return DriveResult(
-        run_id=run_id,
-        bet=bet,
-        title=title,
-        status=stop.status,
-        message=str(stop),
-        code=stop.code,
-        for_human=stop.for_human,
-        branch=tree.branch,
-        worktree=str(tree.project.work_dir) if tree.branch and tree.project.work_dir.is_dir() else None,
-        **found,
-    )
+    return result_of(project, run_id, stop, tree, is_fleet=options.fleet)
 
 
 def _is_under_review(project: Project, run_id: str) -> bool:

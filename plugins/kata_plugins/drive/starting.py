@@ -42,8 +42,7 @@ def start_by_hand(kata: Invocation, start: Callable[[], str], flags: dict[str, A
 
 def drive_new_run(kata: Invocation, start: Callable[[], str], flags: dict[str, Any]) -> DriveResult:
     """Drive the run on a branch, and raise unless it is completed."""
-    from kata_plugins.drive.confinement import runs_to_confine
-    from kata_plugins.drive.driving import drive_to_the_end, options_for_runs
+    from kata_plugins.drive.driving import drive_to_the_end, options_for_runs, runs_to_confine
     from kata_plugins.drive.schedule import repository_for
     from kata_plugins.drive.stopping import resume_if_stopped
 

@@ -1,4 +1,4 @@
-"""Decide when a watching drive takes up a run that has stopped, and whether its stop is news."""
+"""Decide when a watching drive takes up a run that has stopped, and what to print when it stops."""
 
 import math
 import time
@@ -35,7 +35,7 @@ class _Facts(NamedTuple):
 
 
 @dataclass
-class _Rest:
+class _Stopped:
     """A run that has stopped, and how things stood then."""
 
     result: DriveResult
@@ -47,12 +47,14 @@ class _Rest:
 
 
 class Watch:
+    """Remembers how each run stood when it stopped, to see when that has changed."""
+
     def __init__(self, project: Project, pause: Pause) -> None:
         self._project = project
         self._pause = pause
         self._poll_seconds = forge_settings(project.config).poll_seconds
         self._at_start: dict[str, _Facts] = {}
-        self._rests: dict[str, _Rest] = {}
+        self._stops: dict[str, _Stopped] = {}
         self._told: dict[str, object] = {}
 
     def started(self, run_id: str) -> None:
@@ -66,52 +68,52 @@ class Watch:
         run_id = result.run_id
         if result.code in _NO_FORGE:
             self._pause.halt(result.message)
-        rest = _Rest(result, self._stamps(run_id), self._facts(run_id))
-        news = self._news(result, rest.facts)
-        self._rests[run_id] = rest
+        stop = _Stopped(result, self._stamps(run_id), self._facts(run_id))
+        message = self._message_for(result, stop.facts)
+        self._stops[run_id] = stop
         if is_stuck(result):
-            return news
+            return message
         before = self._at_start[run_id]
-        if (before.inputs, before.prerequisites) != (rest.facts.inputs, rest.facts.prerequisites):
-            rest.due = 0  # The change may have come just too late for that drive to see it.
+        if (before.inputs, before.prerequisites) != (stop.facts.inputs, stop.facts.prerequisites):
+            stop.due = 0  # The change may have come just too late for that drive to see it.
         elif result.status == "busy":
-            rest.due = time.time() + _SECONDS_WHILE_BUSY
+            stop.due = time.time() + _SECONDS_WHILE_BUSY
         elif not result.is_over:
             # This follows a pull request. It also finds what leaves no event, such as a merge by hand.
-            rest.due = time.time() + self._poll_seconds
-        return news
+            stop.due = time.time() + self._poll_seconds
+        return message
 
     def is_due(self, run_id: str) -> bool:
         """Return whether a run that has stopped should be driven again now."""
         if is_stopped(self._project, run_id):
             return False
-        rest = self._rests[run_id]
-        if time.time() >= rest.due or (rest.result.code == PAUSED and not self._pause.is_on):
+        stop = self._stops[run_id]
+        if time.time() >= stop.due or (stop.result.code == PAUSED and not self._pause.is_on):
             return True
-        if all(_stamp(file) == stamp for file, stamp in rest.stamps.items()):
+        if all(_stamp(file) == stamp for file, stamp in stop.stamps.items()):
             return False
-        rest.stamps = self._stamps(run_id)
-        then, now = rest.facts, self._facts(run_id)
+        stop.stamps = self._stamps(run_id)
+        then, now = stop.facts, self._facts(run_id)
         if (now.inputs, now.standing) != (then.inputs, then.standing):
             return True
-        if rest.result.status == "over-budget":
+        if stop.result.status == "over-budget":
             return now.budget != then.budget
-        return not is_stuck(rest.result) and now.prerequisites != then.prerequisites
+        return not is_stuck(stop.result) and now.prerequisites != then.prerequisites
 
     def is_as_it_stopped(self, run_id: str) -> bool:
         """Return whether nothing has moved the run since it last stopped."""
-        rest = self._rests.get(run_id)
-        if rest is None or rest.result.code == PAUSED:
+        stop = self._stops.get(run_id)
+        if stop is None or stop.result.code == PAUSED:
             return False
         now = self._facts(run_id)
-        return (now.inputs, now.standing) == (rest.facts.inputs, rest.facts.standing)
+        return (now.inputs, now.standing) == (stop.facts.inputs, stop.facts.standing)
 
-    def _news(self, result: DriveResult, facts: _Facts) -> str | None:
+    def _message_for(self, result: DriveResult, facts: _Facts) -> str | None:
         if result.code == PAUSED:
             return None  # The attempt that met the limit has said so.
         if result.code == _OUTAGE:
-            is_known = any(rest.result.code == _OUTAGE for rest in self._rests.values())
-            return None if is_known else f"{result.message}\nThis drive tries again every {self._poll_seconds:g} s."
+            is_known = any(stop.result.code == _OUTAGE for stop in self._stops.values())
+            return None if is_known else f"{result.message}\nKata tries again every {self._poll_seconds:g} s."
         told = self._told.get(result.run_id)
         # The drive that raises a gate and a later one that finds it use other words, but give the same command.
         self._told[result.run_id] = (result.status, result.for_human or result.message, facts.inputs, facts.standing)

@@ -41,13 +41,13 @@ def _worker(
     name = executor or ("command" if command else config.executor or ("command" if config.command else None))
     known = find_executors(project)
     if name is None or name not in known:
-        problem = f"Unknown executor '{name}'." if name else "No executor was chosen."
+        problem = f"Unknown executor '{name}'." if name else "No worker was chosen."
         raise NotFound(problem, f"Give --exec 'CMD ARGS', or --executor with one of: {', '.join(known)}.")
     # The config's command and model belong to the config's executor.
     is_configured = name == (config.executor or "command")
     arguments = _words(command or (config.command if is_configured else None) or "")
     if name in ("command", "acp") and not arguments:
-        raise InvalidInput(f"The {name} executor has no command.", "Give --exec 'CMD ARGS'.")
+        raise InvalidInput(f"`--executor {name}` needs a program to run.", "Give --exec 'CMD ARGS'.")
     inherited = (usual_model or config.model) if is_configured or config.executor is None else None
     return Worker(known[name], arguments, model or inherited)
 

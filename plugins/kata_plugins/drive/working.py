@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -15,6 +15,7 @@ from kata_plugins.git.api import MESSAGE_FILE, Git, Tree
 from kata_plugins.outbox.api import collect_outbox
 from kata_plugins.sandbox.api import remove_links
 from kata_plugins.watch.api import watch_attempt
+from kata_plugins.wording.api import name_few
 
 _LINES_SHOWN = 10
 _LONGEST_PROBLEM = 4000
@@ -46,13 +47,13 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
     state = project.runs.state(manifest.run_id)
     head = tree.head()
-    with nullcontext([]) if assignment.grants.edits else _undoing_edits(tree, assignment) as undone:
+    with _undoing_edits(tree, assignment) as undone:
         report, seconds = _execute(tree, assignment, executor)
         on_report(report)
         tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
     if undone:
-        files = ", ".join(undone[:_LINES_SHOWN])
-        problem = f"This step may change no file, so its changes were undone: {files}. Describe them in its output."
+        files = name_few(undone, _LINES_SHOWN)
+        problem = f"You may change no file here, so your changes were undone: {files}. Describe them in your output."
         report = report.replace(problem=report.problem or problem)
 
     def store_ending(problem: str | None) -> None:
@@ -70,7 +71,7 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     if report.problem is not None and report.retry_after is not None:
         return Outcome(report, options.pause.begin(report.problem, report.retry_after, options.max_wait))
     if report.fatal:
-        raise options.pause.halt(f"Executor {executor.name} can't work: {report.problem}")
+        raise options.pause.halt(f"The worker ({executor.name}) can't run: {report.problem}")
     options.pause.end()
     try:
         is_last = assignment.attempt >= options.attempts
@@ -84,18 +85,21 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
 
 @contextmanager
 def _undoing_edits(tree: Tree, assignment: Assignment) -> Iterator[list[str]]:
-    """Undo what the block changes in the work, and then add those paths to the list that was yielded.
+    """If the step may not edit, undo what the block changes, and then add those paths to the yielded list.
 
     No grant can keep a command from writing, and nobody would review what a reviewer has changed. If the driver is
     killed meanwhile, the step's next attempt undoes the changes first, unless a commit has been made since.
     """
+    undone: list[str] = []
+    if assignment.grants.edits:
+        yield undone
+        return
     step = crc32(ascii([assignment.log.parent, tree.head()]).encode())
     file = tree.project.private_folder("locks") / f"{assignment.manifest.run_id}.{step:08x}.snapshot"
     if file.exists():
         earlier = file.read_text(encoding="ascii")
         file.unlink()  # If git has dropped that snapshot, only this drive fails.
         tree.restore(earlier)
-    undone: list[str] = []
     if snapshot := tree.snapshot():
         replace_file(file, snapshot.encode())
     yield undone
@@ -138,18 +142,22 @@ def _problem_with(tree: Tree, manifest: Manifest, report: WorkReport, before: _B
     """
     tree.require_intact()
     folder = tree.project.work_dir
-    strays = [file for file, stamp in tree.changes_in_main().items() if before.in_main.get(file, ()) != stamp]
+    changed_in_main = [file for file, stamp in tree.changes_in_main().items() if before.in_main.get(file, ()) != stamp]
     is_building = tree.project.config.stage_kind(manifest.stage or "") == "build"
-    has_built_nothing = is_building and bool(strays or report.denials) and Git(folder).tree_id() == before.files
-    falls_short = report.problem or has_built_nothing or _lacks_an_output(manifest)
-    if report.denials and falls_short and not has_asked(tree.project, manifest.run_id):
+    has_built_nothing = (
+        is_building and bool(changed_in_main or report.denials) and Git(folder).tree_id() == before.files
+    )
+    is_unfinished = report.problem or has_built_nothing or _lacks_an_output(manifest)
+    if report.denials and is_unfinished and not has_asked(tree.project, manifest.run_id):
         denials = "".join(f"\n  - {denial}" for denial in report.denials[:_LINES_SHOWN])
-        text = f"The attempt fell short, and the worker was denied permission:{denials}"
+        text = f"The attempt did not finish its work, and the worker was denied permission:{denials}"
         if is_last:
             raise KataError(text, "\nGrant what the work needs in that program's settings.", code="environment")
-        return f"{text}\nDo the step with what is permitted, or ask a person.\n{report.problem or ''}".strip()
-    if strays:
-        text = f"During the attempt, files of the main checkout were changed: {', '.join(strays[:_LINES_SHOWN])}."
+        return f"{text}\nDo the work with what is permitted, or ask a person.\n{report.problem or ''}".strip()
+    if changed_in_main:
+        text = (
+            f"During the attempt, files of the main checkout were changed: {name_few(changed_in_main, _LINES_SHOWN)}."
+        )
         warn(f"{text} If the worker did that, they are not on branch {tree.branch}.")
         if has_built_nothing and report.problem is None:
             return f"{text} Nothing changed in {folder}, where the work belongs."

@@ -1,4 +1,4 @@
-"""Claude Code: a `result` event holds the outcome and the usage, and the events before it say why a request failed."""
+"""Run Claude Code. Its `result` event has the outcome and the usage, and earlier events say why a request failed."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Codex: a turn ends in `turn.completed`, with tokens but no cost, or in `turn.failed`."""
+"""Run Codex. A turn ends in `turn.completed`, with tokens but no cost, or in `turn.failed`."""
 
 import json
 import os

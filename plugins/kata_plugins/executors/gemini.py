@@ -1,4 +1,4 @@
-"""Gemini CLI: one `result` event holds the outcome and the tokens, but no cost."""
+"""Run Gemini CLI. One `result` event holds the outcome and the tokens, but no cost."""
 
 import os
 import re

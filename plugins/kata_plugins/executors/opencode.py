@@ -1,4 +1,4 @@
-"""OpenCode: each call to the model ends in a `step_finish` with its own usage."""
+"""Run OpenCode. Each call to the model ends in a `step_finish` with its own usage."""
 
 import json
 import os

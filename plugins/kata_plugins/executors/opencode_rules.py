@@ -60,5 +60,5 @@ def _edits_in(folder: Path, assignment: Assignment) -> str:
 
 
 def _literal(text: str) -> str:
-    """A star can't be escaped, so it becomes the wildcard for one character."""
+    """Return a pattern for the text. A star can't be escaped, so it becomes the wildcard for one character."""
     return text.replace("*", "?")

@@ -1,4 +1,4 @@
-"""Pi: each reply has its own usage, and the last one's `stopReason` tells of a failure that the exit code may not."""
+"""Run pi. Each reply has its own usage. The last one's `stopReason` shows a failure even if pi exits 0."""
 
 import json
 import os

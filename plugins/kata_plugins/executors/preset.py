@@ -66,7 +66,7 @@ def _converse(
     stdout.touch()
     # Events are read as they arrive, since the file loses the middle of a long stream.
     events = EventStream(transcript, read)
-    watched = replace(assignment, cancelled=lambda: transcript.is_spinning or assignment.cancelled())
+    watched = replace(assignment, cancelled=lambda: transcript.is_stuck or assignment.cancelled())
     try:
         result = run_program(watched, words, stdout, events.feed)
     finally:
@@ -85,7 +85,7 @@ def _converse(
 def _judge(name: str, transcript: Transcript, result: ProcessResult, timeout: float) -> WorkReport:
     if result.exit_code is None and transcript.is_repeating:
         return WorkReport(problem=f"{name} was stopped: it kept making the same tool call, with the same result.")
-    if result.exit_code is None and transcript.is_spinning:
+    if result.exit_code is None and transcript.is_stuck:
         problem = f"{name} was stopped, since its requests kept failing: {transcript.error}"
         return failure(problem, fault_in_error(transcript.error or "", transcript.status) or OUTAGE)
     has_exited_well = result.exit_code in transcript.good_exit_codes

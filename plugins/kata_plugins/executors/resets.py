@@ -30,7 +30,7 @@ _JUST_PASSED = timedelta(minutes=15)
 
 
 def seconds_to_reset(text: str, now: datetime) -> float:
-    """0 if the text states no reset, or one that has passed. A time with no zone is in the zone of `now`."""
+    """Return the seconds until the reset that the text states, or else 0. The default zone is that of `now`."""
     if found := _EPOCH.search(text):
         return max(0.0, int(found[1]) - now.timestamp())
     if found := _DURATION.search(text):

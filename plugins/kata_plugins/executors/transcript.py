@@ -69,7 +69,7 @@ class Transcript:
         return self._repeats >= _MOST_REPEATED_CALLS
 
     @property
-    def is_spinning(self) -> bool:
+    def is_stuck(self) -> bool:
         return self.is_repeating or self._failed_requests >= _MOST_FAILED_REQUESTS
 
     def go_on_from(self, resume: Resume) -> str:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def fleet() -> None:
-    """Take runs from a Temporal server, or see and cancel those that are out."""
+    """Spread runs over many machines: start a worker, or see and cancel the work that was sent."""
     require_extra("fleet", "temporalio")
 
 
@@ -73,7 +73,7 @@ def status(kata: Invocation, address: str | None) -> None:
     def show() -> None:
         kata.say(f"Workers seen in the last minute or so: {', '.join(workers) or 'none'}.")
         rows = [[(job["runId"] or "")[:8], job["status"], job["worker"], job["title"]] for job in jobs]
-        kata.table(["Run", "Status", "Worker", "Title"], rows, empty="No work is out.")
+        kata.table(["Run", "Status", "Worker", "Title"], rows, empty="No run or replay is with the fleet.")
         if any(job["status"] in ("ended", "unknown") for job in jobs):
             kata.say("To bring back what has ended, repeat `kata cycle drive CYCLE --fleet`.")
 

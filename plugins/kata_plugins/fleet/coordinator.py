@@ -125,7 +125,7 @@ class Coordinator:
                 seen = tip or seen
                 if parcel and parcel.ending:
                     return parcel.ending
-                if parcel and self._remote_runs.have_terms_changed(run_id, loan):
+                if parcel and self._remote_runs.has_context_changed(run_id, loan):
                     self._tell(run_id, "the method or the budget has changed, so it is sent out again")
                     return None
                 if parcel:
@@ -141,7 +141,7 @@ class Coordinator:
             self._tell(run_id, "the server does not know its job, so it is sent out again")
             return None
         self._connection.server.result(loan.job)
-        return Ending("error", f"Its worker's last word never reached the remote '{loan.remote}'.")
+        return Ending("error", f"Its worker ended, but the result never reached the remote '{loan.remote}'.")
 
     def _progress(self, run_id: str) -> str:
         event = list(self._project.runs.events(run_id))[-1]
@@ -151,7 +151,7 @@ class Coordinator:
     def _require_not_interrupted(self) -> None:
         if self._cancel.is_set():
             self._connection.remind("The workers go on with the runs that are out. To stop them: kata fleet cancel")
-            raise Stop("waiting", "The drive was interrupted.")
+            raise Stop("waiting", "It was interrupted.")
 
     def _tell(self, run_id: str, text: str) -> None:
         self._say(f"[{run_id[:8]}] {text}")

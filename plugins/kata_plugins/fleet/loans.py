@@ -11,7 +11,7 @@ from kata_plugins.fleet.vetting import Vetting
 
 
 class Loans:
-    """For a scheduler that has runs driven elsewhere. While a run is lent, every other write to it is refused.
+    """Lets a scheduler have runs driven elsewhere. While a run is lent, every other write to it is refused.
 
     A loan has a note, in which the scheduler keeps what must outlast its process.
     """

@@ -24,7 +24,7 @@ ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
 
 
 class WorktreeState(msgspec.Struct, frozen=True):
-    """A worktree's state."""
+    """The commit that a worktree is on, and its uncommitted work."""
 
     tip: ObjectId
     #: The tree of the worktree's files, if they differ from the tip's.
@@ -40,6 +40,8 @@ class Ending(msgspec.Struct):
 
 
 class Parcel(msgspec.Struct):
+    """All that one machine sends another about a job at one time."""
+
     work: WorktreeState
     #: The run's files, as `project.loans.files` gives them.
     files: dict[str, bytes] = {}

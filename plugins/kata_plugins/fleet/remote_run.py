@@ -22,7 +22,7 @@ from kata_plugins.fleet.parcels import Ending, Parcel, WorktreeState
 from kata_plugins.fleet.worktree_state import capture, restore
 from kata_plugins.git.api import NO_HOOKS, Git, Repository, Tree, identity_options
 
-_MOST_SALVAGED = 100
+_MOST_EARLIER_PARCELS = 100
 
 
 class Loan(msgspec.Struct):
@@ -84,7 +84,7 @@ class RemoteRuns:
                 self._store(run_id, loan, commit, parcel)
             except KataError as error:
                 if error.code == "refused-work":
-                    self._salvage(run_id, loan, commit, parcel)
+                    self._store_what_is_acceptable(run_id, loan, commit, parcel)
                 raise
             return parcel
 
@@ -99,9 +99,11 @@ class RemoteRuns:
         loan = replace(loan, work=parcel.work, seen=commit, ending=parcel.ending)
         self._loans.replace_note(run_id, msgspec.to_builtins(loan))
 
-    def _salvage(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
+    def _store_what_is_acceptable(self, run_id: str, loan: Loan, commit: str, refused: Parcel) -> None:
         """Store the newest acceptable parcel before a refused one, and all the usage that the refused one records."""
-        for earlier in self._git.run("rev-list", "--first-parent", f"--max-count={_MOST_SALVAGED}", commit).split()[1:]:
+        for earlier in self._git.run(
+            "rev-list", "--first-parent", f"--max-count={_MOST_EARLIER_PARCELS}", commit
+        ).split()[1:]:
             with suppress(KataError):
                 if earlier == loan.seen or (parcel := self._connection.remote.read(earlier)).attempt == 0:
                     break
@@ -124,7 +126,8 @@ class RemoteRuns:
             except KataError as error:
                 warn(f"An agent may work on run {run_id[:8]} until its step ends. {error.message}")
 
-    def have_terms_changed(self, run_id: str, loan: Loan) -> bool:
+    def has_context_changed(self, run_id: str, loan: Loan) -> bool:
+        """Return whether the method or the budget differs from what went out with the run."""
         return _digest(self._context(run_id)) != loan.terms
 
     def _context(self, run_id: str) -> dict[str, bytes]:
@@ -150,6 +153,7 @@ class RemoteRuns:
         self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/{run_id}", new.tip)
 
     def _keep(self, work: WorktreeState, folder: Path) -> None:
+        """Store a person's edits in a ref, before the worker's files replace them."""
         tree, message = work.tree or f"{work.tip}^{{tree}}", "Edits made while a worker held the run"
         commit = self._git.run(*identity_options(self._git), "commit-tree", "-p", work.tip, "-m", message, tree)
         self._git.run(*NO_HOOKS, "update-ref", f"refs/kata/kept/{commit[:8]}", commit)

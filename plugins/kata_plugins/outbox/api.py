@@ -42,7 +42,7 @@ def outbox_if_read_only(
         if kind == "question":
             text += " The run will then wait for an answer, so stop here."
         elif reply.get("lowConfidenceGateCreated"):
-            text += " Its confidence is low, so the run will then wait at a gate."
+            text += " Its confidence is low, so the run will then wait for a person's approval."
         kata.reply(reply | {"deferred": True}, text)
 
 

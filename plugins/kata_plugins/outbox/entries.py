@@ -29,12 +29,12 @@ class Entry(Model):
     at: AwareDatetime
     run_id: str
     kind: Kind
-    #: Those of the method that records it, apart from the run.
+    #: The arguments of the function that records it, apart from the run.
     arguments: dict[str, Any]
 
 
 def leave(project: Project, run_id: str, folder: Path, kind: Kind, arguments: Mapping[str, Any]) -> Model:
-    """Check a record by every rule, and add it to the outbox. Returns what storing it would answer now."""
+    """Check a record by every rule, and add it to the outbox. Return what storing it would answer now."""
     if project.runs.folder(arguments["run"]).id != run_id:
         raise InvalidInput(f".kata/ is read-only here, so only run {run_id} can be given a {kind}.")
     kept = {name: value for name, value in arguments.items() if name not in ("run", "id")}
@@ -123,7 +123,7 @@ class _Collector:
         return None
 
     def _was_asked(self, entry: Entry) -> bool:
-        """A question has no id of its own. It is known by a gate with its words, raised after it was left."""
+        """Return whether a gate with the question's words was raised after it was left. A question has no id."""
         asked_at = self._last_asked.get(self._project.store.masked(str(entry.arguments.get("question")).strip()))
         return entry.kind == "question" and asked_at is not None and asked_at >= entry.at
 

@@ -30,7 +30,7 @@ _replay_options = together(
     click.option("--kata", "kata_name", help="The name of a kata in .kata/katas/, for each replay. Default: quick."),
     click.option("--stages", help="Or a list of stages, such as build,review."),
     click.option("--jobs", type=_POSITIVE, help="Replays at once."),
-    click.option("--max-runs", type=_POSITIVE, help="Agent runs that it may make."),
+    click.option("--max-runs", type=_POSITIVE, help="The most agent runs that it may make."),
     click.option("--budget", type=_POSITIVE, help="Tokens that it may spend."),
     click.option("--cost-budget", type=click.FloatRange(min=0, min_open=True), help="Money that it may spend."),
     click.option("--no-sandbox", is_flag=True, help="Use no sandbox. A worker can then read the answers."),

@@ -121,9 +121,9 @@ class Replayer:
     def _drive(self, copy: Project, run_id: str, side: Side, cancel: Event) -> tuple[DriveResult, int]:
         """Drive the run, approving in place of a person. Return how it ended, and the number of those approvals."""
         human_gates = 0
-        options = drive_options(copy, **{**self.flags, **side.worker}, in_place=True, cancel=cancel)
-        runs_to_confine(copy, [run_id], options)
         while True:
+            options = drive_options(copy, **{**self.flags, **side.worker}, in_place=True, cancel=cancel)
+            runs_to_confine(copy, [run_id], options)
             [result] = drive_all(copy.acting_as("driver"), [run_id], options)
             gates = copy.gates.pending(run=run_id)
             waits_for_nobody = result.status == "waiting" and not gates and not result.for_human

@@ -32,7 +32,7 @@ def sentences(trial: Trial) -> Iterator[str]:
         yield f"{name} for a task: {_compared(spending)}." if spending else f"{name}: not recorded."
     gates = [sum(getattr(pair, side).human_gates for pair in trial.tasks) for side in ("candidate", "present")]
     if any(gates):
-        yield f"Human gates passed over: {gates[0]} for the candidate, and {gates[1]} for the present method."
+        yield f"Approvals given automatically: {gates[0]} for the candidate, and {gates[1]} for the present method."
     if trial.left_out:
         yield f"Left out on both sides, as the environment failed: {', '.join(trial.left_out)}."
     if not trial.sandboxed:

@@ -9,6 +9,7 @@ from kata import Blocked, NotFound, PendingGate, Project, replace_file, writing
 from kata_plugins.processes.api import is_alive
 from kata_plugins.watch import METHOD_EDITED, notes_folder
 from kata_plugins.watch.notes import Note, kept_file, method_digests, read_note, write_note
+from kata_plugins.wording.api import name_few
 
 _FILES_NAMED = 10
 
@@ -115,9 +116,8 @@ def _hold_for_edit(project: Project, run_id: str, note: Note) -> PendingGate | N
             return None
     except NotFound:
         return None  # The run has been removed.
-    more = f" and {len(edited) - _FILES_NAMED} more" if len(edited) > _FILES_NAMED else ""
     reason = (
-        f"The method was edited during a worker's attempt: {', '.join(edited[:_FILES_NAMED])}{more}. "
+        f"The method was edited during a worker's attempt: {name_few(edited, _FILES_NAMED)}. "
         "Approve to accept the edit, or reject to restore the files"
     )
     return PendingGate(gate_id=gate_id, gate_type=METHOD_EDITED, required_by="driver", reason=reason, scope="project")

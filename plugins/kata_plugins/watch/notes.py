@@ -1,7 +1,6 @@
 """Note how the method and a run's event log stood when an attempt began. A note outlasts a killed driver."""
 
 import json
-import os
 from contextlib import suppress
 from hashlib import sha256
 from io import BytesIO
@@ -10,8 +9,6 @@ from zipfile import BadZipFile, ZipFile
 
 from kata import Model, Project, method_files, replace_file, to_json, writing
 from kata_plugins.watch import notes_folder
-
-_BLOCK_BYTES = 1 << 20
 
 
 class LogMark(Model):
@@ -63,16 +60,11 @@ def kept_file(project: Project, run_id: str, name: str) -> bytes | None:
 
 def digest(file: Path, length: int | None = None) -> str:
     """Return a digest of the file's first `length` bytes, by default all. It is empty if the file can't be read."""
-    summed = sha256()
     try:
         with file.open("rb") as content:
-            left = os.fstat(content.fileno()).st_size if length is None else length
-            while left > 0 and (block := content.read(min(left, _BLOCK_BYTES))):
-                summed.update(block)
-                left -= len(block)
+            return sha256(content.read(length)).hexdigest()
     except OSError:
         return ""
-    return summed.hexdigest()
 
 
 def read_note(project: Project, run_id: str) -> Note | None:

@@ -69,7 +69,7 @@ def _review(project: Project, run_id: str, note: Note, mark: LogMark) -> None:
         log = editor.folder.event_log
         if digest(log, mark.length) == mark.digest:
             events = _events_from(log, mark.length)
-            forged = [event for event in events if _is_out_of_place(event, plan)]
+            forged = [event for event in events if _is_unexpected(event, plan)]
             edits = [f"A {one.get('type')} event was added in the name of the {one.get('actor')}." for one in forged]
         else:
             events, edits = _events_from(log, 0), [f"{log.name} was rewritten."]
@@ -95,7 +95,7 @@ def _events_from(log: Path, offset: int) -> list[Json]:
     return [event for event in events if isinstance(event, dict)]
 
 
-def _is_out_of_place(event: Json, plan: Plan) -> bool:
+def _is_unexpected(event: Json, plan: Plan) -> bool:
     """Return whether no command of a worker's adds such an event, and nobody else has reason to during an attempt."""
     match event:
         case {"state": _} | {"type": "run-planned" | "run-placed"}:

@@ -61,7 +61,7 @@ def test_an_answer_reaches_the_conversation_that_asked_and_no_other_worker_conti
     retry = given[1]
     assert "At five hundred." in retry.prompt
     if name == "talker":
-        assert "At five hundred." in retry.resume.message and "How This Step Ends" not in retry.resume.message
+        assert "At five hundred." in retry.resume.message and "How This Work Ends" not in retry.resume.message
     else:
         assert retry.resume is None
 

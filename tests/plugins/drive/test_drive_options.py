@@ -28,7 +28,7 @@ def test_the_executor_and_its_attempts_come_from_the_config(kata, desk, method):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ((), "No executor was chosen"),
+        ((), "No worker was chosen"),
         (("--executor", "nobody"), "Unknown executor 'nobody'"),
         (("--exec", "'open"), "Cannot split"),
         (("--exec", "./missing"), "was not found"),

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from kata import Executor, KataError, WorkReport, run_process
-from kata_plugins.drive.confinement import require_sandbox, runs_to_confine
+from kata_plugins.drive.driving import require_sandbox, runs_to_confine
 from kata_plugins.drive.options import DriveOptions, Worker
 from kata_plugins.sandbox.api import Sandbox, confine, sandbox_of
 from support.cli import gate, git, passes
@@ -299,6 +299,6 @@ def test_a_worker_that_was_trusted_only_in_the_sandbox_is_not_lent_to_a_later_be
     commit()
     kata.json("run", "drive", first, "--sandbox", "--exec", shlex.join(["sh", "-c", NOTES]))
 
-    assert "No executor was chosen" in kata.error("cycle", "drive", "latest")["message"]
+    assert "No worker was chosen" in kata.error("cycle", "drive", "latest")["message"]
     kata.json("cycle", "drive", "latest", "--sandbox")
     assert sandbox_of(kata.project(), later)

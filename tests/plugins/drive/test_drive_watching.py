@@ -222,7 +222,7 @@ def test_each_result_is_printed_in_full_once(kata, desk, watch, commit):
     commit()
     with watch() as watcher:
         assert watcher.exit_code() == 0
-        assert [watcher.output.count(f"kata run land {run[:8]}") for run in (first, last)] == [1, 1]
+        assert [watcher.output.count(f"kata land {run[:8]}") for run in (first, last)] == [1, 1]
         assert watcher.output.count("Last: completed.") == 1
 
 

@@ -105,7 +105,7 @@ def test_an_outage_is_said_once_and_a_closed_request_ends_the_drive(kata, desk, 
             relay.is_down = False
             hosted.close(hosted.requests()[0]["number"])
             assert watcher.exit_code() == 0, watcher.output
-            assert watcher.output.count("This drive tries again") == 1
+            assert watcher.output.count("Kata tries again") == 1
     assert events(kata, run)[len(before) :] == ["pull-closed", "drive-ended"]
 
 
