@@ -151,7 +151,8 @@ class Loop:
             with suppress(KataError):  # A damaged run can't be written.
                 self._project.runs.record_stop(run_id, "run-blocked", reason=result.message)
         self._show_stop(result)
-        if message and self._goes_on():  # Otherwise the drive's summary follows at once.
+        # A watching drive prints the whole result, unless its summary is about to.
+        if message and (self._watch is None or self._goes_on()):
             self._options.say(message)
             result.was_printed = self._watch is not None
 
