@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kata import Blocked, Invocation, KataError
+from kata import Invocation, KataError, Waiting
 from kata_plugins.briefs.api import only_run
 from kata_plugins.commands.api import any_run_argument, pr_option, require_a_person
 from kata_plugins.git.api import run_diff
@@ -16,12 +16,6 @@ from kata_plugins.land.settings import wants_request
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
 _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
-
-
-class _Unfinished(Blocked):
-    """Each run that has not landed waits for something, or was sent back."""
-
-    label = "waiting"
 
 
 @click.command("land")
@@ -52,7 +46,7 @@ def land_cycle(kata: Invocation, /, cycle: str, **flags: Any) -> None:
     results: list[Landed | NotLanded] = [*landed, *refused]
     text = "\n".join(f"{one.run_id[:8]}  {line}" for one in results for line in str(one).splitlines() if line)
     if refused:
-        kind = _Unfinished if all(one.is_blocked for one in refused) else KataError
+        kind = Waiting if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)
     kata.reply({"landed": landed, "refused": refused}, text or "There is no run to land.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kata import ApprovedGate, Blocked, CheckedCondition, Project, Run, RunState
+from kata import ApprovedGate, Blocked, CheckedCondition, Project, Run, RunState, Waiting
 from kata_plugins.git.api import Git, Tree, inner_repositories_with_work, is_ancestor, prerequisite_runs, present_work
 from kata_plugins.land.checkout import MainCheckout, Target, is_at
 from kata_plugins.overview.api import PROOF, RunProof, RunStatus
@@ -115,15 +115,13 @@ def require_no_person_needed(run_id: str, proof: RunProof | None) -> None:
 def require_no_hold(project: Project, run_id: str, more: Sequence[CheckedCondition] = ()) -> None:
     """Raise if a check of the run, or one of `more`, asks for an approval before it lands, and has not got it."""
     if gates := project.gates.before_landing(run_id, more):
-        waiting = Blocked(
+        raise Waiting(
             f"Run {run_id[:8]} needs an approval before it lands. {' '.join(gate.reason or '' for gate in gates)}",
             f"Read `{gates[0].report}`. Then reject it, or land again after: {gates[0].command}",
             code="gate-pending",
             gates=gates,
             forHuman=[gate.command for gate in gates],
         )
-        waiting.label = "waiting"
-        raise waiting
 
 
 def build_stage(state: RunState) -> str:

@@ -8,13 +8,13 @@ from pathlib import Path
 from textwrap import indent
 
 from kata import (
-    Blocked,
     ConditionContext,
     InvalidInput,
     KataError,
     PendingGate,
     Project,
     Verdict,
+    Waiting,
     WaitingGate,
     read_text,
 )
@@ -178,16 +178,14 @@ def _difference(goal: Goal, old: Path, new: Path, name_of_old: str) -> list[str]
     return [f"What differs from {name_of_old}:", *shown, *rest]
 
 
-def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate, edits: list[str]) -> Blocked:
+def _ask_again(goal: Goal, old: WaitingGate, new: PendingGate, edits: list[str]) -> Waiting:
     """Put the hold for the edited plan in the place of the old one. Return the error that says so."""
     with goal.project.runs.edit(old.run_id) as editor:
         editor.withdraw(lambda gate: gate.gate_id == old.gate_id)
         editor.hold(new.replace(required_by=old.required_by, scope="work"), old.stage)
     command = f"kata approve {new.gate_id} --run {old.run_id}"
     message = "\n".join(["The plan was edited after kata asked, so it is not approved yet.", new.reason or "", *edits])
-    waiting = Blocked(message, f"\nIf the edit is right: {command}", code="gate-pending", forHuman=[command])
-    waiting.label = "waiting"
-    return waiting
+    return Waiting(message, f"\nIf the edit is right: {command}", code="gate-pending", forHuman=[command])
 
 
 def _answer_objections(goal: Goal, gate: WaitingGate) -> None:
