@@ -45,7 +45,7 @@ def test_a_run_tells_its_whole_story_in_order(kata):
     [done] = events(trial, "step-completed")
     place = {"runId": trial.id, "actor": "human", "stage": "build", "flavor": "main", "step": "work", "stepNumber": 1}
     assert place.items() <= done.items()
-    assert "The exit gate blocked. artifact-exists: The run has no artifact" in kata("run", "events", trial.id).out
+    assert "The exit gate blocked. artifact-exists: The run has no file" in kata("run", "events", trial.id).out
     # The check after the approval is of the same work.
     assert tries(kata) == [("work", 1, 2)]
 

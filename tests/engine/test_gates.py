@@ -33,7 +33,7 @@ def test_force_needs_a_reason_and_records_what_it_passed(kata, verb, side):
     assert [c["type"] for c in run.do(f"step {verb}", *FORCE)["forced"]] == ["artifact-exists"]
     [bypass] = run.do("run status")["bypasses"]
     assert (bypass["kind"], bypass["reason"], bypass["step"]) == ("force", "Known fault", "work")
-    assert bypass["unmet"] == ["artifact-exists: The run has no artifact named 'plan'."]
+    assert bypass["unmet"] == ["artifact-exists: The run has no file named 'plan'."]
 
 
 def test_config_can_forbid_force(kata):

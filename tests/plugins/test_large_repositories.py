@@ -1,5 +1,6 @@
 """Large files, many files, Git LFS and partial clones."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -93,16 +94,16 @@ def test_a_large_untracked_file_is_not_copied_when_a_run_begins(bare, tmp_path, 
 
 
 @pytest.mark.parametrize("was_killed", [False, True])
-def test_a_kept_copy_shows_nothing_of_the_last_check(bare, tmp_path, monkeypatch, was_killed):
+def test_a_kept_copy_shows_nothing_of_the_last_check(bare, monkeypatch, was_killed):
     monkeypatch.setattr(copies, "_FILES_TO_KEEP", 1)
     git(bare.root, "init", "-b", "main")
     commit(bare, "Start", {"same": "same\n", "spoiled": "clean\n", "old": "old\n"})
     commit(bare, "Replace a file", {"new": "new\n"})
-    prover = Prover(bare.root, "true", timeout=60, store=tmp_path / "store")
+    prover = Prover(bare.root, "true", timeout=60)
     inode = f"{sys.executable} -c \"import os; s = os.stat('same'); print(s.st_ino, s.st_ctime_ns)\""
     first = prover.output_of(f"echo dirty > spoiled; rm old; touch stray; git tag mine; {inode}", "HEAD").output
     if was_killed:
-        [index] = tmp_path.glob("store/copies/*/released-index")
+        [index] = Path(os.environ["XDG_CACHE_HOME"]).glob("kata/proof/*/copies/*/released-index")
         index.unlink()
         Path(index.parent, "files", bare.root.name, "stray").touch()
     *seen, second = prover.output_of(f"cat *; git tag; ls stray 2> /dev/null; {inode}", "HEAD~").output.splitlines()

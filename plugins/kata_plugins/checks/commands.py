@@ -1,4 +1,4 @@
-"""`command-passes` and `command-fails`: run the command, and note what it was run on."""
+"""Judge `command-passes` and `command-fails` by the exit code. The plugin `proof` judges the test command in git."""
 
 import math
 from pathlib import Path
@@ -48,7 +48,7 @@ def _judge(command: str, condition: Condition, result: ProcessResult) -> Verdict
 
 
 def tree_facts(folder: Path) -> dict[str, object]:
-    """The commit, and whether anything outside `.kata/` differs from it. Empty where there is no git."""
+    """Return the commit, and whether anything outside `.kata/` differs from it. Return nothing outside git."""
     status = Git(folder).ask("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", ":/", ":(exclude).kata")
     if status is None:
         return {}

@@ -14,6 +14,6 @@ def kata_doubt_decision(decision: Decision, overrides: list[Override], config: C
 
 
 def _threshold(overrides: list[Override], default: float) -> float:
-    """Where several steps could be meant it is the strictest, so that vagueness gains nothing."""
+    """Return the highest threshold of the steps that could be meant, so that naming no step gains nothing."""
     thresholds = [override.confidence_threshold for override in overrides]
     return max((default if threshold is None else threshold for threshold in thresholds), default=default)

@@ -2,12 +2,15 @@
 
 import re
 
+import click
+
 #: A shell reports a program that signal N killed as exit code 128 + N.
 _SHELL_SIGNAL_CODES = range(129, 160)
 _SHELL_CAUSES = {126: "a program is not executable", 127: "a program was not found"}
 _PYTEST_USAGE_ERROR = 4
 _PYTEST_NO_TESTS = 5
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+#: This cause is no fault in a project that has no tests yet.
+NO_TESTS = "no tests were collected"
 
 #: How pytest, unittest, TAP, jest, vitest, mocha, cargo and go report failed tests.
 _TESTS_FAILED = re.compile(
@@ -43,19 +46,19 @@ _SIGNS = {
         r"^g?make\S*: \*\*\* .* (?:Killed|Terminated|Aborted|Segmentation fault|Error 1(?:29|[3-5]\d))",
     ),
     "pytest reported a usage error": (r"^ERROR: (?:usage: |file or directory not found|not found: )",),
-    "no tests were collected": (r"(?i)^[= ]*(?:no tests ran|\d+ deselected in|no tests? (?:files )?found)",),
+    NO_TESTS: (r"(?i)^[= ]*(?:no tests ran|\d+ deselected in|no tests? (?:files )?found)",),
 }
 
 
 def why_no_real_failure(command: str, exit_code: int, output: str) -> str | None:
-    """Why a nonzero exit code is no evidence of a failing test. None when it is."""
+    """Return why a nonzero exit code is no evidence of a failing test, or None if it is."""
     if exit_code < 0:
         return f"it was killed by signal {-exit_code}"
     if exit_code in _SHELL_SIGNAL_CODES:
         return f"it was killed by signal {exit_code - 128}"
     if exit_code in _SHELL_CAUSES:
         return f"it could not start, because {_SHELL_CAUSES[exit_code]}"
-    output = _COLOUR.sub("", output).replace("\r\n", "\n")
+    output = click.unstyle(output).replace("\r\n", "\n")
     # A failing test may itself print any of the signs, as when it runs a script that is not written yet.
     if _TESTS_FAILED.search(output):
         return None
@@ -68,7 +71,7 @@ def why_no_real_failure(command: str, exit_code: int, output: str) -> str | None
 def _pytest_cause(exit_code: int, output: str) -> str | None:
     """A quiet pytest gives the cause by its exit code alone."""
     if exit_code == _PYTEST_NO_TESTS:
-        return "no tests were collected"
+        return NO_TESTS
     # A fixture that imports code which is not written yet gets the exit code of a usage error.
     if exit_code == _PYTEST_USAGE_ERROR and "while loading conftest" not in output:
         return "pytest reported a usage error"

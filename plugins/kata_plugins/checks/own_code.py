@@ -49,7 +49,7 @@ def own_code_probe(
         raise KataError(
             f"In the worktree {folder}, {subject} uses the main checkout's code, not the worktree's: {foreign[0]}.",
             "Give the command relative paths, have `execution.setup` install the project in each worktree, "
-            "and drive with no virtual environment active.",
+            "and start kata with no virtual environment active.",
             code="environment",
         )
 

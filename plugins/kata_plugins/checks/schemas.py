@@ -14,7 +14,7 @@ _DRY_SECONDS = 3.0
 
 
 def check_schemas(condition: Condition, context: ConditionContext, *, dry: bool) -> Verdict:
-    """The named artifact, or with no name every artifact that the step declares with a schema."""
+    """Check the named artifact or, with no name, every artifact that the step declares with a schema."""
     declared = {artifact.name: artifact.json_schema for artifact in context.step.artifacts}
     names = [condition.artifact_name] if condition.artifact_name else [n for n, s in declared.items() if s is not None]
     if not names:
@@ -43,12 +43,12 @@ def _schema_and_document(name: str, schema: dict[str, Any] | str | None, context
         raise KataError("neither the condition nor the declared artifact gives a `schema`")
     file = context.artifact_file(name)
     if file is None:
-        raise KataError("the run has no artifact of this name")
+        raise KataError("the run has no file of this name")
     return context.definition_json(schema) if isinstance(schema, str) else schema, read_json(file, relaxed=False)
 
 
 def _faults(checks: dict[str, tuple[Any, Any]], timeout: float, folder: Path) -> list[str] | None:
-    """None if the time runs out."""
+    """Return how the documents break their schemas, or None if the time runs out."""
     printed = bytearray()
     command = [sys.executable, "-P", str(_PROGRAM)]
     result = run_process(command, cwd=folder, timeout=timeout, stdin=json.dumps(checks), on_stdout=printed.extend)

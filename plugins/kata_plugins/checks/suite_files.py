@@ -1,4 +1,4 @@
-"""Which files are tests, and which tell the runner what to do. Patterns are as in `.gitignore`."""
+"""Tell which files are tests, and which configure the test runner. Patterns are as in `.gitignore`."""
 
 import posixpath
 import re
@@ -48,27 +48,27 @@ class SuiteFiles:
         self._scripts = {posixpath.normpath(prefix + script) for command in commands for script in _scripts(command)}
 
     def is_test(self, path: str) -> bool:
-        """Whether it is a test, a support file of one, or a script that runs them."""
+        """Return whether it is a test, a support file of one, or a script that runs them."""
         is_named = path.startswith(self._prefix) and self._more.match_file(path.removeprefix(self._prefix))
         return is_named or path in self._scripts or self._tests.match_file(path)
 
     def is_test_code(self, path: str) -> bool:
-        """As `is_test`, but not for data."""
+        """Return whether it is one of those, and is code and not data."""
         return self.is_test(path) and _CODE.search(path) is not None
 
     def configures_runner(self, path: str) -> bool:
-        """Whether even a new file of this name can change what the runner does."""
+        """Return whether even a new file of this name can change what the runner does."""
         return _RUNNER_FILES.match_file(path) or _RUNNER_FILES.match_file(path.removeprefix(self._prefix))
 
-    def telling_words(self, path: str) -> str | None:
-        """For a file that configures the runner only in part: what a changed line of that part would match."""
+    def runner_lines(self, path: str) -> str | None:
+        """Return a pattern for the lines that configure the runner, if only part of this file does."""
         if self._build.match_file(path):
             return _ABOUT_TESTS
         return next((words for end, words in _TAKES_OVER.items() if path.endswith(end) and self.is_test(path)), None)
 
 
 def _scripts(command: str) -> list[str]:
-    """The words that may name a script of the project's which runs the tests. Others may name the code itself."""
+    """Return the words that may name a script of the project's that runs the tests. Others may name the code itself."""
     words = re.findall(r"[\w./-]+", command)
     named = [word for word in words if re.search(r"\.sh$|test|check", posixpath.basename(word))]
     return [*words[:1], *named, *_INTERPRETED.findall(command)]

@@ -1,6 +1,6 @@
 """Check a flavor's conditions before a run meets them: each has its keys, and what it waits for comes earlier."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from kata import Condition, Config, Flavor, Step, Validation
 
@@ -19,7 +19,9 @@ def validate(flavor: Flavor, steps: Mapping[str, Step], config: Config) -> Valid
     # Nothing comes before research, unless the team has added a stage of that kind.
     is_first_stage = flavor.stage_category == "research" and all(own.kind != "research" for own in config.stages)
     for index, (name, step) in enumerate(steps.items()):
-        errors += [f"Step {name}: {fault}" for fault in _incomplete_conditions(step)]
+        for condition in (one for gate in (step.entry_gate, step.exit_gate) if gate for one in gate.conditions):
+            if key := missing_key(condition):
+                errors.append(f"Step {name}: a condition of type {condition.type} needs `{key}`.")
         for condition in step.entry_gate.conditions if step.entry_gate and step.entry_gate.required else ():
             needed = condition.artifact_name or condition.predecessor_type
             if condition.type not in ("artifact-exists", "verdict", "predecessor-complete") or needed is None:
@@ -41,9 +43,7 @@ def _supplies(step: Step, condition: Condition) -> bool:
     return any(artifact.name == condition.artifact_name for artifact in step.artifacts)
 
 
-def _incomplete_conditions(step: Step) -> Iterator[str]:
-    for gate in (step.entry_gate, step.exit_gate):
-        for condition in gate.conditions if gate else ():
-            field, key = _NEEDED_KEY.get(condition.type, ("type", ""))
-            if getattr(condition, field) is None:
-                yield f"a condition of type {condition.type} needs `{key}`."
+def missing_key(condition: Condition) -> str | None:
+    """Return the key that a condition of this type needs and lacks, as a step's file spells it."""
+    field, key = _NEEDED_KEY.get(condition.type, ("type", None))
+    return key if getattr(condition, field) is None else None

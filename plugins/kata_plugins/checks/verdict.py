@@ -19,11 +19,11 @@ _HOW_TO_ANSWER = (
 def check_verdict(name: str, file: Path | None, *, again: bool = False) -> Verdict:
     """Judge a review's findings. With `again`, their step is complete, so the reviewer can't be asked for more."""
     if file is None:
-        return Verdict(status="unmet", detail=f"The run has no artifact named '{name}'.", facts={"artifact": name})
+        return Verdict(status="unmet", detail=f"The run has no file named '{name}'.", facts={"artifact": name})
     verdict = _read_verdict(read_text(file))
     facts = {"verdict": verdict or "no verdict", "artifact": name}
     if verdict is None:
-        detail = f"The artifact '{name}' gives no clear verdict."
+        detail = f"The file '{name}' gives no clear verdict."
         if again:  # Stored runs hold such reviews, which earlier releases accepted.
             return Verdict(status="met", detail=detail, notice=detail, facts=facts)
         return Verdict(status="unmet", detail=f"{detail} {_HOW_TO_ANSWER}", facts=facts)

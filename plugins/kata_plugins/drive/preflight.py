@@ -12,7 +12,7 @@ from threading import Lock
 from typing import Any
 
 from kata import CheckedCondition, Condition, KataError, Plan, Project
-from kata_plugins.checks.api import own_code_probe, why_no_real_failure
+from kata_plugins.checks.api import NO_TESTS, own_code_probe, why_no_real_failure
 from kata_plugins.drive.baseline import store_failing_checks
 from kata_plugins.git.api import INCLUDE_FILE, OUTSIDE_STATE, Git, Tree, learn_rewritten_files, listed
 from kata_plugins.processes.api import run_process
@@ -21,7 +21,6 @@ from kata_plugins.proof.api import Case, Prover, all_runners, failing_tests, fai
 _FILES_NAMED = 10
 _QUOTED_CHARACTERS = 2000
 _QUOTED_LINES = 8
-_NO_TESTS_YET = "no tests were collected"
 #: This matches a program on the PATH or at an absolute path. The worker is not expected to write such a program.
 _PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w][\w.+-]*)(?:\s|$)")
 _NO_VERSION_MODULE = re.compile(r"No module named '([\w.]+)\.(_*version_*)'")
@@ -100,7 +99,7 @@ def _check(tree: Tree, main: Path, run_id: str, command: str, is_untried: bool, 
         return result
     _require_version_file(result, folder, main)
     cause = why_no_real_failure(command, result.exit_code, result.output)
-    if cause and cause != _NO_TESTS_YET:
+    if cause and cause != NO_TESTS:
         raise _missing_files_error(f"`{command}` can't run in the worktree {folder}: {cause}.", result, folder, main)
     if is_like_main and _fails_only_in_worktree(tree, main, run_id, command, failing_tests(result)):
         problem = f"`{command}` passes in the main checkout, but fails in the worktree {folder}."

@@ -36,6 +36,7 @@ from .plumbing import (
     NO_HOOKS as NO_HOOKS,
     OUTSIDE_STATE as OUTSIDE_STATE,
     identity_options as identity_options,
+    ignored_paths as ignored_paths,
     lines_with as lines_with,
     listed as listed,
     objects_in as objects_in,

@@ -10,15 +10,20 @@ from typing import Self
 from kata import Blocked, KataError, Project, Run, replace_file, warn
 from kata_plugins.git.command import Git
 from kata_plugins.git.commits import commit_work
+from kata_plugins.git.merges import is_ancestor
+from kata_plugins.git.output import stamp_of
 from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
 from kata_plugins.git.work import present_work
 from kata_plugins.git.worktrees import Worktrees
 from kata_plugins.overview.api import RunStatus
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
+from kata_plugins.wording.api import name_few
 
 
 @dataclass(frozen=True)
 class Tree:
+    """The files that a run works on: those of the user's checkout, or a worktree with a branch of its own."""
+
     project: Project
     #: None when the work is done in place, where nothing is ever committed.
     branch: str | None = None
@@ -32,10 +37,11 @@ class Tree:
         if self.branch is None:
             return
         if not folder.is_dir():
-            raise KataError(f"The run's worktree, {folder}, is gone.", "Drive again to have it made anew.")
+            raise KataError(f"The run's worktree, {folder}, is gone.", "`kata run drive` makes it anew.")
         if git.branch() != self.branch or not git.succeeds("rev-parse", "--verify", "HEAD"):
             raise KataError(
-                f"{folder} is no longer on branch {self.branch}, so nothing was committed.", "Switch it back."
+                f"{folder} is no longer on branch {self.branch}, so nothing was committed.",
+                f"Run there: git switch {self.branch}",
             )
 
     def commit(self, run: Run, message_file: Path | None = None) -> None:
@@ -64,7 +70,7 @@ class Tree:
         git = Git(self.project.work_dir)
         if start is None or git.branch() != self.branch or git.ask("rev-parse", "HEAD") == start:
             return
-        if not git.succeeds("merge-base", "--is-ancestor", start, "HEAD"):
+        if not is_ancestor(git, start, "HEAD"):
             return
         if git.run("rev-list", "--merges", f"{start}..HEAD") or git.succeeds("rev-parse", "--verify", "MERGE_HEAD"):
             return
@@ -96,14 +102,7 @@ class Tree:
         if not (self.main and changed):
             return {}
         top = Path(Git(self.main).run("rev-parse", "--show-toplevel"))
-        return {str(top / path): _stamp(top / path) for path in changed}
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        facts = file.lstat()
-        return facts.st_size, facts.st_mtime_ns
-    return None
+        return {str(top / path): stamp_of(top / path) for path in changed}
 
 
 def _last_tip(run: Run) -> str:
@@ -112,6 +111,8 @@ def _last_tip(run: Run) -> str:
 
 
 class Repository:
+    """Gives each run of a project its branch and its worktree."""
+
     def __init__(self, project: Project, *, set_up: bool = True) -> None:
         self._project = project
         self._git = Git(project.work_dir)
@@ -143,8 +144,7 @@ class Repository:
 
     def warn_of_uncommitted_work(self) -> None:
         if files := list(self._git.changed_files("HEAD") or ()):
-            named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
-            warn(f"Worktrees start from the last commit, so they lack this tree's uncommitted changes: {named}.")
+            warn(f"A worktree starts from the last commit, so it lacks your uncommitted changes: {name_few(files)}.")
 
     def branch_of(self, run: Run) -> str | None:
         name = self.branch_name(run)
@@ -216,7 +216,7 @@ class Repository:
         branch = self.branch_of(run)
         if branch is None:
             return not self._builds(run)
-        return self._git.succeeds("merge-base", "--is-ancestor", f"refs/heads/{branch}", run.base_commit or "")
+        return is_ancestor(self._git, f"refs/heads/{branch}", run.base_commit or "")
 
     def _builds(self, run: Run) -> bool:
         return any(self._project.config.stage_kind(stage) == "build" for stage in run.stage_sequence)
@@ -257,7 +257,7 @@ class Repository:
 
 
 def _needs_in_place(run: Run, problem: str) -> Blocked:
-    remedy = f"Commit that, or drive it in place: kata run drive {run.id[:8]} --in-place"
+    remedy = f"Commit that, or go on in that folder: kata run drive {run.id[:8]} --in-place"
     return Blocked(f"{problem} {remedy}", code="work-elsewhere", forHuman=[])
 
 

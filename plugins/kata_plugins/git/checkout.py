@@ -40,8 +40,9 @@ def _require_its_work_here(state: RunState, gone: Path, here: Path) -> None:
     elif run.branch and (_commit(git, branch) == run.base_commit or not git.holds(branch)):
         raise KataError(
             f"The run's tree, {gone}, is gone, and this one has no work from its branch {run.branch}.",
-            "Check out or merge that branch here, and repeat the command. If the driver made it, drive the run again. "
-            f"If it was merged and deleted, say so with `git branch {run.branch}`.",
+            "Check out or merge that branch here, and repeat the command. "
+            f"If kata made the tree, `kata run drive {run.id[:8]}` makes it anew. "
+            f"If the branch was merged and deleted, say so with `git branch {run.branch}`.",
             code="tree-missing",
         )
 

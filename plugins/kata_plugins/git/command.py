@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kata import KataError, withheld
-from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
+from kata_plugins.git.plumbing import AS_KATA, NO_HOOKS, changed_paths
 from kata_plugins.git.running import GitRunner
 from kata_plugins.git.work import present_work
 
@@ -22,10 +22,10 @@ class TrialMerge(NamedTuple):
 
 
 class Git(GitRunner):
-    """Runs git in one folder, under a time limit."""
+    """Runs git in one folder under a time limit, and answers questions about its files and merges."""
 
     def branch(self) -> str | None:
-        """The branch that is checked out. None on a detached head, and where git can't tell."""
+        """Return the branch that is checked out, or None on a detached head and where git can't tell."""
         # Every move of a run asks, and at the top of an ordinary checkout git's own file answers twenty times as fast.
         with suppress(OSError):
             head = os.fsdecode((self._folder / ".git" / "HEAD").read_bytes()).strip()
@@ -52,16 +52,16 @@ class Git(GitRunner):
                     raise
 
     def tree_id(self) -> str | None:
-        """An id of the work as it now is, committed or not, without ignored files, leftovers and `.kata/`.
+        """Return an id of the present files, committed or not, without ignored files, leftovers and `.kata/`.
 
-        Equal content has an equal id. None where git can't tell, as outside a repository. Nothing is written to it.
+        Equal content has an equal id. It is None where git can't tell, as outside a repository. Nothing is stored.
         """
         with suppress(KataError, OSError), present_work(self._folder) as work:
             return work.id
         return None
 
     def changed_files(self, base: str, commit: str | None = None) -> dict[str, str] | None:
-        """How the work, as it now is or as `commit` has it, differs from `base`. None where git can't tell.
+        """Return how the present files, or those of `commit`, differ from `base`, or None where git can't tell.
 
         Each path, from the top of the repository, has git's letter: `A` added, `D` deleted, `M` modified.
         `.kata/` is left out.
@@ -74,7 +74,7 @@ class Git(GitRunner):
         return None
 
     def holds(self, commit: str, target: str = "HEAD", *, base: str | None = None) -> bool:
-        """Whether the work of `commit` has reached `target`: by a merge, a squash, a rebase or picked commits.
+        """Return whether the work of `commit` has reached `target`: by a merge, a squash, a rebase or picked commits.
 
         `base` is as in `trial_merge`.
         """
@@ -106,12 +106,11 @@ class Git(GitRunner):
         return TrialMerge(tree, [path for path in conflicts if path])
 
     def _squashed(self, commit: str | None, target: str) -> str | None:
-        """`commit`, if `target` does not descend from it."""
+        """Return `commit` if `target` does not descend from it."""
         return None if commit is None or self.succeeds("merge-base", "--is-ancestor", commit, target) else commit
 
     def with_parent(self, commit: str, parent: str | None) -> str:
-        """A stand-in for `commit` that descends from `parent` too, so that a merge starts from there."""
+        """Return a stand-in for `commit` that descends from `parent` too, so that a merge starts from there."""
         if parent is None:
             return commit
-        identity = ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
-        return self.run(*identity, "commit-tree", "-p", commit, "-p", parent, "-m", "Stand-in", f"{commit}^{{tree}}")
+        return self.run(*AS_KATA, "commit-tree", "-p", commit, "-p", parent, "-m", "Stand-in", f"{commit}^{{tree}}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from kata import KataError, Landing
 from kata_plugins.git.command import Git
 from kata_plugins.git.merges import is_ancestor
+from kata_plugins.git.plumbing import object_ids
 
 #: A rebased branch is searched this far back for the commit that it now starts from.
 _MOST_COMMITS = 20
@@ -17,13 +18,9 @@ def edited_by_hand(root: Path, landings: Mapping[str, Landing]) -> set[str]:
     if not landings:
         return set()
     git = Git(root)
-    refs = "".join(f"refs/kata/{run_id}\n" for run_id in landings)
-    own = git.run("cat-file", "--batch-check=%(objectname)", stdin=refs).split("\n")
-    return {
-        run_id
-        for (run_id, landing), commit in zip(landings.items(), own, strict=True)
-        if landing.tip and not commit.endswith(" missing") and is_edit(git, commit, landing.tip)
-    }
+    own = object_ids(git, (f"refs/kata/{run_id}" for run_id in landings))
+    tips = zip(landings, own, (landing.tip for landing in landings.values()), strict=True)
+    return {run_id for run_id, kept, tip in tips if kept and tip and is_edit(git, kept, tip)}
 
 
 def is_edit(git: Git, old: str, new: str) -> bool:

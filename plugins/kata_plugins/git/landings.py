@@ -9,6 +9,7 @@ from typing import cast, get_args
 from kata import KataError, Landing, LandingState, Run, replace_file
 from kata_plugins.git.command import Git
 from kata_plugins.git.merges import is_ancestor, is_reverted, merge_work
+from kata_plugins.git.plumbing import object_ids
 from kata_plugins.git.work import present_work
 
 #: In a worktree that a landing has merged into, this symbolic ref names the target, which may not be checked out.
@@ -60,9 +61,8 @@ class _Target:
 
     def landings(self, runs: list[Run]) -> dict[str, Landing]:
         # The driver's own ref stands in for a branch that was deleted.
-        refs = "".join(f"refs/heads/{run.branch}\nrefs/kata/{run.id}\n" for run in runs)
-        lines = self._git.run("cat-file", "--batch-check=%(objectname)", stdin=refs).split("\n")
-        commits = [None if line.endswith(" missing") else line for line in lines]
+        refs = [ref for run in runs for ref in (f"refs/heads/{run.branch}", f"refs/kata/{run.id}")]
+        commits = object_ids(self._git, refs)
         tips = [branch or kept for branch, kept in zip(commits[0::2], commits[1::2], strict=True)]
         return {run.id: self._landing(run, tip) for run, tip in zip(runs, tips, strict=True)}
 
@@ -106,7 +106,7 @@ class _Target:
         if state and about == self._commit:
             return state
         if state not in ("landed", "reverted") or not self._descends_from(about):
-            state = self._work_out(base, tip)
+            state = self._compute_state(base, tip)
         elif base and not self._changed_since(about).isdisjoint(self._git.changed_files(base, tip) or ()):
             state = self._landed_or_reverted(base, tip)
         with suppress(OSError, KataError):  # The repository may be read-only.
@@ -114,14 +114,14 @@ class _Target:
         return state
 
     def _last_answer(self, run: Run, tip: str) -> tuple[LandingState | None, str]:
-        """The state that was found for this tip, and the target's commit at the time."""
+        """Return the state that was last found for this tip, and the target's commit at the time."""
         with suppress(OSError, ValueError):
             its_tip, target, said = (self._answers / run.id).read_text(encoding="ascii").split()
             if its_tip == tip and said in get_args(LandingState):
                 return cast(LandingState, said), target
         return None, ""
 
-    def _work_out(self, base: str | None, tip: str) -> LandingState:
+    def _compute_state(self, base: str | None, tip: str) -> LandingState:
         if base and self._git.changed_files(base, tip) == {}:
             return "empty"
         if self._git.holds(tip, self._commit, base=base):

@@ -37,7 +37,7 @@ _LONGEST_EXAMPLE = 300
 
 
 def is_secret_file(path: str) -> bool:
-    """Whether a new file of this name is left out of kata's commits and diffs."""
+    """Return whether a new file of this name is left out of kata's commits and diffs."""
     return re.fullmatch(_SECRET_FILE, PurePosixPath(path).name) is not None
 
 

@@ -1,6 +1,7 @@
 """Tell a branch's own work from what it took in, see whether that work was reverted, and merge it."""
 
 from kata_plugins.git.command import Git, TrialMerge
+from kata_plugins.git.plumbing import AS_KATA
 
 _MOST_PATHS = 100
 _MOST_COMMITS = 50
@@ -58,5 +59,5 @@ def _fork(git: Git, merged: str, target: str) -> str | None:
 
 def _apply_change(git: Git, old: str, new: str, *, onto: str) -> TrialMerge:
     """Merge the change from `old` to `new` into `onto`, whatever their history. Git 2.38 has no `--merge-base`."""
-    stand_in = ("-c", "user.name=kata", "-c", "user.email=kata@localhost", "commit-tree", "-p", old, "-m", "Stand-in")
+    stand_in = (*AS_KATA, "commit-tree", "-p", old, "-m", "Stand-in")
     return git.trial_merge(git.run(*stand_in, f"{new}^{{tree}}"), git.run(*stand_in, f"{onto}^{{tree}}"))

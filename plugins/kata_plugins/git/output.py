@@ -10,7 +10,7 @@ from kata import KataError
 from kata_plugins.git.command import Git
 from kata_plugins.git.leftovers import is_source
 from kata_plugins.git.output_notes import NOTES_FILE
-from kata_plugins.git.plumbing import changed_paths
+from kata_plugins.git.plumbing import changed_paths, object_ids
 from kata_plugins.git.work import present_work
 
 _LOCK_FILE = r"(?:[.-]lock(?:b|file|\.json|\.yaml)?|(?:^|/)go\.(?:mod|sum)|shrinkwrap\.json)$"
@@ -57,15 +57,14 @@ def learn_rewritten_files(folder: Path, command: str, run_again: Callable[[], ob
     paths = [path for path, note in notes.written.items() if note[-1] == command and path in work.output]
     paths = [path for path in paths if not (is_source(path) or re.search(_LOCK_FILE, path))]
     paths += [path for path, note in notes.rewritten.items() if note[-1] == command]
-    versions = {
-        path: version for path, version in _versions(work.top, paths) if notes.rewritten.get(path) != [version, command]
-    }
+    committed = object_ids(Git(work.top), (f"HEAD:{path}" for path in paths))
+    versions = {path: version or "" for path, version in zip(paths, committed, strict=False)}
+    versions = {path: version for path, version in versions.items() if notes.rewritten.get(path) != [version, command]}
     if versions:
-        times = {path: _written_at(work.top / path) for path in versions}
+        stamps = {path: stamp_of(work.top / path) for path in versions}
         run_again()
-        notes.set_rewritten(
-            versions, command, but={path for path in times if _written_at(work.top / path) == times[path]}
-        )
+        untouched = {path for path in stamps if stamp_of(work.top / path) == stamps[path]}
+        notes.set_rewritten(versions, command, but=untouched)
 
 
 def discard_output(folder: Path, change: str) -> None:
@@ -82,14 +81,9 @@ def _changed_by_work(git: Git, base: str | None) -> list[str]:
     return (git.ask("log", *options, f"{base}..HEAD") or "").split("\0")[:-1] if base else []
 
 
-def _versions(top: Path, paths: list[str]) -> list[tuple[str, str]]:
-    """Pair each path with the id of its committed version, which is empty if git does not track it."""
-    names = "".join(f"HEAD:{path}\n" for path in paths)
-    ids = Git(top).run("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
-    return [(path, "" if one.endswith(" missing") else one) for path, one in zip(paths, ids, strict=False)]
-
-
-def _written_at(file: Path) -> int | None:
+def stamp_of(file: Path) -> tuple[int, int] | None:
+    """Return a file's size and modification time, which tell whether it was written. Return None if it is absent."""
     with suppress(OSError):
-        return file.lstat().st_mtime_ns
+        facts = file.lstat()
+        return facts.st_size, facts.st_mtime_ns
     return None

@@ -14,7 +14,7 @@ _REWRITTEN_FILE = "kata-rewritten"
 
 
 class OutputNotes:
-    """A version is the id of a file as the last commit had it when the note was made."""
+    """Which command wrote which file. A file's version is its id in the last commit when the note was made."""
 
     def __init__(self, top: Path, git_dir: Path, common_dir: Path) -> None:
         self._top = top

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,8 @@ from kata_plugins.git.running import GitRunner
 OUTSIDE_STATE = ("--", ":/", ":(top,glob,exclude)**/.kata/**")
 #: These options turn hooks off. No hook should run on kata's own refs and copies, least of all one that a worker wrote.
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+#: These options make kata the author of a commit.
+AS_KATA = ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
 #: The user's settings are meant for the real index. On a spare one they could hide files or write to the repository.
 _SPARE_INDEX_SETTINGS = (
     f"'core.hooksPath={os.devnull}' 'core.splitIndex=false' 'core.sparseCheckout=false' "
@@ -51,6 +53,17 @@ def listed(git: GitRunner, command: str, *arguments: str) -> list[str]:
     return git.run(command, "-z", *arguments).split("\0")[:-1]
 
 
+def ignored_paths(git: GitRunner) -> list[str]:
+    """Return what git ignores. A folder that is ignored as a whole is one entry, which ends in a slash."""
+    return listed(git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
+def object_ids(git: GitRunner, names: Iterable[str]) -> list[str | None]:
+    """Return the id that each name, such as a ref, stands for, or None if git knows no such object."""
+    lines = git.run("cat-file", "--batch-check=%(objectname)", stdin="".join(f"{name}\n" for name in names))
+    return [None if line.endswith(" missing") else line for line in lines.split("\n") if line]
+
+
 def lines_with(pattern: str, listing: str) -> Iterator[str]:
     """Yield the entry of a `-z` listing around each match. This is many times quicker than to test every entry."""
     for found in re.finditer(pattern, listing):
@@ -67,4 +80,4 @@ def identity_options(git: GitRunner) -> tuple[str, ...]:
     """Return the options that let git commit as kata if it knows of no user."""
     if git.succeeds("var", "GIT_COMMITTER_IDENT") and git.succeeds("var", "GIT_AUTHOR_IDENT"):
         return ()
-    return ("-c", "user.name=kata", "-c", "user.email=kata@localhost")
+    return AS_KATA

@@ -43,7 +43,7 @@ class GitRunner:
         self._sandbox = sandbox
 
     def run(self, *arguments: str, stdin: str = "", ok: tuple[int, ...] = (0,), detach: bool = False) -> str:
-        """What the command prints, without its last newline, decoded as file names are.
+        """Return what the command prints, without its last newline, decoded as file names are.
 
         Raises a `KataError` of code `git` unless its exit code is in `ok`. Its detail `gitExitCode` is None at the time
         limit. With `detach`, a signal to kata's process group does not stop the command halfway.
@@ -85,7 +85,7 @@ class GitRunner:
 
     @contextmanager
     def _hook_options(self) -> Iterator[tuple[str, ...]]:
-        """Git itself stays outside the sandbox, since it moves branches and may sign with a hidden key."""
+        """Yield the options that confine hooks. Git stays outside, since it moves branches and may use a hidden key."""
         if self._sandbox is None:
             yield ()
             return
@@ -99,17 +99,17 @@ class GitRunner:
             yield ("-c", f"core.hooksPath={wrappers}")
 
     def ask(self, *arguments: str) -> str | None:
-        """As `run`, but None if the command fails, as it does where there is no git or no repository."""
+        """Return what `run` does, or None if the command fails, as it does where there is no git or no repository."""
         with suppress(KataError):
             return self.run(*arguments)
         return None
 
     def succeeds(self, *arguments: str) -> bool:
-        """Whether the command exits 0."""
+        """Return whether the command exits 0."""
         return self.ask(*arguments) is not None
 
     def _wait(self, process: "subprocess.Popen[bytes]") -> bool:
-        """False if it had to be stopped. It is asked to stop first, so that git removes its lock files."""
+        """Return whether it ended in time. If not it is asked to stop before it is killed, so that it removes locks."""
         is_stopped = Event()
 
         def stop() -> None:

@@ -10,6 +10,7 @@ from kata_plugins.git.leftovers import could_be_real, is_made_up, real_secrets
 from kata_plugins.git.plumbing import OUTSIDE_STATE
 from kata_plugins.git.running import GitRunner
 from kata_plugins.processes.api import secret_values
+from kata_plugins.wording.api import name_few
 
 #: A line of `=======` alone proves nothing, since it also underlines a heading.
 _MARKER = r"(?:<{7,}|>{7,}|\|{7,}) \S"
@@ -41,12 +42,12 @@ def problem_with(git: GitRunner, tree: str, *, is_merging: bool, env_folders: It
     own = list(filter(could_be_real, secret_values({}, env_folders)))
     if files := [path for path, text in texts.items() if _any_is_new(git, _found_in(text, own), parents)]:
         return (
-            f"The work copies a secret from the environment or a .env file into {', '.join(files[:_MOST_NAMED])}.\n"
+            f"The work copies a secret from the environment or a .env file into {name_few(files, _MOST_NAMED)}.\n"
             "Take it out, and read it from the environment or put a made-up value in its place."
         )
     if files := [path for path, text in texts.items() if _any_is_new(git, _shaped_secrets(path, text), parents)]:
         return (
-            f"The work adds what looks like a real secret to {', '.join(files[:_MOST_NAMED])}.\n"
+            f"The work adds what looks like a real secret to {name_few(files, _MOST_NAMED)}.\n"
             "Take it out, and read it from the environment. If it is made up, say so: put `fake` or `example` in the "
             "secret itself, on its line, or in the file's name."
         )

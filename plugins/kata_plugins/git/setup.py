@@ -13,7 +13,7 @@ from kata_plugins.execution.api import execution_of
 from kata_plugins.git.command import Git
 from kata_plugins.git.leftovers import CACHE_FOLDERS
 from kata_plugins.git.output import begin_noting_output, noting_output
-from kata_plugins.git.plumbing import listed
+from kata_plugins.git.plumbing import ignored_paths
 from kata_plugins.processes.api import run_process
 from kata_plugins.sandbox.api import Sandbox
 
@@ -28,7 +28,7 @@ def set_up_worktree(project: Project, main: Path, tree: Path, folder: Path, sand
     `folder` is the project's folder within `tree`.
     """
     setup = execution_of(project.config).setup
-    wanted = _included(main) + _version_files(main)
+    wanted = [*_included(main), *filter(_VERSION_FILE.search, ignored_paths(Git(main)))]
     mark = _mark(tree)
     asked = json.dumps([setup, wanted])
     begin_noting_output(tree)
@@ -73,21 +73,12 @@ def ignored_since_setup(tree: Path) -> list[str]:
     def holds_new(path: str) -> bool:
         return any(map(is_new, (tree / path).rglob("*") if path.endswith("/") else [tree / path]))
 
-    return list(filter(holds_new, _ignored_paths(tree)))
-
-
-def _ignored_paths(tree: Path) -> list[str]:
-    """Return what git ignores. A folder that is ignored as a whole is one entry, which ends in a slash."""
-    return listed(Git(tree), "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    return list(filter(holds_new, ignored_paths(Git(tree))))
 
 
 def _mark(tree: Path) -> Path:
     """Return the file that is written once the worktree is set up."""
     return tree / Git(tree).run("rev-parse", "--git-path", "kata-furnished")
-
-
-def _version_files(main: Path) -> list[str]:
-    return list(filter(_VERSION_FILE.search, _ignored_paths(main)))
 
 
 def _staying_inside(tree: Path, paths: list[str]) -> list[str]:

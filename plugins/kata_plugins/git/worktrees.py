@@ -25,6 +25,8 @@ _ADDING = Lock()
 
 
 class Worktrees:
+    """Makes, finds and removes the worktrees of one project."""
+
     def __init__(self, project: Project, *, set_up: bool = True) -> None:
         """With `set_up` false, a worktree gets only the files that git tracks."""
         self._project = project

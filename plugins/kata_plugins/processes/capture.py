@@ -68,7 +68,7 @@ class OutputLog:
 
 @contextmanager
 def piped_to(take: Callable[[bytes], None]) -> Iterator[int]:
-    """The writing end of a pipe. Another thread gives `take` what arrives, until the block ends."""
+    """Yield the writing end of a pipe. Another thread gives `take` what arrives, until the block ends."""
     reading, writing = os.pipe()
     taking, is_wanted = Lock(), True
     failures: list[Exception] = []

@@ -95,7 +95,7 @@ class StreamMasker:
         return secret_values(self._env, self._folders)
 
     def feed(self, piece: str) -> str:
-        """The masked text that is now safe to store. An unfinished line or private key waits for its end."""
+        """Return the masked text that is now safe to store. An unfinished line or private key waits for its end."""
         text = self._held + piece
         if not text:
             return text
@@ -115,7 +115,7 @@ class StreamMasker:
 
 
 def _start_of_open_key(text: str) -> int:
-    """Where a private key that has not ended begins, or else the end of the text."""
+    """Return where a private key that has not ended begins, or else the end of the text."""
     starts = [found.start() for found in re.finditer(_KEY_BEGINS, text)]
     return starts[-1] if starts and not re.search(_KEY_ENDS, text[starts[-1] :]) else len(text)
 

@@ -92,9 +92,9 @@ def run_process(
 
 @contextmanager
 def interrupt_when(asked: Callable[[], bool]) -> Iterator[None]:
-    """Ctrl-C for one thread: once `asked` is true, `run_process` kills its program and raises `KeyboardInterrupt`.
+    """Once `asked` is true, have `run_process` in this thread kill its program and raise `KeyboardInterrupt`.
 
-    A gate whose command is stopped in this way has neither passed nor failed, so nothing of it is stored.
+    A check that is stopped in this way has neither passed nor failed, so nothing of it is stored.
     """
     token = _is_interrupted.set(asked)
     try:
@@ -132,7 +132,7 @@ def supervised(
 
 @contextmanager
 def _guardian(mark: str) -> Iterator[Callable[[int], object]]:
-    """A shell that kills the tree when its input closes, which happens even if kata gets `kill -9`.
+    """Start a shell that kills the tree when its input closes, which happens even if kata gets `kill -9`.
 
     It starts first, so that the process is never unwatched, and is then told the process group.
     """
@@ -162,7 +162,7 @@ def _kill_tree(leader: int, mark: str, *, is_running: bool) -> None:
 
 
 def family(pid: int) -> list[int]:
-    """A process and all of its descendants."""
+    """Return a process and all of its descendants."""
     import psutil
 
     try:
@@ -179,7 +179,7 @@ def is_alive(pid: int) -> bool:
 
 
 def _marked(mark: str) -> list[int]:
-    """A daemon whose parent is gone is still known by the variable that it inherited."""
+    """Return the processes that inherited this variable. That finds a daemon even if its parent is gone."""
     import psutil
 
     return [process.pid for process in psutil.process_iter(["environ"]) if mark in (process.info["environ"] or ())]

@@ -58,7 +58,7 @@ class Changes:
         is_data = is_test and not self._patterns.is_test_code(path)
         if is_edit and not is_data and means_the_same(path, *self._texts(change)):
             return
-        if self._steers_runner(change):
+        if self._configures_runner(change):
             self.support.append(change)
             if not is_test and posixpath.basename(path) != "conftest.py":
                 self.code.append(change)  # A Makefile or a package.json also says how the product is built.
@@ -77,14 +77,14 @@ class Changes:
     def _texts(self, change: Change) -> tuple[str, str]:
         return self._snapshots.text(change.old), self._snapshots.text(change.new)
 
-    def _steers_runner(self, change: Change) -> bool:
+    def _configures_runner(self, change: Change) -> bool:
         if self._patterns.configures_runner(change.path) or change.path in self._scripts:
             return True
-        words = self._patterns.telling_words(change.path)
-        if words is None:
+        pattern = self._patterns.runner_lines(change.path)
+        if pattern is None:
             return False
         old, new = (set(text.split("\n")) for text in self._texts(change))
-        return any(re.search(words, line, re.IGNORECASE) for line in old ^ new)
+        return any(re.search(pattern, line, re.IGNORECASE) for line in old ^ new)
 
     def _scripts_called(self, command: str) -> set[str]:
         """Return the shell scripts that the command may reach on the base, directly or through make or npm."""
@@ -127,7 +127,7 @@ class Changes:
         return self._snapshots.rewritten(on, with_rust_tests(self._snapshots.text(on), self._snapshots.text(file)))
 
     def _bears_on_old_tests(self, change: Change) -> bool:
-        return change.old.exists or self._steers_runner(change)
+        return change.old.exists or self._configures_runner(change)
 
     @property
     def bears_on_all_old_tests(self) -> bool:
@@ -143,7 +143,7 @@ class Changes:
             self._test_files[tree] = {self._from_project(file.path): file for file in versions if file.exists}
         return self._test_files[tree]
 
-    def _homes(self, case: Case, tree: str) -> list[Version]:
+    def _files_that_may_define(self, case: Case, tree: str) -> list[Version]:
         """Return the changed files that may define a test. Cargo, for one, does not say which file does."""
         files = self.test_files(tree)
         if case.file is None or case.file.endswith(".rs"):
@@ -155,7 +155,7 @@ class Changes:
         name = plain_name(case)
         key = (tree, case.file, name)
         if key not in self._bodies:
-            texts = [self._snapshots.text(file) for file in self._homes(case, tree)]
+            texts = [self._snapshots.text(file) for file in self._files_that_may_define(case, tree)]
             found = (body_of(word, text) for word in _spellings(name) for text in texts if word in text)
             self._bodies[key] = next(filter(None, found), None)
         return self._bodies[key]

@@ -1,4 +1,4 @@
-"""`kata check`."""
+"""The command `kata check`, which proves the change in a working tree."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/mas
 @click.command()
 @click.option("--base", metavar="REF", help="The old code. Default: where this branch left the default branch.")
 @click.option("--test-command", metavar="CMD", help="Default: the config's, or else the one that kata detects.")
-@click.option("--hunks", is_flag=True, help="Revert each changed hunk in turn, and list those that no test notices.")
+@click.option("--hunks", is_flag=True, help="Undo each changed hunk in turn, and list those that no test notices.")
 @click.option("--format", "layout", type=click.Choice(["text", "markdown"]), default="text", help="Default: text.")
 @click.option(
     "--timeout",
@@ -85,7 +85,7 @@ def _base(git: Git, named: str | None) -> str:
 
 
 def _is_on_default_branch(git: Git) -> bool:
-    """A repository's only branch is its default, whatever its name."""
+    """Return whether HEAD is on main or master, or on the repository's only branch."""
     branch = git.branch()
     names = git.run("for-each-ref", "--count=2", "--format=%(refname)", "refs/heads", "refs/remotes").split()
     return branch in ("main", "master") or names == [f"refs/heads/{branch}"]

@@ -3,11 +3,11 @@
 from kata_plugins.proof.changes import Changes
 from kata_plugins.proof.failures import judge_failures
 from kata_plugins.proof.pairing import Pairing
-from kata_plugins.proof.reruns import RERUNS_TO_BLAME, RERUNS_TO_CONFIRM, Habit, Reruns
+from kata_plugins.proof.reruns import RERUNS_TO_BLAME, RERUNS_TO_CONFIRM, Reruns, Steadiness
 from kata_plugins.proof.results import Case, Finding, Group, SuiteRun
 from kata_plugins.proof.suites import COMMAND, HUNG, Suites, cases_of, has_failed, last_lines, load_error
+from kata_plugins.wording.api import name_few
 
-_LOST_NAMED = 3
 _MISSING_NAME = (
     "ImportError",
     "ModuleNotFoundError",
@@ -20,7 +20,7 @@ _MISSING_NAME = (
 
 
 class Comparison:
-    """Making one runs whatever tests it needs beyond the two whole runs."""
+    """What each test shows about a change. Making one runs whatever tests it needs beyond the two whole runs."""
 
     def __init__(self, suites: Suites, changes: Changes, before: SuiteRun, after: SuiteRun) -> None:
         self._suites = suites
@@ -43,7 +43,7 @@ class Comparison:
             case for case in self.pairing.new.values() if case.outcome != "skipped" and case.id not in self.findings
         ]
         self._find_lost_tests()
-        self._find_muted_command(before, after)
+        self._find_ignored_failures(before, after)
         self._run_old_tests_on_new_code()
         self._run_new_tests_on_old_code()
         for case in self._passing:
@@ -56,7 +56,7 @@ class Comparison:
     def _note(self, case: Case, group: Group, why: str = "") -> None:
         self.findings.setdefault(case.id, Finding(group, why))
 
-    def _unrun(self, before: SuiteRun, after: SuiteRun) -> list[Case]:
+    def _not_run(self, before: SuiteRun, after: SuiteRun) -> list[Case]:
         """Return the tests of the base that the new tree still has, and that gave no result on it."""
         changes = self._changes
         missing = [case for case in before.cases.values() if case.id not in after.cases]
@@ -69,7 +69,7 @@ class Comparison:
     def _has_ended_early(self, before: SuiteRun, after: SuiteRun) -> bool:
         if after.exit_code is None or (after.ended_early and not before.ended_early):
             return True
-        return (after.ended_early or not after.runners) and bool(self._unrun(before, after))
+        return (after.ended_early or not after.runners) and bool(self._not_run(before, after))
 
     def _report_early_end(self) -> None:
         after = self.pairing.after
@@ -79,17 +79,16 @@ class Comparison:
             ending = f"It did not finish within {self._suites.settings.timeout:g} s."
         else:
             ending = f"It ended early, with exit code {after.exit_code}."
-        lost = [case.id for case in self._unrun(self.pairing.before, after)]
+        lost = [case.id for case in self._not_run(self.pairing.before, after)]
         if lost:
-            named = ", ".join(lost[:_LOST_NAMED]) + (", and more" if len(lost) > _LOST_NAMED else "")
-            ending += f" Tests that ran before did not run: {named}."
+            ending += f" Tests that ran before did not run: {name_few(lost)}."
         self.findings[COMMAND] = Finding("broken", f"{ending}\n{last_lines(after)}".strip())
 
     def _with_tests_cut_off(self, before: SuiteRun, after: SuiteRun) -> SuiteRun:
-        """A runner may stop at its first failure, as `a && b` does, and the failure may not be the change's fault."""
+        """Add the results of the tests that a failure kept from running, as in `a && b`. It may be an old failure."""
         if self._changes.bears_on_all_old_tests or not any(map(has_failed, after.cases.values())):
             return after
-        missing = [case for case in self._unrun(before, after) if not load_error(after, case)]
+        missing = [case for case in self._not_run(before, after) if not load_error(after, case)]
         if not missing:
             return after
         return after.replace(cases=self._suites.some("new", self._changes.tree, missing).cases | after.cases)
@@ -105,13 +104,13 @@ class Comparison:
                     self._note(old, "changed", "It was removed, or is no longer run.")
             elif new.outcome == "skipped":
                 self._note(new, "changed", "It is now skipped, or expected to fail.")
-            elif pairing.is_hollow(new, changes.tree) and not pairing.is_hollow(old, changes.base):
+            elif pairing.uses_no_code(new, changes.tree) and not pairing.uses_no_code(old, changes.base):
                 self._note(new, "changed", "It no longer uses the code.")
 
-    def _find_muted_command(self, before: SuiteRun, after: SuiteRun) -> None:
-        """A script that now ignores a failing test would let every later failure through too."""
-        is_muted = after.exit_code == 0 and any(map(has_failed, after.cases.values()))
-        if is_muted and before.exit_code and self._changes.support:
+    def _find_ignored_failures(self, before: SuiteRun, after: SuiteRun) -> None:
+        """Find a command that now exits 0 despite a failing test. It would let every later failure through too."""
+        is_ignoring = after.exit_code == 0 and any(map(has_failed, after.cases.values()))
+        if is_ignoring and before.exit_code and self._changes.support:
             self.findings.setdefault(COMMAND, Finding("changed", "It now exits 0 although a test fails."))
 
     def _run_old_tests_on_new_code(self) -> None:
@@ -130,29 +129,31 @@ class Comparison:
         unloaded = [(old, new) for old, new in pairs if old.id not in found and load_error(run, old)]
         failed += [(old, new) for old, new in unloaded if pairing.is_new_or_edited(new)] or unloaded
         failed = [(old, new) for old, new in failed if old.id != COMMAND] or failed
-        habits = self.reruns.habits("new", tree, [old for old, _ in failed], RERUNS_TO_BLAME, hasty=True)
+        repeated = self.reruns.repeat("new", tree, [old for old, _ in failed], RERUNS_TO_BLAME, cut_short=True)
         for old, new in failed:
-            if habits[old.id] == "fails":
+            if repeated[old.id] == "fails":
                 cause = found.get(old.id) or load_error(run, old) or old
-                self._note(new, "changed", f"As it was, it fails on the new code.\n{cause.message}".strip())
-            elif habits[old.id] == "flaky":
-                self._note(new, "flaky", "As it was, it passes and fails on the new code.")
+                self._note(new, "changed", f"Its old version fails on the new code.\n{cause.message}".strip())
+            elif repeated[old.id] == "flaky":
+                self._note(new, "flaky", "Its old version both passes and fails on the new code.")
 
     def _run_new_tests_on_old_code(self) -> None:
         """Find the tests that pass now and fail without the change."""
         pairing, changes = self.pairing, self._changes
         if not changes.code:
             return
-        hopeful = [case for case in self._passing if case.id != COMMAND or not pairing.after.cases]
-        hopeful = [case for case in hopeful if not (case.id in self.findings or pairing.is_hollow(case, changes.tree))]
-        causes = self._failures_on_old_code(hopeful)
-        candidates = [case for case in hopeful if case.id in causes]
+        unjudged = [case for case in self._passing if case.id != COMMAND or not pairing.after.cases]
+        unjudged = [
+            case for case in unjudged if not (case.id in self.findings or pairing.uses_no_code(case, changes.tree))
+        ]
+        causes = self._failures_on_old_code(unjudged)
+        candidates = [case for case in unjudged if case.id in causes]
         # A test that nobody touched is far more often flaky than mended.
         runs = RERUNS_TO_CONFIRM if all(map(pairing.is_new_or_edited, candidates)) else RERUNS_TO_BLAME
         then, now = self._confirm(Reruns(self._suites, pairing.after, by_name=True), candidates, runs)
         # A test that steadily gives another result by itself may need the tests before it in its file.
-        needy = [case for case in candidates if then[case.id] == "passes" or now.get(case.id) == "fails"]
-        then_in_file, now_in_file = self._confirm(self.reruns, needy, runs)
+        order_dependent = [case for case in candidates if then[case.id] == "passes" or now.get(case.id) == "fails"]
+        then_in_file, now_in_file = self._confirm(self.reruns, order_dependent, runs)
         then, now = then | then_in_file, now | now_in_file
         for case in candidates:
             if now.get(case.id) == "passes":
@@ -162,11 +163,13 @@ class Comparison:
             elif then[case.id] != "passes" or causes[case.id].message != HUNG:
                 self._note(case, "flaky", "It passes and fails on the same code.")
 
-    def _confirm(self, reruns: Reruns, cases: list[Case], runs: int) -> tuple[dict[str, Habit], dict[str, Habit]]:
+    def _confirm(
+        self, reruns: Reruns, cases: list[Case], runs: int
+    ) -> tuple[dict[str, Steadiness], dict[str, Steadiness]]:
         """Return how the tests do on the old code, and how those that fail there do on the new."""
-        then = reruns.habits("old", self._changes.new_tests_on_old_code, cases, runs, hasty=True)
+        then = reruns.repeat("old", self._changes.new_tests_on_old_code, cases, runs, cut_short=True)
         failing = [case for case in cases if then[case.id] == "fails"]
-        return then, reruns.habits("new", self._changes.tree, failing, runs)
+        return then, reruns.repeat("new", self._changes.tree, failing, runs)
 
     def _failures_on_old_code(self, cases: list[Case]) -> dict[str, Case]:
         """Return, by id, why each of these tests of the new tree fails without the change, if it does."""
@@ -203,7 +206,7 @@ class Comparison:
         for case in fresh:
             if case.outcome == "skipped" and pairing.former(case) is None:
                 self.doubts.append(f"{case.id} is skipped or expected to fail, so it shows nothing.")
-            elif pairing.is_hollow(case, self._changes.tree):
+            elif pairing.uses_no_code(case, self._changes.tree):
                 self.doubts.append(f"{case.id} uses none of the code, so it shows nothing.")
             elif case.id in self.findings and self.findings[case.id].group == "flaky":
                 self.doubts.append(f"{case.id} is flaky, so it shows nothing.")

@@ -22,7 +22,7 @@ _NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
 
 
 class Copy:
-    """The copy can be used until `cleanup` closes."""
+    """One tree's files in a folder of their own, with the ignored files that tests need. It lasts until `cleanup`."""
 
     def __init__(
         self, snapshots: Snapshots, tree: str, left_out: list[str], sandbox: Confinement | None, cleanup: ExitStack

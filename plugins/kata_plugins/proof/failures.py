@@ -19,7 +19,7 @@ def judge_failures(suites: Suites, reruns: Reruns, changes: Changes, pairing: Pa
     failing = [case for case in pairing.new.values() if has_failed(case)]
     findings = _failing_before(failing, reruns, changes, pairing)
     suspects = [case for case in failing if case.id not in findings]
-    now = reruns.habits("new", changes.tree, suspects, RERUNS_TO_BLAME)
+    now = reruns.repeat("new", changes.tree, suspects, RERUNS_TO_BLAME)
     if "passes" in now.values():
         # Another run may have disturbed the test, or it may fail whenever it follows the other tests.
         again = cases_of(suites.whole("new", changes.tree, again=True))
@@ -27,7 +27,7 @@ def judge_failures(suites: Suites, reruns: Reruns, changes: Changes, pairing: Pa
 
     # A test that is unsteady now has shown less, so the old code has to show more.
     runs = RERUNS_TO_BLAME * (1 if all(now[case.id] == "fails" for case in suspects) else 2)
-    then = reruns.habits("old", changes.base, filter(None, map(pairing.former, suspects)), runs)
+    then = reruns.repeat("old", changes.base, filter(None, map(pairing.former, suspects)), runs)
     # The base's kept result may be out of date, or the test may need the others before it.
     base_again = cases_of(suites.whole("old", changes.base, again=True)) if "fails" in then.values() else {}
     for case in suspects:
@@ -44,21 +44,21 @@ def judge_failures(suites: Suites, reruns: Reruns, changes: Changes, pairing: Pa
 
 
 def _failing_before(failing: list[Case], reruns: Reruns, changes: Changes, pairing: Pairing) -> dict[str, Finding]:
-    """A failure on the base excuses one on the new code only if it happens again."""
+    """Return findings for the tests that failed on the base too. That excuses a test only if it happens again."""
     formers = filter(None, map(pairing.former, failing))
-    habits = reruns.habits("old", changes.base, filter(has_failed, formers), RERUNS_TO_CONFIRM)
+    repeated = reruns.repeat("old", changes.base, filter(has_failed, formers), RERUNS_TO_CONFIRM)
     findings = {}
     for case in failing:
         old = pairing.former(case)
-        habit = habits.get(old.id) if old else None
+        on_base = repeated.get(old.id) if old else None
         unloadable = None if old or pairing.is_new_or_edited(case) else load_error(pairing.before, case)
-        if habit == "fails" or (unloadable and unloadable.id != COMMAND):
+        if on_base == "fails" or (unloadable and unloadable.id != COMMAND):
             findings[case.id] = Finding("already_failing", case.message)
-        elif habit == "flaky":
+        elif on_base == "flaky":
             findings[case.id] = _FLAKY_BEFORE
     return findings
 
 
 def _fails_alike(old: Case | None, new: Case, suites: Suites) -> bool:
-    """A test that passed in the working tree may fail on the base only because the base is a copy."""
+    """Return whether it fails on both sides. In place the messages must agree, as it may fail in any copy."""
     return old is not None and has_failed(old) and (old.message == new.message or not suites.settings.in_place)

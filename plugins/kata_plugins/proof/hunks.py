@@ -26,7 +26,7 @@ def unnoticed_hunks(
         found = cases_of(suites.some("new", tree, only, comparison.reruns.limit(only)))
         failed = [case for case in only or steady if not has_passed(found.get(case.id))]
         tests = [case for case in failed if case.file] or failed
-        return "fails" in comparison.reruns.habits("new", tree, tests, 1, hasty=True).values()
+        return "fails" in comparison.reruns.repeat("new", tree, tests, 1, cut_short=True).values()
 
     unnoticed: list[str] = []
     deadline = time.monotonic() + seconds

@@ -11,6 +11,8 @@ _NUMBERED = re.compile(r"\b([^\W\d]\w*?)\d+\b")
 
 
 class Pairing:
+    """The tests of two runs. One with a new id is paired with a lost one that has the same body, name or row."""
+
     def __init__(self, changes: Changes, before: SuiteRun, after: SuiteRun) -> None:
         self._changes = changes
         self.before = before
@@ -20,29 +22,29 @@ class Pairing:
         self._former_ids: dict[str, str] = {}
         gone = [case for case in before.cases.values() if case.id not in self.new]
         come = [case for case in after.cases.values() if case.id not in self.old]
-        for mark in (self._body_mark, self._name_mark, self._function_mark, self._row_mark):
+        for key_of in (self._body_key, self._name_key, self._function_key, self._row_key):
             matched = set(self._former_ids.values())
             waiting: dict[object, list[str]] = {}
             for case in gone:
                 if case.id not in matched:
-                    waiting.setdefault(mark(case, changes.base), []).append(case.id)
+                    waiting.setdefault(key_of(case, changes.base), []).append(case.id)
             for case in come:
-                key = mark(case, changes.tree)
+                key = key_of(case, changes.tree)
                 if key and waiting.get(key) and case.id not in self._former_ids:
                     self._former_ids[case.id] = waiting[key].pop(0)
 
-    def _body_mark(self, case: Case, tree: str) -> object:
+    def _body_key(self, case: Case, tree: str) -> object:
         body = self._changes.body(case, tree)
         return body and (body, case.name.removeprefix(plain_name(case)))
 
-    def _name_mark(self, case: Case, _tree: str) -> object:
+    def _name_key(self, case: Case, _tree: str) -> object:
         return case.name.rpartition("::")[2].rpartition(" > ")[2]
 
-    def _function_mark(self, case: Case, tree: str) -> object:
+    def _function_key(self, case: Case, tree: str) -> object:
         """In a file that did not change, the parameters in a test's id can still vary from run to run."""
         return not self._changes.is_in_changed_file(case, tree) and (case.file, plain_name(case))
 
-    def _row_mark(self, case: Case, tree: str) -> object:
+    def _row_key(self, case: Case, tree: str) -> object:
         """Pytest names a list or an object by its argument and row, as in `items3`. A new row renumbers those below."""
         name, names = plain_name(case), re.findall(r"\w+", self._changes.body(case, tree) or "")
         row = _NUMBERED.sub(lambda word: word[1] if word[1] in names else word[0], case.name.removeprefix(name))
@@ -64,7 +66,7 @@ class Pairing:
             return case.id != COMMAND and (changes.is_in_changed_file(case, changes.tree) or bool(changes.support))
         return changes.body(case, changes.tree) != changes.body(old, changes.base)
 
-    def is_hollow(self, case: Case, tree: str) -> bool:
+    def uses_no_code(self, case: Case, tree: str) -> bool:
         """Return whether the test is in a changed file, and can't depend on the code."""
         body = self._changes.body(case, tree)
         return body is not None and uses_no_name(body)

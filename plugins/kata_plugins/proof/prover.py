@@ -21,8 +21,9 @@ from kata_plugins.proof.suites import COMMAND, Settings, Suites, cases_of, has_f
 
 
 class Prover:
-    """Raises a `KataError` of code `git`, with git's own cause, for a folder that git does not know or refuses.
+    """Runs a test command on old and new files, and compares the results.
 
+    It raises a `KataError` of code `git` for a folder that git does not know or refuses.
     A `base` or a `tree` is a commit, a branch or a snapshot. A `tree` of None is the working tree.
     """
 
@@ -32,19 +33,17 @@ class Prover:
         command: str,
         *,
         timeout: float,
-        store: Path | None = None,
         env: Mapping[str, str] | None = None,
         sandbox: Confinement | None = None,
         test_files: Iterable[str] = (),
         runners: Sequence[Runner] | None = None,
         in_place: bool = False,
     ) -> None:
-        """`timeout` is in seconds, for each run. `store` holds snapshots and results, by default in the user's cache.
+        """`timeout` is in seconds, for each run. `test_files` has more patterns of files that test.
 
-        `test_files` has more patterns of files that test. With `in_place`, the whole suite runs on the working tree's
-        files in the tree itself. Everything else runs in a copy.
+        Tests run in a copy of the tree. With `in_place`, a whole suite on the working tree's files runs there instead.
         """
-        self._snapshots = Snapshots(work_dir, store)
+        self._snapshots = Snapshots(work_dir)
         self._settings = Settings(command, timeout, env or {}, sandbox, runners, in_place)
         self._test_files = list(test_files)
 
@@ -100,7 +99,7 @@ class Prover:
             if changes.is_empty:
                 return proof
             comparison = Comparison(suites, changes, *_whole_runs(suites, changes))
-            proof = _concluded(proof, changes, comparison)
+            proof = _with_findings(proof, changes, comparison)
             if hunks and proof.proof != "broken":
                 from kata_plugins.proof.hunks import unnoticed_hunks
 
@@ -122,8 +121,8 @@ class Prover:
             if fault:
                 raise fault
             failing = [case for case in pairing.new.values() if _is_newly_failing(case, pairing)]
-            habits = Reruns(suites, pairing.after).habits("new", changes.tree, failing, RERUNS_TO_BLAME)
-            return [case for case in failing if habits[case.id] == "fails"]
+            repeated = Reruns(suites, pairing.after).repeat("new", changes.tree, failing, RERUNS_TO_BLAME)
+            return [case for case in failing if repeated[case.id] == "fails"]
 
     def steadily(self, outcome: Literal["passing", "failing"], cases: list[Case]) -> list[Case]:
         """Return those of these tests that pass, or fail, in each of several runs in a copy of the working tree."""
@@ -181,7 +180,7 @@ def _is_newly_failing(case: Case, pairing: Pairing) -> bool:
     return case.outcome == "error" or pairing.is_new_or_edited(case)
 
 
-def _concluded(proof: Proof, changes: Changes, comparison: Comparison) -> Proof:
+def _with_findings(proof: Proof, changes: Changes, comparison: Comparison) -> Proof:
     groups: dict[str, list[str]] = {}
     for name, (group, _) in comparison.findings.items():
         groups.setdefault(group, []).append(name)

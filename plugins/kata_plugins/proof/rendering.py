@@ -4,6 +4,7 @@ import re
 from textwrap import indent
 
 from kata_plugins.proof.results import Proof
+from kata_plugins.wording.api import first_few
 
 _LISTED = 10
 _EXPLAINED = 5
@@ -14,7 +15,7 @@ def proof_text(proof: Proof) -> str:
     lines = [f"{proof.proof}: {proof.summary}"]
     for title, names, is_explained in _sections(proof):
         lines += ["", f"{title}:", *_entries(proof, names, is_explained)]
-    return "\n".join([*lines, *([""] if proof.notes else []), *_shortened(proof.notes)])
+    return "\n".join([*lines, *([""] if proof.notes else []), *first_few(proof.notes, _LISTED)])
 
 
 def proof_markdown(proof: Proof) -> str:
@@ -23,14 +24,14 @@ def proof_markdown(proof: Proof) -> str:
     for title, names, is_explained in _sections(proof):
         blocks += [f"**{title}**", _fenced(_entries(proof, names, is_explained, margin=""))]
     if proof.notes:
-        blocks += ["**Notes**", _fenced(_shortened(proof.notes))]
+        blocks += ["**Notes**", _fenced(first_few(proof.notes, _LISTED))]
     return "\n\n".join(blocks)
 
 
 def worker_message(proof: Proof) -> str:
     """Return only what the author of the change has to act on: the broken or changed tests, and the notes."""
     entries = _entries(proof, proof.tests.broken or proof.tests.changed, is_explained=True)
-    return "\n".join([proof.summary, *entries, *_shortened(proof.notes)])
+    return "\n".join([proof.summary, *entries, *first_few(proof.notes, _LISTED)])
 
 
 def _sections(proof: Proof) -> list[tuple[str, list[str], bool]]:
@@ -49,20 +50,16 @@ def _sections(proof: Proof) -> list[tuple[str, list[str], bool]]:
 
 
 def _entries(proof: Proof, names: list[str], is_explained: bool, margin: str = "  ") -> list[str]:
-    """A message that several tests share is shown once."""
+    """Return a line for each test, and its message below it. A message that several tests share is shown once."""
     lines: list[str] = []
     shown: set[str] = set()
-    for name in _shortened(names):
+    for name in first_few(names, _LISTED):
         lines.append(f"{margin}{name:.300}")
         detail = proof.details.get(name)
         if is_explained and detail and detail not in shown and len(shown) < _EXPLAINED:
             shown.add(detail)
             lines.append(indent(detail, f"{margin}  "))
     return lines
-
-
-def _shortened(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _LISTED else [*lines[:_LISTED], f"… and {len(lines) - _LISTED} more"]
 
 
 def _fenced(lines: list[str]) -> str:

@@ -12,7 +12,7 @@ from kata_plugins.proof.suites import COMMAND, HUNG, Side, Suites, cases_of, has
 
 RERUNS_TO_BLAME = 5
 RERUNS_TO_CONFIRM = 3
-Habit = Literal["passes", "fails", "flaky"]
+Steadiness = Literal["passes", "fails", "flaky"]
 #: Only the whole suite can repeat the command's own exit code, so that is repeated less often.
 _WHOLE_RERUNS = 2
 _SPARE_SECONDS = 5
@@ -21,6 +21,8 @@ _SLOWDOWN = 3
 
 
 class Reruns:
+    """Repeats some tests on a tree, to see whether each always passes, always fails or is flaky."""
+
     def __init__(self, suites: Suites, usual: SuiteRun, *, by_name: bool = False) -> None:
         """`usual` is a whole run, from which the time limits are taken. `run_suite` describes `by_name`."""
         self._by_name = by_name
@@ -35,10 +37,10 @@ class Reruns:
         compiles = not {"cargo", "go"}.isdisjoint(self._usual.runners) or not self._usual.runners
         return _SLOWDOWN * seconds + (_SPARE_SECONDS_TO_COMPILE if compiles else _SPARE_SECONDS)
 
-    def habits(
-        self, side: Side, tree: str, cases: Iterable[Case], runs: int, *, hasty: bool = False
-    ) -> dict[str, Habit]:
-        """Return how each test does in so many runs. If `hasty`, a test that takes far longer than usual fails."""
+    def repeat(
+        self, side: Side, tree: str, cases: Iterable[Case], runs: int, *, cut_short: bool = False
+    ) -> dict[str, Steadiness]:
+        """Return how each test does in so many runs. With `cut_short`, one that is far slower than usual fails."""
         wanted = {case.id: case for case in cases}
         seen: dict[str, set[bool]] = {name: set() for name in wanted}
         for number in range(runs):
@@ -46,17 +48,17 @@ class Reruns:
                 wanted.pop(COMMAND, None)
             if not wanted:
                 break
-            for name, passed in self._once(side, tree, list(wanted.values()), hasty).items():
+            for name, passed in self._once(side, tree, list(wanted.values()), cut_short).items():
                 seen[name].add(bool(passed))
                 # Waiting for a test that hangs is too slow to repeat.
                 if passed is None or len(seen[name]) > 1:
                     del wanted[name]
-        return {name: _habit(results) for name, results in seen.items()}
+        return {name: _steadiness(results) for name, results in seen.items()}
 
-    def _once(self, side: Side, tree: str, cases: list[Case], hasty: bool) -> dict[str, bool | None]:
+    def _once(self, side: Side, tree: str, cases: list[Case], cut_short: bool) -> dict[str, bool | None]:
         """Return whether each test passed, or None if it hung."""
         only = None if any(case.id == COMMAND for case in cases) else cases
-        run = self._suites.some(side, tree, only, self.limit(only) if hasty else None, self._by_name)
+        run = self._suites.some(side, tree, only, self.limit(only) if cut_short else None, self._by_name)
         found = cases_of(run)
         results: dict[str, bool | None] = {}
         for case in cases:
@@ -68,13 +70,13 @@ class Reruns:
                 results[case.id] = has_loaded or (case.id == COMMAND and has_passed(case))
         waiting = [case for case in cases if case.id not in results]
         if waiting and results:
-            return results | self._once(side, tree, waiting, hasty)
+            return results | self._once(side, tree, waiting, cut_short)
         # They were not reached. That is held against them only if it was their file that hung, and not another test.
-        is_excused = hasty and any(case.outcome == "failed" for case in run.cases.values())
+        is_excused = cut_short and any(case.outcome == "failed" for case in run.cases.values())
         return results | {case.id: is_excused or None for case in waiting}
 
 
-def _habit(results: set[bool]) -> Habit:
+def _steadiness(results: set[bool]) -> Steadiness:
     if len(results) > 1:
         return "flaky"
     return "passes" if True in results else "fails"

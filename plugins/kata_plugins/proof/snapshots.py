@@ -1,4 +1,4 @@
-"""A repository's files at one moment, as a git tree. New objects go in the store, so the repository gains none."""
+"""Store a repository's files at one moment as a git tree. New objects go in the store, not in the repository."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from kata_plugins.git.api import (
     CACHE_FOLDERS,
     Git,
     GitRunner,
+    ignored_paths,
     lines_with,
     listed,
     objects_in,
@@ -58,9 +59,9 @@ class Change(NamedTuple):
 
 
 class Snapshots:
-    """Raises a `KataError` with git's own cause where git can't tell. Paths start from the repository's top."""
+    """Takes, reads and combines the trees of one repository. Paths start from its top."""
 
-    def __init__(self, work_dir: Path, store: Path | None) -> None:
+    def __init__(self, work_dir: Path) -> None:
         here = Git(work_dir)
         asked = ("--show-toplevel", "--git-common-dir", "--git-path", "objects", "--show-prefix")
         top, git_dir, objects, self.prefix = here.run("rev-parse", *asked).split("\n")
@@ -70,7 +71,7 @@ class Snapshots:
         self._git_dir = (work_dir / git_dir).resolve()
         #: The name of the main checkout's folder.
         self.name = self._git_dir.parent.name if self._git_dir.name == ".git" else self.top.name
-        self.store = Store(store, self._git_dir)
+        self.store = Store(self._git_dir)
         #: Every folder that holds the objects of a snapshot.
         self.object_folders = [self.store.objects, (work_dir / objects).resolve()]
         self._env = objects_in(*self.object_folders)
@@ -83,8 +84,8 @@ class Snapshots:
         """Store the present files as a tree, and return its id."""
         with present_work(self.top, keep=self.store.objects) as work:
             # A file that is ignored or left out is not hidden from the runner.
-            ignored = listed(work.git, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-            files = [path for path in (*ignored, *work.left_out) if not path.endswith("/") and ".kata/" not in path]
+            unlisted = [*ignored_paths(work.git), *work.left_out]
+            files = [path for path in unlisted if not path.endswith("/") and ".kata/" not in path]
             work.add(filter(SuiteFiles().configures_runner, files))
             return work.tree
 

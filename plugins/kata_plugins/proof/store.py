@@ -1,4 +1,4 @@
-"""The folder outside the repository that holds its snapshots, its suites' results, cargo's builds and large copies."""
+"""Keep a repository's snapshots, its suites' results, cargo's builds and large copies, outside the repository."""
 
 import os
 import shutil
@@ -27,12 +27,11 @@ _BUILD_BYTES = 5_000_000_000
 
 
 class Store:
-    """Everything in it can be deleted between two checks."""
+    """A folder in the user's cache, which a repository's worktrees share. It can be deleted between two checks."""
 
-    def __init__(self, folder: Path | None, git_dir: Path) -> None:
-        """The default folder is in the user's cache, and the worktrees of one repository share it."""
+    def __init__(self, git_dir: Path) -> None:
         shared = user_cache_path("kata", appauthor=False) / "proof"
-        self.folder = folder or shared / sha256(os.fsencode(git_dir)).hexdigest()[:16]
+        self.folder = shared / sha256(os.fsencode(git_dir)).hexdigest()[:16]
         try:
             self._mark("used")
         except OSError:  # The cache is read-only in a sandbox. Nothing is then kept for the next check.
@@ -41,7 +40,7 @@ class Store:
         self.objects = self.folder / "objects"
         if _age(self.folder / "pruned") > _DAY:
             self._mark("pruned")
-            self._prune(neighbours=[] if folder else list(shared.glob("*/used")))
+            self._prune(neighbours=list(shared.glob("*/used")))
 
     def result(self, key: str) -> SuiteRun | None:
         """Return the kept result, unless it has expired or is damaged."""

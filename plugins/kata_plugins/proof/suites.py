@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from kata import KataError
-from kata_plugins.checks.api import why_no_real_failure
+from kata_plugins.checks.api import NO_TESTS, why_no_real_failure
 from kata_plugins.processes.api import Confinement, run_process
 from kata_plugins.proof.copies import Copy
 from kata_plugins.proof.results import Case, SuiteRun
@@ -23,10 +23,9 @@ from kata_plugins.proof.snapshots import Snapshots
 #: The id of the one test that stands for the exit code, where no other test explains it.
 COMMAND = "(the test command)"
 HUNG = "It did not finish in time."
-_NO_TESTS = "no tests were collected"
 #: Each side has its own copy, so that a compiler's work on its code is reused.
 Side = Literal["old", "new"]
-_TELLING_VARIABLES = re.compile(r"CI|PATH|VIRTUAL_ENV|(?:PYTEST_ADDOPTS|PYTHON|NODE_|GO|RUST|CARGO_).*")
+_VARIABLES_THAT_MATTER = re.compile(r"CI|PATH|VIRTUAL_ENV|(?:PYTEST_ADDOPTS|PYTHON|NODE_|GO|RUST|CARGO_).*")
 #: The shell sets these anew for each command.
 _SHELL_VARIABLES = ("_", "PWD", "OLDPWD", "SHLVL")
 _OUTPUT_LINES = 12
@@ -45,7 +44,7 @@ class Settings:
 
 
 class Suites:
-    """The copies last until `cleanup` closes."""
+    """Runs the test command on the trees of one repository. Its copies of them last until `cleanup` closes."""
 
     def __init__(self, snapshots: Snapshots, settings: Settings, cleanup: ExitStack) -> None:
         self.settings = settings
@@ -64,12 +63,11 @@ class Suites:
 
     def whole(self, side: Side, tree: str, *, again: bool = False) -> SuiteRun:
         """Return the result of the whole suite. With `again`, it is run alone, and replaces the kept result."""
-        store, content = self._snapshots.store, self._snapshots.content_id(tree)
-        key = sha256(ascii([content, self._circumstances]).encode()).hexdigest()
+        store, key = self._snapshots.store, self._key(tree)
         kept = None if again else store.result(key)
         if kept:
             return kept
-        is_here = self.settings.in_place and content == self._snapshots.content_id(self.present)
+        is_here = self.settings.in_place and key == self._key(self.present)
         run = self._run(None if is_here else self._copy(side, tree), None, self.settings.timeout, alone=again)
         if self.fault(run) is None:
             store.keep(key, run)
@@ -89,8 +87,7 @@ class Suites:
 
     def output_of(self, command: str, tree: str) -> SuiteRun:
         """Run another command, such as a linter, in a copy. The result is kept, with all of the output and no cases."""
-        store, settings = self._snapshots.store, self.settings
-        key = sha256(ascii([self._snapshots.content_id(tree), self._circumstances, command]).encode()).hexdigest()
+        store, settings, key = self._snapshots.store, self.settings, self._key(tree, command)
         kept = store.result(key)
         if kept:
             return kept
@@ -119,11 +116,16 @@ class Suites:
         command = self.settings.command
         if run.exit_code is None:
             message = f"`{command:.200}` did not finish within {self.settings.timeout:g} s."
-            return KataError(message, "Raise gates.commandTimeout, or --timeout of kata check.", code="tests-timed-out")
+            hint = "Allow more time: with --timeout for kata check, or else gates.commandTimeout in .kata/config.json."
+            return KataError(message, hint, code="tests-timed-out")
         cause = _why_no_tests(run)
-        if cause in (None, _NO_TESTS):
+        if cause in (None, NO_TESTS):
             return None
         return KataError(f"`{command:.200}` ran no tests: {cause}.", last_lines(run), code="tests-not-run")
+
+    def _key(self, tree: str, *more: str) -> str:
+        """Return the name under which a result on this tree is kept."""
+        return sha256(ascii([self._snapshots.content_id(tree), self._circumstances, *more]).encode()).hexdigest()
 
     def _copy(self, side: Side, tree: str) -> Copy:
         if side not in self._copies:
@@ -163,7 +165,7 @@ class Suites:
         folder = top / self._snapshots.prefix
         # Kata adds to PYTHONPATH only what watches the imports, which changes no result.
         given = {**os.environ, **settings.env, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-        variables = [item for item in given.items() if _TELLING_VARIABLES.fullmatch(item[0])]
+        variables = [item for item in given.items() if _VARIABLES_THAT_MATTER.fullmatch(item[0])]
         variables += [item for item in given.items() if re.search(rf"\$\{{?{re.escape(item[0])}\b", settings.command)]
         if not settings.in_place:
             # Any variable may switch tests on. Only a run names fewer, since its steps are in different shells.
@@ -188,7 +190,7 @@ def cases_of(run: SuiteRun) -> dict[str, Case]:
         return run.cases | {case.id: case.replace(message=HUNG) for case in hung}
     if not run.ended_early and any(map(has_failed, run.cases.values())):
         return dict(run.cases)
-    if not run.ended_early and (run.exit_code == 0 or _why_no_tests(run) == _NO_TESTS):
+    if not run.ended_early and (run.exit_code == 0 or _why_no_tests(run) == NO_TESTS):
         return {**run.cases, COMMAND: Case(id=COMMAND, name=COMMAND, outcome="passed")}
     ending = "It ended before its tests did." if run.ended_early else f"It exited with code {run.exit_code}."
     message = f"{ending}\n{last_lines(run)}".strip()

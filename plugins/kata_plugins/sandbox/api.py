@@ -3,11 +3,9 @@
 from kata_plugins.sandbox.bubblewrap import Sandbox
 from kata_plugins.sandbox.git_hooks import confined_hooks
 from kata_plugins.sandbox.links import remove_links
-from kata_plugins.sandbox.runs import MARK, confine, sandbox_of
-from kata_plugins.sandbox.settings import sandbox_settings, warn_of_missing_paths
+from kata_plugins.sandbox.runs import confine, sandbox_of, sandbox_settings, warn_of_missing_paths
 
 __all__ = [
-    "MARK",
     "Sandbox",
     "confine",
     "confined_hooks",

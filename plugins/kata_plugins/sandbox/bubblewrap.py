@@ -63,19 +63,19 @@ class Sandbox:
     network: bool = True
 
     def on(self, tree: Path) -> Self:
-        """The same limits, with this tree writable in place of the other."""
+        """Return the same limits, with this tree writable in place of the other."""
         return replace(self, tree=tree)
 
     def allowing(self, access: Access, *paths: Path) -> Self:
-        """The same limits, with that access to these paths. One that does not exist is passed over."""
+        """Return the same limits, with that access to these paths. One that does not exist is ignored."""
         return replace(self, paths={**self.paths, **dict.fromkeys(paths, access)})
 
     def online(self) -> Self:
-        """The same limits, with the network on."""
+        """Return the same limits, with the network on."""
         return replace(self, network=True)
 
     def access(self, path: Path) -> Access:
-        """What a confined program may do with a path, for code that acts for a worker in kata's own process."""
+        """Return what a confined program may do with a path. This is for code in kata that acts for a worker."""
         path = path.resolve()
         access = _access_in(self._rules(), path)
         is_reserved = path.is_relative_to(self._top()) and ".git" in path.relative_to(self._top()).parts
@@ -83,12 +83,12 @@ class Sandbox:
 
     @staticmethod
     def require() -> None:
-        """Raises a `KataError` of code `no-sandbox` where programs can't be confined."""
+        """Raise a `KataError` of code `no-sandbox` where programs can't be confined."""
         _bubblewrap(os.environ.get("PATH"))
 
     @contextmanager
     def confine(self, command: str | Sequence[str], cwd: Path) -> Iterator[list[str]]:
-        """The words that run a command within the limits. It must have ended before the block does."""
+        """Yield the words that run a command within the limits. It must have ended before the block does."""
         program = _bubblewrap(os.environ.get("PATH"))
         words = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         repositories = self._repositories(program)
@@ -115,7 +115,7 @@ class Sandbox:
                         _set_aside(path)
 
     def _top(self) -> Path:
-        """A repository of the whole home folder is no project's checkout. Nor is one around `.kata/` a copy's in it."""
+        """Return the top of the checkout that holds the tree. The search stops at the home folder and at `.kata/`."""
         tree, home = self.tree.resolve(), Path.home().resolve()
         outer = takewhile(
             lambda folder: folder.name != ".kata" and not home.is_relative_to(folder), (tree, *tree.parents)
@@ -134,7 +134,7 @@ class Sandbox:
         return rules | {path: "read" for path in (top / ".git", self.tree.resolve() / ".kata") if not path.is_symlink()}
 
     def _caches(self, rules: Mapping[Path, Access]) -> dict[str, Path]:
-        """A variable that already names a writable folder is left alone."""
+        """Return a folder for each package manager's cache, unless its variable already names a writable one."""
         kept = [name for name in os.environ if name in _CACHE_VARIABLES and os.path.isabs(os.environ[name])]
         kept = [name for name in kept if _access_in(rules, Path(os.environ[name]).resolve()) == "write"]
         return {name: self.cache / name.lower() for name in _CACHE_VARIABLES if self.cache and name not in kept}
@@ -144,7 +144,7 @@ class Sandbox:
         return [self._top() / named] if named else []
 
     def _repositories(self, program: str) -> set[tuple[Path, int]]:
-        """Each `.git` in the tree whose config kata's own git would obey, with its inode."""
+        """Return each `.git` in the tree whose config kata's own git would obey, with its inode."""
         top, tree = self._top(), self.tree.resolve()
         folders = [folder for folder in (tree, *tree.parents) if folder.is_relative_to(top)]
         found = set()
@@ -189,7 +189,7 @@ def _access_in(rules: Mapping[Path, Access], path: Path) -> Access:
 
 
 def _mounts(rules: Mapping[Path, Access], empty: Path) -> list[str]:
-    """Outer folders come first, so that what they hold is mounted over them."""
+    """Return bwrap's options for the rules. Outer folders come first, so that what they hold is mounted over them."""
     present = {path: access for path, access in rules.items() if os.path.exists(path)}
     # A mount point can't be renamed, which would let another folder take the place of one that is protected.
     for path in [path for path, access in present.items() if access != "write"]:
@@ -200,16 +200,13 @@ def _mounts(rules: Mapping[Path, Access], empty: Path) -> list[str]:
             words += ["--tmpfs", str(path)]
             sealed += ["--remount-ro", str(path)]
         else:
-            words += [
-                "--bind" if access == "write" else "--ro-bind",
-                str(empty if access == "hide" else path),
-                str(path),
-            ]
+            source = empty if access == "hide" else path
+            words += ["--bind" if access == "write" else "--ro-bind", str(source), str(path)]
     return words + sealed
 
 
 def _ask_git(program: str, folder: Path, *arguments: str) -> str:
-    """Confined, and so not through `Git`: the repository may be one that a worker made. Empty if git fails."""
+    """Return what git prints, or nothing if it fails. It is confined, since a worker may have made the repository."""
     env = {name: value for name, value in inherited().items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
     command = [program, *_ISOLATION, "--unshare-net", "git", "-c", "core.fsmonitor=false", "-C", str(folder)]
     return os.fsdecode(_run([*command, *arguments], env).stdout)
@@ -223,7 +220,7 @@ def _run(command: Iterable[str], env: Mapping[str, str] | None = None) -> "subpr
 
 
 def _set_aside(repository: Path) -> None:
-    """Git runs the programs that a repository's config names, and kata runs git outside the sandbox."""
+    """Move a `.git` out of the way, since kata's own git would run the programs that its config names."""
     holder = Path(mkdtemp(prefix=".git-from-sandbox-", dir=repository.parent))
     (holder / ".gitignore").write_bytes(b"*\n")
     repository.rename(holder / "git")
@@ -232,7 +229,7 @@ def _set_aside(repository: Path) -> None:
 
 @cache
 def _bubblewrap(search_path: str | None) -> str:
-    """The program, once it has been seen to work."""
+    """Return the path of `bwrap`, once it has been seen to work."""
     program = shutil.which("bwrap", path=search_path)
     if sys.platform != "linux":
         problem, hint = "it needs Linux", "Run kata in a Linux virtual machine or container."

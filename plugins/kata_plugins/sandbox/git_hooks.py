@@ -15,7 +15,7 @@ _START = ("/bin/sh", "-c", 'unset GIT_CONFIG_PARAMETERS; exec "$@"', "hook")
 
 @contextmanager
 def confined_hooks(sandbox: Sandbox, folder: Path, *, top: Path, git_dir: Path, common_dir: Path) -> Iterator[str]:
-    """A folder for `core.hooksPath`, whose scripts each run their namesake in `folder` within the limits."""
+    """Yield a folder for `core.hooksPath`, whose scripts each run their namesake in `folder` within the limits."""
     if git_dir != common_dir:
         sandbox = _allowing_staging(sandbox, git_dir, common_dir)
     hooks = [hook for hook in folder.glob("*") if not hook.suffix and hook.is_file() and os.access(hook, os.X_OK)]
@@ -29,7 +29,7 @@ def confined_hooks(sandbox: Sandbox, folder: Path, *, top: Path, git_dir: Path, 
 
 
 def _allowing_staging(sandbox: Sandbox, git_dir: Path, common_dir: Path) -> Sandbox:
-    """In a worktree, a formatter stages what it has mended. It must not point git at other files or settings."""
+    """Let a hook in a worktree stage files, as a formatter does, but not point git at other files or settings."""
     objects = common_dir / "objects"
     pointers = [git_dir / name for name in ("HEAD", "commondir", "gitdir", "config.worktree", "modules")]
     return sandbox.allowing("write", git_dir, objects, common_dir / "lfs").allowing("read", *pointers, objects / "info")

@@ -12,4 +12,4 @@ def remove_links(output_dir: Path) -> None:
         for path in (Path(folder, name) for name in (*folders, *files)):
             if path.is_symlink():
                 path.unlink()
-                warn(f"The link {path} was removed: a sandboxed worker must leave its files themselves.")
+                warn(f"The link {path} was removed: a sandboxed worker must leave real files, not links.")

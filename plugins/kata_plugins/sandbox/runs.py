@@ -1,21 +1,21 @@
-"""Which runs are sandboxed, and within what limits."""
+"""Decide which runs are sandboxed, and within what limits."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
-from kata import hookimpl
+from kata import hookimpl, warn
 from kata_plugins.execution.api import execution_of
 
 if TYPE_CHECKING:
     from kata import Config, Project, RunFolder
-    from kata_plugins.sandbox.bubblewrap import Sandbox
+    from kata_plugins.sandbox.bubblewrap import Access, Sandbox
 
 #: A file in the run's folder. The code that a sandboxed worker wrote stays confined, whatever a later command asks.
-MARK = "sandboxed"
+_MARK = "sandboxed"
 
 
 @hookimpl
@@ -37,22 +37,38 @@ def confine(project: Project, run: str) -> None:
     from kata_plugins.sandbox.bubblewrap import Sandbox
 
     Sandbox.require()
-    mark = project.runs.folder(run).path / MARK
+    mark = project.runs.folder(run).path / _MARK
     if not mark.exists():
         with writing(mark.parent):
             mark.write_bytes(b"While this file is here, kata runs this run's code only in a sandbox.\n")
 
 
+def sandbox_settings(project: Project) -> dict[str, Any]:
+    """Return the project's settings with absolute paths, so that they also hold in another folder."""
+    paths = {str(path): access for path, access in _paths(project.config, project.kata_dir.parent).items()}
+    return {"sandbox": execution_of(project.config).sandbox, "sandboxPaths": paths}
+
+
+def warn_of_missing_paths(project: Project) -> None:
+    """Warn of each listed path that does not exist. A typo in a path to hide would leave the real one readable."""
+    for path in _paths(project.config, project.kata_dir.parent):
+        if not os.path.exists(path):
+            warn(f"{path}, in execution.sandboxPaths, does not exist, so it is ignored.")
+
+
+def _paths(config: Config, root: Path) -> dict[Path, Access]:
+    return {root / os.path.expanduser(path): access for path, access in execution_of(config).sandbox_paths.items()}
+
+
 def _limits(config: Config, run: RunFolder, tree: Path) -> Sandbox | None:
     settings, kata_dir = execution_of(config), run.path.parents[1]
-    if not (settings.sandbox or (run.path / MARK).exists()):
+    if not (settings.sandbox or (run.path / _MARK).exists()):
         return None
     from kata_plugins.sandbox.bubblewrap import Sandbox
 
     root = kata_dir.parent
-    paths = {root / os.path.expanduser(path): access for path, access in settings.sandbox_paths.items()}
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kata", "sandbox")
     cache = caches / f"{root.name}-{crc32(os.fsencode(root)):08x}"
-    sandbox = Sandbox(tree=tree, paths=paths, cache=cache, network=settings.sandbox_gate_network)
+    sandbox = Sandbox(tree=tree, paths=_paths(config, root), cache=cache, network=settings.sandbox_gate_network)
     worktrees = [root / os.path.expanduser(settings.worktree_dir)]
     return sandbox.allowing("read", kata_dir, *(folder for folder in worktrees if root in folder.resolve().parents))

@@ -12,7 +12,7 @@ _DEEPEST = 20
 
 
 class NotUnderstood(Exception):
-    pass
+    """The command has syntax that this parser could misread."""
 
 
 class Word:

@@ -9,7 +9,7 @@ SCHEMA = {"type": "object", "required": ["size"], "properties": {"size": {"type"
 def test_an_artifact_is_known_by_its_name_else_its_stem(kata):
     run = Trial(kata, work(exit=gate(exists("plan"), exists("notes"))))
     run.record("plan.md", "One", "--name", "notes")
-    assert [c["detail"] for c in run.refused("step complete")["unmet"]] == ["The run has no artifact named 'plan'."]
+    assert [c["detail"] for c in run.refused("step complete")["unmet"]] == ["The run has no file named 'plan'."]
     run.record("plan.txt")
     assert run.do("step complete")["status"] == "completed"
 

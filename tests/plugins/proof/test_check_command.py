@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kata_plugins.proof.api import Prover, worker_message
+from kata_plugins.proof.api import Prover
+from kata_plugins.proof.rendering import worker_message
 from support.changes import BROKEN, CAP, CAPPED, FEES, FILE, FIX, PYTEST, PYTHON, TENTH, TESTS, Repo, groups
 from support.cli import Kata, git
 

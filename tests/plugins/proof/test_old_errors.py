@@ -36,7 +36,10 @@ def test_old_errors_cost_no_attempt_and_block_no_landing(shop):
     ending = shop.open(UNTIDY).work(f"{FIX}; sed -i '1i # Each error moves.' old.py", "--land")
     assert (ending["landedOn"], len(shop.steps), shop.gaps) == ("main", 1, [])
     assert "already failed before this run" in shop.kata("run", "status", shop.run).out
-    assert (shop.desk / "linted").read_text().count("kata-copy-") == 1
+    folders = (shop.desk / "linted").read_text().splitlines()
+    # One copy stands in for the main checkout, and one for the base, whose result also serves the landing.
+    assert [folder.rpartition("/")[2] for folder in folders if "kata-copy-" in folder] == ["project", shop.run[:8]]
+    assert str(shop.root) not in folders
 
 
 @pytest.mark.parametrize("stages", ["build", "plan"])

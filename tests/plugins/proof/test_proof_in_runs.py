@@ -360,7 +360,7 @@ def test_a_review_that_undoes_the_work_in_place_leaves_it_to_a_person(shop):
 def test_without_git_the_exit_code_decides_and_the_step_says_so(shop):
     shutil.rmtree(shop.open(command=f"{PYTHON} -m pytest").root / ".git")
     begin_by_hand(shop, "true")
-    assert "Without git" in shop.do("done")["notices"][0]
+    assert "no proof without git" in shop.do("done")["notices"][0]
 
 
 def test_taking_git_away_waits_for_a_person(shop):

@@ -1,4 +1,4 @@
-"""Rust, Go, Maven, Gradle and .NET. Each fetches its own dependencies, so none needs a setup."""
+"""Find the test command for Rust, Go, Maven, Gradle and .NET. Each fetches its own packages, so none needs a setup."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def go_packages(repository: Repository) -> str:
 
 
 def _go_modules(go_work: str) -> list[PurePosixPath]:
-    """The modules that the workspace uses, without those outside the project."""
+    """Return the modules that the workspace uses, without those outside the project."""
     text = re.sub(r"//.*", "", go_work)
     modules = []
     for block, single in re.findall(r"^\s*use\b\s*(?:\(([^)]*)\)|(.+))", text, re.MULTILINE):

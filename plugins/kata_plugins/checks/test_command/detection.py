@@ -35,7 +35,7 @@ def detected_test_command(folder: Path) -> str | None:
 
 
 def setup_for(command: str, repository: Repository) -> str | None:
-    """The setup for the package managers and the virtual environment that a command names."""
+    """Return the setup for the package managers and the virtual environment that a command names."""
     words = set(re.split(r"[\s;&|()@]+", command))
     setups = (language.setup_for(words, repository) for language in (python, ruby, javascript))
     return chain(*setups) or None

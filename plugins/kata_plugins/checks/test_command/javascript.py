@@ -1,4 +1,4 @@
-"""JavaScript: the test script, through the project's package manager, in one pass."""
+"""Find the command that runs a JavaScript project's test script once, through its package manager."""
 
 import re
 from dataclasses import dataclass
@@ -134,6 +134,6 @@ def _is_workspace(repository: Repository) -> bool:
 
 
 def _has_tested_member(repository: Repository) -> bool:
-    """Without one, the workspace's command would pass having run nothing."""
+    """Return whether a member has a test script. Without one, the workspace's command would pass and run nothing."""
     manifests = [name for depth in (1, 2, 3) for name in repository.find("*/" * depth + "package.json")]
     return any(_has_test_script(repository, name) for name in manifests if "node_modules/" not in name)

@@ -1,4 +1,4 @@
-"""Python: pytest or Django's runner, through the project's package manager or virtual environment."""
+"""Find the command that runs pytest or Django's runner, through the package manager or virtual environment."""
 
 import re
 import shlex
@@ -216,7 +216,7 @@ def _test_group(repository: Repository) -> str | None:
 
 
 def _tool_groups(repository: Repository) -> dict[str, list[str]]:
-    """PDM's and Poetry's own dependency groups. Poetry's versions are left out, as pip can't read them."""
+    """Return PDM's and Poetry's own dependency groups. Poetry's versions are left out, as pip can't read them."""
     pdm = repository.table("pyproject.toml", "tool", "pdm", "dev-dependencies")
     groups = {name: _strings(requirements) for name, requirements in pdm.items()}
     for name in repository.table("pyproject.toml", "tool", "poetry", "group"):
@@ -225,7 +225,7 @@ def _tool_groups(repository: Repository) -> dict[str, list[str]]:
 
 
 def _hide_egg_info(repository: Repository) -> str | None:
-    """An editable install by setuptools leaves a folder beside the code."""
+    """Return a command that hides from git the folder which an editable install by setuptools leaves."""
     backend = repository.table("pyproject.toml", "build-system").get("build-backend", "setuptools")
     if "setuptools" not in str(backend) or not _is_installable(repository):
         return None

@@ -1,4 +1,4 @@
-"""The project's files, as detection reads them. A missing or broken file reads as an empty one."""
+"""Read a project's files to detect its tools. A missing or broken file reads as an empty one."""
 
 import json
 import tomllib
@@ -16,7 +16,7 @@ class Repository:
         return any(self.find(pattern) for pattern in patterns)
 
     def find(self, pattern: str) -> list[str]:
-        """The relative paths of the files that match a glob."""
+        """Return the relative paths of the files that match a glob."""
         return sorted(path.relative_to(self.root).as_posix() for path in self.root.glob(pattern) if path.is_file())
 
     def text(self, name: str) -> str:
@@ -26,7 +26,7 @@ class Repository:
             return ""
 
     def table(self, name: str, *keys: str) -> dict[str, Any]:
-        """The object under `keys` in a JSON or TOML file."""
+        """Return the object under `keys` in a JSON or TOML file."""
         parse = json.loads if name.endswith(".json") else tomllib.loads
         try:
             value = parse(self.text(name))
@@ -37,7 +37,7 @@ class Repository:
         return value if isinstance(value, dict) else {}
 
     def shares(self, name: str) -> bool:
-        """Whether a worktree gets this file too, which it doesn't if git ignores it."""
+        """Return whether a worktree gets this file too, which it doesn't if git ignores it."""
         return self.has(name) and not self.ignores(name)
 
     def ignores(self, name: str) -> bool:

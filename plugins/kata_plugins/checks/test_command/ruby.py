@@ -1,4 +1,4 @@
-"""Ruby: RSpec, Rails' own runner or Rake, through Bundler."""
+"""Find the command that runs RSpec, Rails' own runner or Rake, through Bundler."""
 
 from .repository import Repository
 from .suite import Suite

@@ -1,4 +1,4 @@
-"""What detection finds."""
+"""A detected test command with its setup, and the pieces that such shell commands are built from."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,10 @@ class Suite:
 
 
 def chain(*commands: str | None) -> str:
-    """One shell command that runs these in turn, and stops at the first failure."""
+    """Return one shell command that runs these in turn, and stops at the first failure."""
     return " && ".join(command for command in commands if command)
 
 
 def hide_from_git(folder: str) -> str:
-    """A shell command that makes a folder ignore itself, with no change to the project's own files."""
+    """Return a shell command that makes a folder ignore itself, with no change to the project's own files."""
     return f"echo '*' > {folder}/.gitignore"

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kata import KataError
-from kata_plugins.git.api import Git
+from kata_plugins.git.api import Git, ignored_paths
 from kata_plugins.proof.runners.junit import read_junit
 from kata_plugins.proof.runners.runner import SuiteReport, SuiteRequest
 from kata_plugins.proof.runners.shims import keep_in
@@ -23,7 +23,7 @@ _PASSED_BY_TOX = "KATA_*,PYTHONPATH,PYTHONDONTWRITEBYTECODE,PYTEST_ADDOPTS"
 
 
 class Python(StreamRunner):
-    """One folder on `PYTHONPATH` serves both. A pytest that does not load the plugin from there writes JUnit XML."""
+    """Puts both reporters on `PYTHONPATH`. A pytest that does not load the plugin from there writes JUnit XML."""
 
     def prepare(self, request: SuiteRequest) -> Mapping[str, str]:
         site = request.reports / "site"
@@ -58,16 +58,14 @@ class Python(StreamRunner):
 
 
 def _describe_copy(variable: str) -> dict[str, object]:
-    """What git ignores, such as a built extension or a virtual environment, is still imported from the original."""
+    """Return where the original and the copy are, and the ignored paths, which are still imported from the original."""
     original, copy = (os.path.realpath(path) for path in variable.split(os.pathsep, 1))
     # Each rerun asks, and a large tree is slow to list. The list lasts as long as the copy's own `.git`.
-    kept, listing = Path(copy, ".git", "kata-ignored"), ""
-    with suppress(KataError, OSError):
+    kept, ignored = Path(copy, ".git", "kata-ignored"), []
+    with suppress(KataError, OSError, ValueError):
         if kept.exists():
-            listing = os.fsdecode(kept.read_bytes())
+            ignored = json.loads(kept.read_bytes())
         else:
-            listing = Git(Path(original)).run(
-                "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-            )
-            kept.write_bytes(os.fsencode(listing))
-    return {"original": original, "copy": copy, "ignored": [path.rstrip("/") for path in listing.split("\0") if path]}
+            ignored = ignored_paths(Git(Path(original)))
+            kept.write_text(json.dumps(ignored))
+    return {"original": original, "copy": copy, "ignored": [path.rstrip("/") for path in ignored]}

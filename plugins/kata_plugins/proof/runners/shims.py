@@ -1,5 +1,6 @@
 """Put a small script in front of a program on `PATH`, so that it is reached behind make, npm and the like."""
 
+import json
 import os
 import shlex
 import shutil
@@ -52,3 +53,11 @@ class Wrapped(StreamRunner):
     def prepare(self, request: SuiteRequest) -> Mapping[str, str]:
         reporter = shlex.join([sys.executable, "-BES", str(REPORTERS / f"kata_{self.name}.py")])
         return shim(request, [self.name], f'exec {reporter} "$program" "$@"')
+
+
+class Node(StreamRunner):
+    """Switches on the reporters for node:test, jest, vitest and mocha, by a script that every Node loads first."""
+
+    def prepare(self, request: SuiteRequest) -> Mapping[str, str]:
+        preload = json.dumps(str(REPORTERS / "preload.cjs"), ensure_ascii=False)
+        return keep_in(request, "NODE_OPTIONS", f"--require {preload}", " ", ["node"])

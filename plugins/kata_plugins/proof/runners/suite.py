@@ -7,25 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
+
 from kata import Project, inherited, instance_of
 from kata_plugins.git.api import noting_output
 from kata_plugins.processes.api import Confinement, StreamMasker, run_process
 from kata_plugins.proof.results import Case, SuiteRun
 from kata_plugins.proof.runners.junit import JUnit
-from kata_plugins.proof.runners.node import Node
 from kata_plugins.proof.runners.python import Python
 from kata_plugins.proof.runners.runner import Runner, SuiteRequest
-from kata_plugins.proof.runners.shims import Wrapped
+from kata_plugins.proof.runners.shims import Node, Wrapped
 from kata_plugins.proof.runners.streams import REPORTS_VARIABLE, StreamRunner, write_selection
 from kata_plugins.sandbox.api import Sandbox
 
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _MESSAGE_LINES = 12
 _MESSAGE_CHARACTERS = 1200
 
 
 def built_in_runners() -> list[Runner]:
-    """JUnit XML comes last, since it is read only for tests that no other runner reported."""
+    """Return kata's own runners. JUnit XML comes last, since it is read only for tests that no other reported."""
     python = [Python("pytest"), StreamRunner("unittest")]
     node = [Node("node-test"), StreamRunner("jest"), StreamRunner("vitest"), StreamRunner("mocha")]
     return [*python, *node, Wrapped("go"), Wrapped("cargo"), JUnit()]
@@ -116,7 +116,7 @@ def _without_folder(text: str, folder: Path) -> str:
 
 
 def _masked(text: str, masker: StreamMasker) -> str:
-    return masker.feed(_COLOUR.sub("", text)) + masker.finish()
+    return masker.feed(click.unstyle(text)) + masker.finish()
 
 
 def _shortened(message: str) -> str:

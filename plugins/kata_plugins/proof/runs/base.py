@@ -40,7 +40,7 @@ def prover_for(
 def forget_results(work_dir: Path) -> None:
     """Drop the repository's kept results, once a tree is known to be set up wrongly."""
     with suppress(KataError):
-        Snapshots(work_dir, None).store.forget_results()
+        Snapshots(work_dir).store.forget_results()
 
 
 def keep_start(project: Project, run_id: str) -> None:
@@ -49,7 +49,7 @@ def keep_start(project: Project, run_id: str) -> None:
     if not file.exists() and Git(work_dir).changed_files("HEAD") != {}:
         with suppress(KataError):  # The base commit stands in.
             project.private_folder("proof", run=run_id)
-            replace_file(file, Snapshots(work_dir, None).take().encode())
+            replace_file(file, Snapshots(work_dir).take().encode())
 
 
 def _start(project: Project, run: Run) -> str | None:
@@ -58,7 +58,7 @@ def _start(project: Project, run: Run) -> str | None:
 
 
 def _start_file(project: Project, run: Run) -> Path:
-    """A run that moves to another tree starts afresh there, so the name depends on its place."""
+    """Return the file that names the run's first snapshot. A run that moves to another tree gets a new one."""
     place = crc32(ascii([run.work_dir, run.base_commit]).encode())
     return project.runs.folder(run.id).path / "proof" / f"start-{place:08x}"
 

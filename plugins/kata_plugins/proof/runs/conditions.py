@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from kata import Condition, ConditionContext, KataError, Project, RunFolder, Verdict, to_json
-from kata_plugins.checks.api import tree_facts, why_no_real_failure
+from kata_plugins.checks.api import NO_TESTS, tree_facts, why_no_real_failure
 from kata_plugins.overview.api import RunProof
 from kata_plugins.proof.prover import Prover
 from kata_plugins.proof.rendering import worker_message
 from kata_plugins.proof.results import Proof, ProofTests, SuiteRun
 from kata_plugins.proof.runs.base import prover_for
 from kata_plugins.proof.suites import COMMAND, has_failed
+from kata_plugins.wording.api import name_few
 
 #: A verdict is stored in the run's events, so it keeps only so many ids of each kind.
 _IDS_KEPT = 100
@@ -26,11 +27,13 @@ def check_tests(project: Project, condition: Condition, context: ConditionContex
     )
     if found is None:
         return None
-    check = _Check(*found, condition, context)
+    check = _TestCondition(*found, condition, context)
     return check.passes() if condition.type == "command-passes" else check.fails_first()
 
 
-class _Check:
+class _TestCondition:
+    """Runs the suite on the present files once, and judges one condition by the result."""
+
     def __init__(self, prover: Prover, base: str, condition: Condition, context: ConditionContext) -> None:
         self._prover = prover
         self._base = base
@@ -72,9 +75,8 @@ class _Check:
         if not failing:
             detail = "No test that was added or edited fails every time. Tests that were failing before don't count."
             return self._verdict("unmet", f"{self._ending()} {detail}")
-        named = ", ".join(failing[:_TESTS_NAMED]) + (", and more" if len(failing) > _TESTS_NAMED else "")
         facts = {"snapshot": self._tree, "outputTail": self._run.output}
-        return self._verdict("met", f"These fail, as they have to: {named}.", **facts)
+        return self._verdict("met", f"These fail before the change, as they should: {name_few(failing)}.", **facts)
 
     def _fails_as_a_whole(self) -> bool:
         """Return whether the command failed, and has to pass whatever it did before.
@@ -84,7 +86,7 @@ class _Check:
         run = self._run
         if run.exit_code == 0:
             return False
-        if self._why_no_test_ran() == "no tests were collected" and not self._prover.has_test_files():
+        if self._why_no_test_ran() == NO_TESTS and not self._prover.has_test_files():
             return False
         return run.exit_code is None or not run.cases or self._command in (self._context.run.checks or ())
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from kata import Condition, ConditionContext, KataError, Project, Verdict
 from kata_plugins.checks.api import check_command
 from kata_plugins.proof.lint_output import added_errors, read_errors
+from kata_plugins.wording.api import first_few
 
 _ERRORS_SHOWN = 20
 _LONGEST_ERROR = 400
@@ -44,8 +45,6 @@ def check_for_new_errors(project: Project, command: str, condition: Condition, c
     if not added:
         notice = f"`{command}` already failed before this run, which adds no errors to the {len(errors)} that remain."
         return verdict.replace(status="met", detail=f"{verdict.detail} Its errors were there before.", notice=notice)
-    lines = [error[:_LONGEST_ERROR] for error in added[:_ERRORS_SHOWN]]
-    if len(added) > _ERRORS_SHOWN:
-        lines.append(f"and {len(added) - _ERRORS_SHOWN} more")
+    lines = first_few((error[:_LONGEST_ERROR] for error in added), _ERRORS_SHOWN)
     detail = f"{verdict.detail} These errors are new. Those that were there before are left out, and need no repair."
     return verdict.replace(detail=detail, facts=facts | {"outputTail": "\n".join(lines)})

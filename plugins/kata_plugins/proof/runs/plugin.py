@@ -74,7 +74,7 @@ def kata_prompt_sections(context: PromptContext, config: Config) -> Iterator[Pro
     from kata_plugins.overview.api import proof_of
 
     if proof := proof_of(kata.RunFolder(context.run_dir)):
-        request = "\n\nRead that change, and say whether the bet calls for it." if proof.needs_a_person else ""
+        request = "\n\nRead that change, and say whether the task calls for it." if proof.needs_a_person else ""
         yield kata.PromptSection(title="What the Tests Show", text=f"{proof}{request}")
 
 

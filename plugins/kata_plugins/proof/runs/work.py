@@ -32,7 +32,7 @@ def judge_work(project: Project, tests: CheckedCondition, context: ConditionCont
 
     if proof.proof == "empty" and is_due and not _is_no_change_accepted(state, tree):
         if context.again:
-            return verdict("unmet", "Approve if there is nothing to change.", f"empty-{tree[:16]}")
+            return verdict("unmet", "Approve it if there is nothing to change.", f"empty-{tree[:16]}")
         question = f"kata ask {run} 'Nothing to change: WHY'"
         request = f"Make the change. If none is needed, a person must accept that: {question}"
         failing = failure_list(failing_tests(tests))
@@ -70,9 +70,9 @@ def failure_list(cases: list[Case]) -> str:
 
 def _without_a_proof(state: RunState, context: ConditionContext) -> CheckedCondition:
     if any(event.type == "run-placed" and event.tree for event in state.folder.events()):
-        detail = f"Git saw the files in {context.work_dir} when the run began, and no longer does."
+        detail = f"There is no proof: git tracked {context.work_dir} when the run began, and no longer does."
         return CheckedCondition(type=PROOF, status="unmet", detail=detail, approval="proof-unseen")
-    text = "Without git, kata knows only the test command's exit code, and not what the change is shown to do."
+    text = "There is no proof without git: kata knows only the exit code of the test command."
     return CheckedCondition(type=PROOF, status="met", detail=text, notice=text)
 
 
@@ -90,10 +90,8 @@ def _is_due(state: RunState, plan: Plan, context: ConditionContext) -> bool:
             for one in plan.conditions(ref.stage, ref.flavor.name, ref.step.label, ref.step.type, "exit")
         )
     ]
-    return state.kind(context.stage) == "build" and to_come in (
-        [],
-        [(context.stage, context.flavor, context.step.type)],
-    )
+    this_step = (context.stage, context.flavor, context.step.type)
+    return state.kind(context.stage) == "build" and to_come in ([], [this_step])
 
 
 def _reason_for_no_test(context: ConditionContext) -> str | None:
