@@ -77,9 +77,8 @@ def describe_run(facts: RunFacts) -> Page:
 
 def _headline(facts: RunFacts) -> str:
     if facts.status == "completed":
-        return (
-            f"Complete, with {count_of(len(facts.bypasses), 'bypass', 'bypasses')}." if facts.bypasses else "Complete."
-        )
+        bypasses = count_of(len(facts.bypasses), "bypass", "bypasses")
+        return f"Complete, with {bypasses}." if facts.bypasses else "Complete."
     if facts.status == "failed":
         return f"Not complete: the run failed. {facts.failure_reason or ''}".strip()
     if facts.waiting_for_human:
