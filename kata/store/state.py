@@ -113,7 +113,9 @@ class Store:
         from kata.models.cooldown import Cooldown
 
         path = self.cooldown_file(cycle_id)
-        return self.files.machine_record(path, Cooldown) if self.files.exists(path) else None
+        if not self.files.exists(path):
+            return None
+        return until_changed(str(path), "cooldown", lambda: self.files.machine_record(path, Cooldown))
 
     def learning_file(self, learning_id: str) -> Path:
         return self.learnings_dir / f"{checked_name(learning_id, 'learning id')}.json"
