@@ -22,7 +22,7 @@ def test_the_executor_and_its_attempts_come_from_the_config(kata, desk, method):
     desk.plan(run, {"exit": 1}, {})
     result = kata("run", "drive", run)
     assert (result.code, desk.steps(run)) == (0, ["one", "one"])
-    assert "build/work/one: attempt 2 of 2" in result.err
+    assert "] attempt 2 of 2" in result.err
 
 
 @pytest.mark.parametrize(
