@@ -37,6 +37,19 @@ def check(reader):
     agent.write_the_caps_test(reader.root)
 
 
+def readme(reader):
+    check(reader)
+    reader.read_through("kata check")
+    reader.commit("Cap the fee at 500")
+    git(reader.root, "switch", "main")
+    reader.read_through("kata init")
+    with forge_for(reader) as hub:
+        reader.read_through("kata begin")
+        review_three_bets(reader, hub)
+        reader.read_through("kata plan", code=3)
+        reader.read_the_rest()
+
+
 def working(reader):
     reader.read_up_to("kata begin")
     reader.commit("Set kata up")
@@ -92,7 +105,9 @@ def improving(reader):
     needs_the_sandbox()
 
 
-SCENES = {scene.__name__: scene for scene in (check, working, unattended, review, pull_requests, planning, improving)}
+SCENES = {
+    scene.__name__: scene for scene in (readme, check, working, unattended, review, pull_requests, planning, improving)
+}
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *MANUAL], ids=lambda page: page.name)

@@ -137,3 +137,7 @@ def test_the_guides_script_prints_the_proposals(kata, monkeypatch, capsys):
     monkeypatch.chdir(kata.root)
     exec(example("Scripts"), {})
     assert re.fullmatch(r"medium Start.*Search\n", capsys.readouterr().out)
+
+
+def test_the_readme_has_at_most_120_lines():
+    assert len((ROOT / "README.md").read_text(encoding="utf-8").splitlines()) <= 120

@@ -46,9 +46,10 @@ def merging_each_request(hub):
 
 def review_three_bets(reader, hub):
     """Take three bets to their merge, after CI and the reviewer have found the same faults in each."""
+    earlier = _open_requests(hub)
     for name in ("late", "lost", "damage"):
         reader.kata.json("begin", f"Charge a {name} fee", "--executor", "codex", "--pr")
-    for number in _open_requests(hub):
+    for number in _open_requests(hub)[len(earlier) :]:
         branch = hub.pulls[number]["head"]["ref"]
         path = f"library/f_{branch[-8:]}.py"
         hub.check(git(hub.bare, "rev-parse", branch), "lint", "failure", log=f"sh lint.sh\n{path}:2: return 5 \n")
