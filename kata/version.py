@@ -1,2 +1,2 @@
 #: The release of kata that is installed.
-__version__ = "0.2.0"
+__version__ = "0.3.0"
