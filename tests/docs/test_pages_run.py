@@ -14,13 +14,15 @@ from support.manual.forge import forge_for, merging_each_request, review_three_b
 from support.manual.pages import MANUAL, ROOT, examples, match_output
 from support.manual.reader import Reader
 
-#: The commands that begin so are only parsed, by `test_shown_commands.py`. They need a Temporal server,
-#: and beside each is the test of `plugins/fleet/test_fleet.py` that runs it against one.
+#: The commands that begin so are only parsed, by `test_shown_commands.py`. Beside each is the test that runs it.
 ONLY_PARSED = {
+    # These need a Temporal server.
     "kata fleet worker": "test_a_cycle_comes_back_as_if_driven_here_and_lands",
     "kata cycle drive latest --fleet": "test_a_cycle_comes_back_as_if_driven_here_and_lands",
     "kata fleet status": "test_a_killed_worker_costs_only_the_step_in_hand",
     "kata fleet cancel": "test_a_run_can_be_taken_back_with_neither_server_nor_remote",
+    # This needs a history of a dozen tasks.
+    "kata method improve": "test_improve_finds_a_planted_gain_on_the_learning_set_and_proposes_it_once_confirmed",
 }
 
 
@@ -101,8 +103,11 @@ def improving(reader):
     reader.commit("Cap the fee at 500")
     with forge_for(reader) as hub:
         review_three_bets(reader, hub)
-        reader.read_up_to("kata method trial")
+        reader.read_through("kata method mine")
     needs_the_sandbox()
+    # Each task costs two replays, so the trial gets only one.
+    for task in sorted(reader.kata.dir.glob("tasks/*.json"))[1:]:
+        task.unlink()
 
 
 SCENES = {
@@ -110,6 +115,7 @@ SCENES = {
 }
 
 
+@pytest.mark.timeout(900)  # One case is a whole page, with several drives.
 @pytest.mark.parametrize("page", [ROOT / "README.md", *MANUAL], ids=lambda page: page.name)
 def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
     reader = Reader(page, tmp_path, monkeypatch)
@@ -121,10 +127,11 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatc
 
 
 def test_each_command_that_is_only_parsed_is_shown_and_has_a_test():
-    fleet_tests = (ROOT / "tests/plugins/fleet/test_fleet.py").read_text(encoding="utf-8")
+    shown = [example.line for page in MANUAL for example in examples(page)]
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/plugins/**/test_*.py"))
     for start, test in ONLY_PARSED.items():
-        assert any(example.line.startswith(start) for example in examples(ROOT / "docs/fleet.md")), start
-        assert f"def {test}(" in fleet_tests
+        assert any(line.startswith(start) for line in shown), start
+        assert f"def {test}(" in tests, test
 
 
 def test_shown_output_may_differ_in_its_ids_and_leave_out_lines():
