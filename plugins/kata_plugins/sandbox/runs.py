@@ -51,8 +51,8 @@ def sandbox_settings(project: Project) -> dict[str, Any]:
 
 def warn_of_missing_paths(project: Project) -> None:
     """Warn of each listed path that does not exist. A typo in a path to hide would leave the real one readable."""
-    for path in _paths(project.config, project.kata_dir.parent):
-        if not os.path.exists(path):
+    for path in execution_of(project.config).sandbox_paths:
+        if not os.path.exists(project.kata_dir.parent / os.path.expanduser(path)):
             warn(f"{path}, in execution.sandboxPaths, does not exist, so it is ignored.")
 
 
