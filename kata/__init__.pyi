@@ -129,7 +129,6 @@ from .models.base import (
     title_of as title_of,
     to_json as to_json,
 )
-from .models.bypass import Bypass as Bypass
 from .models.config import (
     Config as Config,
     FlavorsConfig as FlavorsConfig,
@@ -166,6 +165,7 @@ from .models.decision import (
 )
 from .models.definitions import (
     Condition as Condition,
+    Contribution as Contribution,
     DeclaredArtifact as DeclaredArtifact,
     Flavor as Flavor,
     FlavorHint as FlavorHint,
@@ -173,13 +173,17 @@ from .models.definitions import (
     Gate as Gate,
     Kata as Kata,
     Override as Override,
+    Resources as Resources,
     Side as Side,
     Step as Step,
+    Suggestion as Suggestion,
+    Tool as Tool,
     Validation as Validation,
 )
 from .models.event import (
     Actor as Actor,
     AttemptEnded as AttemptEnded,
+    Bypass as Bypass,
     BypassEvent as BypassEvent,
     Event as Event,
     GateChecked as GateChecked,
@@ -205,12 +209,6 @@ from .models.proposal import (
     Evidence as Evidence,
     MethodChange as MethodChange,
     Proposal as Proposal,
-)
-from .models.resources import (
-    Contribution as Contribution,
-    Resources as Resources,
-    Suggestion as Suggestion,
-    Tool as Tool,
 )
 from .models.run import (
     ApprovedGate as ApprovedGate,

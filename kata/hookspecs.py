@@ -22,18 +22,16 @@ if TYPE_CHECKING:
     from kata.contexts.gaps import GapIndex
     from kata.contexts.prompt import PromptContext
     from kata.contexts.selection import SelectionContext
-    from kata.models.bypass import Bypass
     from kata.models.config import Config
     from kata.models.cooldown import Section
     from kata.models.cycle import Bet, Cycle
     from kata.models.decision import Decision
-    from kata.models.definitions import Condition, Flavor, Override, Step, Validation
-    from kata.models.event import Event
+    from kata.models.definitions import Condition, Contribution, Flavor, Override, Resources, Step, Validation
+    from kata.models.event import Bypass, Event
     from kata.models.learning import Learning
     from kata.models.manifest import PromptSection
     from kata.models.methodology import InitOptions, Methodology
     from kata.models.proposal import Drop, MethodChange, Proposal
-    from kata.models.resources import Contribution, Resources
     from kata.models.run import CheckedCondition, Checkout, Landing, Run, Verdict
     from kata.models.summary import RunSummary
     from kata.models.usage import OutsideSpend

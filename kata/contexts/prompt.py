@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata.models.base import StageName
-from kata.models.definitions import Step
+from kata.models.definitions import Resources, Step
 from kata.models.manifest import Output, Synthesis
-from kata.models.resources import Resources
 from kata.models.run import Run
 from kata.store.fold import read_events
 from kata.store.runs import RunFolder

@@ -1,4 +1,4 @@
-"""The method as people write it: steps, their gates, flavors and katas."""
+"""The method as people write it: steps, their gates and resources, flavors and katas."""
 
 from typing import Any, Literal, Self
 
@@ -6,7 +6,6 @@ from pydantic import Field, field_validator, model_validator
 
 from kata.models.base import Confidence, Keyword, Model, Seconds, StageName, Text
 from kata.models.keys import unknown_keys
-from kata.models.resources import Resources
 
 Side = Literal["entry", "exit"]
 HUMAN_APPROVED = "human-approved"
@@ -19,6 +18,38 @@ _CONDITION_EXAMPLES = [
     "predecessor-complete",
     HUMAN_APPROVED,
 ]
+
+
+class Tool(Model):
+    """A program that a step's prompt suggests, and what it is for."""
+
+    name: Text
+    purpose: str = ""
+    command: str | None = None
+
+
+class Suggestion(Model):
+    """An agent or a skill, and when to reach for it."""
+
+    name: Text
+    when: str | None = None
+
+
+class Resources(Model):
+    """The tools, agents and skills that a step or a flavor suggests to whoever does the work."""
+
+    tools: list[Tool] = []
+    agents: list[Suggestion] = []
+    skills: list[Suggestion] = []
+
+
+class Contribution(Model):
+    """Resources on offer for a step, tagged with where they come from."""
+
+    resources: Resources
+    origin: Literal["current-step", "step", "flavor", "plugin"] = "plugin"
+    #: The step, flavor or plugin. The host fills in the plugin's name when it is left empty.
+    name: str = ""
 
 
 class Condition(Model):

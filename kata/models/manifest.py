@@ -7,8 +7,7 @@ from pydantic import Field
 
 from kata.models.artifact import Artifact
 from kata.models.base import Model, StageName, Text
-from kata.models.definitions import Gate
-from kata.models.resources import Resources
+from kata.models.definitions import Gate, Resources
 from kata.models.run import CheckedCondition, PendingGate
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from kata.models.base import STAGES, Confidence, Count, Model, StageCategory, StageName, Timestamp, title_of
-from kata.models.bypass import Bypass
+from kata.models.event import Bypass
 from kata.models.run import CheckedCondition, Gap, Status
 
 _SCORES = {"good": 1.0, "partial": 0.5, "poor": 0.0}

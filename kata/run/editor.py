@@ -18,9 +18,8 @@ from kata.store.runs import STATE, RunFolder
 from kata.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kata.models.bypass import Bypass
     from kata.models.decision import Decision
-    from kata.models.event import Event
+    from kata.models.event import Bypass, Event
     from kata.store.transaction import Transaction
 
 
@@ -158,7 +157,7 @@ class RunEditor(RunState):
 
     def permit(self, **fields: Any) -> Bypass:
         """Return a bypass with these fields, to give to `bypass`. Raise `Blocked` if a plugin refuses it."""
-        from kata.models.bypass import Bypass
+        from kata.models.event import Bypass
 
         bypass = Bypass.build(id=new_id(), recorded_at=now(), **fields)
         if bypass.kind == "gate-changed":

@@ -13,11 +13,10 @@ from kata.errors import DamagedFile, warn
 from kata.host.results import record_of
 from kata.models.artifact import Artifact
 from kata.models.base import StageName
-from kata.models.definitions import HUMAN_APPROVED, Condition, Flavor, Gate, Side, Step
+from kata.models.definitions import HUMAN_APPROVED, Condition, Contribution, Flavor, Gate, Resources, Side, Step
 from kata.models.frozen import frozen
 from kata.models.manifest import Action, Manifest, Output, PromptSection, Synthesis
 from kata.models.plan import Plan
-from kata.models.resources import Contribution, Resources
 from kata.models.run import CheckedCondition, Run
 from kata.run import actions
 from kata.run.checkout import known_tree
@@ -109,7 +108,7 @@ def _step_manifest(workspace: Workspace, state: RunState, ref: StepRef, is_brief
         start = actions.on_step("step start", state.id, ref)
         return reply([start], status="waiting", waiting_for="entry-gate", unmet=unmet, message=message)
 
-    refused = _last_refusal(ref)
+    refused = ref.step.exit_check.failures if ref.step.exit_check else []
     own_place = (ref.stage, ref.flavor.name)
     own = [one for one in state.folder.current_artifacts() if (one.stage_category, one.flavor) == own_place]
     if _is_sent_back(ref, own):
@@ -194,10 +193,6 @@ def _entry_obstacles(workspace: Workspace, state: RunState, plan: Plan, ref: Ste
     if lacks_approval(state, plan, ref, "entry"):
         unmet.append(CheckedCondition(type=HUMAN_APPROVED, status="undetermined", detail="It needs an approval."))
     return unmet
-
-
-def _last_refusal(ref: StepRef) -> list[CheckedCondition]:
-    return ref.step.exit_check.failures if ref.step.exit_check else []
 
 
 def _is_sent_back(ref: StepRef, artifacts: list[Artifact]) -> bool:

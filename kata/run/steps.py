@@ -3,9 +3,8 @@
 from typing import Literal
 
 from kata.models.base import Model, StageName
-from kata.models.definitions import Flavor, Side
+from kata.models.definitions import Contribution, Flavor, Resources, Side
 from kata.models.manifest import Manifest
-from kata.models.resources import Contribution, Resources
 from kata.models.run import FINISHED, CheckedCondition, GateCheck, Status
 from kata.run.checkout import prepare
 from kata.run.checks import approval_of, check_step, step_environment

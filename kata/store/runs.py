@@ -21,9 +21,8 @@ from kata.store.notices import before_use
 from kata.store.paths import checked_name, confined
 
 if TYPE_CHECKING:
-    from kata.models.bypass import Bypass
     from kata.models.decision import Decision, DecisionOutcome
-    from kata.models.event import Event
+    from kata.models.event import Bypass, Event
     from kata.models.plan import Plan
     from kata.models.usage import Usage
 
@@ -208,7 +207,7 @@ class RunFolder:
 
     def bypasses(self) -> Iterator["Bypass"]:
         """Yield the run's bypasses, oldest first."""
-        from kata.models.bypass import Bypass
+        from kata.models.event import Bypass
 
         return (self._record(Bypass, fields) for fields in self.fold().bypasses)
 
