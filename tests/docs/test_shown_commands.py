@@ -16,6 +16,7 @@ BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 FLAGS_OF_OTHER_PROGRAMS = {
     "check.md": {"--message-format"},
     "fleet.md": {"--ip"},
+    "plugins.md": {"--with"},
     "unattended.md": {"--approval-mode", "--auto", "--no-stash", "--permission-mode", "--tools"},
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -134,7 +135,7 @@ def test_every_import_in_a_python_block_resolves(page):
         "kata nonsense",
         "kata run nonsense",
         "kata done --nonsense",
-        "kata run status",
+        "kata cycle add-bet",
         "kata status RUN",
         "kata ask RUN",
     ],
