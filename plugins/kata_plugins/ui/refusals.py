@@ -11,7 +11,7 @@ _ADVICE = {
 
 
 def for_a_page(refusal: KataError) -> str:
-    """Return the refusal's message, with its hint unless that names a command or a flag of kata's."""
-    is_for_a_terminal = "kata " in refusal.hint or ("--" in refusal.hint and "git " not in refusal.hint)
+    """Return the refusal's message, with its hint unless that names a command of kata's or a flag."""
+    is_for_a_terminal = "kata " in refusal.hint or "--" in refusal.hint
     hint = _ADVICE.get(refusal.code, "" if is_for_a_terminal else refusal.hint)
     return f"{refusal.message} {hint}".strip()
