@@ -44,6 +44,7 @@ def ready_run(kata, bet="Add search", **first_step):
     "command",
     [
         "kata approve g1",
+        "kata land",
         "kata --json --cwd . hai g1 --note --agent",
         "pytest -q && X=1 uv run kata reject g1 --reason no",
         "echo it\\'s fine # isn't it\n.venv/bin/kata run \\\n  land abc",
