@@ -77,7 +77,7 @@ def test_every_command_of_the_report_runs_as_printed(kata, built, form):
 
     def run_what_it_prints():
         for command in dict.fromkeys(commands_in(kata, form)):
-            result = kata(*shlex.split(command)[1:])
+            result = kata(*shlex.split(command.replace("ANSWER", "Blue"))[1:])
             assert result.code == 0, f"{command}: {result.out}{result.err}"
             done.add(re.match("kata( [a-z]+\\b)+", command)[0])
 
