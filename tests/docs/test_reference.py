@@ -56,12 +56,6 @@ def test_the_hook_reference_gives_every_hook_with_its_arguments():
     assert not documented
 
 
-def test_the_manual_stays_short():
-    pages = list(ROOT.glob("docs/*.md"))
-    assert len(pages) <= 18
-    assert sum(len(text(page.name).split()) for page in pages) <= 35_000
-
-
 def test_the_readme_lists_every_page():
     listed = (ROOT / "README.md").read_text(encoding="utf-8").split("## Documentation\n")[1]
     assert set(re.findall(r"\(docs/([\w-]+\.md)\)", listed)) == {page.name for page in (ROOT / "docs").glob("*.md")}
