@@ -27,7 +27,7 @@ T = TypeVar("T")
 class CooldownContext:
     """`cycle` and `summaries` are an analyzer's main input. The rest is read only when it is asked for."""
 
-    #: With its bets' outcomes settled.
+    #: The cycle, with its bets' outcomes settled.
     cycle: Cycle
     #: One for each bet whose run could be read, in the order of the bets.
     summaries: list[RunSummary]

@@ -47,7 +47,7 @@ class MethodChange(Model):
     config: dict[Text, Any] = {}
     #: The text of a new learning, by the step, flavor or stage whose prompts are to show it.
     learnings: dict[Text, Text] = {}
-    #: The `files` of those learnings.
+    #: The files that each new learning applies to.
     learning_files: list[Text] | None = None
     #: The ids of learnings to archive.
     archive: list[Text] = []
@@ -55,7 +55,7 @@ class MethodChange(Model):
     files: dict[Text, str | None] = {}
     #: Kata fills this in: a digest of each file and setting as it was, so that a later edit is not overwritten.
     based_on: dict[str, str] = {}
-    #: True for one that was drafted afterwards. A repeated cooldown keeps it, in place of an analyzer's own.
+    #: Whether the change was drafted later. A repeated cooldown keeps it, in place of an analyzer's own.
     attached: bool | None = None
 
 

@@ -152,7 +152,7 @@ class RunSummary(Model):
     bet_id: str
     run_id: str
     bet_description: str = ""
-    #: Show `bet_label`, which falls back on the description.
+    #: The bet's title, if it has one. Show `bet_label`, which falls back on the description.
     bet_title: str | None = None
     status: str = "pending"
     started_at: Timestamp | None = None
@@ -161,23 +161,23 @@ class RunSummary(Model):
     stages_total: Count = 0
     gap_count: Count = 0
     gaps_by_severity: GapCounts = Field(default_factory=GapCounts)
-    #: Those that are open. They count in none of the above.
+    #: The open defects, which the counts of gaps leave out.
     defects: list[Gap] = []
     method_version: str | None = None
     #: Whether the run ended with other files than it began with. None until it completes, and outside git.
     changed_code: bool | None = None
     decision_count: Count = 0
-    #: None when the run made no decision: that is unknown, not unsure.
+    #: The mean confidence of its decisions, or None if it made none.
     avg_confidence: Confidence | None = None
     least_confident: list[DecisionBrief] = []
-    #: By each decision's newest outcome. Those that are unrated or rated unknown are left out.
+    #: A tally of each decision's newest rating. Those that are unrated or rated unknown are left out.
     ratings: list[RatingTally] = []
     rated_poor: list[DecisionBrief] = []
     artifact_paths: list[str] = []
     stage_details: list[StageDetail] = []
     #: Whether its events go back to its start. If not, `step_tries` lacks the earlier work.
     has_events: bool = False
-    #: For each step that was tried. Empty for a run that has no events.
+    #: How each step that was tried went. Empty for a run that has no events.
     step_tries: list[StepTries] = []
     bypasses: list[Bypass] = []
     #: The verdicts that asked for a person's approval, such as that a test was changed: the newest of each type.
@@ -186,7 +186,7 @@ class RunSummary(Model):
     proof: str | None = None
     #: The ids of the tests that bear on that, under the keys of `kata check --json`, such as `flaky`.
     proof_tests: dict[str, list[str]] = {}
-    #: None for a run that has no work to merge, such as a plan's, and for work that was done in place.
+    #: What became of its work, or None if it has nothing to merge or was done in place.
     delivery: Delivery | None = None
     yolo_decision_count: Count = 0
     #: What each plugin's `kata_enrich_run_summary` returned, by the plugin's name.

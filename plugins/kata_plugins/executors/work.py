@@ -37,7 +37,7 @@ class Resume:
 class Assignment:
     """One attempt at one step."""
 
-    #: Opened on the tree to work in, which is its `work_dir`.
+    #: The project, opened on the tree to work in, which is its `work_dir`.
     project: Project
     manifest: Manifest
     #: The manifest's prompt, with the gates to pass and what went wrong in the attempt before.
@@ -46,7 +46,7 @@ class Assignment:
     output_dir: Path
     #: Where to write what the worker says and does.
     log: Path
-    #: Seconds.
+    #: The time limit, in seconds.
     timeout: float
     attempt: int = 1
     model: str | None = None
@@ -60,7 +60,7 @@ class Assignment:
     sandbox: Sandbox | None = None
     #: What to permit, for a program that asks for permission.
     grants: Grants = field(default_factory=Grants)
-    #: Set on a retry. If the conversation can't be continued, start a new one with `prompt`, which is always whole.
+    #: On a retry, the conversation to continue. If that fails, start anew with `prompt`, which is always whole.
     resume: Resume | None = None
 
 
@@ -82,7 +82,7 @@ class WorkReport(Model):
     summary: str = ""
     #: Whatever the executor needs to continue this conversation in a retry, such as its id.
     conversation: str | None = None
-    #: Leave these unset when they are unknown, or already recorded through `project.usage`.
+    #: Leave the tokens and the cost unset if they are unknown, or already recorded through `project.usage`.
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cost: Cost | None = None
