@@ -3,16 +3,14 @@
 import ast
 import re
 import shlex
-from pathlib import Path
 
 import click
 import pytest
 
 from kata.cli.groups import root
+from support.manual.pages import BLOCK, MANUAL, ROOT, blocks
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 FLAGS_OF_OTHER_PROGRAMS = {
     "check.md": {"--message-format"},
     "fleet.md": {"--ip"},
@@ -20,10 +18,6 @@ FLAGS_OF_OTHER_PROGRAMS = {
     "unattended.md": {"--approval-mode", "--auto", "--no-stash", "--permission-mode", "--tools"},
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, *languages):
-    return [body for language, body in BLOCK.findall(page.read_text(encoding="utf-8")) if language in languages]
 
 
 def spans(page):

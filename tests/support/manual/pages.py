@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
 MANUAL = sorted(ROOT.glob("docs/*.md"))
-_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 _CALLS_KATA = re.compile(r"(^|[|&;] |^exec |^(\w+=\S* )+)kata( |$)")
 _ID = r"\b[0-9a-f]{8}(?:[0-9a-f-]*[0-9a-f])?\b"
 #: A page shows one example of each of these, which differ from run to run.
@@ -22,13 +22,13 @@ class Example:
 
 
 def blocks(page, *languages):
-    return [body for language, body in _BLOCK.findall(page.read_text(encoding="utf-8")) if language in languages]
+    return [body for language, body in BLOCK.findall(page.read_text(encoding="utf-8")) if language in languages]
 
 
 def examples(page):
     """Return each line that calls kata in the page's `sh` and `console` blocks, in order."""
     found = []
-    for language, body in _BLOCK.findall(page.read_text(encoding="utf-8")):
+    for language, body in BLOCK.findall(page.read_text(encoding="utf-8")):
         for line in body.replace("\\\n", " ").splitlines():
             if language == "sh":
                 found.append(Example(line.strip()))
