@@ -111,7 +111,7 @@ from .host.registry import (
 from .host.results import Answer as Answer, instance_of as instance_of, record_of as record_of
 from .host.vetting import hook_arguments as hook_arguments
 from .installed import EntryPoint as EntryPoint, entry_points as entry_points
-from .lookup import all_cycles as all_cycles, by_prefix as by_prefix
+from .lookup import all_cycles as all_cycles, by_prefix as by_prefix, find_run as find_run
 from .models.artifact import Artifact as Artifact
 from .models.base import (
     Confidence as Confidence,

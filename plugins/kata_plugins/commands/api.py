@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from kata import Blocked, Config, Invocation, KataError, Project
+from kata import Blocked, Config, Invocation, KataError, Project, find_run
 from kata_plugins.commands.repeats import record_id as record_id
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _run_id(context: click.Context, _: click.Parameter, given: str | None, *, is
         return given
     project: Project = context.obj.project
     if given is not None:
-        return project.runs.folder(given).id
+        return find_run(project.store, given).id  # `project.runs` would import much that `step next` does not need.
     from kata_plugins.briefs.api import choose_run, only_run
 
     return choose_run(project, None) if is_open else only_run(project, None)

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kata import Invocation, KataError, Manifest, Model, Project, to_json
+from kata import Invocation, KataError, Model, Project, to_json
 
 if TYPE_CHECKING:
+    from kata import Manifest
     from kata_plugins.outbox.entries import Kind
 
 _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -46,7 +47,7 @@ def outbox_if_read_only(
         kata.reply(reply | {"deferred": True}, text)
 
 
-def collect_outbox(project: Project, manifest: Manifest) -> None:
+def collect_outbox(project: Project, manifest: "Manifest") -> None:
     """Store the decisions, gaps and questions that a worker left in its output folder.
 
     Each is stored once, as the agent's. One that is refused is dropped with a warning.
