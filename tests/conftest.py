@@ -1,6 +1,8 @@
+import compileall
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,12 @@ _SLOW = """
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart():
+    """Where PYTHONDONTWRITEBYTECODE is set, each `kata` process would otherwise spend half of its time compiling."""
+    for folder in ("kata", "plugins"):
+        compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=2)
 
 
 @pytest.hookimpl(tryfirst=True)
