@@ -1,3 +1,5 @@
+import pytest
+
 from support.history import History, made, section
 
 
@@ -16,6 +18,17 @@ def test_fix_is_reported_in_its_cycle_and_later_only_if_the_gap_returns(kata):
     assert section(history.cool(dry_run=True), "Follow-through") is None
     history.gap(later, "NO DOCS")
     assert verdicts(history.cool()) == [(True, True)]
+
+
+@pytest.mark.parametrize(("confidence", "came_back"), [(0.5, True), (0.9, False)])
+def test_low_confidence_is_judged_by_the_bet_made_to_fix_it(kata, confidence, came_back):
+    history = History(kata)
+    history.decide(history.start("Search")[0], 0.4)
+    [fix] = history.start(accept=made(history.cool(), "low-confidence"))
+    history.decide(fix, confidence)
+    assert verdicts(history.cool()) == [(False, came_back)]
+    lenient = History(kata, plugins={"settings": {"low-confidence": {"threshold": 0}}})
+    assert verdicts(lenient.cool()) == [(False, False)]
 
 
 def test_dismissed_proposal_is_quiet_until_there_is_new_evidence(kata):

@@ -5,7 +5,7 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from kata import DROP, CooldownContext, Drop, Evidence, Proposal, RunSummary, Section, hookimpl
+from kata import DROP, Config, CooldownContext, Drop, Evidence, Proposal, RunSummary, Section, hookimpl
 from kata_plugins.analyzers.follow_through.proposals import Finding, follow_proposals
 from kata_plugins.delivery.api import feedback_in, is_ci_failure
 from kata_plugins.improve.api import SAMPLE_SIZE, effects_json, follow_changes
@@ -14,6 +14,8 @@ from kata_plugins.improve.api import SAMPLE_SIZE, effects_json, follow_changes
 class Settings(BaseModel):
     #: How many earlier cycles to look at; by default all.
     lookback: int | None = Field(default=None, ge=0)
+    #: The mean under which confidence is low again. By default, the `low-confidence` plugin's.
+    threshold: float | None = Field(default=None, ge=0, le=1)
     #: How many runs after a change it is judged by. A change keeps the number that was set when it was made.
     min_runs: int = Field(default=SAMPLE_SIZE, ge=1)
 
@@ -64,8 +66,8 @@ def _identity(item: Evidence) -> tuple[str | None, ...]:
 
 
 @hookimpl
-def kata_report_sections(context: CooldownContext, settings: Settings) -> Iterator[Section]:
-    findings = list(follow_proposals(context, settings.lookback))
+def kata_report_sections(context: CooldownContext, settings: Settings, config: Config) -> Iterator[Section]:
+    findings = list(follow_proposals(context, settings.lookback, _threshold(settings, config)))
     effects = effects_json(context.once(follow_changes))
     if not (findings or effects):
         return
@@ -93,3 +95,9 @@ def _summary(accepted: list[Finding]) -> Iterator[str]:
     else:
         yield f"Of {len(accepted)} accepted proposal(s), {len(finished)} finished and {came_back} came back."
         yield from [f"For {idle} of those that finished, nothing was changed."] if idle else []
+
+
+def _threshold(settings: Settings, config: Config) -> float:
+    if settings.threshold is not None:
+        return settings.threshold
+    return float(config.plugins.settings.get("low-confidence", {}).get("threshold", 0.6))

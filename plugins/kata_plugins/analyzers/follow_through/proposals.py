@@ -55,7 +55,7 @@ class Finding:
         }
 
 
-def follow_proposals(context: CooldownContext, lookback: int | None) -> Iterator[Finding]:
+def follow_proposals(context: CooldownContext, lookback: int | None, threshold: float) -> Iterator[Finding]:
     outcomes = {bet.id: bet.outcome for bet in context.cycle.bets}
     own_bets = set(outcomes)
     descriptions = [gap.description for run in context.summaries for gap in (*run.gaps, *run.defects)]
@@ -65,7 +65,7 @@ def follow_proposals(context: CooldownContext, lookback: int | None) -> Iterator
         for proposal in earlier.ruled:
             if proposal.status == "dismissed":
                 continue
-            recurrence = _recurrence(_gaps_behind(proposal, earlier), gaps_now, context)
+            recurrence = _recurrence(proposal, earlier, context, gaps_now, threshold)
             outcome = outcomes.get(proposal.bet_id or "")
             if proposal.source == "defect" and outcome != "complete" and not recurrence.came_back:
                 # A fault stays in the product until it is fixed, whether or not anyone records it again.
@@ -89,6 +89,17 @@ def _changed(proposal: Proposal, context: CooldownContext) -> bool | None:
     return False if run.changed_code is False or is_about_method else None
 
 
+def _recurrence(
+    proposal: Proposal, origin: PastCycle, context: CooldownContext, gaps_now: dict[str, str], threshold: float
+) -> _Recurrence:
+    old_gaps = _gaps_behind(proposal, origin)
+    if old_gaps:
+        return _gap_recurrence(old_gaps, gaps_now, context)
+    if proposal.source == "low-confidence":
+        return _confidence_recurrence(proposal, context, threshold)
+    return _Recurrence(came_back=None, reason="")
+
+
 def _gaps_behind(proposal: Proposal, origin: PastCycle) -> list[str]:
     """Return the descriptions of the gaps that led to the proposal."""
     descriptions = [item.text for item in proposal.evidence if item.kind == "gap"]
@@ -98,9 +109,7 @@ def _gaps_behind(proposal: Proposal, origin: PastCycle) -> list[str]:
     return descriptions
 
 
-def _recurrence(old_gaps: list[str], gaps_now: dict[str, str], context: CooldownContext) -> _Recurrence:
-    if not old_gaps:
-        return _Recurrence(came_back=None, reason="")
+def _gap_recurrence(old_gaps: list[str], gaps_now: dict[str, str], context: CooldownContext) -> _Recurrence:
     distinct_keys = dict.fromkeys(context.gap_key(description) for description in old_gaps)
     seen_again = [gaps_now[key] for key in distinct_keys if key in gaps_now]
     if seen_again:
@@ -108,3 +117,11 @@ def _recurrence(old_gaps: list[str], gaps_now: dict[str, str], context: Cooldown
     if any(bet.outcome != "pending" for bet in context.cycle.bets):
         return _Recurrence(came_back=False, reason="no run of this cycle recorded it")
     return _Recurrence(came_back=None, reason="no run has begun")
+
+
+def _confidence_recurrence(proposal: Proposal, context: CooldownContext, threshold: float) -> _Recurrence:
+    run = context.summary(proposal.bet_id or "")
+    if run is None or run.avg_confidence is None:
+        return _Recurrence(came_back=None, reason="its bet recorded no decisions in this cycle")
+    mean = run.avg_confidence
+    return _Recurrence(came_back=mean < threshold, reason=f"mean confidence is now {mean:.0%}")
