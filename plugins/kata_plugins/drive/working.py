@@ -1,5 +1,6 @@
 """Have the executor make one attempt, and tell the work's faults from the environment's."""
 
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
-from kata import KataError, Manifest, replace_file, warn
+from kata import Blocked, KataError, Manifest, replace_file, warn
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.progress import has_asked
 from kata_plugins.executors.api import Assignment, Executor, WorkReport
@@ -88,7 +89,7 @@ def _undoing_edits(tree: Tree, assignment: Assignment) -> Iterator[list[str]]:
     """If the step may not edit, undo what the block changes, and then add those paths to the yielded list.
 
     No grant can keep a command from writing, and nobody would review what a reviewer has changed. If the driver is
-    killed meanwhile, the step's next attempt undoes the changes first, unless a commit has been made since.
+    killed meanwhile, a person may edit the work too, so the step's next attempt asks whose the changes are.
     """
     undone: list[str] = []
     if assignment.grants.edits:
@@ -97,15 +98,25 @@ def _undoing_edits(tree: Tree, assignment: Assignment) -> Iterator[list[str]]:
     step = crc32(ascii([assignment.log.parent, tree.head()]).encode())
     file = tree.project.private_folder("locks") / f"{assignment.manifest.run_id}.{step:08x}.snapshot"
     if file.exists():
-        earlier = file.read_text(encoding="ascii")
-        file.unlink()  # If git has dropped that snapshot, only this drive fails.
-        tree.restore(earlier)
+        _require_no_stray_edits(tree, file.read_text(encoding="ascii"))
     if snapshot := tree.snapshot():
         replace_file(file, snapshot.encode())
     yield undone
     if snapshot:
         undone += tree.restore(snapshot)
         file.unlink(missing_ok=True)
+
+
+def _require_no_stray_edits(tree: Tree, snapshot: str) -> None:
+    """Raise `Blocked` if the work has uncommitted edits that were made after the snapshot."""
+    if paths := tree.uncommitted_since(snapshot):
+        top = Git(tree.project.work_dir).run("rev-parse", "--show-toplevel")
+        set_aside = shlex.join(["git", "-C", top, "--literal-pathspecs", "stash", "push", "-u", "--", *paths])
+        raise Blocked(
+            f"A review was cut off, and the reviewer or a person has changed: {name_few(paths, _LINES_SHOWN)}.",
+            f"\nCommit the edits that are yours, in {top}, and drive again. To set them all aside: {set_aside}",
+            code="stray-edits",
+        )
 
 
 def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[WorkReport, float]:

@@ -96,6 +96,14 @@ class Tree:
                 warn(f"Changes in {work.top} were undone. To see them: git diff {snapshot[:12]} {work.tree[:12]}")
         return paths
 
+    def uncommitted_since(self, snapshot: str) -> list[str]:
+        """Return the uncommitted paths that differ from the snapshot. If git has dropped that, return them all."""
+        with present_work(self.project.work_dir, keep=True) as work:
+            paths = changed_paths(work.git, "HEAD", work.tree)
+            is_stored = work.git.succeeds("cat-file", "-e", snapshot)
+            newer = changed_paths(work.git, snapshot, work.tree) if is_stored else paths
+        return [path for path in paths if path in newer]
+
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
         """Return each uncommitted file of the main checkout, with its size and modification time."""
         changed = Git(self.main).changed_files("HEAD") if self.main else None

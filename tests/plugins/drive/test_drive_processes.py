@@ -1,3 +1,5 @@
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -60,7 +62,8 @@ def test_the_time_limit_kills_the_whole_tree(kata, desk, drive):
     assert "time limit of 2 s" in ending["message"]
 
 
-def test_a_reviewers_edits_are_undone_although_its_driver_was_killed(kata, method, commit, tmp_path):
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_edits_after_a_killed_review_are_neither_lost_nor_taken_unasked(kata, method, commit, tmp_path, is_kept):
     kata.define("look", {"type": "look"}, stage="review")
     method({"type": "one"}, flavors={"default": {"build": "work", "review": "look"}})
     [run] = kata.start(stages="build,review")
@@ -74,6 +77,18 @@ def test_a_reviewers_edits_are_undone_although_its_driver_was_killed(kata, metho
     """)
     with watching(kata, "run", "drive", run, "--exec", f"sh {script}") as watcher:
         watcher.until(edited.exists)
+    tree = kata.project().runs.state(run).tree
+    (tree / "my notes.txt").write_text("mine")
+    for _ in range(2):
+        said = kata("run", "drive", run).err
+        assert "has changed: code.txt, my notes.txt" in said
+        assert (tree / "my notes.txt").read_text() == "mine"
+    if is_kept:
+        git(tree, "add", "my notes.txt")
+        git(tree, "commit", "-m", "Add notes")
+        git(tree, "restore", "code.txt")
+    else:
+        git(tree, *shlex.split(re.search(r"aside: git (.*)", said)[1]))
     kata.json("run", "drive", run)
     assert (tmp_path / "seen").read_text() == "built\n"
-    assert git(kata.root, "show", f"{kata.project().runs.get(run).branch}:code.txt") == "built"
+    assert (git(tree, "show", "HEAD:code.txt"), (tree / "my notes.txt").exists()) == ("built", is_kept)
