@@ -50,6 +50,8 @@ def test_the_daily_path_has_no_other_term(bare):
     assert "Add fee_max (a*b)" in printed
     assert re.search(r"To merge it: kata land \w{8}\n", printed)
     said(bare, "status")
+    assert "2 runs could be meant" in said(bare, "land", code=1)
+    said(bare, "run", "fail", bare.json("run", "list", "--status", "running")[0]["id"])
     approval = re.search(r"kata (approve .*)", said(bare, "land", code=3))[1]
     said(bare, "status")
     said(bare, *approval.split())
@@ -114,3 +116,17 @@ def test_a_pasted_placeholder_is_not_stored(kata):
         assert "with your own words" in kata.follow(command).data["error"]["message"]
     assert kata.snapshot() == before
     assert kata.follow(approve.replace("ANSWER", "500")).code == 0
+
+
+def test_in_a_runs_worktree_no_other_run_is_landed_or_given_up(bare):
+    git(bare.root, "init", "-b", "main")
+    bare.json("init", "--test-command", "true")
+    git(bare.root, "add", "-A")
+    git(bare.root, "commit", "-m", "Start")
+    bare("begin", "Broken", "--exec", "false", "--attempts", 1)
+    broken = bare.project().runs.state("latest")
+    bare.json("begin", "Finished", "--exec", "touch notes.md")
+    for command in (["land"], ["run", "fail"], ["land"], ["run", "fail"]):
+        result = bare("--cwd", broken.tree, *command)
+        assert broken.id[:8] in result.out + result.err
+    assert [standing["kind"] for standing in bare.json("status")["standings"]] == ["land"]

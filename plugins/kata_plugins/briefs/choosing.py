@@ -44,12 +44,19 @@ def only_run(project: Project, given: str | None, *, to_land: bool = False) -> s
     """
     if named := _named_run(project, given):
         return named
-    standings = [one for one in open_standings(project) if not to_land or one.can_land or one.kind == "request"]
+    if project.work_dir != project.kata_dir.parent:
+        here = [state for state in project.runs.states() if state.run.branch and state.tree == project.work_dir]
+        if len(here) == 1:
+            return here[0].id
+    standings = open_standings(project)
+    if to_land:
+        if not any(one.can_land or one.kind == "request" for one in standings):
+            raise NotFound("No run waits to land.", "See `kata status`.")
+        # A person may take unfinished work for finished, and must not get another run's work merged in its place.
+        standings = [one for one in standings if one.kind == "damaged" or project.runs.state(one.run_id).has_begun]
     if project.work_dir != project.kata_dir.parent:
         standings = [one for one in standings if project.runs.state(one.run_id).tree == project.work_dir] or standings
     titles = {one.run_id: one.title for one in standings}
-    if not titles and to_land:
-        raise NotFound("No run waits to land.", "See `kata status`.")
     titles = titles or {state.id: state.run.title for state in project.runs.states()}
     if len(titles) > 1:
         raise _ambiguous("could be meant", titles)
@@ -68,7 +75,7 @@ def _named_run(project: Project, given: str | None) -> str | None:
 
 def _ambiguous(how: str, titles: dict[str, str]) -> InvalidInput:
     listing = "".join(f"\n  {run_id[:_SHORT_ID]}  {title}" for run_id, title in list(titles.items())[:_RUNS_NAMED])
-    return InvalidInput(f"{len(titles)} runs {how}.", f"Name one, or give `latest`:{listing}", code="ambiguous")
+    return InvalidInput(f"{len(titles)} runs {how}.", f"Name one:{listing}", code="ambiguous")
 
 
 def path_of(ref: StepRef) -> str:

@@ -28,7 +28,7 @@ _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed
 def land_run(kata: Invocation, /, run: str | None, **flags: Any) -> None:
     """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not.
 
-    RUN is an id, its start or `latest`. Leave it out if only one run waits to land.
+    RUN is an id, its start or `latest`. Leave it out if only one run can be meant.
     """
     landed = _lander(kata, **flags)(only_run(kata.project, run, to_land=True))
     kata.reply(landed, str(landed))
