@@ -63,7 +63,7 @@ def _work(prompt):
     elif os.environ["KATA_STEP"] == "name-tests":
         [test] = Path("tests").glob("test_f_*.py")
         (output / "acceptance.md").write_text(f"- A1: {test}::{test.stem[5:].title()}.{test.stem}\n")
-    elif "CSV import" in prompt and "Commas or tabs?" not in prompt:
+    elif "The task: Add CSV import" in prompt and "Commas or tabs?" not in prompt:
         subprocess.run(["kata", "ask", run, "Commas or tabs?"], check=True, stdout=sys.stderr)
     elif "Cap the fee" in prompt and not Path("tests/test_cap.py").exists():
         cap_the_fee(".")
