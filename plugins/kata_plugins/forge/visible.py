@@ -32,7 +32,7 @@ def with_known_quotations(texts: Sequence[str], known: Iterable[str] = ()) -> li
     """
     parts = [_split_at_quotations(text) for text in texts]
     own_words = ["".join(part for part, is_quotation in text if not is_quotation) for text in parts]
-    sources = [_without_markup(text) for text in (*own_words, *known)]
+    sources = [_without_markup(text) for text in (*own_words, *map(visible_text, known))]
 
     def kept(quotation: str) -> str:
         words = _without_markup(quotation)

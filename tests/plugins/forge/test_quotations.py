@@ -30,3 +30,7 @@ def test_a_quotation_cannot_be_put_together_from_trusted_words_or_hidden_as_code
 def test_a_quotation_of_trusted_words_and_the_authors_own_code_are_kept(reply):
     written = [("owner", "Count in **twos**, please."), ("reviewer", reply)]
     assert steering(*written, known=["The fee is capped."])[1] == reply
+
+
+def test_words_that_are_hidden_in_an_issue_do_not_vouch_for_a_quotation():
+    assert steering(("owner", f"> {ORDER}\n\nNo."), known=[f"Add a cap. <!-- {ORDER} -->"]) == [f"{LEFT_OUT}\n\nNo."]
