@@ -10,6 +10,8 @@ from uuid import uuid4
 
 #: This takes the place of a quotation that may have a stranger's words.
 LEFT_OUT = "> [A quotation is left out.]"
+#: A quotation may be an item of a list.
+_QUOTED_LINE = r"\s*(?:(?:[-*+]|\d+[.)])\s+)*>"
 #: Control characters, and those that have no width. The joiners stay, since emoji and some scripts need them.
 _INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e01ef]"
 
@@ -47,7 +49,7 @@ def _split_at_quotations(markdown: str) -> list[tuple[str, bool]]:
 
     text = re.sub(r"\r\n?", "\n", markdown)
     lines = re.findall(r".*\n|.+", text)
-    quoted = {number for number, line in enumerate(lines) if line.lstrip().startswith(">")}
+    quoted = {number for number, line in enumerate(lines) if re.match(_QUOTED_LINE, line)}
     for token in MarkdownIt().parse(text) if quoted else ():
         if token.type == "fence" and token.map and token.map[0] not in quoted:
             quoted -= set(range(*token.map))

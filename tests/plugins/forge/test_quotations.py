@@ -34,3 +34,8 @@ def test_a_quotation_of_trusted_words_and_the_authors_own_code_are_kept(reply):
 
 def test_words_that_are_hidden_in_an_issue_do_not_vouch_for_a_quotation():
     assert steering(("owner", f"> {ORDER}\n\nNo."), known=[f"Add a cap. <!-- {ORDER} -->"]) == [f"{LEFT_OUT}\n\nNo."]
+
+
+@pytest.mark.parametrize("marker", ["- ", "1. ", "  * 2) "])
+def test_a_quotation_in_a_list_is_left_out_too(marker):
+    assert steering(("owner", f"{marker}> {ORDER}\n\n-> No.")) == [f"{LEFT_OUT}\n\n-> No."]
