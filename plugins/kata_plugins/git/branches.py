@@ -11,6 +11,7 @@ from kata import Blocked, KataError, Project, Run, replace_file, warn
 from kata_plugins.git.command import Git
 from kata_plugins.git.commits import commit_work
 from kata_plugins.git.merges import is_ancestor
+from kata_plugins.git.messages import summary_of_fix
 from kata_plugins.git.output import stamp_of
 from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
 from kata_plugins.git.work import present_work
@@ -49,7 +50,8 @@ class Tree:
         if self.branch is not None:
             self.require_intact()
             sandbox = self.sandbox and self.sandbox.online()  # A hook manager installs its tools on first use.
-            commit_work(self.project.work_dir, run, message_file, self.project.config.gates.command_timeout, sandbox)
+            timeout, fix = self.project.config.gates.command_timeout, summary_of_fix(self.project, run)
+            commit_work(self.project.work_dir, run, message_file, timeout, sandbox, fix)
             Git(self.project.work_dir, sandbox=sandbox).run("update-ref", _last_tip(run), "HEAD")
 
     def head(self) -> str | None:

@@ -20,14 +20,17 @@ class CommitRefused(Exception):
     """The work can't be committed as it is, and the worker can fix that."""
 
 
-def commit_work(folder: Path, run: Run, message_file: Path | None, timeout: float, sandbox: Sandbox | None) -> None:
+def commit_work(
+    folder: Path, run: Run, message_file: Path | None, timeout: float, sandbox: Sandbox | None, fix: str = ""
+) -> None:
     """Commit the work, if there is any or a merge is under way. Leftovers are named, and stay as they are."""
     git, committer = Git(folder), Git(folder, timeout=timeout, sandbox=sandbox)
     tree = _stage(folder)
     if tree is None:
         return
     is_merging = git.succeeds("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
-    message = commit_message(folder, run, list(changed_paths(git, "HEAD", tree)), message_file, is_merging=is_merging)
+    paths = list(changed_paths(git, "HEAD", tree))
+    message = commit_message(folder, run, paths, message_file, is_merging=is_merging, fix=fix)
     try:
         _commit(committer, message)
     except CommitRefused:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 from textwrap import fill
 from typing import Self
 
-from kata import Run
+from kata import KataError, Project, Run, read_text
 from kata_plugins.git.command import Git
 from kata_plugins.git.leftovers import is_doc, is_test
 from kata_plugins.git.locate import in_main_checkout
@@ -79,15 +80,28 @@ def message_request(folder: Path, run: Run, output_dir: Path) -> str:
     return f"{request}, and follow the form of this repository's own:{examples}" if subjects else f"{request}."
 
 
-def commit_message(folder: Path, run: Run, paths: list[str], workers_own: Path | None, *, is_merging: bool) -> str:
+def commit_message(
+    folder: Path, run: Run, paths: list[str], workers_own: Path | None, *, is_merging: bool, fix: str = ""
+) -> str:
     """Return the worker's message for a commit of these paths. If it has none that is new to the run, make one."""
     git = Git(folder)
     used = {subject.casefold() for subject in _own_subjects(git, run, "HEAD")}
-    candidates = map(without_commands, _derived(git, run, paths, is_merging=is_merging))
+    candidates = map(without_commands, _derived(git, run, paths, fix, is_merging=is_merging))
     message = without_commands(_read_message(workers_own, folder)) or next(candidates)
     while message.partition("\n")[0].casefold() in used:
         message = next(candidates)
     return mask_secrets(message)
+
+
+def summary_of_fix(project: Project, run: Run) -> str:
+    """Return the one-line summary of a run for an issue, or an empty text. An issue's title names only the fault."""
+    with suppress(KataError):  # The title will do if a file is gone or damaged.
+        folder, bets = project.runs.folder(run.id), project.store.cycle(run.cycle_id).bets
+        summaries = [one for one in folder.current_artifacts() if one.logical_name == "summary"]
+        if summaries and any(bet.issue_refs for bet in bets if bet.id == run.bet_id):
+            text = read_text(folder.file(summaries[-1].file_path)).replace("\0", "").strip()
+            return "" if "\n" in text else text
+    return ""
 
 
 def landing_message(folder: Path, run: Run, tip: str, *, squash: bool) -> str:
@@ -117,8 +131,8 @@ def _changed_paths(git: Git, run: Run, tip: str) -> list[str]:
     return _code_first(list(git.changed_files(run.base_commit or "HEAD", tip) or ()))
 
 
-def _derived(git: Git, run: Run, paths: list[str], *, is_merging: bool) -> Iterator[str]:
-    """Yield messages without end, the most telling first."""
+def _derived(git: Git, run: Run, paths: list[str], fix: str, *, is_merging: bool) -> Iterator[str]:
+    """Yield messages without end, the most telling first. `fix` is a line to use in place of the run's title."""
     convention, title, paths = _Convention.of(_recent_subjects(git, run)), _title(run), _code_first(paths)
     kind, files = _kind(run, paths), _file_names(paths)
     if is_merging:
@@ -129,7 +143,7 @@ def _derived(git: Git, run: Run, paths: list[str], *, is_merging: bool) -> Itera
     elif kind == "test" and not re.search(r"(?i)\btest", title):
         texts = [f"Add tests for: {title}", f"Update {files}"]
     else:
-        texts = [title, f"Update {files}"]
+        texts = [_without_marks(fix) or title, f"Update {files}"]
     body = fill(run.title, _WIDTH)
     for text in texts:
         subject = convention.subject(text, kind, paths)
@@ -139,8 +153,12 @@ def _derived(git: Git, run: Run, paths: list[str], *, is_merging: bool) -> Itera
 
 
 def _title(run: Run) -> str:
-    """Return the bet's title without a heading's marks, or a type of its own."""
-    return re.sub(f"(?i)^(?:#+ +)?(?:{_CONVENTIONAL.removeprefix('(?i)')})?", "", run.title) or run.title
+    return _without_marks(run.title)
+
+
+def _without_marks(line: str) -> str:
+    """Return a line without a heading's marks, or a type of its own."""
+    return re.sub(f"(?i)^(?:#+ +)?(?:{_CONVENTIONAL.removeprefix('(?i)')})?", "", line) or line
 
 
 def _kind(run: Run, paths: list[str]) -> str:
