@@ -71,7 +71,7 @@ def test_no_plugin_can_pass_a_human_gate(kata):
     assert run.gates == ["build.main.1.exit"]
 
 
-def test_approve_never_guesses_the_gate_or_the_run(kata):
+def test_approve_needs_an_id_only_if_several_things_wait(kata):
     assert kata.json("approve") == []
     runs = kata.start("One", "Two")
     for run in runs:
@@ -81,6 +81,8 @@ def test_approve_never_guesses_the_gate_or_the_run(kata):
     kata.json("approve", "look", "--run", runs[0])
     assert [waiting["runId"] for waiting in kata.json("gate", "list")] == runs[1:]
     assert [given["runId"] for given in kata.json("gate", "list", "--approved")] == runs[:1]
+    assert kata.error("approve", "--agent", code=3)["code"] == "human-required"
+    assert [given["runId"] for given in kata.json("approve")] == runs[1:]
 
 
 def test_an_advisory_failure_is_not_held_against_work_that_waited_only_for_approval(kata):

@@ -15,18 +15,19 @@ from kata import InvalidInput, Invocation, plain_text
 def approve(
     kata: Invocation, gate_id: str | None, run: str | None, note: str | None, agent: bool, interactive: bool
 ) -> None:
-    """Approve what a run waits for, or answer its question."""
+    """Approve what a run waits for, or answer its question. Leave out the id if only one thing waits."""
     gates = kata.project.gates
     if gate_id is not None:
         given = [gates.approve(gate_id, run=run, agent=agent, note=note)]
     else:
         waiting = gates.pending(run=run)
-        if waiting and not interactive:
+        if len(waiting) > 1 and not interactive:
             raise InvalidInput("Say what to approve.", "\n".join(gate.command for gate in waiting))
         given = [
             gates.approve(gate.gate_id, run=gate.run_id, agent=agent, note=note)
             for gate in waiting
-            if click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
+            if not interactive
+            or click.confirm(plain_text(f"{gate.title}: {gate.reason or gate.gate_id}. Approve?"), err=True)
         ]
     lines = [f"Approved {one.gate_id} of run {one.run_id[:8]} ({one.approver})." for one in given]
     lines += [f"Next: {one.next}" for one in given if one.next]
