@@ -1,13 +1,16 @@
 """Someone who uses only the daily commands meets no term but run and proof."""
 
+import json
 import re
 import sys
+from pathlib import Path
 
 import click
 import pytest
 
 from kata.cli.groups import root
 from support.cli import git
+from support.gitea import Repository
 
 TERMS = r"\b(bets?|cycles?|gates?|stages?|flavors?|steps?|artifacts?|katas|(?:a|the|no) kata|appetites?|executors?)\b"
 #: Flags, paths and the keys of the config keep their names.
@@ -57,6 +60,37 @@ def test_the_daily_path_has_no_other_term(bare):
     said(bare, *approval.split())
     said(bare, "land")
     assert "fee_max" in (bare.root / "fee.py").read_text()
+
+
+def test_the_path_through_a_pull_request_has_no_other_term_and_says_what_comes_next(bare, monkeypatch):
+    git(bare.root, "init", "-b", "main")
+    bare.write(".gitignore", "__pycache__\n")
+    bare.write("fee.py", "old = 1\n")
+    bare.write("test_old.py", TEST.format("old"))
+    said(bare, "init", "--test-command", f"{sys.executable} -m pytest")
+    config = json.loads((bare.dir / "config.json").read_text())
+    bare.write(".kata/config.json", json.dumps(config | {"forge": {"kind": "gitea"}}))
+    git(bare.root, "add", "-A")
+    git(bare.root, "commit", "-m", "Start")
+    forge = Repository(bare.root)
+    monkeypatch.setenv("GITEA_TOKEN", forge.server.tokens["bot"])
+
+    task = said(bare, "begin", f"#{forge.open_issue('The notice is missing')}", "--pr")
+    notice = Path(re.search(r"Work in (\S+),", task)[1], "NOTICE.md")
+    notice.write_text("Hello.\n")
+    said(bare, "done", "--summary", "Add a notice")
+    follow = re.search(r"kata (land .*)", said(bare, "land"))[1].split()
+    assert forge.request(2)["title"] == "Add a notice"
+    assert re.search(r"kata land \w{8}\n", said(bare, "status"))
+
+    forge.review(2, "REQUEST_CHANGES", "Say more.")
+    said(bare, *follow, code=3)
+    assert "Say more." in said(bare, "next")
+    notice.write_text("Hello, all.\n")
+    said(bare, "done")
+    said(bare, "land")
+    forge.merge(2)
+    assert "is merged" in said(bare, *follow)
 
 
 @pytest.mark.parametrize("command", ["init", "check", "begin", "done", "land", "status"])

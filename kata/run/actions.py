@@ -21,6 +21,7 @@ def approve(run_id: str, gate: PendingGate) -> Action:
 
 def how_to_answer(run_id: str, gate: PendingGate) -> str:
     """Return the hint that goes with a hold: where its evidence is, and how to approve or reject it."""
+    run_id = run_id[:8]
     rejection = for_a_person("reject", {"gate": gate.gate_id, "run": run_id, "reason": "TEXT"}).command
     evidence, approval = on_run("run report", run_id).command, approve(run_id, gate).command
     return f"Ask a person to read `{evidence}`, then to run `{approval}` or `{rejection}`."

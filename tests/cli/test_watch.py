@@ -29,7 +29,7 @@ def test_board_follows_other_processes_survives_damage_and_ends_on_ctrl_c(kata, 
             first = read_until(reader, "A [bold]bet")
             assert ("\x1b[?1049h" in first) == on_terminal
             kata.json("gate", "set", run, "--gate-id", "sign-off")
-            read_until(reader, f"kata approve sign-off --run {run}")
+            read_until(reader, f"kata approve sign-off --run {run[:8]}")
             kata.write(".kata/config.json", "{")
             read_until(reader, "error: Cannot read")
         finally:

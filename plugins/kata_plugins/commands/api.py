@@ -135,7 +135,7 @@ def gate_commands(gate: WaitingGate) -> list[str]:
     from kata import Action
 
     reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"})
-    return [gate.report, gate.command + answer, reject.command]
+    return [one.replace(gate.run_id, gate.run_id[:8]) for one in (gate.report, gate.command + answer, reject.command)]
 
 
 def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:

@@ -19,7 +19,7 @@ _LONGEST_REASON = 100
 def screen(project: Project, cycle: Cycle, result: Cooldown, *, dry_run: bool) -> str:
     """Return the screen, with as many of the best proposals as fit."""
     leads = [section.summary for section in result.sections if section.title == _LEADING_SECTION and section.summary]
-    lines = [cut(lead, _LONGEST_LEAD) for lead in leads[:1]]
+    lines = [cut(line, _LONGEST_LEAD) for lead in leads[:1] for line in lead.splitlines()[:2]]
     lines += [cut(_summary(cycle, result), _LONGEST_SUMMARY), ""]
     proposals = [one for one in project.proposals.standing(result) if one.status == "open"]
     lines.append("To act on:" if proposals else "Nothing to act on.")

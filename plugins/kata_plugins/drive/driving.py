@@ -36,7 +36,7 @@ def drive_to_the_end(
     headline = "The run was not completed." if len(results) == 1 else "Not every run was completed."
     hint = "Repeat the command to go on."
     if unfinished == {"waiting"}:
-        kind, headline = Waiting, "The work has gone as far as it can for now."
+        kind, headline = Waiting, "The work can't go on yet."
         hint += "" if options.watch or options.fleet else " With --watch, it stays and goes on by itself."
     raise kind(f"{headline}\n{as_text(results)}", hint, code="drive-stopped", **as_json(results))
 

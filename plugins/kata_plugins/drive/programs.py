@@ -26,5 +26,7 @@ def describe_programs(project: Project) -> Iterator[str]:
     if not found:
         yield "No agent program that kata knows is on PATH. You can work by hand, or give --exec any program."
         return
-    yield f"Agent programs on PATH: {', '.join(found)}. To have one do the work, give `kata begin`:"
-    yield from (f"  {flags}" for flags in found.values())
+    example = next(iter(found.values()))
+    yield f"Agent programs on PATH: {', '.join(found)}. To have one do the work, give `kata begin` {example}"
+    # A preset is named like its program, so only the others need a line of their own.
+    yield from (f"  For {name}: {flags}" for name, flags in list(found.items())[1:] if flags != f"--executor {name}")

@@ -94,7 +94,7 @@ class DriveResult(BaseModel):
         lines += [f"It has taken {self.round} rounds."] if self.round > 1 else []
         lines += map(bypass_line, self.bypasses)
         lines += self.notices
-        lines += [f"For a human: {command}" for command in self.for_human]
+        lines += [f"To go on: {command.replace(self.run_id, self.run_id[:8])}" for command in self.for_human]
         return "\n    ".join([*lines, *self._where_the_work_is()])
 
     def _where_the_work_is(self) -> list[str]:
@@ -104,7 +104,8 @@ class DriveResult(BaseModel):
             return [str(self.pull_request)]
         on_branch = [f"Its work is on branch {self.branch}, in {self.worktree}."] if self.branch else []
         if self.status != "completed":
-            return on_branch
+            # A run that only asks for an answer, as a plan does, has nothing on its branch to look at.
+            return [] if self.is_empty and self.for_human else on_branch
         if self.is_empty:
             return ["There is nothing to land."]
         if self.landed_on:

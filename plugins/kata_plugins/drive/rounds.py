@@ -28,7 +28,7 @@ def stop_for_a_person(project: Project, run_id: str, why: str) -> Stop:
     with project.runs.edit(run_id) as editor:
         editor.hold(hold)
     gate = next(one for one in project.gates.pending(run=run_id) if one.gate_id == hold.gate_id)
-    other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id}"
+    other_ways = f"To accept the work as it is, approve and then use --force. To give up: kata run fail {run_id[:8]}"
     if editor.fold.ending:
         other_ways = "To accept the work as it is, merge its pull request. To give up, close that."
     return Stop("waiting", f"{reason}.\n{other_ways}\nThe evidence: {gate.report}", [gate.command])

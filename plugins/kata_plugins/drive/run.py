@@ -253,8 +253,8 @@ def stop_at(manifest: Manifest) -> Stop | None:
     if manifest.waiting_for == "rework" and manifest.next:
         return None
     if gate := manifest.gate:
-        lines = [gate.reason or "It needs your approval.", f"The evidence: kata run report {manifest.run_id}"]
-        lines.append(f"To say no: kata reject {gate.gate_id} --run {manifest.run_id} --reason TEXT")
+        lines = [gate.reason or "It needs your approval.", f"The evidence: kata run report {manifest.run_id[:8]}"]
+        lines.append(f"To say no: kata reject {gate.gate_id} --run {manifest.run_id[:8]} --reason TEXT")
         return Stop("waiting", "\n".join(lines), manifest.for_human)
     return Stop("waiting", manifest.message or "", manifest.for_human)
 

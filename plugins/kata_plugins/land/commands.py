@@ -15,7 +15,7 @@ from kata_plugins.land.merge import Landed, land
 from kata_plugins.land.settings import wants_request
 
 _squash = click.option("--squash", is_flag=True, help="Make one ordinary commit, not a merge commit.")
-_rework = click.option("--rework", is_flag=True, help="At a conflict or a failed check, send the run back.")
+_rework = click.option("--rework", is_flag=True, help="At a conflict, a failed check or a review, send the run back.")
 
 
 @click.command("land")
@@ -26,12 +26,15 @@ _rework = click.option("--rework", is_flag=True, help="At a conflict or a failed
 @pr_option
 @click.pass_obj
 def land_run(kata: Invocation, /, run: str | None, **flags: Any) -> None:
-    """Merge a completed run's branch, if its checks pass on the result. Exits 3 if not.
+    """Merge a completed run's branch if its checks pass, or open its pull request. Exits 3 if refused.
 
     RUN is an id, its start or `latest`. Leave it out if only one run can be meant.
     """
     landed = _lander(kata, **flags)(only_run(kata.project, run, to_land=True))
-    kata.reply(landed, str(landed))
+    lines = [str(landed)]
+    if landed.pull_request and landed.pull_request.state == "open":
+        lines.append(f"After a review, CI or the merge: kata land {landed.run_id[:8]} --rework")
+    kata.reply(landed, "\n".join(lines))
 
 
 @click.command("land")

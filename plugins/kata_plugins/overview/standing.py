@@ -96,7 +96,8 @@ class RunFacts:
         raised = [one for one in self._events if one["type"] == "gate-raised" and one["gate"]["gateId"] == gate.gate_id]
         text = _first_line(gate.reason or "It needs your approval.")
         answer = " --note ANSWER" if gate.gate_type == "question" else ""
-        return self._is("gate", text, gate.command + answer, since=_time(raised[-1]) if raised else None)
+        command = gate.command.replace(self.state.id, self._id) + answer
+        return self._is("gate", text, command, since=_time(raised[-1]) if raised else None)
 
     def _given_up(self) -> Standing | None:
         run, request = self.state.run, self._request
@@ -112,7 +113,7 @@ class RunFacts:
     def _completed(self) -> Standing:
         run, landing, request = self.state.run, self.landing, self._request
         if request and request.state == "open":
-            follow = f"kata run {'drive' if self._is_a_workers and self._knows_a_worker else 'land'} {self._id}"
+            follow = f"kata {'run drive' if self._is_a_workers and self._knows_a_worker else 'land'} {self._id}"
             text = f"Its pull request waits for checks or a review: {request.url}"
             return self._is("request", text, None if self.activity else follow)
         if landing is None or not self._is_unlanded:

@@ -126,13 +126,13 @@ def test_init_names_the_agent_programs_on_path_and_starts_none(bare, tmp_path, m
     os.symlink(shutil.which("git"), folder / "git")
     monkeypatch.setenv("PATH", str(folder))
     assert "No agent program" in bare("init").out
-    for name in ("codex", "qwen"):
+    for name in ("codex", "pi", "qwen"):
         (folder / name).write_text(f"#!/bin/sh\n: > {tmp_path}/started\n")
         (folder / name).chmod(0o755)
 
     said = bare("init").out
 
-    assert "Agent programs on PATH: codex, qwen." in said
+    assert "Agent programs on PATH: codex, pi, qwen." in said and "--executor pi" not in said
     assert "--executor codex" in said and "--executor acp --exec 'qwen --acp'" in said
     assert not (tmp_path / "started").exists()
 

@@ -106,4 +106,7 @@ def test_the_command_for_a_workers_question_has_a_place_for_the_answer(kata, des
     desk.plan(run, {"kata": "ask {run} Which?"})
     result = kata("run", "drive", run, "--exec", desk.command)
     [question] = kata.project().gates.pending(run=run)
-    assert f"For a human: {question.command} --note ANSWER\n" in result.out + result.err
+    assert (
+        f"To go on: kata approve {question.gate_id} --run {question.run_id[:8]} --note ANSWER\n"
+        in result.out + result.err
+    )

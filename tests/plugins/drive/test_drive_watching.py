@@ -87,9 +87,9 @@ def test_one_drive_goes_on_after_an_answer_a_rejection_and_an_approval(kata, des
     with watch(poll=3600) as watcher:
         watcher.says("--note ANSWER")
         answer(kata, run, "approve", "--note", "The blue one")
-        watcher.says("For a human: kata approve", times=2)
+        watcher.says("To go on: kata approve", times=2)
         answer(kata, run, "reject", "--reason", "Too dark")
-        watcher.says("For a human: kata approve", times=3)
+        watcher.says("To go on: kata approve", times=3)
         answer(kata, run, "approve")
         assert watcher.exit_code() == 0
     _, answered, rejected = desk.calls(run)
@@ -251,7 +251,7 @@ def test_begin_stays_for_the_answer(kata, desk, method):
     method({"type": "one", "exitGate": gate(HUMAN)})
     kata.write(".kata/katas/small.json", {"name": "small", "stages": ["build"]})
     with watching(kata, "begin", "A bet", "--kata", "small", "--in-place", "--exec", desk.command) as watcher:
-        watcher.says("For a human: kata approve")
+        watcher.says("To go on: kata approve")
         answer(kata, kata.project().cycles.get("latest").bets[0].run_id, "approve")
         assert watcher.exit_code() == 0
 

@@ -180,7 +180,7 @@ def test_a_bypass_an_unsure_decision_and_a_closing_commit_by_hand_are_pointed_ou
 
 def test_each_command_that_is_printed_for_work_by_hand_runs_without_a_worker(shop, monkeypatch):
     def last_command(said):
-        return re.findall(r"kata ((?:run|next) .*)", said.out + said.err)[-1].split()
+        return re.findall(r"kata ((?:land|next) .*)", said.out + said.err)[-1].split()
 
     shop.host(monkeypatch)
     brief = shop.kata.json("begin", "Add a notice", "--pr")
