@@ -63,8 +63,8 @@ def rebuild(name, home):
 
 
 def _is_kept(path):
-    """Leave out folders, empty lock files, and the workers' launcher, which names the release's installation."""
-    is_lock = "locks" in path.parts and path.stat().st_size == 0
+    """Leave out folders, empty or zipped files in `locks/`, and the launcher, which names the installation."""
+    is_lock = "locks" in path.parts and (path.stat().st_size == 0 or path.suffix == ".zip")
     return path.is_file() and not is_lock and not path.match(".kata/bin/*/kata")
 
 

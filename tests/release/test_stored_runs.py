@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from itertools import product
 
 import pytest
 from release.repository import REPOSITORIES, rebuild
@@ -47,6 +48,12 @@ def without_change_gates(reply):
     return reply
 
 
+@pytest.fixture(params=["0.2.0", "0.3.0"])
+def waiting(request, stored):
+    """The runs that a release left waiting for a person."""
+    return stored(f"{request.param}-waiting")
+
+
 def faults(kata):
     return [found for found in kata("--json", "doctor").data["findings"] if found["severity"] == "fault"]
 
@@ -64,7 +71,7 @@ def test_every_reply_still_says_what_the_release_said(stored, name):
     assert faults(kata) == []
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
 def test_a_finished_run_lands_from_its_worktree(stored, version):
     kata, runs, _ = stored(f"{version}-worktrees")
     run = runs["Finished"]
@@ -73,7 +80,9 @@ def test_a_finished_run_lands_from_its_worktree(stored, version):
     assert kata.json("run", "status", run)["landing"]["state"] == "landed"
 
 
-@pytest.mark.parametrize(("version", "bet"), [("0.1.0", "Blocked"), ("0.2.0", "Blocked"), ("0.2.0", "Killed")])
+@pytest.mark.parametrize(
+    ("version", "bet"), [("0.1.0", "Blocked"), *product(["0.2.0", "0.3.0"], ["Blocked", "Killed"])]
+)
 def test_a_run_left_half_done_in_a_worktree_is_driven_on_and_lands_with_all_its_work(stored, version, bet):
     kata, runs, replies = stored(f"{version}-worktrees")
     run = runs[bet]
@@ -93,8 +102,8 @@ def test_a_run_left_half_done_in_a_worktree_is_driven_on_and_lands_with_all_its_
 
 
 @pytest.mark.parametrize("bet", ["Approval", "Question"])
-def test_a_waiting_run_finishes_only_once_a_person_approves(stored, bet):
-    kata, runs, _ = stored("0.2.0-waiting")
+def test_a_waiting_run_finishes_only_once_a_person_approves(waiting, bet):
+    kata, runs, _ = waiting
     run = runs[bet]
     [gate] = kata.json("gate", "list", "--run", run)
     kata.error("step", "complete", run, code=3)
@@ -103,8 +112,8 @@ def test_a_waiting_run_finishes_only_once_a_person_approves(stored, bet):
     assert kata.json("run", "status", run)["bypasses"] == []
 
 
-def test_a_run_whose_gate_was_changed_keeps_the_old_one_until_a_person_replans(stored):
-    kata, runs, _ = stored("0.2.0-waiting")
+def test_a_run_whose_gate_was_changed_keeps_the_old_one_until_a_person_replans(waiting):
+    kata, runs, _ = waiting
     run = runs["Changed"]
     assert kata.json("gate", "list", "--run", run) == []
     assert "kata run replan" in kata.error("step", "complete", run, code=3)["hint"]
@@ -113,8 +122,8 @@ def test_a_run_whose_gate_was_changed_keeps_the_old_one_until_a_person_replans(s
     assert [bypass["kind"] for bypass in kata.json("run", "status", run)["bypasses"]] == ["gate-changed"]
 
 
-def test_an_earlier_answer_still_reaches_the_prompt(stored):
-    kata, runs, _ = stored("0.2.0-waiting")
+def test_an_earlier_answer_still_reaches_the_prompt(waiting):
+    kata, runs, _ = waiting
     [gate] = kata.json("gate", "list", "--run", runs["Question"])
     kata.json("approve", gate["gateId"], "--note", "Keep the table")
     prompt = kata.json("step", "next", runs["Question"])["prompt"]
@@ -122,8 +131,8 @@ def test_an_earlier_answer_still_reaches_the_prompt(stored):
     assert "Keep the table" in prompt
 
 
-def test_a_rejected_run_is_redone_and_its_gate_asks_again(stored):
-    kata, runs, _ = stored("0.2.0-waiting")
+def test_a_rejected_run_is_redone_and_its_gate_asks_again(waiting):
+    kata, runs, _ = waiting
     run = runs["Rejected"]
     assert "Not like this" in kata.json("step", "next", run)["prompt"]
     assert kata.error("step", "complete", run, code=3)["unmet"][0]["type"] == "artifact-exists"
@@ -134,8 +143,8 @@ def test_a_rejected_run_is_redone_and_its_gate_asks_again(stored):
     assert kata.finish(run)["status"] == "complete"
 
 
-def test_a_reworked_run_finishes_its_second_round_and_keeps_the_first(stored):
-    kata, runs, replies = stored("0.2.0-waiting")
+def test_a_reworked_run_finishes_its_second_round_and_keeps_the_first(waiting):
+    kata, runs, replies = waiting
     run = runs["Reworked"]
     assert "Too slow" in kata.json("step", "next", run)["prompt"]
     kata.write("NOTES.md", "A build that changes nothing is refused.\n")
@@ -147,8 +156,8 @@ def test_a_reworked_run_finishes_its_second_round_and_keeps_the_first(stored):
     assert earlier < {artifact.id for artifact in folder.artifacts() if folder.file(artifact.file_path).is_file()}
 
 
-def test_a_forced_run_finishes_and_the_cooldown_counts_its_bypass_and_gaps(stored):
-    kata, runs, _ = stored("0.2.0-waiting")
+def test_a_forced_run_finishes_and_the_cooldown_counts_its_bypass_and_gaps(waiting):
+    kata, runs, _ = waiting
     run = runs["Forced"]
     assert kata.finish(run)["status"] == "complete"
     result = kata.json("cooldown", "Open", "--dry-run")

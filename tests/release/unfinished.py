@@ -90,6 +90,7 @@ def waiting(kata):
     kata.json("gap", "record", reworked, "No load test", "--severity", "high")
     kata.json("decision", "record", reworked, "--type", "storage", "--selected", "files", "--confidence", 0.3)
     kata.json("approve", kata.json("gate", "list", "--run", reworked)[0]["gateId"])
+    kata.write("search.md", "A build that changes nothing is refused.\n")
     kata.finish(reworked)
     kata.json("run", "rework", reworked, "--to", "build", "--reason", "Too slow")
     kata.json("artifact", "record", reworked, "--file", notes, "--name", "change-notes")
