@@ -25,7 +25,11 @@ RED, FLAKY = {"alreadyFailing": [CAP]}, {"flaky": [CAP]}
             ["Fix the failing tests in several files"],
             id="many files",
         ),
-        pytest.param([{"flaky": ["(the test command)"]}] * 3, ["Fix the flaky check `exit 0`"], id="the whole suite"),
+        pytest.param(
+            [{"flaky": ["(the test command)"]}] * 3,
+            ["Fix the flaky check `echo This project has no tests`"],
+            id="the whole suite",
+        ),
     ],
 )
 def test_one_cause_is_one_bet(make_summary, run_plugin, runs, proposed):
