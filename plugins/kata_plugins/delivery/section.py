@@ -71,7 +71,7 @@ def _other_figures(whole: Figures) -> str:
     counts = {_SETBACK_WORDS.get(name, name): count for name, count in whole.setbacks.items()}
     counts |= {"given up": whole.given_up, "still open": whole.open}
     if named := [f"{count} {name}" for name, count in counts.items() if count]:
-        parts.append(f"Bets: {', '.join(named)}.")
+        parts.append(f"Not merged as delivered: {', '.join(named)}.")
     return " ".join(parts)
 
 
