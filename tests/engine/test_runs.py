@@ -56,8 +56,10 @@ def test_kata_status_shows_first_what_waits_and_the_command_that_clears_it(kata)
     run.do("gate set", "--gate-id", "look")
     [waiting] = kata.json("status")["waitingForHuman"]
     text = kata("status").out
-    assert text.index(waiting["command"]) < text.index("Cycle ")
-    assert kata.follow(waiting["command"]).code == 0
+    printed = f"kata approve look --run {waiting['runId'][:8]}"
+    assert text.index(printed) < text.index("Cycle ")
+    assert waiting["command"].startswith(printed)
+    assert kata.follow(printed).code == 0
     assert kata.json("status")["waitingForHuman"] == []
 
 

@@ -36,7 +36,7 @@ def test_an_active_cycle_is_reported_as_provisional_and_nothing_is_stored(kata):
         "## Nothing has been merged",
         "## Waiting for you: 1 task",
         "Still open besides: 1 task waiting for something else.",
-        f"--run {run}`",
+        f"--run {run[:8]}`",
         "## What to do next",
         "These are provisional",
         "### 1. Continue: Search",
