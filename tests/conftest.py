@@ -13,19 +13,21 @@ _CLEARED = ("KATA_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX_", "OPENCODE_", "
 _CLEARED += ("GH_", "GITHUB_", "GITEA_")
 #: These files are left to `make test-slow`.
 _SLOW = """
-    test_acp test_after_landing test_agent_hooks test_answers test_browser_stories test_cards test_change_effects
-    test_chat test_cheats test_check test_check_command test_check_reruns test_clean_install
-    test_comments_in_a_browser test_crashes test_cycle_pages test_delivery test_demo test_drive_commits
-    test_drive_cycles test_drive_defaults test_drive_environment test_drive_landing test_drive_sandbox
-    test_drive_watching test_drive_worktrees test_driven_edits test_edits test_examples test_executors test_fleet
-    test_gitea test_github_drive test_goal_story test_going_back test_improving test_invariants test_keeping
-    test_landing test_large_repositories test_last_review test_learning_story test_masked_records test_mcp_client
-    test_mcp_server test_mine_reviews test_newcomer test_noise test_notify test_old_errors test_oversized
-    test_pages_run test_plan test_printed_commands test_project_settings test_prompt_input test_proof_in_runs
-    test_pull_story test_pull_trust test_pull_turns test_pull_words test_replanning test_report_of_landings
-    test_runners_compiled test_runners_node test_runners_python test_standing test_starting_and_stopping test_stats
-    test_stored_runs test_sync test_trees test_trials test_tutorial test_ui test_ui_in_a_browser
-    test_watching_requests
+    test_acp test_after_landing test_agent_hooks test_answers test_begin_issue test_browser_stories
+    test_builtin_executor test_cards test_change_effects test_chat test_cheats test_check test_check_command
+    test_check_reruns test_clean_install test_command_conditions test_comments_in_a_browser test_crashes
+    test_cycle_pages test_delivery test_demo test_doctor test_drive_commits test_drive_cycles test_drive_defaults
+    test_drive_environment test_drive_landing test_drive_processes test_drive_sandbox test_drive_steps
+    test_drive_watching test_drive_worktrees test_driven_edits test_edits test_examples test_executors test_first_use
+    test_fleet test_gitea test_github_drive test_goal_story test_going_back test_hook_examples test_improving
+    test_invariants test_keeping test_landing test_large_repositories test_last_review test_learning_story
+    test_masked_records test_mcp_client test_mcp_server test_mine_reviews test_newcomer test_noise test_notify
+    test_old_errors test_oversized test_pages_run test_parallel test_plan test_plan_approval test_plugin_commands
+    test_print_mode test_printed_commands test_process test_project_settings test_prompt_input test_proof_in_runs
+    test_providers test_pull_story test_pull_trust test_pull_turns test_pull_words test_replanning
+    test_report_of_landings test_run_report test_runners_compiled test_runners_node test_runners_python test_short_way
+    test_standing test_starting_and_stopping test_stats test_stored_runs test_stored_state test_sync test_trees
+    test_trials test_tutorial test_ui test_ui_in_a_browser test_watching_requests
 """.split()  # noqa: SIM905
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.
