@@ -90,7 +90,7 @@ def test_the_inbox_shows_the_proof_of_work_that_waits(shop):
     shop.open().work(f"{CAP}; echo Checked at the till. > $KATA_OUTPUT_DIR/no-test.md")
     with Server(shop.kata.argv(), shop.root) as inbox:
         page = inbox.text("/")
-    assert "Proof: unproven" in page and "Checked at the till." in page
+    assert "unproven</b> Code changed, and no test notices." in page and "Checked at the till." in page
 
 
 def test_a_worker_that_is_asked_for_a_test_can_still_prove_its_change(shop):
