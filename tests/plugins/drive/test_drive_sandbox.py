@@ -231,7 +231,7 @@ def test_an_executor_that_does_not_declare_support_is_refused(kata, method):
     options = DriveOptions(Executor(name="own", run=lambda _: WorkReport()), [], None, 1, 60)
     assert runs_to_confine(kata.project(), [run], options) == []
     confine(kata.project(), run)
-    with pytest.raises(KataError, match="own. does not support the sandbox"):
+    with pytest.raises(KataError, match=r"\(own\) does not support the sandbox"):
         runs_to_confine(kata.project(), [run], options)
 
 
@@ -239,7 +239,7 @@ def test_a_trial_finds_no_sandbox_if_one_stages_executor_cannot_keep_to_it():
     usual = Executor(name="usual", run=lambda _: WorkReport(), supports_sandbox=True)
     reviewer = Worker(Executor(name="own", run=lambda _: WorkReport()), [], None)
     require_sandbox(DriveOptions(usual, [], None, 1, 60))
-    with pytest.raises(KataError, match="own. does not support the sandbox"):
+    with pytest.raises(KataError, match=r"\(own\) does not support the sandbox"):
         require_sandbox(DriveOptions(usual, [], None, 1, 60, stages={"review": reviewer}))
 
 
