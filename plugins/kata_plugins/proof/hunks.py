@@ -10,7 +10,7 @@ from kata_plugins.proof.changes import Changes
 from kata_plugins.proof.comparison import Comparison
 from kata_plugins.proof.results import Case
 from kata_plugins.proof.snapshots import Change, Snapshots, Version
-from kata_plugins.proof.sources import means_the_same, split_rust
+from kata_plugins.proof.sources import runs_the_same, split_rust
 from kata_plugins.proof.suites import Suites, cases_of, has_passed
 
 
@@ -42,7 +42,7 @@ def unnoticed_hunks(
 
 
 def _reverts(snapshots: Snapshots, change: Change) -> Iterator[tuple[str, Version]]:
-    """Yield the place of each hunk that is more than a comment, and the new file without that hunk."""
+    """Yield the place of each hunk that is more than a comment, a docstring or a type hint, and the file without it."""
     is_edit = change.old.is_regular and change.new.is_regular
     patch = PatchSet(StringIO(snapshots.patch(change) + "\n", newline="\n")) if is_edit else []
     hunks = [hunk for file in patch for hunk in file]
@@ -55,6 +55,6 @@ def _reverts(snapshots: Snapshots, change: Change) -> Iterator[tuple[str, Versio
         removed = old[hunk.source_start - 1 :][: hunk.source_length]
         text = "\n".join([*new[:start], *removed, *new[start + hunk.target_length :]])
         versions = [split_rust(one)[0] if change.path.endswith(".rs") else one for one in (text, "\n".join(new))]
-        if not means_the_same(change.path, *versions):
+        if not runs_the_same(change.path, *versions):
             last = f"-{start + hunk.target_length}" if hunk.target_length > 1 else ""
             yield f"{change.path}:{start + 1}{last}", snapshots.rewritten(change.new, text)

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 #: Characters. A larger file is not parsed, so any change to it counts.
 _LARGEST_PARSED = 500_000
+_HAS_DOCSTRING = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 #: In these languages indentation means nothing.
 _FREE_FORM = re.compile(r"\.(?:[cm]?[jt]s|go|rs|java|kt|cs|php|swift|c|h|cc|cpp|hpp)$")
 #: In JavaScript a line break after one of these words ends the statement.
@@ -46,6 +47,30 @@ def means_the_same(path: str, old: str, new: str) -> bool:
         return False
     meaning = _meaning(path, old)
     return meaning is not None and meaning == _meaning(path, new)
+
+
+def runs_the_same(path: str, old: str, new: str) -> bool:
+    """Return whether two versions of a file differ only in what is written for readers and type checkers."""
+    if path.endswith(".py") and max(len(old), len(new)) <= _LARGEST_PARSED:
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+            return _what_runs(old) == _what_runs(new)
+    return means_the_same(path, old, new)
+
+
+def _what_runs(source: str) -> str:
+    """Dump Python without its docstrings and type hints. A decorator or a class may read hints, so theirs stay."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING"):
+            node.body = []
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and not node.decorator_list:
+            node.returns = None
+            for part in ast.walk(node.args):
+                if isinstance(part, ast.arg):
+                    part.annotation = None
+        if isinstance(node, _HAS_DOCSTRING) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.dump(tree)
 
 
 def _meaning(path: str, text: str) -> list[str] | None:

@@ -271,6 +271,18 @@ def test_a_projects_first_tests_can_prove_a_change(repo):
     assert repo.check(FIX)["tests"]["proving"] == [CAP]
 
 
+def test_hunks_leaves_out_docstrings_and_hints_that_nothing_can_read(repo):
+    rest = (
+        "\n\nTYPE_CHECKING = False\nif TYPE_CHECKING:\n    import OLD\n"
+        '\n\ndef name(of: "OLD") -> "OLD":\n    x = 1\n    return x\n'
+        '\n\ndef unit():\n    "Return OLD."\n'
+        '\n\nclass Row:\n    price: "OLD"\n'
+    )
+    repo.commit({"fees.py": FEES + rest})
+    changed = CAPPED + rest.replace("OLD", "NEW")
+    assert repo.check(FIX | {"fees.py": changed}, "--hunks")["unnoticedHunks"] == [f"fees.py:{changed.count(chr(10))}"]
+
+
 def test_hunks_lists_those_that_no_test_notices(repo):
     rest = "\n\ndef name():\n    return 'fees'\n\n\ndef unit():\n    return 'cent'\n"
     repo.commit({"fees.py": FEES + rest})
