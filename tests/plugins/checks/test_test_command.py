@@ -171,3 +171,22 @@ def test_setup_makes_the_tests_pass_in_a_worktree_and_leaves_it_clean(init, bare
     assert subprocess.run(command, shell=True, cwd=tree).returncode != 0
     subprocess.run(f"{setup} && {command}", shell=True, cwd=tree, check=True)
     assert git(tree, "status", "--porcelain") == ""
+
+
+UNITTEST = "import unittest\n\n\nclass Fee(unittest.TestCase):\n    def test_it(self):\n        import fee\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "ending"),
+    [
+        ({}, "-m unittest discover -s tests"),
+        ({"tests/test_plain.py": UNITTEST + "\n\ndef test_more(): ...\n"}, "-m pytest"),
+        ({"tests/deep/test_deep.py": UNITTEST}, "-m pytest"),
+    ],
+)
+def test_without_pytest_unittest_is_chosen_if_it_would_find_every_test(init, monkeypatch, tmp_path, more, ending):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    command, _ = init({"fee.py": "", "tests/test_fee.py": UNITTEST} | more)
+    assert command == f"python3 {ending}"

@@ -1,9 +1,10 @@
-"""Find the command that runs pytest or Django's runner, through the package manager or virtual environment."""
+"""Find the command that runs a Python project's tests, through the package manager or virtual environment."""
 
 import re
 import shlex
 import shutil
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from .repository import Repository
@@ -49,7 +50,21 @@ def declared_suite(repository: Repository) -> Suite | None:
 
 def suite_by_file_names(repository: Repository) -> Suite | None:
     patterns = [folder + name for folder in ("", "tests/**/", "test/**/") for name in ("test_*.py", "*_test.py")]
-    return _pytest(repository) if repository.has(*patterns) else None
+    files = [file for pattern in patterns for file in repository.find(pattern)]
+    return (_unittest(repository, files) or _pytest(repository)) if files else None
+
+
+def _unittest(repository: Repository, files: list[str]) -> Suite | None:
+    """Return unittest's command if pytest is not to be had, and unittest would find every test in these files."""
+    found, folders = environment(repository), {PurePosixPath(file).parent for file in files}
+    if found.setup or shutil.which("pytest") or len(folders) > 1:
+        return None
+    for file in files:
+        text = repository.text(file)
+        is_discovered = PurePosixPath(file).name.startswith("test_") and "TestCase" in text
+        if not is_discovered or re.search(r"(?m)pytest|^(?:async )?def test|^class Test\w*:", text):
+            return None
+    return Suite(f"{found.python} -m unittest discover -s {shlex.quote(str(folders.pop()))}", None)
 
 
 def setup_for(words: set[str], repository: Repository) -> str | None:
