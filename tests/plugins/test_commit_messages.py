@@ -37,6 +37,7 @@ def run_after(folder, subjects, title, round=1):
         (["net/http: add sums", "doc: explain"], "Round half up", "src/math/sums.go", "math: round half up"),
         (CONVENTIONAL, "Totals are wrong", "sums.py", "fix: totals are wrong"),
         (CONVENTIONAL, "Add an API for totals", "sums.py", "feat: add an API for totals"),
+        (CONVENTIONAL, "total raises for no rows", "sums.py", "fix: total raises for no rows"),
         (CONVENTIONAL, "API totals", "README.md", "docs: API totals"),
         (CONVENTIONAL, "perf: cache totals", "sums.py", "perf: cache totals"),
         (CONVENTIONAL, LONG, "sums.py", "feat: make the totals right when a list is empty or holds nothing but"),

@@ -31,7 +31,8 @@ _TYPES_BY_TITLE = {
     "perf": r"^(?:speed|optimi[sz]e)\b",
     "chore": r"^(?:bump|upgrade)\b",
     "feat": r"^(?:add|allow|support|implement)\b",
-    "fix": r"\b(?:fix(?:es)?|repair|correct|bug|wrong(?:ly)?|crash(?:es)?|fails?|broken|incorrect(?:ly)?)\b",
+    "fix": r"\b(?:fix(?:es)?|repair|correct|bug|wrong(?:ly)?|crash(?:es)?|fails?|broken|incorrect(?:ly)?"
+    r"|raises|throws|panics|hangs|leaks)\b",
 }
 
 
@@ -94,11 +95,11 @@ def commit_message(
 
 
 def summary_of_fix(project: Project, run: Run) -> str:
-    """Return the one-line summary of a run for an issue, or an empty text. An issue's title names only the fault."""
+    """Return the run's one-line summary where its title would not say what changed: for an issue, or in a rework."""
     with suppress(KataError):  # The title will do if a file is gone or damaged.
         folder, bets = project.runs.folder(run.id), project.store.cycle(run.cycle_id).bets
         summaries = [one for one in folder.current_artifacts() if one.logical_name == "summary"]
-        if summaries and any(bet.issue_refs for bet in bets if bet.id == run.bet_id):
+        if summaries and (run.round > 1 or any(bet.issue_refs for bet in bets if bet.id == run.bet_id)):
             text = read_text(folder.file(summaries[-1].file_path)).replace("\0", "").strip()
             return "" if "\n" in text else text
     return ""
@@ -139,7 +140,7 @@ def _derived(git: Git, run: Run, paths: list[str], fix: str, *, is_merging: bool
         target = git.ask("name-rev", "--name-only", "--no-undefined", "--refs=refs/heads/*", "MERGE_HEAD")
         kind, texts = "chore", [f"Merge {re.split('[~^]', target)[0] if target else 'the target branch'}"]
     elif run.round > 1:
-        texts = [f"Rework {files}", f"Rework {files} again"]
+        texts = [*filter(None, [_without_marks(fix)]), f"Rework {files}", f"Rework {files} again"]
     elif kind == "test" and not re.search(r"(?i)\btest", title):
         texts = [f"Add tests for: {title}", f"Update {files}"]
     else:
