@@ -44,7 +44,7 @@ class DamagedFile(KataError):
 class Blocked(KataError):
     """A gate, a budget or the order of work stands in the way."""
 
-    code = "blocked"
+    code = label = "blocked"
     exit_code = 3
 
 

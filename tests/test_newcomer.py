@@ -36,11 +36,11 @@ def test_the_daily_path_has_no_other_term(bare):
     git(bare.root, "commit", "-m", "Start")
     said(bare, "status")
 
-    said(bare, "begin", "Add a cap")
+    assert re.search(r"\n  kata done \w{8}\n", said(bare, "begin", "Add a cap"))
     said(bare, "status")
     assert "Nothing changed" in said(bare, "done", code=3)
     bare.write("fee.py", "old = 1\ncap = 1\n")
-    assert "no test notices" in said(bare, "done", code=3)
+    assert re.match(r"blocked: .*\n.*no test notices", said(bare, "done", code=3))
     bare.write("test_cap.py", TEST.format("cap"))
     assert "proven" in said(bare, "check")
     assert "proven" in said(bare, "done", "--summary", "Capped")
@@ -84,13 +84,22 @@ def test_the_path_through_a_pull_request_has_no_other_term_and_says_what_comes_n
     assert re.search(r"kata land \w{8}\n", said(bare, "status"))
 
     forge.review(2, "REQUEST_CHANGES", "Say more.")
+    said(bare, "land", code=3)
+    assert re.search(r"Needs you:\n.*\n.*asked for by reviewer.*\n.*--rework", said(bare, "status"))
+    forge.review(2, "APPROVED")
+    said(bare, "land")
+    assert "Nothing needs you" in said(bare, "status")
+    forge.review(2, "REQUEST_CHANGES", "Say more.")
     said(bare, *follow, code=3)
     assert "Say more." in said(bare, "next")
     notice.write_text("Hello, all.\n")
-    said(bare, "done")
+    said(bare, "done", "--summary", "Greet everyone")
     said(bare, "land")
+    assert git(notice.parent, "log", "-1", "--format=%s") == "Greet everyone"
+    assert "Nothing needs you" in said(bare, "status")
     forge.merge(2)
     assert "is merged" in said(bare, *follow)
+    assert len(said(bare, "status").partition("Title\n")[2].splitlines()) == 3
 
 
 @pytest.mark.parametrize("command", ["init", "check", "begin", "done", "land", "status"])

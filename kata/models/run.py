@@ -176,7 +176,7 @@ class CheckedCondition(Verdict):
         return "\n      ".join([str(self), *output.splitlines()])
 
     def __str__(self) -> str:
-        if self.command and self.detail:
+        if (self.command or self.type == "human-approved") and self.detail:
             return self.detail
         return f"{self.type}: {self.detail or self.description or self.status}"
 

@@ -61,7 +61,7 @@ def approval_of(state: RunState, plan: Plan, ref: StepRef, side: Side) -> Pendin
     asked = [one for one in conditions_of(state, plan, ref, side) if one.type == HUMAN_APPROVED and not one.advisory]
     if not asked:
         return None
-    action = f"{'Start' if side == 'entry' else 'Complete'} {ref.step.label}"
+    action = f"{'Start' if side == 'entry' else 'Complete'} {'the work' if state.is_one_step else ref.step.label}"
     if side == "exit" and (artifacts := definition_of(plan, ref).artifacts):
         action += f" after reading its {' and '.join(artifact.name for artifact in artifacts)}"
     why = "; ".join(condition.description for condition in asked if condition.description)

@@ -31,6 +31,11 @@ class WaitingGate(PendingGate):
     #: What shows the evidence to judge it by.
     report: str = ""
 
+    @property
+    def command_to_show(self) -> str:
+        """`command`, with a place for the answer if the gate is a question."""
+        return self.command + (" --note ANSWER" if self.gate_type == "question" else "")
+
 
 class Approval(ApprovedGate):
     """A gate that was approved, and its run."""

@@ -79,6 +79,11 @@ class RunState:
         return any(state.has_begun for state in self.stages.values())
 
     @property
+    def is_one_step(self) -> bool:
+        """Whether the run has a single step, so that messages need not say which step or stage they are about."""
+        return len(self.stages) == 1 and len(self.steps()) <= 1
+
+    @property
     def tree(self) -> Path | None:
         """The project's folder in the tree where the work is done, once that is recorded. It may be gone.
 

@@ -50,7 +50,7 @@ class Brief(Model):
 
     def __str__(self) -> str:
         parts = [str(self.proof or ""), *(self.notices or ()), self.message, self.prompt]
-        checks = [gate.removeprefix("command-passes: ") for gate in self.gates or ()]
+        checks = [gate.removeprefix("command-passes: ").removeprefix("human-approved: ") for gate in self.gates or ()]
         lists = {"So far": self.so_far, "Write": self.outputs, "It must pass": checks}
         lists |= {"Then": self.next, "For a human": self.for_human}
         for title, items in lists.items():

@@ -23,15 +23,15 @@ def advance(project: Project, run_id: str, *, closing: bool) -> Brief:
     """Return the brief for what `project.advance` reaches."""
     stages: list[StageResult] = []
     manifest = project.advance(run_id, closing=closing, is_brief=True, on_stage=stages.append)
-    brief = _brief(manifest, [notice for stage in stages for notice in stage.notices or ()])
+    notices = [notice for stage in stages for notice in stage.notices or ()]
+    brief = _brief(manifest, notices, _offers(manifest, names_step=not project.runs.state(run_id).is_one_step))
     command = command_after_spike(project, project.runs.get(run_id)) if brief.scope == "run" else None
     if command is None:
         return brief
     return brief.model_copy(update={"message": f"The run is complete. To split its result into bets: {command}"})
 
 
-def _brief(manifest: Manifest, notices: list[str]) -> Brief:
-    offers = _offers(manifest)
+def _brief(manifest: Manifest, notices: list[str], offers: list[Action]) -> Brief:
     outputs = [_to_write(output, manifest.prompt or "") for output in manifest.outputs or ()]
     return Brief.model_construct(
         status=manifest.status,
@@ -50,10 +50,11 @@ def _brief(manifest: Manifest, notices: list[str]) -> Brief:
     )
 
 
-def _offers(manifest: Manifest) -> list[Action]:
+def _offers(manifest: Manifest, *, names_step: bool) -> list[Action]:
     run = manifest.run_id[:8]
     if manifest.status == "ready":
-        return [Action.on_run("done", run, step=f"{manifest.stage}/{manifest.flavor}/{manifest.step_ref}")]
+        step = {"step": f"{manifest.stage}/{manifest.flavor}/{manifest.step_ref}"} if names_step else {}
+        return [Action.on_run("done", run, **step)]
     if manifest.scope == "stage":
         return [Action.on_run("done", run), *(one for one in manifest.actions if one.name == "run rework")]
     if manifest.status != "waiting":

@@ -11,7 +11,7 @@ _LONGEST_REFUSAL = 2000
 
 
 def recap(state: RunState) -> list[str]:
-    """Return a line for each recent thing that was done, decided, found missing or refused in the run."""
+    """Return a line for each recent thing that was done, decided or found missing, or refused in this round."""
     folder = state.folder
     done = [
         f"Done: {ref.step.label}. {' '.join(str(folder.file(path)) for path in ref.step.artifacts[-3:])}".strip()
@@ -20,13 +20,14 @@ def recap(state: RunState) -> list[str]:
     decided = [f"Decided {one.decision_type}: {one.selection}. {one.reasoning}" for one in folder.decisions()]
     found = [gap for stage in state.stages.values() for gap in stage.gaps if gap.resolved_at is None]
     gaps = [f"{'Defect' if gap.kind == 'defect' else 'Gap'}: {gap.description}" for gap in found]
-    tried = list(dict.fromkeys(line for event in folder.events() for line in _failed_try(event)))
+    this_round = [event for event in folder.events() if event.round == state.run.round]
+    tried = list(dict.fromkeys(line for event in this_round for line in _failed_try(event)))
     lines = [cut(line, _LONGEST_LINE) for kind in (decided, gaps, tried) for line in kind[-_MOST_OF_EACH:]]
     return [*done[-_MOST_OF_EACH:], *lines, *_failing_outputs(state)]
 
 
 def _failed_try(event: Event) -> Iterator[str]:
-    place = f"{event.step or 'the last check'}, round {event.round}"
+    place = event.step or "the last check"
     if isinstance(event, AttemptEnded) and not event.ok:
         yield f"Failed ({place}): {event.reason}"
     elif isinstance(event, GateChecked) and not event.passed:

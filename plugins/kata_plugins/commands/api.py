@@ -131,11 +131,10 @@ def bypass_line(bypass: Bypass) -> str:
 
 def gate_commands(gate: WaitingGate) -> list[str]:
     """Return the commands that show a gate's evidence, approve it and reject it."""
-    answer = " --note ANSWER" if gate.gate_type == "question" else ""
     from kata import Action
 
     reject = Action(name="reject", arguments={"gate": gate.gate_id, "run": gate.run_id, "reason": "TEXT"})
-    return [one.replace(gate.run_id, gate.run_id[:8]) for one in (gate.report, gate.command + answer, reject.command)]
+    return [one.replace(gate.run_id, gate.run_id[:8]) for one in (gate.report, gate.command_to_show, reject.command)]
 
 
 def show_runs(kata: Invocation, runs: Sequence[RunRow]) -> None:

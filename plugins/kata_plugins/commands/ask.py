@@ -17,5 +17,4 @@ def ask(kata: Invocation, run: str, question: str, replan: bool) -> None:
     question = f"{REPLAN}{question.strip()}" if replan and question.strip() else question
     with outbox_if_read_only(kata, "question", {"run": run, "question": question}):
         gate = kata.project.gates.ask(run, question)
-        answer = f"{gate.command} --note ANSWER"
-        kata.reply(gate, f"The run waits for an answer, so stop here. A person answers with:\n  {answer}")
+        kata.reply(gate, f"The run waits for an answer, so stop here. A person answers with:\n  {gate.command_to_show}")

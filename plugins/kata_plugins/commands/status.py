@@ -87,15 +87,17 @@ def _show(kata: Invocation, found: Overview) -> None:
 def _show_notes(kata: Invocation, runs: list[RunRow]) -> None:
     """Print what the table of runs has no room for: each run's proof, tree, branch, round, bypasses and notices."""
     for run in runs:
-        notes = run.proof.lines() if run.proof else []
         has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
+        notes = run.proof.lines() if run.proof else []
+        if has_landed:
+            notes = notes[:1]
         changed_nothing = run.status == "completed" and run.landing is not None and run.landing.state == "empty"
         tree_was_removed = changed_nothing and not os.path.isdir(run.work_dir or "")
         if run.work_dir and run.work_dir != str(kata.project.work_dir) and not (has_landed or tree_was_removed):
             notes.append(tree_line(run.work_dir, run.branch))
-        if run.landing:
+        if run.landing and not (run.pull_request and run.landing.state in ("unlanded", "landed")):
             notes.append(str(run.landing))
-        if run.round > 1:
+        if run.round > 1 and not has_landed:
             notes.append(f"Round {run.round}.")
         notes += map(bypass_line, run.bypasses)
         for note in (*notes, *run.notices):

@@ -19,7 +19,7 @@ from kata_plugins.drive.working import work
 from kata_plugins.executors.api import Assignment, Grants, Resume
 from kata_plugins.git.api import Tree, message_request
 from kata_plugins.outbox.api import collect_outbox
-from kata_plugins.overview.api import in_plain_words, is_one_step
+from kata_plugins.overview.api import in_plain_words
 from kata_plugins.sandbox.api import remove_links
 
 
@@ -176,7 +176,7 @@ class Attempter:
 
     def say_of(self, manifest: Manifest, text: str) -> None:
         """Report progress on a step, and name the step if the run has several."""
-        self._say(text if is_one_step(self._project.runs.state(self._run_id)) else f"{label(manifest)}: {text}")
+        self._say(text if self._project.runs.state(self._run_id).is_one_step else f"{label(manifest)}: {text}")
 
     def _say(self, text: str) -> None:
         self._options.tell(self._run_id, text)

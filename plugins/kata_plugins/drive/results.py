@@ -44,8 +44,8 @@ def as_stop(error: BaseException) -> Stop:
 
 def with_answers(project: Project, run_id: str, commands: list[str]) -> list[str]:
     """Add `--note ANSWER` to each command that approves a worker's question."""
-    questions = {gate.command for gate in project.gates.pending(run=run_id) if gate.gate_type == "question"}
-    return [f"{command} --note ANSWER" if command in questions else command for command in commands]
+    shown = {gate.command: gate.command_to_show for gate in project.gates.pending(run=run_id)}
+    return [shown.get(command, command) for command in commands]
 
 
 class DriveResult(BaseModel):

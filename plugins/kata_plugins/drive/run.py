@@ -16,7 +16,6 @@ from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
 from kata_plugins.git.api import MESSAGE_FILE, CommitRefused, Tree
-from kata_plugins.overview.api import is_one_step
 from kata_plugins.processes.api import interrupt_when
 
 _NO_TEST = "The worker was asked for one, and gave no test that shows the change and no reason."
@@ -100,7 +99,7 @@ class RunDriver:
 
     def _on_stage(self, result: StageResult) -> None:
         news = f"started, with {', '.join(result.selected_flavors)}" if result.status == "running" else "completed"
-        if result.notices or not is_one_step(self._project.runs.state(self._run_id)):
+        if result.notices or not self._project.runs.state(self._run_id).is_one_step:
             self._say(" ".join([f"{result.stage}: {news}", *(result.notices or ())]))
         if result.status != "running":
             self._require_budget_to_enter()

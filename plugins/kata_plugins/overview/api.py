@@ -17,7 +17,7 @@ from kata_plugins.overview.pulls import (
     request_of,
     rework_command,
 )
-from kata_plugins.overview.standing import Standing, clock, in_plain_words, is_one_step, outliving_bets
+from kata_plugins.overview.standing import Standing, clock, in_plain_words, outliving_bets
 from kata_plugins.overview.stops import ask_driver, is_stopped, requests_file, requests_to_driver
 from kata_plugins.overview.survey import Survey, open_standings, standing_of
 
@@ -42,7 +42,6 @@ __all__ = [
     "goal_progress",
     "has_had_worker",
     "in_plain_words",
-    "is_one_step",
     "is_stopped",
     "open_standings",
     "outliving_bets",

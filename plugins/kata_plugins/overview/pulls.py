@@ -49,6 +49,8 @@ class PullRecord:
     head: str | None = None
     #: The commit that the request's body is about.
     described: str | None = None
+    #: What kata last found the request to need, until the work is sent back for it.
+    needs: str = ""
     #: The feedback that the work was sent back for, and that kata has not answered on the request yet.
     unanswered: list[Feedback] = field(default_factory=list)
     #: The round in which the newest of that came.
@@ -91,11 +93,13 @@ def pull_record(folder: RunFolder) -> PullRecord:
                 record.head = record.described = fields["commit"]
             case "pull-fetched":
                 record.head = fields["commit"]
+            case "pull-needs":
+                record.needs = event.reason or ""
             case "pull-feedback":
                 items = [Feedback.model_validate(item) for item in fields["feedback"]]
                 record.feedback_commit = record.feedback_commit if record.unanswered else fields.get("commit")
                 record.unanswered += items
-                record.feedback_round = event.round
+                record.feedback_round, record.needs = event.round, ""
                 record.taken |= {item.id for item in items}
             case "pull-answered":
                 record.unanswered = []

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from kata import Bet, Cycle, Landing, Model, Project, RunState, Timestamp, waiting_gates
 from kata_plugins.overview.drivers import Activity, last_doing
-from kata_plugins.overview.pulls import RunPull, request_of
+from kata_plugins.overview.pulls import RunPull, pull_record, request_of
 from kata_plugins.overview.stops import is_stopped
 
 State = Literal["working", "needs-you", "waiting", "over"]
@@ -29,8 +29,9 @@ class Standing(Model):
     title: str
     state: State
     #: For `working`: `step` or `landing`. For `needs-you`: `gate`, `land`, `blocked` (the driver gave up, or a landing
-    #: was refused), `idle` (a worker's run that no driver has) or `damaged`. For `waiting`: `cap`, `request`,
-    #: `prerequisite`, `turn` or `by-hand`. For `over`: `merged`, `completed`, `failed`, `closed` or `abandoned`.
+    #: was refused), `idle` (a worker's run that no driver has), `request` (it needs changes) or `damaged`. For
+    #: `waiting`: `cap`, `request`, `prerequisite`, `turn` or `by-hand`. For `over`: `merged`, `completed`, `failed`,
+    #: `closed` or `abandoned`.
     kind: str
     #: One sentence for a person.
     text: str
@@ -57,14 +58,9 @@ def outliving_bets(cycle: Cycle) -> list[Bet]:
     return [bet for bet in unfinished if bet.outcome in ("pending", bet.derived_outcome)]
 
 
-def is_one_step(state: RunState) -> bool:
-    """Return whether the run has a single step, so that messages need not say which step or stage they are about."""
-    return len(state.stages) == 1 and len(state.steps()) <= 1
-
-
 def in_plain_words(state: RunState, text: str) -> str:
     """Return the text with "The work" in place of "Step NAME", if that is the run's only step."""
-    steps = state.steps() if is_one_step(state) else []
+    steps = state.steps() if state.is_one_step else []
     return text.replace(f"Step {steps[0].step.label}", "The work") if steps else text
 
 
@@ -95,8 +91,7 @@ class RunFacts:
         gate = gates[0]
         raised = [one for one in self._events if one["type"] == "gate-raised" and one["gate"]["gateId"] == gate.gate_id]
         text = _first_line(gate.reason or "It needs your approval.")
-        answer = " --note ANSWER" if gate.gate_type == "question" else ""
-        command = gate.command.replace(self.state.id, self._id) + answer
+        command = gate.command_to_show.replace(self.state.id, self._id)
         return self._is("gate", text, command, since=_time(raised[-1]) if raised else None)
 
     def _given_up(self) -> Standing | None:
@@ -113,6 +108,9 @@ class RunFacts:
     def _completed(self) -> Standing:
         run, landing, request = self.state.run, self.landing, self._request
         if request and request.state == "open":
+            if not self.activity and (needs := pull_record(self.state.folder).needs):
+                asked = self._is("request", f"{needs} {request.url}", f"kata land {self._id} --rework")
+                return asked.replace(state="needs-you")
             follow = f"kata {'run drive' if self._is_a_workers and self._knows_a_worker else 'land'} {self._id}"
             text = f"Its pull request waits for checks or a review: {request.url}"
             return self._is("request", text, None if self.activity else follow)
@@ -259,7 +257,7 @@ class RunFacts:
     @property
     def _place(self) -> str:
         """The words that say where a longer run has got to. A run of one step needs none."""
-        if not self.state.has_begun or is_one_step(self.state):
+        if not self.state.has_begun or self.state.is_one_step:
             return ""
         stage = self.state.stage(None).category
         steps = ", ".join(ref.step.label for ref in self.state.open_steps(stage))

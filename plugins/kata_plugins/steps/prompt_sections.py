@@ -17,7 +17,7 @@ def kata_prompt_sections(context: PromptContext, config: Config, project: Projec
         where = f"Work in {context.work_dir}, where the checks are run."
         if not os.path.isdir(context.work_dir):  # Landing removes a worktree, and the run may be reworked after that.
             where = f"The run's own tree is gone. Work in a checkout that has the work of {context.run.branch}."
-        yield PromptSection(title="The Tree", text=f"{where} The run began at commit {base}.")
+        yield PromptSection(title="Where to Work", text=f"{where} The run began at commit {base}.")
     yield _listing("Earlier Stages", (f"{synthesis.stage}: {synthesis.file_path}" for synthesis in context.syntheses))
     if not context.is_brief:
         yield _listing("Artifacts to Write", map(_output, context.outputs))

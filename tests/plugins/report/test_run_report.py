@@ -137,8 +137,8 @@ def test_what_waits_comes_first_and_each_answer_is_kept(repo):
     repo.json("approve", waiting["gateId"], "--note", "Read it all")
     text = report(repo, run)["content"]
     assert "| Which currency? | Tester | Euros | 1 | approved |" in text
-    assert "| Complete work | Tester | No test | 1 |" in text
-    assert "| Complete work | Tester | Read it all | 2 | unchanged |" in text
+    assert "| Complete the work | Tester | No test | 1 |" in text
+    assert "| Complete the work | Tester | Read it all | 2 | unchanged |" in text
 
     repo.write("app.py", "two\n")
     facts = report(repo, run)

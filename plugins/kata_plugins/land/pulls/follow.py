@@ -76,6 +76,7 @@ class Follower:
         self._answer(request)
         if needs := self._gather(request, base, tips[base]):
             raise self._send_back(needs, rework=rework)
+        self._record_needs("")
         return self._result(base)
 
     @property
@@ -266,9 +267,16 @@ class Follower:
         message = "\n".join([summary, *own, *self._notes])
         if not rework and self._record.request is None:
             record_refusal(self._project, self._run_id, message, self._branch.tip())
+        elif not rework:
+            self._record_needs(summary)
         error = Blocked(message, f"\n{hint}", code="feedback", feedback=needs, reworked=rework, notes=self._notes)
         error.label = "sent back" if rework else "needs changes"
         return error
+
+    def _record_needs(self, summary: str) -> None:
+        """Store what the request needs, if that has changed, since `kata status` does not ask the forge."""
+        if summary != self._record.needs:
+            self._emit("pull-needs", summary)
 
     def _start_merges(self) -> None:
         for one in self._record.unanswered:

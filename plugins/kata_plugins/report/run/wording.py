@@ -125,7 +125,7 @@ def _origin(facts: RunFacts) -> str:
 
 def _waiting(gate: WaitingGate) -> Waiting:
     if gate.gate_type == QUESTION:
-        return Waiting(f"A question: {gate.reason}", f"{gate.command} --note ANSWER")
+        return Waiting(f"A question: {gate.reason}", gate.command_to_show)
     return Waiting(gate.reason or f"An approval ({gate.gate_id})", gate.command)
 
 
