@@ -27,7 +27,7 @@ def test_the_share_is_of_settled_bets_and_what_is_unknown_is_in_no_mean(make_sum
     assert section.summary.splitlines() == [
         "Merged as delivered: 33% (1 of 3; 95% interval 6-79%).",
         "Proven: 50% (1 of 2). For each merged bet: 2.0 rounds, time unknown, cost 3.00 (1 of 2 known). "
-        "Not merged as delivered: 1 edited by hand, 1 given up, 1 still open.",
+        "Not merged as delivered: 1 edited by hand, 1 given up. Still open, and not counted: 1.",
     ]
     rows = {row[0]: row[1:] for row in section.rows}
     assert rows["All"][2:] == ["2.0 (1.0-14.7)", "unknown", "3.00 (1 of 2 known)"]

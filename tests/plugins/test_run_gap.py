@@ -12,7 +12,7 @@ def record(kata, run, *severities):
 
 @pytest.mark.parametrize(
     ("severities", "priority", "appetite", "counts"),
-    [(["low", "medium"], "medium", 10, "H:0/M:1/L:1"), (["low", "high"], "high", 20, "H:1/M:0/L:1")],
+    [(["low", "medium"], "medium", 10, "1 medium, 1 low"), (["low", "high"], "high", 20, "1 high, 1 low")],
 )
 def test_worst_gap_sets_priority_and_appetite(kata, severities, priority, appetite, counts):
     run, _ = kata.start("Search", "No gaps")
@@ -20,10 +20,7 @@ def test_worst_gap_sets_priority_and_appetite(kata, severities, priority, appeti
     [found] = proposed(kata)
     assert (found["priority"], found["suggestedAppetite"]) == (priority, appetite)
     assert found["description"] == "Address methodology gaps: Search"
-    assert found["rationale"] == (
-        f"2 gap(s) detected ({counts}) — areas not covered by any selected flavor. "
-        "Consider creating new flavors or expanding vocabulary."
-    )
+    assert found["rationale"] == f"The work met 2 gaps in the method ({counts})."
 
 
 def test_evidence_is_capped_with_the_worst_first(kata):
@@ -44,8 +41,8 @@ def test_a_merged_rationale_counts_the_gaps_of_every_run(kata):
     for run, severities in zip(runs, [["low"] * 11, ["high"], ["medium", "high"]], strict=True):
         record(kata, run, *severities)
     [found] = proposed(kata)
-    assert found["rationale"].startswith("14 gap(s) detected (H:2/M:1/L:11) — areas")
-    assert (found["evidenceTotal"], found["rationale"].count("detected")) == (14, 1)
+    assert found["rationale"] == "The work met 14 gaps in the method (2 high, 1 medium, 11 low)."
+    assert found["evidenceTotal"] == 14
 
 
 def test_no_gap_proposal_appears_with_the_plugin_disabled(kata):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kata import CooldownContext, Evidence, GapCounts, Proposal, RunSummary, hookimpl
+from kata_plugins.wording.api import count_of
 
 _WORST_FIRST = ("high", "medium", "low")
 
@@ -28,10 +29,9 @@ def _rationale_of(gaps: list[Evidence]) -> str:
 
 
 def _rationale(count: int, by_severity: GapCounts) -> str:
-    return (
-        f"{count} gap(s) detected ({by_severity}) — areas not covered by any selected flavor. "
-        "Consider creating new flavors or expanding vocabulary."
-    )
+    counts = dict(by_severity)
+    severities = ", ".join(f"{counts[severity]} {severity}" for severity in _WORST_FIRST if counts[severity])
+    return f"The work met {count_of(count, 'gap')} in the method ({severities})."
 
 
 def _address(run: RunSummary) -> Proposal:

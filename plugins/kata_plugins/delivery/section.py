@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from kata import RunSummary, Section, to_json
 from kata_plugins.delivery.figures import Figures, Mean, Share
 from kata_plugins.delivery.recent import CycleRuns
+from kata_plugins.wording.api import count_of
 
 TITLE = "Merged as delivered"
 _COLUMNS = ["Bets", TITLE, "Proven", "Rounds", "Time", "Cost"]
@@ -51,7 +52,7 @@ def _grouped(runs: list[RunSummary], field: str) -> list[Figures]:
 def _headline(whole: Figures, cycles: list[Figures]) -> str:
     share = whole.as_delivered
     if share is None:
-        return f"{TITLE}: not known yet, with {whole.open} bet(s) still open."
+        return f"{TITLE}: not known yet, with {count_of(whole.open, 'bet')} still open."
     line = f"{TITLE}: {share.share:.0%} ({share.count} of {share.total}; 95% interval {_range(share)})"
     trend = [f"{cycle.as_delivered.share:.0%}" for cycle in cycles if cycle.as_delivered]
     if len(trend) == 1:
@@ -69,9 +70,11 @@ def _other_figures(whole: Figures) -> str:
         cost = _mean(*_spend(whole), whole.merged, with_interval=False)
         parts.append(f"For each merged bet: {whole.rounds.mean:.1f} rounds, time {time}, cost {cost}.")
     counts = {_SETBACK_WORDS.get(name, name): count for name, count in whole.setbacks.items()}
-    counts |= {"given up": whole.given_up, "still open": whole.open}
+    counts["given up"] = whole.given_up
     if named := [f"{count} {name}" for name, count in counts.items() if count]:
         parts.append(f"Not merged as delivered: {', '.join(named)}.")
+    if whole.open:
+        parts.append(f"Still open, and not counted: {whole.open}.")
     return " ".join(parts)
 
 

@@ -15,6 +15,7 @@ from kata_plugins.trials.replay import Replayer
 from kata_plugins.trials.runner import Budget, Runner
 from kata_plugins.trials.sides import PRESENT, Side, candidate_named, worker_named
 from kata_plugins.trials.tasks import required_tasks, stored_tasks, tasks_folder
+from kata_plugins.wording.api import count_of
 
 if TYPE_CHECKING:
     from kata_plugins.trials.trial import Trial
@@ -114,8 +115,8 @@ def improve(kata: Invocation, /, proposer: str | None, proposals: int, dry_run: 
     tasks = required_tasks(kata.project)
     held_out, learning = [one for one in tasks if one.is_held_out], [one for one in tasks if not one.is_held_out]
     if len(held_out) < _FEWEST_TASKS or not learning:
-        problem = f"There are {len(learning)} tasks to learn from and {len(held_out)} held out."
-        raise KataError(problem, f"A search needs 1 and {_FEWEST_TASKS}. Mine more with a larger --limit.")
+        problem = f"The search has {count_of(len(learning), 'task')} to learn from and {len(held_out)} held out."
+        raise KataError(problem, f"It needs 1 and {_FEWEST_TASKS}. Mine more with a larger --limit.")
     runner = _runner(kata, Side("the proposer", worker=worker), **given)
     most_runs = runner.count_missing([(PRESENT, task) for task in learning]) + proposals * (len(learning) + 1)
     most_runs += 2 * len(held_out)

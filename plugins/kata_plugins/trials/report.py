@@ -9,6 +9,7 @@ from kata_plugins.trials.cache import digest
 from kata_plugins.trials.method_files import json_bytes
 from kata_plugins.trials.replay import Replayed
 from kata_plugins.trials.trial import Spending, Trial
+from kata_plugins.wording.api import count_of
 
 COLUMNS = ["Task", "Present", "Candidate", "Statement"]
 
@@ -25,7 +26,8 @@ def _cell(replayed: Replayed) -> str:
 
 def sentences(trial: Trial) -> Iterator[str]:
     count = len(trial.tasks)
-    counts = f"passed {trial.candidate_passed} of {count} tasks, and the present method {trial.present_passed}"
+    tasks = count_of(count, "task")
+    counts = f"passed {trial.candidate_passed} of {tasks}, and the present method {trial.present_passed}"
     yield f"Verdict: {trial.verdict}. The candidate {counts} (p = {trial.p_value:.2g})."
     yield what_can_be_found(count, trial.detectable_gain)
     for name, spending in (("Tokens", trial.tokens), ("Cost", trial.cost), ("Seconds", trial.seconds)):
@@ -41,7 +43,7 @@ def sentences(trial: Trial) -> Iterator[str]:
 
 def what_can_be_found(tasks: int, gain: int | None) -> str:
     if gain is None:
-        return f"At this pass rate, {tasks} tasks can't reliably show a gain of any size."
+        return f"At this pass rate, {count_of(tasks, 'task')} can't reliably show a gain of any size."
     return f"{tasks} tasks find a true gain of {gain} points four times in five, and a smaller one less often."
 
 

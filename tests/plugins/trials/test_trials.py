@@ -14,6 +14,7 @@ import pytest
 
 from kata_plugins.trials.history import History
 from kata_plugins.trials.replay import Replayed, Replayer
+from kata_plugins.trials.report import what_can_be_found
 from kata_plugins.trials.runner import Budget, Runner
 from kata_plugins.trials.sides import PRESENT, Side
 from kata_plugins.trials.statistics import detectable_gain, interval, judge, power
@@ -399,3 +400,7 @@ def test_a_fleet_makes_the_replays_and_a_killed_trial_pays_for_none_twice(mined,
         assert "chooses its own program" in mined.error("method", "trial", "exec:true", *flags)["message"]
     assert (result["verdict"], result["candidatePassed"], result["presentPassed"]) == ("better", 6, 0)
     assert len(calls.read_text().splitlines()) == 12
+
+
+def test_a_single_task_is_named_in_the_singular():
+    assert "1 task can't reliably" in what_can_be_found(1, detectable_gain(1, 0.5))
