@@ -12,6 +12,7 @@ from kata_plugins.drive.attempts import Attempts
 from kata_plugins.drive.gaps import resolve_passed
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.progress import cannot_start, has_work_to_submit, last_completed_step, refusals_by_proof
+from kata_plugins.drive.read_only import ReadOnlyStep
 from kata_plugins.drive.results import Stop
 from kata_plugins.drive.rounds import rounds_unattended, stop_for_a_person
 from kata_plugins.drive.synthesis import synthesis
@@ -125,6 +126,7 @@ class RunDriver:
         """Submit the step's work if it has some that the gates have not refused. Otherwise make an attempt."""
         ref = self._project.runs.state(self._run_id).step_ref(**place_of(manifest))
         attempts = Attempts.of_step(self._project, self._folder.run(), ref)
+        ReadOnlyStep(self._tree, self._run_id, attempts.folder).end_if_cut_off()
         if self._attempter.is_refused(attempts) or not has_work_to_submit(self._folder, ref):
             self._attempter.attempt(manifest, attempts)
         elif problem := self._submit(manifest):
@@ -209,6 +211,7 @@ class RunDriver:
             outputs=[missing],
         )
         attempts = Attempts.at(self._project, state.run, ref.stage, missing.flavor, "synthesis")
+        ReadOnlyStep(self._tree, self._run_id, attempts.folder).end_if_cut_off()
         if not self._attempter.attempt(request, attempts):
             return
         try:

@@ -1,16 +1,14 @@
 """Have the executor make one attempt, and tell the work's faults from the environment's."""
 
-import shlex
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
-from kata import Blocked, KataError, Manifest, replace_file, warn
+from kata import KataError, Manifest, warn
 from kata_plugins.drive.options import DriveOptions
 from kata_plugins.drive.progress import has_asked
+from kata_plugins.drive.read_only import ReadOnlyStep
 from kata_plugins.executors.api import Assignment, Executor, WorkReport
 from kata_plugins.git.api import MESSAGE_FILE, Git, Tree
 from kata_plugins.outbox.api import collect_outbox
@@ -47,15 +45,17 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
     is_building = project.config.stage_kind(manifest.stage or "") == "build"
     before = _Before(Git(project.work_dir).tree_id() if is_building else None, tree.changes_in_main())
     state = project.runs.state(manifest.run_id)
-    head = tree.head()
-    with _undoing_edits(tree, assignment) as undone:
-        report, seconds = _execute(tree, assignment, executor)
-        on_report(report)
+    read_only = None if assignment.grants.edits else ReadOnlyStep(tree, state.id, assignment.log.parent)
+    head, snapshot = tree.head(), read_only.begin() if read_only and tree.branch else None
+    report, seconds = _execute(tree, assignment, executor)
+    on_report(report)
+    if not (read_only and snapshot):
         tree.take_back_workers_commits(head, assignment.output_dir / MESSAGE_FILE)
-    if undone:
-        files = name_few(undone, _LINES_SHOWN)
+    elif undone := read_only.end(snapshot):
+        files = name_few(undone.paths, _LINES_SHOWN) or "the branch"
+        warn(f"What changed during a review was undone: {files}. {read_only.how_to_recover(undone)}")
         problem = f"You may change no file here, so your changes were undone: {files}. Describe them in your output."
-        report = report.replace(problem=report.problem or problem)
+        report = report.replace(problem=f"{report.problem or problem}\nThe undone changes are in {undone.ref}.")
 
     def store_ending(problem: str | None) -> None:
         reason = problem and project.store.masked(problem)[:_LONGEST_PROBLEM].encode(errors="replace").decode()
@@ -82,41 +82,6 @@ def work(tree: Tree, assignment: Assignment, options: DriveOptions, on_report: C
         raise
     store_ending(report.problem)
     return Outcome(report)
-
-
-@contextmanager
-def _undoing_edits(tree: Tree, assignment: Assignment) -> Iterator[list[str]]:
-    """If the step may not edit, undo what the block changes, and then add those paths to the yielded list.
-
-    No grant can keep a command from writing, and nobody would review what a reviewer has changed. If the driver is
-    killed meanwhile, a person may edit the work too, so the step's next attempt asks whose the changes are.
-    """
-    undone: list[str] = []
-    if assignment.grants.edits:
-        yield undone
-        return
-    step = crc32(ascii([assignment.log.parent, tree.head()]).encode())
-    file = tree.project.private_folder("locks") / f"{assignment.manifest.run_id}.{step:08x}.snapshot"
-    if file.exists():
-        _require_no_stray_edits(tree, file.read_text(encoding="ascii"))
-    if snapshot := tree.snapshot():
-        replace_file(file, snapshot.encode())
-    yield undone
-    if snapshot:
-        undone += tree.restore(snapshot)
-        file.unlink(missing_ok=True)
-
-
-def _require_no_stray_edits(tree: Tree, snapshot: str) -> None:
-    """Raise `Blocked` if the work has uncommitted edits that were made after the snapshot."""
-    if paths := tree.uncommitted_since(snapshot):
-        top = Git(tree.project.work_dir).run("rev-parse", "--show-toplevel")
-        set_aside = shlex.join(["git", "-C", top, "--literal-pathspecs", "stash", "push", "-u", "--", *paths])
-        raise Blocked(
-            f"A review was cut off, and the reviewer or a person has changed: {name_few(paths, _LINES_SHOWN)}.",
-            f"\nCommit the edits that are yours, in {top}, and drive again. To set them all aside: {set_aside}",
-            code="stray-edits",
-        )
 
 
 def _execute(tree: Tree, assignment: Assignment, executor: Executor) -> tuple[WorkReport, float]:

@@ -50,5 +50,6 @@ from .setup import (
     ignored_since_setup as ignored_since_setup,
     set_up_worktree as set_up_worktree,
 )
+from .undoing import Snapshot as Snapshot, Undone as Undone, take_snapshot as take_snapshot, undo_since as undo_since
 from .work import one_look as one_look, present_work as present_work
 from .worktrees import INCOMPLETE_MARK as INCOMPLETE_MARK, Worktrees as Worktrees

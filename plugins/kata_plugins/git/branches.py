@@ -13,8 +13,7 @@ from kata_plugins.git.commits import commit_work
 from kata_plugins.git.merges import is_ancestor
 from kata_plugins.git.messages import summary_of_fix
 from kata_plugins.git.output import stamp_of
-from kata_plugins.git.plumbing import NO_HOOKS, changed_paths
-from kata_plugins.git.work import present_work
+from kata_plugins.git.plumbing import NO_HOOKS
 from kata_plugins.git.worktrees import Worktrees
 from kata_plugins.overview.api import RunStatus
 from kata_plugins.sandbox.api import Sandbox, sandbox_of
@@ -79,32 +78,6 @@ class Tree:
         if not message_file.exists():
             replace_file(message_file, os.fsencode(git.run("log", "-1", "--no-show-signature", "--format=%B")))
         git.run(*NO_HOOKS, "reset", "--soft", start)
-
-    def snapshot(self) -> str | None:
-        """Store the work as it now is, for `restore`. Return None in place, where the user may be editing too."""
-        if self.branch is None:
-            return None
-        with present_work(self.project.work_dir, keep=True) as work:
-            return work.tree
-
-    def restore(self, snapshot: str) -> list[str]:
-        """Undo what has changed in the work since the snapshot, and return those paths."""
-        self.require_intact()
-        with present_work(self.project.work_dir, keep=True) as work:
-            paths = list(changed_paths(work.git, snapshot, work.tree))
-            if paths:
-                options = (f"--source={snapshot}", "--pathspec-from-file=-", "--pathspec-file-nul")
-                work.git.run("--literal-pathspecs", "restore", *options, stdin="\0".join(paths))
-                warn(f"Changes in {work.top} were undone. To see them: git diff {snapshot[:12]} {work.tree[:12]}")
-        return paths
-
-    def uncommitted_since(self, snapshot: str) -> list[str]:
-        """Return the uncommitted paths that differ from the snapshot. If git has dropped that, return them all."""
-        with present_work(self.project.work_dir, keep=True) as work:
-            paths = changed_paths(work.git, "HEAD", work.tree)
-            is_stored = work.git.succeeds("cat-file", "-e", snapshot)
-            newer = changed_paths(work.git, snapshot, work.tree) if is_stored else paths
-        return [path for path in paths if path in newer]
 
     def changes_in_main(self) -> dict[str, tuple[int, int] | None]:
         """Return each uncommitted file of the main checkout, with its size and modification time."""

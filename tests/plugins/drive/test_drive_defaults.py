@@ -137,13 +137,19 @@ def test_init_names_the_agent_programs_on_path_and_starts_none(bare, tmp_path, m
     assert not (tmp_path / "started").exists()
 
 
-@pytest.mark.parametrize("commits", [False, True])
-def test_what_a_reviewer_changes_is_undone_and_the_review_is_done_again(kata, method, commit, tmp_path, commits):
+MERGE = "git -C {root} commit -m Other other.txt; git merge --no-ff main"
+
+
+@pytest.mark.parametrize("then", ["", "git add --all; git commit -m Mend", MERGE, f"{MERGE} --no-commit"])
+def test_what_a_reviewer_changes_is_undone_but_kept_and_the_review_is_done_again(kata, method, commit, tmp_path, then):
     kata.define("look", {"type": "look"}, stage="review")
     method({"type": "one"}, flavors={"default": {"build": "work", "review": "look"}})
     [run] = kata.start(stages="build,review")
     kata.write("old.txt", "committed")
+    kata.write("other.txt", "old")
     commit()
+    git(kata.root, "branch", "-M", "main")
+    kata.write("other.txt", "new")
     script = tmp_path / "worker.sh"
     script.write_text(f"""
         echo Ok > "$KATA_OUTPUT_DIR/notes.md"
@@ -151,7 +157,7 @@ def test_what_a_reviewer_changes_is_undone_and_the_review_is_done_again(kata, me
         if [ -e {tmp_path}/reviewed ]; then cat > {tmp_path}/prompt; exit; fi
         touch {tmp_path}/reviewed
         echo unreviewed >> code.txt; rm old.txt; git log --output='*.txt'
-        {"git add --all; git commit -m Mend" if commits else ""}
+        {then.format(root=kata.root)}
     """)
 
     result = kata("run", "drive", run, "--exec", f"sh {script}")
@@ -160,7 +166,10 @@ def test_what_a_reviewer_changes_is_undone_and_the_review_is_done_again(kata, me
     assert git(kata.root, "diff", "--name-status", "HEAD^", "HEAD").split() == ["A", "code.txt"]
     assert (kata.root / "code.txt").read_text() == "built\n"
     assert "*.txt, code.txt, old.txt" in (tmp_path / "prompt").read_text()
-    assert "+unreviewed" in git(kata.root, *re.search(r"git (diff \w+ \w+)", result.err)[1].split())
+    git(kata.root, "gc", "--prune=now")
+    kept = re.search(r"refs/kata/kept/\w+", result.err)[0]
+    assert "+unreviewed" in git(kata.root, "show", kept)
+    assert kept in kata("--json", "run", "events", run).out
 
 
 def test_a_project_that_an_outer_repository_ignores_is_worked_in_only_when_asked(kata, desk, drive):

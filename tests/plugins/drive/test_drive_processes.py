@@ -62,8 +62,10 @@ def test_the_time_limit_kills_the_whole_tree(kata, desk, drive):
     assert "time limit of 2 s" in ending["message"]
 
 
-@pytest.mark.parametrize("is_kept", [False, True])
-def test_edits_after_a_killed_review_are_neither_lost_nor_taken_unasked(kata, method, commit, tmp_path, is_kept):
+@pytest.mark.parametrize(("is_committed", "is_wanted"), [(False, True), (True, False), (True, True)])
+def test_edits_after_a_killed_review_are_neither_lost_nor_taken_unasked(
+    kata, method, commit, tmp_path, is_committed, is_wanted
+):
     kata.define("look", {"type": "look"}, stage="review")
     method({"type": "one"}, flavors={"default": {"build": "work", "review": "look"}})
     [run] = kata.start(stages="build,review")
@@ -73,22 +75,23 @@ def test_edits_after_a_killed_review_are_neither_lost_nor_taken_unasked(kata, me
         echo Ok > "$KATA_OUTPUT_DIR/notes.md"
         if [ "$KATA_STAGE" = build ]; then echo built > code.txt; exit; fi
         if [ -e {edited} ]; then cp code.txt {tmp_path}/seen; exit; fi
-        echo unreviewed >> code.txt; touch {edited}; exec sleep 90
+        echo more >> code.txt
+        {"git commit --all -m Mend" if is_committed else ""}
+        touch {edited}; exec sleep 90
     """)
     with watching(kata, "run", "drive", run, "--exec", f"sh {script}") as watcher:
         watcher.until(edited.exists)
     tree = kata.project().runs.state(run).tree
     (tree / "my notes.txt").write_text("mine")
-    for _ in range(2):
-        said = kata("run", "drive", run).err
-        assert "has changed: code.txt, my notes.txt" in said
-        assert (tree / "my notes.txt").read_text() == "mine"
-    if is_kept:
-        git(tree, "add", "my notes.txt")
-        git(tree, "commit", "-m", "Add notes")
-        git(tree, "restore", "code.txt")
-    else:
-        git(tree, *shlex.split(re.search(r"aside: git (.*)", said)[1]))
+
+    stop = kata("run", "drive", run)
+
+    assert (stop.code, "has changed: code.txt, my notes.txt" in stop.err) == (3, True)
+    git(tree, "gc", "--prune=now")
+    if is_wanted:
+        git(tree, *shlex.split(re.search(r"back: git (.*)", stop.err)[1]))
     kata.json("run", "drive", run)
-    assert (tmp_path / "seen").read_text() == "built\n"
-    assert (git(tree, "show", "HEAD:code.txt"), (tree / "my notes.txt").exists()) == ("built", is_kept)
+    kata.json("run", "land", run)
+    code = "built\nmore\n" if is_wanted else "built\n"
+    assert (tmp_path / "seen").read_text() == (kata.root / "code.txt").read_text() == code
+    assert ((kata.root / "my notes.txt").exists(), "Mend" in git(kata.root, "log")) == (is_wanted, False)
