@@ -56,10 +56,15 @@ class Goal:
         return read_plan(read_text(self.plan_file)) if self.plan_file else None
 
     @property
+    def is_replan_given_up(self) -> bool:
+        """Whether the planning has failed since a plan was approved. That plan then stands."""
+        return self.planning.run.status == "failed" and self.plan_file is not None
+
+    @property
     def is_reopened(self) -> bool:
-        """Whether the planning has been sent back since a plan was approved."""
+        """Whether the planning has been sent back since a plan was approved, and has not been given up."""
         rounds = [event.round for event in self.planning.folder.events() if event.type == "plan-approved"]
-        return bool(rounds) and rounds[-1] != self.planning.run.round
+        return bool(rounds) and rounds[-1] != self.planning.run.round and not self.is_replan_given_up
 
     @property
     def bets(self) -> list[Bet]:

@@ -78,6 +78,10 @@ def kata_event(event: Event, project: Project) -> None:
         from kata_plugins.plan.replan import reopen_if_asked
 
         reopen_if_asked(goal)
+    if event.type in ("run-failed", "run-reworked") and (goal := _goal_of_run(project, event.run_id)):
+        from kata_plugins.plan.replan import settle_given_up_replan
+
+        settle_given_up_replan(goal)
     if event.type == "gate-approved" and isinstance(event, kata.GateEvent) and event.gate.gate_type == "plan":
         from kata_plugins.plan.approval import finish_planning
 
@@ -91,9 +95,11 @@ def kata_event(event: Event, project: Project) -> None:
 @kata.hookimpl
 def kata_before_drive(project: Project, cycle: Cycle) -> None:
     if goal := _goal(project, cycle.id):
+        from kata_plugins.plan.replan import settle_given_up_replan
         from kata_plugins.plan.review import keep_reviewed
 
-        keep_reviewed(goal)
+        settle_given_up_replan(goal)
+        keep_reviewed(goal.afresh())
 
 
 @kata.hookimpl

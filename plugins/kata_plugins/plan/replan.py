@@ -12,6 +12,7 @@ from kata_plugins.plan.order import prerequisites
 
 _BEGUN = ("running", "completed")
 _LONGEST_SHOWN = 1000
+_OLD_PLAN_STANDS = "The new plan was given up, so the approved one stands."
 
 
 def objections(goal: Goal) -> list[WaitingGate]:
@@ -27,6 +28,17 @@ def reopen_if_asked(goal: Goal) -> None:
     if planning.status == "completed" and (asked := objections(goal)):
         reason = "\n".join(map(_said, asked))
         goal.project.runs.rework(planning.id, to=planning.stage_sequence[-1], reason=reason, by_kata=True)
+
+
+def settle_given_up_replan(goal: Goal) -> None:
+    """Count the planning bet as complete for as long as its replan is given up, so that no bet waits for it."""
+    if goal.is_replan_given_up == (goal.planning_bet.outcome_notes == _OLD_PLAN_STANDS):
+        return
+    with goal.project.cycles.edit() as editor:
+        goal = goal.afresh()
+        outcome, notes = ("complete", _OLD_PLAN_STANDS) if goal.is_replan_given_up else ("pending", None)
+        if goal.cycle.state == "active":
+            editor.save(goal.cycle.with_bet(goal.planning_bet.replace(outcome=outcome, outcome_notes=notes)))
 
 
 def settled_bets(goal: Goal) -> list[Bet]:

@@ -40,7 +40,7 @@ def current_review(goal: Goal) -> Bet | None:
 
 def is_review_due(goal: Goal) -> bool:
     """Return whether the plan stands, every bet has landed, and no review of them has been added."""
-    if not goal.bets or goal.planning.run.status != "completed":
+    if not goal.bets or not (goal.planning.run.status == "completed" or goal.is_replan_given_up):
         return False
     if any(review.id == _review_id(goal, goal.bets) for review in goal.reviews):
         return False

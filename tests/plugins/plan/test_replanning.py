@@ -104,6 +104,26 @@ def test_an_approval_answers_only_the_objections_that_it_showed(team):
     assert team.kata.json("status")["goals"][0]["plan"] == "reopened"
 
 
+def test_the_approved_plan_stands_if_the_new_one_is_given_up(team):
+    ask_for_a_new_plan(team, SPLIT)
+    team.kata.json("run", "fail", team.planning, "--reason", "The old plan will do.")
+    assert team.kata.json("status")["goals"][0]["plan"] == "approved"
+    team.kata.json("approve", "--note", "Go on.")
+    team.drive(code=3)
+    [goal] = team.kata.json("status")["goals"]
+    assert (goal["landed"], [line["state"] for line in goal["acceptance"]]) == (3, ["proved"] * 3)
+
+
+def test_the_bets_wait_again_if_planning_that_was_given_up_is_sent_back(team):
+    begin_by_hand(team, FIRST)
+    model = team.bets["Add model"].run_id
+    for _ in range(2):
+        team.kata.json("run", "rework", team.planning, "--to", "plan", "--reason", "Add a stock.")
+        assert team.kata.project().steps.next(model).waiting_for == "prerequisite"
+        team.kata.json("run", "fail", team.planning, "--reason", "The old plan will do.")
+        assert team.kata.project().steps.next(model).waiting_for != "prerequisite"
+
+
 def test_a_bet_that_stops_waiting_is_still_part_of_the_goal(team):
     begin_by_hand(team, FIRST)
     team.kata.json("cycle", "update-bet", team.bets["Add cart"].id, "--no-after")
