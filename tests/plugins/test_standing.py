@@ -183,6 +183,20 @@ def test_an_old_run_is_found_until_it_is_merged_by_hand(kata, built):
     assert brief(kata, built) == ("over", "merged", False)
 
 
+def test_a_merged_run_of_a_closed_cycle_is_open_again_after_a_commit_on_its_branch(kata, built, monkeypatch):
+    run = kata.project().runs.state(built)
+    git(kata.root, "merge", run.run.branch)
+    kata.json("cooldown", "latest")
+    assert open_standings(kata.project()) == []
+    with monkeypatch.context() as patch:
+        patch.setattr("kata_plugins.overview.survey.RunState", None)
+        assert open_standings(kata.project()) == []
+    (run.tree / "late.txt").write_text("Late")
+    git(run.tree, "add", "late.txt")
+    git(run.tree, "commit", "-m", "Add more")
+    assert [(one.run_id, one.kind) for one in open_standings(kata.project())] == [(built, "land")]
+
+
 def test_a_run_that_is_over_is_read_again_only_after_it_or_its_cycle_has_changed(kata, method, monkeypatch):
     done, dropped = kata.start("Done", "Dropped")
     kata.finish(done)

@@ -102,7 +102,8 @@ class _Target:
         return "reverted" if state == "reverted" else "landed"
 
     def _state(self, run: Run, base: str | None, tip: str) -> LandingState:
-        state, about = self._last_answer(run, tip)
+        work = f"{base}..{tip}"
+        state, about = self._last_answer(run, work)
         if state and about == self._commit:
             return state
         if state not in ("landed", "reverted") or not self._descends_from(about):
@@ -110,14 +111,14 @@ class _Target:
         elif base and not self._changed_since(about).isdisjoint(self._git.changed_files(base, tip) or ()):
             state = self._landed_or_reverted(base, tip)
         with suppress(OSError, KataError):  # The repository may be read-only.
-            replace_file(self._answers / run.id, f"{tip} {self._commit} {state}".encode())
+            replace_file(self._answers / run.id, f"{work} {self._commit} {state}".encode())
         return state
 
-    def _last_answer(self, run: Run, tip: str) -> tuple[LandingState | None, str]:
-        """Return the state that was last found for this tip, and the target's commit at the time."""
+    def _last_answer(self, run: Run, work: str) -> tuple[LandingState | None, str]:
+        """Return the state that was last found for these commits, and the target's commit at the time."""
         with suppress(OSError, ValueError):
-            its_tip, target, said = (self._answers / run.id).read_text(encoding="ascii").split()
-            if its_tip == tip and said in get_args(LandingState):
+            its_work, target, said = (self._answers / run.id).read_text(encoding="ascii").split()
+            if its_work == work and said in get_args(LandingState):
                 return cast(LandingState, said), target
         return None, ""
 

@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from kata import Cycle, KataError, Landing, Project, RunState, replace_file
+from kata import Cycle, KataError, Landing, Project, Run, RunState, replace_file
 from kata_plugins.overview.drivers import live_activities
 from kata_plugins.overview.standing import RunFacts, Standing
 
-#: This file in `locks/` has, by cycle id, the stamp of the cycle's file and those of its runs that are over.
+#: This file in `locks/` has, by cycle id, the stamp of the cycle's file, the stamps of its runs that are over, and
+#: the branch and the tip of each of those that has one.
 _OVER = "over.json"
 
 
@@ -63,15 +64,19 @@ class Survey:
         runs = _stamps(store.runs_dir, store.files.names(store.runs_dir), "/events.jsonl")
         known = self._known_over()
         over: dict[str, Any] = {}
-        for cycle_id, (stamp, its_runs) in known.items():
+        moved = self._with_new_tip({run_id: tip for *_, tips in known.values() for run_id, tip in tips.items()})
+        for cycle_id, (stamp, its_runs, tips) in known.items():
             if stamp == cycles.get(cycle_id):
-                over[cycle_id] = [stamp, dict(its_runs.items() & runs.items())]
-        settled = set[str]().union(*(its_runs for _, its_runs in over.values())) - self._activities.keys()
+                same = {run_id: one for run_id, one in its_runs.items() & runs.items() if run_id not in moved}
+                over[cycle_id] = [stamp, same, {run_id: tip for run_id, tip in tips.items() if run_id in same}]
+        settled = set[str]().union(*(its_runs for _, its_runs, _ in over.values())) - self._activities.keys()
         standings = self.standings(sorted(filter(store.run_exists, runs.keys() - settled)))
         for run_id in (one.run_id for one in standings if self._stays_over(one)):
             cycle_id = self.states[run_id].run.cycle_id
-            _, its_runs = over.setdefault(cycle_id, [cycles.get(cycle_id), {}])
+            _, its_runs, tips = over.setdefault(cycle_id, [cycles.get(cycle_id), {}, {}])
             its_runs[run_id] = runs[run_id]
+            if landing := self.landings.get(run_id):
+                tips[run_id] = [landing.branch, landing.tip]
         locks = store.path / "locks"
         # Only a command that writes makes the folder. If this did, `git stash --all` could not be popped afterwards.
         if over != known and (locks / ".gitignore").exists():
@@ -82,15 +87,27 @@ class Survey:
     def _known_over(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, TypeError, AttributeError):
             stored = json.loads((self._project.kata_dir / "locks" / _OVER).read_bytes())
-            return {cycle_id: [stamp, dict(its_runs)] for cycle_id, (stamp, its_runs) in stored.items()}
+            return {cycle_id: [stamp, dict(runs), dict(tips)] for cycle_id, (stamp, runs, tips) in stored.items()}
         return {}
 
+    def _with_new_tip(self, tips: dict[str, list[str]]) -> set[str]:
+        """Return the runs whose branch has moved. Git is asked only about the work after each tip, which is quick."""
+        later_work = [
+            Run.model_construct(id=run_id, status="completed", work_dir=run_id, branch=branch, base_commit=tip)
+            for run_id, (branch, tip) in tips.items()
+        ]
+        landings = self._project.runs.landings(later_work)
+        return {run.id for run in later_work if run.id not in landings or landings[run.id].tip != run.base_commit}
+
     def _stays_over(self, standing: Standing) -> bool:
-        """Return whether to cache that the run is over. A commit can reopen one with a branch until its cycle ends."""
+        """Return whether to cache that the run is over. Until its cycle ends, a merge may be taken back."""
         if standing.state != "over" or standing.is_driven:
             return False
-        cycle = self._cycle(self.states[standing.run_id].run.cycle_id)
-        return standing.run_id not in self.landings or (cycle is not None and cycle.state == "complete")
+        run = self.states[standing.run_id].run
+        if run.id not in self.landings:
+            return run.branch is None or run.work_dir == "."  # Otherwise git could not answer this time.
+        cycle = self._cycle(run.cycle_id)
+        return cycle is not None and cycle.state == "complete"
 
     def _standing(self, run_id: str) -> Standing:
         title, problem = f"Run {run_id[:8]}", self.problems.get(run_id, "")
