@@ -31,10 +31,12 @@ def ambiguous(kind: str, ref: str, ids: list[str]) -> InvalidInput:
 
 
 def find_run(store: Store, ref: str) -> RunFolder:
-    """Find a run by its id, the start of that, or `latest`, which is the run that was made last."""
+    """Find a run by its id, the start of that, or `latest`, which is the newest run that is not a teammate's."""
     if ref.strip().casefold() == "latest":
         # A run that can't be read may be the latest, so here it is an error.
-        folders = [store.run(run_id) for run_id in store.run_ids()]
+        folders = [store.run(run_id) for run_id in store.run_ids() if not store.is_teammates(run_id)]
+        if not folders and store.run_ids():
+            raise NotFound("Every run is a teammate's.", "Name one from `kata run list`.")
         if not folders:
             raise NotFound("There is no run yet.", "Start one with `kata begin TEXT`.")
         return max(folders, key=lambda folder: folder.run().started_at)

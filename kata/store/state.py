@@ -88,6 +88,10 @@ class Store:
         """Return whether a run has this id."""
         return any(os.path.lexists(os.path.join(self.runs_dir, run_id, name)) for name in ("run.json", "events.jsonl"))
 
+    def is_teammates(self, run_id: str) -> bool:
+        """Return whether a sync has brought the run, or the first work on it, and nobody has worked on it here."""
+        return os.path.lexists(os.path.join(self.path, "locks", "teammates", run_id))
+
     def cycle_file(self, cycle_id: str) -> Path:
         return self.cycles_dir / f"{checked_name(cycle_id, 'cycle id')}.json"
 

@@ -14,6 +14,7 @@ def choose_run(project: Project, given: str | None) -> str:
     """Return the id of the run to work on.
 
     By default it is the run of `KATA_RUN`, that of this worktree, the only one under way, or the only open one.
+    A teammate's run is never the default.
     """
     if named := _named_run(project, given):
         return named
@@ -25,6 +26,10 @@ def choose_run(project: Project, given: str | None) -> str:
         with suppress(KataError):  # A damaged run of an earlier cycle must not stop today's work.
             state = RunState(project.store, project.store.run(bet.run_id or ""))
             runs += [] if state.run.status == "failed" else [state]
+    own = [run for run in runs if not project.store.is_teammates(run.id)]
+    if runs and not own:
+        raise NotFound("No run of yours is open.", "Name one from `kata run list`, or use `kata begin TEXT`.")
+    runs = own
     if project.work_dir != project.kata_dir.parent:
         runs = [run for run in runs if run.has_begun and run.tree in (None, project.work_dir)] or runs
     still_open = [run for run in runs if not run.run.is_over]
@@ -41,6 +46,7 @@ def only_run(project: Project, given: str | None, *, to_land: bool = False) -> s
     """Return the id of the run to look at, send back or land. Unlike `choose_run`, this counts finished work too.
 
     By default it is the run of `KATA_RUN`, that of this worktree, or the only one that is neither merged nor given up.
+    A teammate's run is never the default.
     """
     if named := _named_run(project, given):
         return named
@@ -48,7 +54,8 @@ def only_run(project: Project, given: str | None, *, to_land: bool = False) -> s
         here = [state for state in project.runs.states() if state.run.branch and state.tree == project.work_dir]
         if len(here) == 1:
             return here[0].id
-    standings = open_standings(project)
+    is_teammates = project.store.is_teammates
+    standings = [one for one in open_standings(project) if not is_teammates(one.run_id)]
     if to_land:
         if not any(one.can_land or one.kind == "request" for one in standings):
             raise NotFound("No run waits to land.", "A run lands once it is complete. `kata status` says what is left.")
@@ -57,7 +64,7 @@ def only_run(project: Project, given: str | None, *, to_land: bool = False) -> s
     if project.work_dir != project.kata_dir.parent:
         standings = [one for one in standings if project.runs.state(one.run_id).tree == project.work_dir] or standings
     titles = {one.run_id: one.title for one in standings}
-    titles = titles or {state.id: state.run.title for state in project.runs.states()}
+    titles = titles or {state.id: state.run.title for state in project.runs.states() if not is_teammates(state.id)}
     if len(titles) > 1:
         raise _ambiguous("could be meant", titles)
     return next(iter(titles), None) or project.runs.folder("latest").id

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from kata import Project, damaged, instance_of, warn
 from kata_plugins.git.api import Git
-from kata_plugins.records.layout import PROJECT_LOCK, is_artifact, is_log, lock_of, records_of, writing_order
+from kata_plugins.records.layout import PROJECT_LOCK, TEAMMATES, is_artifact, is_log, lock_of, records_of, writing_order
 from kata_plugins.records.merge import encoded, merge_json, merge_logs, parsed
 from kata_plugins.records.mirror import Mirror
 from kata_plugins.records.ref import read_blobs
@@ -45,6 +45,8 @@ def _merge_files(mirror: Mirror, lock: str, base: dict[str, bytes], theirs: dict
     is_changed_here = any(base.get(name) != content for name, content in ours.items())
     if is_run and (not ours or (not theirs and is_changed_here)):
         base = {}  # One side has removed the run and the other has gone on with it, so all of it stays.
+    if is_run and _progress(lock, theirs) > _progress(lock, ours):
+        mirror.write(f"{TEAMMATES}/{lock}", b"")
     merged: dict[str, bytes | None] = {}
     for name in sorted({*ours, *theirs}, key=writing_order):
         merged |= _merge_file(mirror, name, base.get(name), ours.get(name), theirs.get(name))
@@ -54,6 +56,11 @@ def _merge_files(mirror: Mirror, lock: str, base: dict[str, bytes], theirs: dict
     if is_run and is_changed_here:
         rebuild_views(mirror, lock)
     return set(changed)
+
+
+def _progress(run_id: str, files: dict[str, bytes]) -> tuple[bool, bool]:
+    """Return whether these files have the run at all, and whether work on it has begun."""
+    return bool(files), b'"type":"run-placed"' in files.get(f"runs/{run_id}/events.jsonl", b"")
 
 
 def _merge_file(

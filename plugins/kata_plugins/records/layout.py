@@ -7,8 +7,10 @@ from pathlib import Path
 #: Each record in these folders is one JSON file.
 FLAT_FOLDERS = ("cycles", "cooldowns", "knowledge/learnings", "proposals")
 RECORD_FOLDERS = ("runs", *FLAT_FOLDERS)
-#: A run that is out with the fleet has a note here, which is kept but never shared.
-LOANS = "locks/loans"
+#: A run has a note here while `Store.is_teammates` holds for it.
+TEAMMATES = "locks/teammates"
+#: The notes in these folders are kept but never shared. A run that is out with the fleet has one in the first.
+NOTE_FOLDERS = ("locks/loans", TEAMMATES)
 #: The store's lock for everything outside the runs.
 PROJECT_LOCK = "project"
 #: The other folders of a run belong to one machine, as the logs of attempts do.

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from zlib import crc32
 
-from kata_plugins.records.layout import LOANS, RECORD_FOLDERS, files_in, method_files
+from kata_plugins.records.layout import NOTE_FOLDERS, RECORD_FOLDERS, files_in, method_files
 
 _STAMP = "stamp"
 #: This is true within `Mirror.lock`, where reading the store must not start another comparison.
@@ -108,7 +108,7 @@ class Mirror:
 
     def stamp(self) -> list[str]:
         """Return two texts. The first changes with git's index, and the second when a folder gains or loses a file."""
-        folders = [_version(self.kata_dir, folder) for folder in (".", LOANS, *RECORD_FOLDERS)]
+        folders = [_version(self.kata_dir, folder) for folder in (".", *NOTE_FOLDERS, *RECORD_FOLDERS)]
         return [str(_version(self.git_dir, "index")), str(folders)]
 
     def last_stamp(self) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kata import KataError, hookimpl, warn
-from kata_plugins.records.layout import LOANS, PROJECT_LOCK, is_record, lock_of, records_of
+from kata_plugins.records.layout import NOTE_FOLDERS, PROJECT_LOCK, TEAMMATES, is_record, lock_of, records_of
 from kata_plugins.records.mirror import Mirror, holds_lock
 
 if TYPE_CHECKING:
@@ -40,9 +40,8 @@ def kata_after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None
         return
     records = [name for _, name, _ in writes if is_record(name)]
     with _without_failing(mirror), mirror.lock():
-        mirror_writes(
-            mirror, [(kind, name, text) for kind, name, text in writes if is_record(name) or name.startswith(LOANS)]
-        )
+        kept = [(kind, name, text) for kind, name, text in writes if is_record(name) or name.startswith(NOTE_FOLDERS)]
+        mirror_writes(mirror, kept)
         if PROJECT_LOCK in map(lock_of, records):
             from kata_plugins.records.ignoring import mark_ignored_folders
             from kata_plugins.records.ref import Ref
@@ -53,7 +52,10 @@ def kata_after_write(kata_dir: Path, writes: list[tuple[str, str, str]]) -> None
 
 @hookimpl
 def kata_event(event: Event, project: Project) -> None:
-    """Store a run under the ref when it ends and when it lands."""
+    """Store a run under the ref when it ends and when it lands. A teammate's run that is worked on here is ours."""
+    if event.type in ("run-placed", "step-started") and project.store.is_teammates(event.run_id):
+        with project.store.change(event.run_id) as change:
+            change.remove(project.kata_dir / TEAMMATES / event.run_id)
     if event.type in ("run-completed", "run-failed", "run-landed") and (mirror := Mirror.of(project.kata_dir)):
         from kata_plugins.records.ref import Ref
 

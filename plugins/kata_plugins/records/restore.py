@@ -72,7 +72,7 @@ class _Comparison:
             tracked = {*self._last_index, *self._index} if has_new_index else ()
             locks |= {layout.PROJECT_LOCK, *(here ^ there), *map(layout.lock_of, tracked)}
             locks |= {run for run in here & there if not last or not mirror.is_same(f"runs/{run}/events.jsonl")}
-            for name in layout.files_in(mirror.path, layout.LOANS):
+            for name in (name for folder in layout.NOTE_FOLDERS for name in layout.files_in(mirror.path, folder)):
                 if not (mirror.kata_dir / name).exists():
                     mirror.put_back(name)
         # A cycle must never name a run that is not there yet.

@@ -82,6 +82,36 @@ def test_two_clones_work_at_once_and_a_cooldown_in_either_sees_all_the_runs(ann,
     assert sync(ann) == {"remote": "origin", "ref": REF, "received": 0, "sent": 0}
 
 
+def test_a_teammates_run_is_meant_only_when_it_is_named(ann, bob):
+    own = begin(ann, "Ann's")
+    theirs = begin(bob, "Bob's")
+    sync(bob, ann)
+    decide(ann, theirs, "click")
+    git(ann.root, "clean", "-fdx")
+    for command in (["run", "status", "latest"], ["run", "status"]):
+        assert ann.json(*command)["run"]["id"] == own
+    assert ann.json("next")["runId"] == own
+    ann.write("work.txt", "Work.")
+    for _ in range(2):
+        assert ann.json("done", "--summary", "Done.")["runId"] == own
+    assert ann.json("run", "status", theirs)["run"]["status"] == "running"
+
+
+def test_a_run_belongs_to_the_clone_that_works_on_it(ann, bob):
+    ann.json("cycle", "new")
+    for text in ("First", "Second"):
+        ann.json("cycle", "add-bet", "latest", text, "--kata", "quick")
+    ann.json("cycle", "start", "latest")
+    first, second = (bet.run_id for bet in ann.project().cycles.get("latest").bets)
+    sync(ann, bob)
+    for command in (["run", "status", "latest"], ["run", "status"], ["next"], ["done"]):
+        assert "kata run list" in bob(*command).err
+    bob.json("next", second)
+    sync(bob, ann)
+    for side, own in ((ann, first), (bob, second)):
+        assert side.json("next")["runId"] == side.json("run", "status", "latest")["run"]["id"] == own
+
+
 def test_a_sync_that_is_killed_at_any_point_loses_nothing_and_is_finished_by_the_next(origin, ann, bob, tmp_path):
     runs = {work(bob, "Bob's"), work(ann, "Ann's")}
     sync(bob)
