@@ -9,6 +9,7 @@ import click
 import pytest
 
 from kata.cli.groups import root
+from kata_plugins.overview.api import set_outcome
 from support.cli import git
 from support.gitea import Repository
 
@@ -173,3 +174,35 @@ def test_in_a_runs_worktree_no_other_run_is_landed_or_given_up(bare):
         result = bare("--cwd", broken.tree, *command)
         assert broken.id[:8] in result.out + result.err
     assert [standing["kind"] for standing in bare.json("status")["standings"]] == ["land"]
+
+
+def test_a_text_that_only_ends_like_a_placeholder_is_taken(kata):
+    assert kata.json("begin", "Change the column type to: TEXT")["status"] == "ready"
+
+
+def test_approve_and_reject_need_no_id_and_see_only_what_the_status_shows(kata):
+    given_up = kata.json("begin", "One")["runId"]
+    kata.json("ask", given_up, "Which cap?")
+    set_outcome(kata.project(), given_up, abandoned_because="Not now")
+    assert kata.json("approve") == []
+    assert "Nothing waits" in kata.error("reject", "--reason", "No")["message"]
+    run = kata.json("begin", "Two")["runId"]
+    kata.json("ask", run, "May I drop the table?")
+    assert kata.json("reject", "--reason", "No")["runId"] == run
+
+
+def test_finished_work_can_be_given_up_and_only_a_question_about_it_excuses_an_empty_run(bare):
+    git(bare.root, "init", "-b", "main")
+    bare.json("init", "--test-command", "true")
+    git(bare.root, "add", "-A")
+    git(bare.root, "commit", "-m", "Start")
+    unwanted = bare.json("begin", "Unwanted", "--exec", "touch notes.md")
+    said(bare, "run", "fail")
+    assert bare.json("status")["standings"] == []
+    assert git(bare.root, "ls-tree", "--name-only", unwanted["branch"], "notes.md") == "notes.md"
+
+    bare.json("begin", "Export the orders")
+    bare.json("ask", "latest", "Commas or tabs?")
+    bare.json("approve")
+    assert "Nothing changed" in said(bare, "done", code=3)
+    assert "no result to plan from" in bare.error("plan", "latest")["message"]

@@ -108,7 +108,7 @@ def run(arguments: Sequence[str]) -> int:
 def _refuse_placeholders(arguments: Sequence[str]) -> None:
     """Raise if a printed command was pasted unchanged, since its placeholder would be stored as the user's words."""
     for argument in arguments:
-        word = argument.rpartition(": ")[2]  # As in 'Nothing to change: WHY'.
+        word = argument.removeprefix("Nothing to change: ")
         if word in _PLACEHOLDERS:
             hint = "If you mean that very word, put a full stop after it."
             raise InvalidInput(f"Replace {word} with your own words, in quotes.", hint)

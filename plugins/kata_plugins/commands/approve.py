@@ -3,6 +3,7 @@
 import click
 
 from kata import InvalidInput, Invocation, plain_text
+from kata_plugins.overview.api import gates_that_wait
 
 
 @click.command()
@@ -20,7 +21,7 @@ def approve(
     if gate_id is not None:
         given = [gates.approve(gate_id, run=run, agent=agent, note=note)]
     else:
-        waiting = gates.pending(run=run)
+        waiting = gates_that_wait(kata.project, run)
         if len(waiting) > 1 and not interactive:
             raise InvalidInput("Say what to approve.", "\n".join(gate.command for gate in waiting))
         given = [

@@ -6,7 +6,7 @@ import click
 
 from kata import CommandGroup, Event, Invocation
 from kata_plugins.commands.api import Word, any_run_argument, bypass_line, complete_stage, mark, show_runs, tree_line
-from kata_plugins.overview.api import RunStatus, rework_command
+from kata_plugins.overview.api import RunStatus, give_up, rework_command
 
 
 @click.group(cls=CommandGroup)
@@ -97,9 +97,9 @@ def replan(kata: Invocation, run: str) -> None:
 @click.option("--reason", default="No reason was given.", help="Why it is given up.")
 @click.pass_obj
 def fail(kata: Invocation, run: str, reason: str) -> None:
-    """Give a run up. The cooldown counts its work as partial."""
-    failed = kata.project.runs.fail(run, reason=reason)
-    kata.reply(failed, f"Run {failed.id[:8]} has failed: {failed.failure_reason}")
+    """Give a run up, also one that is finished and should not land. Its work is kept."""
+    give_up(kata.project, run, reason)
+    kata.reply(kata.project.runs.get(run), f"Run {run[:8]} was given up. Its work is kept.")
 
 
 def _show(kata: Invocation, found: RunStatus) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kata import Invocation, KataError, Waiting
+from kata import Blocked, Invocation, KataError
 from kata_plugins.briefs.api import only_run
 from kata_plugins.commands.api import any_run_argument, pr_option, require_a_person
 from kata_plugins.git.api import run_diff
@@ -49,7 +49,7 @@ def land_cycle(kata: Invocation, /, cycle: str, **flags: Any) -> None:
     results: list[Landed | NotLanded] = [*landed, *refused]
     text = "\n".join(f"{one.run_id[:8]}  {line}" for one in results for line in str(one).splitlines() if line)
     if refused:
-        kind = Waiting if all(one.is_blocked for one in refused) else KataError
+        kind = Blocked if all(one.is_blocked for one in refused) else KataError
         raise kind(f"Not every run has landed.\n{text}", code="land-stopped", landed=landed, refused=refused)
     kata.reply({"landed": landed, "refused": refused}, text or "There is no run to land.")
 

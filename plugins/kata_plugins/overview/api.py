@@ -5,6 +5,7 @@ from pydantic import AwareDatetime
 from kata import Cycle, Model, Project, WaitingGate, all_cycles, waiting_gates, warn
 from kata_plugins.knowledge.api import Knowledge, KnowledgeStats
 from kata_plugins.overview.drivers import Presence, doing, presence
+from kata_plugins.overview.giving_up import give_up, set_outcome
 from kata_plugins.overview.goals import GoalProgress, LineProgress, goal_progress
 from kata_plugins.overview.models import RunRow, RunStatus, StageView
 from kata_plugins.overview.proofs import NO_TEST, PROOF, RunProof, proof_in, proof_of
@@ -39,6 +40,8 @@ __all__ = [
     "ask_driver",
     "clock",
     "doing",
+    "gates_that_wait",
+    "give_up",
     "goal_progress",
     "has_had_worker",
     "in_plain_words",
@@ -54,6 +57,7 @@ __all__ = [
     "requests_file",
     "requests_to_driver",
     "rework_command",
+    "set_outcome",
     "standing_of",
 ]
 
@@ -122,6 +126,12 @@ def overview(project: Project) -> Overview:
         recent_artifacts=_recent_artifacts(project, [run_id for run_id in current if run_id in survey.states]),
         knowledge=Knowledge(project).stats(),
     )
+
+
+def gates_that_wait(project: Project, run: str | None) -> list[WaitingGate]:
+    """Return the gates of one run, or else those of every run that is not over."""
+    run_ids = [run] if run else [one.run_id for one in open_standings(project) if one.kind != "damaged"]
+    return [gate for run_id in run_ids for gate in project.gates.pending(run=run_id)]
 
 
 def _in_brief(cycle: Cycle) -> CycleBrief:

@@ -92,8 +92,8 @@ def _planning_run(kata: Invocation, text: str, body: str) -> str:
 
 
 def _result_of_spike(project: Project, text: str) -> tuple[str, str] | None:
-    """If the text is a run's id, return that run's bet, and what its last stage concluded."""
-    if not re.fullmatch(r"[0-9a-f]{8}[0-9a-f-]*", text.strip()):
+    """If the text names a run, return that run's bet, and what its last stage concluded."""
+    if not re.fullmatch(r"[0-9a-f]{8}[0-9a-f-]*|latest", text.strip()):
         return None
     folder = project.runs.folder(text.strip())
     run = folder.run()

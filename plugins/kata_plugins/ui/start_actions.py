@@ -3,7 +3,7 @@
 import time
 
 from kata import Blocked, InvalidInput, Project
-from kata_plugins.overview.api import ask_driver, standing_of
+from kata_plugins.overview.api import ask_driver, give_up, standing_of
 from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
@@ -47,14 +47,7 @@ def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
     if not _stop_work(project, run_id):
         raise Blocked("The run is still stopping. Give it up once it has stopped.")
     _open_run(project, form)  # Its driver may have merged it meanwhile.
-    run = project.runs.get(run_id)
-    if run.status == "completed":
-        with project.cycles.edit() as editor:
-            cycle = project.cycles.get(run.cycle_id)
-            for bet in (bet for bet in cycle.bets if bet.id == run.bet_id):
-                editor.save(cycle.with_bet(editor.masked(bet.replace(outcome="abandoned", outcome_notes=reason))))
-    else:
-        project.runs.fail(run_id, reason=reason)
+    give_up(project, run_id, reason)
     ask_driver(project, run_id, "resume")  # A driver that watches it then finds it over, and lets go of it.
     return "Given up. Nothing of it is merged, and its work is kept."
 

@@ -69,7 +69,9 @@ def request_body(
     ]
     files = [f"{how} {path}" for path, how in (git.changed_files(base, tip) or {}).items()]
     commits = _subjects(git, base, tip)
-    checks = [f"{row[0]} ({row[1]}): {row[2]}" for row in map(check_row, filter(is_worth_listing, facts.checks))]
+    rows = [check_row(check) for check in facts.checks if is_worth_listing(check)]
+    is_one_step = project.runs.state(run.id).is_one_step
+    checks = [f"{row[0]}{'' if is_one_step else f' ({row[1]})'}: {row[2]}" for row in rows]
     are_concerns_shown = len(concerns) <= _CONCERNS_SHOWN and all(len(one) <= LONGEST_LINE for one in concerns)
     folds = {
         f"Everything to look at ({len(concerns):,})": [] if are_concerns_shown else concerns,

@@ -4,7 +4,7 @@ from kata import Project
 from kata_plugins.forge.api import Hosting, PullRequest
 from kata_plugins.git.api import Git, is_edit
 from kata_plugins.land.pulls.feedback import from_comments
-from kata_plugins.overview.api import pull_record
+from kata_plugins.overview.api import pull_record, set_outcome
 
 
 def record_merge(project: Project, hosting: Hosting, run_id: str, request: PullRequest) -> None:
@@ -42,13 +42,3 @@ def record_close(project: Project, run_id: str, request: PullRequest) -> None:
         if not editor.run.is_over:
             editor.emit("run-failed", stage=editor.current, reason=reason)
         editor.emit("pull-closed", commit=request.head, reason=reason)
-
-
-def set_outcome(project: Project, run_id: str, *, abandoned_because: str | None) -> None:
-    """Abandon the run's bet or, with no reason, take it up again."""
-    outcome = "abandoned" if abandoned_because else "pending"
-    with project.cycles.edit() as editor:
-        cycle = project.cycles.get(project.runs.get(run_id).cycle_id)
-        for bet in cycle.bets:
-            if bet.run_id == run_id and (bet.outcome == "abandoned") != bool(abandoned_because):
-                editor.save(cycle.with_bet(bet.replace(outcome=outcome, outcome_notes=abandoned_because)))

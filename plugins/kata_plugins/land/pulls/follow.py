@@ -17,7 +17,7 @@ from kata_plugins.land.pulls import body, ending, feedback
 from kata_plugins.land.pulls.branch import RunBranch
 from kata_plugins.land.pulls.stack import Below, requests_below
 from kata_plugins.land.sending import own_worktree, sandbox_for_git
-from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record, rework_command
+from kata_plugins.overview.api import Feedback, PullRecord, RunProof, RunPull, pull_record, rework_command, set_outcome
 from kata_plugins.watch.api import require_method_unedited
 
 
@@ -121,7 +121,7 @@ class Follower:
         return request
 
     def _record_opening(self, request: PullRequest) -> None:
-        ending.set_outcome(self._project, self._run_id, abandoned_because=None)
+        set_outcome(self._project, self._run_id, abandoned_because=None)
         self._emit("pull-opened", f"{request.url} was opened.", number=request.number, url=request.url)
 
     def _has_ended(self, request: PullRequest | None) -> bool:

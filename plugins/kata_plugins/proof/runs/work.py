@@ -100,10 +100,7 @@ def _reason_for_no_test(context: ConditionContext) -> str | None:
 
 
 def _is_no_change_accepted(state: RunState, tree: str) -> bool:
-    """Return whether a person approved a question about these files, and did not answer it with work to do.
-
-    A note answers most questions, so with one the question must be whether there is nothing to change.
-    """
+    """Return whether a person was asked, about these files, whether there is nothing to change, and approved."""
     given = [gate for stage in state.stages.values() for gate in stage.approved_gates if gate.tree == tree]
     questions = [gate for gate in given if gate.gate_type == "question" and gate.approver == "human"]
-    return any(not gate.note or "nothing to change" in (gate.reason or "").lower() for gate in questions)
+    return any("nothing to change" in (gate.reason or "").lower() for gate in questions)
