@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kata_plugins.gaps.known import KnownGaps
 from support.history import History, criteria, made, section
 
 PAIRS = "Gaps that may be the same"
@@ -168,3 +169,15 @@ def test_applying_its_proposals_change_resolves_a_gap_until_that_is_reverted(kat
     assert (open_gaps(kata), shown()) == ([], [False] * 3)
     kata.json("method", "revert", applied["id"])
     assert (open_gaps(kata), shown()) == (["No docs"], [True] * 3)
+
+
+def test_a_gap_that_recurs_in_the_same_words_is_listed_without_reading_every_run(kata, history, monkeypatch):
+    for title in ("Export", "Import", "Search"):
+        [run] = history.start(title)
+        record(kata, run, "No load test")
+        history.finish(run)
+        history.cool()
+    [listed] = history.project.proposals.all()
+    history.project.proposals.dismiss(listed.id)
+    monkeypatch.setattr(KnownGaps, "by_run", property(lambda _: pytest.fail("Every run was read.")))
+    assert [one.id for one in history.project.proposals.all()] == [listed.id]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from kata import Cooldown, GapIndex, KataError, Project, Proposal
@@ -26,11 +27,12 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
             cooldowns.insert(0, newest)
     gaps = project.gaps.index()
     by_cause: dict[tuple[str, str], Proposal] = {}
-    covered: set[tuple[bool, str]] = set()
     listed = []
     for age, cooldown in enumerate(cooldowns):
+        later = [one for other in cooldowns[:age] for one in other.proposals]
         # A proposal about a recurring gap hides those of the single runs that met the gap.
-        recurring = _problems(gaps, [one for one in cooldown.proposals if one.source == "cross-gap"])
+        recurring = [one for one in cooldown.proposals if one.source == "cross-gap"]
+        cited_later, cited_again = _CitedGaps(gaps, later), _CitedGaps(gaps, later + recurring)
         for proposal in cooldown.proposals:
             cause = cause_of(proposal)
             if age and cause in by_cause:
@@ -40,12 +42,11 @@ def standing_proposals(project: Project, newest: Cooldown | None = None) -> list
             if proposal.status != "open":
                 is_listed = age == 0
             else:
-                elsewhere = covered | recurring if proposal.source == "run-gap" else covered
-                is_covered = _cites_only_gaps(proposal) and _problems(gaps, [proposal]) <= elsewhere
+                elsewhere = cited_again if proposal.source == "run-gap" else cited_later
+                is_covered = _cites_only_gaps(proposal) and elsewhere.covers(proposal)
                 is_listed = not (is_covered or is_out_of_date(project, gaps, cooldown, proposal))
             if is_listed:
                 listed.append(proposal)
-        covered |= _problems(gaps, cooldown.proposals)
     current = {proposal.id: proposal for proposal in by_cause.values()}
     return by_urgency([*of_no_cycle(project.store), *(current.get(proposal.id, proposal) for proposal in listed)])
 
@@ -77,11 +78,24 @@ def _cites_only_gaps(proposal: Proposal) -> bool:
     return 0 < sum(item.kind == "gap" for item in proposal.evidence) == proposal.evidence_total
 
 
-def _problems(gaps: GapIndex, proposals: list[Proposal]) -> set[tuple[bool, str]]:
-    """Return what identifies each gap that they cite. A defect and a gap in the method are never one problem."""
-    return {
-        (proposal.source == "defect", gaps.key(item.text))
-        for proposal in proposals
-        for item in proposal.evidence
-        if item.kind == "gap"
-    }
+class _CitedGaps:
+    """The gaps that some proposals cite. A defect and a gap in the method are never one problem."""
+
+    def __init__(self, gaps: GapIndex, proposals: list[Proposal]) -> None:
+        self._gaps = gaps
+        self._wordings = {
+            (proposal.source == "defect", item.text)
+            for proposal in proposals
+            for item in proposal.evidence
+            if item.kind == "gap"
+        }
+
+    def covers(self, proposal: Proposal) -> bool:
+        """Return whether each gap that the proposal cites is one of these problems."""
+        own = _CitedGaps(self._gaps, [proposal])
+        # The wordings are compared first, since finding the links between them reads every run of the project.
+        return own._wordings <= self._wordings or own._problems <= self._problems
+
+    @cached_property
+    def _problems(self) -> set[tuple[bool, str]]:
+        return {(is_defect, self._gaps.key(text)) for is_defect, text in self._wordings}
