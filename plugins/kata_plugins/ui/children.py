@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
@@ -59,3 +59,12 @@ class Child:
     def close(self) -> None:
         self._reply.close()
         self._notes.close()
+
+
+def run_to_the_end(root: Path, arguments: list[str]) -> list[str]:
+    """Run a command, and return its warnings or raise its error."""
+    with closing(Child(root, arguments)) as child:
+        child.await_end()
+        if error := child.error():
+            raise error
+        return child.warnings()

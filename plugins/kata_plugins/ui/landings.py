@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from threading import Thread
 
 from kata import Blocked, KataError, Project
-from kata_plugins.ui.children import Child
+from kata_plugins.ui.children import run_to_the_end
 from kata_plugins.ui.refusals import for_a_page
 
 #: After a refusal with one of these codes, the run's events say why it has not landed.
@@ -31,15 +30,14 @@ class Landings:
 
     def _land(self, run_id: str, flags: list[str], then: Callable[[], None]) -> None:
         try:
-            for _ in range(_TRIES_WHILE_CLAIMED):
-                with closing(Child(self._root, ["run", "land", *flags, run_id])) as child:
-                    child.await_end()
-                    error = child.error()
-                if error is None or error.code != "claimed":
+            for tries_left in reversed(range(_TRIES_WHILE_CLAIMED)):
+                try:
+                    run_to_the_end(self._root, ["run", "land", *flags, run_id])
                     break
+                except KataError as error:
+                    if error.code != "claimed" or not tries_left:
+                        raise
                 time.sleep(1)
-            if error:
-                raise error
         except KataError as refusal:
             if refusal.code not in _RECORDED:
                 Project(self._root).runs.record_stop(run_id, "run-blocked", reason=for_a_page(refusal))

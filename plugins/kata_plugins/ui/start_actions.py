@@ -4,6 +4,7 @@ import time
 
 from kata import Blocked, InvalidInput, Project
 from kata_plugins.overview.api import ask_driver, give_up, standing_of
+from kata_plugins.ui.children import run_to_the_end
 from kata_plugins.ui.controls import controls_of
 from kata_plugins.ui.drivers import Drivers
 from kata_plugins.ui.forms import Action, Form
@@ -26,7 +27,12 @@ def _start(project: Project, form: Form, drivers: Drivers) -> str:
 
 
 def _stop(project: Project, form: Form, drivers: Drivers) -> str:
-    if _stop_work(project, _open_run(project, form)):
+    standing = standing_of(project, _open_run(project, form))
+    if standing.worker == "fleet":
+        if not controls_of(project, standing).can_stop:
+            raise Blocked(f"Nothing was done: no worker of the fleet is on it. {standing.text}")
+        return " ".join(["Taken back from the fleet, with its finished steps.", *_take_back(project, standing.run_id)])
+    if _stop_work(project, standing.run_id):
         return "Stopped. Its work so far is kept."
     return "It will stop when its present command ends."
 
@@ -44,12 +50,13 @@ def _give_up(project: Project, form: Form, drivers: Drivers) -> str:
     standing = standing_of(project, run_id)
     if run_id in drivers.landings.running or not controls_of(project, standing).can_give_up:
         raise Blocked(f"Nothing was done: it is being landed, or can't be given up here. {standing.text}")
+    warnings = _take_back(project, run_id) if standing.worker == "fleet" else []
     if not _stop_work(project, run_id):
         raise Blocked("The run is still stopping. Give it up once it has stopped.")
     _open_run(project, form)  # Its driver may have merged it meanwhile.
     give_up(project, run_id, reason)
     ask_driver(project, run_id, "resume")  # A driver that watches it then finds it over, and lets go of it.
-    return "Given up. Nothing of it is merged, and its work is kept."
+    return " ".join(["Given up. Nothing of it is merged, and its work is kept.", *warnings])
 
 
 def _open_run(project: Project, form: Form) -> str:
@@ -57,6 +64,11 @@ def _open_run(project: Project, form: Form) -> str:
     if standing.state == "over":
         raise Blocked(f"Nothing was done. {standing.text}")
     return standing.run_id
+
+
+def _take_back(project: Project, run_id: str) -> list[str]:
+    """End the fleet's work on a run, which no request to a driver reaches. Return the warnings."""
+    return run_to_the_end(project.kata_dir.parent, ["fleet", "cancel", run_id])
 
 
 def _stop_work(project: Project, run_id: str) -> bool:

@@ -12,6 +12,7 @@ import pytest
 from kata_plugins.overview.api import ask_driver, doing, is_stopped, standing_of
 from kata_plugins.ui.site import ACTIONS
 from support.cli import gate, git, passes
+from support.fleet import TEMPORAL, Fleet, Temporal
 from support.goal import GOAL, GoalTeam, plan_of
 from support.ui import Server
 
@@ -202,7 +203,30 @@ def test_an_answer_starts_no_local_worker_on_a_run_of_the_fleet(kata, configured
         kata.json("ask", run, "Red or blue?")
     press(ui, "approve", text="Red")
     assert not drivers(ui)
-    assert standing_of(kata.project(), run).command.endswith("--fleet")
+    assert "--fleet</code>" in ui.text("/")
+
+
+@pytest.mark.skipif(not TEMPORAL, reason="Temporal's CLI is not on PATH, so the fleet was not tested")
+@pytest.mark.parametrize(("action", "kind"), [("stop", "idle"), ("give-up", "failed")])
+def test_stopping_or_giving_up_ends_a_worker_of_the_fleet(kata, method, desk, ui, tmp_path, action, kind):
+    [run] = kata.start()
+    desk.plan(run, {"hold": True})
+    with Temporal(tmp_path) as temporal, Fleet(kata.root, tmp_path, temporal.address) as fleet, desk:
+        fleet.worker("a", desk.command)
+        drive = fleet.drive()
+        desk.await_hold()
+        press(ui, action)
+        desk.await_death()
+        drive.finish(3)
+    assert (standing_of(kata.project(), run).kind, kata.project().loans.all()) == (kind, [])
+    assert not is_stopped(kata.project(), run)
+
+
+def test_a_run_that_waits_for_the_fleet_is_not_said_to_be_stopped(kata, configured, ui):
+    [run] = kata.start()
+    with doing(kata.project(), run, "fleet"):
+        assert f'id="stop-{run}"' not in ui.text("/")
+        assert ui.request("/", {"do": "stop", "run": run}).status == 409
 
 
 def test_a_slow_action_holds_up_no_action_on_another_run(kata, configured, ui):
