@@ -1,83 +1,84 @@
 // Takes comments on lines of a run's diff. A box is made only for a line that is clicked, so a long diff stays light.
-// The browser stores the comments until they have been sent, and each form that sends the run back takes them along.
+// The comments are one draft of ui.js, by their place, and each form that sends the run back takes them along.
 (() => {
-  const content = document.getElementById("content");
-  const key = `comments-${document.currentScript.dataset.run}`;
-  const section = () => document.getElementById("comments");
-  const round = () => Number(section()?.dataset.round);
-  let comments = JSON.parse(localStorage.getItem(key)) ?? [];
+  const id = `lines-${document.currentScript.dataset.run}`;
+  // The box of each place, which is the JSON of a line's path, number and code.
   const boxes = new Map();
   let focused = null;
+  let sending = [];
 
-  const written = () => comments.filter((one) => one.text.trim());
-  const save = () => (written().length ? localStorage.setItem(key, JSON.stringify(written())) : localStorage.removeItem(key));
+  const written = () => Object.entries(draftOf(id)).filter(([, text]) => text.trim());
+  const takesComments = (form) => form.querySelector(".comment-count");
 
-  function lineOf({ path, line, code }) {
-    const lines = content.querySelectorAll(`[data-path="${CSS.escape(path)}"] [data-number="${line}"]`);
+  function lineAt(place) {
+    const { path, line, code } = JSON.parse(place);
+    const lines = main.querySelectorAll(`[data-path="${CSS.escape(path)}"] [data-number="${line}"]`);
     return [...lines].find((one) => one.textContent === code);
   }
 
-  function makeBox(comment) {
+  function addBox(place, text) {
+    const { path, line } = JSON.parse(place);
     const box = Object.assign(document.createElement("label"), { className: "comment" });
-    const field = Object.assign(document.createElement("textarea"), { rows: 2, value: comment.text });
+    const field = Object.assign(document.createElement("textarea"), { rows: 2, value: text });
     field.addEventListener("focus", () => (focused = field));
     field.addEventListener("input", () => {
-      Object.assign(comment, { text: field.value, sentIn: undefined });
-      save();
+      saveDraft(id, place, field.value);
       arrange();
     });
-    box.append(`Comment on ${comment.path}:${comment.line}`, field);
-    boxes.set(comment, box);
-    return box;
+    box.append(`Comment on ${path}:${line}`, field);
+    boxes.set(place, box);
   }
 
-  function drop(isGone) {
-    for (const comment of comments.filter(isGone)) boxes.get(comment)?.remove();
-    comments = comments.filter((one) => !isGone(one));
-    save();
+  function drop(place) {
+    boxes.get(place)?.remove();
+    boxes.delete(place);
+    saveDraft(id, place, undefined);
   }
 
   // Put each box under its line. One whose line has changed, or is in another part of the diff, goes above the button.
   function arrange() {
-    if (!section()) return;
-    if (comments.some((one) => one.sentIn < round())) drop((one) => one.sentIn < round());
-    for (const comment of comments) {
-      const box = boxes.get(comment) ?? makeBox(comment);
+    const section = byId("comments");
+    if (!section) return;
+    for (const [place, text] of written()) if (!boxes.has(place)) addBox(place, text);
+    for (const [place, box] of boxes) {
       if (box.isConnected) continue;
-      const line = lineOf(comment);
+      const line = lineAt(place);
       if (line) line.after(box);
-      else section().prepend(box);
+      else section.prepend(box);
       if (box.contains(focused) && document.activeElement === document.body) focused.focus({ preventScroll: true });
     }
     const count = written().length;
-    section().hidden = !comments.length;
-    for (const one of content.querySelectorAll(".comment-count")) {
+    section.hidden = !boxes.size;
+    for (const one of main.querySelectorAll(".comment-count")) {
       one.textContent = count ? `${count} comment${count > 1 ? "s" : ""} on the diff will go with it.` : "";
       one.closest("form").noValidate = count > 0;
     }
   }
 
-  content.addEventListener("click", ({ target }) => {
+  main.addEventListener("click", ({ target }) => {
     if (!target.matches("textarea")) focused = null;
     const path = target.closest("[data-path]")?.dataset.path;
     if (!path || !target.dataset.number || String(getSelection())) return;
-    const [line, code] = [Number(target.dataset.number), target.textContent];
-    const known = comments.find((one) => one.path === path && one.line === line && one.code === code);
-    const comment = known ?? { path, line, code, text: "" };
-    drop((one) => !one.text.trim());
-    if (!known) comments.push(comment);
+    const place = JSON.stringify({ path, line: Number(target.dataset.number), code: target.textContent });
+    for (const [other, box] of boxes) if (!box.control.value.trim()) drop(other);
+    if (!boxes.has(place)) addBox(place, draftOf(id)[place] ?? "");
     arrange();
-    boxes.get(comment).querySelector("textarea").focus();
+    boxes.get(place).control.focus();
   });
 
-  // They are dropped only once the page shows a later round, since the server may refuse the form.
-  content.addEventListener("formdata", ({ target, formData }) => {
-    if (!target.querySelector(".comment-count")) return;
-    formData.set("comments", JSON.stringify(written().map(({ path, line, code, text }) => ({ path, line, code, text }))));
-    for (const comment of comments) comment.sentIn = round();
-    save();
+  main.addEventListener("formdata", ({ target, formData }) => {
+    if (!takesComments(target)) return;
+    sending = written();
+    formData.set("comments", JSON.stringify(sending.map(([place, text]) => ({ ...JSON.parse(place), text }))));
   });
 
-  new MutationObserver(arrange).observe(content, { childList: true });
+  // A form is reset once the server has accepted it. A comment that was edited meanwhile is kept.
+  main.addEventListener("reset", ({ target }) => {
+    if (!takesComments(target)) return;
+    for (const [place, text] of sending) if (draftOf(id)[place] === text) drop(place);
+    arrange();
+  });
+
+  new MutationObserver(arrange).observe(main, { childList: true });
   arrange();
 })();

@@ -19,17 +19,15 @@ const busy = new Set();
 // What each form's last action said, by the form's id.
 const results = new Map();
 
-// A draft is what was entered in a form and not yet sent. The tab stores it under the form's id.
-const draftOf = (form) => JSON.parse(sessionStorage.getItem(form.id)) ?? {};
-
-function saveDraft({ form, name, type, checked, value }) {
-  sessionStorage.setItem(form.id, JSON.stringify({ ...draftOf(form), [name]: type === "checkbox" ? checked : value }));
-}
+// A draft is what was entered and not yet sent. The browser stores it under an id, which is usually that of its form.
+const draftOf = (id) => JSON.parse(localStorage.getItem(id)) ?? {};
+const dropDraft = (id) => localStorage.removeItem(id);
+const saveDraft = (id, name, value) => localStorage.setItem(id, JSON.stringify({ ...draftOf(id), [name]: value }));
 
 function restoreDraft(form) {
   // The browser would restore text by its position, which may be another run's box by then.
   form.autocomplete = "off";
-  const draft = draftOf(form);
+  const draft = draftOf(form.id);
   for (const control of controls(form).filter((one) => one.name in draft)) {
     const entered = draft[control.name];
     if (control.type === "checkbox") control.checked = entered;
@@ -137,8 +135,8 @@ function carryOver(old, form, focused, markChanges) {
 }
 
 function showUnsentText(form, followers) {
-  const text = draftOf(form)[form.querySelector("textarea")?.name];
-  sessionStorage.removeItem(form.id);
+  const text = draftOf(form.id)[form.querySelector("textarea")?.name];
+  dropDraft(form.id);
   if (text) addResult(form.id, followers, `What you were answering is no longer here. You had written: ${text}`, "unsent");
 }
 
@@ -177,12 +175,12 @@ async function act(form, submitter) {
   const { page, ok, problem } = await load({ method: "POST", body: new URLSearchParams(new FormData(form, submitter)) });
   busy.delete(id);
   if (ok) {
-    sessionStorage.removeItem(id);
+    dropDraft(id);
     byId(id)?.reset();
   }
   dropResult(id);
   let text = problem ?? page.querySelector("#outcome, #problem .notice")?.textContent;
-  const typed = draftOf(form)[form.querySelector("textarea")?.name];
+  const typed = draftOf(form.id)[form.querySelector("textarea")?.name];
   if (typed && page && !page.getElementById(id)) text += `\nYou had written: ${typed}`;
   const addOwnResult = () => text && addResult(id, followers, text, ok ? "" : "refusal");
   if (page) show(page, { markChanges: !ok, afterwards: addOwnResult });
@@ -197,7 +195,9 @@ async function act(form, submitter) {
   if (document.activeElement === note || byId(id)?.contains(document.activeElement)) note?.scrollIntoView({ block: "nearest" });
 }
 
-document.addEventListener("input", ({ target }) => target.form && saveDraft(target));
+document.addEventListener("input", ({ target: { form, name, type, checked, value } }) => {
+  if (form) saveDraft(form.id, name, type === "checkbox" ? checked : value);
+});
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") [...results.keys()].forEach(dropResult);
   const buttons = event.target.form?.querySelectorAll("button") ?? [];
