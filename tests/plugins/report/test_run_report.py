@@ -57,6 +57,12 @@ def test_a_run_that_has_not_begun_has_no_sections_and_says_that_nothing_was_bypa
     assert "Nothing was forced or skipped." in text
 
 
+def test_the_first_line_of_a_bet_is_shown_once(kata):
+    [run] = kata.start("Search\n\nBy name too.")
+    text = kata("run", "report", run).out
+    assert (text.count("Search"), text.count("By name too.")) == (1, 1)
+
+
 def test_files_and_checks_are_compared_with_the_present_tree_and_nothing_is_written(repo):
     run = begin(repo, passes("exit 0"))
     repo.write("app.py", "two\n")

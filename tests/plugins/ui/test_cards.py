@@ -204,8 +204,19 @@ def test_the_hunks_that_no_test_notices_are_marked_until_the_code_changes(shop, 
     press(ui, "search", page)
     until(lambda: "No test notices the change at rates.py:2." in ui.text(page))
     assert re.findall(r'class="unnoticed".*\n.*?>(.*?)<', ui.text(page)) == ["-    return 1"]
+    with Server(shop.kata.argv(), shop.root) as later:
+        assert "No test notices this change." in later.text(page)
     commit_file(shop.kata.project().runs.work_dir(shop.run), "rates.py", f"{rates}# {CAP}\n")
     assert "No test notices" not in ui.text(page)
+
+
+def test_the_page_of_a_merged_run_has_no_warning(shop, ui):
+    shop.open().work(FIX)
+    worktree = shop.kata.project().runs.work_dir(shop.run)
+    press(ui, "land")
+    until(lambda: "Send it back</summary>" in ui.text(f"/runs/{shop.run}"))
+    assert not worktree.exists()
+    assert 'class="notice' not in ui.text(f"/runs/{shop.run}")
 
 
 def test_a_goals_plan_is_shown_whole_and_approved_only_as_it_was_shown(bare, tmp_path):
@@ -214,6 +225,7 @@ def test_a_goals_plan_is_shown_whole_and_approved_only_as_it_was_shown(bare, tmp
     with Server(bare.argv(), bare.root) as ui:
         assert all(text in ui.text("/") for text in ("<p>Write the module model.", "The cart works", "Add checkout"))
         assert obvious_buttons(ui, team.planning) == ["Approve"]
+        assert not re.search(">failed<|Not passed", ui.text(f"/runs/{team.planning}"))
         shown = ui.form("/", "approve")
         draft = bare.root / re.search(r"Read (\S+) first", team.plan_gate.reason)[1]
         draft.write_text(draft.read_text().replace("Write the module model.", "Delete the model."))

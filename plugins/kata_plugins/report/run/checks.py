@@ -62,7 +62,7 @@ def _step_checks(status: RunStatus, code: Code) -> Iterator[Check]:
             if gate is None:
                 continue
             for condition in gate.conditions:
-                if condition.type != "human-approved" and not _only_repeats_proof(condition):
+                if not _only_asks_a_person(condition) and not _only_repeats_proof(condition):
                     yield _check(condition, gate, code, stage=stage, step=step.label, side=side)
 
 
@@ -79,6 +79,12 @@ def _last_checks(status: RunStatus, events: Sequence[Event], code: Code) -> Iter
                 if _only_repeats_proof(condition):
                     del newest[check.type]
     yield from newest.values()
+
+
+def _only_asks_a_person(condition: CheckedCondition) -> bool:
+    """Nothing has failed in such a condition, and its question is shown with the gates that wait."""
+    waits = condition.status == "unmet" and condition.approval is not None
+    return condition.type == "human-approved" or (waits and condition.type != PROOF and not condition.facts)
 
 
 def _only_repeats_proof(condition: CheckedCondition) -> bool:

@@ -47,7 +47,8 @@ class Waiting:
 @dataclass(frozen=True)
 class Page:
     title: str
-    bet: str
+    #: The bet's text, without a first line that the title repeats.
+    details: str
     work_done: str | None
     headline: str
     proof: list[str]
@@ -61,9 +62,10 @@ class Page:
 def describe_run(facts: RunFacts) -> Page:
     writers = (_files, _checks, _rounds, _approvals, _rejections, _questions, _bypasses, _notices, _gaps, _decisions)
     parts = [write(facts) for write in (*writers, _spend)]
+    title = cut(facts.title, _LONGEST_TITLE)
     return Page(
-        title=cut(facts.title, _LONGEST_TITLE),
-        bet=facts.bet_prompt.strip(),
+        title=title,
+        details=_details(facts.bet_prompt, title),
         work_done=facts.summary,
         headline=_headline(facts),
         proof=facts.proof.lines() if facts.proof else [],
@@ -73,6 +75,11 @@ def describe_run(facts: RunFacts) -> Page:
         sections=[part for part in parts if part.summary or part.rows],
         origin=_origin(facts),
     )
+
+
+def _details(text: str, title: str) -> str:
+    first_line, _, rest = text.strip().partition("\n")
+    return (rest if first_line == title else text).strip()
 
 
 def _headline(facts: RunFacts) -> str:
@@ -94,7 +101,8 @@ def _warnings(facts: RunFacts) -> list[str]:
         warnings.append("The code has changed since the run completed. The files below include those changes.")
     if any(given.code_changed_since and not given.superseded for given in facts.approvals):
         warnings.append("The code has changed since an approval was given.")
-    if facts.is_tree_gone:
+    # A landing removes the folder itself.
+    if facts.is_tree_gone and not (facts.landing and facts.landing.state in ("landed", "reverted")):
         warnings.append("The run's folder is gone, so nothing can be compared with its present code.")
     return warnings
 
