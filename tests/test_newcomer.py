@@ -47,7 +47,7 @@ def test_the_daily_path_has_no_other_term(bare):
     assert "proven" in said(bare, "done", "--summary", "Capped")
     git(bare.root, "add", "-A")
     git(bare.root, "commit", "-m", "Cap")
-    assert "No run waits to land" in said(bare, "land", code=1)
+    assert re.search("No run waits to land.*yours to commit", said(bare, "land", code=1), re.DOTALL)
 
     assert "attempt 1 of 1" in said(bare, "begin", "Fail", "--exec", "false", "--attempts", 1, code=3)
     printed = said(bare, "begin", "Add fee_max (a*b)", "--exec", "sh -c 'echo fee_max = 1 >> fee.py'")

@@ -89,12 +89,14 @@ class Generator:
         }
 
     def history(self, cycles):
-        """Add finished cycles, each with a stored cooldown and two bets left partial."""
+        """Add finished cycles, each with a stored cooldown and two bets left partial. The last has a one-off gap."""
         # These look only a little way back while the history is written, which keeps that quick.
         unread = ("cross-gap", "convergence", "follow-through")
         self.project.configure({"plugins": {"settings": {name: {"lookback": 2} for name in unread}}})
         for number in range(cycles):
-            self.cycle(f"past-{number}", 5, 20)
+            runs = self.cycle(f"past-{number}", 5, 20)
+            if number == cycles - 1:
+                self.project.gaps.record(runs[0], "The staging database is out of date", severity="high")
             self.project.cooldowns.run(f"past-{number}", outcomes={f"Feature {bet}": "complete" for bet in range(3)})
         self.project.configure({"plugins": {"settings": {name: {"lookback": None} for name in unread}}})
 

@@ -58,7 +58,8 @@ def only_run(project: Project, given: str | None, *, to_land: bool = False) -> s
     standings = [one for one in open_standings(project) if not is_teammates(one.run_id)]
     if to_land:
         if not any(one.can_land or one.kind == "request" for one in standings):
-            raise NotFound("No run waits to land.", "A run lands once it is complete. `kata status` says what is left.")
+            hint = "Only finished work on a branch of kata's lands. Work in your own checkout is yours to commit."
+            raise NotFound("No run waits to land.", f"{hint} `kata status` says what is left.")
         # A person may take unfinished work for finished, and must not get another run's work merged in its place.
         standings = [one for one in standings if one.kind == "damaged" or project.runs.state(one.run_id).has_begun]
     if project.work_dir != project.kata_dir.parent:
