@@ -179,6 +179,18 @@ def test_long_work_keeps_no_other_run_waiting_and_ends_when_its_bet_is_abandoned
     assert len(desk.calls(slow)) == 1
 
 
+def test_a_failed_run_whose_bet_is_then_abandoned_does_not_fail_the_drive(kata, desk, watch):
+    replaced, asking = kata.start("Replaced", "Asking")
+    desk.plan(asking, _ASKS, {})
+    kata.json("run", "fail", replaced, "--reason", "A new plan has taken its place.")
+    with watch() as watcher:
+        watcher.says("Replaced: failed.")
+        watcher.says("Asking: waiting.")
+        abandon(kata, replaced)
+        answer(kata, asking, "approve", "--note", "That one")
+        assert watcher.exit_code() == 0
+
+
 def test_ctrl_c_says_where_each_run_stands_and_leaves_them_resumable(kata, desk, watch, drive):
     asking, working, queued = kata.start("Asking", "Working", "Queued")
     desk.plan(asking, _ASKS, {})
