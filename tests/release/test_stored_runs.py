@@ -108,6 +108,8 @@ def test_a_waiting_run_finishes_only_once_a_person_approves(waiting, bet):
     [gate] = kata.json("gate", "list", "--run", run)
     kata.error("step", "complete", run, code=3)
     kata.json("approve", gate["gateId"], "--run", run)
+    if bet == "Question":
+        kata.write("NOTES.md", "A build that changes nothing is refused.\n")
     assert kata.finish(run)["status"] == "complete"
     assert kata.json("run", "status", run)["bypasses"] == []
 

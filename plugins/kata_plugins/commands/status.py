@@ -88,9 +88,8 @@ def _show_notes(kata: Invocation, runs: list[RunRow]) -> None:
     """Print what the table of runs has no room for: each run's proof, tree, branch, round, bypasses and notices."""
     for run in runs:
         has_landed = run.landing is not None and run.landing.state in ("landed", "reverted")
-        notes = run.proof.lines() if run.proof else []
-        if has_landed:
-            notes = notes[:1]
+        proof = run.proof.replace(tests=run.proof.tests | {"proving": []}) if run.proof and has_landed else run.proof
+        notes = proof.lines() if proof else []
         changed_nothing = run.status == "completed" and run.landing is not None and run.landing.state == "empty"
         tree_was_removed = changed_nothing and not os.path.isdir(run.work_dir or "")
         if run.work_dir and run.work_dir != str(kata.project.work_dir) and not (has_landed or tree_was_removed):
