@@ -176,8 +176,10 @@ class Loop:
             job.thread.join(max(0, deadline - time.monotonic()))
 
     def _final_results(self) -> list[DriveResult]:
-        """Return where each run stands. One that was dropped is left out, as it would be from a new drive."""
-        return [self._final_result(run_id) for run_id in self._runs]
+        """Return where each run stands. One that was dropped can't fail the drive, and is given only if it is done."""
+        dropped = [result for run_id, result in self._results.items() if run_id not in self._runs]
+        done = [result for result in dropped if result.is_over and result.status == "completed"]
+        return [*map(self._final_result, self._runs), *done]
 
     def _final_result(self, run_id: str) -> DriveResult:
         has_stopped = run_id in self._results and run_id not in self._jobs and run_id not in self._queued
